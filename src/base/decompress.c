@@ -1,0 +1,112 @@
+#include "base/decompress.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+#ifdef PG_HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#endif
+
+enum { ZLIB_OR_GZIP = MAX_WBITS + 32, STEP = 16 << 20 };
+
+struct pg_decompressor {
+    ZSTD_DCtx *zstd; /* NULL for zlib */
+    z_stream zlib;
+    bool at_end;
+};
+
+struct pg_decompressor *pg_decompressor_create(enum pg_codec codec)
+{
+    struct pg_decompressor *decompressor = pg_alloc(1, sizeof *decompressor);
+    if (codec == PG_CODEC_ZSTD)
+        decompressor->zstd = ZSTD_createDCtx();
+    if (codec == PG_CODEC_ZSTD ? !decompressor->zstd : inflateInit2(&decompressor->zlib, ZLIB_OR_GZIP) != Z_OK) {
+        free(decompressor);
+        pg_out_of_memory();
+    }
+    return decompressor;
+}
+
+void pg_decompressor_destroy(struct pg_decompressor *decompressor)
+{
+    if (decompressor && decompressor->zstd)
+        ZSTD_freeDCtx(decompressor->zstd);
+    else if (decompressor)
+        inflateEnd(&decompressor->zlib);
+    free(decompressor);
+}
+
+static bool step_zstd(struct pg_decompressor *decompressor, struct pg_str *in, size_t room, pg_buffer *out)
+{
+    ZSTD_inBuffer source = {in->data, in->size, 0};
+    ZSTD_outBuffer target = {out->items + out->count, room, 0};
+    size_t status = ZSTD_decompressStream(decompressor->zstd, &target, &source);
+    *in = pg_str_from(*in, source.pos);
+    out->count += target.pos;
+    if (source.pos || target.pos)
+        decompressor->at_end = status == 0;
+    return !ZSTD_isError(status);
+}
+
+static bool step_zlib(struct pg_decompressor *decompressor, struct pg_str *in, size_t room, pg_buffer *out)
+{
+    z_stream *stream = &decompressor->zlib;
+    if (decompressor->at_end && in->size)
+        inflateReset(stream); /* gzip files may be concatenated */
+    size_t offered = PG_MIN(in->size, STEP);
+    stream->next_in = (const Bytef *)in->data;
+    stream->avail_in = (uInt)offered;
+    stream->next_out = (Bytef *)out->items + out->count;
+    stream->avail_out = (uInt)room;
+    int status = inflate(stream, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR)
+        pg_out_of_memory();
+    *in = pg_str_from(*in, offered - stream->avail_in);
+    out->count += room - stream->avail_out;
+    decompressor->at_end = status == Z_STREAM_END;
+    return status == Z_OK || status == Z_STREAM_END || status == Z_BUF_ERROR;
+}
+
+bool pg_decompress(struct pg_decompressor *decompressor, struct pg_str *in, size_t limit, pg_buffer *out)
+{
+    while (limit) {
+        size_t room = PG_MIN(limit, STEP), before = out->count;
+        pg_vec_reserve(out, before + room);
+        if (!(decompressor->zstd ? step_zstd : step_zlib)(decompressor, in, room, out))
+            return false;
+        limit -= out->count - before;
+        if (!in->size && out->count - before < room)
+            break;
+    }
+    return true;
+}
+
+bool pg_decompressor_at_end(const struct pg_decompressor *decompressor)
+{
+    return decompressor->at_end;
+}
+
+static bool inflate_whole(struct pg_str in, char *out, size_t size)
+{
+#ifdef PG_HAVE_LIBDEFLATE
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor)
+        pg_out_of_memory();
+    bool whole = libdeflate_zlib_decompress(decompressor, in.data, in.size, out, size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(decompressor);
+    return whole;
+#else
+    uLongf filled = size;
+    return uncompress((Bytef *)out, &filled, (const Bytef *)in.data, in.size) == Z_OK && filled == size;
+#endif
+}
+
+bool pg_decompress_whole(enum pg_codec codec, struct pg_str in, uint64_t size, struct pg_arena *arena,
+                         struct pg_str *ret)
+{
+    if (size > PG_MAX_EXPANDED_SIZE || size / PG_MAX_EXPANSION > in.size)
+        return false;
+    char *out = pg_arena_alloc(arena, size);
+    *ret = (struct pg_str){out, size};
+    return codec == PG_CODEC_ZSTD ? ZSTD_decompress(out, size, in.data, in.size) == size : inflate_whole(in, out, size);
+}

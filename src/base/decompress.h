@@ -1,0 +1,26 @@
+/* zlib, gzip and zstd behind one interface. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+enum pg_codec { PG_CODEC_ZLIB, PG_CODEC_ZSTD }; /* the first includes gzip */
+
+struct pg_decompressor;
+
+struct pg_decompressor *pg_decompressor_create(enum pg_codec codec);
+void pg_decompressor_destroy(struct pg_decompressor *decompressor);
+
+/* Consumes from `in` until it is empty or `limit` bytes were appended to `out`. False if the data is damaged. */
+bool pg_decompress(struct pg_decompressor *decompressor, struct pg_str *in, size_t limit, pg_buffer *out);
+
+/* Whether the input so far ends with a complete stream. */
+bool pg_decompressor_at_end(const struct pg_decompressor *decompressor);
+
+/* Limits on one compressed section. The ratio is just above the most that zlib can reach. */
+#define PG_MAX_EXPANDED_SIZE (UINT64_C(16) << 30)
+enum { PG_MAX_EXPANSION = 1100 };
+
+/* Expands a zlib or zstd stream that claims to hold `size` bytes. False if it does not, or is beyond the limits. */
+bool pg_decompress_whole(enum pg_codec codec, struct pg_str in, uint64_t size, struct pg_arena *arena,
+                         struct pg_str *ret);

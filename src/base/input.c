@@ -1,0 +1,178 @@
+#include "base/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/decompress.h"
+
+enum { HEAD_SIZE = 16, BLOCK_SIZE = 128 << 10 };
+
+struct pg_input {
+    char *name;
+    int fd;
+    uint64_t size, position;
+    struct pg_decompressor *decompressor;
+    pg_buffer stored;      /* read from the descriptor */
+    struct pg_str pending; /* the part of it not yet decompressed */
+    pg_buffer head;
+    size_t head_used;
+    bool cut;
+};
+
+/* A negative offset reads from the descriptor's position. */
+static struct pg_error *read_stored(const struct pg_input *input, off_t offset, size_t size, pg_buffer *out)
+{
+    pg_vec_reserve(out, out->count + size);
+    for (size_t done = 0; done < size;) {
+        char *at = out->items + out->count;
+        ssize_t got =
+            offset < 0 ? read(input->fd, at, size - done) : pread(input->fd, at, size - done, offset + (off_t)done);
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR)
+            return pg_error_system(errno, "read", input->name);
+        done += (size_t)PG_MAX(got, 0);
+        out->count += (size_t)PG_MAX(got, 0);
+    }
+    return NULL;
+}
+
+static struct pg_error *read_next(struct pg_input *input, size_t size, pg_buffer *out)
+{
+    size_t before = out->count;
+    PG_TRY(read_stored(input, -1, size, out));
+    input->position += out->count - before;
+    return NULL;
+}
+
+static struct pg_error *read_compressed(struct pg_input *input, size_t size, pg_buffer *out)
+{
+    size_t goal = out->count + size;
+    for (;;) {
+        if (!pg_decompress(input->decompressor, &input->pending, goal - out->count, out))
+            return pg_error_new("%s: the compressed data is damaged before byte %llu\ncopy or compress the file again",
+                                input->name, (unsigned long long)input->position);
+        if (out->count == goal)
+            return NULL;
+        input->stored.count = 0;
+        PG_TRY(read_next(input, BLOCK_SIZE, &input->stored));
+        input->pending = pg_buffer_str(&input->stored);
+        if (!input->pending.size) {
+            input->cut = !pg_decompressor_at_end(input->decompressor);
+            return NULL;
+        }
+    }
+}
+
+static struct pg_error *start(struct pg_input *input, const char *path)
+{
+    bool standard = strcmp(path, "-") == 0;
+    input->name = pg_format("%s", standard ? "standard input" : path);
+    input->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (input->fd < 0 || fstat(input->fd, &status) != 0)
+        return pg_error_system(errno, "open", input->name);
+    if (S_ISREG(status.st_mode) && lseek(input->fd, 0, SEEK_CUR) == 0)
+        input->size = (uint64_t)status.st_size;
+
+    PG_TRY(read_next(input, HEAD_SIZE, &input->head));
+    bool gzip = pg_str_starts(pg_buffer_str(&input->head), "\x1f\x8b");
+    if (!gzip && !pg_str_starts(pg_buffer_str(&input->head), "\x28\xb5\x2f\xfd"))
+        return NULL;
+    input->decompressor = pg_decompressor_create(gzip ? PG_CODEC_ZLIB : PG_CODEC_ZSTD);
+    input->stored = input->head;
+    input->pending = pg_buffer_str(&input->stored);
+    input->head = (pg_buffer){0};
+    return read_compressed(input, HEAD_SIZE, &input->head);
+}
+
+struct pg_error *pg_input_open(const char *path, struct pg_input **ret)
+{
+    struct pg_input *input = pg_alloc(1, sizeof *input);
+    input->fd = -1;
+    struct pg_error *error = start(input, path);
+    if (error)
+        pg_input_close(input);
+    else
+        *ret = input;
+    return error;
+}
+
+void pg_input_close(struct pg_input *input)
+{
+    if (!input)
+        return;
+    if (input->fd >= 0)
+        close(input->fd);
+    pg_decompressor_destroy(input->decompressor);
+    free(input->stored.items);
+    free(input->head.items);
+    free(input->name);
+    free(input);
+}
+
+const char *pg_input_name(const struct pg_input *input)
+{
+    return input->name;
+}
+
+struct pg_str pg_input_head(const struct pg_input *input)
+{
+    return pg_buffer_str(&input->head);
+}
+
+struct pg_error *pg_input_read(struct pg_input *input, size_t size, pg_buffer *out)
+{
+    size_t from_head = PG_MIN(size, input->head.count - input->head_used);
+    pg_vec_append(out, input->head.items + input->head_used, from_head);
+    input->head_used += from_head;
+    return (input->decompressor ? read_compressed : read_next)(input, size - from_head, out);
+}
+
+bool pg_input_was_cut(const struct pg_input *input)
+{
+    return input->cut;
+}
+
+uint64_t pg_input_size(const struct pg_input *input)
+{
+    return input->size;
+}
+
+uint64_t pg_input_position(const struct pg_input *input)
+{
+    return input->position;
+}
+
+bool pg_input_is_seekable(const struct pg_input *input)
+{
+    return input->size && !input->decompressor;
+}
+
+struct pg_error *pg_input_read_at(const struct pg_input *input, uint64_t offset, size_t size, pg_buffer *out)
+{
+    return offset < input->size ? read_stored(input, (off_t)offset, PG_MIN(size, input->size - offset), out) : NULL;
+}
+
+static struct pg_error *read_all(struct pg_input *input, pg_buffer *out)
+{
+    size_t before;
+    do {
+        before = out->count;
+        if (before > PG_MAX_LOADED_SIZE || input->size > PG_MAX_LOADED_SIZE)
+            return pg_error_new("%s: larger than the limit of 4 GiB", input->name);
+        PG_TRY(pg_input_read(input, before ? BLOCK_SIZE : PG_MAX(input->size, HEAD_SIZE), out));
+    } while (out->count > before);
+    return input->cut ? pg_error_new("%s: the compressed data is cut short\ncopy the file again", input->name) : NULL;
+}
+
+struct pg_error *pg_input_load(const char *path, pg_buffer *out)
+{
+    struct pg_input *input;
+    PG_TRY(pg_input_open(path, &input));
+    struct pg_error *error = read_all(input, out);
+    pg_input_close(input);
+    return error;
+}

@@ -1,0 +1,99 @@
+#include "base/memory.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20, DENSE_MINIMUM = HUGE_PAGE / 4 };
+
+static _Thread_local jmp_buf *innermost_guard;
+
+struct pg_error *pg_guard(pg_task *task, void *context)
+{
+    jmp_buf here;
+    jmp_buf *outer = innermost_guard;
+    if (setjmp(here)) {
+        innermost_guard = outer;
+        return pg_error_no_memory();
+    }
+    innermost_guard = &here;
+    struct pg_error *error = task(context);
+    innermost_guard = outer;
+    return error;
+}
+
+_Noreturn void pg_out_of_memory(void)
+{
+    if (!innermost_guard)
+        abort();
+    longjmp(*innermost_guard, 1);
+}
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        pg_out_of_memory();
+    return memory;
+}
+
+void *pg_alloc(size_t count, size_t size)
+{
+    return checked(calloc(PG_MAX(count, 1), size));
+}
+
+void *pg_realloc(void *old, size_t count, size_t size)
+{
+    return checked(reallocarray(old, PG_MAX(count, 1), size));
+}
+
+char *pg_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *pg_sparse_alloc(size_t size)
+{
+    void *pages =
+        mmap(NULL, PG_MAX(size, 1), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return checked(pages == MAP_FAILED ? NULL : pages);
+}
+
+void pg_sparse_free(void *pages, size_t size)
+{
+    if (pages)
+        munmap(pages, PG_MAX(size, 1));
+}
+
+static size_t whole_huge_pages(size_t size)
+{
+    return (size + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
+}
+
+void *pg_dense_alloc(size_t size)
+{
+    if (size < DENSE_MINIMUM)
+        return pg_alloc(size, 1);
+    size = whole_huge_pages(size);
+    char *pages = pg_sparse_alloc(size + HUGE_PAGE);
+    size_t lead = whole_huge_pages((uintptr_t)pages) - (uintptr_t)pages;
+    if (lead)
+        munmap(pages, lead);
+    munmap(pages + lead + size, HUGE_PAGE - lead);
+    madvise(pages + lead, size, MADV_HUGEPAGE);
+    return pages + lead;
+}
+
+void pg_dense_free(void *memory, size_t size)
+{
+    if (size < DENSE_MINIMUM)
+        free(memory);
+    else
+        pg_sparse_free(memory, whole_huge_pages(size));
+}

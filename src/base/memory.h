@@ -1,0 +1,44 @@
+/* Allocation that does not return NULL.
+ *
+ * A failure unwinds to the thread's innermost pg_guard, which returns it as an error. Containers stay consistent, so
+ * their owners can still destroy them; temporaries of the abandoned calls leak. Never allocate while holding a lock,
+ * except through pg_locked. */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+
+typedef struct pg_error *pg_task(void *context);
+
+struct pg_error *pg_guard(pg_task *task, void *context);
+_Noreturn void pg_out_of_memory(void);
+
+/* Zeroed. Release with free. */
+__attribute__((returns_nonnull)) void *pg_alloc(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *pg_realloc(void *old, size_t count, size_t size);
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *pg_format(const char *format, ...);
+
+/* Zeroed address space that costs memory only where it is written. */
+void *pg_sparse_alloc(size_t size);
+void pg_sparse_free(void *pages, size_t size);
+
+/* Zeroed memory that will be used all over, in huge pages if it is large. */
+void *pg_dense_alloc(size_t size);
+void pg_dense_free(void *memory, size_t size);
+
+/* Frees a pointer, or a PG_VEC's items, at the end of the scope. */
+#define PG_AUTO_FREE __attribute__((cleanup(pg_free_first_member)))
+
+static inline void pg_free_first_member(const void *owner)
+{
+    void *memory;
+    __builtin_memcpy((void *)&memory, owner, sizeof memory);
+    free(memory);
+}
+
+#define PG_LENGTH(array) (sizeof(array) / sizeof *(array))
+#define PG_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define PG_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PG_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

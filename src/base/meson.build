@@ -1,0 +1,15 @@
+sources += files(
+    'arena.c',
+    'buffer.c',
+    'decompress.c',
+    'error.c',
+    'input.c',
+    'location.c',
+    'memory.c',
+    'names.c',
+    'output.c',
+    'sort.c',
+    'str.c',
+    'table.c',
+    'threads.c',
+)

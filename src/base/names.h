@@ -1,0 +1,48 @@
+/* Function names as dense ids from 1; 0 is no name. One thread at a time. A zeroed table is empty. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/str.h"
+#include "base/table.h"
+#include "base/vec.h"
+
+struct pg_name {
+    struct pg_str text; /* ends in a NUL */
+    uint64_t guid;      /* 0 until asked for */
+    bool hashed;        /* only the GUID is known, and the text is its decimal form */
+};
+
+struct pg_names {
+    PG_VEC(struct pg_name) all;
+    struct pg_table by_hash;
+    struct pg_arena texts;
+};
+
+/* Copies text; equal texts share an id. */
+uint32_t pg_names_intern(struct pg_names *names, struct pg_str text);
+uint32_t pg_names_intern_guid(struct pg_names *names, uint64_t guid);
+
+/* 0 when the text was never interned. */
+uint32_t pg_names_find(const struct pg_names *names, struct pg_str text);
+
+/* Borrowed from names; survives later interning. */
+static inline struct pg_str pg_names_text(const struct pg_names *names, uint32_t id)
+{
+    return names->all.items[id].text;
+}
+
+/* LLVM's identifier of a function: the low 64 bits of its name's MD5. */
+uint64_t pg_guid_of(struct pg_str text);
+
+static inline uint64_t pg_names_guid(struct pg_names *names, uint32_t id)
+{
+    struct pg_name *name = &names->all.items[id];
+    if (!name->guid && !name->hashed)
+        name->guid = pg_guid_of(name->text);
+    return name->guid;
+}
+
+/* The order of profiles: hashed names first, by number, then the others by their bytes. */
+int pg_names_compare(const struct pg_names *names, uint32_t a, uint32_t b);
+
+void pg_names_deinit(struct pg_names *names);

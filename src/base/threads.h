@@ -1,0 +1,23 @@
+/* Running work on several threads. Each task runs under a pg_guard. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/memory.h"
+
+enum { PG_MAX_THREADS = 256 };
+
+/* The processors that this process may run on. */
+unsigned pg_processor_count(void);
+
+typedef struct pg_error *pg_indexed_task(void *context, size_t index);
+
+/* Runs the task for each index below `count`, starting them in order, on up to `threads` threads of which the caller
+ * is one. After an error no more are started, and the error of the lowest index is returned. */
+struct pg_error *pg_parallel(unsigned threads, size_t count, pg_indexed_task *task, void *context);
+
+/* Runs the task with the lock held, and releases the lock even if memory runs out. */
+struct pg_error *pg_locked(pthread_mutex_t *lock, pg_task *task, void *context);
+
+/* The same for a task that can fail only by running out of memory, which unwinds further. */
+void pg_locked_or_unwind(pthread_mutex_t *lock, pg_task *task, void *context);
