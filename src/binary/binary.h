@@ -1,0 +1,40 @@
+/* An executable or library: its code, its symbols and, once asked for, its debug information. */
+#pragma once
+
+#include "binary/code.h"
+
+struct pg_binary_options {
+    const char *debug_binary; /* NULL to look in the binary, then by build id and debuglink */
+    const char *dwp;          /* NULL for BINARY.dwp, if there is one */
+    const char *debug_root;   /* NULL for /usr/lib/debug */
+};
+
+struct pg_binary {
+    struct pg_elf *elf;
+    struct pg_elf *debug_elf; /* holds the DWARF; may be elf itself, or NULL */
+    struct pg_text text;
+    struct pg_symbols symbols;
+    struct pg_code code;
+    struct pg_debug *debug;
+};
+
+/* Succeeds without debug information too. `options` may be NULL. */
+struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options *options, struct pg_binary **ret);
+void pg_binary_close(struct pg_binary *binary);
+
+/* An error that says how to get debug information, unless the binary has it. */
+struct pg_error *pg_binary_need_debug(const struct pg_binary *binary);
+
+/* The pc of an offset into the file, or PG_EXTERNAL. */
+uint32_t pg_binary_pc_of_offset(const struct pg_binary *binary, uint64_t offset);
+
+struct pg_source_frame {
+    struct pg_str name;     /* the linkage name, or else the plain one; lives as long as the binary */
+    uint32_t function_line; /* of the function's declaration */
+    uint32_t line, column, discriminator;
+};
+
+typedef PG_VEC(struct pg_source_frame) pg_source_frames;
+
+/* Replaces the contents of `ret` with the inline stack at pc, leaf first. It is empty outside every function. */
+struct pg_error *pg_binary_symbolize(struct pg_binary *binary, uint32_t pc, pg_source_frames *ret);

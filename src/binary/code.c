@@ -1,0 +1,139 @@
+#include "binary/code.h"
+
+static bool stretch_before(const struct pg_stretch *a, const struct pg_stretch *b, const void *context)
+{
+    (void)context;
+    return a->start < b->start;
+}
+
+PG_DEFINE_SORT(sort_stretches, struct pg_stretch, stretch_before)
+
+static void add_stretch(struct pg_code *code, struct pg_stretch section, uint32_t start, uint32_t end)
+{
+    if (start < end)
+        pg_vec_push(&code->stretches,
+                    (struct pg_stretch){start, end, pg_str_from(section.bytes, start - section.start)});
+}
+
+/* As in llvm-profgen, what precedes a section's first symbol is not code, unless the symbols were stripped. */
+static void add_section(struct pg_code *code, struct pg_stretch section, const struct pg_symbols *symbols)
+{
+    struct pg_symbol_run run = pg_symbols_within(symbols, section.start, section.end);
+    uint32_t start = symbols->complete ? section.end : section.start;
+    PG_EACH (symbol, &run) {
+        add_stretch(code, section, start, symbol->pc);
+        start = symbol->pc;
+    }
+    add_stretch(code, section, start, section.end);
+}
+
+void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct pg_symbols *symbols, struct pg_text text)
+{
+    *code = (struct pg_code){.size = text.size, .marks = pg_sparse_alloc(text.size)};
+    PG_AUTO_FREE PG_VEC(struct pg_stretch) sections = {0};
+    PG_EACH (section, &elf->sections) {
+        uint32_t pc = pg_text_pc(text, section->address);
+        bool stubs = pg_str_is(section->name, ".plt") || (!symbols->complete && pg_str_starts(section->name, ".plt"));
+        if (pg_section_is_code(section) && !stubs && pc != PG_EXTERNAL && section->bytes.size <= text.size - pc)
+            pg_vec_push(&sections, (struct pg_stretch){pc, pc + (uint32_t)section->bytes.size, section->bytes});
+    }
+    sort_stretches(sections.items, sections.count, NULL);
+    PG_EACH (section, &sections)
+        if (!code->stretches.count || pg_vec_last(&code->stretches).end <= section->start)
+            add_section(code, *section, symbols);
+}
+
+void pg_code_deinit(struct pg_code *code)
+{
+    free(code->stretches.items);
+    pg_sparse_free((void *)code->marks, code->size);
+}
+
+/* The first stretch that ends after pc. */
+static size_t find_stretch(const struct pg_code *code, uint32_t pc)
+{
+    size_t at;
+    PG_PARTITION(at, code->stretches.count, code->stretches.items[at].end <= pc);
+    return at;
+}
+
+/* Threads that race here store the same values. */
+static void decode_stretch(const struct pg_code *code, const struct pg_stretch *stretch)
+{
+    _Atomic(uint8_t) *marks = code->marks;
+    for (uint32_t pc = stretch->start, end = stretch->end; pc < end;) {
+        struct pg_instruction found = pg_x86_decode(pg_str_from(stretch->bytes, pc - stretch->start));
+        uint8_t mark = found.flow ? (uint8_t)(found.flow << PG_MARK_FLOW_SHIFT | found.size) : PG_MARK_INSIDE;
+        uint32_t next = PG_MIN(pc + found.size, end);
+        atomic_store_explicit(&marks[pc], mark, memory_order_relaxed);
+        while (++pc < next)
+            atomic_store_explicit(&marks[pc], PG_MARK_INSIDE, memory_order_relaxed);
+    }
+}
+
+uint8_t pg_code_decode_at(const struct pg_code *code, uint32_t pc)
+{
+    size_t at = find_stretch(code, pc);
+    if (at < code->stretches.count && code->stretches.items[at].start <= pc)
+        decode_stretch(code, &code->stretches.items[at]);
+    else
+        atomic_store_explicit(&code->marks[pc], PG_MARK_OUTSIDE, memory_order_relaxed);
+    return atomic_load_explicit(&code->marks[pc], memory_order_relaxed);
+}
+
+uint32_t pg_code_search(const struct pg_code *code, uint32_t pc)
+{
+    for (uint8_t mark; !((mark = pg_code_mark(code, pc)) >> PG_MARK_FLOW_SHIFT);) {
+        if (mark == PG_MARK_INSIDE) {
+            pc++;
+            continue;
+        }
+        size_t at = find_stretch(code, pc);
+        if (at == code->stretches.count)
+            return PG_EXTERNAL;
+        pc = code->stretches.items[at].start;
+    }
+    return pc;
+}
+
+uint32_t pg_code_next(const struct pg_code *code, uint32_t pc)
+{
+    return pg_code_search(code, pc + pg_code_size(code, pc));
+}
+
+uint32_t pg_code_previous(const struct pg_code *code, uint32_t pc)
+{
+    while (pc--) {
+        uint8_t mark = pg_code_mark(code, pc);
+        if (mark >> PG_MARK_FLOW_SHIFT)
+            return pc;
+        if (mark == PG_MARK_OUTSIDE) {
+            size_t at = find_stretch(code, pc);
+            pc = at ? code->stretches.items[at - 1].end : 0;
+        }
+    }
+    return PG_EXTERNAL;
+}
+
+uint32_t pg_code_call_before(const struct pg_code *code, uint32_t pc)
+{
+    uint32_t previous = pg_code_previous(code, pc);
+    return pg_code_flow(code, previous) == PG_FLOW_CALL ? previous : PG_EXTERNAL;
+}
+
+bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t last)
+{
+    /* llvm-profgen lets a range run over an indirect jump. */
+    for (uint32_t pc = first; pc < last; pc = pg_code_next(code, pc))
+        if (pg_code_flow(code, pc) >= PG_FLOW_JUMP)
+            return false;
+    return first <= last;
+}
+
+uint32_t pg_code_jump_target(const struct pg_code *code, uint32_t pc)
+{
+    const struct pg_stretch *stretch = &code->stretches.items[find_stretch(code, pc)];
+    struct pg_str instruction = {stretch->bytes.data + (pc - stretch->start), pg_code_size(code, pc)};
+    int64_t target = pc + (int64_t)instruction.size + pg_x86_jump_distance(instruction);
+    return target >= 0 && target < code->size ? (uint32_t)target : PG_EXTERNAL;
+}

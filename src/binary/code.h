@@ -1,0 +1,68 @@
+/* Where a binary's instructions start and what kind each is. Any thread may ask; the stretch between two symbols is
+ * decoded when it is first asked about. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "binary/symbols.h"
+#include "binary/x86.h"
+
+/* One byte for each pc: an instruction's flow and size, or one of these. */
+enum { PG_MARK_UNKNOWN = 0, PG_MARK_INSIDE = 1, PG_MARK_OUTSIDE = 2, PG_MARK_FLOW_SHIFT = 4 };
+
+struct pg_stretch {
+    uint32_t start, end;
+    struct pg_str bytes; /* from start to the end of the section */
+};
+
+struct pg_code {
+    uint32_t size;
+    PG_VEC(struct pg_stretch) stretches;
+    _Atomic(uint8_t) *marks;
+};
+
+void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct pg_symbols *symbols,
+                  struct pg_text text);
+void pg_code_deinit(struct pg_code *code);
+
+uint8_t pg_code_decode_at(const struct pg_code *code, uint32_t pc);
+
+static inline uint8_t pg_code_mark(const struct pg_code *code, uint32_t pc)
+{
+    if (pc >= code->size)
+        return PG_MARK_OUTSIDE;
+    uint8_t mark = atomic_load_explicit(&code->marks[pc], memory_order_relaxed);
+    return __builtin_expect(mark != PG_MARK_UNKNOWN, 1) ? mark : pg_code_decode_at(code, pc);
+}
+
+/* PG_FLOW_INVALID where no instruction starts, which includes the PLT. */
+static inline enum pg_flow pg_code_flow(const struct pg_code *code, uint32_t pc)
+{
+    return (enum pg_flow)(pg_code_mark(code, pc) >> PG_MARK_FLOW_SHIFT);
+}
+
+/* 0 where no instruction starts. */
+static inline uint32_t pg_code_size(const struct pg_code *code, uint32_t pc)
+{
+    uint8_t mark = pg_code_mark(code, pc);
+    return mark >> PG_MARK_FLOW_SHIFT ? mark & 15U : 0;
+}
+
+/* The first instruction at or after pc, or PG_EXTERNAL. */
+uint32_t pg_code_search(const struct pg_code *code, uint32_t pc);
+
+/* The instruction after the one at pc, or PG_EXTERNAL. */
+uint32_t pg_code_next(const struct pg_code *code, uint32_t pc);
+
+/* The last instruction that starts before pc, or PG_EXTERNAL. */
+uint32_t pg_code_previous(const struct pg_code *code, uint32_t pc);
+
+/* The call that returns to pc, or PG_EXTERNAL. */
+uint32_t pg_code_call_before(const struct pg_code *code, uint32_t pc);
+
+/* Whether execution could run from one instruction to another without a taken branch. */
+bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t last);
+
+/* Where the direct jump at pc goes, or PG_EXTERNAL. */
+uint32_t pg_code_jump_target(const struct pg_code *code, uint32_t pc);

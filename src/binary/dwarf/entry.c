@@ -1,0 +1,225 @@
+#include "binary/dwarf/entry.h"
+
+#include <dwarf.h>
+
+enum { FORM_LLVM_ADDRX_OFFSET = 0x2001, MAX_REFERENCES = 16 };
+
+/* An inline string yields its offset, and a block nothing. */
+static inline uint64_t read_varying(const struct pg_unit *unit, struct pg_cursor *in, uint16_t *form)
+{
+    uint64_t value = 0;
+    if (*form == DW_FORM_indirect) {
+        *form = (uint16_t)pg_cursor_uleb(in);
+        int8_t size = pg_form_size(unit, *form);
+        if (size != PG_SIZE_VARIES)
+            return pg_cursor_fixed(in, (size_t)size);
+    }
+    switch (*form) {
+    case DW_FORM_udata:
+    case DW_FORM_ref_udata:
+    case DW_FORM_strx:
+    case DW_FORM_addrx:
+    case DW_FORM_loclistx:
+    case DW_FORM_rnglistx:
+    case DW_FORM_GNU_addr_index:
+    case DW_FORM_GNU_str_index: return pg_cursor_uleb(in);
+    case DW_FORM_sdata: return pg_cursor_sleb(in);
+    case DW_FORM_exprloc:
+    case DW_FORM_block: pg_cursor_skip(in, pg_cursor_uleb(in)); break;
+    case DW_FORM_block1: pg_cursor_skip(in, pg_cursor_u8(in)); break;
+    case DW_FORM_block2: pg_cursor_skip(in, pg_cursor_u16(in)); break;
+    case DW_FORM_block4: pg_cursor_skip(in, pg_cursor_u32(in)); break;
+    case DW_FORM_data16: pg_cursor_skip(in, 16); break;
+    case DW_FORM_string:
+        value = pg_cursor_offset(in);
+        pg_cursor_string(in);
+        break;
+    case FORM_LLVM_ADDRX_OFFSET:
+        value = pg_cursor_uleb(in) << 32;
+        value |= pg_cursor_u32(in);
+        break;
+    default: pg_cursor_fail(in);
+    }
+    return value;
+}
+
+static void read_fields(const struct pg_unit *unit, const struct pg_abbrevs *abbrevs, const struct pg_abbrev *abbrev,
+                        struct pg_cursor *in, struct pg_entry *ret)
+{
+    ret->tag = abbrev->tag;
+    ret->present = 0;
+    for (uint32_t i = 0; i < abbrev->field_count; i++) {
+        const struct pg_field *field = &abbrevs->fields.items[abbrev->first_field + i];
+        uint16_t form = field->form;
+        uint64_t value =
+            field->size == PG_SIZE_VARIES ? read_varying(unit, in, &form) : pg_cursor_fixed(in, (size_t)field->size);
+        ret->values[field->attribute] = value | field->implicit;
+        ret->forms[field->attribute] = form;
+        ret->present |= 1U << field->attribute;
+    }
+}
+
+static inline void skip_fields(const struct pg_walk *walk, const struct pg_abbrev *abbrev, struct pg_cursor *in)
+{
+    for (uint32_t i = 0; i < abbrev->hop_count; i++) {
+        struct pg_hop hop = walk->abbrevs->hops.items[abbrev->first_hop + i];
+        pg_cursor_skip(in, hop.bytes);
+        read_varying(walk->unit, in, &hop.form);
+    }
+    pg_cursor_skip(in, abbrev->trailing_bytes);
+}
+
+struct pg_walk pg_walk_begin(struct pg_unit *unit, uint64_t offset, bool inlined_too)
+{
+    return (struct pg_walk){
+        .unit = unit, .abbrevs = pg_unit_abbrevs(unit), .in = pg_unit_cursor(unit, offset), .inlined_too = inlined_too};
+}
+
+bool pg_walk_next(struct pg_walk *walk, struct pg_entry *ret)
+{
+    struct pg_cursor in = walk->in;
+    uint32_t depth = walk->next_depth, shallowest = depth;
+    for (bool done = walk->done; !done && pg_cursor_left(&in); done = depth == 0) {
+        size_t offset = pg_cursor_offset(&in);
+        uint64_t code = pg_cursor_uleb(&in);
+        if (!code) {
+            depth -= depth > 0;
+            shallowest = PG_MIN(shallowest, depth);
+            continue;
+        }
+        const struct pg_abbrev *abbrev = pg_abbrevs_find(walk->abbrevs, code);
+        if (!abbrev) {
+            pg_cursor_fail(&in);
+            break;
+        }
+        if (abbrev->has_addresses &&
+            (abbrev->tag == DW_TAG_subprogram || (abbrev->tag == DW_TAG_inlined_subroutine && walk->inlined_too))) {
+            walk->in = in;
+            walk->depth = depth;
+            walk->shallowest = shallowest;
+            walk->next_depth = depth + abbrev->has_children;
+            walk->done = walk->next_depth == 0;
+            ret->offset = offset;
+            read_fields(walk->unit, walk->abbrevs, abbrev, &walk->in, ret);
+            return !walk->in.failed;
+        }
+        skip_fields(walk, abbrev, &in);
+        depth += abbrev->has_children;
+    }
+    walk->in = in;
+    walk->done = true;
+    return false;
+}
+
+static bool read_entry(const struct pg_unit *unit, const struct pg_abbrevs *abbrevs, uint64_t offset,
+                       struct pg_entry *ret)
+{
+    struct pg_cursor in = pg_unit_cursor(unit, offset);
+    const struct pg_abbrev *abbrev = pg_abbrevs_find(abbrevs, pg_cursor_uleb(&in));
+    ret->offset = offset;
+    if (abbrev)
+        read_fields(unit, abbrevs, abbrev, &in, ret);
+    return abbrev && !in.failed;
+}
+
+bool pg_entry_read_root(const struct pg_unit *unit, struct pg_entry *ret)
+{
+    struct pg_cursor in = pg_unit_cursor(unit, unit->first_entry);
+    uint64_t code = pg_cursor_uleb(&in);
+    *ret = (struct pg_entry){0};
+    if (!code)
+        return !in.failed;
+    struct pg_abbrevs *abbrevs = pg_abbrevs_read(unit, code);
+    bool whole = read_entry(unit, abbrevs, unit->first_entry, ret);
+    pg_abbrevs_destroy(abbrevs);
+    return whole;
+}
+
+uint64_t pg_unit_indexed_address(const struct pg_unit *unit, uint64_t index)
+{
+    struct pg_cursor in = pg_cursor_at(unit->file->sections.addr, unit->addr_base + index * unit->address_size);
+    return pg_cursor_fixed(&in, unit->address_size);
+}
+
+bool pg_form_is_address(uint16_t form)
+{
+    return form == DW_FORM_addr || form == DW_FORM_addrx || (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4) ||
+           form == DW_FORM_GNU_addr_index || form == FORM_LLVM_ADDRX_OFFSET;
+}
+
+uint64_t pg_entry_address(const struct pg_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute)
+{
+    if (!pg_entry_has(entry, attribute) || !pg_form_is_address(entry->forms[attribute]))
+        return 0;
+    uint64_t value = entry->values[attribute];
+    if (entry->forms[attribute] == FORM_LLVM_ADDRX_OFFSET)
+        return pg_unit_indexed_address(unit, value >> 32) + (uint32_t)value;
+    return entry->forms[attribute] == DW_FORM_addr ? value : pg_unit_indexed_address(unit, value);
+}
+
+struct pg_str pg_entry_string(const struct pg_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute)
+{
+    const struct pg_dwarf *file = unit->file;
+    uint64_t value = pg_entry_number(entry, attribute);
+    switch (pg_entry_has(entry, attribute) ? entry->forms[attribute] : 0) {
+    case DW_FORM_string: return pg_str_at(file->sections.info, value);
+    case DW_FORM_strp: return pg_str_at(file->sections.str, value);
+    case DW_FORM_line_strp: return pg_str_at(file->sections.line_str, value);
+    case DW_FORM_strp_sup:
+    case DW_FORM_GNU_strp_alt: return file->shared ? pg_str_at(file->shared->sections.str, value) : pg_str_of("");
+    case DW_FORM_strx:
+    case DW_FORM_strx1:
+    case DW_FORM_strx2:
+    case DW_FORM_strx3:
+    case DW_FORM_strx4:
+    case DW_FORM_GNU_str_index: {
+        struct pg_cursor in =
+            pg_cursor_at(file->sections.str_offsets, unit->str_offsets_base + value * unit->offset_size);
+        value = pg_cursor_fixed(&in, unit->offset_size);
+        return pg_str_at(file->sections.str, in.failed ? UINT64_MAX : value);
+    }
+    default: return pg_str_of("");
+    }
+}
+
+/* Moves to the entry that this one is an instance or the definition of. Returns its unit, or NULL. */
+static struct pg_unit *follow(struct pg_unit *unit, const struct pg_entry *entry, struct pg_entry *ret)
+{
+    enum pg_attribute link = pg_entry_has(entry, PG_AT_ORIGIN) ? PG_AT_ORIGIN : PG_AT_SPECIFICATION;
+    uint64_t offset = pg_entry_number(entry, link);
+    switch (pg_entry_has(entry, link) ? entry->forms[link] : 0) {
+    case DW_FORM_ref1:
+    case DW_FORM_ref2:
+    case DW_FORM_ref4:
+    case DW_FORM_ref8:
+    case DW_FORM_ref_udata: offset += unit->offset; break;
+    case DW_FORM_ref_addr: unit = pg_dwarf_unit_at(unit->file, offset); break;
+    case DW_FORM_GNU_ref_alt:
+    case DW_FORM_ref_sup4:
+    case DW_FORM_ref_sup8: unit = unit->file->shared ? pg_dwarf_unit_at(unit->file->shared, offset) : NULL; break;
+    default: return NULL;
+    }
+    return unit && read_entry(unit, pg_unit_abbrevs(unit), offset, ret) ? unit : NULL;
+}
+
+struct pg_identity pg_entry_identity(struct pg_unit *unit, const struct pg_entry *entry)
+{
+    struct pg_identity identity = {{"", 0}, 0};
+    struct pg_entry referred;
+    bool has_linkage_name = false, has_line = false;
+    for (int hops = 0; unit && hops < MAX_REFERENCES; hops++) {
+        if (!has_linkage_name && pg_entry_has(entry, PG_AT_LINKAGE_NAME)) {
+            identity.name = pg_entry_string(unit, entry, PG_AT_LINKAGE_NAME);
+            has_linkage_name = true;
+        } else if (!identity.name.size) {
+            identity.name = pg_entry_string(unit, entry, PG_AT_NAME);
+        }
+        if (!has_line) {
+            identity.line = (uint32_t)pg_entry_number(entry, PG_AT_DECL_LINE);
+            has_line = pg_entry_has(entry, PG_AT_DECL_LINE);
+        }
+        unit = has_linkage_name && has_line ? NULL : follow(unit, entry, &referred);
+        entry = &referred;
+    }
+    return identity;
+}

@@ -1,0 +1,101 @@
+#include "binary/dwarf/ranges.h"
+
+#include <dwarf.h>
+
+struct list {
+    const struct pg_unit *unit;
+    struct pg_text text;
+    uint64_t base;
+    bool base_dropped;
+    pg_ranges *found;
+};
+
+static void add(struct list *list, uint64_t start, uint64_t end)
+{
+    uint32_t pc = pg_dwarf_pc(list->text, start);
+    if (pc != PG_EXTERNAL && start < end)
+        pg_vec_push(list->found, (struct pg_range){pc, (uint32_t)PG_MIN(end - list->text.base, list->text.size)});
+}
+
+static void set_base(struct list *list, uint64_t address)
+{
+    list->base = address;
+    list->base_dropped = address >= UINT64_MAX - 1 || (address <= 1 && list->unit->version >= 5);
+}
+
+static void add_from_base(struct list *list, uint64_t start, uint64_t end)
+{
+    if (!list->base_dropped)
+        add(list, list->base + start, list->base + end);
+}
+
+static struct pg_error *read_pairs(struct list *list, uint64_t offset)
+{
+    const struct pg_unit *unit = list->unit;
+    struct pg_cursor in = pg_cursor_at(unit->file->sections.ranges, unit->ranges_base + offset);
+    for (;;) {
+        uint64_t start = pg_cursor_fixed(&in, unit->address_size), end = pg_cursor_fixed(&in, unit->address_size);
+        if (in.failed)
+            return pg_dwarf_damaged(unit->file, ".debug_ranges", offset);
+        if (!start && !end)
+            return NULL;
+        if (start == UINT64_MAX >> (64 - 8 * unit->address_size))
+            set_base(list, end);
+        else
+            add_from_base(list, start, end);
+    }
+}
+
+static uint64_t read_address(const struct list *list, struct pg_cursor *in, bool indexed)
+{
+    return indexed ? pg_unit_indexed_address(list->unit, pg_cursor_uleb(in))
+                   : pg_cursor_fixed(in, list->unit->address_size);
+}
+
+static struct pg_error *read_list(struct list *list, uint64_t offset)
+{
+    struct pg_cursor in = pg_cursor_at(list->unit->file->sections.rnglists, offset);
+    for (uint8_t kind; (kind = pg_cursor_u8(&in)) != DW_RLE_end_of_list;) {
+        uint64_t start =
+            kind == DW_RLE_offset_pair ? pg_cursor_uleb(&in) : read_address(list, &in, kind < DW_RLE_offset_pair);
+        switch (kind) {
+        case DW_RLE_base_addressx:
+        case DW_RLE_base_address: set_base(list, start); break;
+        case DW_RLE_startx_endx:
+        case DW_RLE_start_end: add(list, start, read_address(list, &in, kind == DW_RLE_startx_endx)); break;
+        case DW_RLE_startx_length:
+        case DW_RLE_start_length: add(list, start, start + pg_cursor_uleb(&in)); break;
+        case DW_RLE_offset_pair: add_from_base(list, start, pg_cursor_uleb(&in)); break;
+        default: pg_cursor_fail(&in);
+        }
+    }
+    return in.failed ? pg_dwarf_damaged(list->unit->file, ".debug_rnglists", offset) : NULL;
+}
+
+struct pg_error *pg_entry_ranges(const struct pg_unit *unit, const struct pg_entry *entry, struct pg_text text,
+                                 pg_ranges *ret)
+{
+    struct list list = {unit, text, unit->base_address, false, ret};
+    ret->count = 0;
+    if (pg_entry_has(entry, PG_AT_LOW_PC) && pg_entry_has(entry, PG_AT_HIGH_PC)) {
+        uint64_t start = pg_entry_address(unit, entry, PG_AT_LOW_PC);
+        bool absolute = pg_form_is_address(entry->forms[PG_AT_HIGH_PC]);
+        add(&list, start,
+            absolute ? pg_entry_address(unit, entry, PG_AT_HIGH_PC) : start + entry->values[PG_AT_HIGH_PC]);
+        return NULL;
+    }
+    if (!pg_entry_has(entry, PG_AT_RANGES))
+        return NULL;
+
+    uint64_t offset = entry->values[PG_AT_RANGES];
+    if (unit->version < 5)
+        return read_pairs(&list, offset);
+    if (entry->forms[PG_AT_RANGES] == DW_FORM_rnglistx) {
+        struct pg_cursor in =
+            pg_cursor_at(unit->file->sections.rnglists, unit->rnglists_base + offset * unit->offset_size);
+        offset = unit->rnglists_base + pg_cursor_fixed(&in, unit->offset_size);
+        if (in.failed)
+            return pg_dwarf_damaged(unit->file, ".debug_rnglists", unit->rnglists_base);
+    }
+    return read_list(&list, offset);
+}

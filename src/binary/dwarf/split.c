@@ -1,0 +1,150 @@
+#include "binary/dwarf/split.h"
+
+#include <dwarf.h>
+
+#include "binary/dwarf/entry.h"
+
+struct pg_error *pg_package_open(struct pg_package *package, const char *path)
+{
+    PG_TRY(pg_elf_open(path, &package->elf));
+    PG_TRY(pg_elf_contents(package->elf, ".debug_cu_index", &package->index));
+    if (!package->index.size)
+        return pg_error_new("%s: not a DWARF package, as it has no .debug_cu_index\nmake one with llvm-dwp -e BINARY",
+                            path);
+    return pg_dwarf_sections_load(package->elf, ".dwo", &package->sections);
+}
+
+void pg_package_deinit(struct pg_package *package)
+{
+    pg_elf_close(package->elf);
+}
+
+static uint64_t read_cell(struct pg_str table, uint64_t index, size_t size)
+{
+    struct pg_cursor in = pg_cursor_at(table, index * size);
+    return pg_cursor_fixed(&in, size);
+}
+
+/* Rows count from 1; 0 if the unit is absent. */
+static uint64_t find_row(struct pg_str ids, struct pg_str rows, uint64_t id)
+{
+    uint64_t slots = ids.size / 8, mask = slots - 1, at = id & mask;
+    for (uint64_t tries = 0; tries < slots; tries++, at = (at + ((id >> 32 & mask) | 1)) & mask) {
+        uint64_t row = read_cell(rows, at, 4);
+        if (!row || read_cell(ids, at, 8) == id)
+            return row;
+    }
+    return 0;
+}
+
+static struct pg_str *section_of_column(struct pg_dwarf_sections *sections, uint32_t version, uint64_t column)
+{
+    switch (column) {
+    case DW_SECT_INFO: return &sections->info;
+    case DW_SECT_ABBREV: return &sections->abbrev;
+    case DW_SECT_STR_OFFSETS: return &sections->str_offsets;
+    case DW_SECT_RNGLISTS: return version >= 5 ? &sections->rnglists : NULL;
+    default: return NULL;
+    }
+}
+
+/* Narrows the package's sections to one unit's parts of them. */
+static bool cut_from_package(const struct pg_package *package, uint64_t id, struct pg_dwarf_sections *ret)
+{
+    struct pg_cursor in = pg_cursor_at(package->index, 0);
+    uint32_t version = pg_cursor_u32(&in);
+    uint64_t columns = pg_cursor_u32(&in), units = pg_cursor_u32(&in), slots = pg_cursor_u32(&in);
+    struct pg_str ids = pg_cursor_take(&in, 8 * slots), rows = pg_cursor_take(&in, 4 * slots);
+    struct pg_str kinds = pg_cursor_take(&in, 4 * columns), offsets = pg_cursor_take(&in, 4 * columns * units);
+    struct pg_str sizes = pg_cursor_take(&in, 4 * columns * units);
+    uint64_t row = in.failed ? 0 : find_row(ids, rows, id);
+    if (!row || row > units)
+        return false;
+
+    *ret = package->sections;
+    for (uint64_t i = 0; i < columns; i++) {
+        struct pg_str *section = section_of_column(ret, version, read_cell(kinds, i, 4));
+        if (section) {
+            struct pg_cursor part = pg_cursor_at(*section, read_cell(offsets, (row - 1) * columns + i, 4));
+            *section = pg_cursor_take(&part, read_cell(sizes, (row - 1) * columns + i, 4));
+        }
+    }
+    return true;
+}
+
+/* Lists the file's units and gives each what only the skeleton knows. Leaves *ret NULL if none is the skeleton's. */
+static struct pg_error *join(struct pg_dwarf *file, const struct pg_unit *skeleton, const struct pg_entry *root,
+                             struct pg_unit **ret)
+{
+    file->sections.addr = skeleton->file->sections.addr;
+    file->sections.ranges = skeleton->file->sections.ranges;
+    PG_TRY(pg_dwarf_read_units(file));
+    PG_EACH (unit, &file->units) {
+        unit->addr_base = skeleton->addr_base;
+        unit->base_address = skeleton->base_address;
+        unit->ranges_base = pg_entry_number(root, PG_AT_RANGES_BASE);
+        if (unit->dwo_id == skeleton->dwo_id)
+            *ret = unit;
+    }
+    return NULL;
+}
+
+/* With type units, a .dwo file has several .debug_info.dwo sections. */
+static struct pg_error *join_dwo(struct pg_split *split, const struct pg_unit *skeleton, const struct pg_entry *root,
+                                 struct pg_unit **ret)
+{
+    split->file.path = split->elf->path;
+    PG_TRY(pg_dwarf_sections_load(split->elf, ".dwo", &split->file.sections));
+    for (struct pg_section *info; !*ret && (info = pg_elf_section(split->elf, ".debug_info.dwo"));) {
+        PG_TRY(pg_elf_contents(split->elf, ".debug_info.dwo", &split->file.sections.info));
+        info->bytes.size = 0;
+        split->file.units.count = 0;
+        PG_TRY(join(&split->file, skeleton, root, ret));
+    }
+    return NULL;
+}
+
+struct pg_error *pg_split_open(struct pg_split *split, const struct pg_unit *skeleton, const struct pg_package *package,
+                               struct pg_unit **ret)
+{
+    struct pg_entry root;
+    pg_entry_read_root(skeleton, &root);
+    *ret = NULL;
+    if (package->elf && cut_from_package(package, skeleton->dwo_id, &split->file.sections)) {
+        split->file.path = package->elf->path;
+        PG_TRY(join(&split->file, skeleton, &root, ret));
+        return *ret ? NULL : pg_dwarf_damaged(&split->file, ".debug_cu_index", 0);
+    }
+
+    const char *binary = skeleton->file->path;
+    int beside = (int)(pg_str_base_name(pg_str_of(binary)).data - binary);
+    struct pg_str name = pg_entry_string(skeleton, &root, PG_AT_DWO_NAME);
+    struct pg_str folder = pg_str_starts(name, "/") ? pg_str_of("") : pg_entry_string(skeleton, &root, PG_AT_COMP_DIR);
+    PG_AUTO_FREE char *recorded =
+        pg_format("%.*s%s%.*s", PG_STR_ARGS(folder), folder.size ? "/" : "", PG_STR_ARGS(name));
+    PG_AUTO_FREE char *moved = pg_format("%.*s%.*s", beside, binary, PG_STR_ARGS(name));
+    PG_AUTO_FREE char *gathered = pg_format("%.*s%.*s", beside, binary, PG_STR_ARGS(pg_str_base_name(name)));
+    const char *paths[] = {recorded, moved, gathered};
+    bool stale = false;
+    for (size_t i = 0; i < PG_LENGTH(paths); i++) {
+        split->elf = pg_elf_try_open(paths[i]);
+        if (!split->elf)
+            continue;
+        PG_TRY(join_dwo(split, skeleton, &root, ret));
+        if (*ret)
+            return NULL;
+        stale = true;
+        pg_split_deinit(split);
+        *split = (struct pg_split){0};
+    }
+    return pg_error_new(
+        "%s: its split debug information %s is %s\nput the .dwo files of this build there or beside the "
+        "binary, or pass a package of them with --dwp",
+        binary, recorded, stale ? "from another build" : "missing");
+}
+
+void pg_split_deinit(struct pg_split *split)
+{
+    pg_dwarf_deinit(&split->file);
+    pg_elf_close(split->elf);
+}

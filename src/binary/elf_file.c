@@ -1,0 +1,211 @@
+#include "binary/elf_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/cursor.h"
+#include "base/decompress.h"
+
+enum { COMPRESS_ZSTD = 2 }; /* newer than Debian 12's elf.h */
+
+static struct pg_error *damaged(const struct pg_elf *elf, const char *part)
+{
+    return pg_error_new("%s: the ELF file is damaged or cut short in its %s\ncopy or build it again", elf->path, part);
+}
+
+static void read_build_id(struct pg_elf *elf, struct pg_str notes)
+{
+    for (struct pg_cursor in = pg_cursor_at(notes, 0); pg_cursor_left(&in);) {
+        uint32_t name_size = pg_cursor_u32(&in), size = pg_cursor_u32(&in), type = pg_cursor_u32(&in);
+        struct pg_str name = pg_cursor_take(&in, name_size);
+        pg_cursor_skip(&in, -name_size & 3);
+        struct pg_str value = pg_cursor_take(&in, size);
+        pg_cursor_skip(&in, -size & 3);
+        if (type == NT_GNU_BUILD_ID && name.size == 4 && pg_str_starts(name, "GNU"))
+            elf->build_id = value;
+    }
+}
+
+static struct pg_error *read_sections(struct pg_elf *elf)
+{
+    size_t count, names;
+    if (elf_getshdrnum(elf->handle, &count) != 0 || elf_getshdrstrndx(elf->handle, &names) != 0)
+        return damaged(elf, "section table");
+    for (size_t i = 0; i < count; i++) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(elf_getscn(elf->handle, i), &header))
+            return damaged(elf, "section table");
+        const char *name = elf_strptr(elf->handle, names, header.sh_name);
+        struct pg_section section = {.name = pg_str_of(name ? name : ""),
+                                     .address = header.sh_addr,
+                                     .size = header.sh_size,
+                                     .flags = header.sh_flags,
+                                     .alignment = header.sh_addralign,
+                                     .type = header.sh_type,
+                                     .link = header.sh_link,
+                                     .info = header.sh_info};
+        if (header.sh_type != SHT_NOBITS && header.sh_type != SHT_NULL) {
+            struct pg_cursor in = pg_cursor_at(elf->image, header.sh_offset);
+            section.bytes = pg_cursor_take(&in, header.sh_size);
+            if (in.failed)
+                return damaged(elf, "sections");
+        }
+        if (header.sh_type == SHT_NOTE)
+            read_build_id(elf, section.bytes);
+        pg_vec_push(&elf->sections, section);
+    }
+    return count ? NULL : damaged(elf, "section table");
+}
+
+/* A debug file may keep a segment table that no longer fits it, so a bad one counts as none. */
+static void read_segments(struct pg_elf *elf)
+{
+    size_t count = 0;
+    GElf_Phdr header;
+    elf_getphdrnum(elf->handle, &count);
+    for (size_t i = 0; i < count && gelf_getphdr(elf->handle, (int)i, &header); i++)
+        if (header.p_type == PT_LOAD)
+            pg_vec_push(&elf->segments,
+                        (struct pg_segment){header.p_vaddr, header.p_offset, header.p_memsz, header.p_flags & PF_X});
+}
+
+static const char *architecture(const GElf_Ehdr *header)
+{
+    switch (header->e_machine) {
+    case EM_386: return "32-bit x86";
+    case EM_X86_64: return "x32";
+    case EM_AARCH64: return "AArch64";
+    case EM_ARM: return "Arm";
+    case EM_RISCV: return "RISC-V";
+    case EM_PPC64: return "PowerPC";
+    default: return "unknown";
+    }
+}
+
+static void start_libelf(void)
+{
+    elf_version(EV_CURRENT);
+}
+
+static struct pg_error *map_file(struct pg_elf *elf)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libelf);
+
+    /* Without O_NONBLOCK, a path from the debug information that names a FIFO would hang. */
+    int fd = open(elf->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return pg_error_system(errno, "open", elf->path);
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        elf->handle = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    if (elf->handle) {
+        elf->image.data = elf_rawfile(elf->handle, &elf->image.size);
+        elf_cntl(elf->handle, ELF_C_FDDONE);
+    }
+    close(fd);
+    return NULL;
+}
+
+static struct pg_error *load(struct pg_elf *elf)
+{
+    PG_TRY(map_file(elf));
+    GElf_Ehdr header;
+    if (!elf->image.data || elf_kind(elf->handle) != ELF_K_ELF || !gelf_getehdr(elf->handle, &header))
+        return pg_error_new("%s: not an ELF file\npass the executable or shared library that was sampled", elf->path);
+    if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return pg_error_new("%s: built for another architecture (%s, ELF machine %u)\nprofgen reads only x86-64; use "
+                            "llvm-profgen for this binary",
+                            elf->path, architecture(&header), header.e_machine);
+    elf->kind = header.e_type == ET_DYN ? PG_ELF_POSITION_INDEPENDENT : PG_ELF_FIXED;
+    if (header.e_type == ET_REL)
+        elf->kind = PG_ELF_RELOCATABLE;
+    read_segments(elf);
+    return read_sections(elf);
+}
+
+struct pg_error *pg_elf_open(const char *path, struct pg_elf **ret)
+{
+    struct pg_elf *elf = pg_alloc(1, sizeof *elf);
+    elf->path = pg_arena_copy(&elf->arena, path, strlen(path));
+    struct pg_error *error = load(elf);
+    if (error)
+        pg_elf_close(elf);
+    else
+        *ret = elf;
+    return error;
+}
+
+struct pg_elf *pg_elf_try_open(const char *path)
+{
+    struct pg_elf *elf = NULL;
+    pg_error_destroy(pg_elf_open(path, &elf));
+    return elf;
+}
+
+void pg_elf_close(struct pg_elf *elf)
+{
+    if (!elf)
+        return;
+    elf_end(elf->handle);
+    free(elf->sections.items);
+    free(elf->segments.items);
+    pg_arena_deinit(&elf->arena);
+    free(elf);
+}
+
+/* Old tools mark a compressed .debug_x by calling it .zdebug_x. */
+static bool is_named(const struct pg_section *section, const char *name)
+{
+    struct pg_str own = section->name;
+    return pg_str_is(own, name) || (pg_str_eat(&own, ".z") && pg_str_is(own, name + 1));
+}
+
+struct pg_section *pg_elf_section(const struct pg_elf *elf, const char *name)
+{
+    PG_EACH (section, &elf->sections)
+        if (section->bytes.size && is_named(section, name))
+            return section;
+    return NULL;
+}
+
+struct pg_error *pg_elf_contents(struct pg_elf *elf, const char *name, struct pg_str *ret)
+{
+    struct pg_section *section = pg_elf_section(elf, name);
+    *ret = section ? section->bytes : (struct pg_str){"", 0};
+    bool old_style = section && !pg_str_is(section->name, name);
+    if (!section || !(old_style || section->flags & SHF_COMPRESSED))
+        return NULL;
+
+    struct pg_cursor in = pg_cursor_at(section->bytes, 0);
+    uint32_t type = pg_cursor_u32(&in);
+    pg_cursor_skip(&in, old_style ? 0 : 4);
+    uint64_t size = old_style ? __builtin_bswap64(pg_cursor_u64(&in)) : pg_cursor_u64(&in);
+    pg_cursor_skip(&in, old_style ? 0 : 8);
+    if (!pg_decompress_whole(type == COMPRESS_ZSTD ? PG_CODEC_ZSTD : PG_CODEC_ZLIB,
+                             pg_cursor_take(&in, pg_cursor_left(&in)), size, &elf->arena, ret))
+        return pg_error_new(
+            "%s: compressed section %s is damaged or expands beyond the limit\nbuild the file again, or "
+            "run objcopy --decompress-debug-sections on it",
+            elf->path, name);
+    return NULL;
+}
+
+bool pg_section_is_code(const struct pg_section *section)
+{
+    return section->flags & SHF_EXECINSTR && section->flags & SHF_ALLOC && section->size;
+}
+
+char *pg_build_id_text(struct pg_str build_id)
+{
+    char *text = pg_alloc(2 * build_id.size + 1, 1);
+    for (size_t i = 0; i < build_id.size; i++)
+        snprintf(text + 2 * i, 3, "%02x", (uint8_t)build_id.data[i]);
+    return text;
+}

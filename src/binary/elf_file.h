@@ -1,0 +1,47 @@
+/* A mapped x86-64 ELF file. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/str.h"
+#include "base/vec.h"
+
+struct pg_section {
+    struct pg_str name, bytes; /* the bytes are empty if the file does not store them */
+    uint64_t address, size, flags, alignment;
+    uint32_t type, link, info;
+};
+
+struct pg_segment {
+    uint64_t address, offset, size;
+    bool executable;
+};
+
+enum pg_elf_kind { PG_ELF_FIXED, PG_ELF_POSITION_INDEPENDENT, PG_ELF_RELOCATABLE };
+
+struct pg_elf {
+    char *path;
+    enum pg_elf_kind kind;
+    struct pg_str image, build_id;
+    PG_VEC(struct pg_section) sections;
+    PG_VEC(struct pg_segment) segments; /* the loadable ones */
+    struct pg_arena arena;
+    void *handle;
+};
+
+struct pg_error *pg_elf_open(const char *path, struct pg_elf **ret);
+
+/* NULL if the file cannot be opened, for whatever reason. */
+struct pg_elf *pg_elf_try_open(const char *path);
+
+void pg_elf_close(struct pg_elf *elf);
+
+/* NULL when absent or empty. */
+struct pg_section *pg_elf_section(const struct pg_elf *elf, const char *name);
+
+/* A section's bytes, decompressed; empty when absent. One thread at a time. */
+struct pg_error *pg_elf_contents(struct pg_elf *elf, const char *name, struct pg_str *ret);
+
+bool pg_section_is_code(const struct pg_section *section);
+
+/* Lower-case hexadecimal; the caller frees it. */
+char *pg_build_id_text(struct pg_str build_id);

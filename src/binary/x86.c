@@ -1,0 +1,250 @@
+#include "binary/x86.h"
+
+#include "base/memory.h"
+
+enum { MAX_SIZE = 15, WINDOW = 32 };
+
+/* What follows each opcode:
+ *   .  nothing            m  ModRM               r  ModRM, always a register
+ *   b  1 byte             B  ModRM, 1 byte       g  ModRM, and an immediate if it selects TEST
+ *   w  2 bytes            W  ModRM, 2 bytes      e  3 bytes
+ *   z  2 or 4 bytes       Z  ModRM, 2 or 4       v  2, 4 or 8 bytes
+ *   a  an address         p  a prefix            x  invalid, or an escape that is handled apart */
+static const char one_byte[] = "mmmmbzxxmmmmbzxx" /* 0 */
+                               "mmmmbzxxmmmmbzxx" /* 1 */
+                               "mmmmbzpxmmmmbzpx" /* 2 */
+                               "mmmmbzpxmmmmbzpx" /* 3 */
+                               "pppppppppppppppp" /* 4 */
+                               "................" /* 5 */
+                               "xxxmppppzZbB...." /* 6 */
+                               "bbbbbbbbbbbbbbbb" /* 7 */
+                               "BZxBmmmmmmmmmmmm" /* 8 */
+                               "..........x....." /* 9 */
+                               "aaaa....bz......" /* a */
+                               "bbbbbbbbvvvvvvvv" /* b */
+                               "BBw.xxBZe.w..bx." /* c */
+                               "mmmmxxx.mmmmmmmm" /* d */
+                               "bbbbbbbbzzxb...." /* e */
+                               "p.pp..gg......mm";
+
+static const char two_byte[] = "mmmmx.....x.xm.B" /* 0 */
+                               "mmmmmmmmmmmmmmmm" /* 1 */
+                               "rrrrxxxxmmmmmmmm" /* 2 */
+                               "......x.xxxxxxxx" /* 3 */
+                               "mmmmmmmmmmmmmmmm" /* 4 */
+                               "mmmmmmmmmmmmmmmm" /* 5 */
+                               "mmmmmmmmmmmmmmmm" /* 6 */
+                               "BBBBmmm.mmxxmmmm" /* 7 */
+                               "zzzzzzzzzzzzzzzz" /* 8 */
+                               "mmmmmmmmmmmmmmmm" /* 9 */
+                               "...mBmrr...mBmmm" /* a */
+                               "mmmmmmmmmmBmmmmm" /* b */
+                               "mmBmBBBm........" /* c */
+                               "mmmmmmmmmmmmmmmm" /* d */
+                               "mmmmmmmmmmmmmmmm" /* e */
+                               "mmmmmmmmmmmmmmmm";
+
+struct decoder {
+    const uint8_t *at; /* WINDOW bytes from the instruction's start are readable */
+    uint8_t opcode;
+    bool narrow, wide, short_address, repeat_not_equal;
+    enum pg_flow flow;
+};
+
+/* LLVM makes an instruction of a leading LOCK, and of REP where it means lock elision. */
+static bool prefix_stands_alone(const uint8_t *code)
+{
+    if (code[0] != 0xf2 && code[0] != 0xf3)
+        return code[0] == 0xf0;
+    bool release = code[0] == 0xf3;
+    if (release && code[1] == 0x90)
+        return false;
+    return code[1] == 0xf0 || (code[1] & 0xfe) == 0x86 || (code[1] & 0xf8) == 0x90 ||
+           (release && ((code[1] & 0xfe) == 0x88 || (code[1] & 0xfe) == 0xc6));
+}
+
+static void read_prefixes(struct decoder *decoder)
+{
+    for (int count = 0; count < MAX_SIZE && one_byte[*decoder->at] == 'p'; count++) {
+        uint8_t prefix = *decoder->at++;
+        decoder->narrow |= prefix == 0x66;
+        decoder->short_address |= prefix == 0x67;
+        decoder->repeat_not_equal |= prefix == 0xf2;
+        decoder->wide = (prefix & 0xf8) == 0x48; /* REX counts only when it comes last */
+    }
+}
+
+/* The functions below read up to the opcode and return its letter. */
+static char read_two_byte(struct decoder *decoder)
+{
+    uint8_t opcode = decoder->opcode = *decoder->at++;
+    if (opcode == 0x38 || opcode == 0x3a) {
+        decoder->at++;
+        return opcode == 0x38 ? 'm' : 'B';
+    }
+    if ((opcode & 0xf0) == 0x80)
+        decoder->flow = PG_FLOW_CONDITIONAL;
+    if (opcode == 0x78 && (decoder->narrow || decoder->repeat_not_equal))
+        return 'W'; /* EXTRQ, INSERTQ */
+    return two_byte[opcode];
+}
+
+static char read_one_byte(struct decoder *decoder)
+{
+    uint8_t opcode = decoder->opcode = *decoder->at++;
+    unsigned group = *decoder->at >> 3 & 7;
+    bool valid = true;
+    switch (opcode) {
+    case 0xc2:
+    case 0xc3:
+    case 0xca:
+    case 0xcb:
+    case 0xcf: decoder->flow = PG_FLOW_RETURN; break;
+    case 0xe8: decoder->flow = PG_FLOW_CALL; break;
+    case 0xe9:
+    case 0xeb: decoder->flow = PG_FLOW_JUMP; break;
+    case 0x8d: valid = *decoder->at < 0xc0; break;
+    case 0xc6:
+    case 0xc7: valid = group == 0 || *decoder->at == 0xf8; break;
+    case 0xfe: valid = group < 2; break;
+    case 0xff:
+        valid = group != 7 && (*decoder->at < 0xc0 || (group != 3 && group != 5));
+        if (group >= 2 && group <= 5)
+            decoder->flow = group < 4 ? PG_FLOW_CALL : PG_FLOW_INDIRECT_JUMP;
+        break;
+    default:
+        if ((opcode & 0xf0) == 0x70 || (opcode & 0xfc) == 0xe0)
+            decoder->flow = PG_FLOW_CONDITIONAL;
+    }
+    if (valid)
+        return one_byte[opcode];
+    decoder->at++;
+    return 'x';
+}
+
+/* APX's EVEX forms of the integer instructions. */
+static char promoted_letter(uint8_t opcode)
+{
+    switch (opcode) {
+    case 0x24:
+    case 0x2c:
+    case 0x6b:
+    case 0x80:
+    case 0x83:
+    case 0xc0:
+    case 0xc1: return 'B';
+    case 0x69:
+    case 0x81: return 'Z';
+    case 0xf6:
+    case 0xf7: return 'g';
+    default: return 'm';
+    }
+}
+
+/* VEX, EVEX and XOP: a prefix of `size` bytes that selects an opcode map. */
+static char read_mapped(struct decoder *decoder, unsigned size, unsigned map)
+{
+    bool evex = size == 4;
+    decoder->narrow = map == 4 && (decoder->at[2] & 3) == 1;
+    decoder->wide = map == 4 && decoder->at[2] & 0x80;
+    uint8_t opcode = decoder->opcode = decoder->at[size];
+    decoder->at += size + 1;
+    switch (map) {
+    case 1:
+        if (opcode == 0x77 && !evex)
+            return '.';
+        return opcode >= 0x70 && opcode != 0xa4 && opcode != 0xac && opcode != 0xba && two_byte[opcode] == 'B' ? 'B'
+                                                                                                               : 'm';
+    case 2:
+    case 5:
+    case 6:
+    case 9: return 'm';
+    case 3:
+    case 8: return 'B';
+    case 4: return evex ? promoted_letter(opcode) : 'x';
+    case 7:
+    case 10: return 'Z';
+    default: return 'x';
+    }
+}
+
+static char read_opcode(struct decoder *decoder)
+{
+    uint8_t next = decoder->at[1];
+    switch (*decoder->at) {
+    case 0x0f: decoder->at++; return read_two_byte(decoder);
+    case 0x62: return read_mapped(decoder, 4, next & 7);
+    case 0xc4: return read_mapped(decoder, 3, (next & 0x1f) < 8 ? next & 7 : 0);
+    case 0xc5: return read_mapped(decoder, 2, 1);
+    case 0x8f:
+        return next & 0x38 ? read_mapped(decoder, 3, (next & 0x1f) < 8 ? 0 : next & 0x1f) : read_one_byte(decoder);
+    case 0xd5: /* REX2 */
+        decoder->wide = next & 8;
+        decoder->at += 2;
+        return next & 0x80 ? read_two_byte(decoder) : read_one_byte(decoder);
+    default: return read_one_byte(decoder);
+    }
+}
+
+static unsigned modrm_size(const uint8_t *modrm)
+{
+    unsigned mode = *modrm >> 6, base = *modrm & 7;
+    if (mode == 3)
+        return 1;
+    bool indexed = base == 4;
+    if (indexed)
+        base = modrm[1] & 7;
+    unsigned displacement = mode == 2 || (mode == 0 && base == 5) ? 4 : mode;
+    return 1 + indexed + displacement;
+}
+
+static unsigned operands_size(const struct decoder *decoder, char letter)
+{
+    unsigned word = decoder->narrow && !decoder->wide ? 2 : 4;
+    switch (letter) {
+    case 'm': return modrm_size(decoder->at);
+    case 'B': return modrm_size(decoder->at) + 1;
+    case 'W': return modrm_size(decoder->at) + 2;
+    case 'Z': return modrm_size(decoder->at) + word;
+    case 'g': return modrm_size(decoder->at) + (*decoder->at & 0x30 ? 0 : decoder->opcode & 1 ? word : 1);
+    case 'b':
+    case 'r': return 1;
+    case 'w': return 2;
+    case 'e': return 3;
+    case 'z': return word;
+    case 'v': return decoder->wide ? 8 : word;
+    case 'a': return decoder->short_address ? 4 : 8;
+    default: return 0;
+    }
+}
+
+struct pg_instruction pg_x86_decode(struct pg_str bytes)
+{
+    uint8_t padded[WINDOW];
+    const uint8_t *code = (const uint8_t *)bytes.data;
+    if (bytes.size < WINDOW) {
+        memset(padded, 0, sizeof padded);
+        code = memcpy(padded, code, bytes.size);
+    }
+
+    struct decoder decoder = {.at = code, .flow = PG_FLOW_PLAIN};
+    if (one_byte[*code] == 'p') {
+        if (prefix_stands_alone(code))
+            return (struct pg_instruction){1, PG_FLOW_PLAIN};
+        read_prefixes(&decoder);
+    }
+    char letter = read_opcode(&decoder);
+    size_t size = (size_t)(decoder.at - code) + operands_size(&decoder, letter), limit = PG_MIN(bytes.size, MAX_SIZE);
+    if (letter == 'x' || letter == 'p' || size > limit)
+        return (struct pg_instruction){(uint8_t)(size > bytes.size ? 1 : PG_MIN(size, limit)), PG_FLOW_INVALID};
+    return (struct pg_instruction){(uint8_t)size, decoder.flow};
+}
+
+int32_t pg_x86_jump_distance(struct pg_str instruction)
+{
+    int32_t distance;
+    if (instruction.size < 1 + sizeof distance || instruction.data[instruction.size - 5] != (char)0xe9)
+        return (int8_t)instruction.data[instruction.size - 1];
+    memcpy(&distance, instruction.data + instruction.size - sizeof distance, sizeof distance);
+    return distance;
+}
