@@ -1,0 +1,77 @@
+/* Reading a recording, as perf script text or as perf.data, into batches of samples. */
+#pragma once
+
+#include "base/str.h"
+#include "base/vec.h"
+
+/* A taken branch, in the addresses of the sampled process. */
+struct pg_branch {
+    uint64_t from, to;
+};
+
+/* Code that a process or the kernel mapped. */
+struct pg_mapping {
+    uint64_t start, size, offset;
+    struct pg_str path;     /* without " (deleted)" */
+    struct pg_str build_id; /* bytes, perhaps padded with zeros; empty if the recording does not say */
+    int64_t pid;
+    bool in_kernel, deleted;
+};
+
+/* A mapping of a binary that the sink wants: at `address` in it lies the binary's own `address - bias`. */
+struct pg_image {
+    uint64_t start, size, bias;
+    uint32_t binary;
+};
+
+/* Refers to runs of its batch's arrays. Branches are newest first, and frames leaf first. */
+struct pg_sample {
+    uint64_t repeats;
+    uint32_t first_branch, branch_count; /* at least one */
+    uint32_t first_frame, frame_count;
+    uint32_t first_image, image_count; /* those of its process and the kernel, which do not overlap, by address */
+};
+
+struct pg_batch {
+    PG_VEC(struct pg_sample) samples;
+    PG_VEC(struct pg_branch) branches;
+    pg_u64s frames;
+    PG_VEC(struct pg_image) images;
+    bool has_stacks;         /* the recording's first sample has a call stack */
+    bool frames_are_offsets; /* user frames are offsets into files that are not named, as some perf versions print */
+    bool unmapped;           /* no mapping event of any file came before these samples */
+};
+
+struct pg_sink {
+    void *context;
+
+    /* Called for each executable mapping, one at a time and in the recording's order. *ret starts with the
+     * mapping's start and size. For a mapping that is not wanted, set its size to 0. */
+    struct pg_error *(*place)(void *context, const struct pg_mapping *mapping, struct pg_image *ret);
+
+    /* Called from several threads, in any order. `worker` is below the thread count, and names the calling thread. */
+    struct pg_error *(*consume)(void *context, unsigned worker, const struct pg_batch *batch);
+
+    /* Called one at a time, with bytes as stored. The size is 0 for a pipe. May be NULL. */
+    void (*progress)(void *context, uint64_t done, uint64_t size);
+};
+
+struct pg_recording_options {
+    unsigned threads;
+    const char *event;    /* perf.data's event to read; NULL for the first that has branch stacks */
+    const uint64_t *pids; /* if there are any, only their samples count */
+    size_t pid_count;
+};
+
+struct pg_recording_stats {
+    uint64_t bytes, samples, mappings;
+    uint64_t without_branches, other_process, other_event; /* samples that the sink was not given */
+    uint64_t ambiguous;                  /* given, but of an unknown process while the mappings of several overlap */
+    uint64_t lost;                       /* records and samples that perf reports as lost */
+    uint64_t malformed, first_malformed; /* lines with a broken branch entry or mapping, and the number of the first */
+    bool cut;                            /* the recording ends in the middle of a sample */
+};
+
+/* The content decides which form it is. "-" is standard input. Adds to *stats. */
+struct pg_error *pg_recording_read(const char *path, const struct pg_recording_options *options,
+                                   const struct pg_sink *sink, struct pg_recording_stats *stats);

@@ -1,0 +1,8 @@
+/* Changing how a profile holds its contexts. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Turns full contexts into inlinees of their callers, whose counts for those calls are removed. A context whose
+ * caller has no samples merges into the top level. With `duplicate_into_base`, every inlinee does so as well. */
+void pg_profile_nest(struct pg_profile *profile, bool duplicate_into_base);

@@ -1,0 +1,117 @@
+/* A sample profile: a tree of functions with counts.
+ *
+ * With full contexts the tree is the context trie, and each node that has samples is one context. Otherwise the top
+ * level holds the functions, and below them are the calls inlined into them. */
+#pragma once
+
+#include "base/count.h"
+#include "base/location.h"
+#include "base/names.h"
+
+enum pg_context_attribute {
+    PG_WAS_INLINED = 1,
+    PG_SHOULD_BE_INLINED = 2,
+    PG_DUPLICATED_INTO_BASE = 4,
+};
+
+struct pg_line {
+    pg_location location;
+    uint64_t count;
+};
+
+struct pg_call {
+    pg_location location; /* always that of one of the node's lines */
+    uint64_t count;
+    uint32_t name;
+};
+
+struct pg_child {
+    uint64_t order;
+    struct pg_node *node;
+};
+
+/* Like PG_VEC, but in the profile's arena. */
+#define PG_LIST(type)                                                                                                  \
+    struct {                                                                                                           \
+        __typeof__(type) *items;                                                                                       \
+        uint32_t count, capacity;                                                                                      \
+    }
+
+struct pg_node {
+    struct pg_node *parent;
+    pg_location site; /* of the call, in the parent; 0 at the top level */
+    uint32_t name;
+    uint16_t attributes;
+    bool has_samples; /* false for a context that only leads to others */
+    uint64_t total, head, checksum;
+    PG_LIST(struct pg_line) lines; /* by location */
+    PG_LIST(struct pg_call) calls; /* by location, then name id */
+
+    /* In the order of LLVM's context trie, on which its pre-inliner's and nesting's results depend. The top level is
+     * in that order only after pg_profile_sort_top. */
+    PG_LIST(struct pg_child) children;
+};
+
+struct pg_profile_kind {
+    bool contexts, probes, preinlined, flow_sensitive;
+};
+
+/* A zeroed profile is empty. It may not be moved once it has nodes. */
+struct pg_profile {
+    struct pg_profile_kind kind;
+    struct pg_node root;
+    struct pg_names names;
+    pg_u32s symbols; /* the names of the symbol list, in any order, perhaps repeated */
+    PG_VEC(struct pg_node *) top_by_name;
+    struct pg_arena arena;
+};
+
+void pg_profile_deinit(struct pg_profile *profile);
+#define PG_AUTO_PROFILE __attribute__((cleanup(pg_profile_deinit)))
+
+void pg_profile_sort_top(struct pg_profile *profile);
+
+/* NULL when absent. Below the root, the site is ignored. */
+struct pg_node *pg_node_find(struct pg_profile *profile, const struct pg_node *node, pg_location site, uint32_t name);
+
+/* Adds the child, without samples, if it is absent. */
+struct pg_node *pg_node_child(struct pg_profile *profile, struct pg_node *node, pg_location site, uint32_t name);
+
+/* The index of the first child whose order is at least this. */
+size_t pg_node_child_from(const struct pg_node *node, uint64_t order);
+
+/* Detaching leaves the node and all below it intact. The new parent may not have such a child yet. */
+void pg_node_detach(struct pg_profile *profile, struct pg_node *node);
+void pg_node_attach(struct pg_profile *profile, struct pg_node *parent, pg_location site, struct pg_node *node);
+
+/* Detaches the children for which `unwanted` holds, in one pass. */
+typedef bool pg_node_test(struct pg_node *node, void *context);
+void pg_node_prune(struct pg_profile *profile, struct pg_node *node, pg_node_test *unwanted, void *context);
+
+/* These add a zero count if it is absent. The pointer is good until the node's next change. */
+uint64_t *pg_node_line(struct pg_profile *profile, struct pg_node *node, pg_location location);
+uint64_t *pg_node_call(struct pg_profile *profile, struct pg_node *node, pg_location location, uint32_t name);
+
+/* NULL when absent. */
+struct pg_line *pg_node_find_line(const struct pg_node *node, pg_location location);
+struct pg_call *pg_node_find_call(const struct pg_node *node, pg_location location, uint32_t name);
+
+void pg_node_remove_call(struct pg_node *node, const struct pg_call *call);
+
+/* Removes its calls too. */
+void pg_node_remove_line(struct pg_node *node, const struct pg_line *line);
+
+/* Adds the total, head, lines and calls of another node of the same profile, but not its children or attributes.
+ * If their checksums disagree, adds nothing and returns false. */
+bool pg_node_add(struct pg_profile *profile, struct pg_node *to, const struct pg_node *from);
+
+/* Leaves the node without samples, but with its children. */
+void pg_node_clear(struct pg_node *node);
+
+/* How often the function was entered, as LLVM estimates it where there is no head count to trust. */
+uint64_t pg_node_entry_count(const struct pg_profile *profile, const struct pg_node *node);
+
+typedef PG_VEC(struct pg_node *) pg_nodes;
+
+/* Appends every node but the root, level by level. */
+void pg_profile_nodes(struct pg_profile *profile, pg_nodes *ret);

@@ -1,0 +1,23 @@
+/* The distribution of a profile's counts, from which hot and cold are judged. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum { PG_CUTOFF_COUNT = 16, PG_CUTOFF_SCALE = 1000000 };
+
+/* The `counts` largest counts, of which `least` is the smallest, make up `cutoff` millionths of the total. */
+struct pg_cutoff {
+    uint32_t cutoff;
+    uint64_t least, counts;
+};
+
+struct pg_summary {
+    uint64_t total, max, max_head, counts, functions;
+    struct pg_cutoff cutoffs[PG_CUTOFF_COUNT];
+};
+
+/* The contexts of a function count as one. Changes no count. */
+void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret);
+
+/* The least count at the first cutoff that is at least this one, which may be up to 999999. UINT64_MAX for 0. */
+uint64_t pg_summary_threshold(const struct pg_summary *summary, uint32_t cutoff);

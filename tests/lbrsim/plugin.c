@@ -1,0 +1,259 @@
+/* A QEMU user-mode plugin that acts as a CPU's last-branch record (LBR).
+ *
+ * Every `period` taken branches it writes the last `depth` branches and, with
+ * `stacks=1`, the call stack, both as perf-script text and as a perf.data file.
+ * It follows one thread of one process. See README.md beside this file. */
+#define _GNU_SOURCE
+#include <elf.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Debian ships no header for QEMU 7.2's plugin interface; these are the calls used here. */
+int qemu_plugin_version = 1;
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*cb)(uint64_t, void *));
+void qemu_plugin_register_vcpu_tb_exec_cb(void *tb, void (*cb)(unsigned, void *), int flags, void *arg);
+void qemu_plugin_register_atexit_cb(uint64_t id, void (*cb)(uint64_t, void *), void *arg);
+void qemu_plugin_register_vcpu_mem_cb(void *insn, void (*cb)(unsigned, uint32_t, uint64_t, void *), int flags,
+                                      int accesses, void *arg);
+size_t qemu_plugin_tb_n_insns(const void *tb);
+uint64_t qemu_plugin_tb_vaddr(const void *tb);
+void *qemu_plugin_tb_get_insn(const void *tb, size_t index);
+const void *qemu_plugin_insn_data(const void *insn);
+size_t qemu_plugin_insn_size(const void *insn);
+uint64_t qemu_plugin_insn_vaddr(const void *insn);
+uint64_t qemu_plugin_start_code(void);
+
+enum { RING = 32, MAX_STACK = 1 << 16, MAX_FRAMES = 127, MAX_MAPS = 256, PAGE = 4096, READS_AND_WRITES = 3 };
+enum exit_kind { FALLS_THROUGH, CONDITIONAL, JUMP, CALL, RETURN };
+struct block {
+    uint64_t start, last, end;
+    enum exit_kind kind;
+};
+struct span {
+    uint64_t from, to;
+};
+
+static uint64_t period = 10007, depth = RING, stacks, pid = 4242, limit = UINT64_MAX;
+static FILE *text, *data;
+static const struct block *previous;
+static struct span ring[RING], maps[MAX_MAPS];
+static uint64_t stack[MAX_STACK], slots[MAX_STACK], last_slot; /* return addresses, and where each is stored */
+static uint64_t taken, countdown, samples, seed = 1;
+static size_t stack_size, map_count;
+
+static void put(uint64_t word)
+{
+    fwrite(&word, sizeof word, 1, data);
+}
+
+static void put_record_header(uint32_t type, size_t body_size)
+{
+    struct perf_event_header header = {type, PERF_RECORD_MISC_USER, sizeof header + body_size};
+    fwrite(&header, sizeof header, 1, data);
+}
+
+static void put_file_header(uint64_t data_size)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_RAW,
+                                   .size = sizeof attr,
+                                   .config = 0x20c4,
+                                   .sample_period = period,
+                                   .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_BRANCH_STACK |
+                                                  (stacks ? PERF_SAMPLE_CALLCHAIN : 0),
+                                   .branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER,
+                                   .exclude_kernel = 1,
+                                   .mmap = 1,
+                                   .mmap2 = 1,
+                                   .precise_ip = 2};
+    uint64_t entry = sizeof attr + 16;
+    uint64_t header[13] = {0x32454c4946524550, 104, entry, 104, entry, 104 + entry, data_size};
+    rewind(data);
+    fwrite(header, sizeof header, 1, data);
+    fwrite(&attr, sizeof attr, 1, data);
+    put(0), put(0);
+}
+
+static void write_mapping(uint64_t start, uint64_t size, uint64_t offset, const char *path)
+{
+    char padded[4096 + 8] = {0};
+    size_t length = (strlen(strcpy(padded, path)) + 8) & ~(size_t)7;
+    fprintf(text,
+            "PERF_RECORD_MMAP2 %" PRIu64 "/%" PRIu64 ": [%#" PRIx64 "(%#" PRIx64 ") @ %#" PRIx64
+            " 08:01 1 0]: r-xp %s\n",
+            pid, pid, start, size, offset, path);
+    put_record_header(PERF_RECORD_MMAP2, 64 + length);
+    put(pid << 32 | pid), put(start), put(size), put(offset);
+    put(1ull << 32 | 8), put(1), put(0), put(2ull << 32 | 5);
+    fwrite(padded, length, 1, data);
+}
+
+/* Announces the executable segment of `path` that holds `address`, at file offset `offset`. */
+static void announce_segment(const char *path, uint64_t address, uint64_t offset)
+{
+    FILE *file = fopen(path, "rb");
+    Elf64_Ehdr elf;
+    Elf64_Phdr load;
+    if (!file)
+        return;
+    if (fread(&elf, sizeof elf, 1, file) == 1 && fseek(file, elf.e_phoff, SEEK_SET) == 0)
+        for (int i = 0; i < elf.e_phnum && fread(&load, sizeof load, 1, file) == 1; i++) {
+            if (load.p_type != PT_LOAD || !(load.p_flags & PF_X) || offset - load.p_offset >= load.p_filesz)
+                continue;
+            uint64_t first = address - (offset - load.p_offset);
+            struct span map = {first & -PAGE, (first + load.p_memsz + PAGE - 1) & -PAGE};
+            maps[map_count++] = map;
+            write_mapping(map.from, map.to - map.from, load.p_offset & -PAGE, path);
+        }
+    fclose(file);
+}
+
+static void notice_code_at(uint64_t address)
+{
+    char line[4400], path[4096];
+    uint64_t from, to, offset;
+    for (size_t i = 0; i < map_count; i++)
+        if (maps[i].from <= address && address < maps[i].to)
+            return;
+    FILE *table = fopen("/proc/self/maps", "r");
+    while (map_count < MAX_MAPS && fgets(line, sizeof line, table))
+        if (sscanf(line, "%lx-%lx %*s %lx %*s %*s %4095[^\n]", &from, &to, &offset, path) == 4 && from <= address &&
+            address < to)
+            announce_segment(path, address, address - from + offset);
+    fclose(table);
+}
+
+static void write_sample(uint64_t ip, enum exit_kind kind)
+{
+    /* A frame-pointer walk from a function's first instruction misses its caller. */
+    size_t top = stack_size - (kind == CALL && stack_size), frames = top < MAX_FRAMES ? top : MAX_FRAMES - 1;
+    size_t branches = taken < depth ? taken : depth;
+    put_record_header(PERF_RECORD_SAMPLE, 24 + 24 * branches + (stacks ? 24 + 8 * frames : 0));
+    put(ip), put(pid << 32 | pid);
+    if (stacks) {
+        put(frames + 2), put(PERF_CONTEXT_USER), put(ip);
+        fprintf(text, "\n\t%16" PRIx64 "\n", ip);
+        for (size_t i = 1; i <= frames; i++)
+            put(stack[top - i]), fprintf(text, "\t%16" PRIx64 "\n", stack[top - i]);
+    } else {
+        fprintf(text, " %16" PRIx64, ip);
+    }
+    put(branches);
+    for (size_t i = 1; i <= branches; i++) {
+        struct span branch = ring[(taken - i) % RING];
+        unsigned cycles = 1 + (samples * 7 + i * 13) % 40; /* varies, as a real CPU's does */
+        put(branch.from), put(branch.to), put(cycles << 4 | 2);
+        fprintf(text, " %#" PRIx64 "/%#" PRIx64 "/P/-/-/%u ", branch.from, branch.to, cycles);
+    }
+    fputc('\n', text);
+    samples++;
+}
+
+/* The last memory access of a call or a return is to the slot of its return address. */
+static void note_slot(unsigned cpu, uint32_t info, uint64_t address, void *argument)
+{
+    (void)info, (void)argument;
+    if (cpu == 0)
+        last_slot = address;
+}
+
+static void track_stack(const struct block *from)
+{
+    if (from->kind != CALL && from->kind != RETURN)
+        return;
+    while (stack_size && slots[stack_size - 1] <= last_slot) /* also drops what an exception unwound */
+        stack_size--;
+    if (from->kind == CALL && stack_size < MAX_STACK)
+        slots[stack_size] = last_slot, stack[stack_size++] = from->end;
+}
+
+static void enter_block(unsigned cpu, void *argument)
+{
+    if (cpu != 0)
+        return;
+    const struct block *from = previous, *to = previous = argument;
+    if (!from || from->kind == FALLS_THROUGH || (from->kind == CONDITIONAL && from->end == to->start))
+        return;
+    ring[taken++ % RING] = (struct span){from->last, to->start};
+    track_stack(from);
+    if (--countdown)
+        return;
+    seed = seed * 6364136223846793005u + 1442695040888963407u;
+    countdown = period - period / 16 + (seed >> 33) % (period / 8 + 1); /* jitter avoids aliasing */
+    if (samples < limit)
+        write_sample(to->start, from->kind);
+}
+
+static enum exit_kind classify(const uint8_t *code)
+{
+    while ((*code & 0xf0) == 0x40 || (*code && strchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf2\xf3", *code)))
+        code++;
+    if ((*code & 0xf0) == 0x70 || (*code & 0xfc) == 0xe0 || (*code == 0x0f && (code[1] & 0xf0) == 0x80))
+        return CONDITIONAL;
+    if (*code == 0xe8 || (*code == 0xff && (code[1] >> 3 & 7) == 2))
+        return CALL;
+    if (*code == 0xe9 || *code == 0xeb || (*code == 0xff && (code[1] >> 3 & 7) == 4))
+        return JUMP;
+    return *code == 0xc3 || *code == 0xc2 ? RETURN : FALLS_THROUGH;
+}
+
+static void translate_block(uint64_t id, void *tb)
+{
+    (void)id;
+    void *last = qemu_plugin_tb_get_insn(tb, qemu_plugin_tb_n_insns(tb) - 1);
+    uint64_t address = qemu_plugin_insn_vaddr(last);
+    uint8_t code[32] = {0};
+    struct block *block = malloc(sizeof *block);
+    memcpy(code, qemu_plugin_insn_data(last), qemu_plugin_insn_size(last));
+    *block = (struct block){qemu_plugin_tb_vaddr(tb), address, address + qemu_plugin_insn_size(last), classify(code)};
+    if (!map_count) /* the kernel reports the program before its loader */
+        notice_code_at(qemu_plugin_start_code());
+    notice_code_at(block->start);
+    if (block->kind == CALL || block->kind == RETURN)
+        qemu_plugin_register_vcpu_mem_cb(last, note_slot, 0, READS_AND_WRITES, NULL);
+    qemu_plugin_register_vcpu_tb_exec_cb(tb, enter_block, 0, block);
+}
+
+static void finish(uint64_t id, void *argument)
+{
+    (void)id, (void)argument;
+    put_file_header(ftell(data) - 104 - sizeof(struct perf_event_attr) - 16);
+    fclose(data), fclose(text);
+    fprintf(stderr, "lbrsim: %" PRIu64 " taken branches, %" PRIu64 " samples\n", taken, samples);
+}
+
+static FILE *create(const char *prefix, const char *suffix)
+{
+    char path[4096];
+    snprintf(path, sizeof path, "%s%s", prefix, suffix);
+    FILE *file = fopen(path, "wbe");
+    if (!file)
+        perror(path);
+    return file;
+}
+
+int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
+{
+    const char *out = "perf";
+    (void)info;
+    for (int i = 0; i < argc; i++) {
+        if (strncmp(argv[i], "out=", 4) == 0)
+            out = argv[i] + 4;
+        else if (!sscanf(argv[i], "period=%lu", &period) && !sscanf(argv[i], "depth=%lu", &depth) &&
+                 !sscanf(argv[i], "stacks=%lu", &stacks) && !sscanf(argv[i], "pid=%lu", &pid) &&
+                 !sscanf(argv[i], "limit=%lu", &limit) && !sscanf(argv[i], "seed=%lu", &seed))
+            return fprintf(stderr, "lbrsim: unknown option %s\n", argv[i]), 1;
+    }
+    if (period == 0 || depth == 0 || depth > RING)
+        return fprintf(stderr, "lbrsim: period must be positive and depth 1 to %d\n", RING), 1;
+    if (!(text = create(out, ".txt")) || !(data = create(out, ".data")))
+        return 1;
+    countdown = period;
+    put_file_header(0);
+    qemu_plugin_register_vcpu_tb_trans_cb(id, translate_block);
+    qemu_plugin_register_atexit_cb(id, finish, NULL);
+    return 0;
+}

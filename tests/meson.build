@@ -1,0 +1,31 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+python = find_program('/usr/bin/python3', 'python3', required: get_option('tests'))
+if not cmocka.found() or not python.found()
+    subdir_done()
+endif
+
+# Tests are found by name, so that none can be forgotten. After adding one, run `meson setup --reconfigure`.
+found = {}
+foreach kind, pattern : {'unit': '*_test.c', 'fuzz': '*_fuzz.c', 'probes': '*.c', 'cli': 'test_*.py'}
+    found += {kind: run_command('sh', '-c', 'cd "$0" && find . -path "./$1/$2" | sort', meson.current_source_dir(),
+                                kind, pattern, check: true).stdout().split()}
+endforeach
+
+foreach file : found['unit']
+    test(fs.stem(file), executable(fs.stem(file), file, dependencies: [core, cmocka]), suite: 'unit', timeout: 300)
+endforeach
+
+# Without libFuzzer, a fuzz target runs each file that it is given once.
+programs = []
+foreach file : found['fuzz']
+    programs += executable(fs.stem(file), file, get_option('fuzzers') ? [] : 'fuzz/replay.c', dependencies: core,
+                           link_args: get_option('fuzzers') ? '-fsanitize=fuzzer' : [])
+endforeach
+foreach file : found['probes']
+    programs += executable(fs.stem(file), file, dependencies: core)
+endforeach
+
+foreach file : found['cli']
+    test(fs.stem(file), python, args: ['-B', files('cli/run.py'), fs.stem(file)], depends: [profgen] + programs,
+         env: {'PROFGEN_BUILD': meson.project_build_root()}, protocol: 'tap', suite: 'cli', timeout: 900)
+endforeach

@@ -1,0 +1,15 @@
+/* The commands of the profgen program. Each has a file, and only reads options and prints. */
+#pragma once
+
+#include "base/error.h"
+
+struct command {
+    const char *name, *summary, *help;
+
+    /* `words` follow the command's name, and end in NULL. An error is printed and gives status 1. Otherwise the
+     * status is *status, which starts as 0. */
+    struct pg_error *(*run)(char **words, int *status);
+};
+
+extern const struct command convert_command, record_command, check_command, merge_command, show_command,
+    overlap_command, report_command, memprof_command;

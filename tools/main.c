@@ -1,0 +1,54 @@
+/* Chooses the command. Without a command's name, profgen converts, as llvm-profgen does. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/output.h"
+#include "base/vec.h"
+#include "command.h"
+#include "messages.h"
+
+#define X(name) &name##_command,
+static const struct command *const commands[] = {COMMANDS NULL};
+
+struct invocation {
+    char **words;
+    int status;
+};
+
+static struct pg_error *dispatch(void *context)
+{
+    struct invocation *invocation = context;
+    char **words = invocation->words;
+    const char *first = *words ? *words : "";
+    if (strcmp(first, "--version") == 0 || strcmp(first, "-version") == 0)
+        return pg_output_write("-", pg_str_of("profgen " PG_VERSION "\n"));
+    for (const struct command *const *command = commands; *command; command++)
+        if (strcmp(first, (*command)->name) == 0)
+            return (*command)->run(words + 1, &invocation->status);
+    if (commands[0] && (!*first || *first == '-' || *first == '@'))
+        return commands[0]->run(words, &invocation->status);
+    return pg_error_new("unknown command \"%s\"\n--help lists the commands", first);
+}
+
+/* Makes the write fail instead. Unlike an ignored signal, a handled one is not passed on to a recorded program. */
+static void survive(int number)
+{
+    (void)number;
+}
+
+int main(int argc, char **argv)
+{
+    static char line[BUFSIZ];
+    setvbuf(stderr, line, _IOLBF, sizeof line);
+    const int write_signals[] = {SIGPIPE, SIGXFSZ};
+    for (size_t i = 0; i < PG_LENGTH(write_signals); i++)
+        if (signal(write_signals[i], survive) == SIG_IGN)
+            signal(write_signals[i], SIG_IGN);
+
+    struct invocation invocation = {argv + (argc > 0), 0};
+    struct pg_error *error = pg_guard(dispatch, &invocation);
+    if (!error)
+        return invocation.status;
+    say_error(error);
+    return 1;
+}

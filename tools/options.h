@@ -1,0 +1,55 @@
+/* Options in LLVM's style: one dash or two, "=value" or a separate word, "=0" or "=false" on switches, and @FILE. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/str.h"
+#include "base/vec.h"
+#include "command.h"
+
+typedef PG_VEC(const char *) texts;
+
+enum option_kind {
+    OPTION_SWITCH,
+    OPTION_TEXT,
+    OPTION_TEXTS,
+    OPTION_COUNT,
+    OPTION_INTEGER,
+    OPTION_REAL,
+    OPTION_REFUSAL,
+};
+
+struct option {
+    const char *names; /* separated by spaces */
+    enum option_kind kind;
+    void *value;
+    bool *given; /* may be NULL */
+    const char *refusal;
+};
+
+#define OPTION_KIND(target)                                                                                            \
+    _Generic((target),                                                                                                 \
+        bool *: OPTION_SWITCH,                                                                                         \
+        const char **: OPTION_TEXT,                                                                                    \
+        texts *: OPTION_TEXTS,                                                                                         \
+        uint64_t *: OPTION_COUNT,                                                                                      \
+        int64_t *: OPTION_INTEGER,                                                                                     \
+        double *: OPTION_REAL)
+#define OPTION_NOTED(names, target, given) {names, OPTION_KIND(target), (void *)(target), given, NULL}
+#define OPTION(names, target) OPTION_NOTED(names, target, NULL)
+#define OPTION_REFUSED(names, why) {names, OPTION_REFUSAL, NULL, NULL, why}
+
+struct command_line {
+    texts operands;
+    bool operand_ends_options; /* set it when the operands are another command */
+    struct pg_arena arena;     /* holds the words of response files */
+};
+
+/* --help prints the command's help and exits. */
+struct pg_error *parse_options(struct command_line *line, char **words, const struct command *command,
+                               const struct option *options, size_t count);
+void command_line_deinit(struct command_line *line);
+
+#define AUTO_COMMAND_LINE __attribute__((cleanup(command_line_deinit)))
+
+/* Checks --threads, in which 0 stands for every processor. */
+struct pg_error *thread_count(uint64_t option, unsigned *ret);
