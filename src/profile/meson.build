@@ -1,3 +1,6 @@
 sources += files(
+    'layout.c',
+    'outline.c',
     'profile.c',
+    'summary.c',
 )

@@ -144,11 +144,17 @@ static size_t call_from(const struct pg_node *node, pg_location location, uint32
     return at;
 }
 
-uint64_t *pg_node_line(struct pg_profile *profile, struct pg_node *node, pg_location location)
+static size_t add_line(struct pg_profile *profile, struct pg_node *node, pg_location location)
 {
     size_t at = line_from(node, location);
     if (at == node->lines.count || node->lines.items[at].location != location)
         LIST_INSERT(profile, &node->lines, at, (struct pg_line){location, 0});
+    return at;
+}
+
+uint64_t *pg_node_line(struct pg_profile *profile, struct pg_node *node, pg_location location)
+{
+    size_t at = add_line(profile, node, location);
     return &node->lines.items[at].count;
 }
 
@@ -198,8 +204,12 @@ bool pg_node_add(struct pg_profile *profile, struct pg_node *to, const struct pg
     to->checksum = from->checksum;
     pg_count_add(&to->total, from->total);
     pg_count_add(&to->head, from->head);
-    PG_EACH (line, &from->lines)
-        pg_count_add(pg_node_line(profile, to, line->location), line->count);
+    size_t next = 0;
+    PG_EACH (line, &from->lines) {
+        if (next == to->lines.count || to->lines.items[next].location != line->location)
+            next = add_line(profile, to, line->location);
+        pg_count_add(&to->lines.items[next++].count, line->count);
+    }
     PG_EACH (call, &from->calls)
         pg_count_add(pg_node_call(profile, to, call->location, call->name), call->count);
     return true;

@@ -1,0 +1,32 @@
+/* The constants of LLVM's binary profile formats. */
+#pragma once
+
+#include <stdint.h>
+
+/* "SPROF42" and a byte for the format. */
+#define PG_MAGIC_BINARY UINT64_C(0x5350524f463432ff)
+#define PG_MAGIC_EXTBINARY UINT64_C(0x5350524f46343204)
+enum { PG_BINARY_VERSION = 103 };
+
+enum pg_section_type {
+    PG_SECTION_SUMMARY = 1,
+    PG_SECTION_NAMES = 2,
+    PG_SECTION_SYMBOLS = 3,
+    PG_SECTION_OFFSETS = 4,
+    PG_SECTION_METADATA = 5,
+    PG_SECTION_CONTEXTS = 6,
+    PG_SECTION_PROFILES = 32,
+};
+
+/* An entry of the section table, as stored. */
+struct pg_profile_section {
+    uint64_t type;
+    uint32_t common_flags, flags;
+    uint64_t offset, size;
+};
+
+enum { PG_SECTION_COMPRESSED = 1 };
+enum { PG_SUMMARY_CONTEXTS = 2, PG_SUMMARY_FLOW_SENSITIVE = 4, PG_SUMMARY_PREINLINED = 16, PG_SUMMARY_VTABLES = 32 };
+enum { PG_NAMES_MD5 = 1, PG_NAMES_FIXED_LENGTH = 2, PG_NAMES_UNIQUE_SUFFIX = 4 };
+enum { PG_METADATA_CHECKSUMS = 1, PG_METADATA_ATTRIBUTES = 2 };
+enum { PG_OFFSETS_ORDERED = 1 };

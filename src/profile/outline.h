@@ -1,0 +1,51 @@
+/* A profile's nodes and names in the order of its files, which no id decides. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/sort.h"
+#include "profile/profile.h"
+
+struct pg_outline_entry {
+    const struct pg_node *node;
+    uint32_t end; /* the index after its descendants */
+    uint16_t depth; /* 0 at the top level */
+    bool is_function; /* a context with samples, or a function at the top level */
+};
+
+struct pg_outline {
+    const struct pg_profile *profile;
+    pg_u32s names; /* those in use, sorted */
+    pg_u32s ranks; /* by name id: its index in `names` */
+
+    /* Parents first; siblings by call site, then name. That is also the order of contexts. Leaves out what has no
+     * samples and leads to none. */
+    PG_VEC(struct pg_outline_entry) entries;
+
+    /* The values are indexes of entries, by descending total and then in their own order. */
+    pg_keyeds functions;
+
+    PG_VEC(struct pg_call) targets;
+};
+
+/* The outline is good until the profile changes. Fails if that is deeper than PG_MAX_DEPTH. */
+struct pg_error *pg_outline_init(struct pg_outline *outline, const struct pg_profile *profile);
+void pg_outline_deinit(struct pg_outline *outline);
+#define PG_AUTO_OUTLINE __attribute__((cleanup(pg_outline_deinit)))
+
+/* Points `child` at each entry right below `parent`, and at none where those are contexts of their own. */
+#define PG_EACH_INLINEE(child, outline, parent)                                                                        \
+    for (const struct pg_outline_entry *(child) = (parent) + 1;                                                        \
+         !(outline)->profile->kind.contexts && (child) < (outline)->entries.items + (parent)->end;                     \
+         (child) = (outline)->entries.items + (child)->end)
+
+uint32_t pg_outline_inlinee_count(const struct pg_outline *outline, const struct pg_outline_entry *entry);
+
+/* Sets outline->targets to the calls of a line, by descending count and then name. Ask for a node's lines in order,
+ * with *next_call starting at 0. */
+void pg_outline_take_targets(struct pg_outline *outline, const struct pg_node *node, pg_location location,
+                             uint32_t *next_call);
+
+void pg_sort_names(const struct pg_names *names, pg_u32s *ids);
+
+/* Appends "main:3.1 @ foo:2 @ bar". */
+void pg_buffer_context(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node);

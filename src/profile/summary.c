@@ -1,0 +1,106 @@
+#include "profile/summary.h"
+
+#include "base/sort.h"
+
+static const uint32_t cutoffs[PG_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000, 600000, 700000,
+                                                  800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999};
+
+struct tally {
+    struct pg_summary *summary;
+    struct pg_table index;
+    pg_keyeds frequencies; /* of each count but zero */
+};
+
+static void add_count(struct tally *tally, uint64_t count)
+{
+    uint32_t id = pg_table_get(&tally->index, count, 0);
+    if (!id) {
+        pg_vec_push(&tally->frequencies, (struct pg_keyed){count, 0});
+        id = (uint32_t)tally->frequencies.count;
+        pg_table_put(&tally->index, count, 0, id);
+    }
+    tally->frequencies.items[id - 1].value++;
+}
+
+static void add_body(struct tally *tally, const struct pg_node *node)
+{
+    tally->summary->counts += node->lines.count;
+    PG_EACH (line, &node->lines)
+        if (line->count)
+            add_count(tally, line->count);
+    PG_EACH (child, &node->children)
+        if (child->node->has_samples && !(child->node->attributes & PG_DUPLICATED_INTO_BASE))
+            add_body(tally, child->node);
+}
+
+static void add_function(struct tally *tally, const struct pg_node *node)
+{
+    if (!node->has_samples)
+        return;
+    tally->summary->functions++;
+    tally->summary->max_head = PG_MAX(tally->summary->max_head, node->head);
+    add_body(tally, node);
+}
+
+static void add_contexts(struct tally *tally, struct pg_profile *profile)
+{
+    PG_AUTO_PROFILE struct pg_profile merged = {0};
+    PG_AUTO_FREE pg_nodes contexts = {0};
+    pg_profile_nodes(profile, &contexts);
+    PG_EACH (context, &contexts) {
+        if (!(*context)->has_samples)
+            continue;
+        struct pg_node without_calls = **context;
+        without_calls.calls.count = 0;
+        pg_node_add(&merged, pg_node_child(&merged, &merged.root, 0, without_calls.name), &without_calls);
+    }
+    PG_EACH (child, &merged.root.children)
+        add_function(tally, child->node);
+}
+
+static void find_cutoffs(const pg_keyeds *ascending, struct pg_summary *summary)
+{
+    PG_EACH (entry, ascending) {
+        pg_count_add(&summary->total, pg_count_times(entry->key, entry->value));
+        summary->max = entry->key;
+    }
+    struct pg_cutoff reached = {0};
+    uint64_t sum = 0;
+    size_t left = ascending->count;
+    for (size_t i = 0; i < PG_CUTOFF_COUNT; i++) {
+        uint64_t wanted = (uint64_t)((unsigned __int128)summary->total * cutoffs[i] / PG_CUTOFF_SCALE);
+        while (sum < wanted && left) {
+            const struct pg_keyed *entry = &ascending->items[--left];
+            pg_count_add(&sum, pg_count_times(entry->key, entry->value));
+            reached.least = entry->key;
+            reached.counts += entry->value;
+        }
+        reached.cutoff = cutoffs[i];
+        summary->cutoffs[i] = reached;
+    }
+}
+
+void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret)
+{
+    *ret = (struct pg_summary){0};
+    struct tally tally = {.summary = ret};
+    if (profile->kind.contexts)
+        add_contexts(&tally, profile);
+    else
+        PG_EACH (child, &profile->root.children)
+            add_function(&tally, child->node);
+    pg_sort_keyed(tally.frequencies.items, tally.frequencies.count);
+    find_cutoffs(&tally.frequencies, ret);
+    pg_table_deinit(&tally.index);
+    free(tally.frequencies.items);
+}
+
+uint64_t pg_summary_threshold(const struct pg_summary *summary, uint32_t cutoff)
+{
+    if (!cutoff)
+        return UINT64_MAX;
+    size_t at = 0;
+    while (at + 1 < PG_CUTOFF_COUNT && summary->cutoffs[at].cutoff < cutoff)
+        at++;
+    return summary->cutoffs[at].least;
+}

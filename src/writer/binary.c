@@ -1,0 +1,73 @@
+#include "profile/encoding.h"
+#include "writer/formats.h"
+
+void pg_encode_summary(const struct pg_summary *summary, pg_buffer *out)
+{
+    uint64_t fields[] = {summary->total,  summary->max,       summary->max_head,
+                         summary->counts, summary->functions, PG_CUTOFF_COUNT};
+    for (size_t i = 0; i < PG_LENGTH(fields); i++)
+        pg_buffer_uleb(out, fields[i]);
+    for (size_t i = 0; i < PG_CUTOFF_COUNT; i++) {
+        pg_buffer_uleb(out, summary->cutoffs[i].cutoff);
+        pg_buffer_uleb(out, summary->cutoffs[i].least);
+        pg_buffer_uleb(out, summary->cutoffs[i].counts);
+    }
+}
+
+void pg_encode_names(const struct pg_outline *outline, pg_buffer *out)
+{
+    pg_buffer_uleb(out, outline->names.count);
+    PG_EACH (id, &outline->names) {
+        struct pg_str name = pg_names_text(&outline->profile->names, *id);
+        pg_vec_append(out, name.data, name.size + 1);
+    }
+}
+
+static void put_body(struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key, pg_buffer *out)
+{
+    const struct pg_node *node = entry->node;
+    pg_buffer_uleb(out, key);
+    pg_buffer_uleb(out, node->total);
+    pg_buffer_uleb(out, node->lines.count);
+    uint32_t next_call = 0;
+    PG_EACH (line, &node->lines) {
+        pg_encode_location(line->location, out);
+        pg_buffer_uleb(out, line->count);
+        pg_outline_take_targets(outline, node, line->location, &next_call);
+        pg_buffer_uleb(out, outline->targets.count);
+        PG_EACH (call, &outline->targets) {
+            pg_buffer_uleb(out, outline->ranks.items[call->name]);
+            pg_buffer_uleb(out, call->count);
+        }
+    }
+    pg_buffer_uleb(out, pg_outline_inlinee_count(outline, entry));
+    PG_EACH_INLINEE (inlinee, outline, entry) {
+        pg_encode_location(inlinee->node->site, out);
+        put_body(outline, inlinee, outline->ranks.items[inlinee->node->name], out);
+    }
+}
+
+void pg_encode_function(struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key, pg_buffer *out)
+{
+    pg_buffer_uleb(out, entry->node->head);
+    put_body(outline, entry, key, out);
+}
+
+struct pg_error *pg_encode_binary(struct pg_outline *outline, const struct pg_summary *summary, pg_buffer *out)
+{
+    struct pg_profile_kind kind = outline->profile->kind;
+    if (kind.contexts || kind.probes || pg_outline_has_hashes(outline))
+        return pg_error_new("the binary format cannot hold %s\nwrite ext-binary or text instead",
+                            kind.contexts ? "full contexts"
+                            : kind.probes ? "pseudo-probes"
+                                          : "MD5 names");
+    pg_buffer_uleb(out, PG_MAGIC_BINARY);
+    pg_buffer_uleb(out, PG_BINARY_VERSION);
+    pg_encode_summary(summary, out);
+    pg_encode_names(outline, out);
+    PG_EACH (function, &outline->functions) {
+        const struct pg_outline_entry *entry = &outline->entries.items[function->value];
+        pg_encode_function(outline, entry, outline->ranks.items[entry->node->name], out);
+    }
+    return NULL;
+}

@@ -1,0 +1,29 @@
+/* The writers of the formats, and the parts that the two binary ones share. */
+#pragma once
+
+#include "profile/outline.h"
+#include "profile/summary.h"
+#include "writer/writer.h"
+
+struct pg_error *pg_encode_text(struct pg_outline *outline, pg_buffer *out);
+struct pg_error *pg_encode_binary(struct pg_outline *outline, const struct pg_summary *summary, pg_buffer *out);
+void pg_encode_extbinary(struct pg_outline *outline, const struct pg_summary *summary,
+                         const struct pg_write_options *options, pg_buffer *out);
+
+static inline void pg_encode_location(pg_location location, pg_buffer *out)
+{
+    pg_buffer_uleb(out, pg_location_line(location));
+    pg_buffer_uleb(out, pg_location_discriminator(location));
+}
+
+void pg_encode_summary(const struct pg_summary *summary, pg_buffer *out);
+void pg_encode_names(const struct pg_outline *outline, pg_buffer *out);
+
+/* `key` is the index of its name or its context. */
+void pg_encode_function(struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key, pg_buffer *out);
+
+/* Whether a name in use is known only by its MD5. */
+static inline bool pg_outline_has_hashes(const struct pg_outline *outline)
+{
+    return outline->names.count && outline->profile->names.all.items[outline->names.items[0]].hashed;
+}

@@ -1,0 +1,6 @@
+sources += files(
+    'binary.c',
+    'extbinary.c',
+    'text.c',
+    'writer.c',
+)

@@ -1,0 +1,38 @@
+#include "base/output.h"
+#include "writer/formats.h"
+
+struct pg_error *pg_format_parse(const char *name, enum pg_format *ret)
+{
+    static const char *const names[] = {"text", "binary", "extbinary", "gcc"};
+    for (size_t i = 0; i < PG_LENGTH(names); i++) {
+        if (strcmp(name, names[i]) == 0) {
+            *ret = (enum pg_format)i;
+            return NULL;
+        }
+    }
+    return pg_error_new("unknown format \"%s\"\nchoose extbinary, text, binary or gcc", name);
+}
+
+struct pg_error *pg_profile_encode(struct pg_profile *profile, const struct pg_write_options *options, pg_buffer *out)
+{
+    PG_AUTO_OUTLINE struct pg_outline outline = {0};
+    PG_TRY(pg_outline_init(&outline, profile));
+    if (options->format == PG_FORMAT_TEXT)
+        return pg_encode_text(&outline, out);
+    if (options->format == PG_FORMAT_GCC)
+        return pg_error_new("the gcc format is not supported");
+
+    struct pg_summary summary;
+    pg_summary_of(profile, &summary);
+    if (options->format == PG_FORMAT_BINARY)
+        return pg_encode_binary(&outline, &summary, out);
+    pg_encode_extbinary(&outline, &summary, options, out);
+    return NULL;
+}
+
+struct pg_error *pg_profile_write(struct pg_profile *profile, const struct pg_write_options *options, const char *path)
+{
+    PG_AUTO_FREE pg_buffer bytes = {0};
+    PG_TRY(pg_profile_encode(profile, options, &bytes));
+    return pg_output_write(path, pg_buffer_str(&bytes));
+}
