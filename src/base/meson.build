@@ -2,6 +2,7 @@ sources += files(
     'arena.c',
     'buffer.c',
     'decompress.c',
+    'demangle.c',
     'error.c',
     'input.c',
     'location.c',
@@ -13,3 +14,6 @@ sources += files(
     'table.c',
     'threads.c',
 )
+
+# Only the demangler, which is C, is taken from this archive. It comes with g++ and with clang.
+libraries += cc.find_library('supc++')

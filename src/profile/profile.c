@@ -2,9 +2,9 @@
 
 #include "base/sort.h"
 
-static void *grow_list(struct pg_profile *profile, const void *items, uint32_t *capacity, size_t size)
+static void *grow_list(struct pg_profile *profile, const void *items, uint32_t *capacity, uint32_t wanted, size_t size)
 {
-    uint32_t grown = *capacity ? 2 * *capacity : 2;
+    uint32_t grown = PG_MAX(2 * *capacity, wanted);
     void *moved = pg_arena_alloc(&profile->arena, grown * size);
     if (*capacity)
         memcpy(moved, items, *capacity * size);
@@ -15,7 +15,7 @@ static void *grow_list(struct pg_profile *profile, const void *items, uint32_t *
 #define LIST_INSERT(profile, list, at, ...)                                                                            \
     do {                                                                                                               \
         if ((list)->count == (list)->capacity)                                                                         \
-            (list)->items = grow_list(profile, (list)->items, &(list)->capacity, sizeof *(list)->items);               \
+            (list)->items = grow_list(profile, (list)->items, &(list)->capacity, 2, sizeof *(list)->items);             \
         if ((at) < (list)->count)                                                                                      \
             memmove((list)->items + (at) + 1, (list)->items + (at), ((list)->count - (at)) * sizeof *(list)->items);   \
         (list)->items[at] = (__VA_ARGS__);                                                                             \
@@ -144,6 +144,12 @@ static size_t call_from(const struct pg_node *node, pg_location location, uint32
     return at;
 }
 
+void pg_node_reserve_lines(struct pg_profile *profile, struct pg_node *node, uint32_t count)
+{
+    if (count > node->lines.capacity)
+        node->lines.items = grow_list(profile, node->lines.items, &node->lines.capacity, count, sizeof(struct pg_line));
+}
+
 static size_t add_line(struct pg_profile *profile, struct pg_node *node, pg_location location)
 {
     size_t at = line_from(node, location);
@@ -204,6 +210,7 @@ bool pg_node_add(struct pg_profile *profile, struct pg_node *to, const struct pg
     to->checksum = from->checksum;
     pg_count_add(&to->total, from->total);
     pg_count_add(&to->head, from->head);
+    pg_node_reserve_lines(profile, to, from->lines.count);
     size_t next = 0;
     PG_EACH (line, &from->lines) {
         if (next == to->lines.count || to->lines.items[next].location != line->location)

@@ -88,6 +88,9 @@ void pg_node_attach(struct pg_profile *profile, struct pg_node *parent, pg_locat
 typedef bool pg_node_test(struct pg_node *node, void *context);
 void pg_node_prune(struct pg_profile *profile, struct pg_node *node, pg_node_test *unwanted, void *context);
 
+/* Makes room for this many lines in all. */
+void pg_node_reserve_lines(struct pg_profile *profile, struct pg_node *node, uint32_t count);
+
 /* These add a zero count if it is absent. The pointer is good until the node's next change. */
 uint64_t *pg_node_line(struct pg_profile *profile, struct pg_node *node, pg_location location);
 uint64_t *pg_node_call(struct pg_profile *profile, struct pg_node *node, pg_location location, uint32_t name);

@@ -1,0 +1,77 @@
+#include "reader/decoder.h"
+
+_Static_assert(PG_MAX_DEPTH == 4096 && PG_MAX_FANOUT == 65536, "the messages state the limits");
+
+void pg_decoder_fail(struct pg_decoder *decoder, const char *problem)
+{
+    if (decoder->in.failed)
+        return;
+    decoder->problem = problem;
+    decoder->problem_offset = pg_cursor_offset(&decoder->in);
+    pg_cursor_fail(&decoder->in);
+}
+
+struct pg_error *pg_decoder_error(const struct pg_decoder *decoder, const char *name, const char *part)
+{
+    if (decoder->problem)
+        return pg_error_new("%s: byte %zu of %s: %s", name, decoder->problem_offset, part, decoder->problem);
+    if (decoder->in.failed)
+        return pg_error_new("%s: %s is cut short or damaged\ncopy or generate the profile again", name, part);
+    return NULL;
+}
+
+struct pg_node *pg_decoder_child(struct pg_decoder *decoder, struct pg_node *parent, pg_location site, uint32_t name,
+                                 size_t depth)
+{
+    if (depth > PG_MAX_DEPTH)
+        pg_decoder_fail(decoder, "a context or inline chain has more than 4096 frames");
+    if (decoder->in.failed)
+        return NULL;
+    struct pg_node *child = pg_node_child(decoder->profile, parent, site, name);
+    if (depth > 1 && parent->children.count > PG_MAX_FANOUT)
+        pg_decoder_fail(decoder, "a function has more than 65536 inlinees or callee contexts");
+    return child;
+}
+
+/* Keeping a list sorted costs as much as the items that a new one goes in front of. */
+#define COMES_TOO_LATE(list, at)                                                                                       \
+    ((list).count > PG_MAX_FANOUT && (at) <= (list).items[(list).count - PG_MAX_FANOUT - 1].location)
+
+void pg_decoder_add_line(struct pg_decoder *decoder, struct pg_node *node, pg_location location, uint64_t count)
+{
+    if (COMES_TOO_LATE(node->lines, location))
+        pg_decoder_fail(decoder, "a line is more than 65536 places out of order");
+    if (!decoder->in.failed)
+        pg_count_add(pg_node_line(decoder->profile, node, location), count);
+}
+
+void pg_decoder_add_call(struct pg_decoder *decoder, struct pg_node *node, pg_location location, uint32_t name,
+                         uint64_t count)
+{
+    if (COMES_TOO_LATE(node->calls, location))
+        pg_decoder_fail(decoder, "a line has more than 65536 call targets, or is that far out of order");
+    if (!decoder->in.failed)
+        pg_count_add(pg_node_call(decoder->profile, node, location, name), count);
+}
+
+void pg_decoder_set_checksum(struct pg_decoder *decoder, struct pg_node *node, uint64_t checksum)
+{
+    if (node->checksum && node->checksum != checksum)
+        pg_decoder_fail(decoder, "a function has two different checksums");
+    node->checksum = checksum;
+}
+
+void pg_decoder_set_attributes(struct pg_decoder *decoder, struct pg_node *node, uint64_t attributes)
+{
+    if (attributes > UINT16_MAX)
+        pg_decoder_fail(decoder, "a function has unknown attributes");
+    node->attributes = (uint16_t)attributes;
+}
+
+uint32_t pg_decoder_name(struct pg_decoder *decoder, uint64_t index)
+{
+    if (index < decoder->names.count)
+        return decoder->names.items[index];
+    pg_decoder_fail(decoder, "a name is missing from the name table");
+    return 0;
+}

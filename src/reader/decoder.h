@@ -1,0 +1,45 @@
+/* What the readers of all formats share. The first problem stops the cursor, so callers need check only in loops. */
+#pragma once
+
+#include "base/cursor.h"
+#include "reader/reader.h"
+
+struct pg_decoder {
+    struct pg_profile *profile;
+    struct pg_cursor in;
+    const char *problem;
+    size_t problem_offset;
+    pg_u32s names; /* the file's name table */
+    pg_nodes contexts;
+};
+
+void pg_decoder_fail(struct pg_decoder *decoder, const char *problem);
+
+/* The problem of a binary file, if it has one. `part` is what the cursor covers. */
+struct pg_error *pg_decoder_error(const struct pg_decoder *decoder, const char *name, const char *part);
+
+/* Finds or adds a child, whose depth is 1 at the top level. NULL after a problem. */
+struct pg_node *pg_decoder_child(struct pg_decoder *decoder, struct pg_node *parent, pg_location site, uint32_t name,
+                                 size_t depth);
+void pg_decoder_add_line(struct pg_decoder *decoder, struct pg_node *node, pg_location location, uint64_t count);
+void pg_decoder_add_call(struct pg_decoder *decoder, struct pg_node *node, pg_location location, uint32_t name,
+                         uint64_t count);
+void pg_decoder_set_checksum(struct pg_decoder *decoder, struct pg_node *node, uint64_t checksum);
+void pg_decoder_set_attributes(struct pg_decoder *decoder, struct pg_node *node, uint64_t attributes);
+
+/* The id of an entry in the file's name table. */
+uint32_t pg_decoder_name(struct pg_decoder *decoder, uint64_t index);
+
+struct pg_error *pg_decode_text(struct pg_decoder *decoder, const char *name);
+
+/* These start after the magic number and version. */
+struct pg_error *pg_decode_binary(struct pg_decoder *decoder, const char *name);
+struct pg_error *pg_decode_extbinary(struct pg_decoder *decoder, const char *name, struct pg_profile_file *file);
+
+/* Parts of both. */
+pg_location pg_decode_location(struct pg_decoder *decoder);
+void pg_decode_names(struct pg_decoder *decoder, uint32_t flags);
+struct pg_node *pg_decode_context(struct pg_decoder *decoder);
+
+/* Reads to the cursor's end, and returns how many there were. */
+uint64_t pg_decode_functions(struct pg_decoder *decoder);

@@ -1,0 +1,137 @@
+#include "base/decompress.h"
+#include "reader/decoder.h"
+
+static void read_kind(struct pg_decoder *decoder, uint32_t flags)
+{
+    struct pg_profile_kind *kind = &decoder->profile->kind;
+    if (decoder->profile->root.children.count)
+        pg_decoder_fail(decoder, "the summary comes after the functions");
+    if (flags & PG_SUMMARY_VTABLES)
+        pg_decoder_fail(decoder, "vtable type profiles are not supported");
+    kind->contexts = flags & PG_SUMMARY_CONTEXTS;
+    kind->flow_sensitive = flags & PG_SUMMARY_FLOW_SENSITIVE;
+    kind->preinlined = flags & PG_SUMMARY_PREINLINED;
+}
+
+static void read_contexts(struct pg_decoder *decoder)
+{
+    struct pg_cursor *in = &decoder->in;
+    uint64_t count = pg_cursor_uleb(in);
+    if (count && !decoder->profile->kind.contexts)
+        pg_decoder_fail(decoder, "a profile without contexts has a context table");
+
+    /* The table is sorted, so a context mostly repeats the frames of the one before. */
+    PG_AUTO_FREE pg_nodes path = {0};
+    for (decoder->contexts.count = 0; count && !in->failed; count--) {
+        uint64_t frames = pg_cursor_uleb(in);
+        if (!frames)
+            pg_decoder_fail(decoder, "a context is empty");
+        struct pg_node *node = &decoder->profile->root;
+        pg_location site = 0;
+        for (size_t i = 0; i < frames && !in->failed; i++) {
+            uint32_t name = pg_decoder_name(decoder, pg_cursor_uleb(in));
+            if (i == path.count || path.items[i]->name != name || path.items[i]->site != site) {
+                path.count = i;
+                pg_vec_push(&path, pg_decoder_child(decoder, node, site, name, i + 1));
+            }
+            node = path.items[i];
+            site = pg_decode_location(decoder);
+        }
+        pg_vec_push(&decoder->contexts, node);
+    }
+}
+
+static void read_symbols(struct pg_decoder *decoder)
+{
+    struct pg_profile *profile = decoder->profile;
+    while (pg_cursor_left(&decoder->in))
+        pg_vec_push(&profile->symbols, pg_names_intern(&profile->names, pg_cursor_string(&decoder->in)));
+}
+
+static void read_metadata(struct pg_decoder *decoder, struct pg_node *node, uint32_t flags, size_t depth)
+{
+    struct pg_cursor *in = &decoder->in;
+    if (!node || !node->has_samples) {
+        pg_decoder_fail(decoder, "there is metadata for a function that has no profile");
+        return;
+    }
+    if (flags & PG_METADATA_CHECKSUMS)
+        pg_decoder_set_checksum(decoder, node, pg_cursor_uleb(in));
+    if (flags & PG_METADATA_ATTRIBUTES)
+        pg_decoder_set_attributes(decoder, node, pg_cursor_uleb(in));
+    if (decoder->profile->kind.contexts)
+        return;
+    for (uint64_t inlinees = pg_cursor_uleb(in); inlinees && !in->failed; inlinees--) {
+        pg_location site = pg_decode_location(decoder);
+        uint32_t name = pg_decoder_name(decoder, pg_cursor_uleb(in));
+        read_metadata(decoder, pg_decoder_child(decoder, node, site, name, depth + 1), flags, depth + 1);
+    }
+}
+
+static void read_section(struct pg_decoder *decoder, const struct pg_profile_section *section)
+{
+    switch (section->type) {
+    case PG_SECTION_SUMMARY: read_kind(decoder, section->flags); break;
+    case PG_SECTION_NAMES: pg_decode_names(decoder, section->flags); break;
+    case PG_SECTION_CONTEXTS: read_contexts(decoder); break;
+    case PG_SECTION_PROFILES: pg_decode_functions(decoder); break;
+    case PG_SECTION_SYMBOLS: read_symbols(decoder); break;
+    case PG_SECTION_METADATA:
+        decoder->profile->kind.probes |= (section->flags & PG_METADATA_CHECKSUMS) != 0;
+        while (pg_cursor_left(&decoder->in))
+            read_metadata(decoder, pg_decode_context(decoder), section->flags, 1);
+        break;
+    default: break; /* the offsets are only an index, and the format lets readers skip what they do not know */
+    }
+}
+
+static void expand(struct pg_decoder *decoder, struct pg_arena *arena)
+{
+    uint64_t size = pg_cursor_uleb(&decoder->in);
+    struct pg_str packed = pg_cursor_take(&decoder->in, pg_cursor_uleb(&decoder->in)), expanded;
+    if (!decoder->in.failed && pg_decompress_whole(PG_CODEC_ZLIB, packed, size, arena, &expanded))
+        decoder->in = pg_cursor_at(expanded, 0);
+    else
+        pg_decoder_fail(decoder, "the compressed data is damaged, or claims more than the limit of 16 GiB");
+}
+
+static void read_table(struct pg_decoder *decoder, size_t file_size, struct pg_profile_file *file)
+{
+    struct pg_cursor *in = &decoder->in;
+    uint64_t covered = 0;
+    for (uint64_t left = pg_cursor_u64(in); left; left--) {
+        struct pg_profile_section section;
+        struct pg_str entry = pg_cursor_take(in, sizeof section);
+        if (in->failed)
+            return;
+        memcpy(&section, entry.data, sizeof section);
+        pg_vec_push(&file->sections, section);
+        if (section.offset > file_size || section.size > file_size - section.offset)
+            pg_cursor_fail(in);
+        covered += section.size;
+        if (covered > file_size)
+            pg_decoder_fail(decoder, "sections overlap");
+    }
+}
+
+struct pg_error *pg_decode_extbinary(struct pg_decoder *decoder, const char *name, struct pg_profile_file *file)
+{
+    struct pg_str bytes = {decoder->in.start, (size_t)(decoder->in.end - decoder->in.start)};
+    read_table(decoder, bytes.size, file);
+    PG_TRY(pg_decoder_error(decoder, name, "the file"));
+    PG_EACH (section, &file->sections) {
+        if (!section->size)
+            continue;
+        struct pg_arena arena = {0};
+        decoder->in = pg_cursor_at((struct pg_str){bytes.data + section->offset, section->size}, 0);
+        if (section->common_flags & PG_SECTION_COMPRESSED)
+            expand(decoder, &arena);
+        read_section(decoder, section);
+        pg_arena_deinit(&arena);
+        if (decoder->in.failed) {
+            PG_AUTO_FREE char *part = pg_format("the %s section", pg_profile_section_name(section->type));
+            return pg_decoder_error(decoder, name, part);
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,7 @@
+sources += files(
+    'binary.c',
+    'decoder.c',
+    'extbinary.c',
+    'reader.c',
+    'text.c',
+)

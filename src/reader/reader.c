@@ -1,0 +1,51 @@
+#include <inttypes.h>
+
+#include "base/input.h"
+#include "reader/decoder.h"
+
+static struct pg_error *decode_format(struct pg_decoder *decoder, const char *name, struct pg_profile_file *file)
+{
+    struct pg_cursor header = decoder->in;
+    uint64_t magic = pg_cursor_uleb(&header), version = pg_cursor_uleb(&header);
+    if (magic != PG_MAGIC_BINARY && magic != PG_MAGIC_EXTBINARY) {
+        file->format = "text";
+        return pg_decode_text(decoder, name);
+    }
+    if (version != PG_BINARY_VERSION && !header.failed)
+        return pg_error_new("%s: version %" PRIu64 " of the profile format is not supported, only %d\n"
+                            "convert it with the llvm-profdata of its own release: merge --sample --text",
+                            name, version, PG_BINARY_VERSION);
+    decoder->in = header;
+    file->states_kind = magic == PG_MAGIC_EXTBINARY;
+    file->format = file->states_kind ? "extbinary" : "binary";
+    return file->states_kind ? pg_decode_extbinary(decoder, name, file) : pg_decode_binary(decoder, name);
+}
+
+static struct pg_error *decode(struct pg_profile *profile, struct pg_str bytes, const char *name,
+                               struct pg_profile_file *file)
+{
+    struct pg_decoder decoder = {.profile = profile, .in = pg_cursor_at(bytes, 0)};
+    struct pg_error *error = decode_format(&decoder, name, file);
+    free(decoder.names.items);
+    free((void *)decoder.contexts.items);
+    return error;
+}
+
+struct pg_error *pg_profile_decode(struct pg_profile *profile, struct pg_str bytes, const char *name)
+{
+    PG_AUTO_FREE struct pg_profile_file file = {0};
+    return decode(profile, bytes, name, &file);
+}
+
+struct pg_error *pg_profile_read_file(struct pg_profile *profile, const char *path, struct pg_profile_file *file)
+{
+    PG_AUTO_FREE pg_buffer bytes = {0};
+    PG_TRY(pg_input_load(path, &bytes));
+    return decode(profile, pg_buffer_str(&bytes), path, file);
+}
+
+struct pg_error *pg_profile_read(struct pg_profile *profile, const char *path)
+{
+    PG_AUTO_FREE struct pg_profile_file file = {0};
+    return pg_profile_read_file(profile, path, &file);
+}
