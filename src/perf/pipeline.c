@@ -1,0 +1,212 @@
+#include "perf/pipeline.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+
+#include "base/count.h"
+#include "base/threads.h"
+
+struct pipeline {
+    const struct pg_source *source;
+    struct pg_spaces *spaces;
+
+    pthread_mutex_t take_lock;
+    uint64_t taken;
+    bool exhausted;
+
+    pthread_mutex_t turn_lock;
+    pthread_cond_t turn_over;
+    uint64_t turn;
+    atomic_bool failed;
+
+    /* These belong to the worker whose turn it is. */
+    struct pg_recording_stats *stats;
+    uint64_t lines;
+    bool any_sample, has_stacks;
+};
+
+struct worker {
+    struct pipeline *pipeline;
+    unsigned index;
+    uint64_t number; /* of its chunk */
+    bool idle;
+    struct pg_chunk chunk;
+};
+
+static struct pg_error *take(void *context)
+{
+    struct worker *worker = context;
+    struct pipeline *pipeline = worker->pipeline;
+    worker->idle = pipeline->exhausted || pipeline->failed;
+    if (worker->idle)
+        return NULL;
+    worker->number = pipeline->taken++;
+    pipeline->exhausted = true; /* stays so if the source fails */
+    PG_TRY(pipeline->source->take(pipeline->source->context, &worker->chunk));
+    pipeline->exhausted = worker->chunk.last;
+    return NULL;
+}
+
+static struct pg_error *prepare(void *context)
+{
+    struct worker *worker = context;
+    struct pipeline *pipeline = worker->pipeline;
+    struct pg_chunk *chunk = &worker->chunk;
+    struct pg_batch *batch = &chunk->batch;
+    batch->samples.count = batch->branches.count = batch->frames.count = batch->images.count = 0;
+    chunk->bytes.count = chunk->origins.count = chunk->events.count = 0;
+    chunk->unread = chunk->lines = 0;
+    chunk->stats = (struct pg_recording_stats){0};
+    PG_TRY(pg_locked(&pipeline->take_lock, take, worker));
+    return worker->idle ? NULL : pipeline->source->parse(pipeline->source->context, chunk);
+}
+
+static void add_stats(struct pipeline *pipeline, const struct pg_chunk *chunk)
+{
+    struct pg_recording_stats *stats = pipeline->stats;
+    if (chunk->stats.malformed && !stats->malformed)
+        stats->first_malformed = pipeline->lines + chunk->stats.first_malformed;
+    pipeline->lines += chunk->lines;
+    stats->bytes += chunk->bytes.count;
+    stats->malformed += chunk->stats.malformed;
+    stats->without_branches += chunk->stats.without_branches;
+    stats->other_event += chunk->stats.other_event;
+    pg_count_add(&stats->lost, chunk->stats.lost);
+    stats->cut |= chunk->stats.cut;
+}
+
+static struct pg_error *resolve(struct pipeline *pipeline, struct pg_chunk *chunk)
+{
+    struct pg_batch *batch = &chunk->batch;
+    size_t kept = 0, event = 0;
+    pg_spaces_start_batch(pipeline->spaces);
+    for (size_t i = 0;; i++) {
+        for (; event < chunk->events.count && chunk->events.items[event].samples_before == i; event++)
+            PG_TRY(pg_spaces_apply(pipeline->spaces, &chunk->events.items[event], pipeline->stats));
+        if (i == batch->samples.count)
+            break;
+        struct pg_sample *sample = &batch->samples.items[i];
+        if (!pg_spaces_resolve(pipeline->spaces, batch, sample, &chunk->origins.items[i], pipeline->stats))
+            continue;
+        if (!pipeline->any_sample)
+            pipeline->has_stacks = sample->frame_count != 0;
+        pipeline->any_sample = true;
+        if (kept != i) {
+            batch->samples.items[kept] = *sample;
+            chunk->origins.items[kept] = chunk->origins.items[i];
+        }
+        kept++;
+    }
+    pipeline->stats->samples += kept;
+    pipeline->stats->other_process += batch->samples.count - kept;
+    batch->samples.count = kept;
+    batch->has_stacks = pipeline->has_stacks;
+    return NULL;
+}
+
+static struct pg_error *use_turn(struct pipeline *pipeline, struct pg_chunk *chunk)
+{
+    add_stats(pipeline, chunk);
+    if (chunk->refusal)
+        return pg_error_new("%s: line %" PRIu64 ": %s", pipeline->source->name, pipeline->lines, chunk->refusal);
+    PG_TRY(resolve(pipeline, chunk));
+    const struct pg_sink *sink = pipeline->spaces->sink;
+    if (sink->progress)
+        sink->progress(sink->context, chunk->progress, pipeline->source->size);
+    return NULL;
+}
+
+/* False if a worker has failed. */
+static bool await_turn(struct pipeline *pipeline, uint64_t number)
+{
+    pthread_mutex_lock(&pipeline->turn_lock);
+    while (pipeline->turn != number && !pipeline->failed)
+        pthread_cond_wait(&pipeline->turn_over, &pipeline->turn_lock);
+    pthread_mutex_unlock(&pipeline->turn_lock);
+    return !pipeline->failed;
+}
+
+static void end_turn(struct pipeline *pipeline, bool failed)
+{
+    pthread_mutex_lock(&pipeline->turn_lock);
+    if (failed)
+        pipeline->failed = true;
+    else
+        pipeline->turn++;
+    pthread_mutex_unlock(&pipeline->turn_lock);
+    pthread_cond_broadcast(&pipeline->turn_over);
+}
+
+/* A batch's flags hold for all its samples, so the sink gets a new batch wherever they change. */
+static struct pg_error *deliver(const struct worker *worker)
+{
+    const struct pg_sink *sink = worker->pipeline->spaces->sink;
+    const struct pg_chunk *chunk = &worker->chunk;
+    const struct pg_origin *origins = chunk->origins.items;
+    for (size_t first = 0, end = 0; first < chunk->batch.samples.count; first = end) {
+        struct pg_batch part = chunk->batch;
+        part.frames_are_offsets = origins[first].frames_are_offsets;
+        part.unmapped = origins[first].unmapped;
+        while (end < part.samples.count && origins[end].frames_are_offsets == part.frames_are_offsets &&
+               origins[end].unmapped == part.unmapped)
+            end++;
+        part.samples.items += first;
+        part.samples.count = end - first;
+        PG_TRY(sink->consume(sink->context, worker->index, &part));
+    }
+    return NULL;
+}
+
+static struct pg_error *process_chunks(void *context)
+{
+    struct worker *worker = context;
+    struct pipeline *pipeline = worker->pipeline;
+    for (;;) {
+        /* An error waits for its turn too, so that the first one in the recording is reported. */
+        struct pg_error *error = pg_guard(prepare, worker);
+        if (worker->idle || !await_turn(pipeline, worker->number)) {
+            pg_error_destroy(error);
+            return NULL;
+        }
+        PG_TRY(error);
+        PG_TRY(use_turn(pipeline, &worker->chunk));
+        end_turn(pipeline, false);
+        PG_TRY(deliver(worker));
+    }
+}
+
+static struct pg_error *work(void *context, size_t index)
+{
+    struct worker worker = {.pipeline = context, .index = (unsigned)index};
+    struct pg_error *error = pg_guard(process_chunks, &worker);
+    if (error)
+        end_turn(worker.pipeline, true);
+    struct pg_chunk *chunk = &worker.chunk;
+    free(chunk->bytes.items);
+    free(chunk->origins.items);
+    free(chunk->events.items);
+    free(chunk->batch.samples.items);
+    free(chunk->batch.branches.items);
+    free(chunk->batch.frames.items);
+    free(chunk->batch.images.items);
+    return error;
+}
+
+struct pg_error *pg_pipeline_run(const struct pg_source *source, struct pg_spaces *spaces,
+                                 struct pg_recording_stats *stats)
+{
+    struct pipeline pipeline = {
+        .source = source,
+        .spaces = spaces,
+        .stats = stats,
+        .take_lock = PTHREAD_MUTEX_INITIALIZER,
+        .turn_lock = PTHREAD_MUTEX_INITIALIZER,
+        .turn_over = PTHREAD_COND_INITIALIZER,
+    };
+    unsigned threads = PG_MAX(spaces->options->threads, 1);
+    struct pg_error *error = pg_parallel(threads, threads, work, &pipeline);
+    pthread_cond_destroy(&pipeline.turn_over);
+    pthread_mutex_destroy(&pipeline.turn_lock);
+    pthread_mutex_destroy(&pipeline.take_lock);
+    return error;
+}

@@ -1,0 +1,26 @@
+/* Threads take chunks, parse them at once, apply their events in order, and hand their samples to the sink at once. */
+#pragma once
+
+#include "perf/spaces.h"
+
+enum { PG_CHUNK_SIZE = 256 << 10 };
+
+struct pg_source {
+    void *context;
+    const char *name;
+    uint64_t size; /* as stored */
+
+    /* Fills the members of the chunk down to `last`. Called one at a time. */
+    struct pg_error *(*take)(void *context, struct pg_chunk *chunk);
+
+    /* Fills the rest. Called from several threads. */
+    struct pg_error *(*parse)(void *context, struct pg_chunk *chunk);
+};
+
+static inline size_t pg_chunk_size(const struct pg_recording_options *options)
+{
+    return options->chunk_size ? options->chunk_size : PG_CHUNK_SIZE;
+}
+
+struct pg_error *pg_pipeline_run(const struct pg_source *source, struct pg_spaces *spaces,
+                                 struct pg_recording_stats *stats);

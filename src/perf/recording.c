@@ -1,0 +1,30 @@
+#include "perf/recording.h"
+
+#include "perf/script.h"
+
+struct reading {
+    const char *path;
+    struct pg_input *input;
+    struct pg_spaces spaces;
+    struct pg_recording_stats *stats;
+};
+
+static struct pg_error *read_either_form(void *context)
+{
+    struct reading *reading = context;
+    PG_TRY(pg_input_open(reading->path, &reading->input));
+    if (!pg_input_head(reading->input).size)
+        return pg_error_new("%s: the recording is empty\ncheck that perf ran without an error, and record again",
+                            pg_input_name(reading->input));
+    return pg_script_read(reading->input, &reading->spaces, reading->stats);
+}
+
+struct pg_error *pg_recording_read(const char *path, const struct pg_recording_options *options,
+                                   const struct pg_sink *sink, struct pg_recording_stats *stats)
+{
+    struct reading reading = {.path = path, .spaces = {.options = options, .sink = sink}, .stats = stats};
+    struct pg_error *error = pg_guard(read_either_form, &reading);
+    pg_spaces_deinit(&reading.spaces);
+    pg_input_close(reading.input);
+    return error;
+}

@@ -1,0 +1,116 @@
+/* Cuts the text into chunks of whole samples. */
+#include "perf/script.h"
+
+#include "perf/pipeline.h"
+
+enum { SNIFFED_SIZE = 4096, WINDOW_SIZE = 4096, LONG_SEARCH = 2 * PG_MAX_LINE };
+
+struct script {
+    struct pg_input *input;
+    const struct pg_recording_options *options;
+    uint64_t offset;
+    pg_buffer carry; /* read from a stream but not yet taken; for a file, only room to search in */
+};
+
+/* Where the text may be cut, or 0. Its first line may be the end of a longer one. */
+static size_t last_cut(struct pg_str text)
+{
+    size_t before_header = 0;
+    const char *end = pg_str_find_last(text, '\n');
+    for (const char *previous; end && (previous = pg_str_find_last(pg_str_until(text, end), '\n')); end = previous) {
+        struct pg_str line = {previous + 1, (size_t)(end - previous - 1)};
+        if (pg_script_ends_sample(line))
+            return (size_t)(end + 1 - text.data);
+        if (!before_header && line.data[0] != '\t' && !pg_script_is_source_line(line))
+            before_header = (size_t)(line.data - text.data);
+    }
+    /* A recording without branches must be cut somewhere too. */
+    return text.size >= LONG_SEARCH ? before_header : 0;
+}
+
+/* Reads only the end of the chunk, and leaves the rest to be read without the lock. */
+static struct pg_error *take_from_file(struct script *script, struct pg_chunk *chunk)
+{
+    uint64_t left = pg_input_size(script->input) - script->offset;
+    size_t size = pg_chunk_size(script->options), window = PG_MIN(WINDOW_SIZE, size), cut = 0;
+    while (size < left && size <= PG_MAX_SAMPLE_TEXT) {
+        script->carry.count = 0;
+        PG_TRY(pg_input_read_at(script->input, script->offset + size - window, window, &script->carry));
+        if ((cut = last_cut(pg_buffer_str(&script->carry))))
+            break;
+        size *= window == size ? 2 : 1;
+        window = PG_MIN(4 * window, size);
+    }
+    chunk->last = !cut;
+    chunk->unread = cut ? size - window + cut : PG_MIN(size, left);
+    script->offset += chunk->unread;
+    chunk->progress = script->offset;
+    return NULL;
+}
+
+static struct pg_error *take_from_stream(struct script *script, struct pg_chunk *chunk)
+{
+    pg_buffer *bytes = &chunk->bytes;
+    pg_buffer_put(bytes, pg_buffer_str(&script->carry));
+    size_t cut = 0;
+    for (size_t size = bytes->count + pg_chunk_size(script->options);; size *= 2) {
+        PG_TRY(pg_input_read(script->input, size - bytes->count, bytes));
+        if (bytes->count < size || (cut = last_cut(pg_buffer_str(bytes))) || size > PG_MAX_SAMPLE_TEXT)
+            break;
+    }
+    chunk->last = !cut;
+    if (cut) {
+        script->carry.count = 0;
+        pg_buffer_put(&script->carry, pg_str_from(pg_buffer_str(bytes), cut));
+        bytes->count = cut;
+    }
+    script->offset += bytes->count;
+    chunk->progress = pg_input_position(script->input);
+    return NULL;
+}
+
+static struct pg_error *take(void *context, struct pg_chunk *chunk)
+{
+    struct script *script = context;
+    chunk->offset = script->offset;
+    return (pg_input_is_seekable(script->input) ? take_from_file : take_from_stream)(script, chunk);
+}
+
+static struct pg_error *parse(void *context, struct pg_chunk *chunk)
+{
+    const struct script *script = context;
+    pg_buffer *bytes = &chunk->bytes;
+    if (chunk->unread)
+        PG_TRY(pg_input_read_at(script->input, chunk->offset, chunk->unread, bytes));
+    pg_script_parse(chunk, script->options, chunk->last && pg_input_was_cut(script->input));
+    if (chunk->last && bytes->count > PG_MAX_SAMPLE_TEXT && !chunk->refusal)
+        chunk->refusal = "a sample is longer than the limit of 16 MiB\nprint it without symbols: -F pid,ip,brstack";
+    return NULL;
+}
+
+static struct pg_error *check_start(struct script *script)
+{
+    struct pg_input *input = script->input;
+    PG_TRY(pg_input_read(input, SNIFFED_SIZE, &script->carry));
+    struct pg_str start = pg_buffer_str(&script->carry);
+    if (pg_str_starts(start, "\xff\xfe") || pg_str_starts(start, "\xfe\xff"))
+        return pg_error_new("%s: the text is in UTF-16\nconvert it with: iconv -f UTF-16 -t UTF-8",
+                            pg_input_name(input));
+    if (memchr(start.data, 0, start.size))
+        return pg_error_new("%s: neither perf.data nor the text of perf script\n"
+                            "pass the file that `perf record -b` wrote, plain or compressed with gzip or zstd",
+                            pg_input_name(input));
+    return NULL;
+}
+
+struct pg_error *pg_script_read(struct pg_input *input, struct pg_spaces *spaces, struct pg_recording_stats *stats)
+{
+    struct script script = {.input = input, .options = spaces->options};
+    struct pg_source source = {&script, pg_input_name(input), pg_input_size(input), take, parse};
+    spaces->text = true;
+    struct pg_error *error = check_start(&script);
+    if (!error)
+        error = pg_pipeline_run(&source, spaces, stats);
+    free(script.carry.items);
+    return error;
+}

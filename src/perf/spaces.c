@@ -1,0 +1,162 @@
+#include "perf/spaces.h"
+
+static uint32_t start_program(struct pg_spaces *spaces)
+{
+    pg_vec_push(&spaces->running, true);
+    return (uint32_t)spaces->running.count - 1;
+}
+
+/* Moves the other processes. */
+static struct pg_space *process_of(struct pg_spaces *spaces, const struct pg_event *event)
+{
+    struct pg_space *space = pg_spaces_find(spaces, event->pid);
+    if (!space || space->pid != event->pid) {
+        struct pg_space added = {.pid = event->pid, .program = start_program(spaces)};
+        pg_vec_push(&spaces->processes, added);
+        space = &pg_vec_last(&spaces->processes);
+    }
+    uint32_t number = (uint32_t)(space - spaces->processes.items) + 1;
+    pg_table_put(&spaces->by_thread, (uint32_t)event->pid, 0, number);
+    if (spaces->text && event->tid > 0)
+        pg_table_put(&spaces->by_thread, (uint32_t)event->tid, 0, number);
+    return space;
+}
+
+static void note_change(struct pg_spaces *spaces, struct pg_space *space, uint64_t time)
+{
+    spaces->epoch++;
+    if (!spaces->timed || space == &spaces->everyone)
+        return;
+    /* Most processes have one version or two, for which a vector's usual first size is too large. */
+    if (!space->history.items) {
+        space->history.items = pg_alloc(3, sizeof *space->history.items);
+        space->history.capacity = 3;
+    }
+    if (space->history.count || space->wanted.root)
+        pg_vec_push(&space->history, (struct pg_space_version){time, pg_spans_copy(&space->wanted)});
+}
+
+static void put(struct pg_spaces *spaces, struct pg_space *space, const struct pg_event *event,
+                const struct pg_span *span)
+{
+    space->mapped = true;
+    if (spaces->text && !space->complete) {
+        struct pg_span whole = *span;
+        whole.image = (struct pg_image){event->start, event->size, event->start - event->offset, 0};
+        pg_spans_put(&spaces->pool, &space->all, &whole);
+    }
+    if (!span->wanted && !pg_spans_find(space->wanted, event->start, event->size))
+        return;
+    pg_spans_erase(&spaces->pool, &space->wanted, event->start, event->size);
+    if (span->wanted)
+        pg_spans_put(&spaces->pool, &space->wanted, span);
+    note_change(spaces, space, event->time);
+}
+
+/* Whether another running program has something else there, and one of the two is wanted. */
+static bool is_contested(const struct pg_spaces *spaces, const struct pg_event *event, const struct pg_span *span)
+{
+    const struct pg_space *everyone = &spaces->everyone;
+    uint64_t end = event->start + event->size;
+    for (const struct pg_span *old = pg_spans_from(spaces->text ? everyone->all : everyone->wanted, event->start);
+         old && old->image.start < end;
+         old = pg_spans_from(spaces->text ? everyone->all : everyone->wanted, pg_span_end(old))) {
+        const struct pg_span *image = pg_spans_find(everyone->wanted, old->image.start, old->image.size);
+        bool same = span->wanted
+                        ? image && image->image.binary == span->image.binary && image->image.bias == span->image.bias
+                        : !image;
+        if (same ? old->contested : old->owner != span->owner && spaces->running.items[old->owner])
+            return true;
+    }
+    return false;
+}
+
+static struct pg_error *place(const struct pg_spaces *spaces, const struct pg_event *event, struct pg_span *ret)
+{
+    struct pg_mapping mapping = {
+        .start = event->start,
+        .size = event->size,
+        .offset = event->offset,
+        .path = event->path,
+        .build_id = {event->build_id, event->build_id_size},
+        .pid = event->pid,
+        .in_kernel = event->in_kernel,
+    };
+    mapping.deleted = pg_str_eat_suffix(&mapping.path, " (deleted)");
+    ret->image = (struct pg_image){.start = event->start, .size = event->size};
+    PG_TRY(spaces->sink->place(spaces->sink->context, &mapping, &ret->image));
+    ret->image.size = PG_MIN(ret->image.size, UINT64_MAX - ret->image.start);
+    ret->wanted = ret->image.size != 0;
+    return NULL;
+}
+
+static struct pg_error *map(struct pg_spaces *spaces, struct pg_event event, struct pg_recording_stats *stats)
+{
+    /* Old perf starts the kernel's mapping at 0, where it would hide every process. */
+    if (event.in_kernel && !event.start && event.offset < event.size) {
+        event.start = event.offset;
+        event.size -= event.offset;
+    }
+    event.size = PG_MIN(event.size, UINT64_MAX - event.start);
+    /* A data mapping need replace nothing: no branch lands in it. */
+    if (!event.size || !(event.executable || event.in_kernel))
+        return NULL;
+
+    struct pg_span span = {0};
+    PG_TRY(place(spaces, &event, &span));
+    stats->mappings++;
+    spaces->any_mapping = true;
+    if (event.in_kernel) {
+        put(spaces, &spaces->kernel, &event, &span);
+        return NULL;
+    }
+    struct pg_space *space = process_of(spaces, &event);
+    span.owner = space->program;
+    put(spaces, space, &event, &span);
+    if (pg_spaces_include(spaces, event.pid)) {
+        span.contested = is_contested(spaces, &event, &span);
+        spaces->any_contest |= span.contested;
+        put(spaces, &spaces->everyone, &event, &span);
+    }
+    return NULL;
+}
+
+static void restart(struct pg_spaces *spaces, struct pg_space *space, struct pg_space *parent, uint64_t time)
+{
+    spaces->running.items[space->program] = false;
+    space->program = start_program(spaces);
+    space->wanted = parent ? pg_spans_copy(&parent->wanted) : (struct pg_spans){0};
+    space->all = parent ? pg_spans_copy(&parent->all) : (struct pg_spans){0};
+    space->mapped = parent && parent->mapped;
+    space->complete = parent && parent->complete;
+    note_change(spaces, space, time);
+}
+
+struct pg_error *pg_spaces_apply(struct pg_spaces *spaces, const struct pg_event *event,
+                                 struct pg_recording_stats *stats)
+{
+    if (event->kind == PG_EVENT_MAP)
+        return map(spaces, *event, stats);
+    struct pg_space *space = process_of(spaces, event);
+    if (event->kind == PG_EVENT_FORK && event->pid != event->parent && event->pid == event->tid) {
+        restart(spaces, space, pg_spaces_find(spaces, event->parent), event->time);
+    } else if (event->kind == PG_EVENT_EXEC) {
+        restart(spaces, space, NULL, event->time);
+        space->mapped = space->complete = true;
+    } else if (event->kind == PG_EVENT_EXIT && event->pid == event->tid) {
+        /* The mappings stay: other threads may run on, and the kernel is sampled while it ends the process. */
+        spaces->running.items[space->program] = false;
+    }
+    return NULL;
+}
+
+void pg_spaces_deinit(struct pg_spaces *spaces)
+{
+    PG_EACH (space, &spaces->processes)
+        free(space->history.items);
+    free(spaces->kernel.history.items);
+    free(spaces->processes.items);
+    free(spaces->running.items);
+    pg_table_deinit(&spaces->by_thread);
+    pg_arena_deinit(&spaces->pool.arena);
+}
