@@ -19,7 +19,7 @@ libraries = [dependency('threads'), dependency('libelf'), libdw, dependency('lib
              dependency('libzstd'), libdeflate, cc.find_library('m'), dependency('dl')]
 
 sources = []
-foreach folder : ['base', 'perf', 'binary', 'unwind', 'profile', 'profgen', 'writer', 'reader', 'record', 'memprof',
+foreach folder : ['base', 'perf', 'binary', 'unwind', 'profile', 'profgen', 'writer', 'reader', 'record', 'check', 'memprof',
                   'report']
     if fs.exists('src' / folder / 'meson.build')
         subdir('src' / folder)

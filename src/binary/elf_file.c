@@ -10,6 +10,7 @@
 
 #include "base/cursor.h"
 #include "base/decompress.h"
+#include "binary/module.h"
 
 enum { COMPRESS_ZSTD = 2 }; /* newer than Debian 12's elf.h */
 
@@ -175,25 +176,29 @@ struct pg_section *pg_elf_section(const struct pg_elf *elf, const char *name)
     return NULL;
 }
 
-struct pg_error *pg_elf_contents(struct pg_elf *elf, const char *name, struct pg_str *ret)
+static bool expand(struct pg_elf *elf, bool old_style, struct pg_str *bytes)
 {
-    struct pg_section *section = pg_elf_section(elf, name);
-    *ret = section ? section->bytes : (struct pg_str){"", 0};
-    bool old_style = section && !pg_str_is(section->name, name);
-    if (!section || !(old_style || section->flags & SHF_COMPRESSED))
-        return NULL;
-
-    struct pg_cursor in = pg_cursor_at(section->bytes, 0);
-    uint32_t type = pg_cursor_u32(&in);
+    struct pg_cursor in = pg_cursor_at(*bytes, 0);
+    enum pg_codec codec = pg_cursor_u32(&in) == COMPRESS_ZSTD ? PG_CODEC_ZSTD : PG_CODEC_ZLIB;
     pg_cursor_skip(&in, old_style ? 0 : 4);
     uint64_t size = old_style ? __builtin_bswap64(pg_cursor_u64(&in)) : pg_cursor_u64(&in);
     pg_cursor_skip(&in, old_style ? 0 : 8);
-    if (!pg_decompress_whole(type == COMPRESS_ZSTD ? PG_CODEC_ZSTD : PG_CODEC_ZLIB,
-                             pg_cursor_take(&in, pg_cursor_left(&in)), size, &elf->arena, ret))
-        return pg_error_new(
-            "%s: compressed section %s is damaged or expands beyond the limit\nbuild the file again, or "
-            "run objcopy --decompress-debug-sections on it",
-            elf->path, name);
+    return pg_decompress_whole(codec, pg_cursor_take(&in, pg_cursor_left(&in)), size, &elf->arena, bytes);
+}
+
+struct pg_error *pg_elf_contents(struct pg_elf *elf, const char *name, struct pg_str *ret)
+{
+    const struct pg_section *section = pg_elf_section(elf, name);
+    *ret = section ? section->bytes : (struct pg_str){"", 0};
+    if (!section)
+        return NULL;
+    bool old_style = !pg_str_is(section->name, name);
+    if ((old_style || section->flags & SHF_COMPRESSED) && !expand(elf, old_style, ret))
+        return pg_error_new("%s: compressed section %s is damaged or expands beyond the limit\nbuild the file again, "
+                            "or run objcopy --decompress-debug-sections on it",
+                            elf->path, name);
+    if (elf->kind == PG_ELF_RELOCATABLE)
+        pg_module_relocate(elf, section, ret);
     return NULL;
 }
 

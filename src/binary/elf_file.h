@@ -38,7 +38,7 @@ void pg_elf_close(struct pg_elf *elf);
 /* NULL when absent or empty. */
 struct pg_section *pg_elf_section(const struct pg_elf *elf, const char *name);
 
-/* A section's bytes, decompressed; empty when absent. One thread at a time. */
+/* A section's bytes, decompressed and relocated; empty when absent. One thread at a time. */
 struct pg_error *pg_elf_contents(struct pg_elf *elf, const char *name, struct pg_str *ret);
 
 bool pg_section_is_code(const struct pg_section *section);

@@ -1,5 +1,8 @@
 sources += files(
+    'binary.c',
+    'body.c',
     'code.c',
+    'debug.c',
     'debug_file.c',
     'dwarf/abbrev.c',
     'dwarf/entry.c',
@@ -8,6 +11,10 @@ sources += files(
     'dwarf/split.c',
     'dwarf/unit.c',
     'elf_file.c',
+    'functions.c',
+    'module.c',
+    'probes.c',
     'symbols.c',
+    'unit_choice.c',
     'x86.c',
 )

@@ -1,0 +1,133 @@
+#include "binary/binary.h"
+
+#include "binary/body.h"
+#include "binary/debug_file.h"
+#include "binary/module.h"
+
+enum { PAGE_SIZE = 4096 };
+
+static struct pg_error *find_text(struct pg_binary *binary)
+{
+    const struct pg_elf *elf = binary->elf;
+    uint64_t base = UINT64_MAX, end = 0;
+    PG_EACH (segment, &elf->segments)
+        if (segment->executable)
+            base = PG_MIN(base, segment->address & ~(uint64_t)(PAGE_SIZE - 1));
+    PG_EACH (section, &elf->sections)
+        if (pg_section_is_code(section) && section->bytes.size && section->address >= base)
+            end = PG_MAX(end, section->address + section->size);
+    if (end <= base)
+        return pg_error_new("%s: holds no code\npass the program itself, and a separate debug file with --debug-binary",
+                            elf->path);
+    if (end - base > PG_MAX_TEXT_SIZE)
+        return pg_error_new("%s: its code spans more than the limit of 4 GiB", elf->path);
+    binary->text = (struct pg_text){base, (uint32_t)(end - base)};
+    return NULL;
+}
+
+static struct pg_error *open_debug_elf(struct pg_binary *binary, const char *given, const char *root)
+{
+    struct pg_elf *elf = binary->elf;
+    if (!given) {
+        binary->debug_elf = pg_elf_section(elf, ".debug_info") ? elf : pg_debug_file_find(elf, root);
+        return NULL;
+    }
+    PG_TRY(pg_elf_open(given, &binary->debug_elf));
+    struct pg_str id = binary->debug_elf->build_id;
+    if (!pg_elf_section(binary->debug_elf, ".debug_info"))
+        return pg_error_new("%s: has no debug information\nmake it with objcopy --only-keep-debug from a build with -g",
+                            given);
+    if (!id.size || !elf->build_id.size || pg_str_equal(id, elf->build_id))
+        return NULL;
+    PG_AUTO_FREE char *theirs = pg_build_id_text(id);
+    PG_AUTO_FREE char *ours = pg_build_id_text(elf->build_id);
+    return pg_error_new("%s is not the debug file of %s\nit has build id %s, but the binary has %s\npass the debug "
+                        "file of the same build",
+                        given, elf->path, theirs, ours);
+}
+
+static struct pg_error *load(struct pg_binary *binary, const char *path, const struct pg_binary_options *options)
+{
+    const char *root = options->debug_root ? options->debug_root : "/usr/lib/debug";
+    PG_TRY(pg_elf_open(path, &binary->elf));
+    if (binary->elf->kind == PG_ELF_RELOCATABLE)
+        pg_module_lay_out(binary->elf);
+    PG_TRY(find_text(binary));
+    PG_TRY(open_debug_elf(binary, options->debug_binary, root));
+    struct pg_elf *debug = binary->debug_elf;
+    if (debug && debug != binary->elf && debug->kind == PG_ELF_RELOCATABLE)
+        pg_module_lay_out(debug);
+
+    bool stripped = !pg_elf_has_symbol_table(binary->elf);
+    pg_symbols_init(&binary->symbols, stripped && debug && pg_elf_has_symbol_table(debug) ? debug : binary->elf,
+                    binary->text);
+    pg_code_init(&binary->code, binary->elf, &binary->symbols, binary->text);
+    binary->debug = pg_debug_create(debug, binary->text, path, options->dwp, root);
+    return NULL;
+}
+
+struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options *options, struct pg_binary **ret)
+{
+    struct pg_binary *binary = pg_alloc(1, sizeof *binary);
+    struct pg_error *error = load(binary, path, options ? options : &(struct pg_binary_options){0});
+    if (error)
+        pg_binary_close(binary);
+    else
+        *ret = binary;
+    return error;
+}
+
+void pg_binary_close(struct pg_binary *binary)
+{
+    if (!binary)
+        return;
+    pg_debug_destroy(binary->debug);
+    pg_code_deinit(&binary->code);
+    pg_symbols_deinit(&binary->symbols);
+    if (binary->debug_elf != binary->elf)
+        pg_elf_close(binary->debug_elf);
+    pg_elf_close(binary->elf);
+    free(binary);
+}
+
+struct pg_error *pg_binary_need_debug(const struct pg_binary *binary)
+{
+    const struct pg_elf *elf = binary->elf;
+    if (binary->debug_elf)
+        return NULL;
+    const struct pg_section *link = pg_elf_section(elf, ".gnu_debuglink");
+    if (link)
+        return pg_error_new("%s: has no debug information, and its debug file %.*s is missing or from another "
+                            "build\ninstall that file, put it beside the binary, or pass it with --debug-binary",
+                            elf->path, PG_STR_ARGS(pg_str_at(link->bytes, 0)));
+    return pg_error_new("%s: has no debug information\nbuild it with -g or -gline-tables-only, or pass its debug file "
+                        "with --debug-binary",
+                        elf->path);
+}
+
+uint32_t pg_binary_pc_of_offset(const struct pg_binary *binary, uint64_t offset)
+{
+    PG_EACH (segment, &binary->elf->segments)
+        if (segment->executable && offset - segment->offset < segment->size)
+            return pg_text_pc(binary->text, offset - segment->offset + segment->address);
+    return PG_EXTERNAL;
+}
+
+struct pg_error *pg_binary_symbolize(struct pg_binary *binary, uint32_t pc, pg_source_frames *ret)
+{
+    const struct pg_body *body;
+    ret->count = 0;
+    PG_TRY(pg_body_at(binary->debug, pc, &body));
+    if (!body)
+        return NULL;
+    size_t after;
+    PG_PARTITION(after, body->sites.count, body->sites.items[after].row.pc <= pc);
+    struct pg_row row = body->sites.items[after - 1].row;
+    for (uint32_t at = body->sites.items[after - 1].scope; at != PG_NO_SCOPE; at = body->scopes.items[at].parent) {
+        const struct pg_scope *scope = &body->scopes.items[at];
+        pg_vec_push(ret, (struct pg_source_frame){scope->function.name, scope->function.line, row.line, row.column,
+                                                  row.discriminator});
+        row = scope->call;
+    }
+    return NULL;
+}

@@ -1,0 +1,30 @@
+/* The source positions and inlined calls of one range of a function. */
+#pragma once
+
+#include "binary/debug.h"
+
+#define PG_NO_SCOPE UINT32_MAX
+
+/* The function itself, or a call inlined into an earlier scope. */
+struct pg_scope {
+    struct pg_identity function;
+    uint32_t parent;
+    struct pg_row call; /* without a pc */
+};
+
+/* Holds from its pc up to the next site. */
+struct pg_site {
+    struct pg_row row;
+    uint32_t scope;
+};
+
+struct pg_body {
+    struct pg_range range;
+    PG_VEC(struct pg_scope) scopes;
+    PG_VEC(struct pg_site) sites; /* the first is at the range's start */
+};
+
+/* Reads the body on first use, from any thread. It belongs to `debug`. *ret is NULL outside every function. */
+struct pg_error *pg_body_at(struct pg_debug *debug, uint32_t pc, const struct pg_body **ret);
+
+void pg_body_destroy(struct pg_body *body);

@@ -1,0 +1,62 @@
+/* A binary's functions as llvm-profgen sees them: DWARF's subprograms, of which namesakes are one function. */
+#pragma once
+
+#include "base/names.h"
+#include "binary/binary.h"
+#include "binary/dwarf/ranges.h"
+
+enum pg_naming { PG_NAMED_BY_DWARF, PG_NAMED_BY_SYMBOL, PG_NAMES_DISAGREE };
+
+struct pg_function {
+    uint32_t name;
+    enum pg_naming naming;
+    uint32_t first_range, range_count; /* including those that another function claimed first */
+    bool sampled;
+};
+
+/* The first claim on a start address. */
+struct pg_part {
+    struct pg_range range;
+    uint32_t function;
+};
+
+struct pg_functions {
+    struct pg_binary *binary;
+    struct pg_names *names;
+    PG_VEC(struct pg_function) all;
+    pg_ranges ranges;
+    PG_VEC(struct pg_part) parts; /* by start */
+    pg_u32s by_name;              /* index plus one */
+    pg_keyeds aliases;            /* a function, and the GUID of another name that its symbols give it */
+};
+
+struct pg_function_options {
+    const pg_u32s *pcs; /* rising; their functions are marked as sampled */
+    bool all;           /* otherwise only the sampled functions are sure to be there, and whole */
+    bool from_symbols;  /* adds those that DWARF lacks */
+    unsigned threads;
+};
+
+/* Fills a zeroed table. */
+struct pg_error *pg_functions_load(struct pg_functions *functions, struct pg_binary *binary, struct pg_names *names,
+                                   const struct pg_function_options *options);
+void pg_functions_deinit(struct pg_functions *functions);
+
+/* These give NULL if there is none. */
+const struct pg_part *pg_functions_part_at(const struct pg_functions *functions, uint32_t pc);
+struct pg_function *pg_functions_at(const struct pg_functions *functions, uint32_t pc);
+struct pg_function *pg_functions_named(const struct pg_functions *functions, uint32_t name);
+
+/* The function that a branch to pc enters. A jump to a cold part enters none. */
+struct pg_function *pg_functions_entered_at(const struct pg_functions *functions, uint32_t pc);
+
+struct pg_range_run {
+    const struct pg_range *items;
+    size_t count;
+};
+
+static inline struct pg_range_run pg_function_ranges(const struct pg_functions *functions,
+                                                     const struct pg_function *function)
+{
+    return (struct pg_range_run){functions->ranges.items + function->first_range, function->range_count};
+}
