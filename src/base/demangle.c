@@ -37,8 +37,9 @@ void pg_demangle(struct pg_str name, pg_buffer *out)
     size_t start = out->count;
     if (pg_str_starts(name, "_Z") && name.size <= MAX_MANGLED_SIZE) {
         char text[MAX_MANGLED_SIZE + 1];
-        memcpy(text, name.data, name.size);
-        text[name.size] = '\0';
+        struct pg_str rest = name, mangled = pg_str_cut(&rest, ".__uniq.");
+        memcpy(text, mangled.data, mangled.size);
+        text[mangled.size] = '\0';
         if (try_demangle(text, out))
             return;
     }

@@ -9,6 +9,7 @@ sources += files(
     'memory.c',
     'names.c',
     'output.c',
+    'quote.c',
     'sort.c',
     'str.c',
     'table.c',

@@ -1,6 +1,7 @@
 /* The constants of LLVM's binary profile formats. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* "SPROF42" and a byte for the format. */
@@ -26,21 +27,12 @@ struct pg_profile_section {
 };
 
 enum { PG_SECTION_COMPRESSED = 1 };
-enum { PG_SUMMARY_CONTEXTS = 2, PG_SUMMARY_FLOW_SENSITIVE = 4, PG_SUMMARY_PREINLINED = 16, PG_SUMMARY_VTABLES = 32 };
+enum { PG_SUMMARY_PARTIAL = 1, PG_SUMMARY_CONTEXTS = 2, PG_SUMMARY_FLOW_SENSITIVE = 4, PG_SUMMARY_PREINLINED = 16, PG_SUMMARY_VTABLES = 32 };
 enum { PG_NAMES_MD5 = 1, PG_NAMES_FIXED_LENGTH = 2, PG_NAMES_UNIQUE_SUFFIX = 4 };
 enum { PG_METADATA_CHECKSUMS = 1, PG_METADATA_ATTRIBUTES = 2 };
 enum { PG_OFFSETS_ORDERED = 1 };
 
-static inline const char *pg_profile_section_name(uint64_t type)
-{
-    switch (type) {
-    case PG_SECTION_SUMMARY: return "summary";
-    case PG_SECTION_NAMES: return "names";
-    case PG_SECTION_SYMBOLS: return "symbols";
-    case PG_SECTION_OFFSETS: return "offsets";
-    case PG_SECTION_METADATA: return "metadata";
-    case PG_SECTION_CONTEXTS: return "contexts";
-    case PG_SECTION_PROFILES: return "profiles";
-    default: return "unknown";
-    }
-}
+const char *pg_profile_section_name(uint64_t type);
+
+/* The names of the flags that are set, from index 0 until NULL. */
+const char *pg_profile_section_flag(const struct pg_profile_section *section, size_t index);

@@ -1,6 +1,10 @@
 sources += files(
+    'encoding.c',
     'layout.c',
+    'merge.c',
     'outline.c',
+    'overlap.c',
     'profile.c',
+    'ranking.c',
     'summary.c',
 )

@@ -1,5 +1,7 @@
 #include "profile/outline.h"
 
+#include "base/demangle.h"
+
 struct sibling {
     pg_location site;
     uint32_t rank;
@@ -131,13 +133,16 @@ void pg_outline_take_targets(struct pg_outline *outline, const struct pg_node *n
         sort_targets(outline->targets.items, outline->targets.count, outline->ranks.items);
 }
 
-void pg_buffer_context(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node)
+void pg_buffer_label(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node, unsigned flags)
 {
-    if (node->parent != &profile->root) {
-        pg_buffer_context(out, profile, node->parent);
+    if (flags & PG_LABEL_CONTEXT && node->parent != &profile->root) {
+        pg_buffer_label(out, profile, node->parent, flags);
         pg_vec_push(out, ':');
         pg_buffer_location(out, node->site);
         pg_buffer_text(out, " @ ");
     }
-    pg_buffer_put(out, pg_names_text(&profile->names, node->name));
+    if (flags & PG_LABEL_DEMANGLED)
+        pg_demangle(pg_names_text(&profile->names, node->name), out);
+    else
+        pg_buffer_put(out, pg_names_text(&profile->names, node->name));
 }

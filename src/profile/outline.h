@@ -47,5 +47,12 @@ void pg_outline_take_targets(struct pg_outline *outline, const struct pg_node *n
 
 void pg_sort_names(const struct pg_names *names, pg_u32s *ids);
 
-/* Appends "main:3.1 @ foo:2 @ bar". */
-void pg_buffer_context(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node);
+enum pg_label_flags { PG_LABEL_CONTEXT = 1, PG_LABEL_DEMANGLED = 2 };
+
+/* Appends a node's name, or its context as "main:3.1 @ foo:2 @ bar". */
+void pg_buffer_label(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node, unsigned flags);
+
+static inline void pg_buffer_context(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node)
+{
+    pg_buffer_label(out, profile, node, PG_LABEL_CONTEXT);
+}

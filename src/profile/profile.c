@@ -202,21 +202,28 @@ void pg_node_remove_line(struct pg_node *node, const struct pg_line *line)
     LIST_REMOVE(&node->lines, at);
 }
 
-bool pg_node_add(struct pg_profile *profile, struct pg_node *to, const struct pg_node *from)
+bool pg_node_add_lines(struct pg_profile *profile, struct pg_node *to, const struct pg_node *from, uint64_t weight)
 {
     to->has_samples = true;
     if (to->checksum && to->checksum != from->checksum)
         return false;
     to->checksum = from->checksum;
-    pg_count_add(&to->total, from->total);
-    pg_count_add(&to->head, from->head);
+    pg_count_add(&to->total, pg_count_times(from->total, weight));
+    pg_count_add(&to->head, pg_count_times(from->head, weight));
     pg_node_reserve_lines(profile, to, from->lines.count);
     size_t next = 0;
     PG_EACH (line, &from->lines) {
         if (next == to->lines.count || to->lines.items[next].location != line->location)
             next = add_line(profile, to, line->location);
-        pg_count_add(&to->lines.items[next++].count, line->count);
+        pg_count_add(&to->lines.items[next++].count, pg_count_times(line->count, weight));
     }
+    return true;
+}
+
+bool pg_node_add(struct pg_profile *profile, struct pg_node *to, const struct pg_node *from)
+{
+    if (!pg_node_add_lines(profile, to, from, 1))
+        return false;
     PG_EACH (call, &from->calls)
         pg_count_add(pg_node_call(profile, to, call->location, call->name), call->count);
     return true;

@@ -108,6 +108,9 @@ void pg_node_remove_line(struct pg_node *node, const struct pg_line *line);
  * If their checksums disagree, adds nothing and returns false. */
 bool pg_node_add(struct pg_profile *profile, struct pg_node *to, const struct pg_node *from);
 
+/* The same without the calls, so that `from` may be of any profile. */
+bool pg_node_add_lines(struct pg_profile *profile, struct pg_node *to, const struct pg_node *from, uint64_t weight);
+
 /* Leaves the node without samples, but with its children. */
 void pg_node_clear(struct pg_node *node);
 

@@ -47,13 +47,9 @@ static void add_contexts(struct tally *tally, struct pg_profile *profile)
     PG_AUTO_PROFILE struct pg_profile merged = {0};
     PG_AUTO_FREE pg_nodes contexts = {0};
     pg_profile_nodes(profile, &contexts);
-    PG_EACH (context, &contexts) {
-        if (!(*context)->has_samples)
-            continue;
-        struct pg_node without_calls = **context;
-        without_calls.calls.count = 0;
-        pg_node_add(&merged, pg_node_child(&merged, &merged.root, 0, without_calls.name), &without_calls);
-    }
+    PG_EACH (context, &contexts)
+        if ((*context)->has_samples)
+            pg_node_add_lines(&merged, pg_node_child(&merged, &merged.root, 0, (*context)->name), *context, 1);
     PG_EACH (child, &merged.root.children)
         add_function(tally, child->node);
 }

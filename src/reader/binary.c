@@ -22,7 +22,7 @@ void pg_decode_names(struct pg_decoder *decoder, uint32_t flags)
         else if (flags & PG_NAMES_MD5)
             id = pg_names_intern_guid(names, pg_cursor_uleb(in));
         else
-            id = pg_names_intern(names, pg_cursor_string(in));
+            id = pg_decoder_intern(decoder, pg_cursor_string(in));
         pg_vec_push(&decoder->names, id);
     }
 }

@@ -27,6 +27,9 @@ void pg_decoder_add_call(struct pg_decoder *decoder, struct pg_node *node, pg_lo
 void pg_decoder_set_checksum(struct pg_decoder *decoder, struct pg_node *node, uint64_t checksum);
 void pg_decoder_set_attributes(struct pg_decoder *decoder, struct pg_node *node, uint64_t attributes);
 
+/* A long decimal number stands for an MD5, as in the text of a profile written with --use-md5. */
+uint32_t pg_decoder_intern(struct pg_decoder *decoder, struct pg_str name);
+
 /* The id of an entry in the file's name table. */
 uint32_t pg_decoder_name(struct pg_decoder *decoder, uint64_t index);
 

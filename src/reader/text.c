@@ -24,7 +24,7 @@ static struct pg_node *read_context(struct pg_decoder *decoder, struct pg_str fr
         struct pg_str name;
         if (!pg_context_cut_frame(&frames, &name, &next_site))
             pg_decoder_fail(decoder, "expected a context such as [main:3.1 @ foo:2 @ bar]");
-        node = pg_decoder_child(decoder, node, site, pg_names_intern(&decoder->profile->names, name), ++depth);
+        node = pg_decoder_child(decoder, node, site, pg_decoder_intern(decoder, name), ++depth);
         site = next_site;
     } while (node && frames.size);
     return node;
@@ -44,7 +44,7 @@ static void read_header(struct pg_decoder *decoder, open_nodes *open, struct pg_
     profile->kind.contexts = is_context;
     struct pg_node *node = is_context
                                ? read_context(decoder, line)
-                               : pg_decoder_child(decoder, &profile->root, 0, pg_names_intern(&profile->names, line), 1);
+                               : pg_decoder_child(decoder, &profile->root, 0, pg_decoder_intern(decoder, line), 1);
     if (!node)
         return;
     node->has_samples = true;
@@ -82,7 +82,7 @@ static void read_targets(struct pg_decoder *decoder, struct pg_node *node, pg_lo
         name = pg_str_until(name, word.data + word.size);
         if (word.data + word.size == rest.data)
             pg_decoder_fail(decoder, "expected call targets as NAME:COUNT");
-        pg_decoder_add_call(decoder, node, location, pg_names_intern(&decoder->profile->names, name), count);
+        pg_decoder_add_call(decoder, node, location, pg_decoder_intern(decoder, name), count);
     }
 }
 
@@ -95,7 +95,7 @@ static void read_inlinee(struct pg_decoder *decoder, open_nodes *open, pg_locati
         pg_decoder_fail(decoder, "expected a count, or an inlinee as NAME:TOTAL");
     if (decoder->profile->kind.contexts)
         pg_decoder_fail(decoder, "a full context has inlinees");
-    uint32_t name = pg_names_intern(&decoder->profile->names, rest);
+    uint32_t name = pg_decoder_intern(decoder, rest);
     struct pg_node *inlinee = pg_decoder_child(decoder, pg_vec_last(open), site, name, open->count + 1);
     if (!inlinee)
         return;

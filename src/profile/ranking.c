@@ -1,0 +1,74 @@
+#include "profile/ranking.h"
+
+#include "base/demangle.h"
+
+static bool hotter(const struct pg_ranked *a, const struct pg_ranked *b, const void *context)
+{
+    (void)context;
+    return a->samples > b->samples;
+}
+
+PG_DEFINE_SORT(sort_rows, struct pg_ranked, hotter)
+
+static void finish(struct pg_ranking *ranking)
+{
+    size_t kept = 0;
+    PG_EACH (row, &ranking->rows) {
+        pg_count_add(&ranking->samples, row->samples);
+        if (row->node)
+            ranking->rows.items[kept++] = *row;
+    }
+    ranking->rows.count = kept;
+    sort_rows(ranking->rows.items, kept, NULL);
+}
+
+void pg_rank_functions(const struct pg_outline *outline, struct pg_ranking *ret)
+{
+    pg_vec_extend(&ret->rows, outline->names.count);
+    PG_EACH (function, &outline->functions) {
+        const struct pg_node *node = outline->entries.items[function->value].node;
+        struct pg_ranked *row = &ret->rows.items[outline->ranks.items[node->name]];
+        row->node = node;
+        pg_count_add(&row->samples, node->total);
+        pg_count_add(&row->head, node->head);
+    }
+    finish(ret);
+}
+
+void pg_rank_contexts(const struct pg_outline *outline, struct pg_ranking *ret)
+{
+    PG_EACH (entry, &outline->entries) {
+        uint64_t own = entry->node->total;
+        PG_EACH_INLINEE (inlinee, outline, entry)
+            own -= PG_MIN(own, inlinee->node->total);
+        if (entry->node->has_samples)
+            pg_vec_push(&ret->rows, (struct pg_ranked){entry->node, own, entry->node->head});
+    }
+    finish(ret);
+}
+
+static bool holds(struct pg_str text, struct pg_str part)
+{
+    return text.size && memmem(text.data, text.size, part.data, part.size);
+}
+
+bool *pg_select_names(const struct pg_outline *outline, struct pg_str text)
+{
+    const struct pg_names *names = &outline->profile->names;
+    bool *selected = pg_alloc(names->all.count, sizeof *selected);
+    uint64_t guid = pg_guid_of(text);
+    PG_EACH (entry, &outline->entries) {
+        const struct pg_name *name = &names->all.items[entry->node->name];
+        if (pg_str_equal(name->text, text) || (name->hashed && name->guid == guid)) {
+            selected[entry->node->name] = true;
+            return selected;
+        }
+    }
+    PG_AUTO_FREE pg_buffer demangled = {0};
+    PG_EACH (id, &outline->names) {
+        demangled.count = 0;
+        pg_demangle(pg_names_text(names, *id), &demangled);
+        selected[*id] = holds(pg_names_text(names, *id), text) || holds(pg_buffer_str(&demangled), text);
+    }
+    return selected;
+}

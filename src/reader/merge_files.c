@@ -1,0 +1,110 @@
+#include "reader/merge_files.h"
+
+#include <inttypes.h>
+
+#include "base/threads.h"
+#include "profile/merge.h"
+#include "reader/reader.h"
+
+/* Adding is serial and takes about a third of the time, so more readers would only hold more memory. */
+enum { LARGEST_BATCH = 8 };
+
+struct loaded {
+    const struct pg_merge_input *input;
+    struct pg_profile profile;
+    bool states_kind;
+};
+
+struct batch {
+    struct loaded items[LARGEST_BATCH];
+    size_t count;
+};
+
+struct job {
+    struct pg_profile *profile;
+    pg_buffer *warnings;
+    struct batch *adding, *reading;
+    const char *first;        /* the path of the first input */
+    const char *first_stated; /* and of the first that states its kind */
+    bool warned_of_preinlining;
+};
+
+static struct pg_error *adopt_kind(struct job *job, const struct loaded *loaded)
+{
+    struct pg_profile_kind *kind = &job->profile->kind, added = loaded->profile.kind;
+    const char *path = loaded->input->path;
+    if (!job->first) {
+        job->first = path;
+        *kind = added;
+    }
+    PG_TRY(pg_kinds_check("merge", *kind, job->first, added, path));
+    if (loaded->states_kind && !job->first_stated) {
+        job->first_stated = path;
+        kind->flow_sensitive = added.flow_sensitive;
+    }
+    if (loaded->states_kind && kind->flow_sensitive != added.flow_sensitive)
+        return pg_error_new("cannot merge profiles of different kinds\n"
+                            "only one of %s and %s has flow-sensitive discriminators\n"
+                            "use profiles of binaries that were built alike",
+                            job->first_stated, path);
+    if (kind->preinlined != added.preinlined && !job->warned_of_preinlining) {
+        job->warned_of_preinlining = true;
+        pg_buffer_printf(job->warnings,
+                         "only one of %s and %s is marked as pre-inlined\n"
+                         "the result is, so clang will follow its inlining decisions%c",
+                         job->first, path, '\0');
+    }
+    kind->preinlined |= added.preinlined;
+    return NULL;
+}
+
+static struct pg_error *add_batch(struct job *job)
+{
+    PG_EACH (loaded, job->adding) {
+        PG_TRY(adopt_kind(job, loaded));
+        PG_AUTO_FREE struct pg_conflicts conflicts = {0};
+        pg_profile_merge(job->profile, &loaded->profile, loaded->input->weight, &conflicts);
+        pg_profile_deinit(&loaded->profile);
+        if (conflicts.count)
+            pg_buffer_printf(job->warnings,
+                             "%s: checksum mismatch with an earlier input in %" PRIu64 " function%s, such as %.*s\n"
+                             "their counts were left out; merge only profiles of the same source code%c",
+                             loaded->input->path, conflicts.count, conflicts.count == 1 ? "" : "s",
+                             PG_STR_ARGS(pg_buffer_str(&conflicts.first)), '\0');
+    }
+    return NULL;
+}
+
+/* One thread adds the last batch while the others read the next. */
+static struct pg_error *work(void *context, size_t index)
+{
+    struct job *job = context;
+    if (!index)
+        return add_batch(job);
+    struct loaded *loaded = &job->reading->items[index - 1];
+    PG_AUTO_FREE struct pg_profile_file file = {0};
+    struct pg_error *error = pg_profile_read_file(&loaded->profile, loaded->input->path, &file);
+    loaded->states_kind = file.states_kind;
+    return error;
+}
+
+struct pg_error *pg_merge_files(struct pg_profile *profile, const struct pg_merge_input *inputs, size_t count,
+                                unsigned threads, pg_buffer *warnings)
+{
+    struct batch batches[2] = {0};
+    struct job job = {.profile = profile, .warnings = warnings, .adding = &batches[0], .reading = &batches[1]};
+    size_t batch_size = PG_MIN(2 * threads - 1, LARGEST_BATCH);
+    struct pg_error *error = NULL;
+    for (size_t next = 0; !error && (next < count || job.reading->count);) {
+        struct batch *emptied = job.adding;
+        job.adding = job.reading;
+        job.reading = emptied;
+        for (emptied->count = 0; emptied->count < batch_size && next < count;)
+            emptied->items[emptied->count++].input = &inputs[next++];
+        error = pg_parallel(threads, 1 + job.reading->count, work, &job);
+    }
+    for (size_t i = 0; i < PG_LENGTH(batches); i++)
+        PG_EACH (loaded, &batches[i])
+            pg_profile_deinit(&loaded->profile);
+    return error;
+}

@@ -1,0 +1,125 @@
+/* profgen overlap: how alike two profiles are. */
+#include "profile/overlap.h"
+
+#include <inttypes.h>
+
+#include "base/output.h"
+#include "messages.h"
+#include "options.h"
+#include "profile/merge.h"
+#include "reader/reader.h"
+#include "show/label.h"
+
+static const char help[] =
+    "Usage: profgen overlap [OPTION...] BASE TEST\n"
+    "\n"
+    "Prints how alike two profiles are, and the functions that moved most.\n"
+    "\n"
+    "  --min=FRACTION     exit with status 2 if the similarity is lower\n"
+    "  --topn=N           list N functions (default: 20)\n"
+    "  --demangle=0       leave C++ names mangled\n"
+    "  --json             print JSON\n"
+    "  -o, --output=FILE  default: standard output\n"
+    "\n"
+    "Example:\n"
+    "  profgen overlap --min=0.9 last-release.prof today.prof\n";
+
+enum { STATUS_TOO_UNLIKE = 2 };
+
+/* Far above the rounding of the sums, so that equal profiles pass --min=1. */
+static const double tolerance = 1e-9;
+
+static int side_of(const struct pg_overlap_function *function)
+{
+    return function->nodes[PG_BASE] ? PG_BASE : PG_TEST;
+}
+
+static void print_text(const struct pg_overlap *overlap, struct pg_profile *const profiles[2], unsigned flags,
+                       pg_buffer *out)
+{
+    pg_buffer_printf(out,
+                     "Similarity:     %.3f%%\n"
+                     "Sample overlap: %.3f%%\n"
+                     "Samples:        %" PRIu64 " in base, %" PRIu64 " in test\n"
+                     "%-15s %" PRIu64 " in both, %" PRIu64 " only in base, %" PRIu64 " only in test\n",
+                     100 * overlap->similarity, 100 * overlap->sample_overlap, overlap->samples[PG_BASE],
+                     overlap->samples[PG_TEST], profiles[PG_BASE]->kind.contexts ? "Contexts:" : "Functions:",
+                     overlap->common_functions, overlap->unique_functions[PG_BASE], overlap->unique_functions[PG_TEST]);
+    if (overlap->functions.count)
+        pg_buffer_printf(out, "\nMoved most\n  %8s %8s %8s %8s  %s\n", "Loss", "Base", "Test", "Alike", "Function");
+    PG_EACH (function, &overlap->functions) {
+        pg_buffer_printf(out, "  %7.3f%% %7.2f%% %7.2f%% %7.2f%%  ", 100 * function->loss,
+                         100 * function->shares[PG_BASE], 100 * function->shares[PG_TEST], 100 * function->similarity);
+        put_label(out, profiles[side_of(function)], function->nodes[side_of(function)], flags | PG_LABEL_CONTEXT);
+    }
+}
+
+static void print_json(const struct pg_overlap *overlap, struct pg_profile *const profiles[2], pg_buffer *out)
+{
+    pg_buffer_printf(out, "{\"similarity\": %.9f, \"sample_overlap\": %.9f, \"common_functions\": %" PRIu64,
+                     overlap->similarity, overlap->sample_overlap, overlap->common_functions);
+    for (int side = 0; side < 2; side++)
+        pg_buffer_printf(out, ",\n \"%s\": {\"samples\": %" PRIu64 ", \"unique_functions\": %" PRIu64 "}",
+                         side == PG_BASE ? "base" : "test", overlap->samples[side], overlap->unique_functions[side]);
+    pg_buffer_text(out, ",\n \"moved\": [");
+    PG_EACH (function, &overlap->functions) {
+        pg_buffer_printf(out, "%s\n  {\"loss\": %.9f, \"base_share\": %.9f, \"test_share\": %.9f, \"similarity\": %.9f, ",
+                         function == overlap->functions.items ? "" : ",", function->loss, function->shares[PG_BASE],
+                         function->shares[PG_TEST], function->similarity);
+        put_json_label(out, profiles[side_of(function)], function->nodes[side_of(function)], PG_LABEL_CONTEXT);
+        pg_vec_push(out, '}');
+    }
+    pg_buffer_text(out, "]}\n");
+}
+
+static struct pg_error *compare(const char *const *paths, struct pg_profile *const profiles[2], uint64_t rows,
+                                struct pg_overlap *overlap)
+{
+    for (int side = 0; side < 2; side++)
+        PG_TRY(pg_profile_read(profiles[side], paths[side]));
+    PG_TRY(pg_kinds_check("compare", profiles[PG_BASE]->kind, paths[PG_BASE], profiles[PG_TEST]->kind, paths[PG_TEST]));
+    PG_TRY(pg_overlap_of(profiles[PG_BASE], profiles[PG_TEST], overlap));
+    for (int side = 0; side < 2; side++)
+        if (!overlap->samples[side])
+            say_warning("%s has no samples", paths[side]);
+    size_t moved;
+    PG_PARTITION(moved, PG_MIN(overlap->functions.count, rows), overlap->functions.items[moved].loss > tolerance);
+    overlap->functions.count = moved;
+    return NULL;
+}
+
+static struct pg_error *run(char **words, int *status)
+{
+    const char *output = "-";
+    double least = 0;
+    uint64_t rows = 20;
+    bool json = false, demangle = true, ignored;
+    const struct option options[] = {
+        OPTION("min", &least), OPTION("topn", &rows),       OPTION("demangle", &demangle),
+        OPTION("json", &json), OPTION("o output", &output), OPTION("sample", &ignored),
+    };
+    AUTO_COMMAND_LINE struct command_line line = {0};
+    PG_TRY(parse_options(&line, words, &overlap_command, options, PG_LENGTH(options)));
+    if (line.operands.count != 2)
+        return pg_error_new("overlap needs two profiles\nprofgen overlap --help has an example");
+    if (!(least >= 0 && least <= 1))
+        return pg_error_new("--min needs a fraction from 0 to 1, such as 0.9");
+
+    PG_AUTO_PROFILE struct pg_profile base = {0}, test = {0};
+    struct pg_profile *const profiles[2] = {&base, &test};
+    PG_AUTO_FREE struct pg_overlap overlap = {0};
+    PG_TRY(compare(line.operands.items, profiles, rows, &overlap));
+    PG_AUTO_FREE pg_buffer out = {0};
+    if (json)
+        print_json(&overlap, profiles, &out);
+    else
+        print_text(&overlap, profiles, demangle ? PG_LABEL_DEMANGLED : 0, &out);
+    PG_TRY(pg_output_write(output, pg_buffer_str(&out)));
+    if (overlap.similarity < least - tolerance) {
+        say("the similarity, %.5f, is below --min=%g", overlap.similarity, least);
+        *status = STATUS_TOO_UNLIKE;
+    }
+    return NULL;
+}
+
+const struct command overlap_command = {"overlap", "compare two profiles", help, run};

@@ -1,0 +1,106 @@
+/* profgen show: what a profile holds. */
+#include "base/output.h"
+#include "options.h"
+#include "show/view.h"
+
+static const char help[] =
+    "Usage: profgen show [OPTION...] PROFILE\n"
+    "\n"
+    "Prints a profile's summary, its hottest functions and contexts, and its sections.\n"
+    "\n"
+    "  --topn=N              list N functions and contexts (default: 20)\n"
+    "  --all-functions       list them all\n"
+    "  --function=NAME       print the lines of this function, or of all whose names hold NAME\n"
+    "  --detailed-summary    add the distribution of the counts\n"
+    "  --show-prof-sym-list  add the symbol list\n"
+    "  --show-sec-info-only  print only the sections\n"
+    "  --demangle=0          leave C++ names mangled\n"
+    "  --json                print JSON\n"
+    "  -o, --output=FILE     default: standard output\n"
+    "\n"
+    "Examples:\n"
+    "  profgen show app.prof\n"
+    "  profgen show --function=main app.prof\n"
+    "  profgen show --json app.prof | jq .summary\n";
+
+static void view_deinit(struct view *view)
+{
+    free(view->selected.items);
+    free(view->functions.rows.items);
+    free(view->contexts.rows.items);
+    free(view->file.sections.items);
+    pg_outline_deinit(&view->outline);
+    pg_profile_deinit(&view->profile);
+}
+
+static struct pg_error *select_function(struct view *view, const char *function)
+{
+    PG_AUTO_FREE bool *names = pg_select_names(&view->outline, pg_str_of(function));
+    for (size_t i = 0; i < view->outline.entries.count; i++) {
+        const struct pg_node *node = view->outline.entries.items[i].node;
+        if (node->has_samples && names[node->name])
+            pg_vec_push(&view->selected, (struct pg_keyed){~node->total, i});
+    }
+    pg_sort_keyed(view->selected.items, view->selected.count);
+    if (!view->selected.count)
+        return pg_error_new("%s has no function whose name holds \"%s\"\n--all-functions lists them", view->path,
+                            function);
+    return NULL;
+}
+
+static struct pg_error *load(struct view *view, uint64_t rows)
+{
+    PG_TRY(pg_profile_read_file(&view->profile, view->path, &view->file));
+    if (view->sections_only && !view->file.sections.count)
+        return pg_error_new("%s has no sections\nit is in the %s format, and only extbinary has them", view->path,
+                            view->file.format);
+    pg_summary_of(&view->profile, &view->summary);
+    PG_TRY(pg_outline_init(&view->outline, &view->profile));
+    pg_rank_functions(&view->outline, &view->functions);
+    pg_rank_contexts(&view->outline, &view->contexts);
+    view->function_count = view->functions.rows.count;
+    view->context_count = view->contexts.rows.count;
+    view->functions.rows.count = PG_MIN(view->function_count, rows);
+    view->contexts.rows.count = PG_MIN(view->context_count, rows);
+    return NULL;
+}
+
+static struct pg_error *run(char **words, int *status)
+{
+    (void)status;
+    __attribute__((cleanup(view_deinit))) struct view view = {.demangle = true};
+    const char *output = "-", *function = NULL, *format = "text";
+    uint64_t rows = 20;
+    bool all = false, json = false, ignored;
+    const struct option options[] = {
+        OPTION("topn", &rows),
+        OPTION("all-functions", &all),
+        OPTION("function", &function),
+        OPTION("detailed-summary", &view.cutoffs),
+        OPTION("show-prof-sym-list", &view.symbols),
+        OPTION("show-sec-info-only", &view.sections_only),
+        OPTION("demangle", &view.demangle),
+        OPTION("json", &json),
+        OPTION("show-format", &format),
+        OPTION("o output", &output),
+        OPTION("sample hot-func-list", &ignored),
+    };
+    AUTO_COMMAND_LINE struct command_line line = {0};
+    PG_TRY(parse_options(&line, words, &show_command, options, PG_LENGTH(options)));
+    if (line.operands.count != 1)
+        return pg_error_new("show needs one profile\nprofgen show --help has examples");
+    if (strcmp(format, "json") == 0)
+        json = true;
+    else if (strcmp(format, "text") != 0)
+        return pg_error_new("--show-format needs text or json, not \"%s\"", format);
+
+    view.path = line.operands.items[0];
+    PG_TRY(load(&view, all ? UINT64_MAX : rows));
+    if (function)
+        PG_TRY(select_function(&view, function));
+    PG_AUTO_FREE pg_buffer out = {0};
+    (json ? print_json : print_text)(&view, &out);
+    return pg_output_write(output, pg_buffer_str(&out));
+}
+
+const struct command show_command = {"show", "print a profile's summary and hottest functions", help, run};

@@ -1,0 +1,1 @@
+tool_sources += files('json.c', 'label.c', 'text.c')

@@ -1,0 +1,147 @@
+#include <inttypes.h>
+
+#include "base/demangle.h"
+#include "base/quote.h"
+#include "label.h"
+#include "view.h"
+
+enum { LOCATION_WIDTH = 14 };
+
+static unsigned label_flags(const struct view *view)
+{
+    return view->demangle ? PG_LABEL_DEMANGLED : 0;
+}
+
+static void print_summary(const struct view *view, pg_buffer *out)
+{
+    const struct pg_summary *summary = &view->summary;
+    struct pg_profile_kind kind = view->profile.kind;
+    pg_buffer_printable(out, pg_str_of(view->path));
+    pg_buffer_printf(out, ": %s, %s%s%s%s\n", view->file.format, kind.probes ? "pseudo-probes" : "source lines",
+                     kind.contexts ? ", full contexts" : "", kind.preinlined ? ", pre-inlined" : "",
+                     kind.flow_sensitive ? ", flow-sensitive" : "");
+    const struct {
+        const char *label;
+        uint64_t value;
+    } rows[] = {
+        {"Functions", view->function_count},
+        {"Contexts", view->context_count},
+        {"Total samples", view->functions.samples},
+        {kind.probes ? "Probes" : "Lines", summary->counts},
+        {"Sum of their counts", summary->total},
+        {"Largest count", summary->max},
+        {"Hot from", pg_summary_threshold(summary, PG_SUMMARY_HOT)},
+        {"Cold up to", pg_summary_threshold(summary, PG_SUMMARY_COLD)},
+    };
+    for (size_t i = 0; i < PG_LENGTH(rows); i++)
+        pg_buffer_printf(out, "  %-20s %12" PRIu64 "\n", rows[i].label, rows[i].value);
+}
+
+static void print_cutoffs(const struct pg_summary *summary, pg_buffer *out)
+{
+    pg_buffer_printf(out, "\nLargest counts\n  %9s %10s %12s\n", "Share", "Counts", "Least");
+    for (const struct pg_cutoff *at = summary->cutoffs; at < summary->cutoffs + PG_CUTOFF_COUNT; at++)
+        pg_buffer_printf(out, "  %8g%% %10" PRIu64 " %12" PRIu64 "\n", 100.0 * at->cutoff / PG_CUTOFF_SCALE, at->counts,
+                         at->least);
+}
+
+static void print_ranking(const struct view *view, const struct pg_ranking *ranking, unsigned flags, pg_buffer *out)
+{
+    bool contexts = flags & PG_LABEL_CONTEXT;
+    pg_buffer_printf(out, "\nHottest %s\n  %7s %14s %12s  %s\n", contexts ? "contexts" : "functions", "Share",
+                     "Samples", "Head", contexts ? "Context" : "Function");
+    PG_EACH (row, &ranking->rows) {
+        pg_buffer_printf(out, "  %6.2f%% %14" PRIu64 " %12" PRIu64 "  ",
+                         100.0 * (double)row->samples / (double)PG_MAX(ranking->samples, 1), row->samples, row->head);
+        put_label(out, &view->profile, row->node, flags | label_flags(view));
+    }
+}
+
+static void print_name(const struct view *view, uint32_t id, pg_buffer *out)
+{
+    PG_AUTO_FREE pg_buffer demangled = {0};
+    struct pg_str name = pg_names_text(&view->profile.names, id);
+    if (view->demangle)
+        pg_demangle(name, &demangled);
+    pg_buffer_printable(out, view->demangle ? pg_buffer_str(&demangled) : name);
+}
+
+static void print_count(pg_location location, uint64_t count, pg_buffer *out)
+{
+    size_t start = out->count;
+    pg_buffer_spaces(out, 2);
+    pg_buffer_location(out, location);
+    pg_buffer_spaces(out, LOCATION_WIDTH - PG_MIN(out->count - start, LOCATION_WIDTH));
+    pg_buffer_printf(out, " %12" PRIu64, count);
+}
+
+static void print_lines(struct view *view, const struct pg_outline_entry *entry, pg_buffer *out)
+{
+    const struct pg_node *node = entry->node;
+    put_label(out, &view->profile, node, PG_LABEL_CONTEXT | label_flags(view));
+    pg_buffer_printf(out, "  total %" PRIu64 ", head %" PRIu64, node->total, node->head);
+    if (view->profile.kind.probes)
+        pg_buffer_printf(out, ", checksum %" PRIu64, node->checksum);
+    pg_buffer_printf(out, "\n  %-*s %12s\n", LOCATION_WIDTH - 2, view->profile.kind.probes ? "Probe" : "Line offset",
+                     "Count");
+    uint32_t next_call = 0;
+    PG_EACH (line, &node->lines) {
+        print_count(line->location, line->count, out);
+        pg_outline_take_targets(&view->outline, node, line->location, &next_call);
+        PG_EACH (call, &view->outline.targets) {
+            pg_buffer_text(out, call == view->outline.targets.items ? "  calls " : ", ");
+            print_name(view, call->name, out);
+            pg_buffer_printf(out, " (%" PRIu64 ")", call->count);
+        }
+        pg_vec_push(out, '\n');
+    }
+    PG_EACH_INLINEE (inlinee, &view->outline, entry) {
+        print_count(inlinee->node->site, inlinee->node->total, out);
+        pg_buffer_text(out, "  inlines ");
+        put_label(out, &view->profile, inlinee->node, label_flags(view));
+    }
+}
+
+static void print_sections(const struct view *view, pg_buffer *out)
+{
+    pg_buffer_printf(out, "Sections\n  %-10s %12s %12s  %s\n", "Name", "Offset", "Size", "Flags");
+    PG_EACH (section, &view->file.sections) {
+        pg_buffer_printf(out, "  %-10s %12" PRIu64 " %12" PRIu64, pg_profile_section_name(section->type),
+                         section->offset, section->size);
+        const char *flag;
+        for (size_t i = 0; (flag = pg_profile_section_flag(section, i)); i++)
+            pg_buffer_printf(out, "%s%s", i ? ", " : "  ", flag);
+        pg_vec_push(out, '\n');
+    }
+}
+
+void print_text(struct view *view, pg_buffer *out)
+{
+    if (view->sections_only) {
+        print_sections(view, out);
+    } else if (view->selected.count) {
+        PG_EACH (selected, &view->selected) {
+            pg_buffer_text(out, selected == view->selected.items ? "" : "\n");
+            print_lines(view, &view->outline.entries.items[selected->value], out);
+        }
+    } else {
+        print_summary(view, out);
+        if (view->cutoffs)
+            print_cutoffs(&view->summary, out);
+        print_ranking(view, &view->functions, 0, out);
+        if (view->profile.kind.contexts || view->context_count > view->function_count)
+            print_ranking(view, &view->contexts, PG_LABEL_CONTEXT, out);
+        if (view->file.sections.count) {
+            pg_vec_push(out, '\n');
+            print_sections(view, out);
+        }
+    }
+    if (view->symbols) {
+        pg_buffer_text(out, "\nSymbol list\n");
+        PG_EACH (id, &view->profile.symbols) {
+            pg_buffer_spaces(out, 2);
+            print_name(view, *id, out);
+            pg_vec_push(out, '\n');
+        }
+    }
+}
