@@ -1,4 +1,9 @@
 sources += files(
+    'data.c',
+    'data_catalog.c',
+    'data_decode.c',
+    'data_header.c',
+    'data_records.c',
     'pipeline.c',
     'recording.c',
     'script.c',
@@ -9,4 +14,5 @@ sources += files(
     'spaces.c',
     'spaces_images.c',
     'spans.c',
+    'spool.c',
 )

@@ -192,6 +192,16 @@ static struct pg_error *work(void *context, size_t index)
     return error;
 }
 
+struct pg_error *pg_check_expansion(const char *name, uint64_t expanded, uint64_t stored)
+{
+    enum { ALWAYS_ALLOWED = 256 << 20, MAX_RATIO = 4096 };
+    if (expanded <= ALWAYS_ALLOWED || expanded / MAX_RATIO <= stored)
+        return NULL;
+    return pg_error_new("%s: the compressed data grows beyond the limit of 4096 times its size\n"
+                        "if it is a real recording, decompress it first, or record without -z",
+                        name);
+}
+
 struct pg_error *pg_pipeline_run(const struct pg_source *source, struct pg_spaces *spaces,
                                  struct pg_recording_stats *stats)
 {

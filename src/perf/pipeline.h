@@ -22,5 +22,8 @@ static inline size_t pg_chunk_size(const struct pg_recording_options *options)
     return options->chunk_size ? options->chunk_size : PG_CHUNK_SIZE;
 }
 
+/* Refuses compressed input that grows far more than any recording does. */
+struct pg_error *pg_check_expansion(const char *name, uint64_t expanded, uint64_t stored);
+
 struct pg_error *pg_pipeline_run(const struct pg_source *source, struct pg_spaces *spaces,
                                  struct pg_recording_stats *stats);

@@ -1,5 +1,8 @@
 #include "perf/recording.h"
 
+#include <sys/stat.h>
+
+#include "perf/data.h"
 #include "perf/script.h"
 
 struct reading {
@@ -12,10 +15,19 @@ struct reading {
 static struct pg_error *read_either_form(void *context)
 {
     struct reading *reading = context;
-    PG_TRY(pg_input_open(reading->path, &reading->input));
+    struct stat status;
+    bool folder = strcmp(reading->path, "-") != 0 && stat(reading->path, &status) == 0 && S_ISDIR(status.st_mode);
+    PG_AUTO_FREE char *path = pg_format("%s%s", reading->path, folder ? "/data" : "");
+    if (folder && stat(path, &status) != 0)
+        return pg_error_new("%s: a folder, but not one that perf record --threads wrote\n"
+                            "pass perf.data, or the text of perf script",
+                            reading->path);
+    PG_TRY(pg_input_open(path, &reading->input));
     if (!pg_input_head(reading->input).size)
         return pg_error_new("%s: the recording is empty\ncheck that perf ran without an error, and record again",
                             pg_input_name(reading->input));
+    if (pg_data_has_magic(pg_input_head(reading->input)))
+        return pg_data_read(path, reading->input, &reading->spaces, reading->stats);
     return pg_script_read(reading->input, &reading->spaces, reading->stats);
 }
 

@@ -66,7 +66,7 @@ static struct pg_error *take_from_stream(struct script *script, struct pg_chunk 
     }
     script->offset += bytes->count;
     chunk->progress = pg_input_position(script->input);
-    return NULL;
+    return pg_check_expansion(pg_input_name(script->input), script->offset, chunk->progress);
 }
 
 static struct pg_error *take(void *context, struct pg_chunk *chunk)

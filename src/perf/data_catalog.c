@@ -1,0 +1,216 @@
+#include <inttypes.h>
+
+#include "perf/data.h"
+
+enum { FIRST_ATTR_SIZE = 64, UPDATE_OF_NAME = 2, BUILD_ID_SIZE = 20, MISC_BUILD_ID_SIZE = 1 << 15 };
+
+static const char kernel_name[] = "[kernel.kallsyms]";
+
+static struct pg_str keep(struct pg_catalog *catalog, struct pg_str text)
+{
+    return (struct pg_str){pg_arena_copy(&catalog->arena, text.data, text.size), text.size};
+}
+
+bool pg_catalog_add_attr(struct pg_catalog *catalog, struct pg_str attr, struct pg_str ids)
+{
+    if (catalog->attrs.count == PG_MAX_DATA_EVENTS || catalog->attr_by_id.count + ids.size / 8 > PG_MAX_DATA_IDS)
+        return false;
+    struct perf_event_attr known = {0};
+    memcpy(&known, attr.data, PG_MIN(attr.size, sizeof known));
+    PG_AUTO_FREE char *name = pg_format("%" PRIu32 "/0x%" PRIx64, known.type, (uint64_t)known.config);
+    struct pg_attr added = {
+        .name = keep(catalog, pg_str_of(name)),
+        .type = known.type,
+        .config = known.config,
+        .sample_type = known.sample_type,
+        .read_format = known.read_format,
+        .branch_sample_type = known.branch_sample_type,
+        .sample_id_all = known.sample_id_all,
+    };
+    pg_vec_push(&catalog->attrs, added);
+    for (struct pg_cursor in = pg_cursor_at(ids, 0); pg_cursor_left(&in) >= 8;)
+        pg_table_put(&catalog->attr_by_id, pg_cursor_u64(&in), 0, (uint32_t)catalog->attrs.count);
+    return true;
+}
+
+static void set_name(struct pg_catalog *catalog, size_t number, struct pg_str padded)
+{
+    struct pg_str name = {padded.data, strnlen(padded.data, padded.size)};
+    if (number && number <= catalog->attrs.count && name.size)
+        catalog->attrs.items[number - 1].name = keep(catalog, name);
+}
+
+static void add_names(struct pg_catalog *catalog, struct pg_cursor in)
+{
+    uint32_t count = pg_cursor_u32(&in), attr_size = pg_cursor_u32(&in);
+    for (size_t i = 0; i < count && !in.failed; i++) {
+        pg_cursor_skip(&in, attr_size);
+        uint64_t id_count = pg_cursor_u32(&in);
+        struct pg_str name = pg_cursor_take(&in, pg_cursor_u32(&in));
+        struct pg_cursor ids = pg_cursor_at(pg_cursor_take(&in, 8 * id_count), 0);
+        set_name(catalog, id_count ? pg_table_get(&catalog->attr_by_id, pg_cursor_u64(&ids), 0) : i + 1, name);
+    }
+}
+
+static void add_build_id(struct pg_catalog *catalog, const struct pg_record *record)
+{
+    struct pg_cursor in = pg_cursor_at(record->body, sizeof(uint32_t));
+    struct pg_str id = pg_cursor_take(&in, BUILD_ID_SIZE);
+    uint8_t size = (uint8_t)pg_cursor_u32(&in);
+    struct pg_str path = pg_cursor_string(&in);
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (in.failed || mode >= PERF_RECORD_MISC_GUEST_KERNEL)
+        return;
+    if (record->misc & MISC_BUILD_ID_SIZE)
+        id.size = PG_MIN(id.size, size);
+    /* The kernel is listed by its file if perf found one. */
+    if (mode == PERF_RECORD_MISC_KERNEL && !pg_str_starts(path, "[") && !pg_str_find(pg_str_base_name(path), ".ko"))
+        path = pg_str_of(kernel_name);
+
+    size_t number = pg_names_intern(&catalog->paths, path);
+    pg_vec_extend(&catalog->build_ids, number + 1);
+    struct pg_str *known = &catalog->build_ids.items[number];
+    if (!known->data)
+        *known = keep(catalog, id);
+    else if (!pg_str_equal(*known, id))
+        known->size = 0; /* the file was replaced during the recording */
+}
+
+void pg_catalog_add_feature(struct pg_catalog *catalog, uint64_t feature, struct pg_str bytes)
+{
+    if (feature == PG_FEATURE_EVENT_DESC)
+        add_names(catalog, pg_cursor_at(bytes, 0));
+    for (struct pg_record record; feature == PG_FEATURE_BUILD_ID && pg_record_cut(&bytes, &record);)
+        add_build_id(catalog, &record);
+}
+
+static struct pg_str take_rest(struct pg_cursor *in)
+{
+    return pg_cursor_take(in, pg_cursor_left(in));
+}
+
+bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_record *record)
+{
+    if (record->type < PG_RECORD_ATTR)
+        return true;
+    struct pg_cursor in = pg_cursor_at(record->body, 0);
+    uint64_t first = pg_cursor_u64(&in);
+    if (record->type == PG_RECORD_ATTR) {
+        size_t size = PG_MIN(PG_MAX(first >> 32, FIRST_ATTR_SIZE), record->body.size);
+        return pg_catalog_add_attr(catalog, (struct pg_str){record->body.data, size}, pg_str_from(record->body, size));
+    }
+    if (record->type == PG_RECORD_BUILD_ID) {
+        add_build_id(catalog, record);
+    } else if (record->type == PG_RECORD_FEATURE) {
+        pg_catalog_add_feature(catalog, first, take_rest(&in));
+    } else if (record->type == PG_RECORD_EVENT_UPDATE && first == UPDATE_OF_NAME) {
+        uint32_t number = pg_table_get(&catalog->attr_by_id, pg_cursor_u64(&in), 0);
+        set_name(catalog, number, take_rest(&in));
+    } else if (record->type == PG_RECORD_EVENT_TYPE) {
+        size_t index = 0;
+        while (index < catalog->attrs.count && catalog->attrs.items[index].config != first)
+            index++;
+        set_name(catalog, index + 1, take_rest(&in));
+    }
+    return true;
+}
+
+static bool has_branches(const struct pg_attr *attr)
+{
+    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+           !(attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY);
+}
+
+/* Between such entries the program did not run straight on. */
+static bool has_only_some_branches(const struct pg_attr *attr)
+{
+    uint64_t kinds = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_IND_CALL |
+                     PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL;
+    uint64_t type = attr->branch_sample_type;
+    return has_branches(attr) &&
+           (type & PERF_SAMPLE_BRANCH_CALL_STACK || (type & kinds && !(type & PERF_SAMPLE_BRANCH_ANY)));
+}
+
+/* A processor with two kinds of core has each event twice, as cpu_core/NAME/ and cpu_atom/NAME/. */
+static struct pg_str without_core(struct pg_str name)
+{
+    if (pg_str_starts(name, "cpu_") && pg_str_find(name, "/"))
+        pg_str_cut(&name, "/");
+    return name;
+}
+
+static bool is_named(struct pg_str name, const char *event)
+{
+    return pg_str_eat(&name, event) && (!name.size || name.data[0] == ':' || name.data[0] == '/');
+}
+
+static struct pg_error *refuse_event(const struct pg_catalog *catalog, const char *name, const char *event)
+{
+    enum { LISTED = 32 };
+    PG_AUTO_FREE pg_buffer list = {0};
+    for (size_t i = 0; i < PG_MIN(catalog->attrs.count, LISTED); i++)
+        pg_buffer_printf(&list, "%s%.*s%s", i ? ", " : "", PG_STR_ARGS(catalog->attrs.items[i].name),
+                         has_branches(&catalog->attrs.items[i]) ? "" : " (no branch stacks)");
+    return pg_error_new("%s: no event is named %s\nit has: %.*s%s\npass one of them to --event", name, event,
+                        PG_STR_ARGS(pg_buffer_str(&list)), catalog->attrs.count > LISTED ? ", and more" : "");
+}
+
+static int merit(const struct pg_attr *attr, const char *event)
+{
+    if (event && !is_named(attr->name, event) && !is_named(without_core(attr->name), event))
+        return 0;
+    if (event && pg_str_is(attr->name, event))
+        return 4;
+    return has_only_some_branches(attr) ? 2 : has_branches(attr) ? 3 : 1;
+}
+
+struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name, const char *event)
+{
+    if (!catalog->attrs.count)
+        return pg_error_new("%s: the recording describes no event\ncheck that perf ran without an error", name);
+    const struct pg_attr *best = catalog->attrs.items;
+    PG_EACH (attr, &catalog->attrs)
+        if (merit(attr, event) > merit(best, event))
+            best = attr;
+    if (!merit(best, event))
+        return refuse_event(catalog, name, event);
+    if (has_only_some_branches(best))
+        return pg_error_new("%s: the branch stacks of %.*s hold only some kinds of branch\n"
+                            "record with -b, and with -g instead of --call-graph lbr",
+                            name, PG_STR_ARGS(best->name));
+    PG_EACH (attr, &catalog->attrs)
+        attr->chosen =
+            (!event && !has_branches(best)) || (merit(attr, event) == merit(best, event) &&
+                                                pg_str_equal(without_core(attr->name), without_core(best->name)));
+    return NULL;
+}
+
+bool pg_catalog_is_timed(const struct pg_catalog *catalog)
+{
+    bool timed = catalog->attrs.count && catalog->attrs.items[0].sample_id_all;
+    PG_EACH (attr, &catalog->attrs)
+        timed &= attr->sample_type & PERF_SAMPLE_TIME || !attr->chosen;
+    return timed;
+}
+
+void pg_catalog_fill_build_id(const struct pg_catalog *catalog, struct pg_event *event)
+{
+    if (event->kind != PG_EVENT_MAP || event->build_id_size)
+        return;
+    size_t number =
+        pg_names_find(&catalog->paths, pg_str_starts(event->path, kernel_name) ? pg_str_of(kernel_name) : event->path);
+    if (!number)
+        return;
+    struct pg_str id = catalog->build_ids.items[number];
+    memcpy(event->build_id, id.data, id.size);
+    event->build_id_size = (uint8_t)id.size;
+}
+
+void pg_catalog_deinit(struct pg_catalog *catalog)
+{
+    free(catalog->attrs.items);
+    free(catalog->build_ids.items);
+    pg_table_deinit(&catalog->attr_by_id);
+    pg_names_deinit(&catalog->paths);
+    pg_arena_deinit(&catalog->arena);
+}
