@@ -140,7 +140,7 @@ static struct pg_error *choose_output(struct request *request)
         return pg_error_new("no output file\nname one with -o, or print the profile with --text");
     if (request->layout && strcmp(request->layout, "nest") != 0 && strcmp(request->layout, "flat") != 0)
         return pg_error_new("--convert-sample-profile-layout needs nest or flat, not \"%s\"", request->layout);
-    return NULL;
+    return pg_write_options_check(&request->write);
 }
 
 static struct pg_error *parse(struct request *request, char **words)

@@ -1,4 +1,4 @@
-/* The constants of LLVM's binary profile formats. */
+/* The constants of LLVM's and GCC's binary profile formats. */
 #pragma once
 
 #include <stddef.h>
@@ -36,3 +36,10 @@ const char *pg_profile_section_name(uint64_t type);
 
 /* The names of the flags that are set, from index 0 until NULL. */
 const char *pg_profile_section_flag(const struct pg_profile_section *section, size_t index);
+
+/* Version 1 counts the length of a string in padded words, and version 2 in bytes. */
+#define PG_GCOV_MAGIC UINT32_C(0x67636461)
+#define PG_GCOV_NAMES UINT32_C(0xaa000000)
+#define PG_GCOV_FUNCTIONS UINT32_C(0xac000000)
+#define PG_GCOV_MODULES UINT32_C(0xae000000)
+enum { PG_GCOV_DEFAULT_VERSION = 2, PG_GCOV_CALL_HISTOGRAM = 7 };

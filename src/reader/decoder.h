@@ -34,6 +34,7 @@ uint32_t pg_decoder_intern(struct pg_decoder *decoder, struct pg_str name);
 uint32_t pg_decoder_name(struct pg_decoder *decoder, uint64_t index);
 
 struct pg_error *pg_decode_text(struct pg_decoder *decoder, const char *name);
+struct pg_error *pg_decode_gcc(struct pg_decoder *decoder, const char *name);
 
 /* These start after the magic number and version. */
 struct pg_error *pg_decode_binary(struct pg_decoder *decoder, const char *name);

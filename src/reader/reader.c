@@ -6,6 +6,11 @@
 static struct pg_error *decode_format(struct pg_decoder *decoder, const char *name, struct pg_profile_file *file)
 {
     struct pg_cursor header = decoder->in;
+    if (pg_cursor_u32(&header) == PG_GCOV_MAGIC && memchr(header.at, '\0', pg_cursor_left(&header))) {
+        file->format = "gcc";
+        return pg_decode_gcc(decoder, name);
+    }
+    header = decoder->in;
     uint64_t magic = pg_cursor_uleb(&header), version = pg_cursor_uleb(&header);
     if (magic != PG_MAGIC_BINARY && magic != PG_MAGIC_EXTBINARY) {
         file->format = "text";

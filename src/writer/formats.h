@@ -7,6 +7,7 @@
 
 struct pg_error *pg_encode_text(struct pg_outline *outline, pg_buffer *out);
 struct pg_error *pg_encode_binary(struct pg_outline *outline, const struct pg_summary *summary, pg_buffer *out);
+struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t version, pg_buffer *out);
 void pg_encode_extbinary(struct pg_outline *outline, const struct pg_summary *summary,
                          const struct pg_write_options *options, pg_buffer *out);
 

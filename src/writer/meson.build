@@ -1,6 +1,7 @@
 sources += files(
     'binary.c',
     'extbinary.c',
+    'gcc.c',
     'text.c',
     'writer.c',
 )

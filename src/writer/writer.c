@@ -13,14 +13,22 @@ struct pg_error *pg_format_parse(const char *name, enum pg_format *ret)
     return pg_error_new("unknown format \"%s\"\nchoose extbinary, text, binary or gcc", name);
 }
 
+struct pg_error *pg_write_options_check(const struct pg_write_options *options)
+{
+    if (options->gcov_version > 2)
+        return pg_error_new("unknown --gcov-version\nchoose 2 for gcc 12 and later, or 1 for gcc 11");
+    return NULL;
+}
+
 struct pg_error *pg_profile_encode(struct pg_profile *profile, const struct pg_write_options *options, pg_buffer *out)
 {
+    PG_TRY(pg_write_options_check(options));
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
     PG_TRY(pg_outline_init(&outline, profile));
     if (options->format == PG_FORMAT_TEXT)
         return pg_encode_text(&outline, out);
     if (options->format == PG_FORMAT_GCC)
-        return pg_error_new("the gcc format is not supported");
+        return pg_encode_gcc(&outline, options->gcov_version, out);
 
     struct pg_summary summary;
     pg_summary_of(profile, &summary);

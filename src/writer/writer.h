@@ -15,6 +15,9 @@ struct pg_write_options {
 /* Reads "text", "binary", "extbinary" or "gcc". */
 struct pg_error *pg_format_parse(const char *name, enum pg_format *ret);
 
+/* Lets a long job fail at its start. */
+struct pg_error *pg_write_options_check(const struct pg_write_options *options);
+
 /* Appends to out. Fails if the format cannot hold the profile. Changes no count. */
 struct pg_error *pg_profile_encode(struct pg_profile *profile, const struct pg_write_options *options, pg_buffer *out);
 
