@@ -1,0 +1,140 @@
+/* profgen memprof: heap profiles. */
+#include <inttypes.h>
+
+#include "base/output.h"
+#include "memprof/indexed.h"
+#include "memprof/show.h"
+#include "messages.h"
+#include "options.h"
+
+static const char help[] =
+    "usage: profgen memprof merge FILE... [--profiled-binary=BINARY]... -o OUTPUT\n"
+    "       profgen memprof show FILE... [--profiled-binary=BINARY]...\n"
+    "\n"
+    "Each FILE is a raw heap profile from clang's -fmemory-profile, or an indexed one.\n"
+    "\n"
+    "  --profiled-binary=FILE   the program that wrote the raw profiles; repeat it for shared libraries\n"
+    "  --debug-binary=FILE      its separate debug file; the Nth belongs to the Nth binary\n"
+    "\n"
+    "merge writes the indexed profile that clang's -fmemory-profile-use reads.\n"
+    "  -o, --output=FILE        where to write it\n"
+    "  --memprof-version=N      2, 3 or 4; clang 19 and 22 both read the default, 3\n"
+    "  --memprof-full-schema    store all 27 fields, not only the 4 that clang uses\n"
+    "\n"
+    "show prints a summary and the records as YAML.\n"
+    "  --function=NAME          only functions whose name holds NAME, or whose GUID is 0xHEX\n"
+    "  --top=N                  tables of the N largest and the N coldest contexts instead\n"
+    "  --yaml                   the dialect that llvm-profdata 22 reads back\n";
+
+#define AUTO_LOADER __attribute__((cleanup(pg_heap_loader_deinit)))
+
+static void report_losses(const struct pg_heap_symbolizer *symbolizer)
+{
+    PG_EACH (profiled, &symbolizer->binaries)
+        if (profiled->unmatchable.size)
+            say_warning(
+                "%s: clang will not match some functions, such as %.*s\ncompile all of it with " PG_MEMPROF_FLAGS,
+                profiled->binary->elf->path, PG_STR_ARGS(profiled->unmatchable));
+    if (symbolizer->dropped_frames || symbolizer->dropped_contexts)
+        say("dropped %" PRIu64 " frames that are the runtime's or cannot be symbolized, and %" PRIu64
+            " contexts that had no others",
+            symbolizer->dropped_frames, symbolizer->dropped_contexts);
+}
+
+static struct pg_error *load(struct pg_heap_loader *loader, const texts *binaries, const texts *debug_files,
+                             const texts *inputs)
+{
+    if (!inputs->count)
+        return pg_error_new("no heap profile was given\nsee profgen memprof --help");
+    if (debug_files->count > binaries->count)
+        return pg_error_new("each --debug-binary needs a --profiled-binary");
+    for (size_t i = 0; i < binaries->count; i++)
+        PG_TRY(pg_heap_symbolizer_add_binary(&loader->symbolizer, binaries->items[i],
+                                             i < debug_files->count ? debug_files->items[i] : NULL));
+    PG_EACH (path, inputs)
+        PG_TRY(pg_heap_loader_add(loader, *path));
+    PG_TRY(pg_heap_loader_finish(loader));
+    report_losses(&loader->symbolizer);
+    return NULL;
+}
+
+static bool has_callees(const struct pg_heap *heap)
+{
+    PG_EACH (call, &heap->calls)
+        if (call->callees.count)
+            return true;
+    return false;
+}
+
+static struct pg_error *merge(char **words)
+{
+    PG_AUTO_FREE texts binaries = {0}, debug_files = {0};
+    const char *output = NULL;
+    uint64_t version = PG_HEAP_WITH_STACK_TREE;
+    bool full_schema = false;
+    const struct option options[] = {
+        OPTION("profiled-binary", &binaries), OPTION("debug-binary", &debug_files),        OPTION("output o", &output),
+        OPTION("memprof-version", &version),  OPTION("memprof-full-schema", &full_schema),
+    };
+    AUTO_COMMAND_LINE struct command_line line = {0};
+    PG_TRY(parse_options(&line, words, &memprof_command, options, PG_LENGTH(options)));
+    if (!output)
+        return pg_error_new("memprof merge needs an output\nname it with -o FILE");
+    if (version < PG_HEAP_WITH_STACK_TABLE || version > PG_HEAP_NEWEST)
+        return pg_error_new("--memprof-version must be 2, 3 or 4, not %" PRIu64, version);
+
+    AUTO_LOADER struct pg_heap_loader loader;
+    pg_heap_loader_init(&loader, full_schema, false);
+    PG_TRY(load(&loader, &binaries, &debug_files, &line.operands));
+    if (version < PG_HEAP_WITH_CALLEES && has_callees(&loader.heap))
+        say_warning("the callees of call sites are left out\n--memprof-version=4 keeps them");
+    PG_AUTO_FREE pg_buffer out = {0};
+    PG_TRY(pg_indexed_heap_write(&loader.heap, (unsigned)version, &out));
+    return pg_output_write(output, pg_buffer_str(&out));
+}
+
+static struct pg_error *print(struct pg_str text)
+{
+    return pg_output_write("-", text);
+}
+
+static struct pg_error *show(char **words)
+{
+    PG_AUTO_FREE texts binaries = {0}, debug_files = {0};
+    const char *function = NULL;
+    uint64_t top = 0;
+    bool top_given = false, for_llvm = false;
+    const struct option options[] = {
+        OPTION("profiled-binary", &binaries),
+        OPTION("debug-binary", &debug_files),
+        OPTION("function", &function),
+        OPTION_NOTED("top", &top, &top_given),
+        OPTION("yaml", &for_llvm),
+    };
+    AUTO_COMMAND_LINE struct command_line line = {0};
+    PG_TRY(parse_options(&line, words, &memprof_command, options, PG_LENGTH(options)));
+    if (top_given && for_llvm)
+        return pg_error_new("--top and --yaml exclude each other");
+
+    AUTO_LOADER struct pg_heap_loader loader;
+    pg_heap_loader_init(&loader, !top_given, true);
+    PG_TRY(load(&loader, &binaries, &debug_files, &line.operands));
+    PG_AUTO_FREE bool *chosen = NULL;
+    PG_TRY(pg_heap_choose(&loader.heap, function, &chosen));
+    struct pg_heap_view view = {&loader, chosen, print};
+    return top_given ? pg_heap_show_top(&view, top) : for_llvm ? pg_heap_show_for_llvm(&view) : pg_heap_show(&view);
+}
+
+static struct pg_error *run(char **words, int *status)
+{
+    (void)status;
+    if (*words && strcmp(*words, "merge") == 0)
+        return merge(words + 1);
+    if (*words && strcmp(*words, "show") == 0)
+        return show(words + 1);
+    AUTO_COMMAND_LINE struct command_line line = {0};
+    pg_error_destroy(parse_options(&line, words, &memprof_command, NULL, 0)); /* for --help */
+    return pg_error_new("memprof must be followed by merge or show\nsee profgen memprof --help");
+}
+
+const struct command memprof_command = {"memprof", "merge and show heap profiles", help, run};
