@@ -10,19 +10,18 @@
 #include "reader/reader.h"
 #include "show/label.h"
 
-static const char help[] =
-    "Usage: profgen overlap [OPTION...] BASE TEST\n"
-    "\n"
-    "Prints how alike two profiles are, and the functions that moved most.\n"
-    "\n"
-    "  --min=FRACTION     exit with status 2 if the similarity is lower\n"
-    "  --topn=N           list N functions (default: 20)\n"
-    "  --demangle=0       leave C++ names mangled\n"
-    "  --json             print JSON\n"
-    "  -o, --output=FILE  default: standard output\n"
-    "\n"
-    "Example:\n"
-    "  profgen overlap --min=0.9 last-release.prof today.prof\n";
+static const char help[] = "Usage: profgen overlap [OPTION...] BASE TEST\n"
+                           "\n"
+                           "Prints how alike two profiles are, and the functions that moved most.\n"
+                           "\n"
+                           "  --min=FRACTION     exit with status 2 if the similarity is lower\n"
+                           "  --topn=N           list N functions (default: 20)\n"
+                           "  --demangle=0       leave C++ names mangled\n"
+                           "  --json             print JSON\n"
+                           "  -o, --output=FILE  default: standard output\n"
+                           "\n"
+                           "Example:\n"
+                           "  profgen overlap --min=0.9 last-release.prof today.prof\n";
 
 enum { STATUS_TOO_UNLIKE = 2 };
 
@@ -43,8 +42,9 @@ static void print_text(const struct pg_overlap *overlap, struct pg_profile *cons
                      "Samples:        %" PRIu64 " in base, %" PRIu64 " in test\n"
                      "%-15s %" PRIu64 " in both, %" PRIu64 " only in base, %" PRIu64 " only in test\n",
                      100 * overlap->similarity, 100 * overlap->sample_overlap, overlap->samples[PG_BASE],
-                     overlap->samples[PG_TEST], profiles[PG_BASE]->kind.contexts ? "Contexts:" : "Functions:",
-                     overlap->common_functions, overlap->unique_functions[PG_BASE], overlap->unique_functions[PG_TEST]);
+                     overlap->samples[PG_TEST],
+                     profiles[PG_BASE]->kind.contexts ? "Contexts:" : "Functions:", overlap->common_functions,
+                     overlap->unique_functions[PG_BASE], overlap->unique_functions[PG_TEST]);
     if (overlap->functions.count)
         pg_buffer_printf(out, "\nMoved most\n  %8s %8s %8s %8s  %s\n", "Loss", "Base", "Test", "Alike", "Function");
     PG_EACH (function, &overlap->functions) {
@@ -63,7 +63,8 @@ static void print_json(const struct pg_overlap *overlap, struct pg_profile *cons
                          side == PG_BASE ? "base" : "test", overlap->samples[side], overlap->unique_functions[side]);
     pg_buffer_text(out, ",\n \"moved\": [");
     PG_EACH (function, &overlap->functions) {
-        pg_buffer_printf(out, "%s\n  {\"loss\": %.9f, \"base_share\": %.9f, \"test_share\": %.9f, \"similarity\": %.9f, ",
+        pg_buffer_printf(out,
+                         "%s\n  {\"loss\": %.9f, \"base_share\": %.9f, \"test_share\": %.9f, \"similarity\": %.9f, ",
                          function == overlap->functions.items ? "" : ",", function->loss, function->shares[PG_BASE],
                          function->shares[PG_TEST], function->similarity);
         put_json_label(out, profiles[side_of(function)], function->nodes[side_of(function)], PG_LABEL_CONTEXT);

@@ -14,7 +14,7 @@ static size_t first_character(struct pg_str text, uint32_t *ret)
     for (size_t i = 1; i < size; i++) {
         if ((text.data[i] & 0xc0) != 0x80)
             return 0;
-        *ret = *ret << 6 | (text.data[i] & 0x3fu);
+        *ret = *ret << 6 | ((uint8_t)text.data[i] & 0x3fu);
     }
     bool is_surrogate = *ret >= 0xd800 && *ret < 0xe000;
     return *ret >= least_of_size[size] && *ret <= 0x10ffff && !is_surrogate ? size : 0;

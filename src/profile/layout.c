@@ -1,5 +1,7 @@
 #include "profile/layout.h"
 
+#include "base/sort.h"
+
 /* Empties the top level, and returns a node that holds what was there. */
 static struct pg_node take_top(struct pg_profile *profile)
 {
@@ -82,7 +84,7 @@ void pg_profile_nest(struct pg_profile *profile, bool duplicate_into_base)
     profile->kind.contexts = false;
 }
 
-static void flatten_context(struct pg_profile *profile, const struct pg_node *node)
+static void flatten_context(struct pg_profile *profile, struct pg_node *node)
 {
     if (node->has_samples)
         pg_node_add(profile, pg_node_child(profile, &profile->root, 0, node->name), node);
@@ -90,8 +92,19 @@ static void flatten_context(struct pg_profile *profile, const struct pg_node *no
         flatten_context(profile, child->node);
 }
 
-static void flatten_inlinees(struct pg_profile *profile, const struct pg_node *node)
+static bool inlinee_before(const struct pg_child *a, const struct pg_child *b, const struct pg_names *names)
 {
+    if (a->node->site != b->node->site)
+        return a->node->site < b->node->site;
+    return pg_names_compare(names, a->node->name, b->node->name) < 0;
+}
+
+PG_DEFINE_SORT(sort_inlinees, struct pg_child, inlinee_before)
+
+static void flatten_inlinees(struct pg_profile *profile, struct pg_node *node)
+{
+    /* The total stops at 0, so it depends on the order. */
+    sort_inlinees(node->children.items, node->children.count, &profile->names);
     struct pg_node *flat = pg_node_child(profile, &profile->root, 0, node->name), own = *node;
     PG_EACH (child, &node->children) {
         const struct pg_node *callee = child->node;

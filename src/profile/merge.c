@@ -15,9 +15,10 @@ struct pg_error *pg_kinds_check(const char *action, struct pg_profile_kind a, co
                                 struct pg_profile_kind b, const char *b_name)
 {
     if (a.probes != b.probes)
-        return pg_error_new("cannot %s profiles of different kinds\n%s counts pseudo-probes, and %s counts source lines\n"
-                            "use profiles of binaries that were built alike",
-                            action, a.probes ? a_name : b_name, a.probes ? b_name : a_name);
+        return pg_error_new(
+            "cannot %s profiles of different kinds\n%s counts pseudo-probes, and %s counts source lines\n"
+            "use profiles of binaries that were built alike",
+            action, a.probes ? a_name : b_name, a.probes ? b_name : a_name);
     if (a.contexts != b.contexts)
         return pg_error_new("cannot %s profiles of different kinds\n%s has full contexts, and %s does not\n"
                             "first convert it with profgen merge --convert-sample-profile-layout=nest",

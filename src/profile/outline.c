@@ -71,7 +71,8 @@ static void list_children(struct pg_outline *outline, siblings *stack, const str
     size_t first = stack->count;
     PG_EACH (child, &parent->children)
         if (contexts || child->node->has_samples)
-            pg_vec_push(stack, (struct sibling){child->node->site, outline->ranks.items[child->node->name], child->node});
+            pg_vec_push(stack,
+                        (struct sibling){child->node->site, outline->ranks.items[child->node->name], child->node});
     if (stack->count - first > 1)
         sort_siblings(stack->items + first, stack->count - first, NULL);
 
@@ -118,7 +119,7 @@ void pg_outline_deinit(struct pg_outline *outline)
 uint32_t pg_outline_inlinee_count(const struct pg_outline *outline, const struct pg_outline_entry *entry)
 {
     uint32_t count = 0;
-    PG_EACH_INLINEE (inlinee, outline, entry)
+    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);)
         count++;
     return count;
 }

@@ -7,8 +7,8 @@
 
 struct pg_outline_entry {
     const struct pg_node *node;
-    uint32_t end; /* the index after its descendants */
-    uint16_t depth; /* 0 at the top level */
+    uint32_t end;     /* the index after its descendants */
+    uint16_t depth;   /* 0 at the top level */
     bool is_function; /* a context with samples, or a function at the top level */
 };
 
@@ -32,11 +32,13 @@ struct pg_error *pg_outline_init(struct pg_outline *outline, const struct pg_pro
 void pg_outline_deinit(struct pg_outline *outline);
 #define PG_AUTO_OUTLINE __attribute__((cleanup(pg_outline_deinit)))
 
-/* Points `child` at each entry right below `parent`, and at none where those are contexts of their own. */
-#define PG_EACH_INLINEE(child, outline, parent)                                                                        \
-    for (const struct pg_outline_entry *(child) = (parent) + 1;                                                        \
-         !(outline)->profile->kind.contexts && (child) < (outline)->entries.items + (parent)->end;                     \
-         (child) = (outline)->entries.items + (child)->end)
+/* Steps *at, which starts as the parent, through the entries right below it. Full contexts have no inlinees. */
+static inline bool pg_next_inlinee(const struct pg_outline *outline, const struct pg_outline_entry *parent,
+                                   const struct pg_outline_entry **at)
+{
+    *at = *at == parent ? parent + 1 : outline->entries.items + (*at)->end;
+    return !outline->profile->kind.contexts && *at < outline->entries.items + parent->end;
+}
 
 uint32_t pg_outline_inlinee_count(const struct pg_outline *outline, const struct pg_outline_entry *entry);
 

@@ -15,7 +15,7 @@ static void *grow_list(struct pg_profile *profile, const void *items, uint32_t *
 #define LIST_INSERT(profile, list, at, ...)                                                                            \
     do {                                                                                                               \
         if ((list)->count == (list)->capacity)                                                                         \
-            (list)->items = grow_list(profile, (list)->items, &(list)->capacity, 2, sizeof *(list)->items);             \
+            (list)->items = grow_list(profile, (list)->items, &(list)->capacity, 2, sizeof *(list)->items);            \
         if ((at) < (list)->count)                                                                                      \
             memmove((list)->items + (at) + 1, (list)->items + (at), ((list)->count - (at)) * sizeof *(list)->items);   \
         (list)->items[at] = (__VA_ARGS__);                                                                             \
@@ -130,7 +130,9 @@ void pg_node_prune(struct pg_profile *profile, struct pg_node *node, pg_node_tes
 static size_t line_from(const struct pg_node *node, pg_location location)
 {
     size_t at = node->lines.count;
-    if (at && pg_vec_last(&node->lines).location >= location)
+    if (at && pg_vec_last(&node->lines).location == location)
+        return at - 1;
+    if (at && pg_vec_last(&node->lines).location > location)
         PG_PARTITION(at, node->lines.count, node->lines.items[at].location < location);
     return at;
 }
@@ -138,7 +140,9 @@ static size_t line_from(const struct pg_node *node, pg_location location)
 static size_t call_from(const struct pg_node *node, pg_location location, uint32_t name)
 {
     const struct pg_call *calls = node->calls.items;
-    size_t at;
+    size_t at = node->calls.count;
+    if (!at || calls[at - 1].location < location)
+        return at;
     PG_PARTITION(at, node->calls.count,
                  calls[at].location == location ? calls[at].name < name : calls[at].location < location);
     return at;

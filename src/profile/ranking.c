@@ -39,7 +39,7 @@ void pg_rank_contexts(const struct pg_outline *outline, struct pg_ranking *ret)
 {
     PG_EACH (entry, &outline->entries) {
         uint64_t own = entry->node->total;
-        PG_EACH_INLINEE (inlinee, outline, entry)
+        for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);)
             own -= PG_MIN(own, inlinee->node->total);
         if (entry->node->has_samples)
             pg_vec_push(&ret->rows, (struct pg_ranked){entry->node, own, entry->node->head});

@@ -152,7 +152,8 @@ static void read_line(struct pg_decoder *decoder, open_nodes *open, struct pg_st
 struct pg_error *pg_decode_text(struct pg_decoder *decoder, const char *name)
 {
     struct pg_str text = pg_cursor_take(&decoder->in, pg_cursor_left(&decoder->in));
-    const char *advice = "give a profile that profgen or llvm-profgen wrote, not a recording or an instrumented profile";
+    const char *advice =
+        "give a profile that profgen or llvm-profgen wrote, not a recording or an instrumented profile";
     if (memchr(text.data, '\0', text.size))
         return pg_error_new("%s: not a sample profile\n%s", name, advice);
     pg_str_eat_byte_order_mark(&text);

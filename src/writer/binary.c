@@ -41,7 +41,7 @@ static void put_body(struct pg_outline *outline, const struct pg_outline_entry *
         }
     }
     pg_buffer_uleb(out, pg_outline_inlinee_count(outline, entry));
-    PG_EACH_INLINEE (inlinee, outline, entry) {
+    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);) {
         pg_encode_location(inlinee->node->site, out);
         put_body(outline, inlinee, outline->ranks.items[inlinee->node->name], out);
     }

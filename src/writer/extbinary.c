@@ -183,9 +183,9 @@ void pg_encode_extbinary(struct pg_outline *outline, const struct pg_summary *su
         uint32_t flags = sections[i].put(&encoder, out);
         if (options->compress && out->count > start)
             compress_from(start, out);
-        table[sections[i].table_index] = (struct pg_profile_section){
-            sections[i].type, options->compress ? PG_SECTION_COMPRESSED : 0, flags, start - file_start,
-            out->count - start};
+        table[sections[i].table_index] =
+            (struct pg_profile_section){sections[i].type, options->compress ? PG_SECTION_COMPRESSED : 0, flags,
+                                        start - file_start, out->count - start};
     }
     memcpy(out->items + table_start, table, sizeof table);
     free(encoder.places);

@@ -18,7 +18,8 @@ static void copy_plainly(struct pg_profile *plain, struct pg_node *parent, const
                          const struct pg_outline_entry *entry)
 {
     const struct pg_node *from = entry->node;
-    struct pg_node *to = pg_node_child(plain, parent, narrow(from->site), plain_name(plain, outline->profile, from->name));
+    struct pg_node *to =
+        pg_node_child(plain, parent, narrow(from->site), plain_name(plain, outline->profile, from->name));
     to->has_samples = true;
     pg_count_add(&to->head, from->head);
     PG_EACH (line, &from->lines)
@@ -26,7 +27,7 @@ static void copy_plainly(struct pg_profile *plain, struct pg_node *parent, const
     PG_EACH (call, &from->calls)
         pg_count_add(pg_node_call(plain, to, narrow(call->location), plain_name(plain, outline->profile, call->name)),
                      call->count);
-    PG_EACH_INLINEE (inlinee, outline, entry)
+    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);)
         copy_plainly(plain, to, outline, inlinee);
 }
 
@@ -102,7 +103,7 @@ static void put_body(struct pg_outline *outline, const struct pg_outline_entry *
     put_word(entry->node->lines.count, out);
     put_word(pg_outline_inlinee_count(outline, entry), out);
     put_lines(outline, entry->node, out);
-    PG_EACH_INLINEE (inlinee, outline, entry) {
+    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);) {
         put_location(inlinee->node->site, out);
         put_body(outline, inlinee, out);
     }

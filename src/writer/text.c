@@ -36,7 +36,7 @@ static void put_body(struct pg_outline *outline, const struct pg_outline_entry *
         }
         pg_vec_push(out, '\n');
     }
-    PG_EACH_INLINEE (inlinee, outline, entry) {
+    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);) {
         start_line(indent, inlinee->node->site, out);
         put_name_and_count(outline, inlinee->node->name, inlinee->node->total, out);
         pg_vec_push(out, '\n');

@@ -24,9 +24,9 @@ static void print_summary(const struct view *view, pg_buffer *out)
 {
     const struct pg_summary *summary = &view->summary;
     struct pg_profile_kind kind = view->profile.kind;
-    pg_buffer_printf(out, ",\n \"kind\": {\"contexts\": %s, \"probes\": %s, \"preinlined\": %s, \"flow_sensitive\": %s}",
-                     boolean(kind.contexts), boolean(kind.probes), boolean(kind.preinlined),
-                     boolean(kind.flow_sensitive));
+    pg_buffer_printf(
+        out, ",\n \"kind\": {\"contexts\": %s, \"probes\": %s, \"preinlined\": %s, \"flow_sensitive\": %s}",
+        boolean(kind.contexts), boolean(kind.probes), boolean(kind.preinlined), boolean(kind.flow_sensitive));
     pg_buffer_printf(out,
                      ",\n \"summary\": {\"functions\": %zu, \"contexts\": %zu, \"samples\": %" PRIu64
                      ", \"counts\": %" PRIu64 ", \"total_count\": %" PRIu64 ", \"max_count\": %" PRIu64
@@ -83,7 +83,7 @@ static void print_lines(struct view *view, const struct pg_outline_entry *entry,
         pg_buffer_text(out, "]}");
     }
     pg_buffer_text(out, "], \"inlinees\": [");
-    PG_EACH_INLINEE (inlinee, &view->outline, entry) {
+    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(&view->outline, entry, &inlinee);) {
         start_located(inlinee->node->site, inlinee->node->total, out);
         put_json_label(out, &view->profile, inlinee->node, 0);
         pg_vec_push(out, '}');

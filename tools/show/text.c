@@ -95,7 +95,7 @@ static void print_lines(struct view *view, const struct pg_outline_entry *entry,
         }
         pg_vec_push(out, '\n');
     }
-    PG_EACH_INLINEE (inlinee, &view->outline, entry) {
+    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(&view->outline, entry, &inlinee);) {
         print_count(inlinee->node->site, inlinee->node->total, out);
         pg_buffer_text(out, "  inlines ");
         put_label(out, &view->profile, inlinee->node, label_flags(view));

@@ -13,7 +13,7 @@ struct view {
     struct pg_summary summary;
     struct pg_ranking functions, contexts;
     size_t function_count, context_count; /* before the rankings were cut */
-    pg_keyeds selected; /* the values are the entries whose lines to print */
+    pg_keyeds selected;                   /* the values are the entries whose lines to print */
     bool demangle, cutoffs, sections_only, symbols;
 };
 

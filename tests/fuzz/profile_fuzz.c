@@ -1,0 +1,55 @@
+/* The profile readers, and everything that works on what they accept. */
+#include "profile/layout.h"
+#include "profile/merge.h"
+#include "profile/overlap.h"
+#include "reader/reader.h"
+#include "target.h"
+#include "writer/writer.h"
+
+static bool succeeds(struct pg_error *error)
+{
+    bool success = !error;
+    pg_error_destroy(error);
+    return success;
+}
+
+/* What a writer of a binary format accepts must read back. */
+static void round_trip(struct pg_profile *profile, enum pg_format format)
+{
+    struct pg_write_options options = {.format = format};
+    PG_AUTO_FREE pg_buffer first = {0}, second = {0};
+    PG_AUTO_PROFILE struct pg_profile copy = {0};
+    if (!succeeds(pg_profile_encode(profile, &options, &first)))
+        return;
+    bool read = succeeds(pg_profile_decode(&copy, pg_buffer_str(&first), "copy"));
+    if (format == PG_FORMAT_TEXT)
+        return;
+    if (!read || !succeeds(pg_profile_encode(&copy, &options, &second)))
+        abort();
+
+    /* The others reorder what they have hashed or renamed. */
+    if (format == PG_FORMAT_BINARY && !pg_str_equal(pg_buffer_str(&first), pg_buffer_str(&second)))
+        abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    PG_AUTO_PROFILE struct pg_profile profile = {0}, merged = {0};
+    if (!succeeds(pg_profile_decode(&profile, (struct pg_str){(const char *)data, size}, "input")))
+        return 0;
+    for (enum pg_format format = PG_FORMAT_TEXT; format <= PG_FORMAT_GCC; format++)
+        round_trip(&profile, format);
+
+    PG_AUTO_FREE struct pg_conflicts conflicts = {0};
+    PG_AUTO_FREE struct pg_overlap overlap = {0};
+    merged.kind = profile.kind;
+    pg_profile_merge(&merged, &profile, 3, &conflicts);
+    if (!succeeds(pg_overlap_of(&merged, &profile, &overlap)) || !(overlap.similarity >= 0 && overlap.similarity <= 1))
+        abort();
+    if (merged.kind.contexts)
+        pg_profile_nest(&merged, false);
+    round_trip(&merged, PG_FORMAT_EXTBINARY);
+    pg_profile_flatten(&profile);
+    round_trip(&profile, PG_FORMAT_EXTBINARY);
+    return 0;
+}
