@@ -148,6 +148,13 @@ static void read_fields(struct parser *parser, struct pg_str line)
     }
 }
 
+/* A pid that lost the space after it looks like a frame, but unlike the frames below it has no tab. */
+static bool is_trimmed_header(struct pg_str line)
+{
+    const char *end = line.data + line.size;
+    return line.size && line.data[0] == ' ' && end[end[0] == '\r' ? 2 : 1] == '\t' && pg_script_pid(line) != PG_NO_PID;
+}
+
 static void read_line(struct parser *parser, struct pg_str line)
 {
     uint64_t repeats;
@@ -156,7 +163,7 @@ static void read_line(struct parser *parser, struct pg_str line)
         parser->pending.repeats = repeats;
         return;
     }
-    if (read_frame(parser, line))
+    if (!is_trimmed_header(line) && read_frame(parser, line))
         return;
     struct pg_script_line parts = pg_script_split(line);
     if (parts.entries.size) {
