@@ -2,7 +2,13 @@
 
 #include "perf/data.h"
 
-enum { FIRST_ATTR_SIZE = 64, UPDATE_OF_NAME = 2, BUILD_ID_SIZE = 20, MISC_BUILD_ID_SIZE = 1 << 15 };
+enum {
+    FIRST_ATTR_SIZE = 64,
+    SEARCHED_ATTRS = 256,
+    UPDATE_OF_NAME = 2,
+    BUILD_ID_SIZE = 20,
+    MISC_BUILD_ID_SIZE = 1 << 15
+};
 
 static const char kernel_name[] = "[kernel.kallsyms]";
 
@@ -106,7 +112,7 @@ bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_record *r
     } else if (record->type == PG_RECORD_EVENT_UPDATE && first == UPDATE_OF_NAME) {
         uint32_t number = pg_table_get(&catalog->attr_by_id, pg_cursor_u64(&in), 0);
         set_name(catalog, number, take_rest(&in));
-    } else if (record->type == PG_RECORD_EVENT_TYPE) {
+    } else if (record->type == PG_RECORD_EVENT_TYPE && catalog->attrs.count <= SEARCHED_ATTRS) {
         size_t index = 0;
         while (index < catalog->attrs.count && catalog->attrs.items[index].config != first)
             index++;

@@ -45,7 +45,7 @@ struct pg_script_vector {
     /* Appends the entries from here to the end of the line. For anything unusual, does nothing and returns NULL. */
     const char *(*entries)(const char *at, struct pg_batch *batch);
 
-    /* Appends frames while lines are a tab and 16 columns of address. */
+    /* Appends some frames while lines are a tab and 16 columns of address. */
     const char *(*frames)(const char *at, struct pg_batch *batch);
 
     /* Whether 16 columns are spaces, then an address. */

@@ -129,6 +129,7 @@ static void restart(struct pg_spaces *spaces, struct pg_space *space, struct pg_
     space->all = parent ? pg_spans_copy(&parent->all) : (struct pg_spans){0};
     space->mapped = parent && parent->mapped;
     space->complete = parent && parent->complete;
+    space->strayed = parent && parent->strayed;
     note_change(spaces, space, time);
 }
 

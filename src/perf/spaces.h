@@ -27,6 +27,7 @@ struct pg_space {
     uint32_t program; /* changes with each fork and exec */
     bool mapped;      /* it has mappings, wanted or not */
     bool complete;    /* it inherited none that we do not know of */
+    bool strayed;     /* it ran code outside its known mappings */
 };
 
 /* Zero it, then set the members down to `timed`. */

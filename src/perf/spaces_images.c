@@ -8,7 +8,7 @@ enum { DECISIVE_VOTES = 32, NEARBY = 64 << 10 };
 
 struct view {
     struct pg_spans user, kernel;
-    struct pg_spans hidden; /* addresses at which `user` does not apply */
+    struct pg_spans hidden, own; /* where `user` does not apply, and the images there instead */
 };
 
 static struct pg_spans wanted_at(const struct pg_spaces *spaces, const struct pg_space *space, uint64_t time)
@@ -72,15 +72,13 @@ struct visited {
 
 static struct visited copy_touched(const struct view *view, uint64_t address, struct pg_batch *batch)
 {
-    const struct pg_span *span = pg_spans_find(view->hidden, address, 1);
-    if (!span) {
-        span = pg_spans_find(view->user, address, 1);
-        span = span ? span : pg_spans_find(view->kernel, address, 1);
-        if (!span)
-            return (struct visited){address, 1};
+    const struct pg_span *hidden = pg_spans_find(view->hidden, address, 1);
+    const struct pg_span *span = pg_spans_find(hidden ? view->own : view->user, address, 1);
+    span = span ? span : pg_spans_find(view->kernel, address, 1);
+    if (span)
         pg_vec_push(&batch->images, span->image);
-    }
-    return (struct visited){span->image.start, span->image.size};
+    span = span ? span : hidden;
+    return span ? (struct visited){span->image.start, span->image.size} : (struct visited){address, 1};
 }
 
 static inline void touch(const struct view *view, uint64_t address, struct visited *last, struct pg_batch *batch)
@@ -140,6 +138,16 @@ static int vote_on_frames(const struct pg_spaces *spaces, const struct pg_batch 
     return *frame && *frame < branch->to && *frame <= UINT32_MAX && (mapping || (*frame - branch->to) % 4096 < 256);
 }
 
+/* Text without fork events shows only what a child mapped itself. The rest of its code is another process's. */
+static bool inherits_unseen(const struct pg_spaces *spaces, struct pg_space *space, struct pg_branch newest)
+{
+    if (!spaces->text || space->complete || spaces->processes.count == 1)
+        return false;
+    space->strayed = space->strayed ||
+                     (!pg_spans_find(space->all, newest.to, 1) && pg_spans_find(spaces->everyone.all, newest.to, 1));
+    return space->strayed || !space->wanted.root;
+}
+
 bool pg_spaces_resolve(struct pg_spaces *spaces, struct pg_batch *batch, struct pg_sample *sample,
                        struct pg_origin *origin, struct pg_recording_stats *stats)
 {
@@ -153,13 +161,15 @@ bool pg_spaces_resolve(struct pg_spaces *spaces, struct pg_batch *batch, struct 
     origin->unmapped = !spaces->any_mapping;
 
     struct view view = {.kernel = wanted_at(spaces, &spaces->kernel, origin->time)};
-    /* Text without fork events shows only what a child mapped itself; the rest of its code is some other's. */
-    bool borrows = space && spaces->text && !space->complete && !space->wanted.root;
-    if (borrows)
+    struct pg_branch newest = batch->branches.items[sample->first_branch];
+    bool borrows = space && inherits_unseen(spaces, space, newest);
+    if (borrows) {
         view.hidden = space->all;
+        view.own = space->wanted;
+    }
     if (!space || !space->mapped || borrows) {
         space = &spaces->everyone;
-        stats->ambiguous += is_ambiguous(spaces, &view, batch->branches.items[sample->first_branch]);
+        stats->ambiguous += is_ambiguous(spaces, &view, newest);
     }
     view.user = wanted_at(spaces, space, origin->time);
 

@@ -79,6 +79,11 @@ class Spaces(Case):
         self.assertEqual(read(as_data(items), "pid=7", "pid=8").trouble(), {"other_process": 1})
         self.assertEqual(read(script(items), "pid=7").targets(), [None, 0x1020, None])
 
+    def test_a_child_without_a_fork_event_keeps_its_own_and_its_parents_mappings(self):
+        items = [APP, Map(0x501000, 4096, 0, "/lib/app.so", 7), Map(0x402000, 4096, 0, "/lib/other.so", 7),
+                 at(0x401010, 7), at(0x501020, 7), at(0x402030, 7)]
+        self.assertEqual(read(with_pids(items)).targets(), [0x1010, 0x20, None])
+
     def test_a_thread_id_stands_for_its_process(self):
         items = [APP, Task("FORK", PID, PID, tid=9), APP._replace(pid=7, offset=0), at(0x401010, 9)]
         self.assertEqual(read(with_pids(items), f"pid={PID}").targets(), [0x1010])
@@ -205,6 +210,7 @@ class Data(Case):
             self.assertEqual((reading.targets(), reading.trouble()), (targets, {"other_event": 2}))
         self.assertEqual(read(content, "event=cpu-clock").trouble(), {"other_event": 2, "without_branches": 1})
         self.assertIn("cpu-clock (no branch stacks), cycles:u, branches:u", refusal(content, "event=cycle"))
+        self.assertIn("this is text", refusal(script([APP]), "event=cycles"))
 
     def test_filtered_branch_stacks_are_refused(self):
         for kind in data.ANY_CALL, data.CALL_STACK:

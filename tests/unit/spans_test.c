@@ -25,7 +25,8 @@ TEST(sets_and_their_copies_match_a_model)
     for (uint32_t step = 1; step < 5000; step++) {
         struct modelled *set = &sets[random_below(&seed, SETS)];
         uint32_t start = random_below(&seed, ADDRESSES), action = random_below(&seed, 20);
-        uint32_t longest = PG_MIN(ADDRESSES - start, step % 16 ? 8 : ADDRESSES), size = 1 + random_below(&seed, longest);
+        uint32_t longest = PG_MIN(ADDRESSES - start, step % 16 ? 8 : ADDRESSES),
+                 size = 1 + random_below(&seed, longest);
         if (action == 0) {
             struct modelled *source = &sets[random_below(&seed, SETS)];
             set->spans = pg_spans_copy(&source->spans);
