@@ -74,7 +74,8 @@ static void add_build_id(struct pg_catalog *catalog, const struct pg_record *rec
         path = pg_str_of(kernel_name);
 
     size_t number = pg_names_intern(&catalog->paths, path);
-    pg_vec_extend(&catalog->build_ids, number + 1);
+    while (catalog->build_ids.count <= number)
+        pg_vec_push(&catalog->build_ids, (struct pg_str){0});
     struct pg_str *known = &catalog->build_ids.items[number];
     if (!known->data)
         *known = keep(catalog, id);
@@ -103,7 +104,9 @@ bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_record *r
     uint64_t first = pg_cursor_u64(&in);
     if (record->type == PG_RECORD_ATTR) {
         size_t size = PG_MIN(PG_MAX(first >> 32, FIRST_ATTR_SIZE), record->body.size);
-        return pg_catalog_add_attr(catalog, (struct pg_str){record->body.data, size}, pg_str_from(record->body, size));
+        in = pg_cursor_at(record->body, 0);
+        struct pg_str attr = pg_cursor_take(&in, size);
+        return pg_catalog_add_attr(catalog, attr, take_rest(&in));
     }
     if (record->type == PG_RECORD_BUILD_ID) {
         add_build_id(catalog, record);

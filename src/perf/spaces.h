@@ -65,7 +65,7 @@ void pg_spaces_deinit(struct pg_spaces *spaces);
 static inline struct pg_space *pg_spaces_find(const struct pg_spaces *spaces, int32_t id)
 {
     uint32_t found = id == PG_NO_PID ? 0 : pg_table_get(&spaces->by_thread, (uint32_t)id, 0);
-    return found ? &spaces->processes.items[found - 1] : NULL;
+    return found && spaces->processes.items ? &spaces->processes.items[found - 1] : NULL;
 }
 
 static inline bool pg_spaces_include(const struct pg_spaces *spaces, int32_t pid)

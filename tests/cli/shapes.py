@@ -1,6 +1,7 @@
 """The shapes that a recording takes. Each is made from a clean one, and must give the same profile.
 
-A shape takes the clean recording's items, whose first is the binary's mapping. It returns bytes, or a folder's files."""
+A shape takes the clean recording's items, whose first is the binary's mapping.
+It returns bytes, or the files of a folder."""
 import collections
 import gzip
 import itertools
@@ -81,7 +82,8 @@ def counted(items):
 
 
 def with_remarks(items):
-    remarks = itertools.cycle([b"Warning:\n", b"Processed 4100 events and lost 2 chunks!\n", b"Check IO/CPU overload!\n",
+    remarks = itertools.cycle([b"Warning:\n", b"Processed 4100 events and lost 2 chunks!\n",
+                               b"Check IO/CPU overload!\n",
                                b"Failed to open /tmp/perf-12.map, continuing without symbols\n"])
     header = b"# ========\n# cmdline : /usr/bin/perf record -b 0x1/0x2/P \n# ========\n#\n"
     return header + b"".join(line + next(remarks) for line in script(items).splitlines(True))
@@ -98,7 +100,8 @@ def written(items, *events, form=Writer.file, change=list, **options):
 
 
 def two_events(items, ids, other):
-    mixed = [part for item in items for part in ([item, item._replace(event=1)] if isinstance(item, Sample) else [item])]
+    mixed = [part for item in items
+             for part in ([item, item._replace(event=1)] if isinstance(item, Sample) else [item])]
     return written(mixed, Event(fields=USUAL | ids), Event("branches:u", other | ids))
 
 

@@ -179,7 +179,8 @@ class Text(Case):
 
         items = [Sample(tuple(branch() for _ in range(rng.choice([1, 2, 16, 32, 300]))),
                         tuple(address() for _ in range(rng.choice([0, 0, 1, 9])))) for _ in range(150)]
-        taken = [(sample.frames, kept) for sample in items if (kept := tuple(b for b in sample.branches if len(b) == 2))]
+        taken = [(sample.frames, kept) for sample in items
+                 if (kept := tuple(b for b in sample.branches if len(b) == 2))]
         clean = script(items)
         self.assertEqual([sample[1:3] for sample in read(clean).samples], taken)
         lines = [next(mutations(line, number, 1)) for number, line in enumerate(clean.splitlines(True))]
