@@ -16,7 +16,7 @@ if libdeflate.found()
     add_project_arguments('-DPG_HAVE_LIBDEFLATE', language: 'c')
 endif
 libraries = [dependency('threads'), dependency('libelf'), libdw, dependency('libmd'), dependency('zlib'),
-             dependency('libzstd'), libdeflate, cc.find_library('m'), dependency('dl')]
+             dependency('libzstd'), libdeflate, cc.find_library('m'), dependency('dl'), dependency('capstone')]
 
 sources = []
 foreach folder : ['base', 'perf', 'binary', 'unwind', 'profile', 'profgen', 'writer', 'reader', 'record', 'check', 'memprof',

@@ -119,17 +119,19 @@ static void list_sites(struct pg_body *body, const struct claims *claims, const 
 
 static struct pg_error *read_body(const struct pg_extent *extent, struct pg_body *body)
 {
-    uint32_t size = extent->range.end - extent->range.start;
+    body->range = extent->range;
+    if (extent != &pg_vec_last(&extent->unit->extents))
+        body->range.end = PG_MIN(body->range.end, extent[1].range.start);
+    uint32_t size = body->range.end - body->range.start;
     __attribute__((cleanup(claims_deinit))) struct claims claims = {.size = size};
     claims.starts = pg_alloc(size / 64 + 1, sizeof *claims.starts);
     claims.at = pg_realloc(NULL, size, sizeof *claims.at);
     set_claim(&claims, 0, (struct claim){size, 0});
-    body->range = extent->range;
     PG_TRY(read_scopes(extent, body, &claims));
 
     PG_AUTO_FREE pg_rows rows = {0};
     PG_TRY(pg_source_unit_read_lines(extent->unit));
-    pg_lines_rows(extent->unit->lines, extent->range, &rows);
+    pg_lines_rows(extent->unit->lines, body->range, &rows);
     list_sites(body, &claims, &rows);
     return NULL;
 }

@@ -19,7 +19,7 @@ struct pg_site {
 };
 
 struct pg_body {
-    struct pg_range range;
+    struct pg_range range; /* ends early where another function starts */
     PG_VEC(struct pg_scope) scopes;
     PG_VEC(struct pg_site) sites; /* the first is at the range's start */
 };

@@ -1,0 +1,260 @@
+/* Profiles keyed by pseudo-probe. */
+#include "profgen/generator.h"
+#include "profgen/tail_calls.h"
+#include "profgen/totals.h"
+
+enum { ENTRY_PROBE = 1 };
+
+static pg_location location_of(const struct pg_probe *probe)
+{
+    return pg_location_of(probe->index, probe->discriminator);
+}
+
+static const struct pg_probe *probe_before(const struct pg_probes *probes, size_t at, uint32_t end)
+{
+    return at < probes->by_pc.count && probes->by_pc.items[at].key < end
+               ? &probes->all.items[probes->by_pc.items[at].value]
+               : NULL;
+}
+
+static struct pg_node *inlinee_of(struct pg_generator *generator, struct pg_node_map *map, struct pg_node **by_owner,
+                                  const struct pg_probe *probe)
+{
+    if (!by_owner[probe->owner]) {
+        struct pg_place place = pg_probe_place(generator, probe);
+        struct pg_node *node = by_owner[probe->owner] = pg_node_below(map, place.callers, place.name);
+        const struct pg_probe_owner *owners = generator->probes.owners.items;
+        for (uint32_t at = probe->owner; node->parent; node = node->parent, at = owners[at].parent)
+            node->checksum = owners[at].checksum;
+    }
+    return by_owner[probe->owner];
+}
+
+void pg_count_flat_probes(struct pg_generator *generator)
+{
+    const struct pg_probes *probes = &generator->probes;
+    struct pg_profile *profile = generator->profile;
+    struct pg_node_map map = {profile, &generator->frames, &generator->frames.inline_stacks, true, {0}};
+    PG_AUTO_FREE struct pg_node **by_owner = (struct pg_node **)pg_alloc(probes->owners.count, sizeof *by_owner);
+    pg_generator_cover_functions(generator);
+    PG_EACH (run, &generator->coverage.runs) {
+        const struct pg_probe *probe;
+        for (size_t at = pg_probes_from(probes, run->start); (probe = probe_before(probes, at, run->end)); at++) {
+            struct pg_node *node = inlinee_of(generator, &map, by_owner, probe);
+            pg_count_add(&node->total, run->count);
+            pg_count_add(pg_node_line(profile, node, location_of(probe)), run->count);
+            pg_count_add(&node->head, probe->index == ENTRY_PROBE ? run->count : 0);
+        }
+    }
+    struct pg_spans branches = pg_tally_of(&generator->counters.branches, 0);
+    PG_EACH (branch, &branches) {
+        const struct pg_probe *probe = pg_probes_call_at(probes, branch->from);
+        uint32_t callee = probe ? pg_generator_callee(generator, branch->to) : 0;
+        if (callee)
+            pg_count_add(pg_node_call(profile, inlinee_of(generator, &map, by_owner, probe),
+                                      pg_location_of(probe->index, 0), callee),
+                         branch->count);
+    }
+    free((void *)map.nodes.items);
+    pg_flat_profile_total(profile, generator->options->update_totals);
+}
+
+struct owner_node {
+    struct pg_node *node;
+    uint32_t stamp;
+    bool filled;
+};
+
+struct counting {
+    struct pg_generator *generator;
+    struct pg_tail_calls tails;
+    struct pg_trie contexts;
+    struct pg_context_builder builder;
+    struct pg_node_map map;
+    struct owner_node *by_owner;
+    struct pg_table filled;      /* nodes and owners */
+    struct pg_table call_stacks; /* from a call's pc to its inline stack, plus one */
+    pg_u32s jumps;
+
+    /* The stack at hand: its last call and its frames; and the tail calls after it that the builder has. */
+    uint32_t call;
+    size_t frame_count;
+    uint32_t tail_path;
+    const struct pg_part *part;
+    bool begun;
+};
+
+/* 0 for a call without a probe. */
+static uint32_t inline_stack_of_call(struct counting *counting, uint32_t pc)
+{
+    uint32_t number = pg_table_get(&counting->call_stacks, pc, 0);
+    if (!number) {
+        const struct pg_probe *probe = pg_probes_call_at(&counting->generator->probes, pc);
+        number = probe
+                     ? pg_inline_stack_at(&counting->generator->frames, pg_probe_place(counting->generator, probe)) + 1
+                     : 1;
+        pg_table_put(&counting->call_stacks, pc, 0, number);
+    }
+    return number - 1;
+}
+
+static void add_call(struct counting *counting, uint32_t pc)
+{
+    uint32_t inline_stack = inline_stack_of_call(counting, pc);
+    if (inline_stack)
+        pg_context_extend(&counting->builder, &counting->builder.outer, inline_stack);
+    else
+        pg_vec_push(&counting->builder.outer, PG_FRAME_CUT);
+}
+
+static uint32_t tail_path_to(struct counting *counting, uint32_t pc)
+{
+    const struct pg_functions *functions = &counting->generator->functions;
+    if (counting->call == PG_EXTERNAL || !counting->tails.jumps.count)
+        return 0;
+    const struct pg_part *part = counting->part;
+    if (!part || pc < part->range.start || pc >= part->range.end ||
+        (part != &pg_vec_last(&functions->parts) && pc >= part[1].range.start))
+        part = counting->part = pg_functions_part_at(functions, pc);
+    return part ? pg_tail_calls_between(&counting->tails, counting->call, &functions->all.items[part->function]) : 0;
+}
+
+static void add_tail_calls(struct counting *counting, uint32_t path)
+{
+    counting->builder.outer.count = counting->frame_count;
+    counting->jumps.count = 0;
+    pg_trie_path(&counting->tails.paths, path, &counting->jumps);
+    PG_EACH (jump, &counting->jumps)
+        add_call(counting, *jump);
+}
+
+static struct owner_node *context_of(struct counting *counting, const struct pg_probe *probe)
+{
+    uint32_t path = tail_path_to(counting, probe->pc);
+    if (!counting->begun || path != counting->tail_path) {
+        add_tail_calls(counting, path);
+        pg_context_begin(&counting->builder);
+        counting->tail_path = path;
+        counting->begun = true;
+    }
+    struct owner_node *known = &counting->by_owner[probe->owner];
+    if (known->stamp != counting->builder.stamp) {
+        const struct pg_probe_owner *owner = &counting->generator->probes.owners.items[probe->owner];
+        struct pg_place place = pg_probe_place(counting->generator, probe);
+        struct pg_node *node =
+            pg_node_below(&counting->map, pg_context_of(&counting->builder, place.callers), place.name);
+        node->has_samples = true;
+        node->checksum = owner->checksum;
+        node->attributes |= owner->parent != PG_NO_OWNER ? PG_WAS_INLINED : 0;
+        *known = (struct owner_node){node, counting->builder.stamp, false};
+    }
+    return known;
+}
+
+/* A zero tells the compiler that a probe's code exists and did not run. */
+static void fill_zeros(struct counting *counting, struct pg_node *node, uint32_t index)
+{
+    const struct pg_probes *probes = &counting->generator->probes;
+    const struct pg_probe_owner *owner = &probes->owners.items[index];
+    if (pg_table_get(&counting->filled, (uintptr_t)node, index))
+        return;
+    pg_table_put(&counting->filled, (uintptr_t)node, index, 1);
+    for (uint32_t i = 0; i < owner->probe_count; i++)
+        pg_node_line(counting->generator->profile, node, location_of(&probes->all.items[owner->first_probe + i]));
+}
+
+static void add_to_line(struct pg_profile *profile, struct pg_node *node, pg_location location, uint64_t count)
+{
+    pg_count_add(pg_node_line(profile, node, location), count);
+    pg_count_add(&node->total, count);
+}
+
+static void count_block(struct counting *counting, const struct pg_probe *probe, uint64_t count)
+{
+    struct pg_profile *profile = counting->generator->profile;
+    struct owner_node *known = context_of(counting, probe);
+    struct pg_node *node = known->node, *caller = node->parent;
+    if (!known->filled)
+        fill_zeros(counting, node, probe->owner);
+    known->filled = true;
+    add_to_line(profile, node, location_of(probe), count);
+    if (probe->index != ENTRY_PROBE)
+        return;
+    pg_count_add(&node->head, count);
+
+    /* No branch enters an inlined function, so its entry stands for the call. */
+    const struct pg_probe_owner *owners = counting->generator->probes.owners.items;
+    if (owners[probe->owner].parent != PG_NO_OWNER && caller->parent) {
+        caller->has_samples = true;
+        caller->checksum = owners[owners[probe->owner].parent].checksum;
+        add_to_line(profile, caller, node->site, count);
+        pg_count_add(pg_node_call(profile, caller, node->site, node->name), count);
+    }
+}
+
+static void count_stack(struct counting *counting, uint32_t stack)
+{
+    struct pg_generator *generator = counting->generator;
+    const struct pg_probes *probes = &generator->probes;
+    counting->begun = false;
+    pg_coverage_sum(&generator->coverage, pg_tally_of(&generator->counters.ranges, stack));
+    PG_EACH (run, &generator->coverage.runs) {
+        const struct pg_probe *probe;
+        for (size_t at = pg_probes_from(probes, run->start); (probe = probe_before(probes, at, run->end)); at++)
+            if (probe->type == PG_PROBE_BLOCK && run->count)
+                count_block(counting, probe, run->count);
+    }
+    struct pg_spans branches = pg_tally_of(&generator->counters.branches, stack);
+    PG_EACH (branch, &branches) {
+        const struct pg_probe *probe = pg_probes_call_at(probes, branch->from);
+        if (!probe)
+            continue;
+        struct pg_node *node = context_of(counting, probe)->node;
+        add_to_line(generator->profile, node, pg_location_of(probe->index, 0), branch->count);
+        uint32_t callee = pg_generator_callee(generator, branch->to);
+        if (callee)
+            pg_count_add(pg_node_call(generator->profile, node, location_of(probe), callee), branch->count);
+    }
+}
+
+static void count_stacks(struct counting *counting)
+{
+    const struct pg_counters *counters = &counting->generator->counters;
+    const struct pg_trie *stacks = &counters->contexts;
+    PG_AUTO_FREE uint32_t *order = pg_trie_preorder(stacks);
+    PG_AUTO_FREE size_t *frame_counts = pg_alloc(pg_trie_size(stacks), sizeof *frame_counts);
+    for (size_t i = 0; i < pg_trie_size(stacks); i++) {
+        uint32_t stack = order[i];
+        if (stack) {
+            struct pg_trie_node node = stacks->nodes.items[stack];
+            counting->call = node.parent ? stacks->nodes.items[node.parent].label : PG_EXTERNAL;
+            counting->frame_count = frame_counts[node.parent];
+            add_tail_calls(counting, tail_path_to(counting, node.label));
+            add_call(counting, node.label);
+            counting->call = node.label;
+            counting->frame_count = frame_counts[stack] = counting->builder.outer.count;
+        }
+        count_stack(counting, stack);
+    }
+}
+
+void pg_count_context_probes(struct pg_generator *generator)
+{
+    struct counting counting = {.generator = generator, .call = PG_EXTERNAL};
+    counting.builder = (struct pg_context_builder){
+        .frames = &generator->frames, .contexts = &counting.contexts, .limits = pg_generator_limits(generator)};
+    counting.map = (struct pg_node_map){generator->profile, &generator->frames, &counting.contexts, false, {0}};
+    counting.by_owner = pg_alloc(generator->probes.owners.count, sizeof *counting.by_owner);
+    if (generator->options->infer_missing_frames)
+        pg_tail_calls_init(&counting.tails, &generator->functions, &generator->counters.branches,
+                           generator->options->max_search_depth);
+    count_stacks(&counting);
+    pg_tail_calls_deinit(&counting.tails);
+    pg_trie_deinit(&counting.contexts);
+    pg_context_builder_deinit(&counting.builder);
+    free((void *)counting.map.nodes.items);
+    free(counting.by_owner);
+    pg_table_deinit(&counting.filled);
+    pg_table_deinit(&counting.call_stacks);
+    free(counting.jumps.items);
+}

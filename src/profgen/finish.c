@@ -1,0 +1,105 @@
+/* What happens to a profile once it has its counts. */
+#include "profgen/generator.h"
+#include "profgen/preinliner.h"
+#include "profile/layout.h"
+#include "profile/summary.h"
+
+enum { HOTTEST_CUTOFF = 100000 };
+
+/* The node of the context's innermost frames, in a trie of its own. */
+static struct pg_node *inner_context(struct pg_profile *profile, struct pg_node *root, const struct pg_node *node,
+                                     uint64_t depth)
+{
+    bool outermost = depth <= 1 || !node->parent->parent;
+    return pg_node_child(profile, outermost ? root : inner_context(profile, root, node->parent, depth - 1),
+                         outermost ? 0 : node->site, node->name);
+}
+
+static void restore_merged(struct pg_profile *profile, const struct pg_node *merged, struct pg_node *node,
+                           uint64_t least)
+{
+    if (merged->has_samples && (merged->total >= least || node->has_samples))
+        pg_node_add(profile, node, merged);
+    PG_EACH (child, &merged->children)
+        restore_merged(profile, child->node, pg_node_child(profile, node, child->node->site, child->node->name), least);
+}
+
+static void treat_cold_contexts(struct pg_generator *generator, uint64_t threshold)
+{
+    const struct pg_generate_options *options = generator->options;
+    struct pg_profile *profile = generator->profile;
+    bool merge = options->merge_cold && (options->merge_cold_given || !options->preinliner.enabled);
+    if (!merge && !options->trim_cold)
+        return;
+
+    /* Trimming alone respects the pre-inliner's decisions. */
+    bool only_bases = options->preinliner.enabled && !merge;
+    PG_AUTO_FREE pg_nodes nodes = {0};
+    struct pg_node merged = {0};
+    pg_profile_nodes(profile, &nodes);
+    PG_EACH (item, &nodes) {
+        struct pg_node *node = *item;
+        if (!node->has_samples || node->total >= threshold || (only_bases && node->parent->parent))
+            continue;
+        if (merge)
+            pg_node_add(profile, inner_context(profile, &merged, node, options->max_cold_depth), node);
+        pg_node_clear(node);
+    }
+    restore_merged(profile, &merged, &profile->root, options->trim_cold ? threshold : 0);
+}
+
+static bool is_cold(struct pg_node *node, void *threshold)
+{
+    return node->total < *(uint64_t *)threshold;
+}
+
+/* Every unit has its own function of these names, so a profile of one would be applied to all. */
+static bool is_ambiguous(struct pg_node *node, void *context)
+{
+    struct pg_profile *profile = context;
+    struct pg_str name = pg_names_text(&profile->names, node->name);
+    bool ambiguous = pg_str_starts(name, "__cxx_global_var_init") || pg_str_starts(name, "__tls_init");
+    if (ambiguous)
+        pg_node_clear(node);
+    pg_node_prune(profile, node, is_ambiguous, profile);
+    return ambiguous && !profile->kind.contexts;
+}
+
+static void mark_preinlined(struct pg_node *node)
+{
+    PG_EACH (child, &node->children) {
+        child->node->attributes |= PG_SHOULD_BE_INLINED;
+        mark_preinlined(child->node);
+    }
+}
+
+void pg_generator_finish(struct pg_generator *generator)
+{
+    const struct pg_generate_options *options = generator->options;
+    struct pg_profile *profile = generator->profile;
+    struct pg_summary summary = {0};
+    if (profile->kind.contexts || options->trim_cold)
+        pg_summary_of(profile, &summary);
+    uint64_t hot =
+        options->hot_count_given ? options->hot_count : pg_summary_threshold(&summary, (uint32_t)options->hot_cutoff);
+    uint64_t cold = options->cold_count_given ? options->cold_count
+                                              : pg_summary_threshold(&summary, (uint32_t)options->cold_cutoff);
+
+    if (profile->kind.contexts) {
+        if (options->preinliner.enabled)
+            pg_preinline(generator, cold, pg_summary_threshold(&summary, HOTTEST_CUTOFF));
+        treat_cold_contexts(generator, hot); /* llvm-profgen takes every context that is not hot for cold */
+        if (options->nest)
+            pg_profile_nest(profile, options->duplicate_into_base);
+    } else {
+        if (options->trim_cold)
+            pg_node_prune(profile, &profile->root, is_cold, &cold);
+        if (options->mark_all_preinlined)
+            mark_preinlined(&profile->root);
+        profile->kind.preinlined |= options->mark_all_preinlined;
+    }
+    pg_node_prune(profile, &profile->root, is_ambiguous, profile);
+    if (options->symbol_list)
+        PG_EACH (part, &generator->functions.parts)
+            pg_vec_push(&profile->symbols, generator->functions.all.items[part->function].name);
+}

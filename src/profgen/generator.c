@@ -1,0 +1,178 @@
+#include "profgen/generator.h"
+
+#include "base/threads.h"
+#include "binary/body.h"
+
+enum { NO_CALLEE = UINT32_MAX };
+
+void pg_generator_init(struct pg_generator *generator, struct pg_binary *binary,
+                       const struct pg_generate_options *options, struct pg_profile *profile)
+{
+    *generator = (struct pg_generator){.options = options, .binary = binary, .profile = profile};
+    generator->by_probes = !options->dwarf_correlation && pg_probes_file(binary);
+    generator->frames.whole_discriminators = options->whole_discriminators || binary->symbols.flow_sensitive;
+    pg_vec_extend(&generator->frames.all, 1);
+    pg_sources_init(&generator->sources, binary, &profile->names, &generator->frames);
+}
+
+void pg_generator_deinit(struct pg_generator *generator)
+{
+    pg_counters_deinit(&generator->counters);
+    pg_functions_deinit(&generator->functions);
+    pg_probes_deinit(&generator->probes);
+    free(generator->owner_callers.items);
+    pg_frames_deinit(&generator->frames);
+    pg_sources_deinit(&generator->sources);
+    pg_coverage_deinit(&generator->coverage);
+    pg_table_deinit(&generator->callees);
+}
+
+struct pg_error *pg_generator_take_error(struct pg_generator *generator)
+{
+    struct pg_error *error = generator->sources.error;
+    generator->sources.error = NULL;
+    return error;
+}
+
+static void mark(uint64_t *bits, uint32_t pc)
+{
+    if (pc != PG_EXTERNAL)
+        bits[pc / 64] |= UINT64_C(1) << pc % 64;
+}
+
+static void list_sampled(const struct pg_generator *generator, pg_u32s *ret)
+{
+    const struct pg_counters *counters = &generator->counters;
+    size_t words = generator->binary->text.size / 64 + 1;
+    PG_AUTO_FREE uint64_t *bits = pg_alloc(words, sizeof *bits);
+    PG_EACH (range, &counters->ranges.settled)
+        mark(bits, range->from);
+    PG_EACH (branch, &counters->branches.settled) {
+        mark(bits, branch->from);
+        mark(bits, branch->to);
+    }
+    for (size_t i = 1; counters->kind == PG_CONTEXTS_OF_CALLS && i < counters->contexts.nodes.count; i++)
+        mark(bits, counters->contexts.nodes.items[i].label);
+    for (uint32_t i = 0; i < words; i++)
+        for (uint64_t word = bits[i]; word; word &= word - 1)
+            pg_vec_push(ret, 64 * i + (uint32_t)__builtin_ctzll(word));
+}
+
+/* By GUID, since the profile may have no more. */
+static void mark_named(struct pg_generator *generator)
+{
+    struct pg_names *names = &generator->profile->names;
+    PG_AUTO_FREE pg_nodes nodes = {0};
+    struct pg_table named = {0};
+    pg_profile_nodes(generator->profile, &nodes);
+    PG_EACH (node, &nodes)
+        pg_table_put(&named, pg_names_guid(names, (*node)->name), 0, 1);
+    PG_EACH (function, &generator->functions.all)
+        function->sampled = pg_table_get(&named, pg_names_guid(names, function->name), 0);
+    pg_table_deinit(&named);
+}
+
+/* A call that was inlined at no known probe, or into a function without a descriptor, has no known callers. */
+static void find_owner_callers(struct pg_generator *generator)
+{
+    const struct pg_probe_owner *owners = generator->probes.owners.items;
+    PG_EACH (owner, &generator->probes.owners) {
+        uint32_t callers = 0;
+        if (owner->parent != PG_NO_OWNER && (!owner->site || !owners[owner->parent].name))
+            callers = pg_trie_child(&generator->frames.inline_stacks, 0, PG_FRAME_CUT);
+        else if (owner->parent != PG_NO_OWNER)
+            callers = pg_inline_stack_at(&generator->frames,
+                                         (struct pg_place){generator->owner_callers.items[owner->parent],
+                                                           owners[owner->parent].name, pg_location_of(owner->site, 0)});
+        pg_vec_push(&generator->owner_callers, callers);
+    }
+}
+
+/* Only to do the work on all threads. An error comes up again when the body is needed. */
+static struct pg_error *read_body(void *context, size_t index)
+{
+    const struct pg_functions *functions = context;
+    const struct pg_part *part = &functions->parts.items[index];
+    const struct pg_body *body;
+    if (functions->all.items[part->function].sampled)
+        pg_error_destroy(pg_body_at(functions->binary->debug, part->range.start, &body));
+    return NULL;
+}
+
+struct pg_error *pg_generator_load(struct pg_generator *generator, bool from_profile)
+{
+    const struct pg_generate_options *options = generator->options;
+    struct pg_functions *functions = &generator->functions;
+    PG_AUTO_FREE pg_u32s pcs = {0};
+    list_sampled(generator, &pcs);
+    struct pg_function_options wanted = {&pcs, from_profile || options->fill_zero_for_all || options->symbol_list,
+                                         generator->by_probes && options->functions_from_symbols, options->threads};
+    PG_TRY(pg_functions_load(functions, generator->binary, &generator->profile->names, &wanted));
+    if (from_profile)
+        mark_named(generator);
+    if (!generator->by_probes || (generator->profile->kind.contexts && options->preinliner.enabled))
+        PG_TRY(pg_parallel(options->threads, functions->parts.count, read_body, functions));
+    if (generator->by_probes) {
+        PG_TRY(pg_probes_load(&generator->probes, functions));
+        find_owner_callers(generator);
+    }
+    return NULL;
+}
+
+/* Where DWARF and the symbols disagree, the probes tell the name that the compiler will look for. */
+static uint32_t name_from_probes(const struct pg_generator *generator, const struct pg_function *function)
+{
+    const struct pg_probes *probes = &generator->probes;
+    struct pg_range_run ranges = pg_function_ranges(&generator->functions, function);
+    PG_EACH (range, &ranges) {
+        size_t at = pg_probes_from(probes, range->start);
+        if (at == probes->by_pc.count || probes->by_pc.items[at].key >= range->end)
+            continue;
+        const struct pg_probe_owner *owner =
+            &probes->owners.items[probes->all.items[probes->by_pc.items[at].value].owner];
+        while (owner->parent != PG_NO_OWNER)
+            owner = &probes->owners.items[owner->parent];
+        if (owner->name)
+            return owner->name;
+    }
+    return function->name;
+}
+
+uint32_t pg_generator_callee(struct pg_generator *generator, uint32_t pc)
+{
+    uint32_t name = pg_table_get(&generator->callees, pc, 0);
+    if (!name) {
+        struct pg_names *names = &generator->profile->names;
+        const struct pg_function *function = pg_functions_entered_at(&generator->functions, pc);
+        name = NO_CALLEE;
+        if (function) {
+            name = function->naming == PG_NAMES_DISAGREE ? name_from_probes(generator, function) : function->name;
+            struct pg_str canonical = pg_name_canonical(pg_names_text(names, name));
+            name = canonical.size ? pg_names_intern(names, canonical) : NO_CALLEE;
+        }
+        pg_table_put(&generator->callees, pc, 0, name);
+    }
+    return name == NO_CALLEE ? 0 : name;
+}
+
+void pg_generator_cover_functions(struct pg_generator *generator)
+{
+    const struct pg_functions *functions = &generator->functions;
+    struct pg_spans ranges = pg_tally_of(&generator->counters.ranges, 0);
+    PG_AUTO_FREE bool *covered = pg_alloc(functions->all.count, sizeof *covered);
+    const struct pg_part *part = NULL;
+    PG_EACH (range, &ranges) {
+        if (!part || range->from >= part->range.end ||
+            (part != &pg_vec_last(&functions->parts) && range->from >= part[1].range.start))
+            part = pg_functions_part_at(functions, range->from);
+        if (part)
+            covered[part->function] = true;
+    }
+    for (size_t i = 0; i < functions->all.count; i++) {
+        struct pg_range_run own = pg_function_ranges(functions, &functions->all.items[i]);
+        if (covered[i] || generator->options->fill_zero_for_all)
+            PG_EACH (range, &own)
+                pg_coverage_add(&generator->coverage, range->start, range->end, 0);
+    }
+    pg_coverage_sum(&generator->coverage, ranges);
+}

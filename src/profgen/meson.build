@@ -1,0 +1,23 @@
+sources += files(
+    'by_lines.c',
+    'by_probes.c',
+    'call_order.c',
+    'contexts.c',
+    'counter_contexts.c',
+    'coverage.c',
+    'finish.c',
+    'frames.c',
+    'generate.c',
+    'generator.c',
+    'listing.c',
+    'preinliner.c',
+    'promotion.c',
+    'recursion.c',
+    'sizes.c',
+    'sources.c',
+    'tail_calls.c',
+    'totals.c',
+    'unsymbolized_read.c',
+    'unsymbolized_write.c',
+)
+sources += files('../profile/density.c')

@@ -1,0 +1,123 @@
+#include "base/input.h"
+#include "profgen/unsymbolized.h"
+
+struct reader {
+    struct pg_generator *generator;
+    const char *path;
+    struct pg_str rest, line;
+    size_t number;
+    uint64_t base;
+};
+
+static struct pg_error *refuse(const struct reader *reader, const char *problem)
+{
+    return pg_error_new("%s: line %zu: %s\nmake the file with --skip-symbolization, from the same binary and with the "
+                        "same --use-offset",
+                        reader->path, reader->number, problem);
+}
+
+static bool next_line(struct reader *reader)
+{
+    for (reader->line.size = 0; !reader->line.size && reader->rest.size; reader->number++)
+        reader->line = pg_str_trim(pg_str_cut_line(&reader->rest));
+    return reader->line.size;
+}
+
+/* PG_EXTERNAL where no instruction starts. */
+static uint32_t instruction_at(const struct reader *reader, uint64_t address)
+{
+    uint32_t pc = pg_text_pc(reader->generator->binary->text, address);
+    return pg_code_flow(&reader->generator->binary->code, pc) ? pc : PG_EXTERNAL;
+}
+
+static struct pg_error *read_span(struct reader *reader, uint32_t context, bool branch)
+{
+    struct pg_str line = reader->line;
+    uint64_t first, last, count;
+    if (!pg_str_eat_hex(&line, &first) || !pg_str_eat(&line, branch ? "->" : "-") || !pg_str_eat_hex(&line, &last) ||
+        !pg_str_eat(&line, ":") || !pg_str_to_decimal(line, &count))
+        return refuse(reader, branch ? "expected FROM->TO:COUNT" : "expected START-END:COUNT");
+    uint32_t from = instruction_at(reader, first + reader->base), to = instruction_at(reader, last + reader->base);
+    if (to == PG_EXTERNAL || (from == PG_EXTERNAL && !(branch && first + reader->base == PG_EXTERNAL_ADDRESS)))
+        return refuse(reader, "an address is not one of the binary's instructions");
+    if (!branch && from > to)
+        return refuse(reader, "the range ends before it starts");
+    pg_tally_add(branch ? &reader->generator->counters.branches : &reader->generator->counters.ranges, context, from,
+                 to, count);
+    return NULL;
+}
+
+/* Leaves the reader at the line after them. */
+static struct pg_error *read_spans(struct reader *reader, uint32_t context, bool branches)
+{
+    uint64_t count;
+    if (!pg_str_to_decimal(reader->line, &count))
+        return refuse(reader, branches ? "expected the number of branches" : "expected the number of ranges");
+    for (; next_line(reader) && count; count--)
+        PG_TRY(read_span(reader, context, branches));
+    return count ? refuse(reader, "the file is cut short") : NULL;
+}
+
+static bool read_label(const struct reader *reader, struct pg_str *text, bool of_calls, uint32_t *ret)
+{
+    struct pg_generator *generator = reader->generator;
+    struct pg_str name;
+    uint64_t value;
+    if (of_calls) {
+        name = pg_str_cut(text, " @ ");
+        return pg_str_eat(&name, "0x") && pg_str_to_hex(name, &value) &&
+               (*ret = instruction_at(reader, value + reader->base)) != PG_EXTERNAL;
+    }
+    if (!pg_context_cut_frame(text, &name, &value))
+        return false;
+    *ret = pg_frame_id(&generator->frames, pg_names_intern(&generator->profile->names, name), value);
+    return true;
+}
+
+static struct pg_error *read_context(struct reader *reader, uint32_t *ret)
+{
+    struct pg_counters *counters = &reader->generator->counters;
+    struct pg_str text = reader->line;
+    if (!pg_str_eat(&text, "[") || !pg_str_eat_suffix(&text, "]"))
+        return refuse(reader, "expected a context in brackets");
+    bool of_calls = pg_str_starts(text, "0x");
+    enum pg_context_kind kind = of_calls ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_OF_FRAMES;
+    if (text.size && reader->generator->by_probes && !of_calls)
+        return refuse(reader, "a context of names, but the binary has pseudo-probes; pass --use-dwarf-correlation");
+    if (text.size && counters->contexts.nodes.count && kind != counters->kind)
+        return refuse(reader, "contexts of names and of addresses are mixed");
+    counters->kind = text.size ? kind : counters->kind;
+    for (uint32_t depth = 0, label; text.size; depth++) {
+        if (depth == PG_MAX_DEPTH)
+            return refuse(reader, "the context is deeper than the limit of 4096 frames");
+        if (!read_label(reader, &text, of_calls, &label))
+            return refuse(reader, "the context is malformed, or not of this binary");
+        *ret = pg_trie_child(&counters->contexts, *ret, label);
+    }
+    next_line(reader);
+    return NULL;
+}
+
+struct pg_error *pg_unsymbolized_read(struct pg_generator *generator, const char *path, bool first)
+{
+    PG_AUTO_FREE pg_buffer file = {0};
+    PG_TRY(pg_input_load(path, &file));
+    struct reader reader = {
+        .generator = generator, .path = path, .rest = pg_buffer_str(&file), .base = pg_unsymbolized_base(generator)};
+    pg_str_eat_byte_order_mark(&reader.rest);
+    if (!next_line(&reader))
+        return refuse(&reader, "the file is empty");
+    bool with_contexts = pg_str_starts(reader.line, "[");
+    if (first)
+        generator->counters.kind = with_contexts ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE;
+    else if (with_contexts != (generator->counters.kind != PG_CONTEXTS_NONE))
+        return refuse(&reader, "files with and without contexts cannot be summed");
+    while (reader.line.size) {
+        uint32_t context = 0;
+        if (with_contexts)
+            PG_TRY(read_context(&reader, &context));
+        PG_TRY(read_spans(&reader, context, false));
+        PG_TRY(read_spans(&reader, context, true));
+    }
+    return NULL;
+}

@@ -1,0 +1,99 @@
+#include "profgen/unsymbolized.h"
+
+struct heading {
+    size_t start, size;
+    uint32_t context;
+};
+
+uint64_t pg_unsymbolized_base(const struct pg_generator *generator)
+{
+    if (!generator->options->use_offset)
+        return 0;
+    if (!generator->options->first_segment_as_base)
+        return generator->binary->text.base;
+
+    /* llvm-profgen passes over a segment at address 0. */
+    PG_EACH (segment, &generator->binary->elf->segments)
+        if (segment->address & ~UINT64_C(0xfff))
+            return segment->address & ~UINT64_C(0xfff);
+    return 0;
+}
+
+static void write_span(const struct pg_generator *generator, const struct pg_span *span, const char *separator,
+                       pg_buffer *out)
+{
+    uint64_t base = pg_unsymbolized_base(generator), text = generator->binary->text.base;
+    pg_buffer_spaces(out, generator->counters.kind == PG_CONTEXTS_NONE ? 0 : 2);
+    pg_buffer_hex(out, (span->from == PG_EXTERNAL ? PG_EXTERNAL_ADDRESS : text + span->from) - base);
+    pg_buffer_text(out, separator);
+    pg_buffer_hex(out, text + span->to - base);
+    pg_buffer_text(out, ":");
+    pg_buffer_decimal(out, span->count);
+    pg_buffer_text(out, "\n");
+}
+
+static void write_spans(const struct pg_generator *generator, struct pg_spans spans, const char *separator,
+                        pg_buffer *out)
+{
+    pg_buffer_spaces(out, generator->counters.kind == PG_CONTEXTS_NONE ? 0 : 2);
+    pg_buffer_decimal(out, spans.count);
+    pg_buffer_text(out, "\n");
+    size_t external;
+    PG_PARTITION(external, spans.count, spans.items[external].from != PG_EXTERNAL);
+    for (size_t i = 0; i < spans.count; i++)
+        write_span(generator, &spans.items[(external + i) % spans.count], separator, out);
+}
+
+static void write_context(const struct pg_generator *generator, const pg_u32s *labels, pg_buffer *out)
+{
+    for (size_t i = 0; i < labels->count; i++) {
+        pg_buffer_text(out, i ? " @ " : "");
+        if (generator->counters.kind == PG_CONTEXTS_OF_CALLS) {
+            pg_buffer_text(out, "0x");
+            pg_buffer_hex(out, generator->binary->text.base + labels->items[i] - pg_unsymbolized_base(generator));
+            continue;
+        }
+        const struct pg_frame *frame = &generator->frames.all.items[labels->items[i]];
+        pg_buffer_put(out, pg_names_text(&generator->profile->names, frame->name));
+        if (i + 1 < labels->count) {
+            pg_buffer_text(out, ":");
+            pg_buffer_location(out, frame->location);
+        }
+    }
+}
+
+static bool heading_before(const struct heading *a, const struct heading *b, const void *texts)
+{
+    return pg_str_compare((struct pg_str){(const char *)texts + a->start, a->size},
+                          (struct pg_str){(const char *)texts + b->start, b->size}) < 0;
+}
+
+PG_DEFINE_SORT(sort_headings, struct heading, heading_before)
+
+void pg_unsymbolized_write(const struct pg_generator *generator, pg_buffer *out)
+{
+    const struct pg_counters *counters = &generator->counters;
+    PG_AUTO_FREE PG_VEC(struct heading) headings = {0};
+    PG_AUTO_FREE pg_buffer texts = {0};
+    PG_AUTO_FREE pg_u32s labels = {0};
+    pg_vec_reserve(&texts, 1);
+    for (uint32_t context = 0; context < pg_trie_size(&counters->contexts); context++) {
+        if (!pg_counters_used(counters, context))
+            continue;
+        size_t start = texts.count;
+        labels.count = 0;
+        pg_trie_path(&counters->contexts, context, &labels);
+        write_context(generator, &labels, &texts);
+        pg_vec_push(&headings, (struct heading){start, texts.count - start, context});
+    }
+    sort_headings(headings.items, headings.count, texts.items);
+    PG_EACH (heading, &headings) {
+        if (counters->kind != PG_CONTEXTS_NONE) {
+            pg_buffer_text(out, "[");
+            pg_buffer_put(out, (struct pg_str){texts.items + heading->start, heading->size});
+            pg_buffer_text(out, "]\n");
+        }
+        write_spans(generator, pg_tally_of(&counters->ranges, heading->context), "-", out);
+        write_spans(generator, pg_tally_of(&counters->branches, heading->context), "->", out);
+    }
+}

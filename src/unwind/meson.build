@@ -1,0 +1,11 @@
+sources += files(
+    'collection.c',
+    'counters.c',
+    'diagnosis.c',
+    'match.c',
+    'stacks.c',
+    'targets.c',
+    'trie.c',
+    'unwinder.c',
+    'walker.c',
+)

@@ -1,0 +1,228 @@
+#include "unwind/walker.h"
+
+#include "base/count.h"
+
+/* In place of a pc: there is no newer branch; a return went to no call; the stack no longer fits the branches. */
+#define NO_BRANCH (PG_EXTERNAL - 1)
+#define NO_CALL (PG_EXTERNAL - 2)
+#define LOST (PG_EXTERNAL - 3)
+
+enum { FIRST_BITS = 8, SPARSE_BELOW = 1 << 16, FALLS_THROUGH = 1, BOGUS = 2 };
+
+/* A step, with PG_EXTERNAL for what is no instruction. */
+struct move {
+    uint32_t callers, from, to, range_end;
+};
+
+static void allocate_steps(struct pg_walker *walker, unsigned bits)
+{
+    walker->steps = pg_dense_alloc(sizeof *walker->steps << bits);
+    walker->step_capacity = (size_t)1 << bits;
+    walker->shift = 64 - bits;
+}
+
+void pg_walker_init(struct pg_walker *walker, const struct pg_code *code, bool with_stacks)
+{
+    walker->code = code;
+    walker->with_stacks = with_stacks;
+    walker->lost_stack = pg_trie_child(&walker->stacks, 0, LOST);
+    allocate_steps(walker, FIRST_BITS);
+}
+
+void pg_walker_deinit(struct pg_walker *walker)
+{
+    pg_trie_deinit(&walker->stacks);
+    pg_table_deinit(&walker->range_verdicts);
+    pg_dense_free(walker->steps, walker->step_capacity * sizeof *walker->steps);
+    free(walker->branches.items);
+    *walker = (struct pg_walker){0};
+}
+
+static struct move move_of(const struct pg_walker *walker, uint64_t state, uint64_t branch)
+{
+    uint32_t from = (uint32_t)(branch >> 32), to = (uint32_t)branch;
+    return (struct move){(uint32_t)(state >> 32), pg_code_flow(walker->code, from) ? from : PG_EXTERNAL,
+                         pg_code_flow(walker->code, to) ? to : PG_EXTERNAL, (uint32_t)state};
+}
+
+static bool has_range(struct move move)
+{
+    return move.range_end != NO_BRANCH && (move.to != PG_EXTERNAL || move.range_end != PG_EXTERNAL);
+}
+
+static bool range_is_valid(struct pg_walker *walker, struct move move)
+{
+    if (move.to == PG_EXTERNAL || move.range_end == PG_EXTERNAL)
+        return false;
+    uint64_t range = pg_pack(move.to, move.range_end);
+    uint32_t verdict = pg_table_get(&walker->range_verdicts, range, 0);
+    if (!verdict) {
+        verdict = pg_code_falls_through(walker->code, move.to, move.range_end) ? FALLS_THROUGH : BOGUS;
+        pg_table_put(&walker->range_verdicts, range, 0, verdict);
+    }
+    return verdict == FALLS_THROUGH;
+}
+
+/* The callers of the branch's source. */
+static uint32_t unwind(struct pg_walker *walker, struct move move)
+{
+    if (move.callers == walker->lost_stack || (has_range(move) && !range_is_valid(walker, move)))
+        return walker->lost_stack;
+    enum pg_flow flow = pg_code_flow(walker->code, move.from);
+    if (flow == PG_FLOW_RETURN || move.from == PG_EXTERNAL) {
+        if (move.to == PG_EXTERNAL)
+            return pg_trie_child(&walker->stacks, move.callers, PG_EXTERNAL);
+        /* From another binary comes a return if it lands after a call, and otherwise a call. */
+        uint32_t call = pg_code_call_before(walker->code, move.to);
+        if (flow == PG_FLOW_RETURN || call != PG_EXTERNAL)
+            return pg_trie_child(&walker->stacks, move.callers, call == PG_EXTERNAL ? NO_CALL : call);
+    } else if (flow != PG_FLOW_CALL) {
+        return move.callers;
+    }
+    struct pg_trie_node top = walker->stacks.nodes.items[move.callers];
+    return move.callers && top.label == move.from ? top.parent : move.callers;
+}
+
+static uint64_t next_state(struct pg_walker *walker, uint64_t state, uint64_t branch)
+{
+    struct move move = move_of(walker, state, branch);
+    if (move.from == PG_EXTERNAL && move.to == PG_EXTERNAL)
+        return state;
+    return pg_pack(walker->with_stacks ? unwind(walker, move) : 0, move.from);
+}
+
+static inline uint64_t hash_of(uint64_t state, uint64_t branch)
+{
+    return (branch ^ state * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
+}
+
+static inline struct pg_walk_step *probe(const struct pg_walker *walker, uint64_t state, uint64_t branch)
+{
+    for (size_t at = hash_of(state, branch) >> walker->shift;; at = (at + 1) & (walker->step_capacity - 1)) {
+        struct pg_walk_step *step = &walker->steps[at];
+        if (!step->count || (step->state == state && step->branch == branch))
+            return step;
+    }
+}
+
+static void grow(struct pg_walker *walker)
+{
+    struct pg_walk_step *old = walker->steps;
+    size_t capacity = walker->step_capacity;
+    allocate_steps(walker, 64 - walker->shift + (capacity < SPARSE_BELOW ? 2 : 1));
+    for (size_t i = 0; i < capacity; i++)
+        if (old[i].count)
+            *probe(walker, old[i].state, old[i].branch) = old[i];
+    pg_dense_free(old, capacity * sizeof *old);
+}
+
+__attribute__((noinline)) static struct pg_walk_step *find_step(struct pg_walker *walker, uint64_t state,
+                                                                uint64_t branch)
+{
+    struct pg_walk_step *step = probe(walker, state, branch);
+    if (step->count)
+        return step;
+    if (++walker->step_count > walker->step_capacity / (walker->step_capacity <= SPARSE_BELOW ? 4 : 2)) {
+        grow(walker);
+        step = probe(walker, state, branch);
+    }
+    *step = (struct pg_walk_step){state, branch, 0, next_state(walker, state, branch)};
+    return step;
+}
+
+static void walk_lanes(struct pg_walker *walker)
+{
+    /* Looking ahead reads one branch past a lane's end. */
+    *pg_walker_room(walker, 1) = 0;
+    uint64_t hashes[PG_LANES];
+    size_t longest = 0, lanes = walker->lane_count;
+    for (size_t i = 0; i < lanes; i++) {
+        hashes[i] = hash_of(walker->lanes[i].state, walker->branches.items[walker->lanes[i].first]);
+        __builtin_prefetch(&walker->steps[hashes[i] >> walker->shift]);
+        longest = PG_MAX(longest, walker->lanes[i].count);
+    }
+    for (size_t depth = 0; depth < longest; depth++) {
+        const uint64_t *branches = walker->branches.items + depth;
+        for (size_t i = 0; i < lanes; i++) {
+            struct pg_lane *lane = &walker->lanes[i];
+            if (depth >= lane->count)
+                continue;
+            uint64_t branch = branches[lane->first];
+            struct pg_walk_step *step = &walker->steps[hashes[i] >> walker->shift];
+            if (__builtin_expect(step->state != lane->state || step->branch != branch || !step->count, 0))
+                step = find_step(walker, lane->state, branch);
+            pg_count_add(&step->count, lane->repeats);
+            lane->state = step->next_state;
+            hashes[i] = hash_of(lane->state, branches[lane->first + 1]);
+            __builtin_prefetch(&walker->steps[hashes[i] >> walker->shift]);
+        }
+    }
+    walker->lane_count = walker->branches.count = 0;
+}
+
+void pg_walker_add(struct pg_walker *walker, size_t count, uint32_t callers, uint64_t repeats)
+{
+    walker->lanes[walker->lane_count++] =
+        (struct pg_lane){pg_pack(callers, NO_BRANCH), repeats, walker->branches.count, count};
+    walker->branches.count += count;
+    if (walker->lane_count == PG_LANES)
+        walk_lanes(walker);
+}
+
+/* The compiler sees no context through another binary's frames. */
+static uint32_t *contexts_of_stacks(const struct pg_trie *stacks, struct pg_trie *contexts)
+{
+    uint32_t *ids = pg_alloc(stacks->nodes.count, sizeof *ids);
+    for (size_t i = 1; i < stacks->nodes.count; i++) {
+        struct pg_trie_node node = stacks->nodes.items[i];
+        if (node.label == NO_CALL)
+            ids[i] = ids[node.parent];
+        else if (node.label < PG_MAX_TEXT_SIZE)
+            ids[i] = pg_trie_child(contexts, ids[node.parent], node.label);
+    }
+    return ids;
+}
+
+static void judge_branch(const struct pg_walker *walker, const struct pg_walk_step *step, struct pg_walk_stats *stats)
+{
+    uint8_t from = pg_code_mark(walker->code, (uint32_t)(step->branch >> 32)),
+            to = pg_code_mark(walker->code, (uint32_t)step->branch);
+    if (from == PG_MARK_OUTSIDE && to == PG_MARK_OUTSIDE)
+        return;
+    pg_count_add(&stats->branches, step->count);
+
+    /* An interrupt or a system call leaves the binary from any instruction. */
+    bool plain = from >> PG_MARK_FLOW_SHIFT == PG_FLOW_PLAIN && to != PG_MARK_OUTSIDE;
+    if (plain || from == PG_MARK_INSIDE || to == PG_MARK_INSIDE)
+        pg_count_add(&stats->misplaced, step->count);
+    if (from >> PG_MARK_FLOW_SHIFT == PG_FLOW_CALL && step->next_state >> 32 != walker->lost_stack) {
+        pg_count_add(&stats->calls, step->count);
+        if (step->next_state >> 32 == step->state >> 32)
+            pg_count_add(&stats->unmatched_calls, step->count);
+    }
+}
+
+void pg_walker_finish(struct pg_walker *walker, struct pg_counters *ret, struct pg_walk_stats *stats)
+{
+    walk_lanes(walker);
+    PG_AUTO_FREE uint32_t *contexts = contexts_of_stacks(&walker->stacks, &ret->contexts);
+    pg_vec_reserve(&ret->ranges.added, walker->step_count);
+    pg_vec_reserve(&ret->branches.added, walker->step_count);
+    for (const struct pg_walk_step *step = walker->steps; step < walker->steps + walker->step_capacity; step++) {
+        if (!step->count)
+            continue;
+        judge_branch(walker, step, stats);
+        struct move move = move_of(walker, step->state, step->branch);
+        if (move.to == PG_EXTERNAL)
+            continue;
+        uint32_t after = (uint32_t)(step->next_state >> 32);
+        pg_tally_add(&ret->branches, move.from == PG_EXTERNAL ? 0 : contexts[after], move.from, move.to, step->count);
+        if (!has_range(move))
+            continue;
+        pg_count_add(&stats->ranges, step->count);
+        if ((walker->with_stacks && after != walker->lost_stack) || range_is_valid(walker, move))
+            pg_tally_add(&ret->ranges, contexts[move.callers], move.to, move.range_end, step->count);
+        else
+            pg_count_add(&stats->bogus_ranges, step->count);
+    }
+}

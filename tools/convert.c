@@ -1,0 +1,303 @@
+/* The main job: recordings and binaries to profiles. Nothing is written until every profile is ready. */
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/output.h"
+#include "convert/outcome.h"
+#include "convert/progress.h"
+#include "messages.h"
+#include "profile/density.h"
+#include "reader/reader.h"
+
+struct job {
+    struct settings settings;
+    struct pg_collection collection;
+    struct outcome outcome;
+    struct progress progress;
+    char *inputs;    /* their name in messages */
+    pg_buffer shown; /* what the --show options print */
+};
+
+static void job_deinit(struct job *job)
+{
+    outcome_deinit(&job->outcome);
+    pg_collection_deinit(&job->collection);
+    settings_deinit(&job->settings);
+    free(job->inputs);
+    free(job->shown.items);
+}
+
+static struct pg_error *flush_shown(struct job *job)
+{
+    struct pg_str text = pg_buffer_str(&job->shown);
+    job->shown.count = 0;
+    return pg_output_write("-", text);
+}
+
+static void show_progress(void *context, uint64_t done, uint64_t size)
+{
+    progress_draw(&((struct job *)context)->progress, done, size);
+}
+
+static void show_mapping(void *context, const struct pg_binary *binary, const struct pg_mapping *mapping)
+{
+    pg_buffer_printf(&((struct job *)context)->shown, "Mmap: Binary %s loaded at 0x%" PRIx64 ": \n", binary->elf->path,
+                     mapping->start);
+}
+
+static struct pg_error *read_recordings(struct job *job)
+{
+    const texts *paths = &job->settings.recordings;
+    const char *first = strcmp(paths->items[0], "-") == 0 ? "standard input" : paths->items[0];
+    job->inputs = paths->count > 1 ? pg_format("%s and %zu more", first, paths->count - 1) : pg_format("%s", first);
+    job->progress = progress_start(job->settings.quiet);
+    struct pg_error *error = NULL;
+    for (size_t i = 0; i < paths->count && !error; i++) {
+        struct pg_recording_stats stats;
+        error = pg_collection_read(&job->collection, paths->items[i], &stats);
+        pg_recording_warn(&stats, paths->count > 1 ? paths->items[i] : first, &job->outcome.warnings);
+    }
+    progress_erase(&job->progress);
+    PG_TRY(pg_error_first(error, flush_shown(job)));
+    return pg_collection_finish(&job->collection);
+}
+
+static bool is_taken(const struct outcome *outcome, const char *path)
+{
+    PG_EACH (product, &outcome->products)
+        if (product->path && strcmp(product->path, path) == 0)
+            return true;
+    return false;
+}
+
+static char *output_path(const struct job *job, const char *binary)
+{
+    const char *folder = job->settings.output_dir, *name = pg_str_base_name(pg_str_of(binary)).data;
+    if (job->settings.output)
+        return pg_format("%s", job->settings.output);
+    PG_AUTO_FREE char *stem = pg_format("%s%s%s", folder ? folder : "", folder ? "/" : "", name);
+    char *path = pg_format("%s.prof", stem);
+    for (unsigned number = 2; is_taken(&job->outcome, path); number++) {
+        free(path);
+        path = pg_format("%s.%u.prof", stem, number);
+    }
+    return path;
+}
+
+static struct pg_error *generate(struct job *job, struct pg_target *target, struct pg_profile *profile,
+                                 struct pg_generate_stats *stats)
+{
+    const struct settings *settings = &job->settings;
+    if (settings->unsymbolized.count)
+        return pg_generate_from_text(target->binary, settings->unsymbolized.items, settings->unsymbolized.count,
+                                     &settings->generate, profile, stats);
+    if (!settings->sample_profile)
+        return pg_generate(target->binary, &target->counters, &settings->generate, profile, stats);
+    PG_TRY(pg_profile_read(profile, settings->sample_profile));
+    return pg_generate_again(target->binary, &settings->generate, profile, stats);
+}
+
+/* Returns whether any count is above zero. */
+static bool describe(struct pg_profile *profile, struct product *product)
+{
+    PG_AUTO_FREE pg_nodes nodes = {0};
+    PG_AUTO_FREE bool *seen = pg_alloc(profile->names.all.count, sizeof *seen);
+    bool counted = false;
+    pg_profile_nodes(profile, &nodes);
+    PG_EACH (item, &nodes) {
+        const struct pg_node *node = *item;
+        counted |= node->total || node->head;
+        if (node->has_samples && !seen[node->name]) {
+            seen[node->name] = true;
+            product->functions++;
+            product->unique_names =
+                product->unique_names || pg_str_find(pg_names_text(&profile->names, node->name), ".__uniq.");
+        }
+    }
+    product->kind = profile->kind;
+    return counted;
+}
+
+static void judge(struct job *job, const struct pg_profile *profile, struct product *product)
+{
+    const struct settings *settings = &job->settings;
+    pg_warnings *warnings = &job->outcome.warnings;
+    product->density = pg_profile_density(profile, settings->density_cutoff);
+    if (settings->show_density)
+        pg_buffer_printf(&job->shown, "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
+                         product->density, (double)settings->density_cutoff / 10000);
+    if (product->density > 0 && product->density < settings->density_threshold)
+        pg_vec_push(warnings, pg_format("the profile of %s is thin: its density is %.1f, below %.1f\nit would optimise "
+                                        "better with %.1f times the samples; record longer or more often",
+                                        product->binary, product->density, settings->density_threshold,
+                                        settings->density_threshold / product->density));
+    if (product->generated.undescribed_probes)
+        pg_vec_push(warnings,
+                    pg_format("%" PRIu64 " probes of %s are left out, since their GUIDs have no descriptor\ncheck that "
+                                         "the link keeps every object's .pseudo_probe_desc",
+                              product->generated.undescribed_probes, product->binary));
+}
+
+static struct pg_error *make_profile(struct job *job, struct pg_target *target, struct product *product)
+{
+    PG_AUTO_PROFILE struct pg_profile profile = {0};
+    PG_TRY(generate(job, target, &profile, &product->generated));
+    if (!describe(&profile, product))
+        return pg_error_new("the profile of %s would be empty\n%s", product->binary,
+                            job->settings.generate.trim_cold ? "everything in it is cold; leave out --trim-cold-profile"
+                            : profile.kind.probes ? "no sample falls in code that has probes; build that code with "
+                                                    "-fpseudo-probe-for-profiling, or pass --use-dwarf-correlation"
+                                                  : "no sample falls in code that has debug information; build that "
+                                                    "code with -g, and pass the binary that was running");
+    judge(job, &profile, product);
+    return pg_profile_encode(&profile, &job->settings.write, &product->bytes);
+}
+
+static struct pg_error *make_product(struct job *job, struct pg_target *target)
+{
+    struct outcome *outcome = &job->outcome;
+    if (job->settings.recordings.count && !target->stats.used)
+        return pg_collection_explain_none(&job->collection, target, job->inputs);
+    pg_collection_warn_of_target(&job->collection, target, &outcome->warnings);
+    struct product product = {.binary = target->binary->elf->path, .samples = target->stats};
+    struct pg_error *error =
+        job->settings.skip_symbolization
+            ? pg_generate_text(target->binary, &target->counters, &job->settings.generate, &product.bytes)
+            : make_profile(job, target, &product);
+    if (error) {
+        free(product.bytes.items);
+        return error;
+    }
+    product.path = output_path(job, product.binary);
+    pg_vec_push(&outcome->products, product);
+    return NULL;
+}
+
+/* Among several binaries, one that was only found or not sampled does not hold up the others. */
+static struct pg_error *make_products(struct job *job)
+{
+    struct pg_collection *collection = &job->collection;
+    bool any_sampled = false;
+    for (size_t i = 0; i < collection->target_count; i++)
+        any_sampled |= !collection->targets[i]->principal && collection->targets[i]->stats.used;
+    if (job->settings.recordings.count && !any_sampled)
+        return pg_collection_explain_none(collection, collection->given_count ? collection->targets[0] : NULL,
+                                          job->inputs);
+    for (size_t i = 0; i < collection->target_count; i++) {
+        struct pg_target *target = collection->targets[i];
+        if (target->principal || (target->found && !target->stats.used))
+            continue;
+        struct pg_error *error = make_product(job, target);
+        bool tolerable = target->found || (any_sampled && !target->stats.used && !target->other_build_path);
+        if (error && (!tolerable || error == pg_error_no_memory()))
+            return error;
+        if (error)
+            pg_vec_push(&job->outcome.warnings, pg_format("%s", pg_error_message(error)));
+        pg_error_destroy(error);
+    }
+    return job->outcome.products.count ? NULL : pg_error_new("no binary gave a profile\nname one with --binary");
+}
+
+static struct pg_error *deliver(struct job *job, double start)
+{
+    const struct settings *settings = &job->settings;
+    PG_TRY(flush_shown(job));
+    if (settings->strict && job->outcome.warnings.count)
+        return pg_error_new("nothing is written, because of the warnings above and --strict");
+    if (settings->output_dir && mkdir(settings->output_dir, 0777) != 0 && errno != EEXIST)
+        return pg_error_system(errno, "create", settings->output_dir);
+    PG_EACH (product, &job->outcome.products)
+        PG_TRY(pg_output_write(product->path, pg_buffer_str(&product->bytes)));
+    if (!settings->quiet)
+        outcome_say(&job->outcome);
+    job->outcome.seconds = seconds_now() - start;
+    return settings->stats ? outcome_write_stats(&job->outcome) : NULL;
+}
+
+static struct pg_error *open_binaries(struct job *job)
+{
+    struct settings *settings = &job->settings;
+    settings->collection.context = job;
+    settings->collection.progress = show_progress;
+    settings->collection.mapped = settings->show_mappings ? show_mapping : NULL;
+    pg_collection_init(&job->collection, &settings->collection);
+    PG_EACH (path, &settings->binaries) {
+        PG_TRY(pg_collection_add_binary(&job->collection, *path));
+        const struct pg_binary *binary = job->collection.targets[job->collection.target_count - 1]->binary;
+        if (settings->recordings.count && !settings->skip_symbolization && !settings->show_code)
+            PG_TRY(pg_generate_check(binary, &settings->generate));
+        if (settings->listing.probes)
+            PG_TRY(pg_list_probe_descriptors(binary, &job->shown));
+    }
+    return NULL;
+}
+
+static struct pg_error *run(char **words, int *status)
+{
+    (void)status;
+    double start = seconds_now();
+    __attribute__((cleanup(job_deinit))) struct job job = {.outcome = {&job.settings, &job.collection}};
+    const struct settings *settings = &job.settings;
+    PG_TRY(settings_read(&job.settings, words));
+    PG_TRY(open_binaries(&job));
+    if (settings->show_code) {
+        PG_TRY(pg_list_code(job.collection.targets[0]->binary, &settings->generate, &settings->listing, &job.shown));
+        return flush_shown(&job);
+    }
+    if (settings->recordings.count)
+        PG_TRY(read_recordings(&job));
+    struct pg_error *error = make_products(&job);
+    if (error || !settings->quiet || settings->strict)
+        PG_EACH (warning, &job.outcome.warnings)
+            say_warning("%s", *warning);
+    return error ? error : deliver(&job, start);
+}
+
+const struct command convert_command = {
+    "convert",
+    "turn recordings into a sample profile",
+    "usage: profgen --binary=PROGRAM --perfdata=FILE [OPTION...]\n"
+    "       profgen COMMAND [OPTION...]\n"
+    "Turns Linux perf branch samples into a profile for clang or GCC. llvm-profgen's options work too.\n"
+    "\n"
+    "Examples:\n"
+    "  perf record -b -e br_inst_retired.near_taken:u ./app   # or, on any machine: profgen record -- ./app\n"
+    "  profgen --binary=app --perfdata=perf.data              # writes app.prof\n"
+    "  profgen --binary=app --perfscript=perf.txt --format=text -o -\n"
+    "\n"
+    "Input (the first four may repeat):\n"
+    "  --binary=FILE                the sampled program or library, built with -g\n"
+    "  --perfdata=FILE              a recording; with call stacks it gives a context-sensitive profile\n"
+    "  --perfscript=FILE            the text of perf script --show-mmap-events -F ip,brstack; - is standard input\n"
+    "  --unsymbolized-profile=FILE  counters from --skip-symbolization\n"
+    "  --all-binaries               every sampled file that has debug information\n"
+    "  --debug-binary=FILE, --dwp=FILE, --kernel, --pid=N, --event=NAME, --ignore-build-id\n"
+    "\n"
+    "Output:\n"
+    "  -o, --output=FILE            - is standard output; the default is the binary's name with .prof\n"
+    "  --output-dir=FOLDER          a profile for each binary\n"
+    "  --format=FORMAT              extbinary (the default), text, binary or gcc\n"
+    "  --use-md5, --populate-profile-symbol-list, --trim-cold-profile, --skip-symbolization\n"
+    "\n"
+    "Contexts:\n"
+    "  --ignore-stack-samples       a flat profile from a recording with call stacks\n"
+    "  --csspgo-preinliner=0, --gen-cs-nested-profile=0, --csprof-max-context-depth=N, --compress-recursion=N\n"
+    "\n"
+    "Running:\n"
+    "  --strict                     fail on any warning\n"
+    "  --stats=FILE                 write the summary as JSON\n"
+    "  --quiet, --threads=N, --show-density, --show-disassembly-only, --version\n"
+    "\n"
+    "Commands, each with its own --help:\n"
+    "  record    sample a program, with or without LBR hardware\n"
+    "  check     tell how much of a profile applies to a build\n"
+    "  merge     sum profiles, or change their format\n"
+    "  show      print a profile's summary and hottest functions\n"
+    "  overlap   compare two profiles\n"
+    "  report    write a flame graph and annotated source as one HTML page\n"
+    "  memprof   merge and show heap profiles\n"
+    "\n"
+    "man profgen lists every option.\n",
+    run,
+};

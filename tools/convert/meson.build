@@ -1,0 +1,1 @@
+tool_sources += files('outcome.c', 'progress.c', 'settings.c')
