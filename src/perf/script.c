@@ -100,6 +100,10 @@ static struct pg_error *check_start(struct script *script)
         return pg_error_new("%s: neither perf.data nor the text of perf script\n"
                             "pass the file that `perf record -b` wrote, plain or compressed with gzip or zstd",
                             pg_input_name(input));
+    const char *carriage_return = memchr(start.data, '\r', start.size);
+    if (carriage_return && carriage_return + 1 < start.data + start.size && !memchr(start.data, '\n', start.size))
+        return pg_error_new("%s: the lines end in carriage returns alone\nconvert them with: tr '\\r' '\\n'",
+                            pg_input_name(input));
     return NULL;
 }
 

@@ -258,6 +258,7 @@ class Refusals(Case):
         for content, part in (
                 (b"", "is empty"), (gzip.compress(b""), "is empty"), (b"\x7fELF\2\1\1\0" * 9, "neither perf.data"),
                 ("text".encode("utf-16"), "UTF-16"), (b"2ELIFREP" + whole[8:], "big-endian"),
+                (script([APP, at(1)]).replace(b"\n", b"\r"), "carriage returns"),
                 (whole[:60], "cut short"), (whole[:200], "cut short"), (b"PERFILE2" + data.words(16), "no event"),
                 (as_data([APP, bytes(8), at(1)]), "a record near byte 3"),
                 (as_data([data.record(9, bytes(16))]), "a sample near byte 256"),
