@@ -1,0 +1,151 @@
+#include "record/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PATH_SIZE = 128, READ_SIZE = 4096 };
+
+/* The fields of a `stat` file, as proc(5) numbers them. */
+enum { STATE = 3, PARENT = 4, USER_TIME = 14, SYSTEM_TIME = 15, SIZE = 23, CODE_START = 26, CODE_END, STACK_START };
+
+uint64_t pg_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * PG_SECOND + (uint64_t)now.tv_nsec;
+}
+
+bool pg_proc_read(pg_buffer *ret, const char *format, ...)
+{
+    char path[PATH_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    ret->count = 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t size;
+    do {
+        pg_vec_reserve(ret, ret->count + READ_SIZE);
+        size = read(fd, ret->items + ret->count, ret->capacity - ret->count);
+        ret->count += (size_t)PG_MAX(size, 0);
+    } while (size > 0);
+    close(fd);
+    return size == 0;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return PG_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+bool pg_proc_list(pid_t pid, pg_u32s *ret)
+{
+    char path[PATH_SIZE] = "/proc";
+    if (pid)
+        snprintf(path, sizeof path, "/proc/%d/task", pid);
+    ret->count = 0;
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    uint64_t id;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (pg_str_to_decimal(pg_str_of(entry->d_name), &id))
+            pg_vec_push(ret, (uint32_t)id);
+    closedir(folder);
+    if (ret->count)
+        qsort(ret->items, ret->count, sizeof *ret->items, compare_ids);
+    return true;
+}
+
+bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret)
+{
+    pg_str_cut(&text, "(");
+    const char *name_end = pg_str_find_last(text, ')'); /* the name may hold any character */
+    if (!name_end)
+        return false;
+    struct pg_str name = pg_str_until(text, name_end);
+    text = pg_str_from(text, name.size + 1);
+    struct pg_str state = pg_str_cut_word(&text);
+    uint64_t fields[STACK_START + 1] = {0}, tick = PG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    for (int i = STATE + 1; i <= STACK_START; i++) {
+        struct pg_str word = pg_str_cut_word(&text);
+        if (!word.size)
+            return false;
+        pg_str_to_decimal(word, &fields[i]);
+    }
+    *ret = (struct pg_thread_status){.state = state.data[0],
+                                     .parent = (pid_t)fields[PARENT],
+                                     .user_time = fields[USER_TIME] * tick,
+                                     .system_time = fields[SYSTEM_TIME] * tick,
+                                     .image = fields[CODE_START] + 3 * fields[CODE_END] + 5 * fields[STACK_START],
+                                     .mapped_size = fields[SIZE]};
+    memcpy(ret->name, name.data, PG_MIN(name.size, sizeof ret->name - 1));
+    return true;
+}
+
+bool pg_thread_status_read(pid_t pid, pid_t tid, pg_buffer *scratch, struct pg_thread_status *ret)
+{
+    return pg_proc_read(scratch, "/proc/%d/task/%d/stat", pid, tid) &&
+           pg_thread_status_parse(pg_buffer_str(scratch), ret);
+}
+
+struct pg_str pg_proc_field(pid_t tid, const char *name, pg_buffer *scratch)
+{
+    pg_proc_read(scratch, "/proc/%d/status", tid);
+    for (struct pg_str text = pg_buffer_str(scratch); text.size;) {
+        struct pg_str line = pg_str_cut_line(&text);
+        if (pg_str_eat(&line, name) && pg_str_eat(&line, ":"))
+            return pg_str_trim(line);
+    }
+    return (struct pg_str){0};
+}
+
+static bool eat_hex_pair(struct pg_str *line, const char *separator, uint64_t *first, uint64_t *second)
+{
+    struct pg_str word = pg_str_cut_word(line);
+    return pg_str_to_hex(pg_str_cut(&word, separator), first) && pg_str_to_hex(word, second);
+}
+
+static bool parse_mapping(struct pg_str line, struct pg_code_mapping *ret)
+{
+    ret->line = line;
+    if (!eat_hex_pair(&line, "-", &ret->start, &ret->end))
+        return false;
+    struct pg_str access = pg_str_cut_word(&line);
+    if (access.size != 4 || access.data[2] != 'x' || !pg_str_to_hex(pg_str_cut_word(&line), &ret->offset) ||
+        !eat_hex_pair(&line, ":", &ret->major, &ret->minor) || !pg_str_to_decimal(pg_str_cut_word(&line), &ret->inode))
+        return false;
+    ret->protection = PROT_EXEC | (access.data[0] == 'r' ? PROT_READ : 0) | (access.data[1] == 'w' ? PROT_WRITE : 0);
+    ret->flags = access.data[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+    pg_str_eat_blanks(&line);
+    ret->path = line.size ? line : pg_str_of("//anon");
+    return ret->start < ret->end;
+}
+
+bool pg_code_mapping_next(struct pg_str *maps, struct pg_code_mapping *ret)
+{
+    while (maps->size)
+        if (parse_mapping(pg_str_cut_line(maps), ret))
+            return true;
+    return false;
+}
+
+char *pg_setting_above(const char *name, uint64_t harmless)
+{
+    PG_AUTO_FREE char *path = pg_format("%s", name);
+    for (char *dot; (dot = strchr(path, '.'));)
+        *dot = '/';
+    PG_AUTO_FREE pg_buffer file = {0};
+    pg_proc_read(&file, "/proc/sys/%s", path);
+    struct pg_str text = pg_buffer_str(&file);
+    uint64_t value;
+    return pg_str_eat_decimal(&text, &value) && value > harmless ? pg_format("%s is %u", name, (unsigned)value) : NULL;
+}

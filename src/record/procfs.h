@@ -1,0 +1,43 @@
+/* What /proc says about other processes. A process can end at any time, so failure is just "false". */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+enum { PG_MILLISECOND = 1000000, PG_SECOND = 1000 * PG_MILLISECOND };
+
+/* CLOCK_MONOTONIC, in nanoseconds like all times here. */
+uint64_t pg_now(void);
+
+/* Replaces the contents of `ret` with the file at the formatted path. */
+__attribute__((format(printf, 2, 3))) bool pg_proc_read(pg_buffer *ret, const char *format, ...);
+
+/* Replaces the contents of `ret` with the ids of a process's threads, or with 0 of all processes, ascending. */
+bool pg_proc_list(pid_t pid, pg_u32s *ret);
+
+struct pg_thread_status {
+    char name[16], state;
+    pid_t parent;
+    uint64_t user_time, system_time;
+    uint64_t image;       /* changes with an exec, almost surely */
+    uint64_t mapped_size; /* of the address space */
+};
+
+bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret);
+bool pg_thread_status_read(pid_t pid, pid_t tid, pg_buffer *scratch, struct pg_thread_status *ret);
+
+/* The value of a line in the thread's `status` file, or empty. It lies in `scratch`. */
+struct pg_str pg_proc_field(pid_t tid, const char *name, pg_buffer *scratch);
+
+struct pg_code_mapping {
+    uint64_t start, end, offset, major, minor, inode;
+    uint32_t protection, flags;
+    struct pg_str line, path;
+};
+
+/* Removes lines from the text of a `maps` file, through the next executable mapping. False at the end. */
+bool pg_code_mapping_next(struct pg_str *maps, struct pg_code_mapping *ret);
+
+/* "NAME is VALUE" for a setting such as kernel.perf_event_paranoid, or NULL if it is at most `harmless`. Free it. */
+char *pg_setting_above(const char *name, uint64_t harmless);

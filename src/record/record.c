@@ -1,0 +1,199 @@
+#include "record/record.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "record/event.h"
+#include "record/sampler.h"
+
+struct pg_recorder {
+    struct pg_record_options options;
+    struct pg_target target;
+    struct pg_data_file file;
+    struct pg_sampler *sampler;
+    struct pg_error *fallback;
+    sigset_t old_mask;
+    struct sigaction old_child_action;
+    int signals;
+    bool interrupted;
+};
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return number == SIGWINCH || number == SIGURG || number == SIGCONT ||
+           (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN);
+}
+
+/* Signals arrive through a descriptor, so that none can end us while a thread is held. */
+static struct pg_error *take_signals(struct pg_recorder *recorder)
+{
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &recorder->old_child_action);
+    sigset_t taken;
+    sigfillset(&taken);
+    for (int number = 1; number < NSIG; number++)
+        if (is_ignored(number))
+            sigdelset(&taken, number);
+    sigprocmask(SIG_BLOCK, &taken, &recorder->old_mask);
+    recorder->signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
+    return recorder->signals < 0 ? pg_error_system(errno, "create", "a signal descriptor") : NULL;
+}
+
+static struct pg_error *create_hardware(struct pg_recorder *recorder)
+{
+    struct perf_event_attr attr;
+    PG_TRY(pg_event_attr(&recorder->options, &attr));
+    return pg_hardware_create(&attr, &recorder->target, &recorder->file, &recorder->sampler);
+}
+
+static struct pg_error *prepare(struct pg_recorder *recorder)
+{
+    const struct pg_record_options *options = &recorder->options;
+    PG_TRY(take_signals(recorder));
+    PG_TRY(options->command ? pg_target_prepare(&recorder->target, options->command, &recorder->old_mask,
+                                                &recorder->old_child_action)
+                            : pg_target_attach(&recorder->target, options->pid));
+    PG_TRY(pg_data_file_init(&recorder->file, options->output));
+    if (options->sampler == PG_SAMPLER_HARDWARE || options->event)
+        return create_hardware(recorder);
+    if (options->sampler == PG_SAMPLER_AUTO && !(recorder->fallback = create_hardware(recorder)))
+        return NULL;
+    return pg_software_create(options, &recorder->target, &recorder->file, &recorder->sampler);
+}
+
+struct pg_error *pg_recorder_create(const struct pg_record_options *options, struct pg_recorder **ret)
+{
+    struct pg_recorder *recorder = pg_alloc(1, sizeof *recorder);
+    recorder->options = *options;
+    struct pg_error *error = prepare(recorder);
+    if (error)
+        pg_recorder_destroy(recorder);
+    else
+        *ret = recorder;
+    return error;
+}
+
+static void drop_sampler(struct pg_recorder *recorder)
+{
+    if (recorder->sampler)
+        recorder->sampler->destroy(recorder->sampler);
+    recorder->sampler = NULL;
+}
+
+void pg_recorder_destroy(struct pg_recorder *recorder)
+{
+    if (!recorder)
+        return;
+    drop_sampler(recorder);
+    pg_data_file_deinit(&recorder->file);
+    pg_target_deinit(&recorder->target);
+    pg_error_destroy(recorder->fallback);
+    if (recorder->signals >= 0) {
+        for (struct signalfd_siginfo late; read(recorder->signals, &late, sizeof late) > 0;)
+            continue; /* it asked to end a recording that is over */
+        close(recorder->signals);
+    }
+    sigaction(SIGCHLD, &recorder->old_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &recorder->old_mask, NULL);
+    free(recorder);
+}
+
+const char *pg_recorder_fallback_reason(const struct pg_recorder *recorder)
+{
+    return recorder->fallback ? pg_error_message(recorder->fallback) : NULL;
+}
+
+const char *pg_recorder_binary(const struct pg_recorder *recorder)
+{
+    return recorder->target.binary;
+}
+
+static void suspend(struct pg_recorder *recorder, int number)
+{
+    if (recorder->sampler)
+        recorder->sampler->release(recorder->sampler);
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+}
+
+static bool is_descendant(pid_t pid)
+{
+    PG_AUTO_FREE pg_buffer scratch = {0};
+    struct pg_thread_status status = {.parent = pid};
+    while (status.parent > 0 && pg_thread_status_read(status.parent, status.parent, &scratch, &status))
+        if (status.parent == getpid())
+            return true;
+    return false;
+}
+
+/* A command gets what was meant for it. It already has what the terminal, or it itself, sent to the process group. */
+static void handle_signal(struct pg_recorder *recorder, const struct signalfd_siginfo *info)
+{
+    int number = (int)info->ssi_signo;
+    if (number == SIGCHLD)
+        return;
+    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
+        suspend(recorder, number);
+    else if (!recorder->target.is_child)
+        recorder->interrupted = true;
+    else if (info->ssi_code <= 0 && !recorder->target.ended && !is_descendant((pid_t)info->ssi_pid) &&
+             ((pid_t)info->ssi_pid != getpid() || number == SIGTERM))
+        kill(recorder->target.pid, number);
+}
+
+static void sleep_until(struct pg_recorder *recorder, uint64_t time)
+{
+    uint64_t now = pg_now(), left = time > now ? time - now : 0;
+    struct timespec timeout = {(time_t)(left / PG_SECOND), (long)(left % PG_SECOND)};
+    struct pollfd sources[] = {{recorder->signals, POLLIN, 0},
+                               {recorder->sampler ? recorder->sampler->descriptor : -1, POLLIN, 0}};
+    ppoll(sources, PG_LENGTH(sources), &timeout, NULL);
+    for (struct signalfd_siginfo info; sources[0].revents && read(recorder->signals, &info, sizeof info) > 0;)
+        handle_signal(recorder, &info);
+}
+
+static double own_cpu_seconds(void)
+{
+    struct timespec spent;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &spent);
+    return (double)spent.tv_sec + (double)spent.tv_nsec / PG_SECOND;
+}
+
+struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_stats *ret)
+{
+    struct pg_sampler *sampler = recorder->sampler;
+    PG_TRY(pg_target_start(&recorder->target));
+    double duration = recorder->options.duration;
+    uint64_t end = duration > 0 ? pg_now() + (uint64_t)(PG_MIN(duration, 1e9) * PG_SECOND) : UINT64_MAX;
+    while (!recorder->interrupted && !recorder->file.failure && pg_now() < end) {
+        uint64_t next = sampler->work(sampler);
+        if (pg_target_has_ended(&recorder->target))
+            break;
+        sleep_until(recorder, PG_MIN(next, end));
+    }
+    sampler->release(sampler);
+    *ret = (struct pg_record_stats){0};
+    sampler->finish(sampler, ret);
+    struct perf_event_attr attr = sampler->attr;
+    drop_sampler(recorder);
+    struct pg_error *error = pg_data_file_finish(&recorder->file, &attr);
+    ret->samples = recorder->file.samples;
+    ret->lost = recorder->file.lost;
+    ret->recorder_seconds = own_cpu_seconds();
+    return error;
+}
+
+int pg_recorder_wait(struct pg_recorder *recorder)
+{
+    struct pg_target *target = &recorder->target;
+    while (target->is_child && (pg_target_reap(target), !target->ended))
+        sleep_until(recorder, pg_now() + PG_SECOND);
+    return target->status;
+}

@@ -1,0 +1,29 @@
+/* What the recorder asks of the hardware and the software sampler. */
+#pragma once
+
+#include "record/data_file.h"
+#include "record/record.h"
+#include "record/target.h"
+
+struct pg_sampler {
+    struct perf_event_attr attr; /* describes its samples */
+    int descriptor;              /* readable when it has work, or -1 */
+
+    /* Does what is due, and returns the time of pg_now at which to call again. Call it after SIGCHLD too. */
+    uint64_t (*work)(struct pg_sampler *sampler);
+
+    /* Lets go of every thread. Working on afterwards is allowed. */
+    void (*release)(struct pg_sampler *sampler);
+
+    /* Fills in what it knows. */
+    void (*finish)(struct pg_sampler *sampler, struct pg_record_stats *stats);
+    void (*destroy)(struct pg_sampler *sampler);
+};
+
+/* The target and the file must outlive the sampler. */
+struct pg_error *pg_software_create(const struct pg_record_options *options, struct pg_target *target,
+                                    struct pg_data_file *file, struct pg_sampler **ret);
+
+/* Samples any event, not only pg_event_attr's. */
+struct pg_error *pg_hardware_create(const struct perf_event_attr *attr, struct pg_target *target,
+                                    struct pg_data_file *file, struct pg_sampler **ret);

@@ -1,0 +1,66 @@
+/* A timer favours slow code, and hardware counts branches. So each stop looks through a window of a fixed number of
+ * instructions, and a burst starts at every Nth taken branch of these windows, where N is their average so far. */
+#include "record/software/bursts.h"
+
+/* In instructions. A burst that starts inside the window may run on to the limit. */
+enum { WINDOW = 1000, LIMIT = 20000 };
+
+/* Steadies the average until there is one. */
+enum { USUAL_BRANCHES = WINDOW / 10 };
+
+static void emit(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_origin origin, struct pg_burst *burst)
+{
+    if (burst->branch_count > 1 && pg_code_map_covers(map, burst)) {
+        if (bursts->stacks)
+            pg_code_map_unwind(map, bursts->emulator, burst);
+        pg_data_file_add_burst(bursts->file, origin, burst);
+    }
+    burst->branch_count = 0;
+}
+
+/* Whether a burst is due. The jitter keeps the bursts from falling in step with a loop. */
+static bool count_branch(struct pg_bursts *bursts)
+{
+    bursts->branches++;
+    if (--bursts->countdown > 0)
+        return false;
+    double average = (double)(bursts->branches + USUAL_BRANCHES) / (double)bursts->windows;
+    bursts->countdown += PG_MAX(average, 1) * (0.5 + erand48(bursts->seed));
+    return true;
+}
+
+/* A burst that met a system call ends at its last branch. Its stack is the one from just after that branch. */
+static void emit_cut_short(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_origin origin,
+                           struct pg_burst *burst, const uint64_t *general)
+{
+    if (!burst->branch_count)
+        return;
+    memcpy(bursts->emulator->registers->general, general, PG_REGISTERS * sizeof *general);
+    bursts->emulator->registers->ip = burst->branches[burst->branch_count - 1].to;
+    emit(bursts, map, origin, burst);
+}
+
+void pg_bursts_take(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_origin origin)
+{
+    const struct pg_registers *registers = bursts->emulator->registers;
+    struct pg_burst burst = {0};
+    uint64_t at_last_branch[PG_REGISTERS];
+    unsigned owed = 0;
+    bursts->windows++;
+    for (unsigned done = 0; done < (owed ? LIMIT : WINDOW); done++) {
+        uint64_t from = registers->ip;
+        enum pg_outcome outcome = pg_emulator_step(bursts->emulator);
+        if (outcome == PG_STUCK)
+            break;
+        if (outcome == PG_WENT_ON || !(owed += done < WINDOW && count_branch(bursts)))
+            continue;
+        burst.branches[burst.branch_count].from = from;
+        burst.branches[burst.branch_count++].to = registers->ip;
+        memcpy(at_last_branch, registers->general, sizeof at_last_branch);
+        if (burst.branch_count == PG_BURST_BRANCHES) {
+            emit(bursts, map, origin, &burst);
+            owed--;
+        }
+    }
+    emit_cut_short(bursts, map, origin, &burst, at_last_branch);
+}

@@ -1,0 +1,10 @@
+/* Whether the system lets us trace a process. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* Does not disturb the process. The error names the setting that forbids it. */
+struct pg_error *pg_tracing_check(pid_t pid, bool is_child);

@@ -1,0 +1,77 @@
+"""What the tests of `profgen record` share. Everything that they record runs as an unprivileged user."""
+import functools
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+
+from support import PROFGEN, TESTS, Case, build, run, scratch
+
+NOBODY = 65534
+AS_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+FAST = ("--sampler=software", "-F", "10000")
+
+
+@functools.cache
+def public(program):
+    """A copy that any user can run."""
+    folder = scratch()
+    folder.chmod(0o755)
+    return Path(shutil.copy(program, folder))
+
+
+def subject(flags="", name="subject"):
+    return public(build(f"gcc -O2 -g -fomit-frame-pointer -pthread {flags}", TESTS / "fixtures/subject.c", name))
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise AssertionError("waited in vain")
+        time.sleep(0.005)
+
+
+def switches(process):
+    """How often it has stopped or slept."""
+    return int(re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text(), re.M)[0])
+
+
+class RecordingCase(Case):
+    def setUp(self):
+        super().setUp()
+        self.folder.chmod(0o777)
+
+    def as_user(self, *words, **options):
+        return run(*words, cwd=self.folder, **{**AS_USER, "timeout": 120, **options})
+
+    def record(self, *words, **options):
+        return self.as_user(public(PROFGEN), "record", *words, **options)
+
+    def start(self, *words, **options):
+        process = subprocess.Popen([str(word) for word in words], cwd=self.folder, text=True, stdin=subprocess.PIPE,
+                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE, **AS_USER, **options)
+        self.enterContext(process)
+        self.addCleanup(process.kill)
+        return process
+
+    def serve(self, *words, **options):
+        """Starts a command that ends in the subject's `serves` mode."""
+        process = self.start(*words, **options)
+        self.assertEqual(process.stdout.readline(), "ready\n")
+        return process
+
+    def script(self, fields, *words):
+        return run("perf", "script", "-f", "-i", self.folder / "perf.data", "-F", fields, *words).stdout
+
+    def leaves(self, fields="ip,sym"):
+        """How many samples end in each function, as perf sees it."""
+        return Counter(" ".join(line.split()[1:]) for line in self.script(fields, "-G").splitlines())
+
+    def assert_sampled(self, *functions, fields="ip,sym"):
+        leaves = self.leaves(fields)
+        for function in functions:
+            self.assertGreaterEqual(leaves[function], 5, leaves)
