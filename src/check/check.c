@@ -1,0 +1,184 @@
+#include "check/check.h"
+
+#include "base/sort.h"
+#include "check/shifts.h"
+
+/* Code without a line gets an offset that depends on where its function starts, and is far beyond its end. */
+enum { FAR_BEYOND = 1000 };
+
+struct tally {
+    PG_VEC(struct pg_landmark) landmarks;
+    uint64_t lost[PG_LOSS_CAUSES];
+    const struct pg_node *node;
+};
+
+struct checker {
+    struct pg_profile *profile;
+    struct pg_facts facts;
+    struct tally *tallies; /* by name id */
+    struct pg_check *result;
+};
+
+static void checker_deinit(struct checker *checker)
+{
+    for (size_t name = 0; name < checker->profile->names.all.count; name++)
+        free(checker->tallies[name].landmarks.items);
+    free(checker->tallies);
+    pg_facts_deinit(&checker->facts);
+}
+
+static void add_landmark(struct checker *checker, uint32_t function, pg_location location, uint32_t callee)
+{
+    uint32_t line = pg_location_line(location), unused;
+    if (line < checker->facts.functions[function].last_line + FAR_BEYOND &&
+        (!callee || pg_facts_find_call(&checker->facts, function, callee, &unused)))
+        pg_vec_push(&checker->tallies[function].landmarks, (struct pg_landmark){line, callee, 0});
+}
+
+static bool landmark_before(const struct pg_landmark *a, const struct pg_landmark *b, const void *names)
+{
+    if (a->line != b->line || !a->callee || !b->callee)
+        return a->line != b->line ? a->line < b->line : b->callee && !a->callee;
+    return pg_names_compare(names, a->callee, b->callee) < 0;
+}
+
+PG_DEFINE_SORT(sort_landmarks, struct pg_landmark, landmark_before)
+
+static void find_shifts(struct checker *checker)
+{
+    PG_AUTO_FREE pg_nodes nodes = {0};
+    pg_profile_nodes(checker->profile, &nodes);
+    PG_EACH (node, &nodes) {
+        PG_EACH (line, &(*node)->lines)
+            add_landmark(checker, (*node)->name, line->location, 0);
+        PG_EACH (call, &(*node)->calls)
+            add_landmark(checker, (*node)->name, call->location, call->name);
+        PG_EACH (child, &(*node)->children) {
+            add_landmark(checker, (*node)->name, child->node->site, 0);
+            add_landmark(checker, (*node)->name, child->node->site, child->node->name);
+        }
+    }
+    for (uint32_t name = 1; name < checker->profile->names.all.count; name++) {
+        __typeof__(checker->tallies->landmarks) *marks = &checker->tallies[name].landmarks;
+        sort_landmarks(marks->items, marks->count, &checker->profile->names);
+        size_t kept = 0;
+        PG_EACH (mark, marks)
+            if (!kept || mark->line != marks->items[kept - 1].line || mark->callee != marks->items[kept - 1].callee)
+                marks->items[kept++] = *mark;
+        marks->count = kept;
+        pg_shifts_find(&checker->facts, name, marks->items, kept);
+    }
+}
+
+static bool has_shifted(const struct checker *checker, uint32_t function, pg_location location)
+{
+    const struct pg_landmark *marks = checker->tallies[function].landmarks.items;
+    size_t at, count = checker->tallies[function].landmarks.count;
+    PG_PARTITION(at, count, marks[at].line < pg_location_line(location));
+    return at < count && marks[at].line == pg_location_line(location) && marks[at].shift;
+}
+
+/* These give PG_LOSS_CAUSES when all is well. */
+static enum pg_loss_cause judge_function(const struct checker *checker, const struct pg_node *node)
+{
+    const struct pg_function_facts *known = &checker->facts.functions[node->name];
+    if (!known->present)
+        return known->has_namesake ? PG_LOSS_SUFFIX : PG_LOSS_ABSENT;
+    if (!checker->profile->kind.probes)
+        return PG_LOSS_CAUSES;
+    if (!known->checksum)
+        return PG_LOSS_NO_PROBES;
+    return node->checksum && node->checksum != known->checksum ? PG_LOSS_CHECKSUM : PG_LOSS_CAUSES;
+}
+
+/* A call that is nowhere to be seen may just have been optimised away. */
+static enum pg_loss_cause judge_site(const struct checker *checker, uint32_t function, const struct pg_node *callee)
+{
+    uint32_t place = pg_location_line(callee->site), elsewhere;
+    if (has_shifted(checker, function, callee->site))
+        return PG_LOSS_SHIFT;
+    bool moved = place < checker->facts.functions[function].last_line + FAR_BEYOND &&
+                 !pg_facts_may_call(&checker->facts, function, place, callee->name) &&
+                 pg_facts_find_call(&checker->facts, function, callee->name, &elsewhere);
+    return moved ? PG_LOSS_CALL_SITE : PG_LOSS_CAUSES;
+}
+
+static void add_weight(struct checker *checker, const struct pg_node *culprit, enum pg_loss_cause cause,
+                       uint64_t weight)
+{
+    pg_count_add(&checker->result->weight, weight);
+    if (cause == PG_LOSS_CAUSES) {
+        pg_count_add(&checker->result->applied, weight);
+    } else if (weight) {
+        pg_count_add(&checker->result->lost[cause], weight);
+        pg_count_add(&checker->tallies[culprit->name].lost[cause], weight);
+        checker->tallies[culprit->name].node = culprit;
+    }
+}
+
+static uint64_t weight_with_inlinees(const struct pg_node *node)
+{
+    uint64_t weight = 0;
+    PG_EACH (line, &node->lines)
+        pg_count_add(&weight, line->count);
+    PG_EACH (child, &node->children)
+        pg_count_add(&weight, weight_with_inlinees(child->node));
+    return weight;
+}
+
+/* An inlinee's counts are reached only through its caller. Those of a full context fall back to the function. */
+static void weigh(struct checker *checker, const struct pg_node *node)
+{
+    enum pg_loss_cause cause = judge_function(checker, node);
+    PG_EACH (line, &node->lines) {
+        bool shifted = cause == PG_LOSS_CAUSES && has_shifted(checker, node->name, line->location);
+        add_weight(checker, node, shifted ? PG_LOSS_SHIFT : cause, line->count);
+    }
+    PG_EACH (child, &node->children) {
+        enum pg_loss_cause barrier = cause == PG_LOSS_CAUSES ? judge_site(checker, node->name, child->node) : cause;
+        if (barrier == PG_LOSS_CAUSES || checker->profile->kind.contexts)
+            weigh(checker, child->node);
+        else
+            add_weight(checker, node, barrier, weight_with_inlinees(child->node));
+    }
+}
+
+static struct pg_loss loss_of(const struct tally *tally)
+{
+    struct pg_loss loss = {.node = tally->node};
+    for (enum pg_loss_cause cause = 0; cause < PG_LOSS_CAUSES; cause++) {
+        pg_count_add(&loss.weight, tally->lost[cause]);
+        loss.cause = tally->lost[cause] > tally->lost[loss.cause] ? cause : loss.cause;
+    }
+    PG_EACH (mark, &tally->landmarks)
+        if (loss.cause == PG_LOSS_SHIFT && !loss.shift) {
+            loss.line = mark->line;
+            loss.shift = mark->shift;
+        }
+    return loss;
+}
+
+static bool loss_before(const struct pg_loss *a, const struct pg_loss *b, const void *names)
+{
+    return a->weight != b->weight ? a->weight > b->weight : pg_names_compare(names, a->node->name, b->node->name) < 0;
+}
+
+PG_DEFINE_SORT(sort_losses, struct pg_loss, loss_before)
+
+struct pg_error *pg_check_profile(struct pg_profile *profile, struct pg_binary *binary,
+                                  const struct pg_facts_options *options, struct pg_check *ret)
+{
+    size_t names = profile->names.all.count;
+    __attribute__((cleanup(checker_deinit))) struct checker checker = {
+        .profile = profile, .tallies = pg_alloc(names + 1, sizeof(struct tally)), .result = ret};
+    PG_TRY(pg_facts_load(&checker.facts, profile, binary, options));
+    if (!profile->kind.probes)
+        find_shifts(&checker);
+    PG_EACH (child, &profile->root.children)
+        weigh(&checker, child->node);
+    for (size_t name = 0; name < names; name++)
+        if (checker.tallies[name].node)
+            pg_vec_push(&ret->losses, loss_of(&checker.tallies[name]));
+    sort_losses(ret->losses.items, ret->losses.count, &profile->names);
+    return NULL;
+}

@@ -1,0 +1,219 @@
+#include "check/facts.h"
+
+#include "base/threads.h"
+#include "binary/body.h"
+#include "binary/probes.h"
+#include "profgen/discriminator.h"
+
+/* Keys of `places` beside real callees and places. */
+#define CODE UINT32_MAX
+#define ANY_CALLEE (UINT32_MAX - 1)
+#define ANYWHERE UINT32_MAX
+
+enum { LINE_MASK = 0xffff, PROBE_MARK = 7, DIRECT_CALL = 0xe8, DIRECT_CALL_SIZE = 5 };
+
+struct loader {
+    struct pg_facts *facts;
+    struct pg_profile *profile;
+    struct pg_binary *binary;
+    const struct pg_facts_options *options;
+    struct pg_names names;
+    struct pg_functions functions;
+    struct pg_table by_guid; /* the profile's names */
+    pg_u32s scope_ids;
+};
+
+static void loader_deinit(struct loader *loader)
+{
+    pg_functions_deinit(&loader->functions);
+    pg_names_deinit(&loader->names);
+    pg_table_deinit(&loader->by_guid);
+    free(loader->scope_ids.items);
+}
+
+void pg_facts_deinit(struct pg_facts *facts)
+{
+    free(facts->functions);
+    pg_table_deinit(&facts->places);
+}
+
+bool pg_facts_has_code(const struct pg_facts *facts, uint32_t function, uint32_t place)
+{
+    return pg_table_get(&facts->places, pg_pack(function, CODE), place);
+}
+
+bool pg_facts_may_call(const struct pg_facts *facts, uint32_t function, uint32_t place, uint32_t callee)
+{
+    return place != ANYWHERE && (pg_table_get(&facts->places, pg_pack(function, callee), place) ||
+                                 pg_table_get(&facts->places, pg_pack(function, ANY_CALLEE), place));
+}
+
+bool pg_facts_find_call(const struct pg_facts *facts, uint32_t function, uint32_t callee, uint32_t *ret)
+{
+    uint32_t found = pg_table_get(&facts->places, pg_pack(function, callee), ANYWHERE);
+    *ret = found - 1;
+    return found;
+}
+
+static struct pg_str without_unique_suffix(struct pg_str name)
+{
+    const char *suffix = pg_str_find(name, ".__uniq.");
+    return suffix ? pg_str_until(name, suffix) : name;
+}
+
+/* With a unique suffix, clang also mangles the names of static C functions. */
+static struct pg_str stem_of(struct pg_str name)
+{
+    struct pg_str rest = name;
+    uint64_t size;
+    if (pg_str_eat(&rest, "_ZL") && pg_str_eat_decimal(&rest, &size) && size <= rest.size)
+        return (struct pg_str){rest.data, size};
+    return without_unique_suffix(name);
+}
+
+static uint32_t id_of_name(struct loader *loader, uint32_t name)
+{
+    return pg_table_get(&loader->by_guid, pg_names_guid(&loader->names, name), 0);
+}
+
+/* 0 for a function that the profile does not name. */
+static uint32_t note_function(struct loader *loader, struct pg_str name)
+{
+    name = pg_name_canonical(name);
+    if (loader->options->drop_unique_suffixes && pg_str_find(name, ".__uniq.")) {
+        loader->facts->functions[id_of_name(loader, pg_names_intern(&loader->names, name))].has_namesake = true;
+        name = without_unique_suffix(name);
+    }
+    uint32_t id = name.size ? id_of_name(loader, pg_names_intern(&loader->names, name)) : 0;
+    loader->facts->functions[id].present = true;
+    return id;
+}
+
+static void note_place(struct loader *loader, const struct pg_body *body, uint32_t scope, struct pg_row row,
+                       uint32_t callee)
+{
+    uint32_t function = loader->scope_ids.items[scope];
+    bool by_probes = loader->profile->kind.probes;
+    if (!function || !callee || (by_probes ? (row.discriminator & PROBE_MARK) != PROBE_MARK : !row.line))
+        return;
+    uint32_t place = by_probes ? pg_discriminator_probe_index(row.discriminator)
+                               : (row.line - body->scopes.items[scope].function.line) & LINE_MASK;
+    struct pg_function_facts *known = &loader->facts->functions[function];
+    if (row.line >= body->scopes.items[scope].function.line)
+        known->last_line = PG_MAX(known->last_line, place);
+    pg_table_put(&loader->facts->places, pg_pack(function, callee), place, 1);
+    pg_table_put(&loader->facts->places, pg_pack(function, callee), ANYWHERE, place + 1);
+}
+
+static uint32_t call_target(const struct pg_binary *binary, uint32_t pc)
+{
+    uint32_t end = pc + pg_code_size(&binary->code, pc);
+    size_t after;
+    PG_PARTITION(after, binary->code.stretches.count, binary->code.stretches.items[after].start <= pc);
+    const struct pg_stretch *stretch = &binary->code.stretches.items[after - 1];
+    if (end - pc < DIRECT_CALL_SIZE)
+        return PG_EXTERNAL;
+    struct pg_cursor in = pg_cursor_at(stretch->bytes, end - DIRECT_CALL_SIZE - stretch->start);
+    return pg_cursor_u8(&in) == DIRECT_CALL ? end + pg_cursor_u32(&in) : PG_EXTERNAL;
+}
+
+/* 0 unless the instruction may call a function of the profile. */
+static uint32_t callee_at(struct loader *loader, uint32_t pc)
+{
+    enum pg_flow flow = pg_code_flow(&loader->binary->code, pc);
+    if (flow != PG_FLOW_CALL && flow != PG_FLOW_JUMP)
+        return flow == PG_FLOW_INDIRECT_JUMP ? ANY_CALLEE : 0;
+    uint32_t target =
+        flow == PG_FLOW_CALL ? call_target(loader->binary, pc) : pg_code_jump_target(&loader->binary->code, pc);
+    const struct pg_part *part = pg_functions_part_at(&loader->functions, target);
+    if (!part)
+        return ANY_CALLEE;
+    uint32_t name = loader->functions.all.items[part->function].name;
+    return part->range.start == target ? note_function(loader, pg_names_text(&loader->names, name)) : 0;
+}
+
+static void note_body(struct loader *loader, const struct pg_body *body)
+{
+    loader->scope_ids.count = 0;
+    PG_EACH (scope, &body->scopes) {
+        uint32_t id = note_function(loader, scope->function.name);
+        pg_vec_push(&loader->scope_ids, id);
+        if (scope->parent != PG_NO_SCOPE) {
+            note_place(loader, body, scope->parent, scope->call, id);
+            note_place(loader, body, scope->parent, scope->call, CODE);
+        }
+    }
+    PG_EACH (site, &body->sites) {
+        if (site->scope == PG_NO_SCOPE || !loader->scope_ids.items[site->scope])
+            continue;
+        note_place(loader, body, site->scope, site->row, CODE);
+        uint32_t end = site == &pg_vec_last(&body->sites) ? body->range.end : site[1].row.pc;
+        for (uint32_t pc = site->row.pc; pc < end; pc += PG_MAX(pg_code_size(&loader->binary->code, pc), 1))
+            note_place(loader, body, site->scope, site->row, callee_at(loader, pc));
+    }
+}
+
+static struct pg_error *read_body(void *context, size_t index)
+{
+    const struct loader *loader = context;
+    const struct pg_body *body;
+    return pg_body_at(loader->binary->debug, loader->functions.parts.items[index].range.start, &body);
+}
+
+static struct pg_error *note_code(struct loader *loader)
+{
+    struct pg_function_options all = {.all = true, .threads = loader->options->threads};
+    PG_TRY(pg_functions_load(&loader->functions, loader->binary, &loader->names, &all));
+    PG_TRY(pg_parallel(all.threads, loader->functions.parts.count, read_body, loader));
+    PG_EACH (function, &loader->functions.all)
+        note_function(loader, pg_names_text(&loader->names, function->name));
+    PG_EACH (part, &loader->functions.parts) {
+        const struct pg_body *body;
+        PG_TRY(pg_body_at(loader->binary->debug, part->range.start, &body));
+        if (body)
+            note_body(loader, body);
+    }
+    return NULL;
+}
+
+static struct pg_error *note_descriptors(struct loader *loader, struct pg_elf *elf)
+{
+    struct pg_str section;
+    PG_TRY(pg_elf_contents(elf, ".pseudo_probe_desc", &section));
+    struct pg_cursor in = pg_cursor_at(section, 0);
+    for (struct pg_probe_descriptor descriptor; pg_probe_descriptor_read(&in, &descriptor);)
+        loader->facts->functions[note_function(loader, descriptor.name)].checksum = descriptor.checksum;
+    return in.failed ? pg_error_new("%s: section .pseudo_probe_desc is damaged\nbuild the binary again", elf->path)
+                     : NULL;
+}
+
+static void note_namesakes(struct loader *loader)
+{
+    struct pg_names stems = {0};
+    for (uint32_t name = 1; name < loader->names.all.count; name++)
+        if (!id_of_name(loader, name))
+            pg_names_intern(&stems, stem_of(pg_names_text(&loader->names, name)));
+    const struct pg_names *wanted = &loader->profile->names;
+    for (uint32_t id = 1; id < wanted->all.count; id++)
+        loader->facts->functions[id].has_namesake |= pg_names_find(&stems, stem_of(pg_names_text(wanted, id))) != 0;
+    pg_names_deinit(&stems);
+}
+
+struct pg_error *pg_facts_load(struct pg_facts *facts, struct pg_profile *profile, struct pg_binary *binary,
+                               const struct pg_facts_options *options)
+{
+    __attribute__((cleanup(loader_deinit))) struct loader loader = {
+        .facts = facts, .profile = profile, .binary = binary, .options = options};
+    facts->functions = pg_alloc(profile->names.all.count + 1, sizeof *facts->functions);
+    for (uint32_t id = 1; id < profile->names.all.count; id++)
+        pg_table_put(&loader.by_guid, pg_names_guid(&profile->names, id), 0, id);
+    struct pg_elf *probes = pg_probes_file(binary);
+    if (probes)
+        PG_TRY(note_descriptors(&loader, probes));
+    if (!probes || !profile->kind.probes)
+        PG_TRY(pg_binary_need_debug(binary));
+    if (binary->debug_elf)
+        PG_TRY(note_code(&loader));
+    note_namesakes(&loader);
+    return NULL;
+}

@@ -1,0 +1,116 @@
+"""`profgen check` passes a fresh profile, and names what is wrong with a stale one."""
+import functools
+import json
+import re
+
+from support import LINES, PEER, PROBES, PROFDATA, SMALL, TESTS, Case, build, profgen, run, scratch, simulate
+
+SOURCE = TESTS / "fixtures/staleness.c"
+UNIQUE = f"{LINES} -funique-internal-linkage-names"
+CONTEXTS = ("--csspgo-preinliner=0", "--gen-cs-nested-profile=0")
+
+
+@functools.cache
+def profile_of(compiler, *options, source=SOURCE, stacks=False):
+    binary, profile = build(compiler, source), scratch() / "profile"
+    recording = simulate(binary, f"period=211,stacks={int(stacks)}") / "perf.txt"
+    run(PEER, "--binary", binary, "--perfscript", recording, "-o", profile, *options)
+    return profile
+
+
+class Check(Case):
+    def check(self, profile, binary):
+        result = json.loads(profgen("check", profile, "--binary", binary, "--json").stdout)
+        self.assertAlmostEqual(result["applies"] + sum(result["lost"].values()), 1, 6)
+        return result
+
+    def edited(self, compiler, old, new):
+        text = SOURCE.read_text()
+        self.assertIn(old, text)
+        return build(compiler, self.write(f"{hash(new)}/staleness.c", text.replace(old, new)))
+
+    def assert_worst(self, result, name, **expected):
+        worst = result["worst"][0]
+        self.assertEqual({key: worst[key] for key in ("demangled", *expected)}, {"demangled": name, **expected})
+
+    def test_a_fresh_profile_applies_to_its_binary_and_to_the_rebuilt_one(self):
+        for compiler, stacks, options in [(f"clang-22 {LINES}", False, ()), (f"clang-22 {LINES}", True, CONTEXTS),
+                                          (f"clang-22 {PROBES}", True, ()), (f"clang-22 {PROBES}", True, CONTEXTS),
+                                          (f"clang-22 {LINES}", False, ("--use-md5",)), ("gcc -O2 -g", False, ())]:
+            with self.subTest(compiler=compiler, options=options):
+                profile = profile_of(compiler, *options, source=SMALL, stacks=stacks)
+                profgen("check", profile, "--binary", build(compiler, SMALL), "--min=1")
+                if "clang" in compiler:
+                    profgen("check", profile, "--binary", build(f"{compiler} -fprofile-sample-use={profile}"), "--min=0.9")
+
+    def test_another_source_path_changes_the_unique_names(self):
+        for flags in (PROBES, UNIQUE):
+            run("clang-22", *flags.split(), SOURCE.name, "-o", self.folder / "relative", cwd=SOURCE.parent)
+            words = ("check", profile_of(f"clang-22 {flags}"), "--binary", self.folder / "relative")
+            result = self.check(words[1], words[3])
+            self.assertGreater(result["lost"]["unique_suffix"], 0.9)
+            self.assertEqual(result["worst"][0]["cause"], "unique_suffix")
+            self.assertIn("same source paths", profgen(*words, "--min=0.9", status=2).stdout)
+
+    def test_a_profile_without_unique_names_applies_only_where_its_format_says_so(self):
+        for language, form, applies in [("c++", "extbinary", True), ("c++", "text", False), ("c", "extbinary", False)]:
+            with self.subTest(language=language, form=form):
+                profile = profile_of(f"clang-22 {LINES} -x {language}", f"--format={form}")
+                result = self.check(profile, build(f"clang-22 {UNIQUE} -x {language}", SOURCE))
+                self.assertGreater(result["applies"] if applies else result["lost"]["unique_suffix"], 0.9)
+                code = run("clang-22", *UNIQUE.split(), "-x", language, f"-fprofile-sample-use={profile}", "-S",
+                           "-emit-llvm", SOURCE, "-o", "-").stdout
+                self.assertEqual(len(re.findall(r'"function_entry_count", i64 \d\d', code)) > 0, applies)
+
+    def test_llvm_profgen_hashes_unique_names_that_clang_then_does_not_look_up(self):
+        result = self.check(profile_of(f"clang-22 {UNIQUE}", "--use-md5"), build(f"clang-22 {UNIQUE}", SOURCE))
+        self.assertGreater(result["lost"]["unique_suffix"], 0.9)
+
+    def test_a_profile_of_another_program(self):
+        for compiler in (f"clang-22 {LINES}", f"clang-22 {PROBES}"):
+            result = self.check(profile_of(compiler), build(compiler, SMALL))
+            self.assertGreater(result["lost"]["absent"], 0.9)
+
+    def test_shifted_lines(self):
+        compiler = f"clang-22 {LINES}"
+        for mark, added, line, least, most in [("top", 1, 3, 0.9, 1), ("top", 200, 3, 0.9, 1), ("middle", 3, 10, 0.2, 0.7)]:
+            with self.subTest(mark=mark, added=added):
+                result = self.check(profile_of(compiler), self.edited(compiler, f"/* {mark} */", "\n" * added))
+                self.assert_worst(result, "digest", cause="shifted_lines", shift=added)
+                self.assertAlmostEqual(result["worst"][0]["line"], line, delta=1)
+                self.assertTrue(least - 0.2 < result["lost"]["shifted_lines"] < most, result)
+
+    def test_lines_added_between_functions_change_nothing(self):
+        compiler = f"clang-22 {LINES}"
+        self.assertEqual(self.check(profile_of(compiler), self.edited(compiler, "h>\n", "h>\n\n\n\n"))["applies"], 1)
+
+    def test_probes_survive_shifted_lines_but_not_new_control_flow(self):
+        compiler = "clang-22 -O2 -g -fpseudo-probe-for-profiling -fno-unique-internal-linkage-names"
+        self.assertEqual(self.check(profile_of(compiler), self.edited(compiler, "/* top */", "\n\n"))["applies"], 1)
+        result = self.check(profile_of(compiler), self.edited(compiler, "/* middle */", "if (sink == 9) abort();"))
+        self.assert_worst(result, "digest", cause="checksum")
+        self.assertGreater(self.check(profile_of(compiler), build("clang-22 -O2 -g", SOURCE))["lost"]["no_probes"], 0.99)
+
+    def test_an_inlined_callee_that_was_renamed_or_moved(self):
+        compiler = f"clang-22 {LINES}"
+        self.assert_worst(self.check(profile_of(compiler), self.edited(compiler, "mix(", "stir(")), "mix", cause="absent")
+        moved = self.edited(compiler, "mix(value + sink);\n\n", "value + sink;\nvalue = mix(value);\n")
+        self.assert_worst(self.check(profile_of(compiler), moved), "digest", cause="call_site")
+
+    def test_every_format_gives_the_same_answer(self):
+        compiler = f"clang-22 {LINES}"
+        binary, answers = self.edited(compiler, "/* middle */", "\n\n"), set()
+        for form in ("--text", "--binary", "--extbinary"):
+            run(PROFDATA, "merge", "--sample", form, profile_of(compiler), "-o", self.folder / "profile")
+            answers.add(profgen("check", self.folder / "profile", "--binary", binary).stdout)
+        self.assertEqual(len(answers), 1)
+        self.assertIn("shifted by +2", answers.pop())
+
+    def test_mistakes(self):
+        profile, binary = profile_of(f"clang-22 {LINES}"), build(f"clang-22 {LINES}", SOURCE)
+        self.assert_refused(["check", profile], "--binary")
+        self.assert_refused(["check", profile, "--binary", binary, "--min=90"], "fraction")
+        self.assert_refused(["check", "absent", "--binary", binary], "absent")
+        self.assert_refused(["check", profile, "--binary", build("gcc -O2", SOURCE)], "no debug information")
+        empty = self.write("empty", "main:0:0\n 1: 0\n")
+        self.assertIn("has no samples", profgen("check", empty, "--binary", binary, "--min=0.1", status=2).stderr)
