@@ -53,9 +53,10 @@ static uint32_t claim_after(const struct claims *claims, uint32_t offset)
 /* As in LLVM, a range splits only the claim in which it starts. That decides between GCC's overlapping siblings. */
 static void add_claim(struct claims *claims, uint32_t start, struct claim claim)
 {
-    struct claim outer = claims->at[claim_up_to(claims, start)];
-    if (claim.end < outer.end && claim.end < claims->size)
-        set_claim(claims, claim.end, outer);
+    struct claim *outer = &claims->at[claim_up_to(claims, start)];
+    if (claim.end < outer->end && claim.end < claims->size)
+        set_claim(claims, claim.end, *outer);
+    outer->end = PG_MIN(outer->end, start);
     set_claim(claims, start, claim);
 }
 
