@@ -97,7 +97,8 @@ static uint32_t read_stack_reference(struct reader *reader, struct pg_cursor *in
 
 static bool listing_counts(struct reader *reader, uint32_t function, uint32_t stack)
 {
-    pg_vec_extend(&reader->listings, reader->heap->stacks.count);
+    while (reader->listings.count <= stack)
+        pg_vec_push(&reader->listings, (struct listing){0});
     struct listing *listing = &reader->listings.items[stack];
     if (!listing->repeats) {
         uint32_t repeats = 0;

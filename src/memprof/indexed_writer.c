@@ -25,7 +25,8 @@ static inline void put(pg_buffer *out, uint64_t value, size_t size)
 static size_t put_blanks(pg_buffer *out, size_t words)
 {
     size_t at = out->count;
-    pg_vec_extend(out, at + words * sizeof(uint64_t));
+    while (words--)
+        pg_buffer_u64(out, 0);
     return at;
 }
 
@@ -288,7 +289,7 @@ struct pg_error *pg_indexed_heap_write(const struct pg_heap *heap, unsigned vers
     struct writer writer = {heap, &order, version, out, references, false};
     struct pg_indexed_header header = {.magic = PG_INDEXED_MAGIC, .version = PG_INDEXED_HAS_HEAP | CONTAINER_VERSION};
 
-    pg_vec_extend(out, sizeof header);
+    put_blanks(out, sizeof header / sizeof(uint64_t));
     put_counter_summary(out);
     header.counters = put_table(&writer, (struct table){0});
     header.heap = out->count;

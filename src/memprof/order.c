@@ -2,6 +2,7 @@
 
 static void rank(struct pg_ranking *ranking, const pg_keyeds *sorted)
 {
+    *ranking = (struct pg_ranking){0};
     pg_vec_extend(&ranking->ids, sorted->count);
     pg_vec_extend(&ranking->ranks, sorted->count);
     for (uint32_t i = 0; i < sorted->count; i++) {

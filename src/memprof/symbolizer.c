@@ -50,7 +50,8 @@ static struct pg_profiled_binary *binary_of(const struct pg_heap_symbolizer *sym
 bool pg_heap_symbolizer_begin(struct pg_heap_symbolizer *symbolizer, const pg_raw_segments *segments)
 {
     pg_heap_begin_profile(symbolizer->heap);
-    pg_vec_extend(&symbolizer->locations, NOWHERE);
+    if (!symbolizer->locations.count)
+        pg_vec_push(&symbolizer->locations, (struct pg_heap_location){0});
     pg_table_deinit(&symbolizer->by_address);
     symbolizer->segments = segments;
     bool any = false;
