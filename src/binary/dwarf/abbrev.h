@@ -11,6 +11,7 @@ enum pg_attribute {
     PG_AT_LINKAGE_NAME,
     PG_AT_ORIGIN,
     PG_AT_SPECIFICATION,
+    PG_AT_DECL_FILE,
     PG_AT_DECL_LINE,
     PG_AT_CALL_LINE,
     PG_AT_CALL_COLUMN,

@@ -223,3 +223,16 @@ struct pg_identity pg_entry_identity(struct pg_unit *unit, const struct pg_entry
     }
     return identity;
 }
+
+struct pg_unit *pg_entry_decl_file(struct pg_unit *unit, const struct pg_entry *entry, uint64_t *ret)
+{
+    struct pg_entry referred;
+    for (int hops = 0; unit && hops < MAX_REFERENCES; hops++) {
+        *ret = pg_entry_number(entry, PG_AT_DECL_FILE);
+        if (pg_entry_has(entry, PG_AT_DECL_FILE))
+            return unit;
+        unit = follow(unit, entry, &referred);
+        entry = &referred;
+    }
+    return NULL;
+}

@@ -53,3 +53,6 @@ struct pg_identity {
     uint32_t line;
 };
 struct pg_identity pg_entry_identity(struct pg_unit *unit, const struct pg_entry *entry);
+
+/* Sets `ret` to the number of the file that declares a function. Returns the unit whose number it is, or NULL. */
+struct pg_unit *pg_entry_decl_file(struct pg_unit *unit, const struct pg_entry *entry, uint64_t *ret);

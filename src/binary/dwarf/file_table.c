@@ -1,0 +1,117 @@
+#include "binary/dwarf/file_table.h"
+
+#include <dwarf.h>
+
+struct item {
+    struct pg_str name;
+    uint64_t folder;
+};
+
+/* Folders and files, each under the number by which it is referred to. */
+typedef PG_VEC(struct item) items;
+
+struct header {
+    const struct pg_dwarf_sections *sections;
+    struct pg_cursor in;
+    uint8_t offset_size;
+};
+
+static struct pg_str read_text(struct header *header, uint64_t form)
+{
+    if (form == DW_FORM_string)
+        return pg_cursor_string(&header->in);
+    return pg_str_at(form == DW_FORM_strp ? header->sections->str : header->sections->line_str,
+                     pg_cursor_fixed(&header->in, header->offset_size));
+}
+
+static uint64_t read_number(struct pg_cursor *in, uint64_t form)
+{
+    switch (form) {
+    case DW_FORM_udata: return pg_cursor_uleb(in);
+    case DW_FORM_data1: return pg_cursor_u8(in);
+    case DW_FORM_data2: return pg_cursor_u16(in);
+    case DW_FORM_data4: return pg_cursor_u32(in);
+    case DW_FORM_data8: return pg_cursor_u64(in);
+    case DW_FORM_data16: pg_cursor_skip(in, 16); break;
+    case DW_FORM_block: pg_cursor_skip(in, pg_cursor_uleb(in)); break;
+    default: pg_cursor_fail(in);
+    }
+    return 0;
+}
+
+static struct item read_described_item(struct header *header, struct pg_cursor formats, uint8_t format_count)
+{
+    struct item item = {{"", 0}, 0};
+    while (format_count--) {
+        uint64_t content = pg_cursor_uleb(&formats), form = pg_cursor_uleb(&formats);
+        if (form == DW_FORM_string || form == DW_FORM_strp || form == DW_FORM_line_strp) {
+            struct pg_str text = read_text(header, form);
+            item.name = content == DW_LNCT_path ? text : item.name;
+        } else {
+            uint64_t number = read_number(&header->in, form);
+            item.folder = content == DW_LNCT_directory_index ? number : item.folder;
+        }
+    }
+    return item;
+}
+
+/* From DWARF 5, a list starts with the contents and forms of its items. */
+static void read_described_list(struct header *header, items *ret)
+{
+    uint8_t format_count = pg_cursor_u8(&header->in);
+    struct pg_cursor formats = header->in;
+    for (int i = 0; i < 2 * format_count; i++)
+        pg_cursor_uleb(&header->in);
+    for (uint64_t count = pg_cursor_uleb(&header->in); count && format_count && !header->in.failed; count--)
+        pg_vec_push(ret, read_described_item(header, formats, format_count));
+}
+
+/* Before that, a list is numbered from 1 and ends with an empty name. */
+static void read_plain_list(struct pg_cursor *in, bool of_files, items *ret)
+{
+    pg_vec_push(ret, (struct item){{"", 0}, 0});
+    for (struct pg_str name; (name = pg_cursor_string(in)).size;) {
+        pg_vec_push(ret, (struct item){name, of_files ? pg_cursor_uleb(in) : 0});
+        for (int time_and_size = 0; of_files && time_and_size < 2; time_and_size++)
+            pg_cursor_uleb(in);
+    }
+}
+
+static bool read_lists(const struct pg_dwarf_sections *sections, uint64_t offset, items *folders, items *files)
+{
+    struct header header = {sections, pg_cursor_at(sections->line, offset), 0};
+    struct pg_cursor *in = &header.in;
+    header.offset_size = pg_dwarf_enter(in);
+    uint16_t version = pg_cursor_u16(in);
+    pg_cursor_skip(in, header.offset_size + (version >= 5 ? 7U : version == 4 ? 5U : 4U)); /* to the opcode base */
+    pg_cursor_skip(in, pg_cursor_u8(in) - UINT64_C(1));
+    if (version >= 5) {
+        read_described_list(&header, folders);
+        read_described_list(&header, files);
+    } else {
+        read_plain_list(in, false, folders);
+        read_plain_list(in, true, files);
+    }
+    return !in->failed;
+}
+
+static char *join(struct pg_str folder, struct pg_str name)
+{
+    bool alone = !folder.size || pg_str_starts(name, "/");
+    return pg_format("%.*s%s%.*s", alone ? 0 : (int)folder.size, folder.data, alone ? "" : "/", PG_STR_ARGS(name));
+}
+
+char *pg_file_table_path(const struct pg_unit *unit, uint64_t index)
+{
+    struct pg_entry root;
+    PG_AUTO_FREE items folders = {0}, files = {0};
+    if (!pg_entry_read_root(unit, &root) || !pg_entry_has(&root, PG_AT_STMT_LIST) ||
+        !read_lists(&unit->file->sections, pg_entry_number(&root, PG_AT_STMT_LIST), &folders, &files) ||
+        index >= files.count || !files.items[index].name.size || files.items[index].folder >= folders.count)
+        return NULL;
+    struct item file = files.items[index];
+    struct pg_str unit_folder = pg_entry_string(unit, &root, PG_AT_COMP_DIR);
+    PG_AUTO_FREE char *path = join(folders.items[file.folder].name, file.name);
+    return join(pg_str_equal(folders.items[file.folder].name, unit_folder) ? pg_str_of("") : unit_folder,
+                pg_str_of(path));
+}

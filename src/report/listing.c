@@ -1,0 +1,164 @@
+#include "report/listing.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/input.h"
+#include "base/quote.h"
+#include "base/sort.h"
+
+/* Only the surroundings of counted lines go into the page, since one source file may hold a whole library. */
+enum { SURROUNDING_LINES = 4, MAX_LINE_SIZE = 400 };
+
+struct source {
+    uint32_t file;
+    const char *path; /* where it was found, or else as recorded */
+    pg_buffer bytes;
+    PG_VEC(struct pg_str) lines;
+};
+
+struct lister {
+    const struct pg_report *report;
+    const struct pg_report_order *order;
+    struct source source;
+    pg_buffer *out;
+};
+
+static bool load(const char *path, pg_buffer *ret)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+        return false;
+    ret->count = 0;
+    struct pg_error *error = pg_input_load(path, ret);
+    bool loaded = !error;
+    pg_error_destroy(error);
+    return loaded;
+}
+
+/* A tree that has moved is found from the current folder, by the longest end of the path that exists. */
+static void open_source(struct source *source, const struct pg_report *report, uint32_t file)
+{
+    source->file = file;
+    source->lines.count = 0;
+    source->path = file ? pg_names_text(&report->texts, file).data : "";
+    for (const char *path = source->path; *path; path += strspn(path, "/")) {
+        if (load(path, &source->bytes)) {
+            source->path = path;
+            for (struct pg_str text = pg_buffer_str(&source->bytes); text.size;)
+                pg_vec_push(&source->lines, pg_str_cut_line(&text));
+            return;
+        }
+        path += strcspn(path, "/");
+    }
+}
+
+static void separate(pg_buffer *out)
+{
+    pg_buffer_text(out, pg_vec_last(out) == '[' ? "" : ",");
+}
+
+static void end_row(const struct lister *lister, const uint64_t *counts)
+{
+    for (size_t side = 0; counts && side < lister->report->side_count; side++)
+        pg_buffer_printf(lister->out, ",%" PRIu64, counts[side]);
+    pg_buffer_text(lister->out, "]");
+}
+
+static void put_row(const struct lister *lister, size_t number, const uint64_t *counts)
+{
+    struct pg_str text = lister->source.lines.items[number - 1];
+    separate(lister->out);
+    pg_buffer_printf(lister->out, "[%zu,", number);
+    pg_buffer_json(lister->out, (struct pg_str){text.data, PG_MIN(text.size, MAX_LINE_SIZE)});
+    end_row(lister, counts);
+}
+
+static void put_plain_rows(const struct lister *lister, size_t *next, size_t from, size_t end)
+{
+    for (*next = PG_MAX(*next, from); *next < PG_MIN(end, lister->source.lines.count + 1); ++*next)
+        put_row(lister, *next, NULL);
+}
+
+static bool has_text(const struct lister *lister, const struct pg_report_line *line)
+{
+    return line->source_line && line->source_line <= lister->source.lines.count;
+}
+
+static void put_rows(const struct lister *lister, const struct pg_report_line *line, const struct pg_report_line *end)
+{
+    size_t first = lister->report->functions.items[line->function].first_line, next = 1;
+    for (size_t trail = 0; line < end;) {
+        bool shown = has_text(lister, line);
+        size_t number = line->source_line;
+        uint64_t counts[PG_REPORT_SIDES] = {0};
+        for (; line < end && line->source_line == number; line++)
+            for (size_t side = 0; side < PG_REPORT_SIDES; side++)
+                counts[side] = PG_MAX(counts[side], line->counts[side]);
+        if (!shown)
+            continue;
+        put_plain_rows(lister, &next, next, PG_MIN(trail, number));
+        if (first < number)
+            put_plain_rows(lister, &next, first, first + 1);
+        size_t lead = number - PG_MIN(number, SURROUNDING_LINES);
+        put_plain_rows(lister, &next, PG_MAX(lead, PG_MIN(first, number)), number);
+        put_row(lister, next++, counts);
+        trail = next + SURROUNDING_LINES;
+    }
+    if (next > 1)
+        put_plain_rows(lister, &next, next, next + 1);
+}
+
+static void put_listing(struct lister *lister, const struct pg_report_line *first, const struct pg_report_line *end)
+{
+    pg_buffer *out = lister->out;
+    uint32_t file = lister->report->functions.items[first->function].file;
+    if (file != lister->source.file)
+        open_source(&lister->source, lister->report, file);
+    separate(out);
+    pg_buffer_printf(out, "{\"function\":%" PRIu32 ",\"file\":", lister->order->ranks.items[first->function]);
+    pg_buffer_json(out, pg_str_of(lister->source.path));
+    pg_buffer_text(out, ",\"rows\":[");
+    put_rows(lister, first, end);
+    pg_buffer_text(out, "],\"unplaced\":[");
+    for (const struct pg_report_line *line = first; line < end; line++) {
+        if (!has_text(lister, line)) {
+            separate(out);
+            pg_buffer_printf(out, "[%" PRId32, line->place);
+            end_row(lister, line->counts);
+        }
+    }
+    pg_buffer_text(out, "]}");
+}
+
+/* By file first, so that each is read once. */
+static bool line_before(const struct pg_report_line *a, const struct pg_report_line *b, const void *context)
+{
+    const struct lister *lister = context;
+    if (a->function == b->function)
+        return a->source_line != b->source_line ? a->source_line < b->source_line : a->place < b->place;
+    uint32_t file_a = lister->report->functions.items[a->function].file;
+    uint32_t file_b = lister->report->functions.items[b->function].file;
+    if (file_a == file_b)
+        return lister->order->ranks.items[a->function] < lister->order->ranks.items[b->function];
+    return !file_a || (file_b && pg_names_compare(&lister->report->texts, file_a, file_b) < 0);
+}
+
+PG_DEFINE_SORT(sort_lines, struct pg_report_line, line_before)
+
+void pg_report_listings(const struct pg_report *report, const struct pg_report_order *order, pg_buffer *out)
+{
+    struct lister lister = {report, order, {.path = ""}, out};
+    PG_AUTO_FREE PG_VEC(struct pg_report_line) lines = {0};
+    pg_vec_append(&lines, report->lines.items, report->lines.count);
+    sort_lines(lines.items, lines.count, &lister);
+    pg_buffer_text(out, "[");
+    for (size_t first = 0, end = 0; first < lines.count; first = end) {
+        while (end < lines.count && lines.items[end].function == lines.items[first].function)
+            end++;
+        put_listing(&lister, lines.items + first, lines.items + end);
+    }
+    pg_buffer_text(out, "]");
+    free(lister.source.bytes.items);
+    free(lister.source.lines.items);
+}

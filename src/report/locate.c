@@ -1,0 +1,112 @@
+/* Ties a report's functions and counts to source files, through the binary's debug information. */
+#include "binary/declarations.h"
+#include "binary/probes.h"
+#include "report/report.h"
+
+struct locator {
+    struct pg_report *report;
+    struct pg_binary *binary;
+    size_t found;
+    struct pg_names names;
+    struct pg_functions functions;
+    struct pg_probes probes;
+    pg_source_frames frames;
+};
+
+static uint64_t guid_of(struct pg_str name)
+{
+    return pg_guid_of(pg_name_canonical(name));
+}
+
+static struct pg_report_function *function_with(const struct pg_report *report, uint64_t guid)
+{
+    uint32_t id = pg_table_get(&report->function_ids, guid, 0);
+    return id ? &report->functions.items[id - 1] : NULL;
+}
+
+static void note_declaration(void *context, const struct pg_declaration *declaration)
+{
+    struct locator *locator = context;
+    struct pg_report_function *function = function_with(locator->report, guid_of(declaration->identity.name));
+    if (!function || function->file)
+        return;
+    pg_report_name(locator->report, function, pg_name_canonical(declaration->identity.name));
+    PG_AUTO_FREE char *path = declaration->identity.line ? pg_declaration_path(declaration) : NULL;
+    if (path) {
+        function->file = pg_names_intern(&locator->report->texts, pg_str_of(path));
+        function->first_line = declaration->identity.line;
+        locator->found++;
+    }
+}
+
+static void place_offsets(struct pg_report *report)
+{
+    PG_EACH (line, &report->lines) {
+        const struct pg_report_function *function = &report->functions.items[line->function];
+        int64_t number = (int64_t)function->first_line + line->place;
+        if (function->file && number > 0)
+            line->source_line = (uint32_t)number;
+    }
+}
+
+/* A probe has an address but no line, so it takes the line of the instruction there. */
+static struct pg_error *place_probe(struct locator *locator, const struct pg_probe *probe)
+{
+    struct pg_report *report = locator->report;
+    const struct pg_probe_owner *owner = &locator->probes.owners.items[probe->owner];
+    const struct pg_report_function *function = function_with(report, owner->guid);
+    if (!function || !function->file || function->checksum != owner->checksum)
+        return NULL;
+    uint32_t id = pg_table_get(&report->line_ids, (uint64_t)(function - report->functions.items), probe->index);
+    if (!id || report->lines.items[id - 1].source_line)
+        return NULL;
+    PG_TRY(pg_binary_symbolize(locator->binary, probe->pc, &locator->frames));
+    PG_EACH (frame, &locator->frames) {
+        if (guid_of(frame->name) == owner->guid) {
+            report->lines.items[id - 1].source_line = frame->line;
+            break;
+        }
+    }
+    return NULL;
+}
+
+static struct pg_error *place_probes(struct locator *locator)
+{
+    if (!pg_probes_file(locator->binary))
+        return pg_error_new("%s: has no pseudo-probes, but the profile counts them\npass the binary that was profiled",
+                            locator->binary->elf->path);
+    struct pg_function_options options = {.pcs = &(pg_u32s){0}, .all = true, .threads = 1};
+    PG_TRY(pg_functions_load(&locator->functions, locator->binary, &locator->names, &options));
+    PG_EACH (function, &locator->functions.all)
+        function->sampled = true;
+    PG_TRY(pg_probes_load(&locator->probes, &locator->functions));
+    PG_EACH (place, &locator->probes.by_pc)
+        PG_TRY(place_probe(locator, &locator->probes.all.items[place->value]));
+    return NULL;
+}
+
+static struct pg_error *locate(void *context)
+{
+    struct locator *locator = context;
+    PG_TRY(pg_binary_need_debug(locator->binary));
+    PG_TRY(pg_declarations_visit(locator->binary, note_declaration, locator));
+    if (locator->report->sides[0].kind.probes)
+        return place_probes(locator);
+    place_offsets(locator->report);
+    return NULL;
+}
+
+struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path, const char *debug_path,
+                                  size_t *ret)
+{
+    struct locator locator = {.report = report};
+    PG_TRY(pg_binary_open(binary_path, &(struct pg_binary_options){.debug_binary = debug_path}, &locator.binary));
+    struct pg_error *error = pg_guard(locate, &locator);
+    *ret = locator.found;
+    free(locator.frames.items);
+    pg_probes_deinit(&locator.probes);
+    pg_functions_deinit(&locator.functions);
+    pg_names_deinit(&locator.names);
+    pg_binary_close(locator.binary);
+    return error;
+}

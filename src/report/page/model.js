@@ -1,0 +1,74 @@
+// The profiles, as flat arrays. Contexts are in depth-first order, and context 0 is the root above them all.
+
+function loadModel(data) {
+  const count = data.tree.length / 2 + 1;
+  const model = {
+    names: data.names,
+    count,
+    depth: new Int32Array(count),
+    functionOf: new Int32Array(count).fill(-1),
+    parent: new Int32Array(count).fill(-1),
+    end: new Int32Array(count), // of the context's descendants
+    listings: new Map(data.listings.map(listing => [listing.function, listing])),
+    isDifference: data.sides.length === 2,
+    wantedDensity: data.wantedDensity,
+  };
+  const path = [0];
+  for (let at = 1; at < count; at++) {
+    const depth = model.depth[at] = data.tree[2 * at - 2] + 1;
+    model.functionOf[at] = data.tree[2 * at - 1];
+    model.parent[at] = path[depth - 1];
+    path[depth] = at;
+  }
+  for (let at = count - 1; at >= 0; at--) {
+    model.end[at] ||= at + 1;
+    if (at) model.end[model.parent[at]] ||= model.end[at];
+  }
+  model.sides = data.sides.map(side => loadSide(model, side));
+  return model;
+}
+
+function loadSide(model, side) {
+  const inclusive = new Float64Array(model.count);
+  inclusive.set(side.self, 1);
+  for (let at = model.count - 1; at; at--) inclusive[model.parent[at]] += inclusive[at];
+
+  const functions = model.names.length;
+  const own = new Float64Array(functions), below = new Float64Array(functions), places = new Int32Array(functions);
+  const countedUntil = new Int32Array(functions); // so that recursion counts once
+  for (let at = 1; at < model.count; at++) {
+    const index = model.functionOf[at];
+    own[index] += side.self[at - 1];
+    places[index] += inclusive[at] > 0;
+    if (at >= countedUntil[index]) {
+      below[index] += inclusive[at];
+      countedUntil[index] = model.end[at];
+    }
+  }
+  const total = inclusive[0];
+  return {...side, inclusive, own, below, places, total, share: samples => total ? samples / total : 0};
+}
+
+// The samples in or below any function whose flag is set.
+function samplesMatching(model, side, flags) {
+  let samples = 0;
+  for (let at = 1; at < model.count;) {
+    const matches = flags[model.functionOf[at]];
+    if (matches) samples += side.inclusive[at];
+    at = matches ? model.end[at] : at + 1;
+  }
+  return samples;
+}
+
+const byId = id => document.getElementById(id);
+const formatCount = new Intl.NumberFormat("en-US").format;
+const formatShare = share => `${(100 * share).toFixed(2)}%`;
+const formatChange = change => `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(2)}`;
+
+// Strings become text nodes, so that nothing from a profile is ever parsed as markup.
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}

@@ -1,0 +1,70 @@
+/* profgen report: a page to explore a profile in, or its stacks for other tools. */
+#include "report/report.h"
+#include "base/output.h"
+#include "messages.h"
+#include "options.h"
+#include "reader/reader.h"
+
+static const char help[] =
+    "usage: profgen report PROFILE [--binary=BINARY] -o REPORT.html\n"
+    "       profgen report BEFORE AFTER [--binary=BINARY] -o REPORT.html\n"
+    "       profgen report PROFILE --folded\n"
+    "\n"
+    "Writes one self-contained page: a flame graph, a table of functions, shaded source lines and the profile's\n"
+    "density. With two profiles it shows their difference.\n"
+    "\n"
+    "  -o, --output=FILE      where to write it\n"
+    "  --binary=FILE          the profiled binary (of AFTER), for source lines and the names behind MD5 hashes\n"
+    "  --debug-binary=FILE    its separate debug file\n"
+    "  --folded               collapsed stacks for other flame-graph tools instead; by default to standard output\n";
+
+static struct pg_error *add_profile(struct pg_report *report, const char *path)
+{
+    PG_AUTO_PROFILE struct pg_profile profile = {0};
+    PG_TRY(pg_profile_read(&profile, path));
+    return pg_report_add(report, &profile, path);
+}
+
+static struct pg_error *add_binary(struct pg_report *report, const char *binary, const char *debug_binary)
+{
+    size_t found;
+    PG_TRY(pg_report_locate(report, binary, debug_binary, &found));
+    if (!found && report->functions.count)
+        say_warning("%s: gives the source of no function of the profile\n"
+                    "pass the binary that was profiled, built with -g or -fdebug-info-for-profiling",
+                    binary);
+    return NULL;
+}
+
+static struct pg_error *run(char **words, int *status)
+{
+    (void)status;
+    const char *output = NULL, *binary = NULL, *debug_binary = NULL;
+    bool folded = false;
+    const struct option options[] = {
+        OPTION("output o", &output),
+        OPTION("binary", &binary),
+        OPTION("debug-binary", &debug_binary),
+        OPTION("folded", &folded),
+    };
+    AUTO_COMMAND_LINE struct command_line line = {0};
+    PG_TRY(parse_options(&line, words, &report_command, options, PG_LENGTH(options)));
+    if (!line.operands.count)
+        return pg_error_new("no profile was given\nsee profgen report --help");
+    if (!output && !folded)
+        return pg_error_new("report needs an output\nname the page with -o FILE.html");
+    if (debug_binary && !binary)
+        return pg_error_new("--debug-binary needs --binary");
+
+    __attribute__((cleanup(pg_report_deinit))) struct pg_report report = {0};
+    PG_EACH (path, &line.operands)
+        PG_TRY(add_profile(&report, *path));
+    if (binary)
+        PG_TRY(add_binary(&report, binary, debug_binary));
+    PG_AUTO_FREE pg_buffer out = {0};
+    (folded ? pg_report_folded : pg_report_page)(&report, &out);
+    return pg_output_write(output ? output : "-", pg_buffer_str(&out));
+}
+
+const struct command report_command = {"report", "write a page that shows a profile, or the difference of two", help,
+                                       run};
