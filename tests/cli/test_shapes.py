@@ -1,7 +1,7 @@
 """Every shape of a simulated recording gives the samples, and the profile, of the clean one."""
 import shapes
 from recordings import Reading, parse
-from support import LINES, Case, build, scratch, simulate
+from support import LINES, Case, build, profgen, scratch, simulate
 
 HARMLESS = {"without_branches", "other_event"}
 
@@ -15,6 +15,11 @@ class Flat(Case):
         clean = simulate(cls.binary, cls.sampling) / "perf.txt"
         cls.items = parse(clean.read_text())
         cls.clean = Reading(clean, "want=/app")
+        cls.profile = cls.profile_of(clean)
+
+    @classmethod
+    def profile_of(cls, path):
+        return profgen("--perfscript", path, "--binary", cls.binary, "--format=text", "-o", "-").stdout
 
     def assert_clean(self, reading):
         self.assertLessEqual(set(reading.trouble()), HARMLESS)
@@ -31,6 +36,7 @@ class Flat(Case):
             with self.subTest(name):
                 path = shapes.save(shape(self.items), scratch())
                 self.assert_clean(Reading(path, "want=/app", "threads=3", "chunk=3000"))
+                self.assert_same(self.profile_of(path), self.profile)
 
     def test_the_clean_recording_is_read_as_written(self):
         self.assertEqual([(sample.frames, sample.branches) for sample in self.clean.samples],
