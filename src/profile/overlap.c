@@ -8,7 +8,7 @@
 struct comparison {
     struct pg_profile *profiles[2];
     struct pg_overlap *overlap;
-    double common_samples;
+    double samples[2], common_samples; /* not integers, whose saturated sums would distort the shares */
 };
 
 /* What the lines that both sides of a function have add up to. */
@@ -21,14 +21,14 @@ static double share(double part, double whole)
     return whole > 0 ? part / whole : 0;
 }
 
-static uint64_t samples_of(const struct pg_profile *profile, const struct pg_node *node)
+static double samples_of(const struct pg_profile *profile, const struct pg_node *node)
 {
-    uint64_t sum = 0;
+    double sum = 0;
     PG_EACH (line, &node->lines)
-        pg_count_add(&sum, line->count);
+        sum += (double)line->count;
     if (!profile->kind.contexts)
         PG_EACH (child, &node->children)
-            pg_count_add(&sum, samples_of(profile, child->node));
+            sum += samples_of(profile, child->node);
     return sum;
 }
 
@@ -72,14 +72,14 @@ static void compare_function(struct comparison *comparison, struct pg_overlap_fu
     double samples[2] = {0};
     for (int side = 0; side < 2; side++) {
         if (function->nodes[side])
-            samples[side] = (double)samples_of(comparison->profiles[side], function->nodes[side]);
-        function->shares[side] = share(samples[side], (double)comparison->overlap->samples[side]);
+            samples[side] = samples_of(comparison->profiles[side], function->nodes[side]);
+        function->shares[side] = share(samples[side], comparison->samples[side]);
     }
     if (function->nodes[PG_BASE] && function->nodes[PG_TEST]) {
         struct matched_lines matched = {0};
         match_lines(comparison, function->nodes[PG_BASE], function->nodes[PG_TEST], samples, &matched);
         for (int side = 0; side < 2; side++)
-            matched.distance += share(samples[side] - matched.samples[side], samples[side]);
+            matched.distance += share(fmax(samples[side] - matched.samples[side], 0), samples[side]);
         function->similarity =
             fmax(1 - matched.distance / 2, 0) * (1 - fabs(function->shares[PG_BASE] - function->shares[PG_TEST]));
         comparison->common_samples += matched.common;
@@ -100,7 +100,7 @@ static struct pg_error *pair_functions(struct comparison *comparison, int side)
         others[entry->depth + 1] = other;
         if (!entry->is_function)
             continue;
-        pg_count_add(&overlap->samples[side], samples_of(comparison->profiles[side], entry->node));
+        comparison->samples[side] += samples_of(comparison->profiles[side], entry->node);
         bool common = other && other->has_samples;
         if (common && side == PG_TEST)
             continue;
@@ -127,10 +127,12 @@ struct pg_error *pg_overlap_of(struct pg_profile *base, struct pg_profile *test,
         pg_profile_hash_names(base);
         pg_profile_hash_names(test);
     }
-    struct comparison comparison = {{base, test}, ret, 0};
+    struct comparison comparison = {.profiles = {base, test}, .overlap = ret};
     PG_TRY(pair_functions(&comparison, PG_BASE));
     PG_TRY(pair_functions(&comparison, PG_TEST));
-    double loss = 0, all_samples = (double)ret->samples[PG_BASE] + (double)ret->samples[PG_TEST];
+    for (int side = 0; side < 2; side++)
+        ret->samples[side] = comparison.samples[side] < 0x1p64 ? (uint64_t)comparison.samples[side] : UINT64_MAX;
+    double loss = 0, all_samples = comparison.samples[PG_BASE] + comparison.samples[PG_TEST];
     PG_EACH (function, &ret->functions) {
         compare_function(&comparison, function);
         loss += function->loss;

@@ -243,17 +243,16 @@ uint64_t pg_node_entry_count(const struct pg_profile *profile, const struct pg_n
 {
     if (profile->kind.contexts && node->head)
         return node->head;
-    const struct pg_node *first = NULL;
-    if (!profile->kind.contexts)
-        PG_EACH (child, &node->children)
-            if (!first || child->node->site < first->site)
-                first = child->node;
+    size_t inlinees = profile->kind.contexts ? 0 : node->children.count;
+    pg_location first = UINT64_MAX;
+    for (size_t i = 0; i < inlinees; i++)
+        first = PG_MIN(first, node->children.items[i].node->site);
     uint64_t count = 0;
-    if (node->lines.count && (!first || node->lines.items[0].location < first->site))
+    if (node->lines.count && (!inlinees || node->lines.items[0].location < first))
         count = node->lines.items[0].count;
-    else if (first)
+    else if (inlinees)
         PG_EACH (child, &node->children)
-            if (child->node->site == first->site)
+            if (child->node->site == first)
                 pg_count_add(&count, pg_node_entry_count(profile, child->node));
     return count ? count : node->total > 0;
 }

@@ -24,6 +24,7 @@ static void finish(struct pg_ranking *ranking)
 
 void pg_rank_functions(const struct pg_outline *outline, struct pg_ranking *ret)
 {
+    *ret = (struct pg_ranking){0};
     pg_vec_extend(&ret->rows, outline->names.count);
     PG_EACH (function, &outline->functions) {
         const struct pg_node *node = outline->entries.items[function->value].node;
@@ -37,6 +38,7 @@ void pg_rank_functions(const struct pg_outline *outline, struct pg_ranking *ret)
 
 void pg_rank_contexts(const struct pg_outline *outline, struct pg_ranking *ret)
 {
+    *ret = (struct pg_ranking){0};
     PG_EACH (entry, &outline->entries) {
         uint64_t own = entry->node->total;
         for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);)

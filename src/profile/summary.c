@@ -80,6 +80,7 @@ void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret)
 {
     *ret = (struct pg_summary){0};
     struct tally tally = {.summary = ret};
+    pg_vec_reserve(&tally.frequencies, 1);
     if (profile->kind.contexts)
         add_contexts(&tally, profile);
     else

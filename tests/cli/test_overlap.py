@@ -46,6 +46,12 @@ class Overlap(Case):
         empty = self.write("empty", "f:0:0\n 1: 0\n")
         self.assertIn("has no samples", profgen("overlap", "--min=0.1", empty, empty, status=2).stderr)
 
+    def test_sums_beyond_64_bits(self):
+        big = 2**63
+        base = self.write("base", f"f:1:0\n 1: {big}\n 2: {big}\n 3: {big}\n 4: {big}\n")
+        result = overlap(base, self.write("test", f"f:1:0\n 1: {big}\n 2: {big}\n"))
+        self.assertEqual((result["similarity"], result["base"]["samples"]), (0.5, 2**64 - 1))
+
     def test_mistakes(self):
         lines, contexts = self.write("lines", "f:1:1\n 1: 1\n"), self.write("contexts", "[f]:1:1\n 1: 1\n")
         self.assert_refused(["overlap", lines, contexts], "cannot compare", "full contexts")
