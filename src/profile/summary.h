@@ -3,7 +3,8 @@
 
 #include "profile/profile.h"
 
-enum { PG_CUTOFF_COUNT = 16, PG_CUTOFF_SCALE = 1000000 };
+#define PG_CUTOFF_SCALE 1000000
+enum { PG_CUTOFF_COUNT = 16 };
 enum { PG_SUMMARY_HOT = 990000, PG_SUMMARY_COLD = 999999 }; /* the cutoffs of clang */
 
 /* The `counts` largest counts, of which `least` is the smallest, make up `cutoff` millionths of the total. */

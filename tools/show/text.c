@@ -41,8 +41,8 @@ static void print_cutoffs(const struct pg_summary *summary, pg_buffer *out)
 {
     pg_buffer_printf(out, "\nLargest counts\n  %9s %10s %12s\n", "Share", "Counts", "Least");
     for (const struct pg_cutoff *at = summary->cutoffs; at < summary->cutoffs + PG_CUTOFF_COUNT; at++)
-        pg_buffer_printf(out, "  %8g%% %10" PRIu64 " %12" PRIu64 "\n", 100.0 * at->cutoff / (double)PG_CUTOFF_SCALE,
-                         at->counts, at->least);
+        pg_buffer_printf(out, "  %8g%% %10" PRIu64 " %12" PRIu64 "\n", 100.0 * at->cutoff / PG_CUTOFF_SCALE, at->counts,
+                         at->least);
 }
 
 static void print_ranking(const struct view *view, const struct pg_ranking *ranking, unsigned flags, pg_buffer *out)
