@@ -77,6 +77,7 @@ void pg_node_attach(struct pg_profile *profile, struct pg_node *parent, pg_locat
 {
     bool top = parent == &profile->root;
     if (top) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): a vector without items has a count of 0 */
         pg_vec_extend(&profile->top_by_name, node->name + (size_t)1);
         profile->top_by_name.items[node->name] = node;
     }
