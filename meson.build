@@ -19,16 +19,24 @@ libraries = [dependency('threads'), dependency('libelf'), libdw, dependency('lib
              dependency('libzstd'), libdeflate, cc.find_library('m'), dependency('dl'), dependency('capstone')]
 
 sources = []
-foreach folder : ['base', 'perf', 'binary', 'unwind', 'profile', 'profgen', 'writer', 'reader', 'record', 'check', 'memprof',
-                  'report']
-    if fs.exists('src' / folder / 'meson.build')
-        subdir('src' / folder)
-    endif
+foreach folder : ['base', 'perf', 'binary', 'unwind', 'profile', 'profgen', 'writer', 'reader', 'record', 'check',
+                  'memprof', 'report', 'library']
+    subdir('src' / folder)
 endforeach
 
-core_library = static_library('core', sources, include_directories: 'src', dependencies: libraries,
-                              gnu_symbol_visibility: 'hidden')
-core = declare_dependency(link_with: core_library, include_directories: 'src', dependencies: libraries)
+# The command links the library statically, so that it runs from any prefix. The shared one exports only profgen.h.
+includes = include_directories('src', 'include')
+static = static_library('profgen', sources, include_directories: includes, dependencies: libraries,
+                        gnu_symbol_visibility: 'hidden')
+core = declare_dependency(link_with: static, include_directories: includes, dependencies: libraries)
+exports = 'src/library/libprofgen.map'
+shared = shared_library('profgen', objects: static.extract_objects(public_sources), link_with: static,
+                        link_args: '-Wl,--version-script=' + meson.current_source_dir() / exports,
+                        link_depends: exports, version: meson.project_version(), install: true)
+install_headers('include/profgen.h')
+import('pkgconfig').generate(name: 'libprofgen', description: 'Sample profiles from Linux perf recordings',
+                             libraries: ['-L${libdir}', '-lprofgen'])
 
 subdir('tools')
+subdir('packaging')
 subdir('tests')

@@ -16,7 +16,7 @@ foreach file : found['unit']
 endforeach
 
 # Without libFuzzer, a fuzz target runs each file that it is given once.
-programs = []
+programs = [executable('hottest', '../examples/hottest.c', dependencies: core)]
 foreach file : found['fuzz']
     programs += executable(fs.stem(file), file, get_option('fuzzers') ? [] : 'fuzz/replay.c', dependencies: core,
                            link_args: get_option('fuzzers') ? '-fsanitize=fuzzer' : [])
@@ -26,6 +26,7 @@ foreach file : found['probes']
 endforeach
 
 foreach file : found['cli']
-    test(fs.stem(file), python, args: ['-B', files('cli/run.py'), fs.stem(file)], depends: [profgen] + programs,
-         env: {'PROFGEN_BUILD': meson.project_build_root()}, protocol: 'tap', suite: 'cli', timeout: 900)
+    test(fs.stem(file), python, args: ['-B', files('cli/run.py'), fs.stem(file)], depends: [profgen, shared] + programs,
+         env: {'PROFGEN_BUILD': meson.project_build_root()}, protocol: 'tap', suite: file.contains('install') ? 'package' : 'cli',
+         timeout: 900)
 endforeach

@@ -1,13 +1,14 @@
 /* The main job: recordings and binaries to profiles. Nothing is written until every profile is ready. */
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/output.h"
 #include "convert/outcome.h"
 #include "convert/progress.h"
 #include "messages.h"
-#include "profile/density.h"
 #include "reader/reader.h"
 
 struct job {
@@ -15,7 +16,6 @@ struct job {
     struct pg_collection collection;
     struct outcome outcome;
     struct progress progress;
-    char *inputs;    /* their name in messages */
     pg_buffer shown; /* what the --show options print */
 };
 
@@ -24,7 +24,6 @@ static void job_deinit(struct job *job)
     outcome_deinit(&job->outcome);
     pg_collection_deinit(&job->collection);
     settings_deinit(&job->settings);
-    free(job->inputs);
     free(job->shown.items);
 }
 
@@ -49,15 +48,10 @@ static void show_mapping(void *context, const struct pg_binary *binary, const st
 static struct pg_error *read_recordings(struct job *job)
 {
     const texts *paths = &job->settings.recordings;
-    const char *first = strcmp(paths->items[0], "-") == 0 ? "standard input" : paths->items[0];
-    job->inputs = paths->count > 1 ? pg_format("%s and %zu more", first, paths->count - 1) : pg_format("%s", first);
     job->progress = progress_start(job->settings.quiet);
     struct pg_error *error = NULL;
-    for (size_t i = 0; i < paths->count && !error; i++) {
-        struct pg_recording_stats stats;
-        error = pg_collection_read(&job->collection, paths->items[i], &stats);
-        pg_recording_warn(&stats, paths->count > 1 ? paths->items[i] : first, &job->outcome.warnings);
-    }
+    for (size_t i = 0; i < paths->count && !error; i++)
+        error = pg_collection_read(&job->collection, paths->items[i], &job->outcome.warnings);
     progress_erase(&job->progress);
     PG_TRY(pg_error_first(error, flush_shown(job)));
     return pg_collection_finish(&job->collection);
@@ -98,69 +92,26 @@ static struct pg_error *generate(struct job *job, struct pg_target *target, stru
     return pg_generate_again(target->binary, &settings->generate, profile, stats);
 }
 
-/* Returns whether any count is above zero. */
-static bool describe(struct pg_profile *profile, struct product *product)
-{
-    PG_AUTO_FREE pg_nodes nodes = {0};
-    PG_AUTO_FREE bool *seen = pg_alloc(profile->names.all.count, sizeof *seen);
-    bool counted = false;
-    pg_profile_nodes(profile, &nodes);
-    PG_EACH (item, &nodes) {
-        const struct pg_node *node = *item;
-        counted |= node->total || node->head;
-        if (node->has_samples && !seen[node->name]) {
-            seen[node->name] = true;
-            product->functions++;
-            product->unique_names =
-                product->unique_names || pg_str_find(pg_names_text(&profile->names, node->name), ".__uniq.");
-        }
-    }
-    product->kind = profile->kind;
-    return counted;
-}
-
-static void judge(struct job *job, const struct pg_profile *profile, struct product *product)
-{
-    const struct settings *settings = &job->settings;
-    pg_warnings *warnings = &job->outcome.warnings;
-    product->density = pg_profile_density(profile, settings->density_cutoff);
-    if (settings->show_density)
-        pg_buffer_printf(&job->shown, "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
-                         product->density, (double)settings->density_cutoff / 10000);
-    if (product->density > 0 && product->density < settings->density_threshold)
-        pg_vec_push(warnings, pg_format("the profile of %s is thin: its density is %.1f, below %.1f\nit would optimise "
-                                        "better with %.1f times the samples; record longer or more often",
-                                        product->binary, product->density, settings->density_threshold,
-                                        settings->density_threshold / product->density));
-    if (product->generated.undescribed_probes)
-        pg_vec_push(warnings,
-                    pg_format("%" PRIu64 " probes of %s are left out, since their GUIDs have no descriptor\ncheck that "
-                                         "the link keeps every object's .pseudo_probe_desc",
-                              product->generated.undescribed_probes, product->binary));
-}
-
 static struct pg_error *make_profile(struct job *job, struct pg_target *target, struct product *product)
 {
+    const struct settings *settings = &job->settings;
+    struct pg_verdict *verdict = &product->verdict;
     PG_AUTO_PROFILE struct pg_profile profile = {0};
-    PG_TRY(generate(job, target, &profile, &product->generated));
-    if (!describe(&profile, product))
-        return pg_error_new("the profile of %s would be empty\n%s", product->binary,
-                            job->settings.generate.trim_cold ? "everything in it is cold; leave out --trim-cold-profile"
-                            : profile.kind.probes ? "no sample falls in code that has probes; build that code with "
-                                                    "-fpseudo-probe-for-profiling, or pass --use-dwarf-correlation"
-                                                  : "no sample falls in code that has debug information; build that "
-                                                    "code with -g, and pass the binary that was running");
-    judge(job, &profile, product);
-    return pg_profile_encode(&profile, &job->settings.write, &product->bytes);
+    verdict->density_cutoff = settings->density_cutoff;
+    verdict->density_threshold = settings->density_threshold;
+    PG_TRY(generate(job, target, &profile, &verdict->generated));
+    PG_TRY(pg_verdict_reach(verdict, &profile, &job->outcome.warnings));
+    if (settings->show_density)
+        pg_buffer_printf(&job->shown, "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
+                         verdict->density, (double)settings->density_cutoff / 10000);
+    return pg_profile_encode(&profile, &settings->write, &product->bytes);
 }
 
 static struct pg_error *make_product(struct job *job, struct pg_target *target)
 {
-    struct outcome *outcome = &job->outcome;
-    if (job->settings.recordings.count && !target->stats.used)
-        return pg_collection_explain_none(&job->collection, target, job->inputs);
-    pg_collection_warn_of_target(&job->collection, target, &outcome->warnings);
-    struct product product = {.binary = target->binary->elf->path, .samples = target->stats};
+    if (job->settings.recordings.count)
+        PG_TRY(pg_collection_judge(&job->collection, target, &job->outcome.warnings));
+    struct product product = {.verdict.binary = target->binary->elf->path, .samples = target->stats};
     struct pg_error *error =
         job->settings.skip_symbolization
             ? pg_generate_text(target->binary, &target->counters, &job->settings.generate, &product.bytes)
@@ -169,8 +120,8 @@ static struct pg_error *make_product(struct job *job, struct pg_target *target)
         free(product.bytes.items);
         return error;
     }
-    product.path = output_path(job, product.binary);
-    pg_vec_push(&outcome->products, product);
+    product.path = output_path(job, product.verdict.binary);
+    pg_vec_push(&job->outcome.products, product);
     return NULL;
 }
 
@@ -182,8 +133,8 @@ static struct pg_error *make_products(struct job *job)
     for (size_t i = 0; i < collection->target_count; i++)
         any_sampled |= !collection->targets[i]->principal && collection->targets[i]->stats.used;
     if (job->settings.recordings.count && !any_sampled)
-        return pg_collection_explain_none(collection, collection->given_count ? collection->targets[0] : NULL,
-                                          job->inputs);
+        return pg_collection_judge(collection, collection->given_count ? collection->targets[0] : NULL,
+                                   &job->outcome.warnings);
     for (size_t i = 0; i < collection->target_count; i++) {
         struct pg_target *target = collection->targets[i];
         if (target->principal || (target->found && !target->stats.used))
@@ -193,7 +144,7 @@ static struct pg_error *make_products(struct job *job)
         if (error && (!tolerable || error == pg_error_no_memory()))
             return error;
         if (error)
-            pg_vec_push(&job->outcome.warnings, pg_format("%s", pg_error_message(error)));
+            pg_warn(&job->outcome.warnings, "%s", pg_error_message(error));
         pg_error_destroy(error);
     }
     return job->outcome.products.count ? NULL : pg_error_new("no binary gave a profile\nname one with --binary");
@@ -233,10 +184,22 @@ static struct pg_error *open_binaries(struct job *job)
     return NULL;
 }
 
+/* No file is half written at any moment at which a signal can arrive. */
+static void interrupted(int number)
+{
+    static const char message[] = "profgen: interrupted\n";
+    ssize_t ignored = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)ignored;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
 static struct pg_error *run(char **words, int *status)
 {
     (void)status;
     double start = seconds_now();
+    if (signal(SIGINT, interrupted) == SIG_IGN)
+        signal(SIGINT, SIG_IGN);
     __attribute__((cleanup(job_deinit))) struct job job = {.outcome = {&job.settings, &job.collection}};
     const struct settings *settings = &job.settings;
     PG_TRY(settings_read(&job.settings, words));

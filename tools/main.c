@@ -7,8 +7,8 @@
 #include "command.h"
 #include "messages.h"
 
-#define X(name) &name##_command,
-static const struct command *const commands[] = {COMMANDS NULL};
+static const struct command *const commands[] = {&convert_command, &record_command,  &check_command,  &merge_command,
+                                                 &show_command,    &overlap_command, &report_command, &memprof_command};
 
 struct invocation {
     char **words;
@@ -22,11 +22,11 @@ static struct pg_error *dispatch(void *context)
     const char *first = *words ? *words : "";
     if (strcmp(first, "--version") == 0 || strcmp(first, "-version") == 0)
         return pg_output_write("-", pg_str_of("profgen " PG_VERSION "\n"));
-    for (const struct command *const *command = commands; *command; command++)
-        if (strcmp(first, (*command)->name) == 0)
-            return (*command)->run(words + 1, &invocation->status);
-    if (commands[0] && (!*first || *first == '-' || *first == '@'))
-        return commands[0]->run(words, &invocation->status);
+    for (size_t i = 0; i < PG_LENGTH(commands); i++)
+        if (strcmp(first, commands[i]->name) == 0)
+            return commands[i]->run(words + 1, &invocation->status);
+    if (!*first || *first == '-' || *first == '@')
+        return convert_command.run(words, &invocation->status);
     return pg_error_new("unknown command \"%s\"\n--help lists the commands", first);
 }
 

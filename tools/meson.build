@@ -1,13 +1,6 @@
-tool_sources = files('main.c', 'messages.c', 'options.c')
-commands = ''
-foreach name : ['convert', 'record', 'check', 'merge', 'show', 'overlap', 'report', 'memprof']
-    if fs.exists(name + '.c')
-        tool_sources += files(name + '.c')
-        commands += 'X(@0@)'.format(name)
-    endif
-    if fs.exists(name / 'meson.build')
-        subdir(name)
-    endif
-endforeach
-
-profgen = executable('profgen', tool_sources, c_args: '-DCOMMANDS=' + commands, dependencies: core, install: true)
+tool_sources = files('check.c', 'convert.c', 'main.c', 'memprof.c', 'merge.c', 'messages.c', 'options.c', 'overlap.c',
+                     'record.c', 'report.c', 'show.c')
+subdir('convert')
+subdir('show')
+profgen = executable('profgen', tool_sources, dependencies: core, install: true)
+install_data('profgen-fleet', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')

@@ -47,7 +47,8 @@ static inline void *pg_vec_grow(void *items, size_t *capacity, size_t wanted, si
 #define pg_vec_extend(vec, wanted)                                                                                     \
     do {                                                                                                               \
         size_t pg_wanted = (wanted);                                                                                   \
-        if (pg_wanted > (vec)->count || !(vec)->items) {                                                               \
+        pg_vec_reserve(vec, 0);                                                                                        \
+        if (pg_wanted > (vec)->count) {                                                                                \
             pg_vec_reserve(vec, pg_wanted);                                                                            \
             memset((void *)((vec)->items + (vec)->count), 0, (pg_wanted - (vec)->count) * sizeof *(vec)->items);       \
             (vec)->count = pg_wanted;                                                                                  \

@@ -135,7 +135,7 @@ struct pg_function *pg_functions_named(const struct pg_functions *functions, uin
     return number ? &functions->all.items[number - 1] : NULL;
 }
 
-struct pg_function *pg_functions_entered_at(const struct pg_functions *functions, uint32_t pc)
+struct pg_function *pg_functions_entered_at(const struct pg_functions *functions, uint32_t pc, bool clones_too)
 {
     const struct pg_part *part = pg_functions_part_at(functions, pc);
     if (!part || part->range.start != pc)
@@ -143,9 +143,11 @@ struct pg_function *pg_functions_entered_at(const struct pg_functions *functions
     struct pg_function *function = &functions->all.items[part->function];
     const struct pg_symbols *symbols = &functions->binary->symbols;
     struct pg_symbol_run run = pg_symbols_within(symbols, part->range.start, part->range.end);
-    PG_EACH (symbol, &run)
-        if (function->naming != PG_NAMED_BY_DWARF || pg_str_equal(pg_name_canonical(pg_symbol_name(symbols, symbol)),
-                                                                  pg_names_text(functions->names, function->name)))
+    PG_EACH (symbol, &run) {
+        struct pg_str name = pg_symbol_name(symbols, symbol);
+        if (function->naming != PG_NAMED_BY_DWARF || (clones_too && !pg_str_find(name, ".cold")) ||
+            pg_str_equal(pg_name_canonical(name), pg_names_text(functions->names, function->name)))
             return function;
-    return function->range_count == 1 ? function : NULL;
+    }
+    return function->range_count == 1 && (run.count || !symbols->complete) ? function : NULL;
 }

@@ -47,8 +47,9 @@ const struct pg_part *pg_functions_part_at(const struct pg_functions *functions,
 struct pg_function *pg_functions_at(const struct pg_functions *functions, uint32_t pc);
 struct pg_function *pg_functions_named(const struct pg_functions *functions, uint32_t name);
 
-/* The function that a branch to pc enters. A jump to a cold part enters none. */
-struct pg_function *pg_functions_entered_at(const struct pg_functions *functions, uint32_t pc);
+/* The function that a branch to pc enters. A jump to a cold part enters none. In a function of several ranges,
+ * llvm-profgen takes GCC's specialised clones for cold parts too; `clones_too` does not. */
+struct pg_function *pg_functions_entered_at(const struct pg_functions *functions, uint32_t pc, bool clones_too);
 
 struct pg_range_run {
     const struct pg_range *items;

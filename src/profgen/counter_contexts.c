@@ -115,7 +115,7 @@ static void name_contexts(struct pg_generator *generator)
 struct pg_error *pg_generator_settle(struct pg_generator *generator)
 {
     bool of_calls = generator->counters.kind == PG_CONTEXTS_OF_CALLS;
-    if (of_calls && generator->by_probes)
+    if (of_calls && generator->by_probes && !generator->shortened)
         shorten_calls(generator);
     PG_TRY(pg_counters_settle(&generator->counters, generator->options->threads));
     if (!of_calls || generator->by_probes || !generator->binary->debug_elf)

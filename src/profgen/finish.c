@@ -94,10 +94,10 @@ void pg_generator_finish(struct pg_generator *generator)
     } else {
         if (options->trim_cold)
             pg_node_prune(profile, &profile->root, is_cold, &cold);
-        if (options->mark_all_preinlined)
-            mark_preinlined(&profile->root);
-        profile->kind.preinlined |= options->mark_all_preinlined;
     }
+    if (options->mark_all_preinlined)
+        mark_preinlined(&profile->root);
+    profile->kind.preinlined |= options->mark_all_preinlined;
     pg_node_prune(profile, &profile->root, is_ambiguous, profile);
     if (options->symbol_list)
         PG_EACH (part, &generator->functions.parts)

@@ -53,9 +53,9 @@ static uint64_t count_contexts(const struct pg_node *node)
 static struct pg_error *finish(struct pg_generator *generator, struct pg_generate_stats *stats)
 {
     const struct pg_profile *profile = generator->profile;
-    *stats =
-        (struct pg_generate_stats){profile->kind.contexts, profile->kind.contexts ? count_contexts(&profile->root) : 0,
-                                   generator->probes.undescribed};
+    *stats = (struct pg_generate_stats){profile->kind.contexts, generator->options->trim_cold,
+                                        profile->kind.contexts ? count_contexts(&profile->root) : 0,
+                                        generator->probes.undescribed};
     pg_generator_finish(generator);
     return pg_generator_take_error(generator);
 }
@@ -102,8 +102,15 @@ struct pg_error *pg_generate_from_text(struct pg_binary *binary, const char *con
 {
     PG_AUTO_GENERATOR struct pg_generator generator;
     pg_generator_init(&generator, binary, options, profile);
-    for (size_t i = 0; i < count; i++)
+    generator.shortened = true;
+    for (size_t i = 0; i < count; i++) {
         PG_TRY(pg_unsymbolized_read(&generator, paths[i], i == 0));
+
+        /* So that memory follows the distinct counters, not the number of files. */
+        const struct pg_tally *branches = &generator.counters.branches;
+        if (i + 1 < count && branches->added.count > 2 * branches->settled.count)
+            PG_TRY(pg_counters_settle(&generator.counters, options->threads));
+    }
     return generate(&generator, stats);
 }
 

@@ -15,7 +15,8 @@ struct pg_preinliner_options {
 
 struct pg_generate_options {
     unsigned threads;
-    bool dwarf_correlation, functions_from_symbols, whole_discriminators;
+    bool dwarf_correlation, functions_from_symbols;
+    bool for_gcc; /* discriminators stay whole, and calls of specialised clones count */
     bool fill_zero_for_all, update_totals, symbol_list;
 
     int64_t compress_recursion, max_context_depth, max_unsymbolized_depth; /* negative for no limit */
@@ -38,7 +39,7 @@ struct pg_generate_options pg_generate_defaults(void);
 struct pg_error *pg_generate_check(const struct pg_binary *binary, const struct pg_generate_options *options);
 
 struct pg_generate_stats {
-    bool with_contexts;
+    bool with_contexts, trimmed;
     uint64_t contexts; /* before the pre-inliner and trimming */
     uint64_t undescribed_probes;
 };

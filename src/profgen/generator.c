@@ -10,7 +10,7 @@ void pg_generator_init(struct pg_generator *generator, struct pg_binary *binary,
 {
     *generator = (struct pg_generator){.options = options, .binary = binary, .profile = profile};
     generator->by_probes = !options->dwarf_correlation && pg_probes_file(binary);
-    generator->frames.whole_discriminators = options->whole_discriminators || binary->symbols.flow_sensitive;
+    generator->frames.whole_discriminators = options->for_gcc || binary->symbols.flow_sensitive;
     pg_vec_extend(&generator->frames.all, 1);
     pg_sources_init(&generator->sources, binary, &profile->names, &generator->frames);
 }
@@ -143,7 +143,8 @@ uint32_t pg_generator_callee(struct pg_generator *generator, uint32_t pc)
     uint32_t name = pg_table_get(&generator->callees, pc, 0);
     if (!name) {
         struct pg_names *names = &generator->profile->names;
-        const struct pg_function *function = pg_functions_entered_at(&generator->functions, pc);
+        const struct pg_function *function =
+            pg_functions_entered_at(&generator->functions, pc, generator->options->for_gcc);
         name = NO_CALLEE;
         if (function) {
             name = function->naming == PG_NAMES_DISAGREE ? name_from_probes(generator, function) : function->name;

@@ -12,6 +12,7 @@ struct pg_generator {
     struct pg_binary *binary;
     struct pg_profile *profile;
     bool by_probes;
+    bool shortened; /* the counters come from text, whose stacks were shortened when it was written */
     struct pg_counters counters;
     struct pg_functions functions;
     struct pg_probes probes;

@@ -19,5 +19,5 @@ sources += files(
     'totals.c',
     'unsymbolized_read.c',
     'unsymbolized_write.c',
+    'verdict.c',
 )
-sources += files('../profile/density.c')

@@ -1,10 +1,5 @@
 #include "profgen/sizes.h"
 
-static uint64_t pg_child_order(struct pg_profile *profile, pg_location site, uint32_t name)
-{
-    return pg_names_guid(&profile->names, name) + 33 * pg_pack(pg_location_discriminator(site), pg_location_line(site));
-}
-
 static uint32_t add_child(struct pg_sizes *sizes, uint32_t parent, pg_location site, uint32_t name)
 {
     uint64_t order = pg_child_order(sizes->generator->profile, site, name);

@@ -51,7 +51,7 @@ double pg_profile_density(const struct pg_profile *profile, uint64_t cutoff)
         pg_count_add(&total, weight->samples);
 
     /* In single precision, as llvm-profgen has it. */
-    float goal = (float)total * (float)cutoff / PG_CUTOFF_SCALE;
+    float goal = (float)total * (float)cutoff / (float)PG_CUTOFF_SCALE;
     double density = 0;
     for (size_t i = 0; i < all.count && (float)seen < goal; i++) {
         pg_count_add(&seen, all.items[i].samples);

@@ -1,4 +1,5 @@
 sources += files(
+    'density.c',
     'encoding.c',
     'layout.c',
     'merge.c',

@@ -34,7 +34,7 @@ void pg_profile_deinit(struct pg_profile *profile)
     *profile = (struct pg_profile){0};
 }
 
-static uint64_t order_of(struct pg_profile *profile, pg_location site, uint32_t name)
+uint64_t pg_child_order(struct pg_profile *profile, pg_location site, uint32_t name)
 {
     return pg_names_guid(&profile->names, name) + 33 * pg_pack(pg_location_discriminator(site), pg_location_line(site));
 }
@@ -50,7 +50,7 @@ PG_DEFINE_SORT(sort_children, struct pg_child, child_before)
 void pg_profile_sort_top(struct pg_profile *profile)
 {
     PG_EACH (child, &profile->root.children)
-        child->order = order_of(profile, 0, child->node->name);
+        child->order = pg_child_order(profile, 0, child->node->name);
     sort_children(profile->root.children.items, profile->root.children.count, NULL);
 }
 
@@ -65,7 +65,7 @@ struct pg_node *pg_node_find(struct pg_profile *profile, const struct pg_node *n
 {
     if (node == &profile->root)
         return name < profile->top_by_name.count ? profile->top_by_name.items[name] : NULL;
-    uint64_t order = order_of(profile, site, name);
+    uint64_t order = pg_child_order(profile, site, name);
     const struct pg_child *children = node->children.items;
     for (size_t at = pg_node_child_from(node, order); at < node->children.count && children[at].order == order; at++)
         if (children[at].node->name == name && children[at].node->site == site)
@@ -77,11 +77,10 @@ void pg_node_attach(struct pg_profile *profile, struct pg_node *parent, pg_locat
 {
     bool top = parent == &profile->root;
     if (top) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): a vector without items has a count of 0 */
         pg_vec_extend(&profile->top_by_name, node->name + (size_t)1);
         profile->top_by_name.items[node->name] = node;
     }
-    uint64_t order = top ? 0 : order_of(profile, site, node->name);
+    uint64_t order = top ? 0 : pg_child_order(profile, site, node->name);
     size_t at = top ? parent->children.count : pg_node_child_from(parent, order);
     LIST_INSERT(profile, &parent->children, at, (struct pg_child){order, node});
     node->parent = parent;
@@ -109,7 +108,8 @@ static void orphan(struct pg_profile *profile, struct pg_node *node)
 void pg_node_detach(struct pg_profile *profile, struct pg_node *node)
 {
     struct pg_node *parent = node->parent;
-    size_t at = parent == &profile->root ? 0 : pg_node_child_from(parent, order_of(profile, node->site, node->name));
+    size_t at =
+        parent == &profile->root ? 0 : pg_node_child_from(parent, pg_child_order(profile, node->site, node->name));
     while (parent->children.items[at].node != node)
         at++;
     LIST_REMOVE(&parent->children, at);

@@ -77,6 +77,8 @@ struct pg_node *pg_node_find(struct pg_profile *profile, const struct pg_node *n
 /* Adds the child, without samples, if it is absent. */
 struct pg_node *pg_node_child(struct pg_profile *profile, struct pg_node *node, pg_location site, uint32_t name);
 
+uint64_t pg_child_order(struct pg_profile *profile, pg_location site, uint32_t name);
+
 /* The index of the first child whose order is at least this. */
 size_t pg_node_child_from(const struct pg_node *node, uint64_t order);
 

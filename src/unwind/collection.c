@@ -3,6 +3,7 @@
 #include "base/count.h"
 #include "base/threads.h"
 #include "binary/probes.h"
+#include "unwind/diagnosis.h"
 #include "unwind/targets.h"
 
 /* A doubtful match holds if at most one branch in this many misses the binary's instructions. In other code nearly all
@@ -25,6 +26,7 @@ void pg_collection_deinit(struct pg_collection *collection)
     for (size_t i = 0; i < collection->target_count; i++)
         pg_target_destroy(collection->targets[i], collection->options.recording.threads);
     free((void *)collection->targets);
+    free(collection->inputs);
     pg_names_deinit(&collection->files);
     free(collection->target_of_file.items);
 }
@@ -143,19 +145,24 @@ static void progress(void *context, uint64_t done, uint64_t size)
         options->progress(options->context, done, size);
 }
 
-struct pg_error *pg_collection_read(struct pg_collection *collection, const char *path, struct pg_recording_stats *ret)
+struct pg_error *pg_collection_read(struct pg_collection *collection, const char *path, pg_warnings *warnings)
 {
-    struct reading reading = {collection, path};
+    const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+    char *inputs = pg_format("%s", collection->inputs ? "the recordings" : name);
+    free(collection->inputs);
+    collection->inputs = inputs;
+
+    struct reading reading = {collection, name};
     struct pg_sink sink = {&reading, place, consume, progress};
-    *ret = (struct pg_recording_stats){0};
-    PG_TRY(pg_recording_read(path, &collection->options.recording, &sink, ret));
-    struct pg_recording_stats *all = &collection->stats;
-    all->bytes += ret->bytes;
-    all->cut |= ret->cut;
-    pg_count_add(&all->without_branches, ret->without_branches);
-    pg_count_add(&all->other_process, ret->other_process);
-    pg_count_add(&all->other_event, ret->other_event);
-    pg_count_add(&all->lost, ret->lost);
+    struct pg_recording_stats own = {0}, *all = &collection->stats;
+    PG_TRY(pg_recording_read(path, &collection->options.recording, &sink, &own));
+    pg_recording_judge(&own, name, warnings);
+    all->bytes += own.bytes;
+    all->cut |= own.cut;
+    pg_count_add(&all->without_branches, own.without_branches);
+    pg_count_add(&all->other_process, own.other_process);
+    pg_count_add(&all->other_event, own.other_event);
+    pg_count_add(&all->lost, own.lost);
     return NULL;
 }
 

@@ -7,6 +7,9 @@
 
 enum { PG_MAX_TARGETS = 16384 };
 
+/* Messages that are shaped like an error's, and owned by the list. */
+typedef PG_VEC(char *) pg_warnings;
+
 struct pg_collection_options {
     struct pg_recording_options recording;
     struct pg_binary_options binary;
@@ -43,6 +46,7 @@ struct pg_collection {
     size_t target_count, given_count;
     struct pg_names files;  /* of each distinct mapping: its path, a NUL, and what else decides its match */
     pg_u32s target_of_file; /* plus one */
+    char *inputs;           /* names the recordings in messages */
     struct pg_recording_stats stats;
     _Atomic(uint64_t) samples;
     atomic_int stacks_seen; /* a bit for samples without stacks, and one for those with */
@@ -54,7 +58,7 @@ void pg_collection_deinit(struct pg_collection *collection);
 
 /* Add all binaries, read all recordings, then finish, which gives each principal target its counters, unsettled. */
 struct pg_error *pg_collection_add_binary(struct pg_collection *collection, const char *path);
-struct pg_error *pg_collection_read(struct pg_collection *collection, const char *path, struct pg_recording_stats *ret);
+struct pg_error *pg_collection_read(struct pg_collection *collection, const char *path, pg_warnings *warnings);
 struct pg_error *pg_collection_finish(struct pg_collection *collection);
 
 static inline bool pg_collection_has_stacks(const struct pg_collection *collection)

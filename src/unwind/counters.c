@@ -18,12 +18,18 @@ static struct pg_error *settle(void *context, size_t which)
     struct pg_counters *counters = context;
     struct pg_tally *tally = which ? &counters->branches : &counters->ranges;
     size_t contexts = pg_trie_size(&counters->contexts);
+    for (uint32_t i = 0; i + 1 < tally->starts.count; i++) {
+        struct pg_spans spans = pg_tally_of(tally, i);
+        PG_EACH (span, &spans)
+            pg_tally_add(tally, i, span->from, span->to, span->count);
+    }
     PG_AUTO_FREE size_t *ends = pg_alloc(contexts + 1, sizeof *ends);
     PG_AUTO_FREE struct pg_keyed *grouped = pg_realloc(NULL, tally->added.count, sizeof *grouped);
     group_by_context(tally, contexts, ends, grouped);
 
     /* The sums take over the memory of the entries, which is at least as large. */
     pg_vec_reserve(&tally->added, 1);
+    free(tally->settled.items);
     struct pg_span *sums = tally->settled.items = (struct pg_span *)tally->added.items;
     tally->settled.capacity = tally->added.capacity;
     memset(&tally->added, 0, sizeof tally->added);

@@ -54,7 +54,7 @@ static inline struct pg_spans pg_tally_of(const struct pg_tally *tally, size_t c
     return (struct pg_spans){tally->settled.items + start[0], start[1] - start[0]};
 }
 
-/* Sums and sorts what was added, once all of it is there. */
+/* Sums and sorts all that was added so far. */
 struct pg_error *pg_counters_settle(struct pg_counters *counters, unsigned threads);
 
 static inline bool pg_counters_used(const struct pg_counters *counters, size_t context)

@@ -23,15 +23,16 @@ static struct pg_error *explain_no_samples(const struct pg_collection *collectio
     const struct pg_recording_stats *stats = &collection->stats;
     if (stats->other_process)
         return pg_error_new("none of the %" PRIu64 " samples in %s is of the process given with --pid\nleave --pid "
-                                                   "out, or find the process with perf script -F comm,pid",
+                            "out, or find the process with perf script -F comm,pid",
                             stats->other_process, inputs);
     if (stats->without_branches)
-        return pg_error_new("%s has no branch stacks\nrecord with perf record -b and print with perf script "
+        return pg_error_new("no sample in %s has a branch stack\nrecord with perf record -b and print with perf script "
                             "--show-mmap-events -F ip,brstack\non a machine without LBR, use profgen record",
                             inputs);
-    return pg_error_new("%s holds no %ssamples with branch stacks\nrecord a longer run with perf record -b or profgen "
-                        "record, and pass perf.data itself or what perf script --show-mmap-events -F ip,brstack prints",
-                        inputs, stats->cut ? "whole " : "");
+    return pg_error_new(
+        "there are no %ssamples with branch stacks in %s\nrecord a longer run with perf record -b or profgen "
+        "record, and pass perf.data itself or what perf script --show-mmap-events -F ip,brstack prints",
+        stats->cut ? "whole " : "", inputs);
 }
 
 static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
@@ -67,8 +68,8 @@ static void explain_elsewhere(const struct pg_collection *collection, const stru
     }
 }
 
-struct pg_error *pg_collection_explain_none(const struct pg_collection *collection, const struct pg_target *target,
-                                            const char *inputs)
+static struct pg_error *explain_none(const struct pg_collection *collection, const struct pg_target *target,
+                                     const char *inputs)
 {
     uint64_t samples = collection->samples;
     if (!samples)
@@ -84,51 +85,59 @@ struct pg_error *pg_collection_explain_none(const struct pg_collection *collecti
                         PG_STR_ARGS(pg_buffer_str(&cause)));
 }
 
-void pg_recording_warn(const struct pg_recording_stats *stats, const char *name, pg_warnings *ret)
+void pg_recording_judge(const struct pg_recording_stats *stats, const char *name, pg_warnings *warnings)
 {
     if (stats->cut)
-        pg_vec_push(ret, pg_format("%s is cut off at its end\nthe profile holds its whole samples; check that perf "
-                                   "finished and that the disk was not full",
-                                   name));
+        pg_warn(warnings,
+                "%s is cut off at its end\nthe profile holds its whole samples; check that perf "
+                "finished and that the disk was not full",
+                name);
     if (stats->lost)
-        pg_vec_push(ret, pg_format("perf lost %" PRIu64
-                                   " records while it wrote %s\nrecord with a larger buffer (-m) or a longer period",
-                                   stats->lost, name));
+        pg_warn(warnings,
+                "perf lost %" PRIu64 " records while it wrote %s\nrecord with a larger buffer (-m) or a longer period",
+                stats->lost, name);
     if (stats->malformed)
-        pg_vec_push(ret, pg_format("%s: %" PRIu64 " lines are damaged, the first being line %" PRIu64
-                                   "\neach was read up to the damage; keep perf's own messages out of the file",
-                                   name, stats->malformed, stats->first_malformed));
+        pg_warn(warnings,
+                "%s: %" PRIu64 " lines are damaged, the first being line %" PRIu64
+                "\neach was read up to the damage; keep perf's own messages out of the file",
+                name, stats->malformed, stats->first_malformed);
     if (stats->ambiguous)
-        pg_vec_push(
-            ret, pg_format("%" PRIu64
-                           " samples in %s name no known process, and the mappings of several processes overlap\nprint "
-                           "it with perf script -F pid,ip,brstack, or pass perf.data itself with --perfdata",
-                           stats->ambiguous, name));
+        pg_warn(warnings,
+                "%" PRIu64 " samples in %s name no known process, and the mappings of several processes overlap\nprint "
+                "it with perf script -F pid,ip,brstack, or pass perf.data itself with --perfdata",
+                stats->ambiguous, name);
 }
 
-void pg_collection_warn_of_target(const struct pg_collection *collection, const struct pg_target *target,
-                                  pg_warnings *ret)
+struct pg_error *pg_collection_judge(const struct pg_collection *collection, const struct pg_target *target,
+                                     pg_warnings *warnings)
 {
+    if (!target || !target->stats.used)
+        return explain_none(collection, target, collection->inputs);
     const struct pg_unwind_stats *stats = &target->stats;
     const char *path = target->binary->elf->path;
     if (target->other_build_path)
-        pg_vec_push(ret, pg_format("the samples of %s with build id %s are left out, since %s is another build\npass "
-                                   "that build too with another --binary",
-                                   target->other_build_path, target->other_build_id, path));
+        pg_warn(warnings,
+                "the samples of %s with build id %s are left out, since %s is another build\npass "
+                "that build too with another --binary",
+                target->other_build_path, target->other_build_id, path);
     double misplaced = percent(stats->walk.misplaced, stats->walk.branches),
            bogus = percent(stats->walk.bogus_ranges, stats->walk.ranges);
     if (misplaced > 2)
-        pg_vec_push(ret, pg_format("%.0f%% of the branches in %s fall off its instruction boundaries or start at no "
-                                   "branch\nit looks rebuilt since the recording; pass the binary that was running",
-                                   misplaced, path));
+        pg_warn(warnings,
+                "%.0f%% of the branches in %s fall off its instruction boundaries or start at no "
+                "branch\nit looks rebuilt since the recording; pass the binary that was running",
+                misplaced, path);
     else if (bogus > 25)
-        pg_vec_push(ret, pg_format("%.0f%% of the ranges between branches in %s cannot have run, and are left "
-                                   "out\nrecord every taken branch, with perf record -b or -j any,u",
-                                   bogus, path));
+        pg_warn(warnings,
+                "%.0f%% of the ranges between branches in %s cannot have run, and are left "
+                "out\nrecord every taken branch, with perf record -b or -j any,u",
+                bogus, path);
     if (pg_collection_has_stacks(collection) && percent(stats->walk.unmatched_calls, stats->walk.calls) > 5 &&
         percent(stats->without_caller, stats->used) > 50)
-        pg_vec_push(ret, pg_format("the call stacks of %s look as if it was built without frame pointers, so most "
-                                   "contexts are lost\nbuild it with -fno-omit-frame-pointer "
-                                   "-mno-omit-leaf-frame-pointer, or pass --ignore-stack-samples",
-                                   path));
+        pg_warn(warnings,
+                "the call stacks of %s look as if it was built without frame pointers, so most "
+                "contexts are lost\nbuild it with -fno-omit-frame-pointer "
+                "-mno-omit-leaf-frame-pointer, or pass --ignore-stack-samples",
+                path);
+    return NULL;
 }

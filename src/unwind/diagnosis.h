@@ -3,15 +3,16 @@
 
 #include "unwind/collection.h"
 
-/* Messages that are shaped like an error's, and owned by the list. */
-typedef PG_VEC(char *) pg_warnings;
+#define pg_warn(warnings, ...)                                                                                         \
+    do {                                                                                                               \
+        char *pg_warning = pg_format(__VA_ARGS__);                                                                     \
+        pg_vec_push(warnings, pg_warning);                                                                             \
+    } while (0)
 
 void pg_warnings_deinit(pg_warnings *warnings);
 
-/* `inputs` names the recordings. */
-struct pg_error *pg_collection_explain_none(const struct pg_collection *collection, const struct pg_target *target,
-                                            const char *inputs);
+void pg_recording_judge(const struct pg_recording_stats *stats, const char *name, pg_warnings *warnings);
 
-void pg_recording_warn(const struct pg_recording_stats *stats, const char *name, pg_warnings *ret);
-void pg_collection_warn_of_target(const struct pg_collection *collection, const struct pg_target *target,
-                                  pg_warnings *ret);
+/* After finishing. Fails if the target has no samples. It may be NULL, to learn why no binary was found. */
+struct pg_error *pg_collection_judge(const struct pg_collection *collection, const struct pg_target *target,
+                                     pg_warnings *warnings);

@@ -36,12 +36,22 @@ Source numbers(unsigned x) { for (;;) { co_yield x = mix(x); if (x & 4) co_yield
 
 
 class Writer:
-    def __init__(self, rng, cxx):
-        self.rng, self.cxx, self.count = rng, cxx, rng.randint(6, 20)
-        self.callable = []
+    """Unless `tail_cycles`, tail calls only go up from tier to tier. The static functions are tier 1."""
 
-    def call(self):
-        return f"{self.rng.choice(self.callable)}(x + {self.rng.randrange(99)}, d - 1)"
+    def __init__(self, rng, cxx, tail_cycles):
+        self.rng, self.cxx, self.tail_cycles, self.count = rng, cxx, tail_cycles, rng.randint(6, 20)
+        self.tiers, self.tier = {}, 0
+
+    def callees(self, above=-1):
+        return [name for name, tier in self.tiers.items() if tier > above or self.tail_cycles]
+
+    def call(self, above=-1):
+        names = self.callees(above)
+        return f"{self.rng.choice(names)}(x + {self.rng.randrange(99)}, d - 1)" if names else "x"
+
+    def tail_call(self):
+        indirect = (self.tier == 0 or self.tail_cycles) and self.rng.random() < 0.4
+        return "table[x >> 9 & 3](x, d - 1)" if indirect else self.call(self.tier)
 
     def test(self):
         return f"x >> {self.rng.randrange(12)} & {self.rng.choice([1, 3, 7])}"
@@ -52,8 +62,7 @@ class Writer:
             lambda: f"x = mix(x + {rng.randrange(99)});",
             lambda: f"x += {self.call()};",
             lambda: f"x ^= {self.call()} + {self.call()};",
-            lambda: f"if (!({self.test()}))\nreturn {self.call()};",
-            lambda: f"if (!({self.test()}))\nreturn table[x >> 9 & 3](x, d - 1);",
+            lambda: f"if (!({self.test()}))\nreturn {self.tail_call()};",
             lambda: "x += table[x >> 7 & 3](x, d - 1);",
             lambda: "for (unsigned i = 0; i < (x & 63); i++)\ncells[i] += x;",
             lambda: "if (x % 61 == 0)\nqsort(cells, 6, sizeof *cells, compare);",
@@ -77,27 +86,30 @@ class Writer:
 
     def body(self):
         statements = "\n".join(self.statement(self.rng.randrange(2)) for _ in range(self.rng.randint(1, 3)))
-        return f"{{\nif (d <= 0)\nreturn x * 7 + 1;\n{statements}\nreturn {self.rng.choice(['x', self.call()])};\n}}\n"
+        result = self.rng.choice(["x", self.tail_call()])
+        return f"{{\nif (d <= 0)\nreturn x * 7 + 1;\n{statements}\nreturn {result};\n}}\n"
 
     def unit(self, number):
         """Each unit has static functions with the same names, and some functions have the same body."""
         shared = [f"f{i}" for i in range(self.count)]
         text = PRELUDE + CXX_PRELUDE * self.cxx + "".join(f"unsigned {name}(unsigned, int);\n" for name in shared)
-        self.callable = list(shared)
+        self.tiers, self.tier = {name: [0, 2, 3, 4][i * 4 // self.count] for i, name in enumerate(shared)}, 1
         for i, attribute in enumerate(["", "__attribute__((noinline))", "inline __attribute__((always_inline))"]):
             text += f"static {attribute} unsigned local{i}(unsigned x, int d)\n{self.body()}"
-            self.callable += 2 * [f"local{i}"]
-        body = self.body()
+            self.tiers[f"local{i}"] = 1
+        body = ""
         for name in shared[number::2]:
-            body = body if self.rng.random() < 0.2 else self.body()
+            if self.tier != self.tiers[name] or self.rng.random() < 0.6:
+                self.tier = self.tiers[name]
+                body = self.body()
             attribute = self.rng.choice(["", "", "__attribute__((noinline))", "__attribute__((cold))"])
             text += f"{attribute} unsigned {name}(unsigned x, int d)\n{body}"
         return text
 
     def main(self):
-        work = f"x += {self.rng.choice(self.callable)}(x, 4) + f0(x, 3);"
+        work = f"x += {self.rng.choice(self.callees())}(x, 4) + f0(x, 3) + local1(x, 2);"
         work = f"try {{ {work} }} catch (unsigned) {{}}" if self.cxx else work
-        table = ", ".join(self.rng.choices(self.callable, k=4))
+        table = ", ".join(self.rng.choices(self.callees(0), k=4))
         return (f"step table[4] = {{{table}}};\nunsigned cells[64];\n{CXX_DEFINITIONS * self.cxx}int main(void)\n{{\n"
                 f"unsigned x = 1;\nfor (int i = 0; i < 1500; i++) {{\nx = x * 1664525 + 1013904223;\n{work}\n}}\n"
                 'printf("%u\\n", x);\nreturn 0;\n}\n')
@@ -118,6 +130,8 @@ def compiler_of(rng, cxx):
             flags += ["-fuse-ld=lld"]
             extras += ["-flto", "-flto=thin", "-ffunction-sections -Wl,--icf=all", "-fbasic-block-sections=all",
                        "-fsplit-machine-functions -mllvm -mfs-split-ehcode"]
+            if "probe" in flags[-2]:  # clang cannot assemble probes in sections that it splits without a profile
+                del extras[-2:]
     flags += [extra for extra in extras if rng.random() < 0.2]
     driver = family.replace("clang", "clang++").replace("gcc", "g++") + " -std=c++20" if cxx else family
     return f"{driver} {' '.join(flags)}"
@@ -139,9 +153,12 @@ def plan(seed):
     """Returns the sources by name, the compiler with its flags, the sampling, and lists of options to compare."""
     rng = random.Random(seed)
     cxx = rng.random() < 0.5
-    writer, suffix = Writer(rng, cxx), "cpp" if cxx else "c"
+    writer, suffix = Writer(rng, cxx, rng.random() < 0.3), "cpp" if cxx else "c"
     sources = {f"a.{suffix}": writer.unit(0), f"b.{suffix}": writer.unit(1) + writer.main()}
     stacks = rng.random() < 0.7
     sampling = f"period={rng.choice([101, 307])},depth={rng.choice([16, 32])},stacks={int(stacks)},limit=1500"
     chosen = [option for option in (CONTEXT_OPTIONS if stacks else FLAT_OPTIONS) if rng.random() < 0.25]
-    return sources, compiler_of(rng, cxx), sampling, [["--skip-symbolization"], *[RAW] * stacks, [], chosen]
+    # Where tail calls form cycles, llvm-profgen's inference depends on the order of its hash tables.
+    always = ["--infer-missing-frames=0"] * writer.tail_cycles
+    lists = [["--skip-symbolization"], *[RAW] * stacks, [], chosen]
+    return sources, compiler_of(rng, cxx), sampling, [options + always for options in lists]

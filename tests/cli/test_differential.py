@@ -1,10 +1,24 @@
 """Random programs give llvm-profgen's profile. PROFGEN_DIFFERENTIAL=FIRST-LAST chooses other seeds."""
 import os
+import re
 
 from random_program import plan
 from support import PEER, TESTS, Case, need, profgen, run
 
 FIRST, LAST = map(int, os.environ.get("PROFGEN_DIFFERENTIAL", "1-8").split("-"))
+
+
+def drop_calls_from_outside(folder):
+    """llvm-profgen charges such calls to address 1, where linkers leave the debug information of dropped code."""
+    text = (folder / "perf.txt").read_text()
+    start, size = (int(word, 16) for word in re.search(r"\[(\w+)\((\w+)\).*/app$", text, re.M).groups())
+    symbols = [line.split() for line in run("nm", "--defined-only", folder / "app").stdout.splitlines()]
+    entries = {int(words[0], 16) % 4096 for words in symbols if words[1] in "tTwW"}
+
+    def keep(entry):
+        source, target = int(entry[1], 16), int(entry[2], 16)
+        return "" if not 0 <= source - start < size and target % 4096 in entries else entry[0]
+    (folder / "perf.txt").write_text(re.sub(r" (0x\w+)/(0x\w+)/\S+ ", keep, text))
 
 
 def record(seed, folder):
@@ -15,6 +29,9 @@ def record(seed, folder):
         (folder / name).write_text(text)
     run(*compiler.split(), *sources, "-o", "app", cwd=folder)
     run(TESTS / "lbrsim/lbrsim", f"out=perf,{sampling}", folder / "app", cwd=folder)
+    flat = "stacks=0" in sampling or "--ignore-stack-samples" in option_lists[-1]
+    if flat and not run("llvm-symbolizer-22", "--obj", folder / "app", "1").stdout.startswith("??"):
+        drop_calls_from_outside(folder)
     return option_lists
 
 
@@ -23,7 +40,11 @@ class Differential(Case):
         for options in record(seed, self.folder):
             words = ["--perfscript=perf.txt", "--binary=app", "--format=text", "-o", "-", *options]
             with self.subTest(options=options):
-                self.assert_same(profgen(*words, cwd=self.folder).stdout, run(PEER, *words, cwd=self.folder).stdout)
+                theirs = run(PEER, *words, cwd=self.folder).stdout
+                if theirs:
+                    self.assert_same(profgen(*words, cwd=self.folder).stdout, theirs)
+                else:
+                    self.assert_refused(words, "would be empty")
 
 
 for number in range(FIRST, LAST + 1):

@@ -40,14 +40,14 @@ static void say_samples(const struct outcome *outcome, const struct product *pro
         if (account.dropped[i].count)
             pg_buffer_printf(&dropped, "%s %" PRIu64 " %s", dropped.count ? "," : "; dropped", account.dropped[i].count,
                              account.dropped[i].words);
-    say("%s: %" PRIu64 " samples read, %" PRIu64 " used%.*s", product->binary, account.read, product->samples.used,
-        PG_STR_ARGS(pg_buffer_str(&dropped)));
+    say("%s: %" PRIu64 " samples read, %" PRIu64 " used%.*s", product->verdict.binary, account.read,
+        product->samples.used, PG_STR_ARGS(pg_buffer_str(&dropped)));
     const struct pg_walk_stats *walk = &product->samples.walk;
     if (outcome->settings->show_details)
         say("%" PRIu64 " branches, %" PRIu64 " of them off the binary's branch instructions\n%" PRIu64
             " ranges, %" PRIu64 " of them impossible and left out",
             walk->branches, walk->misplaced, walk->ranges, walk->bogus_ranges);
-    if (outcome->settings->show_details && product->generated.with_contexts)
+    if (outcome->settings->show_details && product->verdict.generated.with_contexts)
         say("%" PRIu64 " calls, %" PRIu64 " of them not on the call stack", walk->calls, walk->unmatched_calls);
 }
 
@@ -58,9 +58,9 @@ static void say_compiler_flags(const struct outcome *outcome, const struct produ
         return;
     }
     say("use it with: clang -O2 %s%s%s -fprofile-sample-use=%s",
-        product->kind.probes ? "-fpseudo-probe-for-profiling" : "-gline-tables-only -fdebug-info-for-profiling",
-        product->unique_names ? " -funique-internal-linkage-names" : "",
-        product->kind.flow_sensitive ? " -mllvm -enable-fs-discriminator" : "", path);
+        product->verdict.kind.probes ? "-fpseudo-probe-for-profiling" : "-gline-tables-only -fdebug-info-for-profiling",
+        product->verdict.unique_names ? " -funique-internal-linkage-names" : "",
+        product->verdict.kind.flow_sensitive ? " -mllvm -enable-fs-discriminator" : "", path);
 }
 
 static void say_product(const struct outcome *outcome, const struct product *product)
@@ -73,10 +73,11 @@ static void say_product(const struct outcome *outcome, const struct product *pro
         say("wrote unsymbolized counters to %s", where);
         return;
     }
-    PG_AUTO_FREE char *contexts = pg_format(" from %" PRIu64 " contexts", product->generated.contexts);
+    PG_AUTO_FREE char *contexts = pg_format(" from %" PRIu64 " contexts", product->verdict.generated.contexts);
     say("wrote a %s profile by %s to %s: %" PRIu64 " functions%s",
-        product->generated.with_contexts ? "context-sensitive" : "flat", product->kind.probes ? "probes" : "lines",
-        where, product->functions, product->generated.with_contexts ? contexts : "");
+        product->verdict.generated.with_contexts ? "context-sensitive" : "flat",
+        product->verdict.kind.probes ? "probes" : "lines", where, product->verdict.functions,
+        product->verdict.generated.with_contexts ? contexts : "");
     say_compiler_flags(outcome, product, piped ? "FILE" : product->path);
 }
 
@@ -92,14 +93,14 @@ static void put_product(const struct outcome *outcome, const struct product *pro
 {
     struct account account = account_of(outcome, &product->samples);
     pg_buffer_text(out, "    {\"binary\": ");
-    pg_buffer_json(out, pg_str_of(product->binary));
+    pg_buffer_json(out, pg_str_of(product->verdict.binary));
     pg_buffer_text(out, ", \"output\": ");
     pg_buffer_json(out, pg_str_of(product->path));
     pg_buffer_printf(out,
                      ", \"output_bytes\": %zu,\n     \"functions\": %" PRIu64 ", \"contexts\": %" PRIu64
                      ", \"density\": %.1f, \"samples_used\": %" PRIu64 ",\n     \"samples_dropped\": {",
-                     product->bytes.count, product->functions, product->generated.contexts, product->density,
-                     product->samples.used);
+                     product->bytes.count, product->verdict.functions, product->verdict.generated.contexts,
+                     product->verdict.density, product->samples.used);
     for (size_t i = 0; i < REASON_COUNT; i++)
         pg_buffer_printf(out, "%s\"%s\": %" PRIu64, i ? ", " : "", account.dropped[i].key, account.dropped[i].count);
     pg_buffer_text(out, product == &pg_vec_last(&outcome->products) ? "}}\n" : "}},\n");

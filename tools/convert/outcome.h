@@ -1,20 +1,15 @@
 /* Telling what a conversion did, in words and as JSON. */
 #pragma once
 
+#include "profgen/verdict.h"
 #include "settings.h"
-#include "unwind/diagnosis.h"
 
 /* One binary's output, waiting to be written. */
 struct product {
-    const char *binary;
     char *path;
     pg_buffer bytes;
     struct pg_unwind_stats samples;
-    struct pg_generate_stats generated;
-    struct pg_profile_kind kind;
-    uint64_t functions;
-    double density;
-    bool unique_names;
+    struct pg_verdict verdict;
 };
 
 struct outcome {

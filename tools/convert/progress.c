@@ -28,7 +28,7 @@ void progress_draw(struct progress *progress, uint64_t done, uint64_t size)
     if (done <= size && size) {
         double share = (double)done / (double)size;
         for (int i = 0; i < WIDTH; i++)
-            fputc(i < share * WIDTH ? '#' : '.', stderr);
+            fputc(i < share * (double)WIDTH ? '#' : '.', stderr);
         fprintf(stderr, " %3.0f%% ", 100 * share);
     }
     fprintf(stderr, "%.0f MB\033[K", (double)done / 1e6);

@@ -170,7 +170,7 @@ struct pg_error *settings_read(struct settings *settings, char **words)
     struct pg_collection_options *collection = &settings->collection;
     struct pg_generate_options *generate = &settings->generate;
     *generate = pg_generate_defaults();
-    settings->density_threshold = PG_DENSITY_THRESHOLD;
+    settings->density_threshold = (double)PG_DENSITY_THRESHOLD;
     settings->density_cutoff = PG_DENSITY_CUTOFF;
     const char *format = "extbinary";
     uint64_t threads = 0;
@@ -185,7 +185,7 @@ struct pg_error *settings_read(struct settings *settings, char **words)
 
     /* GCC knows neither contexts nor probes, nor LLVM's packing of discriminators. */
     if (settings->write.format == PG_FORMAT_GCC)
-        collection->ignore_stacks = generate->dwarf_correlation = generate->whole_discriminators = true;
+        collection->ignore_stacks = generate->dwarf_correlation = generate->for_gcc = true;
     collection->recording.threads = generate->threads;
     collection->dwarf_correlation = generate->dwarf_correlation;
     collection->functions_from_symbols = generate->functions_from_symbols;

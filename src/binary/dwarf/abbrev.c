@@ -98,8 +98,9 @@ static void read_abbrev(const struct pg_unit *unit, struct pg_cursor *in, uint64
         if (form > UINT16_MAX || abbrev.field_count == MAX_FIELDS)
             pg_cursor_fail(in);
         else if (abbrevs)
-            add_field(abbrevs, &abbrev,
-                      (struct pg_field){implicit, (uint16_t)form, classify(attribute), pg_form_size(unit, form)});
+            add_field(
+                abbrevs, &abbrev,
+                (struct pg_field){implicit, (uint16_t)form, (uint8_t)classify(attribute), pg_form_size(unit, form)});
     }
     if (!abbrevs || in->failed)
         return;

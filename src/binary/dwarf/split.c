@@ -139,7 +139,7 @@ struct pg_error *pg_split_open(struct pg_split *split, const struct pg_unit *ske
     }
     return pg_error_new(
         "%s: its split debug information %s is %s\nput the .dwo files of this build there or beside the "
-        "binary, or pass a package of them with --dwp",
+        "binary, or a package of them at BINARY.dwp; a conversion also takes --dwp",
         binary, recorded, stale ? "from another build" : "missing");
 }
 

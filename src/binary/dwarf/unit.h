@@ -1,7 +1,7 @@
 /* The units of one file's .debug_info, for DWARF 2 to 5.
  *
- * libdw walks entries about ten times slower than this, cannot be shared between threads, and in Debian 12 reads
- * neither .dwp files nor zstd sections. The tests hold the two equal. */
+ * libdw is slower, cannot be shared between threads, and in Debian 12 reads neither .dwp files nor zstd sections.
+ * The tests hold the two equal. */
 #pragma once
 
 #include <pthread.h>

@@ -1,0 +1,84 @@
+/* libprofgen: generate, read, walk, merge and write sample profiles.
+ *
+ * A function that can fail returns an error, and NULL on success. Nothing here prints or exits. Different profiles may
+ * be used from different threads at once. */
+#ifndef PROFGEN_H
+#define PROFGEN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct profgen_error;
+struct profgen_profile;
+
+/* A function, a call inlined into one, or a calling context. It is good until its profile is merged into, written or
+ * freed. */
+struct profgen_node;
+
+const char *profgen_version(void);
+
+/* The first line says what failed; further lines give the cause and the fix. */
+const char *profgen_error_message(const struct profgen_error *error);
+void profgen_error_free(struct profgen_error *error);
+
+/* Set `size` to the size of this struct, and to zero what you do not use. */
+struct profgen_generate_options {
+    size_t size;
+    const char *binary;
+    const char *const *recordings; /* perf.data or perf script text */
+    size_t recording_count;
+    const char *debug_binary;
+    void (*warn)(void *context, const char *message);
+    void *context;
+    uint32_t threads;       /* 0 for one on each processor */
+    uint32_t ignore_stacks; /* nonzero for a flat profile from recordings with call stacks */
+};
+
+/* Gives the profile that the profgen command gives by default. */
+struct profgen_error *profgen_generate(const struct profgen_generate_options *options, struct profgen_profile **ret);
+
+/* Reads any format that profgen writes. */
+struct profgen_error *profgen_read(const char *path, struct profgen_profile **ret);
+
+/* The format is "extbinary", "text", "binary" or "gcc". A failure leaves an earlier file as it was. */
+struct profgen_error *profgen_write(struct profgen_profile *profile, const char *path, const char *format);
+
+/* Adds `weight` times the counts of another profile. Profiles of different kinds fail, and change nothing. Functions
+ * whose probe checksums disagree fail too, after all others were added. */
+struct profgen_error *profgen_merge(struct profgen_profile *into, const struct profgen_profile *from, uint64_t weight);
+
+void profgen_free(struct profgen_profile *profile);
+
+/* The functions below a node, or those at the top if it is NULL, in no promised order. NULL past the last. */
+const struct profgen_node *profgen_child(const struct profgen_profile *profile, const struct profgen_node *node,
+                                         size_t index);
+
+/* The decimal form of its MD5, if the profile has no more. */
+const char *profgen_name(const struct profgen_profile *profile, const struct profgen_node *node);
+
+uint64_t profgen_total_count(const struct profgen_node *node);
+uint64_t profgen_head_count(const struct profgen_node *node);
+
+/* A line's distance from its function's first line, or a probe's index. */
+struct profgen_location {
+    uint32_t line, discriminator;
+};
+
+/* Where the node's parent calls it. */
+struct profgen_location profgen_call_site(const struct profgen_node *node);
+
+/* A node's lines and call targets, by location. False past the last. */
+bool profgen_line(const struct profgen_node *node, size_t index, struct profgen_location *location, uint64_t *count);
+bool profgen_call(const struct profgen_profile *profile, const struct profgen_node *node, size_t index,
+                  struct profgen_location *location, const char **callee, uint64_t *count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,22 @@
+install_data('profgen.bash', rename: 'profgen', install_dir: get_option('datadir') / 'bash-completion/completions')
+
+lowdown = find_program('lowdown', required: get_option('man'))
+pages = {
+    'profgen': ['options', 'turn Linux perf recordings into compiler profiles'],
+    'profgen-record': ['record', 'sample the branches of a program'],
+    'profgen-check': ['check', 'tell how much of a profile applies to a build'],
+    'profgen-merge': ['profiles', 'merge, show and compare sample profiles'],
+    'profgen-report': ['report', 'write a profile as one HTML page'],
+    'profgen-memprof': ['memprof', 'merge and show heap profiles'],
+    'profgen-fleet': ['fleet', 'convert many recordings on a Dask cluster'],
+}
+foreach name, page : lowdown.found() ? pages : {}
+    if fs.exists('../docs/@0@.md'.format(page[0]))
+    custom_target(input: '../docs/@0@.md'.format(page[0]), output: name + '.1', capture: true,
+                  command: [files('manpage'), lowdown, name, page[1], '@INPUT@', meson.project_version()],
+                  install: true, install_dir: get_option('mandir') / 'man1')
+    endif
+endforeach
+foreach name : lowdown.found() ? ['profgen-show.1', 'profgen-overlap.1'] : []
+    install_symlink(name, pointing_to: 'profgen-merge.1', install_dir: get_option('mandir') / 'man1')
+endforeach

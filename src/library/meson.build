@@ -1,0 +1,2 @@
+public_sources = files('library.c')
+sources += public_sources

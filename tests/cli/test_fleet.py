@@ -1,0 +1,73 @@
+"""The fleet driver gives the bytes of one process that reads every recording."""
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+
+from conversion import by_lines, by_probes
+from support import PROFGEN, ROOT, Case, profgen, run, simulate, skip
+
+FLEET = ROOT / "tools/profgen-fleet"
+
+
+class Fleet(Case):
+    def setUp(self):
+        super().setUp()
+        if run(sys.executable, "-c", "import distributed", status=None).returncode:
+            skip("needs python3-distributed")
+
+    def prepare(self, make):
+        self.binary = make()[0]
+        self.recordings = [simulate(self.binary, f"period=1009,stacks=1,seed={n}") / "perf.data" for n in range(6)]
+        self.words = [FLEET, f"--binary={self.binary}", "-o", self.folder / "fleet.prof", *self.recordings]
+        return profgen(f"--binary={self.binary}", *(f"--perfdata={path}" for path in self.recordings), "-o", "-",
+                       text=False).stdout
+
+    def start(self, *words):
+        process = subprocess.Popen([sys.executable, "-m", *words, "--no-dashboard", "--host=127.0.0.1"],
+                                   cwd=self.folder, stderr=subprocess.DEVNULL)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + 120
+        while not (found := condition()):
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.05)
+        return found
+
+    def test_bad_recordings_do_not_lose_the_rest(self):
+        want = self.prepare(by_probes)
+        bad = [self.write("junk", b"\0\1\2"), by_probes()[1]]
+        said = run(*self.words, *bad, f"--profgen={PROFGEN}", "--workers=2", status=3).stderr
+        self.assertEqual((self.folder / "fleet.prof").read_bytes(), want)
+        self.assertEqual(re.findall(r"left out (\S+):", said), list(map(str, bad)))
+        self.assertIn("from 6 of 8 recordings", said)
+
+    def test_a_worker_is_killed(self):
+        want = self.prepare(by_lines)
+        address = f"--scheduler-file={self.folder}/scheduler.json"
+        self.start("distributed.cli.dask_scheduler", "--port=0", "--dashboard-address=127.0.0.1:0", address)
+        workers = [self.start("distributed.cli.dask_worker", "--no-nanny", "--nthreads=1", address) for _ in range(2)]
+        file = self.folder / "scheduler.json"
+        scheduler = self.wait_for(lambda: file.exists() and re.search(r"tcp://[\d.:]+", file.read_text()))[0]
+
+        # The third task holds its worker until that is killed.
+        wrapper = self.write("wrapper", f"""#!/bin/sh
+cd {self.folder}
+mkdir first || mkdir second || {{ mkdir third && echo $PPID $$ >held && exec sleep 120; }}
+exec {PROFGEN} "$@"
+""")
+        wrapper.chmod(0o755)
+        with subprocess.Popen([*self.words, f"--profgen={wrapper}", f"--scheduler={scheduler}"],
+                              stderr=subprocess.PIPE) as fleet:
+            held = self.folder / "held"
+            worker, task = map(int, self.wait_for(lambda: held.exists() and held.read_text().split()))
+            self.assertIn(worker, [process.pid for process in workers])
+            os.kill(worker, signal.SIGKILL)
+            os.kill(task, signal.SIGKILL)
+            self.assertIn(b"from 6 of 6 recordings", fleet.communicate(timeout=120)[1])
+        self.assertEqual((fleet.returncode, (self.folder / "fleet.prof").read_bytes()), (0, want))

@@ -1,0 +1,48 @@
+"""Installed outside the checkout, from a build and from the Debian package, profgen records and converts."""
+import os
+import re
+
+from support import BUILD, ROOT, SMALL, Case, build, run, skip
+
+
+class Installed(Case):
+    def check(self, prefix):
+        program, app = prefix / "bin/profgen", build("gcc -O2 -g", SMALL)
+        run(program, "record", "--", app, "200000", cwd=self.folder)
+        self.assertRegex(run(program, f"--binary={app}", "--perfdata=perf.data", "--format=text", "-o", "-",
+                             cwd=self.folder).stdout, r"(?m)^scale:[1-9]")
+        self.assertNotRegex(run("ldd", program).stdout, "(?i)llvm|libprofgen")
+        self.assertIn("--scheduler", run(prefix / "bin/profgen-fleet", "--help").stdout)
+
+        library, = prefix.rglob("libprofgen.so")
+        exported = run("nm", "-D", "--defined-only", "--format=just-symbols", library).stdout
+        self.assertEqual(set(re.findall(r"(?m)^(\w+)@", exported)),
+                         set(re.findall(r"(profgen_\w+)\(", (prefix / "include/profgen.h").read_text())))
+        environment = {**os.environ, "PKG_CONFIG_PATH": library.parent / "pkgconfig", "LD_LIBRARY_PATH": library.parent}
+        flags = run("pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", "libprofgen", env=environment)
+        run("gcc", "-Wall", "-Werror", ROOT / "examples/hottest.c", *flags.stdout.split(), "-o", "hottest", cwd=self.folder)
+        self.assertIn("scale at 0: total", run("./hottest", app, "perf.data", "app.prof", cwd=self.folder, env=environment).stdout)
+
+        for command in ["", *re.findall(r"(?m)^  ([a-z]+)   +[a-z]", run(program, "--help").stdout.split("Commands")[1])]:
+            page = run("man", "-M", prefix / "share/man", f"profgen-{command}".rstrip("-")).stdout
+            self.assertIn(command or "--perfscript", page)
+        for words, want in ("rec", "record"), ("merge --weig", "--weighted-input"), ("--format = te", "text"):
+            completion = (f'. "$0"; COMP_WORDS=(profgen {words}); COMP_CWORD={len(words.split())}; _profgen "$1"; '
+                          'echo "${COMPREPLY[@]}"')
+            self.assertEqual(run("bash", "-c", completion, prefix / "share/bash-completion/completions/profgen", program).stdout, want + "\n")
+
+    def test_meson_install(self):
+        run("meson", "install", "-C", BUILD, "--no-rebuild", f"--destdir={self.folder}/root")
+        program, = self.folder.rglob("bin/profgen")
+        self.check(program.parent.parent)
+
+    def test_package_from_the_archive(self):
+        if not (ROOT / ".git").exists():
+            skip("needs a git checkout")
+        run("meson", "dist", "-C", BUILD, "--no-tests", "--allow-dirty", "--formats=gztar")
+        run("tar", "xf", max(BUILD.glob("meson-dist/*.tar.gz"), key=os.path.getmtime), cwd=self.folder)
+        source, = self.folder.iterdir()
+        run("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=source)
+        for package in self.folder.glob("*.deb"):
+            run("dpkg", "-x", package, self.folder / "root")
+        self.check(self.folder / "root/usr")

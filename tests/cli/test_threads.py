@@ -1,0 +1,29 @@
+"""Every threaded path gives the same bytes at any thread count. CI runs this under ThreadSanitizer too."""
+from conversion import by_lines, by_probes, recorded, words_for
+from support import TESTS, Case, profgen, run
+
+
+class Threads(Case):
+    def same_for_all(self, *words, **options):
+        outputs = {profgen(*words, f"--threads={count}", "-o", "-", text=False, **options).stdout for count in (1, 2, 7)}
+        self.assertEqual(len(outputs), 1)
+        return outputs.pop()
+
+    def test_conversions(self):
+        for binary, text in by_lines(), by_lines(True), by_probes(), by_probes(True):
+            want = self.same_for_all(*words_for(binary, text))
+            self.assertEqual(self.same_for_all(*words_for(binary, text.with_suffix(".data"))), want)
+            self.assertEqual(self.same_for_all(*words_for(binary, "-"), input=text.read_bytes()), want)
+
+    def test_many_units(self):
+        for number in range(6):
+            run("gcc", "-O2", "-g", "-gz", "-c", self.write(f"{number}.c", f"int f{number}(int x) {{ return x; }}"),
+                cwd=self.folder)
+        compiler = f"g++ -O2 -g -gz -fno-omit-frame-pointer {' '.join(map(str, self.folder.glob('*.o')))}"
+        case = recorded(compiler, True, source=TESTS / "fixtures/convert/words.cpp")
+        self.same_for_all(*words_for(*case))
+        self.same_for_all(*words_for(*case), "--ignore-stack-samples", "--fill-zero-for-all-funcs")
+
+    def test_merge(self):
+        profile = self.write("one.prof", self.same_for_all(*words_for(*by_probes(True))))
+        self.same_for_all("merge", *20 * [profile])

@@ -1,0 +1,44 @@
+/* An ELF file with its DWARF and probes: every instruction is counted once, flat and under a caller. */
+#include "profgen/generate.h"
+#include "target.h"
+#include "writer/writer.h"
+
+enum { MAX_INSTRUCTIONS = 2000, MAX_TEXT = 1 << 20 };
+
+static void convert(struct pg_binary *binary, enum pg_context_kind kind, bool by_lines)
+{
+    const struct pg_code *code = &binary->code;
+    PG_AUTO_COUNTERS struct pg_counters counters = {.kind = kind};
+    uint32_t first = pg_code_search(code, 0), context = 0;
+    for (uint32_t pc = first, count = 0, next; pc != PG_EXTERNAL && count < MAX_INSTRUCTIONS; pc = next, count++) {
+        next = pg_code_next(code, pc);
+        pg_tally_add(&counters.ranges, context, pc, next == PG_EXTERNAL ? pc : next, 1 + pc % 3);
+        pg_tally_add(&counters.branches, context, pc, pc % 2 || next == PG_EXTERNAL ? first : next, 1);
+        if (kind != PG_CONTEXTS_NONE && pg_code_flow(code, pc) == PG_FLOW_CALL)
+            context = pg_trie_child(&counters.contexts, pc % 4 ? context : 0, pc);
+    }
+    struct pg_generate_options options = pg_generate_defaults();
+    options.dwarf_correlation = by_lines;
+    options.symbol_list = options.fill_zero_for_all = by_lines && kind == PG_CONTEXTS_NONE;
+    PG_AUTO_PROFILE struct pg_profile profile = {0};
+    PG_AUTO_FREE pg_buffer bytes = {0};
+    struct pg_error *error = pg_generate(binary, &counters, &options, &profile, &(struct pg_generate_stats){0});
+    pg_error_destroy(
+        error ? error : pg_profile_encode(&profile, &(struct pg_write_options){.format = PG_FORMAT_EXTBINARY}, &bytes));
+}
+
+static struct pg_error *try_binary(void *path)
+{
+    struct pg_binary *binary;
+    PG_TRY(pg_binary_open(path, NULL, &binary));
+    for (int mode = 0; mode < 4 && binary->text.size < MAX_TEXT; mode++)
+        convert(binary, mode & 1 ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE, mode & 2);
+    pg_binary_close(binary);
+    return NULL;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    pg_error_destroy(pg_guard(try_binary, (void *)fuzz_file(data, size)));
+    return 0;
+}
