@@ -12,6 +12,7 @@ sources += files(
     'software/family.c',
     'software/native.c',
     'software/permission.c',
+    'software/seize.c',
     'software/shadow.c',
     'software/software.c',
     'software/syscalls.c',

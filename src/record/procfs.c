@@ -11,7 +11,7 @@
 enum { PATH_SIZE = 128, READ_SIZE = 4096 };
 
 /* The fields of a `stat` file, as proc(5) numbers them. */
-enum { STATE = 3, PARENT = 4, USER_TIME = 14, SYSTEM_TIME = 15, SIZE = 23, CODE_START = 26, CODE_END, STACK_START };
+enum { STATE = 3, PARENT, USER_TIME = 14, SYSTEM_TIME, BIRTH = 22, SIZE, CODE_START = 26, CODE_END, STACK_START };
 
 uint64_t pg_now(void)
 {
@@ -83,6 +83,7 @@ bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret)
     }
     *ret = (struct pg_thread_status){.state = state.data[0],
                                      .parent = (pid_t)fields[PARENT],
+                                     .birth = fields[BIRTH],
                                      .user_time = fields[USER_TIME] * tick,
                                      .system_time = fields[SYSTEM_TIME] * tick,
                                      .image = fields[CODE_START] + 3 * fields[CODE_END] + 5 * fields[STACK_START],
@@ -106,6 +107,15 @@ struct pg_str pg_proc_field(pid_t tid, const char *name, pg_buffer *scratch)
             return pg_str_trim(line);
     }
     return (struct pg_str){0};
+}
+
+uint64_t pg_proc_number(pid_t tid, const char *name)
+{
+    PG_AUTO_FREE pg_buffer scratch = {0};
+    struct pg_str field = pg_proc_field(tid, name, &scratch);
+    uint64_t number = 0;
+    pg_str_eat_decimal(&field, &number);
+    return number;
 }
 
 static bool eat_hex_pair(struct pg_str *line, const char *separator, uint64_t *first, uint64_t *second)

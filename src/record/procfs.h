@@ -10,6 +10,11 @@ enum { PG_MILLISECOND = 1000000, PG_SECOND = 1000 * PG_MILLISECOND };
 /* CLOCK_MONOTONIC, in nanoseconds like all times here. */
 uint64_t pg_now(void);
 
+static inline double pg_seconds(uint64_t time)
+{
+    return (double)time / 1e9;
+}
+
 /* Replaces the contents of `ret` with the file at the formatted path. */
 __attribute__((format(printf, 2, 3))) bool pg_proc_read(pg_buffer *ret, const char *format, ...);
 
@@ -20,6 +25,7 @@ struct pg_thread_status {
     char name[16], state;
     pid_t parent;
     uint64_t user_time, system_time;
+    uint64_t birth;       /* tells a process from a later one with the same id */
     uint64_t image;       /* changes with an exec, almost surely */
     uint64_t mapped_size; /* of the address space */
 };
@@ -29,6 +35,9 @@ bool pg_thread_status_read(pid_t pid, pid_t tid, pg_buffer *scratch, struct pg_t
 
 /* The value of a line in the thread's `status` file, or empty. It lies in `scratch`. */
 struct pg_str pg_proc_field(pid_t tid, const char *name, pg_buffer *scratch);
+
+/* The number that such a value starts with, or 0. */
+uint64_t pg_proc_number(pid_t tid, const char *name);
 
 struct pg_code_mapping {
     uint64_t start, end, offset, major, minor, inode;

@@ -133,7 +133,15 @@ static bool is_descendant(pid_t pid)
     return false;
 }
 
-/* A command gets what was meant for it. It already has what the terminal, or it itself, sent to the process group. */
+/* The command has already had what the terminal, or it itself, sent to the process group. */
+static bool is_meant_for_command(const struct signalfd_siginfo *info)
+{
+    pid_t sender = (pid_t)info->ssi_pid;
+    if (info->ssi_code > 0)
+        return info->ssi_signo == SIGHUP && getsid(0) == getpid(); /* a hang-up goes only to the session's leader */
+    return sender == getpid() ? info->ssi_signo == SIGTERM : !is_descendant(sender);
+}
+
 static void handle_signal(struct pg_recorder *recorder, const struct signalfd_siginfo *info)
 {
     int number = (int)info->ssi_signo;
@@ -143,8 +151,7 @@ static void handle_signal(struct pg_recorder *recorder, const struct signalfd_si
         suspend(recorder, number);
     else if (!recorder->target.is_child)
         recorder->interrupted = true;
-    else if (info->ssi_code <= 0 && !recorder->target.ended && !is_descendant((pid_t)info->ssi_pid) &&
-             ((pid_t)info->ssi_pid != getpid() || number == SIGTERM))
+    else if (!recorder->target.ended && is_meant_for_command(info))
         kill(recorder->target.pid, number);
 }
 
@@ -163,7 +170,7 @@ static double own_cpu_seconds(void)
 {
     struct timespec spent;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &spent);
-    return (double)spent.tv_sec + (double)spent.tv_nsec / PG_SECOND;
+    return (double)spent.tv_sec + pg_seconds((uint64_t)spent.tv_nsec);
 }
 
 struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_stats *ret)
@@ -171,7 +178,7 @@ struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_
     struct pg_sampler *sampler = recorder->sampler;
     PG_TRY(pg_target_start(&recorder->target));
     double duration = recorder->options.duration;
-    uint64_t end = duration > 0 ? pg_now() + (uint64_t)(PG_MIN(duration, 1e9) * PG_SECOND) : UINT64_MAX;
+    uint64_t end = duration > 0 ? pg_now() + (uint64_t)(PG_MIN(duration, 1e9) * (double)PG_SECOND) : UINT64_MAX;
     while (!recorder->interrupted && !recorder->file.failure && pg_now() < end) {
         uint64_t next = sampler->work(sampler);
         if (pg_target_has_ended(&recorder->target))

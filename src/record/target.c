@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -71,12 +72,9 @@ struct pg_error *pg_target_prepare(struct pg_target *target, const char *const *
 
 struct pg_error *pg_target_attach(struct pg_target *target, pid_t pid)
 {
-    PG_AUTO_FREE pg_buffer scratch = {0};
-    uint64_t process;
-    *target = (struct pg_target){.gate = -1};
-    if (!pg_str_to_decimal(pg_proc_field(pid, "Tgid", &scratch), &process))
+    *target = (struct pg_target){.pid = (pid_t)pg_proc_number(pid, "Tgid"), .gate = -1};
+    if (!target->pid)
         return pg_error_new("there is no process %d", pid);
-    target->pid = (pid_t)process;
     if (pg_target_has_ended(target))
         return pg_error_new("process %d has ended", pid);
 
@@ -118,8 +116,11 @@ void pg_target_note(struct pg_target *target, pid_t pid, int status)
 void pg_target_reap(struct pg_target *target)
 {
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
         pg_target_note(target, pid, status);
+        if (WIFSTOPPED(status))
+            ptrace(PTRACE_DETACH, pid, NULL, (long)(status >> 16 ? 0 : WSTOPSIG(status)));
+    }
 }
 
 bool pg_target_has_ended(struct pg_target *target)
@@ -129,7 +130,7 @@ bool pg_target_has_ended(struct pg_target *target)
     PG_AUTO_FREE pg_buffer scratch = {0};
     struct pg_thread_status status;
     target->ended = !pg_thread_status_read(target->pid, target->pid, &scratch, &status) ||
-                    (status.state == 'Z' && pg_str_is(pg_proc_field(target->pid, "Threads", &scratch), "1"));
+                    (status.state == 'Z' && pg_proc_number(target->pid, "Threads") <= 1);
     return target->ended;
 }
 

@@ -25,7 +25,7 @@ struct pg_error *pg_target_start(struct pg_target *target);
 /* Takes what waitpid said about any process. */
 void pg_target_note(struct pg_target *target, pid_t pid, int status);
 
-/* Collects every child that has ended. Not for use while a thread is traced. */
+/* Collects every child that has ended. A thread that is still traced is let go when it stops. */
 void pg_target_reap(struct pg_target *target);
 
 bool pg_target_has_ended(struct pg_target *target);

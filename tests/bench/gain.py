@@ -93,7 +93,7 @@ def measure(program: Program, work: Path, profgen: Path, runs: int) -> None:
 
 def corpus_programs(sqlite: Path) -> list[Program]:
     return [Program("SQLite", ["clang-22", f"-I{sqlite}", f"{CORPUS}/sql.c", f"{sqlite}/sqlite3.c", "-lm"], 4000, 100),
-            Program("JSON", ["clang++-22", "-std=c++17", f"{CORPUS}/json.cpp"], 100000, 3000)]
+            Program("JSON", ["clang++-22", "-std=c++17", f"{CORPUS}/json.cpp"], 200000, 3000)]
 
 
 def main() -> None:

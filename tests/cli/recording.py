@@ -37,7 +37,8 @@ def wait_for(condition):
 
 def switches(process):
     """How often it has stopped or slept."""
-    return int(re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text(), re.M)[0])
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[0])
 
 
 class RecordingCase(Case):

@@ -41,7 +41,8 @@ class Check(Case):
                 profile = profile_of(compiler, *options, source=SMALL, stacks=stacks)
                 profgen("check", profile, "--binary", build(compiler, SMALL), "--min=1")
                 if "clang" in compiler:
-                    profgen("check", profile, "--binary", build(f"{compiler} -fprofile-sample-use={profile}"), "--min=0.9")
+                    rebuilt = build(f"{compiler} -fprofile-sample-use={profile}")
+                    profgen("check", profile, "--binary", rebuilt, "--min=0.9")
 
     def test_another_source_path_changes_the_unique_names(self):
         for flags in (PROBES, UNIQUE):
@@ -73,12 +74,13 @@ class Check(Case):
 
     def test_shifted_lines(self):
         compiler = f"clang-22 {LINES}"
-        for mark, added, line, least, most in [("top", 1, 3, 0.9, 1), ("top", 200, 3, 0.9, 1), ("middle", 3, 10, 0.2, 0.7)]:
+        for mark, added, line, least, most in [("top", 1, 3, 0.7, 1), ("top", 200, 3, 0.7, 1),
+                                               ("middle", 3, 10, 0.1, 0.7)]:
             with self.subTest(mark=mark, added=added):
                 result = self.check(profile_of(compiler), self.edited(compiler, f"/* {mark} */", "\n" * added))
                 self.assert_worst(result, "digest", cause="shifted_lines", shift=added)
                 self.assertAlmostEqual(result["worst"][0]["line"], line, delta=1)
-                self.assertTrue(least - 0.2 < result["lost"]["shifted_lines"] < most, result)
+                self.assertTrue(least < result["lost"]["shifted_lines"] < most, result)
 
     def test_lines_added_between_functions_change_nothing(self):
         compiler = f"clang-22 {LINES}"
@@ -89,11 +91,13 @@ class Check(Case):
         self.assertEqual(self.check(profile_of(compiler), self.edited(compiler, "/* top */", "\n\n"))["applies"], 1)
         result = self.check(profile_of(compiler), self.edited(compiler, "/* middle */", "if (sink == 9) abort();"))
         self.assert_worst(result, "digest", cause="checksum")
-        self.assertGreater(self.check(profile_of(compiler), build("clang-22 -O2 -g", SOURCE))["lost"]["no_probes"], 0.99)
+        result = self.check(profile_of(compiler), build("clang-22 -O2 -g", SOURCE))
+        self.assertGreater(result["lost"]["no_probes"], 0.99)
 
     def test_an_inlined_callee_that_was_renamed_or_moved(self):
         compiler = f"clang-22 {LINES}"
-        self.assert_worst(self.check(profile_of(compiler), self.edited(compiler, "mix(", "stir(")), "mix", cause="absent")
+        renamed = self.edited(compiler, "mix(", "stir(")
+        self.assert_worst(self.check(profile_of(compiler), renamed), "mix", cause="absent")
         moved = self.edited(compiler, "mix(value + sink);\n\n", "value + sink;\nvalue = mix(value);\n")
         self.assert_worst(self.check(profile_of(compiler), moved), "digest", cause="call_site")
 

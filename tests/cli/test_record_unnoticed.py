@@ -1,6 +1,7 @@
 """The program cannot tell that the software sampler records it."""
 import os
 import signal
+from pathlib import Path
 
 from recording import FAST, RecordingCase, public, subject, switches, wait_for
 from support import PROFGEN
@@ -24,6 +25,10 @@ class Launched(RecordingCase):
         static = subject("-static", "static")
         self.assert_unnoticed(subject(), "execs", static, "plain")
         self.assert_sampled(f"spin_second ({subject()})", f"spin_first ({static})", fields="ip,sym,dso")
+
+    def test_exec_while_other_threads_are_attached(self):
+        self.assert_unnoticed(subject(), "relays", "x" * 30)
+        self.assert_sampled("spin_first")
 
     def test_a_library_that_replaces_another(self):
         first, second = (subject("-shared -fPIC", name) for name in ("first.so", "second.so"))
@@ -72,8 +77,8 @@ class Launched(RecordingCase):
 class Attached(RecordingCase):
     def attach(self, server):
         before = switches(server)
-        recorder = self.start(public(PROFGEN), "record", *FAST, "-p", server.pid,
-                              preexec_fn=lambda: [signal.signal(n, signal.SIG_DFL) for n in (1, 2, 3)])
+        recorder = self.start(public(PROFGEN), "record", *FAST, "-p", server.pid, process_group=0,
+                              preexec_fn=lambda: [signal.signal(n, signal.SIG_DFL) for n in (1, 2, 3, signal.SIGTSTP)])
         wait_for(lambda: switches(server) > before + 30)
         return recorder
 
@@ -107,6 +112,15 @@ class Attached(RecordingCase):
         self.assert_unharmed(server)
         self.assertEqual(recorder.wait(60), 0)
         self.assert_sampled("spin_first")
+
+    def test_a_suspended_recorder_holds_nothing(self):
+        server = self.serve(subject(), "serves")
+        recorder = self.attach(server)
+        recorder.send_signal(signal.SIGTSTP)
+        wait_for(lambda: ") T " in Path(f"/proc/{recorder.pid}/stat").read_text())
+        self.assert_unharmed(server)
+        recorder.send_signal(signal.SIGCONT)
+        self.assertEqual(recorder.wait(60), 0)
 
     def test_duration(self):
         server = self.serve(subject(), "serves")

@@ -192,7 +192,7 @@ static bool compare_command(struct run *run, const char *limit)
 int main(int argc, char **argv)
 {
     struct run run = {0};
-    struct arena *arena =
+    struct arena *arena = /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec) */
         mmap(NULL, sizeof *arena, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_SHARED | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
     if (argc < 2 || arena == MAP_FAILED || (run.pid = fork()) < 0)
         return 2;

@@ -294,5 +294,6 @@ struct pg_decoded pg_decode_step(struct pg_str code, struct pg_native_form *form
         return (struct pg_decoded){0};
     while (parts.at < parts.end)
         keep(&parts, *parts.at++);
-    return parts.step;
+    struct pg_decoded step = parts.step;
+    return step;
 }

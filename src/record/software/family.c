@@ -1,7 +1,13 @@
 #include "record/software/family.h"
 
+#include <unistd.h>
+
 /* /proc counts in steps of 10 ms, so a thread gets one step in advance. It cannot save up for long. */
 enum { FIRST_CREDIT = 10 * PG_MILLISECOND, MAX_CREDIT = PG_SECOND };
+
+enum { QUIET_SCANS = 16 };
+
+#define UNKNOWN UINT64_MAX
 
 static void destroy_process(struct pg_process *process)
 {
@@ -64,10 +70,17 @@ static bool is_member(const struct pg_family *family, pid_t pid)
     return false;
 }
 
+static uint64_t birth_of(struct pg_family *family, pid_t pid)
+{
+    struct pg_thread_status status;
+    return pg_thread_status_read(pid, pid, &family->scratch, &status) ? status.birth : UNKNOWN;
+}
+
 static void add_process(struct pg_family *family, pid_t pid)
 {
     struct pg_process *process = pg_alloc(1, sizeof *process);
     process->pid = pid;
+    process->birth = birth_of(family, pid);
     pg_vec_push(&family->processes, process);
 }
 
@@ -98,7 +111,7 @@ static void find_processes(struct pg_family *family)
         before = family->processes.count;
         PG_EACH (new, &newcomers) {
             bool adopted = family->scanned && family->adopter && new->parent == family->adopter;
-            if ((adopted || is_member(family, new->parent)) && !is_member(family, new->pid))
+            if ((adopted || is_member(family, new->parent)) && !is_member(family, new->pid) && new->pid != getpid())
                 add_process(family, new->pid);
         }
     }
@@ -108,7 +121,10 @@ static void find_processes(struct pg_family *family)
 static bool find_threads(struct pg_family *family, struct pg_process *process)
 {
     PG_AUTO_FREE pg_u32s ids = {0};
-    if (!pg_proc_list(process->pid, &ids))
+    uint64_t birth = birth_of(family, process->pid);
+    if (birth == UNKNOWN || !pg_proc_list(process->pid, &ids)) /* also while an exec hands the id to another thread */
+        return getpgid(process->pid) >= 0;
+    if (birth != process->birth)
         return false;
     __typeof__(process->threads) threads = {0};
     PG_EACH (id, &ids) {
@@ -125,11 +141,30 @@ static bool find_threads(struct pg_family *family, struct pg_process *process)
     return true;
 }
 
+/* /proc/loadavg ends in the id that was given out last. Some containers fake it, so it is not believed for long. An
+ * id is given out a little before its process appears. */
+static bool may_have_newcomers(struct pg_family *family)
+{
+    pg_proc_read(&family->scratch, "/proc/loadavg");
+    struct pg_str text = pg_buffer_str(&family->scratch);
+    pg_str_cut(&text, "/");
+    pg_str_cut_word(&text);
+    pg_str_eat_blanks(&text);
+    uint64_t newest = 0;
+    pg_str_eat_decimal(&text, &newest);
+    if (newest && newest == family->newest_id)
+        return ++family->quiet_scans == 1 || family->quiet_scans % QUIET_SCANS == 0;
+    family->newest_id = newest;
+    family->quiet_scans = 0;
+    return true;
+}
+
 void pg_family_scan(struct pg_family *family)
 {
     if (!family->scanned)
         add_process(family, family->root);
-    find_processes(family);
+    if (may_have_newcomers(family))
+        find_processes(family);
     size_t kept = family->ready.count = 0;
     PG_EACH (process, &family->processes) {
         if (find_threads(family, *process))

@@ -12,6 +12,7 @@ struct pg_thread {
 
 struct pg_process {
     pid_t pid;
+    uint64_t birth;
     PG_VEC(struct pg_thread) threads; /* by id */
     struct pg_code_map map;
 };
@@ -24,6 +25,7 @@ struct pg_family {
     pg_u32s seen;                     /* all processes of the last scan */
     pg_buffer scratch;
     uint64_t cpu_time; /* used since the first scan */
+    uint64_t newest_id, quiet_scans;
     bool scanned;
 };
 

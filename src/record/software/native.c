@@ -128,6 +128,7 @@ struct pg_error *pg_native_create(struct pg_native **ret)
     if (native == MAP_FAILED)
         return pg_error_no_memory();
     if (mprotect(native->fence, PAGE, PROT_NONE) != 0 ||
+        /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): slots are rewritten between single instructions */
         mprotect(native->gate, PAGE + sizeof native->slots, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
         int number = errno;
         munmap(native, sizeof *native);

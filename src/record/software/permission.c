@@ -7,24 +7,15 @@
 #include "record/procfs.h"
 #include "record/software/shadow.h"
 
-static uint64_t status_number(pid_t pid, const char *name)
-{
-    PG_AUTO_FREE pg_buffer scratch = {0};
-    struct pg_str field = pg_proc_field(pid, name, &scratch);
-    uint64_t number = 0;
-    pg_str_eat_decimal(&field, &number);
-    return number;
-}
-
 static char *find_cause(pid_t pid, bool is_child)
 {
-    uint64_t owner = status_number(pid, "Uid");
+    uint64_t owner = pg_proc_number(pid, "Uid");
     if (geteuid() != 0 && owner != geteuid())
         return pg_format("it belongs to user %u; record as that user, or with CAP_SYS_PTRACE", (unsigned)owner);
     PG_AUTO_FREE char *scope = pg_setting_above("kernel.yama.ptrace_scope", is_child);
     if (scope)
         return pg_format("%s; set it to %d with sysctl, or record with CAP_SYS_PTRACE", scope, is_child);
-    if (status_number(getpid(), "Seccomp"))
+    if (pg_proc_number(getpid(), "Seccomp"))
         return pg_format("a seccomp filter may forbid ptrace or process_vm_readv; in Docker, add --cap-add=SYS_PTRACE");
     return pg_format("it is not dumpable (see fs.suid_dumpable and PR_SET_DUMPABLE), or SELinux's deny_ptrace or an "
                      "AppArmor profile forbids it; record with CAP_SYS_PTRACE");
@@ -32,7 +23,7 @@ static char *find_cause(pid_t pid, bool is_child)
 
 struct pg_error *pg_tracing_check(pid_t pid, bool is_child)
 {
-    uint64_t tracer = status_number(pid, "TracerPid");
+    uint64_t tracer = pg_proc_number(pid, "TracerPid");
     if (tracer)
         return pg_error_new("cannot trace process %d\nprocess %u traces it already", pid, (unsigned)tracer);
 

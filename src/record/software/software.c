@@ -10,6 +10,7 @@
 #include "record/software/bursts.h"
 #include "record/software/family.h"
 #include "record/software/permission.h"
+#include "record/software/seize.h"
 #include "record/software/syscalls.h"
 
 enum {
@@ -65,6 +66,8 @@ static void sample(struct software *software, pid_t tid, const struct user_regs_
 /* Returns whether the thread stays attached. A stop for job control gives EINTR without us too, so that stays. */
 static bool use_stop(struct software *software, struct hold *hold, int status)
 {
+    if (status >> 16 == PTRACE_EVENT_EXEC)
+        return false;
     if (hold->transferring)
         return pg_transfer_continue(&hold->transfer, hold->tid, status, software->releasing);
     struct user_regs_struct registers;
@@ -81,7 +84,7 @@ static bool use_stop(struct software *software, struct hold *hold, int status)
 static void account(struct software *software, uint64_t held)
 {
     software->held_time += held;
-    software->stop_cost += (PG_MIN(held, 10 * PG_MILLISECOND) / COST_SMOOTHING);
+    software->stop_cost += PG_MIN(held, 10 * PG_MILLISECOND) / COST_SMOOTHING;
     software->stop_cost -= software->stop_cost / COST_SMOOTHING;
 }
 
@@ -119,24 +122,12 @@ static void collect_until(struct software *software, pid_t tid, uint64_t deadlin
     }
 }
 
-/* The id of a thread that called exec just vanishes. */
+/* An exec by a second thread ends its id, and the tracing of its leader, without a report. */
 static void forget_vanished(struct software *software)
 {
-    siginfo_t info;
     for (size_t i = software->holds.count; i--;)
-        if (waitid(P_PID, (id_t)software->holds.items[i].tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+        if (pg_proc_number(software->holds.items[i].tid, "TracerPid") != (uint64_t)getpid())
             software->holds.items[i] = software->holds.items[--software->holds.count];
-}
-
-static bool seize(struct software *software, const struct pg_thread *thread)
-{
-    pid_t tid = thread->tid;
-    if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) != 0)
-        return false;
-    pg_vec_push(&software->holds, (struct hold){.tid = tid, .since = pg_now()});
-    if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
-        ptrace(PTRACE_INTERRUPT, thread->process->pid, NULL, NULL); /* it has just called exec */
-    return true;
 }
 
 static uint64_t period_of(const struct software *software)
@@ -153,7 +144,8 @@ static void tick(struct software *software)
         if (hold_of(software, thread->tid) || !pg_family_look_at(&software->family, thread) || thread->credit < period)
             continue;
         thread->credit -= period;
-        if (seize(software, thread)) {
+        if (pg_seize(thread->tid, software->holds.count)) {
+            pg_vec_push(&software->holds, (struct hold){.tid = thread->tid, .since = pg_now()});
             collect_until(software, thread->tid, pg_now() + STOP_PATIENCE);
         } else if (errno == EPERM && pg_family_look_at(&software->family, thread)) {
             software->refusals++;
@@ -180,7 +172,7 @@ static uint64_t work(struct pg_sampler *sampler)
     return software->family.ready.count ? PG_MIN(software->next_tick, software->next_scan) : software->next_scan;
 }
 
-/* A thread that does not stop in time is in an uninterruptible sleep. The kernel detaches it when we exit. */
+/* A thread that does not stop in time is in an uninterruptible sleep. It is detached when it is reaped, or we exit. */
 static void release(struct pg_sampler *sampler)
 {
     struct software *software = (struct software *)sampler;
@@ -198,8 +190,8 @@ static void finish(struct pg_sampler *sampler, struct pg_record_stats *stats)
     struct software *software = (struct software *)sampler;
     pg_family_scan(&software->family);
     stats->refusals = software->refusals;
-    stats->held_seconds = (double)software->held_time / PG_SECOND;
-    stats->program_seconds = (double)software->family.cpu_time / PG_SECOND;
+    stats->held_seconds = pg_seconds(software->held_time);
+    stats->program_seconds = pg_seconds(software->family.cpu_time);
 }
 
 static void destroy(struct pg_sampler *sampler)

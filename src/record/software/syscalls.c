@@ -1,6 +1,7 @@
 #include "record/software/syscalls.h"
 
 #include <errno.h>
+#include <linux/major.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
@@ -16,7 +17,7 @@
 
 /* The kernel's own codes for a call that is to be restarted. Only a tracer sees them. */
 enum { RESTART_FIRST = 512, RESTART_WITHOUT_HANDLER = 514, RESTART_LAST = 516 };
-enum { SYSCALL_STOP = SIGTRAP | 0x80, SYSCALL_SIZE = 2, CODE_SEGMENT_64 = 0x33, MEMORY_DEVICES = 1 };
+enum { SYSCALL_STOP = SIGTRAP | 0x80, SYSCALL_SIZE = 2, CODE_SEGMENT_64 = 0x33 };
 enum { MAX_TRANSFER = 0x7ffff000 };
 
 static bool was_interrupted(const struct user_regs_struct *registers)
@@ -55,12 +56,15 @@ static struct stat file_status(pid_t tid, uint64_t fd)
 static bool is_endless(pid_t tid, uint64_t fd)
 {
     struct stat status = file_status(tid, fd);
-    return S_ISCHR(status.st_mode) && major(status.st_rdev) == MEMORY_DEVICES && minor(status.st_rdev) < 10;
+    return S_ISCHR(status.st_mode) && major(status.st_rdev) == MEM_MAJOR && minor(status.st_rdev) < 10;
 }
 
 static bool is_stream(pid_t tid, uint64_t fd)
 {
-    return !S_ISREG(file_status(tid, fd).st_mode);
+    struct stat status = file_status(tid, fd);
+    unsigned kind = S_ISCHR(status.st_mode) ? major(status.st_rdev) : 0;
+    return S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || kind == MEM_MAJOR || kind == TTY_MAJOR ||
+           kind == TTYAUX_MAJOR || kind == UNIX98_PTY_SLAVE_MAJOR;
 }
 
 static bool skip(unsigned long long *buffer, unsigned long long *size, uint64_t done)
@@ -85,12 +89,14 @@ static bool skip_pieces(pid_t tid, uint64_t pieces, uint64_t count, uint64_t don
     return false;
 }
 
+/* The rest goes without a header, so it cannot be received where descriptors may come with it. */
 static bool skip_message(pid_t tid, uint64_t done, struct user_regs_struct *call)
 {
     struct msghdr message;
     call->r10 = call->rdx;
     call->r8 = call->r9 = 0;
     return pg_remote_read(tid, call->rsi, &message, sizeof message) &&
+           (call->rax == SYS_sendto || !message.msg_control) &&
            skip_pieces(tid, (uintptr_t)message.msg_iov, message.msg_iovlen, done, call);
 }
 
