@@ -89,6 +89,12 @@ static uint32_t note_function(struct loader *loader, struct pg_str name)
     return id;
 }
 
+static void add_place(struct pg_facts *facts, uint32_t function, uint32_t place, uint32_t callee)
+{
+    pg_table_put(&facts->places, pg_pack(function, callee), place, 1);
+    pg_table_put(&facts->places, pg_pack(function, callee), ANYWHERE, place + 1);
+}
+
 static void note_place(struct loader *loader, const struct pg_body *body, uint32_t scope, struct pg_row row,
                        uint32_t callee)
 {
@@ -101,8 +107,7 @@ static void note_place(struct loader *loader, const struct pg_body *body, uint32
     struct pg_function_facts *known = &loader->facts->functions[function];
     if (row.line >= body->scopes.items[scope].function.line)
         known->last_line = PG_MAX(known->last_line, place);
-    pg_table_put(&loader->facts->places, pg_pack(function, callee), place, 1);
-    pg_table_put(&loader->facts->places, pg_pack(function, callee), ANYWHERE, place + 1);
+    add_place(loader->facts, function, place, callee);
 }
 
 static uint32_t call_target(const struct pg_binary *binary, uint32_t pc)
@@ -187,6 +192,24 @@ static struct pg_error *note_descriptors(struct loader *loader, struct pg_elf *e
                      : NULL;
 }
 
+/* Probes outlive the instructions of an inlined call, and so know of calls that DWARF does not. */
+static struct pg_error *note_inlined_probes(struct loader *loader)
+{
+    __attribute__((cleanup(pg_probes_deinit))) struct pg_probes probes = {0};
+    PG_EACH (function, &loader->functions.all)
+        function->sampled = true;
+    PG_TRY(pg_probes_load(&probes, &loader->functions));
+    PG_EACH (owner, &probes.owners) {
+        if (owner->parent == PG_NO_OWNER)
+            continue;
+        uint32_t caller = pg_table_get(&loader->by_guid, probes.owners.items[owner->parent].guid, 0);
+        uint32_t callee = pg_table_get(&loader->by_guid, owner->guid, 0);
+        if (caller && callee)
+            add_place(loader->facts, caller, owner->site, callee);
+    }
+    return NULL;
+}
+
 static void note_namesakes(struct loader *loader)
 {
     struct pg_names stems = {0};
@@ -214,6 +237,8 @@ struct pg_error *pg_facts_load(struct pg_facts *facts, struct pg_profile *profil
         PG_TRY(pg_binary_need_debug(binary));
     if (binary->debug_elf)
         PG_TRY(note_code(&loader));
+    if (probes && profile->kind.probes)
+        PG_TRY(note_inlined_probes(&loader));
     note_namesakes(&loader);
     return NULL;
 }

@@ -50,8 +50,9 @@ def build_instrumented(program: Program, work: Path) -> Path:
 
 def build_sampled(program: Program, work: Path, profgen: Path) -> Path:
     profile, binary = work / "sampled.prof", work / "sampled"
-    print(run(profgen, "record", "--sampler=software", "-g", "-o", work / "perf.data", f"--profile={profile}", "--",
-              build(program, work / "probes", *PROBES), program.training_rounds), file=sys.stderr)
+    print(run(profgen, "record", "--sampler=software", "-g", "-F", 4000, "-o", work / "perf.data",
+              f"--profile={profile}", "--", build(program, work / "probes", *PROBES), program.training_rounds),
+          file=sys.stderr)
     binary.unlink(missing_ok=True)
     return build(program, binary, *PROBES, f"-fprofile-sample-use={profile}")
 
@@ -93,7 +94,7 @@ def measure(program: Program, work: Path, profgen: Path, runs: int) -> None:
 
 def corpus_programs(sqlite: Path) -> list[Program]:
     return [Program("SQLite", ["clang-22", f"-I{sqlite}", f"{CORPUS}/sql.c", f"{sqlite}/sqlite3.c", "-lm"], 4000, 100),
-            Program("JSON", ["clang++-22", "-std=c++17", f"{CORPUS}/json.cpp"], 200000, 3000)]
+            Program("JSON", ["clang++-22", "-std=c++17", f"{CORPUS}/json.cpp"], 100000, 3000)]
 
 
 def main() -> None:

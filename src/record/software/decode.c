@@ -294,6 +294,5 @@ struct pg_decoded pg_decode_step(struct pg_str code, struct pg_native_form *form
         return (struct pg_decoded){0};
     while (parts.at < parts.end)
         keep(&parts, *parts.at++);
-    struct pg_decoded step = parts.step;
-    return step;
+    return parts.step; /* NOLINT(clang-analyzer-core.StackAddressEscape): this member holds no pointer */
 }

@@ -17,6 +17,8 @@ enum {
     DEFAULT_FREQUENCY = 1000,
     DEFAULT_COST_FACTOR = 3, /* by default a thread runs at least this many times as long as it is held */
     COST_SMOOTHING = 256,    /* stops; slow, so that costly code is not sampled less than cheap code */
+    FIRST_SMOOTHING = 16,
+    MAX_STOP_COST = 10 * PG_MILLISECOND,
     SCAN_PERIOD = 5 * PG_MILLISECOND,
     SCAN_COST_FACTOR = 30,
     STOP_PATIENCE = PG_MILLISECOND / 5, /* a thread that takes longer to stop is waiting for a processor */
@@ -38,7 +40,7 @@ struct software {
     struct pg_bursts bursts;
     PG_VEC(struct hold) holds;
     uint64_t period, next_tick, next_scan;
-    uint64_t held_time, stop_cost, refusals;
+    uint64_t held_time, stops, stop_cost, refusals;
     bool adaptive, releasing;
 };
 
@@ -84,8 +86,9 @@ static bool use_stop(struct software *software, struct hold *hold, int status)
 static void account(struct software *software, uint64_t held)
 {
     software->held_time += held;
-    software->stop_cost += PG_MIN(held, 10 * PG_MILLISECOND) / COST_SMOOTHING;
-    software->stop_cost -= software->stop_cost / COST_SMOOTHING;
+    software->stops++;
+    uint64_t weight = PG_MIN(software->stops + FIRST_SMOOTHING, COST_SMOOTHING);
+    software->stop_cost = (software->stop_cost * (weight - 1) + PG_MIN(held, MAX_STOP_COST)) / weight;
 }
 
 static void handle_status(struct software *software, pid_t tid, int status)
