@@ -12,12 +12,21 @@ struct script {
     pg_buffer carry; /* read from a stream but not yet taken; for a file, only room to search in */
 };
 
+/* Searches a block at a time, because AddressSanitizer checks all that memrchr is given. */
+static const char *newline_before(struct pg_str text, const char *end)
+{
+    const char *found = NULL;
+    for (size_t size; !found && (size = PG_MIN((size_t)(end - text.data), 512)); end -= size)
+        found = memrchr(end - size, '\n', size);
+    return found;
+}
+
 /* Where the text may be cut, or 0. Its first line may be the end of a longer one. */
 static size_t last_cut(struct pg_str text)
 {
     size_t before_header = 0;
     const char *end = pg_str_find_last(text, '\n');
-    for (const char *previous; end && (previous = pg_str_find_last(pg_str_until(text, end), '\n')); end = previous) {
+    for (const char *previous; end && (previous = newline_before(text, end)); end = previous) {
         struct pg_str line = {previous + 1, (size_t)(end - previous - 1)};
         if (pg_script_ends_sample(line))
             return (size_t)(end + 1 - text.data);

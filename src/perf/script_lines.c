@@ -207,6 +207,7 @@ static const char *read_quickly(struct parser *parser, const char *at)
 static void read_next(struct parser *parser, struct pg_str line)
 {
     parser->chunk->lines++;
+    line.size -= line.size && line.data[line.size - 1] == '\r';
     if (line.size > PG_MAX_LINE)
         parser->chunk->refusal = "longer than the limit of 1 MiB\npass perf.data, or the text that perf script prints";
     else
@@ -252,17 +253,17 @@ void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *
         }
         const char *next = parser.vector ? read_quickly(&parser, at) : at;
         if (next == at) {
-            struct pg_str rest = {at, (size_t)(end - at)};
-            read_next(&parser, pg_str_cut_line(&rest));
-            next = rest.data;
+            next = (const char *)memchr(at, '\n', (size_t)(end - at)) + 1;
+            read_next(&parser, (struct pg_str){at, (size_t)(next - 1 - at)});
         }
         at = next;
     }
     if (chunk->refusal)
         return;
-    if (tail.size > PG_MAX_LINE || (pg_str_trim(tail).size && !cut && is_whole(tail)))
-        read_next(&parser, pg_str_cut_line(&tail));
-    chunk->stats.cut = cut || pg_str_trim(tail).size || (chunk->last && parser.pending.tabbed);
+    bool broken = pg_str_trim(tail).size && (cut || !is_whole(tail));
+    if (tail.size > PG_MAX_LINE || (pg_str_trim(tail).size && !broken))
+        read_next(&parser, tail);
+    chunk->stats.cut = cut || broken || (chunk->last && parser.pending.tabbed);
     if (!chunk->stats.cut)
         abandon(&parser);
 }
