@@ -72,6 +72,7 @@ static struct pg_error *generate(void *context)
                        &(struct pg_collection_options){.recording.threads = options.threads,
                                                        .binary.debug_binary = given->debug_binary,
                                                        .ignore_stacks = given->ignore_stacks,
+                                                       .read_ahead = true,
                                                        .functions_from_symbols = options.functions_from_symbols});
     PG_TRY(pg_collection_add_binary(collection, given->binary));
     struct pg_target *target = collection->targets[0];

@@ -159,6 +159,8 @@ static void fill_zeros(struct counting *counting, struct pg_node *node, uint32_t
     if (pg_table_get(&counting->filled, (uintptr_t)node, index))
         return;
     pg_table_put(&counting->filled, (uintptr_t)node, index, 1);
+    if (!node->lines.count)
+        pg_node_reserve_lines(counting->generator->profile, node, owner->probe_count);
     for (uint32_t i = 0; i < owner->probe_count; i++)
         pg_node_line(counting->generator->profile, node, location_of(&probes->all.items[owner->first_probe + i]));
 }

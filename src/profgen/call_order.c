@@ -1,7 +1,5 @@
 #include "profgen/call_order.h"
 
-#include "base/sort.h"
-
 struct edge {
     uint32_t from, to;
     uint64_t weight;
@@ -37,31 +35,42 @@ static bool name_before(const struct vertex *a, const struct vertex *b, const vo
 
 PG_DEFINE_SORT(sort_vertices, struct vertex, name_before)
 
-static void build(struct graph *graph, struct pg_profile *profile, const pg_nodes *nodes, uint64_t cold)
+void pg_calls_sum(const struct pg_profile *profile, const pg_nodes *nodes, pg_keyeds *ret)
 {
-    PG_AUTO_FREE uint32_t *numbers = pg_alloc(profile->names.all.count, sizeof *numbers);
-    PG_EACH (node, nodes)
-        if (!numbers[(*node)->name]++)
-            pg_vec_push(&graph->vertices, (struct vertex){.name = (*node)->name});
-    sort_vertices(graph->vertices.items, graph->vertices.count, &profile->names);
+    struct pg_table numbers = {0};
+    for (size_t i = 0; i < nodes->count; i++) {
+        const struct pg_node *node = nodes->items[i];
+        pg_nodes_prefetch(nodes, i);
+        uint64_t key = pg_pack(node->parent->name, node->name);
+        uint32_t number = pg_table_get(&numbers, key, 0);
+        if (!number) {
+            pg_vec_push(ret, (struct pg_keyed){key, 0});
+            pg_table_put(&numbers, key, 0, number = (uint32_t)ret->count);
+        }
+        if (node->has_samples && node->parent->has_samples)
+            pg_count_add(&ret->items[number - 1].value, pg_call_count(profile, node));
+    }
+    pg_table_deinit(&numbers);
+}
+
+static void build(struct graph *graph, const struct pg_names *names, const pg_keyeds *sums, uint64_t cold)
+{
+    PG_AUTO_FREE uint32_t *numbers = pg_alloc(names->all.count, sizeof *numbers);
+    PG_EACH (sum, sums)
+        if (!numbers[(uint32_t)sum->key]++)
+            pg_vec_push(&graph->vertices, (struct vertex){.name = (uint32_t)sum->key});
+    sort_vertices(graph->vertices.items, graph->vertices.count, names);
     for (uint32_t i = 0; i < graph->vertices.count; i++)
         numbers[graph->vertices.items[i].name] = graph->vertices.items[i].group = i;
 
     PG_AUTO_FREE pg_keyeds calls = {0};
-    PG_EACH (item, nodes) {
-        const struct pg_node *node = *item;
-        uint64_t weight = node->has_samples && node->parent->has_samples ? pg_call_count(profile, node) : 0;
-        if (node->parent->parent)
-            pg_vec_push(&calls, (struct pg_keyed){pg_pack(numbers[node->parent->name], numbers[node->name]), weight});
-    }
+    PG_EACH (sum, sums)
+        if (sum->key >> 32 && (!cold || sum->value > cold))
+            pg_vec_push(&calls,
+                        (struct pg_keyed){pg_pack(numbers[sum->key >> 32], numbers[(uint32_t)sum->key]), sum->value});
     pg_sort_keyed(calls.items, calls.count);
-    for (size_t at = 0; at < calls.count;) {
-        uint64_t key = calls.items[at].key;
-        struct edge edge = {(uint32_t)(key >> 32), (uint32_t)key, 0, false};
-        for (; at < calls.count && calls.items[at].key == key; at++)
-            pg_count_add(&edge.weight, calls.items[at].value);
-        if (cold && edge.weight <= cold)
-            continue;
+    PG_EACH (call, &calls) {
+        struct edge edge = {(uint32_t)(call->key >> 32), (uint32_t)call->key, call->value, false};
         if (!graph->vertices.items[edge.from].edge_count++)
             graph->vertices.items[edge.from].first_edge = (uint32_t)graph->edges.count;
         pg_vec_push(&graph->edges, edge);
@@ -163,10 +172,10 @@ static void search_from(struct graph *graph, uint32_t start, bool sort)
     }
 }
 
-void pg_call_order(struct pg_profile *profile, const pg_nodes *nodes, uint64_t cold, bool sort_cycles, pg_u32s *ret)
+void pg_call_order(const struct pg_names *names, const pg_keyeds *sums, uint64_t cold, bool sort_cycles, pg_u32s *ret)
 {
     struct graph graph = {0};
-    build(&graph, profile, nodes, cold);
+    build(&graph, names, sums, cold);
     for (uint32_t i = 0; i < graph.vertices.count; i++)
         if (!graph.vertices.items[i].visit)
             search_from(&graph, i, sort_cycles);

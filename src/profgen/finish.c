@@ -4,8 +4,6 @@
 #include "profile/layout.h"
 #include "profile/summary.h"
 
-enum { HOTTEST_CUTOFF = 100000 };
-
 /* The node of the context's innermost frames, in a trie of its own. */
 static struct pg_node *inner_context(struct pg_profile *profile, struct pg_node *root, const struct pg_node *node,
                                      uint64_t depth)
@@ -73,27 +71,39 @@ static void mark_preinlined(struct pg_node *node)
     }
 }
 
-void pg_generator_finish(struct pg_generator *generator)
+static struct pg_error *finish_contexts(struct pg_generator *generator, uint64_t *contexts)
+{
+    const struct pg_generate_options *options = generator->options;
+    struct pg_summary summary;
+    PG_AUTO_FREE pg_nodes nodes = {0};
+    pg_profile_nodes(generator->profile, &nodes);
+    PG_EACH (node, &nodes)
+        *contexts += (*node)->has_samples;
+    if (options->preinliner.enabled)
+        PG_TRY(pg_preinline(generator, &nodes, &summary));
+    else
+        pg_summary_of_nodes(generator->profile, &nodes, &summary);
+
+    /* llvm-profgen takes every context that is not hot for cold. */
+    treat_cold_contexts(generator, options->hot_count_given
+                                       ? options->hot_count
+                                       : pg_summary_threshold(&summary, (uint32_t)options->hot_cutoff));
+    if (options->nest)
+        pg_profile_nest(generator->profile, options->duplicate_into_base);
+    return NULL;
+}
+
+struct pg_error *pg_generator_finish(struct pg_generator *generator, struct pg_generate_stats *stats)
 {
     const struct pg_generate_options *options = generator->options;
     struct pg_profile *profile = generator->profile;
-    struct pg_summary summary = {0};
-    if (profile->kind.contexts || options->trim_cold)
-        pg_summary_of(profile, &summary);
-    uint64_t hot =
-        options->hot_count_given ? options->hot_count : pg_summary_threshold(&summary, (uint32_t)options->hot_cutoff);
-    uint64_t cold = options->cold_count_given ? options->cold_count
-                                              : pg_summary_threshold(&summary, (uint32_t)options->cold_cutoff);
-
+    *stats = (struct pg_generate_stats){profile->kind.contexts, options->trim_cold, 0, generator->probes.undescribed};
     if (profile->kind.contexts) {
-        if (options->preinliner.enabled)
-            pg_preinline(generator, cold, pg_summary_threshold(&summary, HOTTEST_CUTOFF));
-        treat_cold_contexts(generator, hot); /* llvm-profgen takes every context that is not hot for cold */
-        if (options->nest)
-            pg_profile_nest(profile, options->duplicate_into_base);
-    } else {
-        if (options->trim_cold)
-            pg_node_prune(profile, &profile->root, is_cold, &cold);
+        PG_TRY(finish_contexts(generator, &stats->contexts));
+    } else if (options->trim_cold) {
+        struct pg_summary summary;
+        pg_summary_of(profile, &summary);
+        pg_node_prune(profile, &profile->root, is_cold, &(uint64_t){pg_cold_threshold(options, &summary)});
     }
     if (options->mark_all_preinlined)
         mark_preinlined(&profile->root);
@@ -102,4 +112,5 @@ void pg_generator_finish(struct pg_generator *generator)
     if (options->symbol_list)
         PG_EACH (part, &generator->functions.parts)
             pg_vec_push(&profile->symbols, generator->functions.all.items[part->function].name);
+    return pg_generator_take_error(generator);
 }

@@ -42,24 +42,6 @@ static bool needs_sizes(const struct pg_generate_options *options, bool contexts
     return contexts && options->preinliner.enabled && options->preinliner.context_cost;
 }
 
-static uint64_t count_contexts(const struct pg_node *node)
-{
-    uint64_t count = node->has_samples;
-    PG_EACH (child, &node->children)
-        count += count_contexts(child->node);
-    return count;
-}
-
-static struct pg_error *finish(struct pg_generator *generator, struct pg_generate_stats *stats)
-{
-    const struct pg_profile *profile = generator->profile;
-    *stats = (struct pg_generate_stats){profile->kind.contexts, generator->options->trim_cold,
-                                        profile->kind.contexts ? count_contexts(&profile->root) : 0,
-                                        generator->probes.undescribed};
-    pg_generator_finish(generator);
-    return pg_generator_take_error(generator);
-}
-
 static struct pg_error *generate(struct pg_generator *generator, struct pg_generate_stats *stats)
 {
     /* Probes and symbols are enough without DWARF, except to size functions for the pre-inliner. */
@@ -77,7 +59,7 @@ static struct pg_error *generate(struct pg_generator *generator, struct pg_gener
     else
         (contexts ? pg_count_context_lines : pg_count_flat_lines)(generator);
     pg_counters_deinit(&generator->counters);
-    return finish(generator, stats);
+    return pg_generator_finish(generator, stats);
 }
 
 static void take_counters(struct pg_generator *generator, struct pg_counters *counters)
@@ -123,7 +105,7 @@ struct pg_error *pg_generate_again(struct pg_binary *binary, const struct pg_gen
         PG_TRY(pg_binary_need_debug(binary));
         PG_TRY(pg_generator_load(&generator, true));
     }
-    return finish(&generator, stats);
+    return pg_generator_finish(&generator, stats);
 }
 
 struct pg_error *pg_generate_text(struct pg_binary *binary, struct pg_counters *counters,

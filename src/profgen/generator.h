@@ -61,4 +61,4 @@ void pg_count_flat_probes(struct pg_generator *generator);
 void pg_count_context_probes(struct pg_generator *generator);
 
 /* finish.c: thresholds, the pre-inliner, trimming and nesting. */
-void pg_generator_finish(struct pg_generator *generator);
+struct pg_error *pg_generator_finish(struct pg_generator *generator, struct pg_generate_stats *stats);

@@ -1,8 +1,12 @@
 #include "profgen/preinliner.h"
 
+#include "base/threads.h"
 #include "profgen/call_order.h"
 #include "profgen/promotion.h"
 #include "profgen/sizes.h"
+
+/* Calls as frequent as this share of all counts get the largest allowance. */
+enum { HOTTEST_CUTOFF = 100000 };
 
 struct candidate {
     struct pg_node *node;
@@ -13,6 +17,12 @@ struct candidate {
 struct preinliner {
     const struct pg_preinliner_options *options;
     struct pg_profile *profile;
+    struct pg_generator *generator;
+    const pg_nodes *nodes;
+    size_t name_count;
+    struct pg_summary *summary;
+    pg_keyeds calls;
+    struct pg_promoter promoter;
     struct pg_sizes sizes;
     uint64_t cold, hottest;
     PG_VEC(struct candidate) heap;
@@ -112,28 +122,51 @@ static void keep_inlined(struct pg_node *node)
     }
 }
 
-void pg_preinline(struct pg_generator *generator, uint64_t cold, uint64_t hottest)
+/* These only read the nodes, and none but the first touches a name. */
+static struct pg_error *prepare(void *context, size_t task)
+{
+    struct preinliner *preinliner = context;
+    if (task == 0 && preinliner->options->context_cost)
+        pg_sizes_init(&preinliner->sizes, preinliner->generator);
+    if (task == 1)
+        pg_summary_of_nodes(preinliner->profile, preinliner->nodes, preinliner->summary);
+    if (task == 2)
+        pg_calls_sum(preinliner->profile, preinliner->nodes, &preinliner->calls);
+    if (task == 3)
+        pg_promoter_init(&preinliner->promoter, preinliner->profile, preinliner->nodes, preinliner->name_count);
+    return NULL;
+}
+
+static void preinliner_deinit(struct preinliner *preinliner)
+{
+    pg_promoter_deinit(&preinliner->promoter);
+    pg_sizes_deinit(&preinliner->sizes);
+    free(preinliner->calls.items);
+    free(preinliner->heap.items);
+}
+
+struct pg_error *pg_preinline(struct pg_generator *generator, const pg_nodes *nodes, struct pg_summary *summary)
 {
     struct pg_profile *profile = generator->profile;
-    struct preinliner preinliner = {
-        .options = &generator->options->preinliner, .profile = profile, .cold = cold, .hottest = hottest};
-    if (preinliner.options->context_cost)
-        pg_sizes_init(&preinliner.sizes, generator);
-    PG_AUTO_FREE pg_nodes nodes = {0};
-    PG_AUTO_FREE pg_u32s order = {0};
-    pg_profile_nodes(profile, &nodes);
-    pg_call_order(profile, &nodes, cold, preinliner.options->sort_cycles, &order);
+    __attribute__((cleanup(preinliner_deinit))) struct preinliner preinliner = {.options =
+                                                                                    &generator->options->preinliner,
+                                                                                .profile = profile,
+                                                                                .generator = generator,
+                                                                                .nodes = nodes,
+                                                                                .name_count = profile->names.all.count,
+                                                                                .summary = summary};
+    PG_TRY(pg_parallel(generator->options->threads, 4, prepare, &preinliner));
+    preinliner.cold = pg_cold_threshold(generator->options, summary);
+    preinliner.hottest = pg_summary_threshold(summary, HOTTEST_CUTOFF);
 
-    struct pg_promoter promoter;
-    pg_promoter_init(&promoter, profile, &nodes);
+    PG_AUTO_FREE pg_u32s order = {0};
+    pg_call_order(&profile->names, &preinliner.calls, preinliner.cold, preinliner.options->sort_cycles, &order);
     PG_EACH (name, &order) {
-        const struct pg_node *base = pg_promote(&promoter, *name);
+        const struct pg_node *base = pg_promote(&preinliner.promoter, *name);
         if (base)
             inline_into(&preinliner, base);
     }
     keep_inlined(&profile->root);
     profile->kind.preinlined = true;
-    pg_promoter_deinit(&promoter);
-    pg_sizes_deinit(&preinliner.sizes);
-    free(preinliner.heap.items);
+    return NULL;
 }

@@ -3,6 +3,13 @@
 #pragma once
 
 #include "profgen/generator.h"
+#include "profile/summary.h"
 
-/* Calls up to `cold` are cold, and those from `hottest` on get the largest allowance. */
-void pg_preinline(struct pg_generator *generator, uint64_t cold, uint64_t hottest);
+/* `nodes` are all of the profile's. Also gives the summary from before its changes, which it needs itself. */
+struct pg_error *pg_preinline(struct pg_generator *generator, const pg_nodes *nodes, struct pg_summary *summary);
+
+static inline uint64_t pg_cold_threshold(const struct pg_generate_options *options, const struct pg_summary *summary)
+{
+    return options->cold_count_given ? options->cold_count
+                                     : pg_summary_threshold(summary, (uint32_t)options->cold_cutoff);
+}

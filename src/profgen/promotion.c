@@ -1,18 +1,19 @@
 #include "profgen/promotion.h"
 
-void pg_promoter_init(struct pg_promoter *promoter, struct pg_profile *profile, const pg_nodes *nodes)
+void pg_promoter_init(struct pg_promoter *promoter, struct pg_profile *profile, const pg_nodes *nodes, size_t names)
 {
     *promoter = (struct pg_promoter){.profile = profile};
-    size_t names = profile->names.all.count;
     uint32_t *starts = promoter->starts = pg_alloc(names + 2, sizeof *starts);
-    PG_EACH (node, nodes)
-        starts[(*node)->name + 2] += (*node)->has_samples;
+    PG_AUTO_FREE uint32_t *name_of = pg_realloc(NULL, nodes->count, sizeof *name_of);
+    for (size_t i = 0; i < nodes->count; i++)
+        name_of[i] = nodes->items[i]->has_samples ? nodes->items[i]->name : 0;
+    for (size_t i = 0; i < nodes->count; i++)
+        starts[name_of[i] + 2]++;
     for (size_t i = 2; i < names + 2; i++)
         starts[i] += starts[i - 1];
-    pg_vec_extend(&promoter->contexts, starts[names + 1]);
-    PG_EACH (node, nodes)
-        if ((*node)->has_samples)
-            promoter->contexts.items[starts[(*node)->name + 1]++] = *node;
+    pg_vec_extend(&promoter->contexts, nodes->count);
+    for (size_t i = 0; i < nodes->count; i++)
+        promoter->contexts.items[starts[name_of[i] + 1]++] = nodes->items[i];
 }
 
 void pg_promoter_deinit(struct pg_promoter *promoter)
@@ -77,6 +78,7 @@ struct pg_node *pg_promote(struct pg_promoter *promoter, uint32_t name)
     struct pg_node *base = pg_node_find(profile, &profile->root, 0, name);
     for (size_t i = promoter->starts[name]; i < promoter->starts[name + 1]; i++) {
         struct pg_node *node = promoter->contexts.items[i];
+        pg_nodes_prefetch(&promoter->contexts, i);
         for (uint32_t heir; node && !node->has_samples;) {
             heir = pg_table_get(&promoter->moved, (uintptr_t)node, 0);
             node = heir ? promoter->heirs.items[heir - 1] : NULL;

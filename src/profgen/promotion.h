@@ -15,7 +15,8 @@ struct pg_promoter {
     pg_nodes heirs;
 };
 
-void pg_promoter_init(struct pg_promoter *promoter, struct pg_profile *profile, const pg_nodes *nodes);
+/* `names` is above every node's name. */
+void pg_promoter_init(struct pg_promoter *promoter, struct pg_profile *profile, const pg_nodes *nodes, size_t names);
 void pg_promoter_deinit(struct pg_promoter *promoter);
 
 /* Returns the base profile, or NULL if the function has none. */

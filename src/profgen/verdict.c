@@ -1,6 +1,7 @@
 #include "profgen/verdict.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "profile/density.h"
 
@@ -41,11 +42,12 @@ struct pg_error *pg_verdict_reach(struct pg_verdict *verdict, const struct pg_pr
         pg_warn(warnings,
                 "the profile of %s is thin: its density is %.1f, below %.1f\nit would optimise better with %.1f times "
                 "the samples; record longer or more often",
-                verdict->binary, density, verdict->density_threshold, verdict->density_threshold / density);
+                verdict->binary, density, verdict->density_threshold,
+                ceil(10 * verdict->density_threshold / density) / 10);
     if (verdict->generated.undescribed_probes)
         pg_warn(warnings,
                 "%" PRIu64 " probes of %s are left out, since their GUIDs have no descriptor\ncheck that the link "
-                           "keeps every object's .pseudo_probe_desc",
+                "keeps every object's .pseudo_probe_desc",
                 verdict->generated.undescribed_probes, verdict->binary);
     return NULL;
 }

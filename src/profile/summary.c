@@ -42,14 +42,15 @@ static void add_function(struct tally *tally, const struct pg_node *node)
     add_body(tally, node);
 }
 
-static void add_contexts(struct tally *tally, struct pg_profile *profile)
+static void add_contexts(struct tally *tally, const pg_nodes *contexts)
 {
     PG_AUTO_PROFILE struct pg_profile merged = {0};
-    PG_AUTO_FREE pg_nodes contexts = {0};
-    pg_profile_nodes(profile, &contexts);
-    PG_EACH (context, &contexts)
-        if ((*context)->has_samples)
-            pg_node_add_lines(&merged, pg_node_child(&merged, &merged.root, 0, (*context)->name), *context, 1);
+    for (size_t i = 0; i < contexts->count; i++) {
+        const struct pg_node *context = contexts->items[i];
+        pg_nodes_prefetch(contexts, i);
+        if (context->has_samples)
+            pg_node_add_lines(&merged, pg_node_child(&merged, &merged.root, 0, context->name), context, 1);
+    }
     PG_EACH (child, &merged.root.children)
         add_function(tally, child->node);
 }
@@ -76,13 +77,13 @@ static void find_cutoffs(const pg_keyeds *ascending, struct pg_summary *summary)
     }
 }
 
-void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret)
+void pg_summary_of_nodes(const struct pg_profile *profile, const pg_nodes *nodes, struct pg_summary *ret)
 {
     *ret = (struct pg_summary){0};
     struct tally tally = {.summary = ret};
     pg_vec_reserve(&tally.frequencies, 1);
     if (profile->kind.contexts)
-        add_contexts(&tally, profile);
+        add_contexts(&tally, nodes);
     else
         PG_EACH (child, &profile->root.children)
             add_function(&tally, child->node);
@@ -90,6 +91,14 @@ void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret)
     find_cutoffs(&tally.frequencies, ret);
     pg_table_deinit(&tally.index);
     free(tally.frequencies.items);
+}
+
+void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret)
+{
+    PG_AUTO_FREE pg_nodes nodes = {0};
+    if (profile->kind.contexts)
+        pg_profile_nodes(profile, &nodes);
+    pg_summary_of_nodes(profile, &nodes, ret);
 }
 
 uint64_t pg_summary_threshold(const struct pg_summary *summary, uint32_t cutoff)

@@ -2,7 +2,6 @@
 
 #include "base/count.h"
 #include "base/threads.h"
-#include "binary/probes.h"
 #include "unwind/diagnosis.h"
 #include "unwind/targets.h"
 
@@ -46,12 +45,20 @@ static struct pg_error *add_sample(struct pg_collection *collection, unsigned wo
     const struct pg_collection_options *options = &collection->options;
     struct pg_target *target = collection->targets[placement.number];
     if (!target->unwinders[worker]) {
-        bool by_probes = !options->dwarf_correlation && pg_probes_file(target->binary);
+        bool by_probes = !options->dwarf_correlation && target->has_probes;
         target->unwinders[worker] =
             pg_unwinder_create(target->binary, batch->has_stacks && !options->ignore_stacks,
                                (by_probes && options->functions_from_symbols) || !target->binary->debug_elf);
     }
-    return pg_unwinder_add(target->unwinders[worker], batch, sample, placement);
+    struct pg_unwinder *unwinder = target->unwinders[worker];
+
+    /* One thread at a time, since two would mostly wait for the same unit. */
+    if (unwinder->walker.fresh.count && options->read_ahead && !atomic_exchange(&target->reading_ahead, true)) {
+        pg_unwinder_read_ahead(unwinder,
+                               unwinder->walker.with_stacks || options->dwarf_correlation || !target->has_probes);
+        target->reading_ahead = false;
+    }
+    return pg_unwinder_add(unwinder, batch, sample, placement);
 }
 
 typedef PG_VEC(struct pg_placement) placements;

@@ -16,6 +16,7 @@ struct pg_collection_options {
     bool all_binaries; /* adds each mapped file that has debug information */
     bool kernel, ignore_build_id, ignore_stacks;
     bool dwarf_correlation, functions_from_symbols;
+    bool read_ahead; /* the debug information of sampled code will be needed */
 
     /* These may be NULL. They are called one at a time. */
     void *context;
@@ -26,6 +27,8 @@ struct pg_collection_options {
 struct pg_target {
     struct pg_binary *binary;
     bool found; /* by all_binaries */
+    bool has_probes;
+    atomic_bool reading_ahead;
 
     /* A doubtful match counts apart from its principal, which takes the counts over if they fit its code. */
     struct pg_target *principal;

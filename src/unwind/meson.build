@@ -8,4 +8,5 @@ sources += files(
     'trie.c',
     'unwinder.c',
     'walker.c',
+    'window.c',
 )

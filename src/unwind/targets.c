@@ -1,6 +1,7 @@
 #include "unwind/targets.h"
 
 #include "base/buffer.h"
+#include "binary/probes.h"
 
 struct pg_error *pg_targets_add(struct pg_collection *collection, struct pg_binary *binary, struct pg_target *principal)
 {
@@ -11,6 +12,7 @@ struct pg_error *pg_targets_add(struct pg_collection *collection, struct pg_bina
     struct pg_target *target = pg_alloc(1, sizeof *target);
     target->binary = binary;
     target->principal = principal;
+    target->has_probes = pg_probes_file(binary);
     target->unwinders =
         (struct pg_unwinder **)pg_alloc(collection->options.recording.threads, sizeof *target->unwinders);
     collection->targets[collection->target_count++] = target;

@@ -1,14 +1,10 @@
 #include "unwind/unwinder.h"
 
 #include "base/count.h"
+#include "binary/body.h"
+#include "unwind/window.h"
 
 #define KERNEL_SPACE (UINT64_C(1) << 63)
-
-/* The part of an image that is the binary's text. */
-struct window {
-    uint64_t start, size;
-    uint32_t first_pc;
-};
 
 struct pg_unwinder *pg_unwinder_create(struct pg_binary *binary, bool with_stacks, bool symbols_are_functions)
 {
@@ -30,20 +26,6 @@ void pg_unwinder_destroy(struct pg_unwinder *unwinder)
     free(unwinder);
 }
 
-static struct window window_of(const struct pg_image *image, struct pg_text text)
-{
-    uint64_t origin = text.base + image->bias, before = origin - image->start, beyond = image->start - origin;
-    if (beyond < text.size)
-        return (struct window){image->start, PG_MIN(image->size, text.size - beyond), (uint32_t)beyond};
-    return (struct window){origin, before < image->size ? PG_MIN(image->size - before, text.size) : 0, 0};
-}
-
-static inline uint32_t pc_in(struct window window, uint64_t address)
-{
-    uint64_t offset = address - window.start;
-    return ((uint32_t)offset + window.first_pc) | -(uint32_t)(offset >= window.size);
-}
-
 static uint32_t pc_among(const struct pg_unwinder *unwinder, struct pg_placement placement, uint64_t address)
 {
     const struct pg_image *image = pg_image_at(placement.images, placement.count, address);
@@ -51,21 +33,19 @@ static uint32_t pc_among(const struct pg_unwinder *unwinder, struct pg_placement
                                                       : PG_EXTERNAL;
 }
 
-/* Returns whether any branch touches the binary. */
-static bool translate_branches(const struct pg_unwinder *unwinder, const struct pg_branch *branches, size_t count,
-                               struct pg_placement placement, uint64_t *ret)
+/* Returns whether any address is in the binary's text. */
+static bool translate(const struct pg_unwinder *unwinder, struct pg_placement placement, const void *addresses,
+                      size_t count, void *ret)
 {
-    uint64_t all = UINT64_MAX;
-    if (placement.count == 1) {
-        struct window window = window_of(placement.images, unwinder->binary->text);
-        for (size_t i = 0; i < count; i++)
-            all &= ret[i] = pg_pack(pc_in(window, branches[i].from), pc_in(window, branches[i].to));
-    } else {
-        for (size_t i = 0; i < count; i++)
-            all &= ret[i] =
-                pg_pack(pc_among(unwinder, placement, branches[i].from), pc_among(unwinder, placement, branches[i].to));
+    if (placement.count == 1)
+        return pg_window_translate(pg_window_of(placement.images, unwinder->binary->text), addresses, count, ret);
+    bool inside = false;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t pc = pc_among(unwinder, placement, ((const uint64_t *)addresses)[i]);
+        memcpy((uint32_t *)ret + i, &pc, sizeof pc);
+        inside |= pc != PG_EXTERNAL;
     }
-    return all != UINT64_MAX;
+    return inside;
 }
 
 static void translate_frames(struct pg_unwinder *unwinder, const struct pg_batch *batch, const struct pg_sample *sample,
@@ -74,17 +54,10 @@ static void translate_frames(struct pg_unwinder *unwinder, const struct pg_batch
     const uint64_t *frames = batch->frames.items + sample->first_frame;
     pg_vec_reserve(&unwinder->frames, sample->frame_count);
     unwinder->frames.count = sample->frame_count;
-    uint32_t *pcs = unwinder->frames.items;
-    if (placement.count == 1 && !batch->frames_are_offsets) {
-        struct window window = window_of(placement.images, unwinder->binary->text);
-        for (size_t i = 0; i < sample->frame_count; i++)
-            pcs[i] = pc_in(window, frames[i]);
-        return;
-    }
-    for (size_t i = 0; i < sample->frame_count; i++)
-        pcs[i] = batch->frames_are_offsets && frames[i] < KERNEL_SPACE
-                     ? pg_binary_pc_of_offset(unwinder->binary, frames[i])
-                     : pc_among(unwinder, placement, frames[i]);
+    translate(unwinder, placement, frames, sample->frame_count, unwinder->frames.items);
+    for (size_t i = 0; batch->frames_are_offsets && i < sample->frame_count; i++)
+        if (frames[i] < KERNEL_SPACE)
+            unwinder->frames.items[i] = pg_binary_pc_of_offset(unwinder->binary, frames[i]);
 }
 
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
@@ -93,15 +66,15 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
     struct pg_walker *walker = &unwinder->walker;
     struct pg_unwind_stats *stats = &unwinder->stats;
     uint64_t *branches = pg_walker_room(walker, sample->branch_count);
-    if (!sample->repeats || !translate_branches(unwinder, batch->branches.items + sample->first_branch,
-                                                sample->branch_count, placement, branches))
+    if (!sample->repeats || !translate(unwinder, placement, batch->branches.items + sample->first_branch,
+                                       2 * (size_t)sample->branch_count, branches))
         return NULL;
 
     uint32_t callers = 0;
     if (batch->has_stacks && sample->frame_count) {
         translate_frames(unwinder, batch, sample, placement);
         /* An offset names no file, but the newest branch tells whose the leaf is. */
-        if (batch->frames_are_offsets && (uint32_t)branches[0] == PG_EXTERNAL)
+        if (batch->frames_are_offsets && branches[0] >> 32 == PG_EXTERNAL)
             unwinder->frames.items[0] = PG_EXTERNAL;
         uint32_t leaf = unwinder->frames.items[0];
         bool unsafe;
@@ -122,6 +95,17 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
     pg_count_add(&stats->used, sample->repeats);
     pg_walker_add(walker, sample->branch_count, callers, sample->repeats);
     return NULL;
+}
+
+void pg_unwinder_read_ahead(struct pg_unwinder *unwinder, bool bodies)
+{
+    struct pg_debug *debug = unwinder->binary->debug;
+    PG_EACH (pc, &unwinder->walker.fresh) {
+        struct pg_extent *extent;
+        const struct pg_body *body;
+        pg_error_destroy(bodies ? pg_body_at(debug, *pc, &body) : pg_debug_extent_at(debug, *pc, &extent));
+    }
+    unwinder->walker.fresh.count = 0;
 }
 
 void pg_unwinder_finish(struct pg_unwinder *unwinder)

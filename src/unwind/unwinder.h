@@ -34,6 +34,10 @@ void pg_unwinder_destroy(struct pg_unwinder *unwinder);
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
                                  const struct pg_sample *sample, struct pg_placement placement);
 
+/* Reads the debug information of the code that was sampled since the last call, so that less of that is left for when
+ * only one thread works. An error comes up again when the information is needed. */
+void pg_unwinder_read_ahead(struct pg_unwinder *unwinder, bool bodies);
+
 /* Fills the counters and completes the stats. */
 void pg_unwinder_finish(struct pg_unwinder *unwinder);
 

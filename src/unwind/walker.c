@@ -9,6 +9,10 @@
 
 enum { FIRST_BITS = 8, SPARSE_BELOW = 1 << 16, FALLS_THROUGH = 1, BOGUS = 2 };
 
+/* Each is the other's inverse, modulo 2^64. */
+#define SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)
+#define UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
+
 /* A step, with PG_EXTERNAL for what is no instruction. */
 struct move {
     uint32_t callers, from, to, range_end;
@@ -33,16 +37,28 @@ void pg_walker_deinit(struct pg_walker *walker)
 {
     pg_trie_deinit(&walker->stacks);
     pg_table_deinit(&walker->range_verdicts);
+    pg_table_deinit(&walker->targets);
     pg_dense_free(walker->steps, walker->step_capacity * sizeof *walker->steps);
     free(walker->branches.items);
+    free(walker->fresh.items);
     *walker = (struct pg_walker){0};
+}
+
+static uint64_t state_of(uint32_t callers, uint32_t source)
+{
+    return ~pg_pack(callers, source) * SCRAMBLE;
+}
+
+static uint32_t callers_of(uint64_t state)
+{
+    return (uint32_t)(~(state * UNSCRAMBLE) >> 32);
 }
 
 static struct move move_of(const struct pg_walker *walker, uint64_t state, uint64_t branch)
 {
-    uint32_t from = (uint32_t)(branch >> 32), to = (uint32_t)branch;
-    return (struct move){(uint32_t)(state >> 32), pg_code_flow(walker->code, from) ? from : PG_EXTERNAL,
-                         pg_code_flow(walker->code, to) ? to : PG_EXTERNAL, (uint32_t)state};
+    uint32_t from = (uint32_t)branch, to = (uint32_t)(branch >> 32);
+    return (struct move){callers_of(state), pg_code_flow(walker->code, from) ? from : PG_EXTERNAL,
+                         pg_code_flow(walker->code, to) ? to : PG_EXTERNAL, (uint32_t)~(state * UNSCRAMBLE)};
 }
 
 static bool has_range(struct move move)
@@ -88,19 +104,23 @@ static uint64_t next_state(struct pg_walker *walker, uint64_t state, uint64_t br
     struct move move = move_of(walker, state, branch);
     if (move.from == PG_EXTERNAL && move.to == PG_EXTERNAL)
         return state;
-    return pg_pack(walker->with_stacks ? unwind(walker, move) : 0, move.from);
+    if (move.to != PG_EXTERNAL && !pg_table_get(&walker->targets, move.to, 0)) {
+        pg_table_put(&walker->targets, move.to, 0, 1);
+        pg_vec_push(&walker->fresh, move.to);
+    }
+    return state_of(walker->with_stacks ? unwind(walker, move) : 0, move.from);
 }
 
 static inline uint64_t hash_of(uint64_t state, uint64_t branch)
 {
-    return (branch ^ state * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
+    return (branch ^ state) * 0xc2b2ae3d27d4eb4f;
 }
 
 static inline struct pg_walk_step *probe(const struct pg_walker *walker, uint64_t state, uint64_t branch)
 {
     for (size_t at = hash_of(state, branch) >> walker->shift;; at = (at + 1) & (walker->step_capacity - 1)) {
         struct pg_walk_step *step = &walker->steps[at];
-        if (!step->count || (step->state == state && step->branch == branch))
+        if (!step->state || (step->state == state && step->branch == branch))
             return step;
     }
 }
@@ -111,7 +131,7 @@ static void grow(struct pg_walker *walker)
     size_t capacity = walker->step_capacity;
     allocate_steps(walker, 64 - walker->shift + (capacity < SPARSE_BELOW ? 2 : 1));
     for (size_t i = 0; i < capacity; i++)
-        if (old[i].count)
+        if (old[i].state)
             *probe(walker, old[i].state, old[i].branch) = old[i];
     pg_dense_free(old, capacity * sizeof *old);
 }
@@ -119,51 +139,88 @@ static void grow(struct pg_walker *walker)
 __attribute__((noinline)) static struct pg_walk_step *find_step(struct pg_walker *walker, uint64_t state,
                                                                 uint64_t branch)
 {
-    struct pg_walk_step *step = probe(walker, state, branch);
-    if (step->count)
-        return step;
-    if (++walker->step_count > walker->step_capacity / (walker->step_capacity <= SPARSE_BELOW ? 4 : 2)) {
-        grow(walker);
-        step = probe(walker, state, branch);
+    struct pg_walk_step *step = probe(walker, state, branch),
+                        *home = &walker->steps[hash_of(state, branch) >> walker->shift];
+    if (step->state && step->count > home->count) {
+        /* The more frequent step gets the slot that is tried first. */
+        struct pg_walk_step rarer = *home;
+        *home = *step;
+        *step = rarer;
+        return home;
     }
+    if (step->state)
+        return step;
+    walker->step_count++;
     *step = (struct pg_walk_step){state, branch, 0, next_state(walker, state, branch)};
     return step;
+}
+
+static inline struct pg_walk_step *fetch_home(struct pg_walk_step *steps, unsigned shift, uint64_t state,
+                                              uint64_t branch)
+{
+    struct pg_walk_step *step = &steps[hash_of(state, branch) >> shift];
+    __builtin_prefetch(step, 1);
+    return step;
+}
+
+/* Takes every lane `depth` steps on. The table may not grow meanwhile. */
+static void advance(struct pg_walker *walker, size_t depth)
+{
+    struct {
+        uint64_t state, repeats;
+        const uint64_t *branches;
+        struct pg_walk_step *home;
+    } fronts[PG_LANES], *end = fronts + walker->lane_count;
+    struct pg_walk_step *steps = walker->steps;
+    unsigned shift = walker->shift;
+    for (size_t i = 0; i < walker->lane_count; i++) {
+        const struct pg_lane *lane = &walker->lanes[i];
+        const uint64_t *branches = walker->branches.items + lane->first;
+        fronts[i] = (__typeof__(*fronts)){lane->state, lane->repeats, branches,
+                                          fetch_home(steps, shift, lane->state, *branches)};
+    }
+    for (size_t at = 0; at < depth; at++) {
+        for (__typeof__(end) front = fronts; front < end; front++) {
+            struct pg_walk_step *step = front->home;
+            const uint64_t *branch = front->branches + at;
+            if (__builtin_expect(step->state != front->state || step->branch != branch[0], 0))
+                step = find_step(walker, front->state, branch[0]);
+            uint64_t state = step->next_state, next = branch[1], count = step->count;
+            pg_count_add(&count, front->repeats);
+            step->count = count;
+            front->state = state;
+            front->home = fetch_home(steps, shift, state, next);
+        }
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < walker->lane_count; i++) {
+        struct pg_lane lane = walker->lanes[i];
+        walker->lanes[kept] = (struct pg_lane){fronts[i].state, lane.repeats, lane.first + depth, lane.count - depth};
+        kept += lane.count > depth;
+    }
+    walker->lane_count = kept;
 }
 
 static void walk_lanes(struct pg_walker *walker)
 {
     /* Looking ahead reads one branch past a lane's end. */
     *pg_walker_room(walker, 1) = 0;
-    uint64_t hashes[PG_LANES];
-    size_t longest = 0, lanes = walker->lane_count;
-    for (size_t i = 0; i < lanes; i++) {
-        hashes[i] = hash_of(walker->lanes[i].state, walker->branches.items[walker->lanes[i].first]);
-        __builtin_prefetch(&walker->steps[hashes[i] >> walker->shift]);
-        longest = PG_MAX(longest, walker->lanes[i].count);
+    while (walker->step_count + walker->branches.count >=
+           walker->step_capacity / (walker->step_capacity < SPARSE_BELOW ? 4 : 2))
+        grow(walker);
+    while (walker->lane_count) {
+        size_t shortest = SIZE_MAX;
+        for (size_t i = 0; i < walker->lane_count; i++)
+            shortest = PG_MIN(shortest, walker->lanes[i].count);
+        advance(walker, shortest);
     }
-    for (size_t depth = 0; depth < longest; depth++) {
-        const uint64_t *branches = walker->branches.items + depth;
-        for (size_t i = 0; i < lanes; i++) {
-            struct pg_lane *lane = &walker->lanes[i];
-            if (depth >= lane->count)
-                continue;
-            uint64_t branch = branches[lane->first];
-            struct pg_walk_step *step = &walker->steps[hashes[i] >> walker->shift];
-            if (__builtin_expect(step->state != lane->state || step->branch != branch || !step->count, 0))
-                step = find_step(walker, lane->state, branch);
-            pg_count_add(&step->count, lane->repeats);
-            lane->state = step->next_state;
-            hashes[i] = hash_of(lane->state, branches[lane->first + 1]);
-            __builtin_prefetch(&walker->steps[hashes[i] >> walker->shift]);
-        }
-    }
-    walker->lane_count = walker->branches.count = 0;
+    walker->branches.count = 0;
 }
 
 void pg_walker_add(struct pg_walker *walker, size_t count, uint32_t callers, uint64_t repeats)
 {
     walker->lanes[walker->lane_count++] =
-        (struct pg_lane){pg_pack(callers, NO_BRANCH), repeats, walker->branches.count, count};
+        (struct pg_lane){state_of(callers, NO_BRANCH), repeats, walker->branches.count, count};
     walker->branches.count += count;
     if (walker->lane_count == PG_LANES)
         walk_lanes(walker);
@@ -185,8 +242,8 @@ static uint32_t *contexts_of_stacks(const struct pg_trie *stacks, struct pg_trie
 
 static void judge_branch(const struct pg_walker *walker, const struct pg_walk_step *step, struct pg_walk_stats *stats)
 {
-    uint8_t from = pg_code_mark(walker->code, (uint32_t)(step->branch >> 32)),
-            to = pg_code_mark(walker->code, (uint32_t)step->branch);
+    uint8_t from = pg_code_mark(walker->code, (uint32_t)step->branch),
+            to = pg_code_mark(walker->code, (uint32_t)(step->branch >> 32));
     if (from == PG_MARK_OUTSIDE && to == PG_MARK_OUTSIDE)
         return;
     pg_count_add(&stats->branches, step->count);
@@ -195,9 +252,9 @@ static void judge_branch(const struct pg_walker *walker, const struct pg_walk_st
     bool plain = from >> PG_MARK_FLOW_SHIFT == PG_FLOW_PLAIN && to != PG_MARK_OUTSIDE;
     if (plain || from == PG_MARK_INSIDE || to == PG_MARK_INSIDE)
         pg_count_add(&stats->misplaced, step->count);
-    if (from >> PG_MARK_FLOW_SHIFT == PG_FLOW_CALL && step->next_state >> 32 != walker->lost_stack) {
+    if (from >> PG_MARK_FLOW_SHIFT == PG_FLOW_CALL && callers_of(step->next_state) != walker->lost_stack) {
         pg_count_add(&stats->calls, step->count);
-        if (step->next_state >> 32 == step->state >> 32)
+        if (callers_of(step->next_state) == callers_of(step->state))
             pg_count_add(&stats->unmatched_calls, step->count);
     }
 }
@@ -209,13 +266,13 @@ void pg_walker_finish(struct pg_walker *walker, struct pg_counters *ret, struct 
     pg_vec_reserve(&ret->ranges.added, walker->step_count);
     pg_vec_reserve(&ret->branches.added, walker->step_count);
     for (const struct pg_walk_step *step = walker->steps; step < walker->steps + walker->step_capacity; step++) {
-        if (!step->count)
+        if (!step->state)
             continue;
         judge_branch(walker, step, stats);
         struct move move = move_of(walker, step->state, step->branch);
         if (move.to == PG_EXTERNAL)
             continue;
-        uint32_t after = (uint32_t)(step->next_state >> 32);
+        uint32_t after = callers_of(step->next_state);
         pg_tally_add(&ret->branches, move.from == PG_EXTERNAL ? 0 : contexts[after], move.from, move.to, step->count);
         if (!has_range(move))
             continue;

@@ -10,10 +10,10 @@
 /* Samples that are walked side by side, so that their lookups wait for memory together. */
 enum { PG_LANES = 16 };
 
+/* States are stored scrambled, which saves the walk a multiplication. */
 struct pg_walk_step {
-    uint64_t state, branch;
-    uint64_t count; /* 0 in a free slot */
-    uint64_t next_state;
+    uint64_t state; /* 0 in a free slot */
+    uint64_t branch, count, next_state;
 };
 
 struct pg_lane {
@@ -33,20 +33,21 @@ struct pg_walker {
     bool with_stacks;
     struct pg_trie stacks; /* of the pcs of calls; PG_EXTERNAL stands for frames in other binaries */
     uint32_t lost_stack;
-    struct pg_table range_verdicts;
+    struct pg_table range_verdicts, targets;
     struct pg_walk_step *steps;
     size_t step_count, step_capacity;
     unsigned shift;
     struct pg_lane lanes[PG_LANES];
     size_t lane_count;
     pg_u64s branches;
+    pg_u32s fresh; /* the targets that were first seen since the owner emptied this */
 };
 
 /* Fills a zeroed walker. */
 void pg_walker_init(struct pg_walker *walker, const struct pg_code *code, bool with_stacks);
 void pg_walker_deinit(struct pg_walker *walker);
 
-/* Room for the next sample's branches, each as pg_pack(from, to) with PG_EXTERNAL outside the binary's text. */
+/* Room for the next sample's branches, each as pg_pack(to, from) with PG_EXTERNAL outside the binary's text. */
 static inline uint64_t *pg_walker_room(struct pg_walker *walker, size_t count)
 {
     pg_vec_reserve(&walker->branches, walker->branches.count + count);

@@ -4,7 +4,7 @@ import re
 from support import BUILD, TESTS, Case, build, run
 
 FLOWS = [("call", r"l?call"), ("return", r"l?ret|iret|sysret"), ("indirect", r"l?jmp\w*\s+\*"), ("jump", r"jmp"),
-         ("conditional", r"j|loop|xbegin")]
+         ("conditional", r"j|loop")]
 
 
 def flow_of(text):

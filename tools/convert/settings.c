@@ -187,6 +187,7 @@ struct pg_error *settings_read(struct settings *settings, char **words)
     if (settings->write.format == PG_FORMAT_GCC)
         collection->ignore_stacks = generate->dwarf_correlation = generate->for_gcc = true;
     collection->recording.threads = generate->threads;
+    collection->read_ahead = !settings->skip_symbolization;
     collection->dwarf_correlation = generate->dwarf_correlation;
     collection->functions_from_symbols = generate->functions_from_symbols;
     settings->listing.functions = settings->listed_functions.items;
