@@ -10,11 +10,6 @@
 
 enum { ALARM = SIGURG, PATIENCE = 5 * PG_MILLISECOND };
 
-static bool attach(pid_t tid)
-{
-    return ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC) == 0;
-}
-
 /* Returning would not do: the kernel restarts this call whatever the handler's flags say. */
 static void abandon(int number, siginfo_t *info, void *context)
 {
@@ -40,7 +35,7 @@ static int attach_impatiently(pid_t tid)
     volatile int result = ETIMEDOUT;
     if (!sigsetjmp(escape, 0)) {
         timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = PATIENCE}, NULL);
-        result = attach(tid) ? 0 : errno;
+        result = ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC) == 0 ? 0 : errno;
         timer_settime(timer, 0, &(struct itimerspec){0}, NULL);
     }
     timer_delete(timer);
@@ -50,9 +45,9 @@ static int attach_impatiently(pid_t tid)
 }
 
 /* If the interrupt finds no such thread, it has just called exec, and stops for that under its leader's id. */
-bool pg_seize(pid_t tid, bool impatient)
+bool pg_seize(pid_t tid)
 {
-    int number = impatient ? attach_impatiently(tid) : attach(tid) ? 0 : errno;
+    int number = attach_impatiently(tid);
     if (number == 0 || number == ETIMEDOUT) /* the alarm may have come just after success */
         number = ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0 ? 0 : number;
     errno = number;

@@ -5,5 +5,5 @@
 #include <sys/types.h>
 
 /* Attaching waits for an exec in the thread's process, and an exec waits for us to collect the traced threads that it
- * kills. So while other threads are attached, pass `impatient`, which gives up after a moment. Sets errno if false. */
-bool pg_seize(pid_t tid, bool impatient);
+ * kills. So this gives up after a moment. Sets errno if it returns false. */
+bool pg_seize(pid_t tid);

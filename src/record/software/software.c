@@ -147,7 +147,7 @@ static void tick(struct software *software)
         if (hold_of(software, thread->tid) || !pg_family_look_at(&software->family, thread) || thread->credit < period)
             continue;
         thread->credit -= period;
-        if (pg_seize(thread->tid, software->holds.count)) {
+        if (pg_seize(thread->tid)) {
             pg_vec_push(&software->holds, (struct hold){.tid = thread->tid, .since = pg_now()});
             collect_until(software, thread->tid, pg_now() + STOP_PATIENCE);
         } else if (errno == EPERM && pg_family_look_at(&software->family, thread)) {
