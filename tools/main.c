@@ -1,4 +1,5 @@
 /* Chooses the command. Without a command's name, profgen converts, as llvm-profgen does. */
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -38,6 +39,11 @@ static void survive(int number)
 
 int main(int argc, char **argv)
 {
+    /* Handing memory back to the kernel, only to fault it in again, costs a short run a tenth of its time. */
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_TOP_PAD, 4 << 20);
+
     static char line[BUFSIZ];
     setvbuf(stderr, line, _IOLBF, sizeof line);
     const int write_signals[] = {SIGPIPE, SIGXFSZ};

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, DENSE_MINIMUM = HUGE_PAGE / 4 };
+enum { HUGE_PAGE = 2 << 20, DENSE_MINIMUM = HUGE_PAGE / 4, SPARSE_MINIMUM = 2 << 20 };
 
 static _Thread_local jmp_buf *innermost_guard;
 
@@ -58,11 +58,23 @@ char *pg_format(const char *format, ...)
     return checked(length < 0 ? NULL : text);
 }
 
-void *pg_sparse_alloc(size_t size)
+static void *map_pages(size_t size)
 {
     void *pages =
         mmap(NULL, PG_MAX(size, 1), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return checked(pages == MAP_FAILED ? NULL : pages);
+}
+
+/* A page that is read before it is written faults twice, and the second fault interrupts the other threads. */
+static void *populated(void *pages, size_t size)
+{
+    madvise(pages, size, MADV_POPULATE_WRITE);
+    return pages;
+}
+
+void *pg_sparse_alloc(size_t size)
+{
+    return size <= SPARSE_MINIMUM ? populated(map_pages(size), size) : map_pages(size);
 }
 
 void pg_sparse_free(void *pages, size_t size)
@@ -81,13 +93,13 @@ void *pg_dense_alloc(size_t size)
     if (size < DENSE_MINIMUM)
         return pg_alloc(size, 1);
     size = whole_huge_pages(size);
-    char *pages = pg_sparse_alloc(size + HUGE_PAGE);
+    char *pages = map_pages(size + HUGE_PAGE);
     size_t lead = whole_huge_pages((uintptr_t)pages) - (uintptr_t)pages;
     if (lead)
         munmap(pages, lead);
     munmap(pages + lead + size, HUGE_PAGE - lead);
     madvise(pages + lead, size, MADV_HUGEPAGE);
-    return pages + lead;
+    return populated(pages + lead, size);
 }
 
 void pg_dense_free(void *memory, size_t size)

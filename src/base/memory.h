@@ -20,7 +20,7 @@ __attribute__((returns_nonnull)) void *pg_alloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *pg_realloc(void *old, size_t count, size_t size);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *pg_format(const char *format, ...);
 
-/* Zeroed address space that costs memory only where it is written. */
+/* Zeroed address space that costs memory only where it is written, if it is large. */
 void *pg_sparse_alloc(size_t size);
 void pg_sparse_free(void *pages, size_t size);
 

@@ -144,6 +144,13 @@ static void order_by_pc(struct pg_probes *probes, const struct pg_code *code)
             pg_vec_push(&probes->by_pc, (struct pg_keyed){probe->pc, i});
     }
     pg_sort_keyed(probes->by_pc.items, probes->by_pc.count);
+    while (code->size >> probes->shift > probes->by_pc.count + 1024)
+        probes->shift++;
+    pg_vec_extend(&probes->buckets, (size_t)(code->size >> probes->shift) + 2);
+    PG_EACH (probe, &probes->by_pc)
+        probes->buckets.items[(probe->key >> probes->shift) + 1]++;
+    for (size_t i = 1; i < probes->buckets.count; i++)
+        probes->buckets.items[i] += probes->buckets.items[i - 1];
 }
 
 static struct pg_error *damaged(const struct pg_elf *elf, const char *section)
@@ -179,13 +186,17 @@ void pg_probes_deinit(struct pg_probes *probes)
     free(probes->owners.items);
     free(probes->all.items);
     free(probes->by_pc.items);
+    free(probes->buckets.items);
 }
 
 size_t pg_probes_from(const struct pg_probes *probes, uint32_t pc)
 {
-    size_t at;
-    PG_PARTITION(at, probes->by_pc.count, probes->by_pc.items[at].key < pc);
-    return at;
+    size_t bucket = pc >> probes->shift, at;
+    if (bucket + 1 >= probes->buckets.count)
+        return probes->by_pc.count;
+    size_t first = probes->buckets.items[bucket];
+    PG_PARTITION(at, probes->buckets.items[bucket + 1] - first, probes->by_pc.items[first + at].key < pc);
+    return first + at;
 }
 
 const struct pg_probe *pg_probes_call_at(const struct pg_probes *probes, uint32_t pc)

@@ -26,7 +26,9 @@ struct pg_probes {
     PG_VEC(struct pg_probe_owner) owners;
     PG_VEC(struct pg_probe) all; /* in the order of the section */
     pg_keyeds by_pc;             /* indexes into `all`, without the probes of unknown places or functions */
-    uint64_t undescribed;        /* probes that are left out because a GUID has no descriptor */
+    pg_u32s buckets;             /* where in by_pc each multiple of 1 << shift starts */
+    unsigned shift;
+    uint64_t undescribed; /* probes that are left out because a GUID has no descriptor */
 };
 
 /* The file that has both probe sections: the binary or its debug file. Otherwise NULL. */

@@ -59,10 +59,13 @@ void pg_count_flat_probes(struct pg_generator *generator)
     pg_flat_profile_total(profile, generator->options->update_totals);
 }
 
-struct owner_node {
+struct known_context {
     struct pg_node *node;
-    uint32_t stamp;
-    bool filled;
+    uint32_t filled_from; /* the last owner that gave it zeros, plus one */
+};
+
+struct known_owner {
+    uint32_t stamp, context;
 };
 
 struct counting {
@@ -71,8 +74,8 @@ struct counting {
     struct pg_trie contexts;
     struct pg_context_builder builder;
     struct pg_node_map map;
-    struct owner_node *by_owner;
-    struct pg_table filled;      /* nodes and owners */
+    struct known_owner *by_owner;
+    PG_VEC(struct known_context) by_context;
     struct pg_table call_stacks; /* from a call's pc to its inline stack, plus one */
     pg_u32s jumps;
 
@@ -128,7 +131,7 @@ static void add_tail_calls(struct counting *counting, uint32_t path)
         add_call(counting, *jump);
 }
 
-static struct owner_node *context_of(struct counting *counting, const struct pg_probe *probe)
+static struct known_context *context_of(struct counting *counting, const struct pg_probe *probe)
 {
     uint32_t path = tail_path_to(counting, probe->pc);
     if (!counting->begun || path != counting->tail_path) {
@@ -137,32 +140,36 @@ static struct owner_node *context_of(struct counting *counting, const struct pg_
         counting->tail_path = path;
         counting->begun = true;
     }
-    struct owner_node *known = &counting->by_owner[probe->owner];
-    if (known->stamp != counting->builder.stamp) {
-        const struct pg_probe_owner *owner = &counting->generator->probes.owners.items[probe->owner];
-        struct pg_place place = pg_probe_place(counting->generator, probe);
-        struct pg_node *node =
-            pg_node_below(&counting->map, pg_context_of(&counting->builder, place.callers), place.name);
-        node->has_samples = true;
-        node->checksum = owner->checksum;
-        node->attributes |= owner->parent != PG_NO_OWNER ? PG_WAS_INLINED : 0;
-        *known = (struct owner_node){node, counting->builder.stamp, false};
-    }
-    return known;
+    struct known_owner *known = &counting->by_owner[probe->owner];
+    if (known->stamp == counting->builder.stamp)
+        return &counting->by_context.items[known->context];
+
+    const struct pg_probe_owner *owner = &counting->generator->probes.owners.items[probe->owner];
+    uint32_t callers = pg_context_of(&counting->builder, counting->generator->owner_callers.items[probe->owner]);
+    uint32_t id =
+        pg_trie_child(&counting->contexts, callers, pg_frame_id(&counting->generator->frames, owner->name, 0));
+    *known = (struct known_owner){counting->builder.stamp, id};
+    pg_vec_extend(&counting->by_context, id + (size_t)1);
+    struct known_context *context = &counting->by_context.items[id];
+    if (!context->node)
+        context->node = pg_node_below(&counting->map, callers, owner->name);
+    context->node->has_samples = true;
+    context->node->checksum = owner->checksum;
+    context->node->attributes |= owner->parent != PG_NO_OWNER ? PG_WAS_INLINED : 0;
+    return context;
 }
 
 /* A zero tells the compiler that a probe's code exists and did not run. */
-static void fill_zeros(struct counting *counting, struct pg_node *node, uint32_t index)
+static void fill_zeros(struct counting *counting, struct known_context *context, uint32_t index)
 {
     const struct pg_probes *probes = &counting->generator->probes;
     const struct pg_probe_owner *owner = &probes->owners.items[index];
-    if (pg_table_get(&counting->filled, (uintptr_t)node, index))
-        return;
-    pg_table_put(&counting->filled, (uintptr_t)node, index, 1);
-    if (!node->lines.count)
-        pg_node_reserve_lines(counting->generator->profile, node, owner->probe_count);
+    struct pg_profile *profile = counting->generator->profile;
+    if (!context->node->lines.count)
+        pg_node_reserve_lines(profile, context->node, owner->probe_count);
     for (uint32_t i = 0; i < owner->probe_count; i++)
-        pg_node_line(counting->generator->profile, node, location_of(&probes->all.items[owner->first_probe + i]));
+        pg_node_line(profile, context->node, location_of(&probes->all.items[owner->first_probe + i]));
+    context->filled_from = index + 1;
 }
 
 static void add_to_line(struct pg_profile *profile, struct pg_node *node, pg_location location, uint64_t count)
@@ -174,11 +181,10 @@ static void add_to_line(struct pg_profile *profile, struct pg_node *node, pg_loc
 static void count_block(struct counting *counting, const struct pg_probe *probe, uint64_t count)
 {
     struct pg_profile *profile = counting->generator->profile;
-    struct owner_node *known = context_of(counting, probe);
-    struct pg_node *node = known->node, *caller = node->parent;
-    if (!known->filled)
-        fill_zeros(counting, node, probe->owner);
-    known->filled = true;
+    struct known_context *context = context_of(counting, probe);
+    struct pg_node *node = context->node, *caller = node->parent;
+    if (context->filled_from != probe->owner + 1)
+        fill_zeros(counting, context, probe->owner);
     add_to_line(profile, node, location_of(probe), count);
     if (probe->index != ENTRY_PROBE)
         return;
@@ -256,7 +262,7 @@ void pg_count_context_probes(struct pg_generator *generator)
     pg_context_builder_deinit(&counting.builder);
     free((void *)counting.map.nodes.items);
     free(counting.by_owner);
-    pg_table_deinit(&counting.filled);
+    free(counting.by_context.items);
     pg_table_deinit(&counting.call_stacks);
     free(counting.jumps.items);
 }

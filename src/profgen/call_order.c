@@ -35,21 +35,28 @@ static bool name_before(const struct vertex *a, const struct vertex *b, const vo
 
 PG_DEFINE_SORT(sort_vertices, struct vertex, name_before)
 
-void pg_calls_sum(const struct pg_profile *profile, const pg_nodes *nodes, pg_keyeds *ret)
+static void sum_below(const struct pg_profile *profile, const struct pg_node *caller, struct pg_table *numbers,
+                      pg_keyeds *ret)
 {
-    struct pg_table numbers = {0};
-    for (size_t i = 0; i < nodes->count; i++) {
-        const struct pg_node *node = nodes->items[i];
-        pg_nodes_prefetch(nodes, i);
-        uint64_t key = pg_pack(node->parent->name, node->name);
-        uint32_t number = pg_table_get(&numbers, key, 0);
+    PG_EACH (child, &caller->children) {
+        const struct pg_node *node = child->node;
+        uint64_t key = pg_pack(caller->name, node->name);
+        uint32_t number = pg_table_get(numbers, key, 0);
         if (!number) {
             pg_vec_push(ret, (struct pg_keyed){key, 0});
-            pg_table_put(&numbers, key, 0, number = (uint32_t)ret->count);
+            number = (uint32_t)ret->count;
+            pg_table_put(numbers, key, 0, number);
         }
-        if (node->has_samples && node->parent->has_samples)
+        if (node->has_samples && caller->has_samples)
             pg_count_add(&ret->items[number - 1].value, pg_call_count(profile, node));
+        sum_below(profile, node, numbers, ret);
     }
+}
+
+void pg_calls_sum(const struct pg_profile *profile, pg_keyeds *ret)
+{
+    struct pg_table numbers = {0};
+    sum_below(profile, &profile->root, &numbers, ret);
     pg_table_deinit(&numbers);
 }
 

@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 
 /* Sums the calls between all nodes of a context trie, keyed by the names of caller and callee. The root's name is 0. */
-void pg_calls_sum(const struct pg_profile *profile, const pg_nodes *nodes, pg_keyeds *ret);
+void pg_calls_sum(const struct pg_profile *profile, pg_keyeds *ret);
 
 /* Calls no more frequent than `cold` are left out, unless it is 0. With `sort_cycles`, the functions of a cycle are
  * ordered by their most frequent calls. Appends names. */

@@ -71,18 +71,24 @@ static void mark_preinlined(struct pg_node *node)
     }
 }
 
+static uint64_t count_contexts(const struct pg_node *node)
+{
+    uint64_t count = node->has_samples;
+    PG_EACH (child, &node->children)
+        count += count_contexts(child->node);
+    return count;
+}
+
 static struct pg_error *finish_contexts(struct pg_generator *generator, uint64_t *contexts)
 {
     const struct pg_generate_options *options = generator->options;
     struct pg_summary summary;
-    PG_AUTO_FREE pg_nodes nodes = {0};
-    pg_profile_nodes(generator->profile, &nodes);
-    PG_EACH (node, &nodes)
-        *contexts += (*node)->has_samples;
-    if (options->preinliner.enabled)
-        PG_TRY(pg_preinline(generator, &nodes, &summary));
-    else
-        pg_summary_of_nodes(generator->profile, &nodes, &summary);
+    if (options->preinliner.enabled) {
+        PG_TRY(pg_preinline(generator, &summary, contexts));
+    } else {
+        pg_summary_of(generator->profile, &summary);
+        *contexts = count_contexts(&generator->profile->root);
+    }
 
     /* llvm-profgen takes every context that is not hot for cold. */
     treat_cold_contexts(generator, options->hot_count_given

@@ -18,8 +18,6 @@ struct preinliner {
     const struct pg_preinliner_options *options;
     struct pg_profile *profile;
     struct pg_generator *generator;
-    const pg_nodes *nodes;
-    size_t name_count;
     struct pg_summary *summary;
     pg_keyeds calls;
     struct pg_promoter promoter;
@@ -129,11 +127,11 @@ static struct pg_error *prepare(void *context, size_t task)
     if (task == 0 && preinliner->options->context_cost)
         pg_sizes_init(&preinliner->sizes, preinliner->generator);
     if (task == 1)
-        pg_summary_of_nodes(preinliner->profile, preinliner->nodes, preinliner->summary);
+        pg_summary_of_sorted(preinliner->profile, preinliner->summary);
     if (task == 2)
-        pg_calls_sum(preinliner->profile, preinliner->nodes, &preinliner->calls);
+        pg_calls_sum(preinliner->profile, &preinliner->calls);
     if (task == 3)
-        pg_promoter_init(&preinliner->promoter, preinliner->profile, preinliner->nodes, preinliner->name_count);
+        pg_promoter_init(&preinliner->promoter, preinliner->profile);
     return NULL;
 }
 
@@ -145,17 +143,14 @@ static void preinliner_deinit(struct preinliner *preinliner)
     free(preinliner->heap.items);
 }
 
-struct pg_error *pg_preinline(struct pg_generator *generator, const pg_nodes *nodes, struct pg_summary *summary)
+struct pg_error *pg_preinline(struct pg_generator *generator, struct pg_summary *summary, uint64_t *contexts)
 {
     struct pg_profile *profile = generator->profile;
-    __attribute__((cleanup(preinliner_deinit))) struct preinliner preinliner = {.options =
-                                                                                    &generator->options->preinliner,
-                                                                                .profile = profile,
-                                                                                .generator = generator,
-                                                                                .nodes = nodes,
-                                                                                .name_count = profile->names.all.count,
-                                                                                .summary = summary};
+    __attribute__((cleanup(preinliner_deinit))) struct preinliner preinliner = {
+        .options = &generator->options->preinliner, .profile = profile, .generator = generator, .summary = summary};
+    pg_profile_sort_top(profile);
     PG_TRY(pg_parallel(generator->options->threads, 4, prepare, &preinliner));
+    *contexts = preinliner.promoter.contexts.count;
     preinliner.cold = pg_cold_threshold(generator->options, summary);
     preinliner.hottest = pg_summary_threshold(summary, HOTTEST_CUTOFF);
 

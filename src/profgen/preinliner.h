@@ -5,8 +5,8 @@
 #include "profgen/generator.h"
 #include "profile/summary.h"
 
-/* `nodes` are all of the profile's. Also gives the summary from before its changes, which it needs itself. */
-struct pg_error *pg_preinline(struct pg_generator *generator, const pg_nodes *nodes, struct pg_summary *summary);
+/* Also gives the summary and the number of contexts from before its changes, which it has to find anyway. */
+struct pg_error *pg_preinline(struct pg_generator *generator, struct pg_summary *summary, uint64_t *contexts);
 
 static inline uint64_t pg_cold_threshold(const struct pg_generate_options *options, const struct pg_summary *summary)
 {

@@ -1,25 +1,26 @@
 #include "profgen/promotion.h"
 
-void pg_promoter_init(struct pg_promoter *promoter, struct pg_profile *profile, const pg_nodes *nodes, size_t names)
+static void list_contexts(struct pg_promoter *promoter, struct pg_node *node, uint32_t depth)
+{
+    if (node->has_samples) {
+        pg_vec_push(&promoter->order, (struct pg_keyed){pg_pack(node->name, depth), promoter->contexts.count});
+        pg_vec_push(&promoter->contexts, node);
+    }
+    PG_EACH (child, &node->children)
+        list_contexts(promoter, child->node, depth + 1);
+}
+
+void pg_promoter_init(struct pg_promoter *promoter, struct pg_profile *profile)
 {
     *promoter = (struct pg_promoter){.profile = profile};
-    uint32_t *starts = promoter->starts = pg_alloc(names + 2, sizeof *starts);
-    PG_AUTO_FREE uint32_t *name_of = pg_realloc(NULL, nodes->count, sizeof *name_of);
-    for (size_t i = 0; i < nodes->count; i++)
-        name_of[i] = nodes->items[i]->has_samples ? nodes->items[i]->name : 0;
-    for (size_t i = 0; i < nodes->count; i++)
-        starts[name_of[i] + 2]++;
-    for (size_t i = 2; i < names + 2; i++)
-        starts[i] += starts[i - 1];
-    pg_vec_extend(&promoter->contexts, nodes->count);
-    for (size_t i = 0; i < nodes->count; i++)
-        promoter->contexts.items[starts[name_of[i] + 1]++] = nodes->items[i];
+    list_contexts(promoter, &profile->root, 0);
+    pg_sort_keyed(promoter->order.items, promoter->order.count);
 }
 
 void pg_promoter_deinit(struct pg_promoter *promoter)
 {
     free((void *)promoter->contexts.items);
-    free(promoter->starts);
+    free(promoter->order.items);
     pg_table_deinit(&promoter->moved);
     free((void *)promoter->heirs.items);
 }
@@ -76,9 +77,12 @@ struct pg_node *pg_promote(struct pg_promoter *promoter, uint32_t name)
 {
     struct pg_profile *profile = promoter->profile;
     struct pg_node *base = pg_node_find(profile, &profile->root, 0, name);
-    for (size_t i = promoter->starts[name]; i < promoter->starts[name + 1]; i++) {
-        struct pg_node *node = promoter->contexts.items[i];
-        pg_nodes_prefetch(&promoter->contexts, i);
+    const struct pg_keyed *order = promoter->order.items;
+    size_t at;
+    PG_PARTITION(at, promoter->order.count, order[at].key >> 32 < name);
+    for (; at < promoter->order.count && order[at].key >> 32 == name; at++) {
+        struct pg_node *node = promoter->contexts.items[order[at].value];
+        __builtin_prefetch(promoter->contexts.items[order[PG_MIN(at + 8, promoter->order.count - 1)].value]);
         for (uint32_t heir; node && !node->has_samples;) {
             heir = pg_table_get(&promoter->moved, (uintptr_t)node, 0);
             node = heir ? promoter->heirs.items[heir - 1] : NULL;

@@ -262,9 +262,7 @@ void pg_profile_nodes(struct pg_profile *profile, pg_nodes *ret)
 {
     pg_profile_sort_top(profile);
     size_t next = ret->count;
-    for (const struct pg_node *node = &profile->root; node; node = next < ret->count ? ret->items[next++] : NULL) {
-        pg_nodes_prefetch(ret, next);
+    for (const struct pg_node *node = &profile->root; node; node = next < ret->count ? ret->items[next++] : NULL)
         PG_EACH (child, &node->children)
             pg_vec_push(ret, child->node);
-    }
 }

@@ -121,18 +121,5 @@ uint64_t pg_node_entry_count(const struct pg_profile *profile, const struct pg_n
 
 typedef PG_VEC(struct pg_node *) pg_nodes;
 
-/* For a pass over many nodes, which otherwise waits for memory at each. */
-static inline void pg_nodes_prefetch(const pg_nodes *nodes, size_t at)
-{
-    if (at + 32 >= nodes->count)
-        return;
-    __builtin_prefetch(nodes->items[at + 32]);
-    __builtin_prefetch(&nodes->items[at + 32]->children);
-    const struct pg_node *nearer = nodes->items[at + 16];
-    __builtin_prefetch(nearer->lines.items);
-    __builtin_prefetch(nearer->calls.items);
-    __builtin_prefetch(nearer->children.items);
-}
-
 /* Appends every node but the root, level by level. */
 void pg_profile_nodes(struct pg_profile *profile, pg_nodes *ret);

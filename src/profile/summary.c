@@ -42,15 +42,18 @@ static void add_function(struct tally *tally, const struct pg_node *node)
     add_body(tally, node);
 }
 
-static void add_contexts(struct tally *tally, const pg_nodes *contexts)
+static void merge_by_name(struct pg_profile *merged, const struct pg_node *node)
+{
+    if (node->has_samples)
+        pg_node_add_lines(merged, pg_node_child(merged, &merged->root, 0, node->name), node, 1);
+    PG_EACH (child, &node->children)
+        merge_by_name(merged, child->node);
+}
+
+static void add_contexts(struct tally *tally, const struct pg_profile *profile)
 {
     PG_AUTO_PROFILE struct pg_profile merged = {0};
-    for (size_t i = 0; i < contexts->count; i++) {
-        const struct pg_node *context = contexts->items[i];
-        pg_nodes_prefetch(contexts, i);
-        if (context->has_samples)
-            pg_node_add_lines(&merged, pg_node_child(&merged, &merged.root, 0, context->name), context, 1);
-    }
+    merge_by_name(&merged, &profile->root);
     PG_EACH (child, &merged.root.children)
         add_function(tally, child->node);
 }
@@ -77,13 +80,13 @@ static void find_cutoffs(const pg_keyeds *ascending, struct pg_summary *summary)
     }
 }
 
-void pg_summary_of_nodes(const struct pg_profile *profile, const pg_nodes *nodes, struct pg_summary *ret)
+void pg_summary_of_sorted(const struct pg_profile *profile, struct pg_summary *ret)
 {
     *ret = (struct pg_summary){0};
     struct tally tally = {.summary = ret};
     pg_vec_reserve(&tally.frequencies, 1);
     if (profile->kind.contexts)
-        add_contexts(&tally, nodes);
+        add_contexts(&tally, profile);
     else
         PG_EACH (child, &profile->root.children)
             add_function(&tally, child->node);
@@ -95,10 +98,9 @@ void pg_summary_of_nodes(const struct pg_profile *profile, const pg_nodes *nodes
 
 void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret)
 {
-    PG_AUTO_FREE pg_nodes nodes = {0};
     if (profile->kind.contexts)
-        pg_profile_nodes(profile, &nodes);
-    pg_summary_of_nodes(profile, &nodes, ret);
+        pg_profile_sort_top(profile);
+    pg_summary_of_sorted(profile, ret);
 }
 
 uint64_t pg_summary_threshold(const struct pg_summary *summary, uint32_t cutoff)

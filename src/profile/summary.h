@@ -21,8 +21,8 @@ struct pg_summary {
 /* The contexts of a function count as one. Changes no count. */
 void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret);
 
-/* The same, given pg_profile_nodes if there are contexts. Reads no name. */
-void pg_summary_of_nodes(const struct pg_profile *profile, const pg_nodes *nodes, struct pg_summary *ret);
+/* The same after pg_profile_sort_top. It changes nothing and reads no name, so other threads may read meanwhile. */
+void pg_summary_of_sorted(const struct pg_profile *profile, struct pg_summary *ret);
 
 /* The least count at the first cutoff that is at least this one, which may be up to 999999. UINT64_MAX for 0. */
 uint64_t pg_summary_threshold(const struct pg_summary *summary, uint32_t cutoff);

@@ -55,28 +55,40 @@ static void find_calls(const struct pg_code *code, pg_u32s *frames, bool unsure)
     frames->count = kept - (kept > 1 && frames->items[kept - 1] == PG_EXTERNAL);
 }
 
+struct fingerprint {
+    uint64_t wide;
+    uint32_t narrow;
+};
+
+static uint64_t mix(uint64_t state, uint32_t frame, uint64_t factor)
+{
+    unsigned __int128 product = (unsigned __int128)(state ^ frame) * factor;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* 96 bits from two independent hashes: among a billion stacks, two agree with a chance of 1 in 10^11. */
+static struct fingerprint fingerprint_of(const pg_u32s *frames, bool unsure)
+{
+    uint64_t first = 0x243f6a8885a308d3 + ((uint64_t)unsure << 32), second = 0x13198a2e03707344;
+    PG_EACH (frame, frames) {
+        first = mix(first, *frame, 0x9e3779b97f4a7c15);
+        second = mix(second, *frame, 0xc2b2ae3d27d4eb4f);
+    }
+    return (struct fingerprint){first, (uint32_t)second};
+}
+
 uint32_t pg_stack_callers(struct pg_stack_reader *reader, pg_u32s *frames, bool unsure, struct pg_trie *stacks)
 {
     /* Of the leaf, it only matters whether it is foreign. */
     frames->items[0] = pg_code_flow(&reader->binary->code, frames->items[0]) ? 0 : PG_EXTERNAL;
-    struct pg_str bytes = {(const char *)frames->items, frames->count * sizeof *frames->items};
-    uint64_t hash = pg_str_hash(bytes);
-    uint32_t place = pg_table_get(&reader->known, hash, unsure);
-    const uint32_t *stored = place ? reader->store.items + place - 1 : NULL;
-    if (stored && stored[1] == frames->count && memcmp(stored + 2, bytes.data, bytes.size) == 0)
-        return stored[0];
-
-    size_t start = reader->store.count;
-    pg_vec_push(&reader->store, 0);
-    pg_vec_push(&reader->store, (uint32_t)frames->count);
-    pg_vec_append(&reader->store, frames->items, frames->count);
+    struct fingerprint print = fingerprint_of(frames, unsure);
+    uint32_t known = pg_table_get(&reader->known, print.wide, print.narrow), id = 0;
+    if (known)
+        return known - 1;
     find_calls(&reader->binary->code, frames, unsure);
-    uint32_t id = 0;
     for (size_t i = frames->count; --i;)
         id = pg_trie_child(stacks, id, frames->items[i]);
-    reader->store.items[start] = id;
-    if (start < UINT32_MAX)
-        pg_table_put(&reader->known, hash, unsure, (uint32_t)start + 1);
+    pg_table_put(&reader->known, print.wide, print.narrow, id + 1);
     return id;
 }
 
@@ -84,6 +96,4 @@ void pg_stack_reader_deinit(struct pg_stack_reader *reader)
 {
     pg_table_deinit(&reader->leaf_verdicts);
     pg_table_deinit(&reader->known);
-    free(reader->store.items);
-    *reader = (struct pg_stack_reader){0};
 }

@@ -8,8 +8,7 @@ struct pg_stack_reader {
     struct pg_binary *binary;
     bool symbols_are_functions; /* even those that DWARF lacks */
     struct pg_table leaf_verdicts;
-    struct pg_table known; /* from a hash to a place in `store` */
-    pg_u32s store;         /* of each stack: its id, its length, its frames */
+    struct pg_table known; /* from a fingerprint of the frames to their id, plus one */
 };
 
 /* Whether a frame-pointer walk from pc may miss the caller: in a function's first two instructions, or at or just

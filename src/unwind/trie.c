@@ -1,13 +1,24 @@
 #include "unwind/trie.h"
 
-uint32_t pg_trie_add(struct pg_trie *trie, uint32_t parent, uint32_t label)
+uint32_t pg_trie_child(struct pg_trie *trie, uint32_t parent, uint32_t label)
 {
     pg_vec_extend(&trie->nodes, 1);
-    uint32_t id = (uint32_t)trie->nodes.count;
+    uint32_t linked = 0, id = trie->nodes.items[parent].first_child;
+    for (; id; id = trie->nodes.items[id].next_sibling, linked++)
+        if (trie->nodes.items[id].label == label)
+            return id;
+    if (linked == PG_TRIE_LINKED && (id = pg_table_get(&trie->unlinked, parent, label)))
+        return id;
+
+    id = (uint32_t)trie->nodes.count;
     if (id == UINT32_MAX)
         pg_out_of_memory();
-    pg_vec_push(&trie->nodes, (struct pg_trie_node){parent, label});
-    pg_table_put(&trie->children, pg_pack(parent, label), 0, id);
+    struct pg_trie_node node = {parent, label, 0, trie->nodes.items[parent].first_child};
+    pg_vec_push(&trie->nodes, node);
+    if (linked == PG_TRIE_LINKED)
+        pg_table_put(&trie->unlinked, parent, label, id);
+    else
+        trie->nodes.items[parent].first_child = id;
     return id;
 }
 
@@ -53,6 +64,6 @@ uint32_t *pg_trie_preorder(const struct pg_trie *trie)
 void pg_trie_deinit(struct pg_trie *trie)
 {
     free(trie->nodes.items);
-    pg_table_deinit(&trie->children);
+    pg_table_deinit(&trie->unlinked);
     *trie = (struct pg_trie){0};
 }

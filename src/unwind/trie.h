@@ -4,13 +4,17 @@
 #include "base/table.h"
 #include "base/vec.h"
 
+/* Most nodes have few children, which lie near them in memory; a hash table would scatter them. */
+enum { PG_TRIE_LINKED = 6 };
+
 struct pg_trie_node {
     uint32_t parent, label;
+    uint32_t first_child, next_sibling;
 };
 
 struct pg_trie {
     PG_VEC(struct pg_trie_node) nodes;
-    struct pg_table children;
+    struct pg_table unlinked; /* the children after a node's first few */
 };
 
 /* Counts the empty sequence. */
@@ -19,19 +23,8 @@ static inline size_t pg_trie_size(const struct pg_trie *trie)
     return PG_MAX(trie->nodes.count, 1);
 }
 
-uint32_t pg_trie_add(struct pg_trie *trie, uint32_t parent, uint32_t label);
-
-/* 0 when absent. */
-static inline uint32_t pg_trie_find(const struct pg_trie *trie, uint32_t parent, uint32_t label)
-{
-    return pg_table_get(&trie->children, pg_pack(parent, label), 0);
-}
-
-static inline uint32_t pg_trie_child(struct pg_trie *trie, uint32_t parent, uint32_t label)
-{
-    uint32_t child = pg_trie_find(trie, parent, label);
-    return child ? child : pg_trie_add(trie, parent, label);
-}
+/* Adds it if it is absent. */
+uint32_t pg_trie_child(struct pg_trie *trie, uint32_t parent, uint32_t label);
 
 uint32_t pg_trie_insert(struct pg_trie *trie, const pg_u32s *labels);
 
