@@ -2,7 +2,6 @@ project('profgen', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=1.0.
         default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=release', 'debug=true', 'optimization=2'])
 
 cc = meson.get_compiler('c')
-fs = import('fs')
 add_project_arguments('-D_GNU_SOURCE', '-DPG_VERSION="@0@"'.format(meson.project_version()), '-Wshadow',
                       '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-fno-math-errno', language: 'c')
 if get_option('fuzzers')

@@ -11,11 +11,9 @@ pages = {
     'profgen-fleet': ['fleet', 'convert many recordings on a Dask cluster'],
 }
 foreach name, page : lowdown.found() ? pages : {}
-    if fs.exists('../docs/@0@.md'.format(page[0]))
     custom_target(input: '../docs/@0@.md'.format(page[0]), output: name + '.1', capture: true,
                   command: [files('manpage'), lowdown, name, page[1], '@INPUT@', meson.project_version()],
                   install: true, install_dir: get_option('mandir') / 'man1')
-    endif
 endforeach
 foreach name : lowdown.found() ? ['profgen-show.1', 'profgen-overlap.1'] : []
     install_symlink(name, pointing_to: 'profgen-merge.1', install_dir: get_option('mandir') / 'man1')

@@ -1,3 +1,4 @@
+fs = import('fs')
 cmocka = dependency('cmocka', required: get_option('tests'))
 python = find_program('/usr/bin/python3', 'python3', required: get_option('tests'))
 if not cmocka.found() or not python.found()

@@ -1,0 +1,36 @@
+"""The manual's recipes run as they are printed, and its links lead somewhere."""
+import os
+import re
+import shutil
+
+from support import PROFGEN, ROOT, SMALL, TESTS, Case, need, run, scratch
+
+
+class Manual(Case):
+    def follow(self, block):
+        need("clang-22", "cmake")
+        folder = scratch()
+        (folder / "bin").mkdir()
+        for name, target in ("clang", shutil.which("clang-22")), ("clang++", shutil.which("clang++-22")), ("profgen", PROFGEN):
+            (folder / "bin" / name).symlink_to(target)
+        (folder / "app.c").write_text(SMALL.read_text().replace(": 20000", ": 400000"))
+        shutil.copy(TESTS / "fixtures/convert/words.cpp", folder / "app.cpp")
+        (folder / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_executable(app app.c)\n")
+        (folder / "meson.build").write_text("project('app', 'c')\nexecutable('app', 'app.c')\n")
+        run("sh", "-exc", block, cwd=folder, env={"PATH": f"{folder}/bin:{os.environ['PATH']}"})
+        run(next(folder.glob("release/app"), folder / "app"), "10")
+
+    def test_recipes(self):
+        pages = (ROOT / "docs/recipes.md").read_text() + (ROOT / "docs/memprof.md").read_text().split("\n## ")[0]
+        blocks = re.findall(r"(?s)```sh\n(.*?)```", pages)
+        self.assertGreaterEqual(len(blocks), 7)
+        for block in blocks:
+            with self.subTest(block):
+                self.follow(block)
+
+    def test_links(self):
+        for page in ROOT / "README.md", *ROOT.glob("docs/*.md"):
+            for path, anchor in re.findall(r"\]\(([^)#:]+)#?([^):]*)\)", page.read_text()):
+                self.assertTrue((page.parent / path).exists(), f"{page}: {path}")
+                if anchor:
+                    self.assertRegex((page.parent / path).read_text(), f"(?im)^#+ {anchor.replace('-', '.')}$")
