@@ -10,10 +10,11 @@ pages = {
     'profgen-memprof': ['memprof', 'merge and show heap profiles'],
     'profgen-fleet': ['fleet', 'convert many recordings on a Dask cluster'],
 }
+man_pages = []
 foreach name, page : lowdown.found() ? pages : {}
-    custom_target(input: '../docs/@0@.md'.format(page[0]), output: name + '.1', capture: true,
-                  command: [files('manpage'), lowdown, name, page[1], '@INPUT@', meson.project_version()],
-                  install: true, install_dir: get_option('mandir') / 'man1')
+    man_pages += custom_target(input: '../docs/@0@.md'.format(page[0]), output: name + '.1', capture: true,
+                               command: [files('manpage'), lowdown, name, page[1], '@INPUT@', meson.project_version()],
+                               install: true, install_dir: get_option('mandir') / 'man1')
 endforeach
 foreach name : lowdown.found() ? ['profgen-show.1', 'profgen-overlap.1'] : []
     install_symlink(name, pointing_to: 'profgen-merge.1', install_dir: get_option('mandir') / 'man1')

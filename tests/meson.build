@@ -27,7 +27,8 @@ foreach file : found['probes']
 endforeach
 
 foreach file : found['cli']
-    test(fs.stem(file), python, args: ['-B', files('cli/run.py'), fs.stem(file)], depends: [profgen, shared] + programs,
+    test(fs.stem(file), python, args: ['-B', files('cli/run.py'), fs.stem(file)],
+         depends: [profgen, shared] + programs + man_pages,
          env: {'PROFGEN_BUILD': meson.project_build_root()}, protocol: 'tap', suite: file.contains('install') ? 'package' : 'cli',
          timeout: 900)
 endforeach

@@ -85,15 +85,36 @@ static struct pg_error *read_file(struct pg_elf *elf, struct pg_dwarf *file)
     return pg_dwarf_read_units(file);
 }
 
+static bool may_hold_code(struct pg_unit *unit)
+{
+    PG_EACH (abbrev, &pg_unit_abbrevs(unit)->all)
+        if (abbrev->tag == DW_TAG_subprogram && abbrev->has_addresses)
+            return true;
+    return false;
+}
+
+/* A unit need not state its ranges; then they are those of its functions. */
+static struct pg_error *ranges_of_unit(struct pg_source_unit *unit, pg_ranges *ret)
+{
+    struct pg_entry root;
+    pg_entry_read_root(unit->unit, &root);
+    PG_TRY(pg_entry_ranges(unit->unit, &root, unit->debug->text, ret));
+    if (root.tag != DW_TAG_compile_unit || pg_entry_has(&root, PG_AT_RANGES) || pg_entry_has(&root, PG_AT_HIGH_PC) ||
+        !may_hold_code(unit->unit))
+        return NULL;
+    PG_TRY(pg_source_unit_index(unit));
+    PG_EACH (extent, &unit->extents)
+        pg_vec_push(ret, extent->range);
+    return NULL;
+}
+
 /* Where units overlap, as they do for the copies of an inline function, the first keeps the code. */
 static struct pg_error *map_units(struct pg_debug *debug)
 {
     PG_AUTO_FREE pg_keyeds starts = {0};
     PG_AUTO_FREE pg_ranges ranges = {0};
     for (uint32_t i = 0; i < debug->units.count; i++) {
-        struct pg_entry root;
-        pg_entry_read_root(debug->units.items[i].unit, &root);
-        PG_TRY(pg_entry_ranges(debug->units.items[i].unit, &root, debug->text, &ranges));
+        PG_TRY(ranges_of_unit(&debug->units.items[i], &ranges));
         PG_EACH (range, &ranges)
             pg_vec_push(&starts, (struct pg_keyed){range->start, pg_pack(i, range->end)});
     }

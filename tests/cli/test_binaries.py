@@ -127,8 +127,8 @@ class Kernel(Case):
         self.want = ours(self.folder / "app", recording)
 
     def test_vmlinux_under_kaslr(self):
-        run("ld", "small-thing.ko", "-o", "vmlinux", f"-Ttext={KERNEL_BASE:#x}", "--defsym=_stext=ADDR(.text)", "-e", "main",
-            "--unresolved-symbols=ignore-all", "--noinhibit-exec", cwd=self.folder)
+        run("ld", "small-thing.ko", "-o", "vmlinux", f"-Ttext={KERNEL_BASE:#x}", "--defsym=_stext=ADDR(.text)",
+            "-e", "main", "--unresolved-symbols=ignore-all", "--noinhibit-exec", cwd=self.folder)
         start = KERNEL_BASE + SLIDE
         recording = script([Map(start, 1 << 24, start, "[kernel.kallsyms]_stext", -1),
                             *shifted(self.items, self.code, start - self.code.start)])
@@ -139,4 +139,4 @@ class Kernel(Case):
         for path in "/lib/modules/6.1/kernel/small-thing.ko.xz", "[small_thing]":
             recording = script([shapes.KERNEL, Map(start, 1 << 14, 0, path, -1),
                                 *shifted(self.items, self.code, start - self.code.start)])
-            self.assert_same(ours(self.folder / "small-thing.ko", self.write("perf.txt", recording), "--kernel"), self.want)
+            self.assert_same(ours(self.folder / "small-thing.ko", self.write("perf.txt", recording)), self.want)

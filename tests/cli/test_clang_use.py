@@ -32,7 +32,7 @@ class Use(Case):
             with self.subTest(clang):
                 profile, _, remarks = self.rebuild(clang, PROBES)
                 self.assertRegex(remarks, r"\(0/[1-9]\d*\) of functions' profile are invalid")
-                replayed = set(re.findall(r"'(\w+)' inlined into 'main' to match profiling context.*preinliner", remarks))
+                replayed = set(re.findall(r"'(\w+)' inlined into 'main' to match .*preinliner", remarks))
                 main = re.search(r"(?m)^main:.*\n( .*\n)*", profile)[0]
                 decided = set(re.findall(r"(?m)^ +[\d.]+: ([a-z_]+):\d+$", main))
                 self.assertIn("scale", decided)

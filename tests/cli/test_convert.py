@@ -24,7 +24,8 @@ class Parity(Case):
 
     def test_density(self):
         for case in by_lines(), by_probes(True):
-            self.assert_same(*(re.search("Functions with.*", tool(*case, "--show-density"))[0] for tool in (ours, theirs)))
+            shown = [re.search("Functions with.*", tool(*case, "--show-density"))[0] for tool in (ours, theirs)]
+            self.assert_same(*shown)
 
     def test_contexts(self):
         for case in by_lines(True), by_probes(True):

@@ -68,6 +68,15 @@ class Forms(Case):
                     shutil.move(self.folder / "all.dwp", f"{binary}.dwp")
                     self.assert_same(ours(binary, recording), want)
 
+    def test_a_unit_that_states_no_ranges(self):
+        """DWARF allows it. The attribute is renamed to one that means nothing here."""
+        assembly = run("gcc", "-O1", "-g", "-dA", "-S", SMALL, "-o", "-").stdout
+        changed, count = re.subn(r"(?s)(\(TAG: DW_TAG_compile_unit\).*?)0x12(\s+# \(DW_AT_high_pc)", r"\g<1>0x0b\2",
+                                 assembly)
+        self.assertEqual(count, 1)
+        self.assert_same(*(ours(*recorded("gcc", source=self.write(f"{n}.s", text)))
+                           for n, text in enumerate([changed, assembly])))
+
     def test_dwz(self):
         binary, recording = recorded("g++ -O2 -g", source=TESTS / "fixtures/convert/words.cpp")
         copies = [shutil.copy(binary, self.folder / name) for name in ("app", "twin")]
@@ -79,7 +88,8 @@ class Forms(Case):
         self.assert_refused(words_for(copies[0], recording), "common.debug", "missing")
 
     def test_mixed_versions_and_unsampled_namesakes(self):
-        unit = "__attribute__((noinline)) static int twin(int x) {{\n{}return x % {};\n}}\nint {}(int x) {{ return twin(x) + 1; }}\n"
+        unit = ("__attribute__((noinline)) static int twin(int x) {{\n{}return x % {};\n}}\n"
+                "int {}(int x) {{ return twin(x) + 1; }}\n")
         self.write("a.c", unit.format("", 7, "hot"))
         self.write("b.c", unit.format("x *= x;\nx ^= 5;\n", 9, "cold"))
         self.write("c.c", "int hot(int);\nint main(void) {\nfor (int i = 0; i < 99999; i++) hot(i);\n}\n")
@@ -115,8 +125,8 @@ class Reading(Case):
         tiny = TESTS / "fixtures/convert/tiny.c"
         flags = "-O1 -g -nostdlib -static -Wl,-z,noseparate-code,-z,norelro"
         seeds = [build(f"{compiler} {flags}", tiny).read_bytes() for compiler in (
-            "gcc", "gcc -gdwarf-4 -gz", "clang-22 -fpseudo-probe-for-profiling", "clang-22 -gdwarf-4 -ffunction-sections",
-            "clang-22 -gsplit-dwarf")]
+            "gcc", "gcc -gdwarf-4 -gz", "clang-22 -fpseudo-probe-for-profiling", "clang-22 -gsplit-dwarf",
+            "clang-22 -gdwarf-4 -ffunction-sections")]
         self.replay("binary_fuzz", [*seeds, build("gcc -O1 -g -c", tiny).read_bytes()], 150)
 
     def test_damaged_counters(self):

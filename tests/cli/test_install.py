@@ -18,18 +18,21 @@ class Installed(Case):
         exported = run("nm", "-D", "--defined-only", "--format=just-symbols", library).stdout
         self.assertEqual(set(re.findall(r"(?m)^(\w+)@", exported)),
                          set(re.findall(r"(profgen_\w+)\(", (prefix / "include/profgen.h").read_text())))
-        environment = {**os.environ, "PKG_CONFIG_PATH": library.parent / "pkgconfig", "LD_LIBRARY_PATH": library.parent}
-        flags = run("pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", "libprofgen", env=environment)
-        run("gcc", "-Wall", "-Werror", ROOT / "examples/hottest.c", *flags.stdout.split(), "-o", "hottest", cwd=self.folder)
-        self.assertIn("scale at 0: total", run("./hottest", app, "perf.data", "app.prof", cwd=self.folder, env=environment).stdout)
+        inside = {"cwd": self.folder, "env": {**os.environ, "PKG_CONFIG_PATH": library.parent / "pkgconfig",
+                                              "LD_LIBRARY_PATH": library.parent}}
+        flags = run("pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", "libprofgen", **inside)
+        run("gcc", "-Wall", "-Werror", ROOT / "examples/hottest.c", *flags.stdout.split(), "-o", "hottest", **inside)
+        self.assertIn("scale at 0: total", run("./hottest", app, "perf.data", "app.prof", **inside).stdout)
 
-        for command in ["", *re.findall(r"(?m)^  ([a-z]+)   +[a-z]", run(program, "--help").stdout.split("Commands")[1])]:
+        commands = re.findall(r"(?m)^  ([a-z]+)   +[a-z]", run(program, "--help").stdout.split("Commands")[1])
+        for command in ["", "fleet", *commands]:
             page = run("man", "-M", prefix / "share/man", f"profgen-{command}".rstrip("-")).stdout
             self.assertIn(command or "--perfscript", page)
+        completion = prefix / "share/bash-completion/completions/profgen"
         for words, want in ("rec", "record"), ("merge --weig", "--weighted-input"), ("--format = te", "text"):
-            completion = (f'. "$0"; COMP_WORDS=(profgen {words}); COMP_CWORD={len(words.split())}; _profgen "$1"; '
-                          'echo "${COMPREPLY[@]}"')
-            self.assertEqual(run("bash", "-c", completion, prefix / "share/bash-completion/completions/profgen", program).stdout, want + "\n")
+            script = (f'. "$0"; COMP_WORDS=(profgen {words}); COMP_CWORD={len(words.split())}; _profgen "$1"; '
+                      'echo "${COMPREPLY[@]}"')
+            self.assertEqual(run("bash", "-c", script, completion, program).stdout, want + "\n")
 
     def test_meson_install(self):
         run("meson", "install", "-C", BUILD, "--no-rebuild", f"--destdir={self.folder}/root")

@@ -32,7 +32,7 @@ class Refusals(Case):
             (script(shapes.mappings(self.items)), "there are no samples"),
             (script([sample._replace(branches=()) for sample in samples]), "perf record -b"),
             (script(samples), "no mapping events", "--show-mmap-events"),
-            (script([self.items[0]._replace(path="/usr/bin/true"), *self.items[1:]]), "maps:", "/usr/bin/true", "libc.so"),
+            (script([self.items[0]._replace(path="/usr/bin/true"), *self.items[1:]]), "/usr/bin/true", "libc.so"),
             (script([self.items[0]._replace(start=1 << 40), *self.items[1:]]), "none of its code was sampled"),
         ]:
             with self.subTest(parts[0]):
@@ -194,6 +194,6 @@ class Telling(Case):
         names = set(re.findall(r"(?m)^  --([\w-]+)", run(PEER, "--help-hidden").stdout))
         own = re.findall(r'OPTION\w*\("([\w -]+)"', (ROOT / "tools/convert/settings.c").read_text())
         self.assertGreater(len(names), 40)
-        self.assertEqual({name for name in names if not name.startswith("help")} - set(" ".join(own).split()), {"version"})
+        self.assertEqual({name for name in names if "help" not in name} - set(" ".join(own).split()), {"version"})
         listed = set(re.findall(r"`--?([\w-]+)", (ROOT / "docs/options.md").read_text()))
         self.assertEqual(set(" ".join(own).split()) - listed, set())

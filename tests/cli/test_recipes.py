@@ -11,11 +11,12 @@ class Manual(Case):
         need("clang-22", "cmake")
         folder = scratch()
         (folder / "bin").mkdir()
-        for name, target in ("clang", shutil.which("clang-22")), ("clang++", shutil.which("clang++-22")), ("profgen", PROFGEN):
-            (folder / "bin" / name).symlink_to(target)
+        for name, target in ("clang", "clang-22"), ("clang++", "clang++-22"), ("profgen", PROFGEN):
+            (folder / "bin" / name).symlink_to(shutil.which(target))
         (folder / "app.c").write_text(SMALL.read_text().replace(": 20000", ": 400000"))
         shutil.copy(TESTS / "fixtures/convert/words.cpp", folder / "app.cpp")
-        (folder / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_executable(app app.c)\n")
+        (folder / "CMakeLists.txt").write_text(
+            "cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_executable(app app.c)\n")
         (folder / "meson.build").write_text("project('app', 'c')\nexecutable('app', 'app.c')\n")
         run("sh", "-exc", block, cwd=folder, env={"PATH": f"{folder}/bin:{os.environ['PATH']}"})
         run(next(folder.glob("release/app"), folder / "app"), "10")

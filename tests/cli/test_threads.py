@@ -5,7 +5,7 @@ from support import TESTS, Case, profgen, run
 
 class Threads(Case):
     def same_for_all(self, *words, **options):
-        outputs = {profgen(*words, f"--threads={count}", "-o", "-", text=False, **options).stdout for count in (1, 2, 7)}
+        outputs = {profgen(*words, f"--threads={n}", "-o", "-", text=False, **options).stdout for n in (1, 2, 7)}
         self.assertEqual(len(outputs), 1)
         return outputs.pop()
 
