@@ -200,7 +200,8 @@ static struct pg_error *run(char **words, int *status)
     double start = seconds_now();
     if (signal(SIGINT, interrupted) == SIG_IGN)
         signal(SIGINT, SIG_IGN);
-    __attribute__((cleanup(job_deinit))) struct job job = {.outcome = {&job.settings, &job.collection}};
+    __attribute__((cleanup(job_deinit))) struct job job = {
+        .outcome = {.settings = &job.settings, .collection = &job.collection}};
     const struct settings *settings = &job.settings;
     PG_TRY(settings_read(&job.settings, words));
     PG_TRY(open_binaries(&job));

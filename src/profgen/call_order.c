@@ -63,6 +63,7 @@ void pg_calls_sum(const struct pg_profile *profile, pg_keyeds *ret)
 static void build(struct graph *graph, const struct pg_names *names, const pg_keyeds *sums, uint64_t cold)
 {
     PG_AUTO_FREE uint32_t *numbers = pg_alloc(names->all.count, sizeof *numbers);
+    pg_vec_reserve(&graph->vertices, 1);
     PG_EACH (sum, sums)
         if (!numbers[(uint32_t)sum->key]++)
             pg_vec_push(&graph->vertices, (struct vertex){.name = (uint32_t)sum->key});

@@ -28,9 +28,9 @@ static struct pg_error *settle(void *context, size_t which)
     group_by_context(tally, contexts, ends, grouped);
 
     /* The sums take over the memory of the entries, which is at least as large. */
-    pg_vec_reserve(&tally->added, 1);
     free(tally->settled.items);
-    struct pg_span *sums = tally->settled.items = (struct pg_span *)tally->added.items;
+    struct pg_span *sums = tally->settled.items =
+        tally->added.items ? (struct pg_span *)tally->added.items : pg_alloc(1, sizeof *sums);
     tally->settled.capacity = tally->added.capacity;
     memset(&tally->added, 0, sizeof tally->added);
     pg_vec_extend(&tally->starts, contexts + 1);

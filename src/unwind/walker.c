@@ -18,6 +18,13 @@ struct move {
     uint32_t callers, from, to, range_end;
 };
 
+/* A lane on its way, with the slot in which its next step probably is. */
+struct front {
+    uint64_t state, repeats;
+    const uint64_t *branches;
+    struct pg_walk_step *home;
+};
+
 static void allocate_steps(struct pg_walker *walker, unsigned bits)
 {
     walker->steps = pg_dense_alloc(sizeof *walker->steps << bits);
@@ -166,21 +173,17 @@ static inline struct pg_walk_step *fetch_home(struct pg_walk_step *steps, unsign
 /* Takes every lane `depth` steps on. The table may not grow meanwhile. */
 static void advance(struct pg_walker *walker, size_t depth)
 {
-    struct {
-        uint64_t state, repeats;
-        const uint64_t *branches;
-        struct pg_walk_step *home;
-    } fronts[PG_LANES], *end = fronts + walker->lane_count;
+    struct front fronts[PG_LANES], *end = fronts + walker->lane_count;
     struct pg_walk_step *steps = walker->steps;
     unsigned shift = walker->shift;
     for (size_t i = 0; i < walker->lane_count; i++) {
         const struct pg_lane *lane = &walker->lanes[i];
         const uint64_t *branches = walker->branches.items + lane->first;
-        fronts[i] = (__typeof__(*fronts)){lane->state, lane->repeats, branches,
-                                          fetch_home(steps, shift, lane->state, *branches)};
+        fronts[i] =
+            (struct front){lane->state, lane->repeats, branches, fetch_home(steps, shift, lane->state, *branches)};
     }
     for (size_t at = 0; at < depth; at++) {
-        for (__typeof__(end) front = fronts; front < end; front++) {
+        for (struct front *front = fronts; front < end; front++) {
             struct pg_walk_step *step = front->home;
             const uint64_t *branch = front->branches + at;
             if (__builtin_expect(step->state != front->state || step->branch != branch[0], 0))

@@ -71,7 +71,7 @@ static void put_file_header(uint64_t data_size)
                                    .precise_ip = 2};
     uint64_t entry = sizeof attr + 16;
     uint64_t header[13] = {0x32454c4946524550, 104, entry, 104, entry, 104 + entry, data_size};
-    rewind(data);
+    fseek(data, 0, SEEK_SET);
     fwrite(header, sizeof header, 1, data);
     fwrite(&attr, sizeof attr, 1, data);
     put(0), put(0);
@@ -119,6 +119,8 @@ static void notice_code_at(uint64_t address)
         if (maps[i].from <= address && address < maps[i].to)
             return;
     FILE *table = fopen("/proc/self/maps", "r");
+    if (!table)
+        return;
     while (map_count < MAX_MAPS && fgets(line, sizeof line, table))
         if (sscanf(line, "%lx-%lx %*s %lx %*s %*s %4095[^\n]", &from, &to, &offset, path) == 4 && from <= address &&
             address < to)

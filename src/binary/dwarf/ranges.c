@@ -39,7 +39,7 @@ static struct pg_error *read_pairs(struct list *list, uint64_t offset)
             return pg_dwarf_damaged(unit->file, ".debug_ranges", offset);
         if (!start && !end)
             return NULL;
-        if (start == UINT64_MAX >> (64 - 8 * unit->address_size))
+        if (start == (unit->address_size == 8 ? UINT64_MAX : UINT32_MAX))
             set_base(list, end);
         else
             add_from_base(list, start, end);
