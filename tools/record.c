@@ -74,7 +74,7 @@ static void summarize(const struct pg_record_stats *stats, const char *output)
 {
     PG_AUTO_FREE char *slowdown =
         stats->program_seconds >= 0.05
-            ? pg_format(" and slowed the program by %.0f%%", 100 * stats->held_seconds / stats->program_seconds)
+            ? pg_format(" and slowed the program by about %.0f%%", 100 * stats->held_seconds / stats->program_seconds)
             : NULL;
     say("wrote %" PRIu64 " samples to %s; recording took %.2f s of CPU%s", stats->samples, output,
         stats->recorder_seconds, slowdown ? slowdown : "");

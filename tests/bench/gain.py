@@ -85,7 +85,9 @@ def measure(program: Program, work: Path, profgen: Path, runs: int) -> None:
     if len({run(binary, program.rounds) for binary in binaries.values()}) != 1:
         sys.exit(f"the builds of {program.name} print different results")
     turns = [{name: cpu_seconds(binary, program.rounds) for name, binary in binaries.items()} for _ in range(runs)]
-    times = {name: statistics.median(turn[name] for turn in turns) for name in binaries}
+    # Ratios within a turn, since a shared machine's speed drifts from one turn to the next.
+    plain = statistics.median(turn[PLAIN] for turn in turns)
+    times = {name: plain * statistics.median(turn[name] / turn[PLAIN] for turn in turns) for name in binaries}
     counts = {name: instructions(binary, program.rounds) for name, binary in binaries.items()}
     for name in binaries:
         print(f"| {program.name} | {name} | {times[name] * 1000:.0f} | {columns(times, name)} "
@@ -104,7 +106,7 @@ def main() -> None:
     print("| Program | Build | CPU ms | Speed-up | Share of gain | Million instructions | Ratio | Share of gain |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for program in corpus_programs(sqlite):
-        measure(program, work / program.name, profgen, int(sys.argv[4]) if sys.argv[4:] else 31)
+        measure(program, work / program.name, profgen, int(sys.argv[4]) if sys.argv[4:] else 120)
 
 
 if __name__ == "__main__":

@@ -73,6 +73,9 @@ class Software(RecordingCase):
         text = run(PROFDATA, "merge", "--sample", "--text", self.folder / "out.prof").stdout
         self.assertIn("!CFGChecksum", text)
         self.assertIn("!Attributes", text)
+        read, dropped = (sum(map(int, re.findall(rf"(\d+) {what}", done.stderr)))
+                         for what in ("samples read", "at a function"))
+        self.assertLess(dropped, 0.2 * read)
 
     def test_the_automatic_choice_says_when_it_falls_back(self):
         hardware = self.record("--sampler=hardware", subject(), "plain", status=None)

@@ -81,7 +81,7 @@ static bool compare(struct run *run, uint64_t limit)
             break;
         uint64_t ip = run->real.rip;
         enum pg_outcome outcome = pg_emulator_step(run->emulator);
-        branches += outcome == PG_BRANCHED;
+        branches += outcome >= PG_BRANCHED;
         if ((stuck = outcome == PG_STUCK))
             describe(run, "stuck", ip);
         if (!step_whole(run))

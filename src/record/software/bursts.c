@@ -40,6 +40,21 @@ static void emit_cut_short(struct pg_bursts *bursts, struct pg_code_map *map, st
     emit(bursts, map, origin, burst);
 }
 
+static void add_branch(struct pg_burst *burst, uint64_t from, uint64_t to)
+{
+    if (burst->branch_count == PG_BURST_BRANCHES)
+        memmove(burst->branches, burst->branches + 1, --burst->branch_count * sizeof *burst->branches);
+    burst->branches[burst->branch_count].from = from;
+    burst->branches[burst->branch_count++].to = to;
+}
+
+/* Converters distrust a stack that was taken at a function's entry or exit, which would count against code with many
+ * calls. Such a burst slides on to a later branch. */
+static bool would_be_dropped(const struct pg_bursts *bursts, enum pg_outcome outcome)
+{
+    return bursts->stacks && (outcome == PG_CALLED || pg_emulator_is_near_return(bursts->emulator));
+}
+
 void pg_bursts_take(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_origin origin)
 {
     const struct pg_registers *registers = bursts->emulator->registers;
@@ -54,10 +69,9 @@ void pg_bursts_take(struct pg_bursts *bursts, struct pg_code_map *map, struct pg
             break;
         if (outcome == PG_WENT_ON || !(owed += done < WINDOW && count_branch(bursts)))
             continue;
-        burst.branches[burst.branch_count].from = from;
-        burst.branches[burst.branch_count++].to = registers->ip;
+        add_branch(&burst, from, registers->ip);
         memcpy(at_last_branch, registers->general, sizeof at_last_branch);
-        if (burst.branch_count == PG_BURST_BRANCHES) {
+        if (burst.branch_count == PG_BURST_BRANCHES && !would_be_dropped(bursts, outcome)) {
             emit(bursts, map, origin, &burst);
             owed--;
         }

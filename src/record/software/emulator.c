@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "base/memory.h"
+#include "binary/x86.h"
 
 enum { CARRY = 1, PARITY = 4, ZERO = 0x40, SIGN = 0x80, TRAP = 0x100, DIRECTION = 0x400, OVERFLOW = 0x800 };
 enum { CODE_SEGMENT_64 = 0x33, FS_PREFIX = 0x64, MAX_STRING_BYTES = 16 * PG_PAGE };
@@ -263,5 +264,20 @@ enum pg_outcome pg_emulator_step(struct pg_emulator *emulator)
         return go_on(emulator, slot, step) ? PG_WENT_ON : PG_STUCK;
     if (step->action == PG_DO_BRANCH && !holds(registers, step->condition))
         return PG_WENT_ON;
-    return branch(emulator, step) && pg_shadow_at(&emulator->memory, registers->ip) ? PG_BRANCHED : PG_STUCK;
+    if (!branch(emulator, step) || !pg_shadow_at(&emulator->memory, registers->ip))
+        return PG_STUCK;
+    return step->action == PG_DO_CALL ? PG_CALLED : PG_BRANCHED;
+}
+
+bool pg_emulator_is_near_return(struct pg_emulator *emulator)
+{
+    char code[2 * PG_MAX_INSTRUCTION];
+    struct pg_str ahead = {code, pg_shadow_read(&emulator->memory, emulator->registers->ip, code, sizeof code)};
+    for (int i = 0; i < 2 && ahead.size; i++) {
+        struct pg_instruction instruction = pg_x86_decode(ahead);
+        if (instruction.flow == PG_FLOW_RETURN)
+            return true;
+        ahead = pg_str_from(ahead, instruction.size);
+    }
+    return false;
 }

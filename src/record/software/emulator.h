@@ -21,6 +21,9 @@ void pg_emulator_destroy(struct pg_emulator *emulator);
 bool pg_emulator_start(struct pg_emulator *emulator, pid_t tid, const struct user_regs_struct *registers);
 
 /* After PG_STUCK the registers mean nothing. */
-enum pg_outcome { PG_STUCK, PG_WENT_ON, PG_BRANCHED };
+enum pg_outcome { PG_STUCK, PG_WENT_ON, PG_BRANCHED, PG_CALLED };
 
 enum pg_outcome pg_emulator_step(struct pg_emulator *emulator);
+
+/* Whether one of the next two instructions in memory is a return. */
+bool pg_emulator_is_near_return(struct pg_emulator *emulator);

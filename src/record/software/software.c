@@ -15,7 +15,7 @@
 
 enum {
     DEFAULT_FREQUENCY = 1000,
-    DEFAULT_COST_FACTOR = 3, /* by default a thread runs at least this many times as long as it is held */
+    DEFAULT_COST_FACTOR = 4, /* by default a thread runs at least this many times as long as it is held */
     COST_SMOOTHING = 256,    /* stops; slow, so that costly code is not sampled less than cheap code */
     FIRST_SMOOTHING = 16,
     MAX_STOP_COST = 10 * PG_MILLISECOND,
