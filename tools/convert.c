@@ -150,14 +150,24 @@ static struct pg_error *make_products(struct job *job)
     return job->outcome.products.count ? NULL : pg_error_new("no binary gave a profile\nname one with --binary");
 }
 
+static struct pg_error *make_folders(const char *path)
+{
+    for (size_t end = 1; end <= strlen(path); end++) {
+        PG_AUTO_FREE char *part = pg_format("%.*s", (int)end, path);
+        if ((path[end] == '/' || !path[end]) && mkdir(part, 0777) != 0 && errno != EEXIST)
+            return pg_error_system(errno, "create", part);
+    }
+    return NULL;
+}
+
 static struct pg_error *deliver(struct job *job, double start)
 {
     const struct settings *settings = &job->settings;
     PG_TRY(flush_shown(job));
     if (settings->strict && job->outcome.warnings.count)
         return pg_error_new("nothing is written, because of the warnings above and --strict");
-    if (settings->output_dir && mkdir(settings->output_dir, 0777) != 0 && errno != EEXIST)
-        return pg_error_system(errno, "create", settings->output_dir);
+    if (settings->output_dir)
+        PG_TRY(make_folders(settings->output_dir));
     PG_EACH (product, &job->outcome.products)
         PG_TRY(pg_output_write(product->path, pg_buffer_str(&product->bytes)));
     if (!settings->quiet)
@@ -204,6 +214,8 @@ static struct pg_error *run(char **words, int *status)
         .outcome = {.settings = &job.settings, .collection = &job.collection}};
     const struct settings *settings = &job.settings;
     PG_TRY(settings_read(&job.settings, words));
+    if (settings->md5_ignored)
+        pg_warn(&job.outcome.warnings, "--use-md5 is ignored, since only --format=extbinary can hold hashes");
     PG_TRY(open_binaries(&job));
     if (settings->show_code) {
         PG_TRY(pg_list_code(job.collection.targets[0]->binary, &settings->generate, &settings->listing, &job.shown));

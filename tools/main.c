@@ -21,8 +21,8 @@ static struct pg_error *dispatch(void *context)
     struct invocation *invocation = context;
     char **words = invocation->words;
     const char *first = *words ? *words : "";
-    if (strcmp(first, "--version") == 0 || strcmp(first, "-version") == 0)
-        return pg_output_write("-", pg_str_of("profgen " PG_VERSION "\n"));
+    if (strcmp(first, "help") == 0)
+        return pg_output_write("-", pg_str_of(convert_command.help));
     for (size_t i = 0; i < PG_LENGTH(commands); i++)
         if (strcmp(first, commands[i]->name) == 0)
             return commands[i]->run(words + 1, &invocation->status);

@@ -101,9 +101,9 @@ static struct pg_error *expand(struct command_line *line, char **words, texts *r
     return NULL;
 }
 
-static _Noreturn void show_help(const struct command *command)
+static _Noreturn void print_and_exit(const char *text)
 {
-    struct pg_error *error = pg_output_write("-", pg_str_of(command->help));
+    struct pg_error *error = pg_output_write("-", pg_str_of(text));
     if (error)
         say_error(error);
     _Exit(error ? 1 : 0);
@@ -128,7 +128,9 @@ struct pg_error *parse_options(struct command_line *line, char **words, const st
         word += word[1] == '-' ? 2 : 1;
         struct pg_str name = {word, strcspn(word, "=")};
         if (pg_str_is(name, "h") || pg_str_is(name, "help") || pg_str_starts(name, "help-"))
-            show_help(command);
+            print_and_exit(command->help);
+        if (pg_str_is(name, "version"))
+            print_and_exit("profgen " PG_VERSION "\n");
         const struct option *option = find_option(options, count, name);
         if (!option)
             return unknown(options, count, name);

@@ -44,7 +44,7 @@ struct command_line {
     struct pg_arena arena;     /* holds the words of response files */
 };
 
-/* --help prints the command's help and exits. */
+/* --help and --version print and exit. */
 struct pg_error *parse_options(struct command_line *line, char **words, const struct command *command,
                                const struct option *options, size_t count);
 void command_line_deinit(struct command_line *line);

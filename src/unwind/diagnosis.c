@@ -35,12 +35,17 @@ static struct pg_error *explain_no_samples(const struct pg_collection *collectio
         stats->cut ? "whole " : "", inputs);
 }
 
+/* Programs come before the kernel's many modules. */
 static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
 {
-    size_t count = collection->files.all.count ? collection->files.all.count - 1 : 0;
-    for (uint32_t id = 1; id <= PG_MIN(count, MAX_LISTED); id++)
-        pg_buffer_printf(out, "%s\n  %s", id == 1 ? "the recording maps:" : "",
-                         pg_names_text(&collection->files, id).data);
+    size_t count = 0;
+    for (int of_kernel = 0; of_kernel < 2; of_kernel++) {
+        for (uint32_t id = 1; id < collection->files.all.count; id++) {
+            const char *path = pg_names_text(&collection->files, id).data;
+            if ((*path == '[' || strstr(path, ".ko")) == of_kernel && count++ < MAX_LISTED)
+                pg_buffer_printf(out, "%s\n  %s", count == 1 ? "the recording maps:" : "", path);
+        }
+    }
     if (count > MAX_LISTED)
         pg_buffer_printf(out, "\n  and %zu more", count - MAX_LISTED);
 }

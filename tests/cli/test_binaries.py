@@ -87,13 +87,13 @@ class Several(Case):
         self.recording = simulate(self.app, "period=307,stacks=1") / "perf.txt"
 
     def check(self, *words):
-        profgen(f"--perfscript={self.recording}", *words, "--format=text", f"--output-dir={self.folder}/out")
+        profgen(f"--perfscript={self.recording}", *words, "--format=text", f"--output-dir={self.folder}/new/out")
         for binary in self.app, self.library:
-            self.assert_same((self.folder / f"out/{binary.name}.prof").read_text(), ours(binary, self.recording))
-        return set(os.listdir(self.folder / "out"))
+            self.assert_same((self.folder / f"new/out/{binary.name}.prof").read_text(), ours(binary, self.recording))
+        return set(os.listdir(self.folder / "new/out"))
 
     def test_named(self):
-        self.assertEqual(len(self.check(f"--binary={self.app}", f"--binary={self.library}")), 2)
+        self.assertEqual(len(self.check(*2 * [f"--binary={self.app}", f"--binary={self.library}"])), 2)
 
     def test_all(self):
         self.check("--all-binaries")

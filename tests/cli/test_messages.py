@@ -147,6 +147,9 @@ class Warnings(Case):
         self.warned(words_for(binary, self.write("perf.txt", script(shapes.mappings(items_of(recording)) + items))),
                     "without frame pointers")
 
+    def test_md5_in_text(self):
+        self.warned(words_for(*by_lines(), "--use-md5", "--format=text"), "--use-md5 is ignored")
+
     def test_thin(self):
         self.warned(words_for(*by_lines(), "--profile-density-threshold=1e9"), "is thin")
 

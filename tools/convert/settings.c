@@ -120,15 +120,24 @@ static struct pg_error *check_inputs(const struct settings *settings)
     return NULL;
 }
 
-static bool overwrites(const char *output, const texts *inputs)
+static bool is_among(const char *path, const texts *paths)
 {
-    struct stat written, read;
-    if (!output || stat(output, &written) != 0 || !S_ISREG(written.st_mode))
+    struct stat own, other;
+    if (!path || stat(path, &own) != 0 || !S_ISREG(own.st_mode))
         return false;
-    PG_EACH (input, inputs)
-        if (stat(*input, &read) == 0 && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
+    PG_EACH (candidate, paths)
+        if (stat(*candidate, &other) == 0 && other.st_dev == own.st_dev && other.st_ino == own.st_ino)
             return true;
     return false;
+}
+
+static void drop_repeats(texts *paths)
+{
+    texts kept = {paths->items, 0, paths->capacity};
+    PG_EACH (path, paths)
+        if (!is_among(*path, &kept))
+            kept.items[kept.count++] = *path;
+    *paths = kept;
 }
 
 static struct pg_error *check_outputs(const struct settings *settings)
@@ -138,7 +147,7 @@ static struct pg_error *check_outputs(const struct settings *settings)
             "--output names one file, but there may be a profile for each binary\nuse only --output-dir");
     const char *outputs[] = {settings->output, settings->stats};
     for (size_t i = 0; i < PG_LENGTH(outputs); i++)
-        if (overwrites(outputs[i], &settings->binaries) || overwrites(outputs[i], &settings->recordings))
+        if (is_among(outputs[i], &settings->binaries) || is_among(outputs[i], &settings->recordings))
             return pg_error_new("%s is an input, and would be overwritten\nchoose another name for the output",
                                 outputs[i]);
     const struct pg_generate_options *generate = &settings->generate;
@@ -178,9 +187,11 @@ struct pg_error *settings_read(struct settings *settings, char **words)
     PG_TRY(pg_format_parse(format, &settings->write.format));
     PG_TRY(thread_count(threads, &generate->threads));
     PG_TRY(read_pids(settings));
+    drop_repeats(&settings->binaries);
 
     /* As in llvm-profgen, the formats that cannot hold these ignore them. */
-    settings->write.md5 &= settings->write.format == PG_FORMAT_EXTBINARY;
+    settings->md5_ignored = settings->write.md5 && settings->write.format != PG_FORMAT_EXTBINARY;
+    settings->write.md5 &= !settings->md5_ignored;
     generate->symbol_list &= settings->write.format == PG_FORMAT_EXTBINARY;
 
     /* GCC knows neither contexts nor probes, nor LLVM's packing of discriminators. */

@@ -11,7 +11,7 @@ struct settings {
     texts binaries, recordings, unsymbolized, listed_functions, pid_texts;
     pg_u64s pids;
     const char *sample_profile, *output, *output_dir, *stats;
-    bool skip_symbolization, quiet, strict;
+    bool skip_symbolization, quiet, strict, md5_ignored;
     bool show_density, show_mappings, show_details, show_code;
     double density_threshold;
     uint64_t density_cutoff;
