@@ -83,9 +83,3 @@ struct pg_error *pg_locked(pthread_mutex_t *lock, pg_task *task, void *context)
     pthread_mutex_unlock(lock);
     return error;
 }
-
-void pg_locked_or_unwind(pthread_mutex_t *lock, pg_task *task, void *context)
-{
-    if (pg_locked(lock, task, context))
-        pg_out_of_memory();
-}

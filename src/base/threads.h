@@ -18,6 +18,3 @@ struct pg_error *pg_parallel(unsigned threads, size_t count, pg_indexed_task *ta
 
 /* Runs the task with the lock held, and releases the lock even if memory runs out. */
 struct pg_error *pg_locked(pthread_mutex_t *lock, pg_task *task, void *context);
-
-/* The same for a task that can fail only by running out of memory, which unwinds further. */
-void pg_locked_or_unwind(pthread_mutex_t *lock, pg_task *task, void *context);
