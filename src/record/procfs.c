@@ -13,11 +13,21 @@ enum { PATH_SIZE = 128, READ_SIZE = 4096 };
 /* The fields of a `stat` file, as proc(5) numbers them. */
 enum { STATE = 3, PARENT, USER_TIME = 14, SYSTEM_TIME, BIRTH = 22, SIZE, CODE_START = 26, CODE_END, STACK_START };
 
-uint64_t pg_now(void)
+static uint64_t read_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * PG_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t pg_now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t pg_own_cpu_time(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 bool pg_proc_read(pg_buffer *ret, const char *format, ...)

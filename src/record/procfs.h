@@ -9,6 +9,7 @@ enum { PG_MILLISECOND = 1000000, PG_SECOND = 1000 * PG_MILLISECOND };
 
 /* CLOCK_MONOTONIC, in nanoseconds like all times here. */
 uint64_t pg_now(void);
+uint64_t pg_own_cpu_time(void);
 
 static inline double pg_seconds(uint64_t time)
 {

@@ -166,13 +166,6 @@ static void sleep_until(struct pg_recorder *recorder, uint64_t time)
         handle_signal(recorder, &info);
 }
 
-static double own_cpu_seconds(void)
-{
-    struct timespec spent;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &spent);
-    return (double)spent.tv_sec + pg_seconds((uint64_t)spent.tv_nsec);
-}
-
 struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_stats *ret)
 {
     struct pg_sampler *sampler = recorder->sampler;
@@ -193,7 +186,7 @@ struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_
     struct pg_error *error = pg_data_file_finish(&recorder->file, &attr);
     ret->samples = recorder->file.samples;
     ret->lost = recorder->file.lost;
-    ret->recorder_seconds = own_cpu_seconds();
+    ret->recorder_seconds = pg_seconds(pg_own_cpu_time());
     return error;
 }
 

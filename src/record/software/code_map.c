@@ -27,9 +27,9 @@ static const struct pg_code_span *span_at(const struct pg_code_map *map, uint64_
 
 static void read_mappings(struct pg_code_map *map, struct pg_origin origin, struct pg_data_file *file)
 {
-    uint64_t start = pg_now();
+    uint64_t spent = pg_own_cpu_time();
     pg_proc_read(&map->maps, "/proc/%d/maps", origin.tid);
-    map->trusted_until = start + TRUST_FACTOR * PG_MIN(pg_now() - start, 10 * PG_MILLISECOND);
+    map->trusted_until = origin.time + TRUST_FACTOR * (pg_own_cpu_time() - spent);
     __typeof__(map->spans) spans = {0};
     struct pg_str maps = pg_buffer_str(&map->maps);
     for (struct pg_code_mapping mapping; pg_code_mapping_next(&maps, &mapping);) {

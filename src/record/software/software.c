@@ -40,7 +40,8 @@ struct software {
     struct pg_bursts bursts;
     PG_VEC(struct hold) holds;
     uint64_t period, next_tick, next_scan;
-    uint64_t held_time, stops, stop_cost, refusals;
+    uint64_t held_time, stop_cost, refusals;
+    uint16_t stops;
     bool adaptive, releasing;
 };
 
@@ -78,7 +79,8 @@ static bool use_stop(struct software *software, struct hold *hold, int status)
         pg_syscall_is_unfinished(hold->tid, &registers) || pg_stop_signal(status))
         return false;
     hold->transferring = pg_transfer_start(&hold->transfer, hold->tid, &registers);
-    if (!hold->transferring && !software->releasing)
+    bool in_user_code = (int64_t)registers.orig_rax < 0; /* else the time went to the kernel, or to waking up */
+    if (in_user_code && !software->releasing)
         sample(software, hold->tid, &registers);
     return hold->transferring;
 }
@@ -86,8 +88,9 @@ static bool use_stop(struct software *software, struct hold *hold, int status)
 static void account(struct software *software, uint64_t held)
 {
     software->held_time += held;
-    software->stops++;
-    uint64_t weight = PG_MIN(software->stops + FIRST_SMOOTHING, COST_SMOOTHING);
+    if (software->stops < COST_SMOOTHING)
+        software->stops++;
+    uint64_t weight = (uint64_t)software->stops + FIRST_SMOOTHING;
     software->stop_cost = (software->stop_cost * (weight - 1) + PG_MIN(held, MAX_STOP_COST)) / weight;
 }
 
@@ -162,10 +165,11 @@ static uint64_t work(struct pg_sampler *sampler)
     collect(software);
     uint64_t now = pg_now();
     if (now >= software->next_scan) {
+        uint64_t spent = pg_own_cpu_time();
         pg_family_scan(&software->family);
         forget_vanished(software);
         pg_data_file_end_round(software->bursts.file);
-        software->next_scan = now + PG_MAX(SCAN_PERIOD, SCAN_COST_FACTOR * PG_MIN(pg_now() - now, PG_SECOND / 50));
+        software->next_scan = now + PG_MAX(SCAN_PERIOD, SCAN_COST_FACTOR * (pg_own_cpu_time() - spent));
     }
     if (now >= software->next_tick) {
         tick(software);
@@ -225,6 +229,7 @@ struct pg_error *pg_software_create(const struct pg_record_options *options, str
     software->sampler.attr.config = PERF_COUNT_SW_TASK_CLOCK;
     software->sampler.attr.sample_freq = frequency;
     prctl(PR_SET_CHILD_SUBREAPER, target->is_child); /* orphans stay our descendants, which Yama lets us trace */
+    prctl(PR_SET_TIMERSLACK, 1);                     /* or our ticks would be merged with the program's own timers */
     pg_family_scan(&software->family);
     *ret = &software->sampler;
     return NULL;
