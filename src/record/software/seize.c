@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "record/procfs.h"
 
@@ -44,12 +45,14 @@ static int attach_impatiently(pid_t tid)
     return result;
 }
 
-/* If the interrupt finds no such thread, it has just called exec, and stops for that under its leader's id. */
-bool pg_seize(pid_t tid)
+pid_t pg_seize(pid_t pid, pid_t tid)
 {
     int number = attach_impatiently(tid);
-    if (number == 0 || number == ETIMEDOUT) /* the alarm may have come just after success */
-        number = ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0 ? 0 : number;
+    bool maybe = number == 0 || number == ETIMEDOUT; /* the alarm may have come just after success */
+    if (maybe && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
+        return tid;
+    if (maybe && getpgid(tid) < 0 && ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) == 0)
+        return pid;
     errno = number;
-    return !number;
+    return 0;
 }

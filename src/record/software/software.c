@@ -136,6 +136,16 @@ static void forget_vanished(struct software *software)
             software->holds.items[i] = software->holds.items[--software->holds.count];
 }
 
+/* Replaces that of a leader whose id an exec has given to this thread. */
+static void add_hold(struct software *software, pid_t tid)
+{
+    struct hold *old = hold_of(software, tid), hold = {.tid = tid, .since = pg_now()};
+    if (old)
+        *old = hold;
+    else
+        pg_vec_push(&software->holds, hold);
+}
+
 static uint64_t period_of(const struct software *software)
 {
     return software->adaptive ? PG_MAX(software->period, DEFAULT_COST_FACTOR * software->stop_cost) : software->period;
@@ -150,9 +160,10 @@ static void tick(struct software *software)
         if (hold_of(software, thread->tid) || !pg_family_look_at(&software->family, thread) || thread->credit < period)
             continue;
         thread->credit -= period;
-        if (pg_seize(thread->tid)) {
-            pg_vec_push(&software->holds, (struct hold){.tid = thread->tid, .since = pg_now()});
-            collect_until(software, thread->tid, pg_now() + STOP_PATIENCE);
+        pid_t tid = pg_seize(thread->process->pid, thread->tid);
+        if (tid) {
+            add_hold(software, tid);
+            collect_until(software, tid, pg_now() + STOP_PATIENCE);
         } else if (errno == EPERM && pg_family_look_at(&software->family, thread)) {
             software->refusals++;
         }
