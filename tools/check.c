@@ -127,4 +127,4 @@ static struct pg_error *run(char **words, int *status)
     return NULL;
 }
 
-const struct command check_command = {"check", "tell how much of a profile applies to a build", help, run};
+const struct command check_command = {"check", help, run};

@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 struct command {
-    const char *name, *summary, *help;
+    const char *name, *help;
 
     /* `words` follow the command's name, and end in NULL. An error is printed and gives status 1. Otherwise the
      * status is *status, which starts as 0. */

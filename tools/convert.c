@@ -104,6 +104,9 @@ static struct pg_error *make_profile(struct job *job, struct pg_target *target, 
     if (settings->show_density)
         pg_buffer_printf(&job->shown, "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
                          verdict->density, (double)settings->density_cutoff / 10000);
+    if (settings->write.md5 && verdict->unique_names)
+        pg_warn(&job->outcome.warnings, "with --use-md5, clang will not find the functions whose names have a .__uniq "
+                                        "suffix\nleave --use-md5 out to keep the profiles of static functions");
     return pg_profile_encode(&profile, &settings->write, &product->bytes);
 }
 
@@ -232,7 +235,6 @@ static struct pg_error *run(char **words, int *status)
 
 const struct command convert_command = {
     "convert",
-    "turn recordings into a sample profile",
     "usage: profgen --binary=PROGRAM --perfdata=FILE [OPTION...]\n"
     "       profgen COMMAND [OPTION...]\n"
     "Turns Linux perf branch samples into a profile for clang or GCC. llvm-profgen's options work too.\n"

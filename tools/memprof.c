@@ -137,4 +137,4 @@ static struct pg_error *run(char **words, int *status)
     return pg_error_new("memprof must be followed by merge or show\nsee profgen memprof --help");
 }
 
-const struct command memprof_command = {"memprof", "merge and show heap profiles", help, run};
+const struct command memprof_command = {"memprof", help, run};

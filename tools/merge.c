@@ -202,4 +202,4 @@ static struct pg_error *run(char **words, int *status)
     return pg_profile_write(&profile, &request.write, request.output ? request.output : "-");
 }
 
-const struct command merge_command = {"merge", "add profiles up, or convert one", help, run};
+const struct command merge_command = {"merge", help, run};

@@ -123,4 +123,4 @@ static struct pg_error *run(char **words, int *status)
     return NULL;
 }
 
-const struct command overlap_command = {"overlap", "compare two profiles", help, run};
+const struct command overlap_command = {"overlap", help, run};

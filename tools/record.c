@@ -159,7 +159,7 @@ static struct pg_error *run(char **words, int *status)
 }
 
 const struct command record_command = {
-    "record", "record a program's branches, with or without branch-record hardware",
+    "record",
     "Usage: profgen record [OPTIONS] -- COMMAND...\n"
     "       profgen record [OPTIONS] -p PID [--duration=SECONDS]\n"
     "\n"

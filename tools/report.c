@@ -66,5 +66,4 @@ static struct pg_error *run(char **words, int *status)
     return pg_output_write(output ? output : "-", pg_buffer_str(&out));
 }
 
-const struct command report_command = {"report", "write a page that shows a profile, or the difference of two", help,
-                                       run};
+const struct command report_command = {"report", help, run};

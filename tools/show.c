@@ -102,4 +102,4 @@ static struct pg_error *run(char **words, int *status)
     return pg_output_write(output, pg_buffer_str(&out));
 }
 
-const struct command show_command = {"show", "print a profile's summary and hottest functions", help, run};
+const struct command show_command = {"show", help, run};

@@ -2,8 +2,8 @@
 
 #include "base/threads.h"
 #include "binary/body.h"
+#include "binary/discriminator.h"
 #include "binary/probes.h"
-#include "profgen/discriminator.h"
 
 /* Keys of `places` beside real callees and places. */
 #define CODE UINT32_MAX

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/location.h"
-#include "profgen/discriminator.h"
+#include "binary/discriminator.h"
 #include "unwind/trie.h"
 
 /* As the first frame of an inline stack: its callers are unknown, so no context continues into it. */

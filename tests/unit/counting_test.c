@@ -1,7 +1,7 @@
 /* The small algorithms between samples and profiles, against examples and against plain models. */
+#include "binary/discriminator.h"
 #include "binary/symbols.h"
 #include "profgen/coverage.h"
-#include "profgen/discriminator.h"
 #include "profgen/recursion.h"
 #include "test.h"
 #include "unwind/window.h"
