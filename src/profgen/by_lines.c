@@ -97,6 +97,7 @@ static void count_context_branches(struct pg_generator *generator, struct pg_nod
 static void infer_calls(struct pg_generator *generator, struct pg_node *node)
 {
     struct pg_profile *profile = generator->profile;
+    pg_node_prefetch_children(node);
     PG_EACH (child, &node->children) {
         struct pg_node *callee = child->node;
         infer_calls(generator, callee);

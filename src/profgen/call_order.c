@@ -38,6 +38,7 @@ PG_DEFINE_SORT(sort_vertices, struct vertex, name_before)
 static void sum_below(const struct pg_profile *profile, const struct pg_node *caller, struct pg_table *numbers,
                       pg_keyeds *ret)
 {
+    pg_node_prefetch_children(caller);
     PG_EACH (child, &caller->children) {
         const struct pg_node *node = child->node;
         uint64_t key = pg_pack(caller->name, node->name);

@@ -52,15 +52,28 @@ static bool is_cold(struct pg_node *node, void *threshold)
 }
 
 /* Every unit has its own function of these names, so a profile of one would be applied to all. */
-static bool is_ambiguous(struct pg_node *node, void *context)
+static bool is_ambiguous(struct pg_str name)
+{
+    return pg_str_starts(name, "__cxx_global_var_init") || pg_str_starts(name, "__tls_init");
+}
+
+static bool clear_ambiguous(struct pg_node *node, void *context)
 {
     struct pg_profile *profile = context;
-    struct pg_str name = pg_names_text(&profile->names, node->name);
-    bool ambiguous = pg_str_starts(name, "__cxx_global_var_init") || pg_str_starts(name, "__tls_init");
+    bool ambiguous = is_ambiguous(pg_names_text(&profile->names, node->name));
     if (ambiguous)
         pg_node_clear(node);
-    pg_node_prune(profile, node, is_ambiguous, profile);
+    pg_node_prune(profile, node, clear_ambiguous, profile);
     return ambiguous && !profile->kind.contexts;
+}
+
+static void remove_ambiguous(struct pg_profile *profile)
+{
+    bool any = false;
+    PG_EACH (name, &profile->names.all)
+        any |= is_ambiguous(name->text);
+    if (any)
+        pg_node_prune(profile, &profile->root, clear_ambiguous, profile);
 }
 
 static void mark_preinlined(struct pg_node *node)
@@ -114,7 +127,7 @@ struct pg_error *pg_generator_finish(struct pg_generator *generator, struct pg_g
     if (options->mark_all_preinlined)
         mark_preinlined(&profile->root);
     profile->kind.preinlined |= options->mark_all_preinlined;
-    pg_node_prune(profile, &profile->root, is_ambiguous, profile);
+    remove_ambiguous(profile);
     if (options->symbol_list)
         PG_EACH (part, &generator->functions.parts)
             pg_vec_push(&profile->symbols, generator->functions.all.items[part->function].name);

@@ -62,6 +62,7 @@ static uint32_t size_of(const struct preinliner *preinliner, const struct pg_nod
 
 static void offer_callees(struct preinliner *preinliner, const struct pg_node *caller)
 {
+    pg_node_prefetch_children(caller);
     PG_EACH (child, &caller->children) {
         struct pg_node *node = child->node;
         if (!node->has_samples)

@@ -2,6 +2,7 @@
 
 static void list_contexts(struct pg_promoter *promoter, struct pg_node *node, uint32_t depth)
 {
+    pg_node_prefetch_children(node);
     if (node->has_samples) {
         pg_vec_push(&promoter->order, (struct pg_keyed){pg_pack(node->name, depth), promoter->contexts.count});
         pg_vec_push(&promoter->contexts, node);
@@ -58,6 +59,7 @@ static void abandon_children(struct pg_node *node)
  * llvm-profgen passes on only the children that sort after the one at hand, and its results depend on that. */
 static void merge_trees(struct pg_promoter *promoter, struct pg_node *from, struct pg_node *to)
 {
+    pg_node_prefetch_children(from);
     if (from->has_samples)
         move_samples(promoter, from, to);
     for (size_t at = 0; at < from->children.count; at++) {

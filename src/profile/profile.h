@@ -119,6 +119,15 @@ void pg_node_clear(struct pg_node *node);
 /* How often the function was entered, as LLVM estimates it where there is no head count to trust. */
 uint64_t pg_node_entry_count(const struct pg_profile *profile, const struct pg_node *node);
 
+/* Lets a walk over a large tree wait for all of a node's children at once. */
+static inline void pg_node_prefetch_children(const struct pg_node *node)
+{
+    PG_EACH (child, &node->children) {
+        __builtin_prefetch(child->node);
+        __builtin_prefetch(&child->node->children.count);
+    }
+}
+
 typedef PG_VEC(struct pg_node *) pg_nodes;
 
 /* Appends every node but the root, level by level. */

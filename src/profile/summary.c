@@ -44,6 +44,7 @@ static void add_function(struct tally *tally, const struct pg_node *node)
 
 static void merge_by_name(struct pg_profile *merged, const struct pg_node *node)
 {
+    pg_node_prefetch_children(node);
     if (node->has_samples)
         pg_node_add_lines(merged, pg_node_child(merged, &merged->root, 0, node->name), node, 1);
     PG_EACH (child, &node->children)

@@ -7,7 +7,7 @@
 #define NO_CALL (PG_EXTERNAL - 2)
 #define LOST (PG_EXTERNAL - 3)
 
-enum { FIRST_BITS = 8, SPARSE_BELOW = 1 << 16, FALLS_THROUGH = 1, BOGUS = 2 };
+enum { FIRST_BITS = 8, SPARSE_BELOW = 1 << 14, FALLS_THROUGH = 1, BOGUS = 2 };
 
 /* Each is the other's inverse, modulo 2^64. */
 #define SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)

@@ -8,7 +8,7 @@
 #include "unwind/counters.h"
 
 /* Samples that are walked side by side, so that their lookups wait for memory together. */
-enum { PG_LANES = 16 };
+enum { PG_LANES = 32 };
 
 /* States are stored scrambled, which saves the walk a multiplication. */
 struct pg_walk_step {

@@ -58,6 +58,18 @@ class Parity(Case):
         run("gcc", main, library, "-o", self.folder / "app")
         self.compare((library, simulate(self.folder / "app", "period=503,stacks=1") / "perf.txt"), [], RAW)
 
+    def test_initialisers_of_globals_are_left_out(self):
+        source = self.write("globals.cpp", """
+            static volatile int cell;
+            __attribute__((noinline)) int step(int x) { return cell += x; }
+            __attribute__((always_inline)) inline int loop() { for (int i = 0; i < 9999; i++) step(1); return 1; }
+            int sum = loop();
+            int main() { return 0; }""")
+        case = recorded("clang++-22 " + LINES.replace("-O2", "-O0"), source=source)
+        self.compare(case, [])
+        self.assertIn("__cxx_global_var_init", run("nm", case[0]).stdout)
+        self.assertNotRegex(ours(*case), "(?m)^__cxx_global_var_init")
+
     def test_existing_profile(self):
         for make, options in itertools.product([by_lines, by_probes], [[], ["--trim-cold-profile"]]):
             binary, recording = make(True)
