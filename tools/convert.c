@@ -1,9 +1,7 @@
 /* The main job: recordings and binaries to profiles. Nothing is written until every profile is ready. */
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/output.h"
 #include "convert/outcome.h"
@@ -197,22 +195,10 @@ static struct pg_error *open_binaries(struct job *job)
     return NULL;
 }
 
-/* No file is half written at any moment at which a signal can arrive. */
-static void interrupted(int number)
-{
-    static const char message[] = "profgen: interrupted\n";
-    ssize_t ignored = write(STDERR_FILENO, message, sizeof message - 1);
-    (void)ignored;
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
 static struct pg_error *run(char **words, int *status)
 {
     (void)status;
     double start = seconds_now();
-    if (signal(SIGINT, interrupted) == SIG_IGN)
-        signal(SIGINT, SIG_IGN);
     __attribute__((cleanup(job_deinit))) struct job job = {
         .outcome = {.settings = &job.settings, .collection = &job.collection}};
     const struct settings *settings = &job.settings;

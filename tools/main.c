@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/output.h"
 #include "base/vec.h"
@@ -16,6 +17,39 @@ struct invocation {
     int status;
 };
 
+/* Makes the write fail instead. Unlike an ignored signal, a handled one is not passed on to a recorded program. */
+static void survive(int number)
+{
+    (void)number;
+}
+
+/* No file is half written at any moment at which a signal can arrive. */
+static void interrupted(int number)
+{
+    static const char message[] = "profgen: interrupted\n";
+    ssize_t ignored = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)ignored;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void handle_unless_ignored(int number, void (*handler)(int))
+{
+    if (signal(number, handler) == SIG_IGN)
+        signal(number, SIG_IGN);
+}
+
+static struct pg_error *start(const struct command *command, char **words, int *status)
+{
+    handle_unless_ignored(SIGPIPE, survive);
+    handle_unless_ignored(SIGXFSZ, survive);
+    if (command != &record_command) {
+        handle_unless_ignored(SIGINT, interrupted);
+        handle_unless_ignored(SIGTERM, interrupted);
+    }
+    return command->run(words, status);
+}
+
 static struct pg_error *dispatch(void *context)
 {
     struct invocation *invocation = context;
@@ -25,16 +59,10 @@ static struct pg_error *dispatch(void *context)
         return pg_output_write("-", pg_str_of(convert_command.help));
     for (size_t i = 0; i < PG_LENGTH(commands); i++)
         if (strcmp(first, commands[i]->name) == 0)
-            return commands[i]->run(words + 1, &invocation->status);
+            return start(commands[i], words + 1, &invocation->status);
     if (!*first || *first == '-' || *first == '@')
-        return convert_command.run(words, &invocation->status);
+        return start(&convert_command, words, &invocation->status);
     return pg_error_new("unknown command \"%s\"\n--help lists the commands", first);
-}
-
-/* Makes the write fail instead. Unlike an ignored signal, a handled one is not passed on to a recorded program. */
-static void survive(int number)
-{
-    (void)number;
 }
 
 int main(int argc, char **argv)
@@ -46,10 +74,6 @@ int main(int argc, char **argv)
 
     static char line[BUFSIZ];
     setvbuf(stderr, line, _IOLBF, sizeof line);
-    const int write_signals[] = {SIGPIPE, SIGXFSZ};
-    for (size_t i = 0; i < PG_LENGTH(write_signals); i++)
-        if (signal(write_signals[i], survive) == SIG_IGN)
-            signal(write_signals[i], SIG_IGN);
 
     struct invocation invocation = {argv + (argc > 0), 0};
     struct pg_error *error = pg_guard(dispatch, &invocation);

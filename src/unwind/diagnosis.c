@@ -137,8 +137,9 @@ struct pg_error *pg_collection_judge(const struct pg_collection *collection, con
                 "%.0f%% of the ranges between branches in %s cannot have run, and are left "
                 "out\nrecord every taken branch, with perf record -b or -j any,u",
                 bogus, path);
-    if (pg_collection_has_stacks(collection) && percent(stats->walk.unmatched_calls, stats->walk.calls) > 5 &&
-        percent(stats->without_caller, stats->used) > 50)
+    /* Without frame pointers a stack skips callers, or has none. Exceptions alone leave up to 6% unmatched. */
+    double unmatched = percent(stats->walk.unmatched_calls, stats->walk.calls);
+    if (pg_collection_has_stacks(collection) && unmatched > (percent(stats->without_caller, stats->used) > 50 ? 5 : 10))
         pg_warn(warnings,
                 "the call stacks of %s look as if it was built without frame pointers, so most "
                 "contexts are lost\nbuild it with -fno-omit-frame-pointer "

@@ -143,9 +143,11 @@ class Warnings(Case):
 
     def test_no_frame_pointers(self):
         binary, recording = by_lines(True)
-        items = [item._replace(frames=(item.frames[0], 0x7ffc1000)) for item in shapes.samples(items_of(recording))]
-        self.warned(words_for(binary, self.write("perf.txt", script(shapes.mappings(items_of(recording)) + items))),
-                    "without frame pointers")
+        items = items_of(recording)
+        for broken in lambda frames: (frames[0], 0x7ffc1000), lambda frames: (frames[0], frames[-1]):
+            samples = [item._replace(frames=broken(item.frames)) for item in shapes.samples(items)]
+            self.warned(words_for(binary, self.write("perf.txt", script(shapes.mappings(items) + samples))),
+                        "without frame pointers")
 
     def test_md5_in_text(self):
         self.warned(words_for(*by_lines(), "--use-md5", "--format=text"), "--use-md5 is ignored")
