@@ -141,7 +141,7 @@ struct pg_error *pg_collection_judge(const struct pg_collection *collection, con
     double unmatched = percent(stats->walk.unmatched_calls, stats->walk.calls);
     if (pg_collection_has_stacks(collection) && unmatched > (percent(stats->without_caller, stats->used) > 50 ? 5 : 10))
         pg_warn(warnings,
-                "the call stacks of %s look as if it was built without frame pointers, so most "
+                "the call stacks of %s look as if it was built without frame pointers, so many "
                 "contexts are lost\nbuild it with -fno-omit-frame-pointer "
                 "-mno-omit-leaf-frame-pointer, or pass --ignore-stack-samples",
                 path);
