@@ -8,6 +8,7 @@
 #include "convert/progress.h"
 #include "messages.h"
 #include "reader/reader.h"
+#include "unwind/diagnosis.h"
 
 struct job {
     struct settings settings;
@@ -58,7 +59,7 @@ static struct pg_error *read_recordings(struct job *job)
 static bool is_taken(const struct outcome *outcome, const char *path)
 {
     PG_EACH (product, &outcome->products)
-        if (product->path && strcmp(product->path, path) == 0)
+        if (strcmp(product->path, path) == 0)
             return true;
     return false;
 }

@@ -67,7 +67,7 @@ static struct pg_error *dispatch(void *context)
 
 int main(int argc, char **argv)
 {
-    /* Handing memory back to the kernel, only to fault it in again, costs a short run a tenth of its time. */
+    /* A short run should not hand memory back to the kernel, only to fault it in again. */
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     mallopt(M_TOP_PAD, 4 << 20);

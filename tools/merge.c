@@ -169,14 +169,14 @@ static struct pg_error *parse(struct request *request, char **words)
     return find_inputs(request);
 }
 
-static struct pg_error *report_warnings(const struct request *request, struct pg_str warnings)
+static struct pg_error *report_warnings(const struct request *request, const pg_warnings *warnings)
 {
-    for (size_t at = 0; at < warnings.size; at += strlen(warnings.data + at) + 1)
-        say_warning("%s", warnings.data + at);
+    PG_EACH (warning, warnings)
+        say_warning("%s", *warning);
     bool ignored = (request->write.md5 || request->write.compress) && request->write.format != PG_FORMAT_EXTBINARY;
     if (ignored)
         say_warning("--use-md5 and --compress-all-sections apply only to --extbinary");
-    if (request->strict && (warnings.size || ignored))
+    if (request->strict && (warnings->count || ignored))
         return pg_error_new("nothing was written, because of --strict and the warnings above");
     return NULL;
 }
@@ -190,9 +190,9 @@ static struct pg_error *run(char **words, int *status)
     PG_TRY(thread_count(request.threads, &threads));
 
     PG_AUTO_PROFILE struct pg_profile profile = {0};
-    PG_AUTO_FREE pg_buffer warnings = {0};
+    __attribute__((cleanup(pg_warnings_deinit))) pg_warnings warnings = {0};
     PG_TRY(pg_merge_files(&profile, request.inputs.items, request.inputs.count, threads, &warnings));
-    PG_TRY(report_warnings(&request, pg_buffer_str(&warnings)));
+    PG_TRY(report_warnings(&request, &warnings));
     if (request.drop_symbols)
         profile.symbols.count = 0;
     if (request.layout && strcmp(request.layout, "flat") == 0)

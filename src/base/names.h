@@ -34,11 +34,17 @@ static inline struct pg_str pg_names_text(const struct pg_names *names, uint32_t
 /* LLVM's identifier of a function: the low 64 bits of its name's MD5. */
 uint64_t pg_guid_of(struct pg_str text);
 
+static inline uint64_t pg_name_guid(const struct pg_name *name)
+{
+    return name->guid || name->hashed ? name->guid : pg_guid_of(name->text);
+}
+
+/* Keeps the result for the next time. */
 static inline uint64_t pg_names_guid(struct pg_names *names, uint32_t id)
 {
     struct pg_name *name = &names->all.items[id];
-    if (!name->guid && !name->hashed)
-        name->guid = pg_guid_of(name->text);
+    if (!name->guid)
+        name->guid = pg_name_guid(name);
     return name->guid;
 }
 

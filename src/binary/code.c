@@ -1,5 +1,7 @@
 #include "binary/code.h"
 
+#include "base/cursor.h"
+
 static bool stretch_before(const struct pg_stretch *a, const struct pg_stretch *b, const void *context)
 {
     (void)context;
@@ -130,10 +132,23 @@ bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t 
     return first <= last;
 }
 
-uint32_t pg_code_jump_target(const struct pg_code *code, uint32_t pc)
+static struct pg_str instruction_at(const struct pg_code *code, uint32_t pc)
 {
     const struct pg_stretch *stretch = &code->stretches.items[find_stretch(code, pc)];
-    struct pg_str instruction = {stretch->bytes.data + (pc - stretch->start), pg_code_size(code, pc)};
+    return (struct pg_str){stretch->bytes.data + (pc - stretch->start), pg_code_size(code, pc)};
+}
+
+uint32_t pg_code_jump_target(const struct pg_code *code, uint32_t pc)
+{
+    struct pg_str instruction = instruction_at(code, pc);
     int64_t target = pc + (int64_t)instruction.size + pg_x86_jump_distance(instruction);
     return target >= 0 && target < code->size ? (uint32_t)target : PG_EXTERNAL;
+}
+
+uint32_t pg_code_call_target(const struct pg_code *code, uint32_t pc)
+{
+    enum { DIRECT_CALL = 0xe8, DIRECT_CALL_SIZE = 5 };
+    struct pg_str instruction = instruction_at(code, pc);
+    struct pg_cursor in = pg_cursor_at(instruction, instruction.size - DIRECT_CALL_SIZE);
+    return pg_cursor_u8(&in) == DIRECT_CALL ? pc + (uint32_t)instruction.size + pg_cursor_u32(&in) : PG_EXTERNAL;
 }

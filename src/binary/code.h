@@ -66,3 +66,6 @@ bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t 
 
 /* Where the direct jump at pc goes, or PG_EXTERNAL. */
 uint32_t pg_code_jump_target(const struct pg_code *code, uint32_t pc);
+
+/* Where the call at pc goes, or PG_EXTERNAL if it is indirect. */
+uint32_t pg_code_call_target(const struct pg_code *code, uint32_t pc);

@@ -123,6 +123,14 @@ const struct pg_part *pg_functions_part_at(const struct pg_functions *functions,
     return after && pc < parts[after - 1].range.end ? &parts[after - 1] : NULL;
 }
 
+const struct pg_part *pg_functions_part_near(const struct pg_functions *functions, const struct pg_part *last,
+                                             uint32_t pc)
+{
+    bool inside = last && pc >= last->range.start && pc < last->range.end &&
+                  (last == &pg_vec_last(&functions->parts) || pc < last[1].range.start);
+    return inside ? last : pg_functions_part_at(functions, pc);
+}
+
 struct pg_function *pg_functions_at(const struct pg_functions *functions, uint32_t pc)
 {
     const struct pg_part *part = pg_functions_part_at(functions, pc);

@@ -44,6 +44,10 @@ void pg_functions_deinit(struct pg_functions *functions);
 
 /* These give NULL if there is none. */
 const struct pg_part *pg_functions_part_at(const struct pg_functions *functions, uint32_t pc);
+/* The same, but quick if pc lies in `last`, which may be NULL. */
+const struct pg_part *pg_functions_part_near(const struct pg_functions *functions, const struct pg_part *last,
+                                             uint32_t pc);
+
 struct pg_function *pg_functions_at(const struct pg_functions *functions, uint32_t pc);
 struct pg_function *pg_functions_named(const struct pg_functions *functions, uint32_t name);
 

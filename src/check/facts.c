@@ -10,7 +10,7 @@
 #define ANY_CALLEE (UINT32_MAX - 1)
 #define ANYWHERE UINT32_MAX
 
-enum { LINE_MASK = 0xffff, PROBE_MARK = 7, DIRECT_CALL = 0xe8, DIRECT_CALL_SIZE = 5 };
+enum { LINE_MASK = 0xffff, PROBE_MARK = 7 };
 
 struct loader {
     struct pg_facts *facts;
@@ -110,26 +110,14 @@ static void note_place(struct loader *loader, const struct pg_body *body, uint32
     add_place(loader->facts, function, place, callee);
 }
 
-static uint32_t call_target(const struct pg_binary *binary, uint32_t pc)
-{
-    uint32_t end = pc + pg_code_size(&binary->code, pc);
-    size_t after;
-    PG_PARTITION(after, binary->code.stretches.count, binary->code.stretches.items[after].start <= pc);
-    const struct pg_stretch *stretch = &binary->code.stretches.items[after - 1];
-    if (end - pc < DIRECT_CALL_SIZE)
-        return PG_EXTERNAL;
-    struct pg_cursor in = pg_cursor_at(stretch->bytes, end - DIRECT_CALL_SIZE - stretch->start);
-    return pg_cursor_u8(&in) == DIRECT_CALL ? end + pg_cursor_u32(&in) : PG_EXTERNAL;
-}
-
 /* 0 unless the instruction may call a function of the profile. */
 static uint32_t callee_at(struct loader *loader, uint32_t pc)
 {
     enum pg_flow flow = pg_code_flow(&loader->binary->code, pc);
     if (flow != PG_FLOW_CALL && flow != PG_FLOW_JUMP)
         return flow == PG_FLOW_INDIRECT_JUMP ? ANY_CALLEE : 0;
-    uint32_t target =
-        flow == PG_FLOW_CALL ? call_target(loader->binary, pc) : pg_code_jump_target(&loader->binary->code, pc);
+    uint32_t target = flow == PG_FLOW_CALL ? pg_code_call_target(&loader->binary->code, pc)
+                                           : pg_code_jump_target(&loader->binary->code, pc);
     const struct pg_part *part = pg_functions_part_at(&loader->functions, target);
     if (!part)
         return ANY_CALLEE;

@@ -8,6 +8,7 @@
 #include "profile/density.h"
 #include "profile/merge.h"
 #include "reader/reader.h"
+#include "unwind/diagnosis.h"
 #include "writer/writer.h"
 
 struct profgen_profile {

@@ -10,8 +10,6 @@ enum {
     MISC_BUILD_ID_SIZE = 1 << 15
 };
 
-static const char kernel_name[] = "[kernel.kallsyms]";
-
 static struct pg_str keep(struct pg_catalog *catalog, struct pg_str text)
 {
     return (struct pg_str){pg_arena_copy(&catalog->arena, text.data, text.size), text.size};
@@ -71,11 +69,10 @@ static void add_build_id(struct pg_catalog *catalog, const struct pg_record *rec
         id.size = PG_MIN(id.size, size);
     /* The kernel is listed by its file if perf found one. */
     if (mode == PERF_RECORD_MISC_KERNEL && !pg_str_starts(path, "[") && !pg_str_find(pg_str_base_name(path), ".ko"))
-        path = pg_str_of(kernel_name);
+        path = pg_str_of(PG_KERNEL_NAME);
 
     size_t number = pg_names_intern(&catalog->paths, path);
-    while (catalog->build_ids.count <= number)
-        pg_vec_push(&catalog->build_ids, (struct pg_str){0});
+    pg_vec_extend(&catalog->build_ids, number + 1);
     struct pg_str *known = &catalog->build_ids.items[number];
     if (!known->data)
         *known = keep(catalog, id);
@@ -206,8 +203,8 @@ void pg_catalog_fill_build_id(const struct pg_catalog *catalog, struct pg_event 
 {
     if (event->kind != PG_EVENT_MAP || event->build_id_size)
         return;
-    size_t number =
-        pg_names_find(&catalog->paths, pg_str_starts(event->path, kernel_name) ? pg_str_of(kernel_name) : event->path);
+    size_t number = pg_names_find(&catalog->paths,
+                                  pg_str_starts(event->path, PG_KERNEL_NAME) ? pg_str_of(PG_KERNEL_NAME) : event->path);
     if (!number)
         return;
     struct pg_str id = catalog->build_ids.items[number];

@@ -4,6 +4,10 @@
 #include "base/str.h"
 #include "base/vec.h"
 
+/* The kernel's addresses start here, and its mapping's name starts so. */
+#define PG_KERNEL_SPACE (UINT64_C(1) << 63)
+#define PG_KERNEL_NAME "[kernel.kallsyms]"
+
 /* A taken branch, in the addresses of the sampled process. */
 struct pg_branch {
     uint64_t from, to;

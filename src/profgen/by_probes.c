@@ -115,10 +115,7 @@ static uint32_t tail_path_to(struct counting *counting, uint32_t pc)
     const struct pg_functions *functions = &counting->generator->functions;
     if (counting->call == PG_EXTERNAL || !counting->tails.jumps.count)
         return 0;
-    const struct pg_part *part = counting->part;
-    if (!part || pc < part->range.start || pc >= part->range.end ||
-        (part != &pg_vec_last(&functions->parts) && pc >= part[1].range.start))
-        part = counting->part = pg_functions_part_at(functions, pc);
+    const struct pg_part *part = counting->part = pg_functions_part_near(functions, counting->part, pc);
     return part ? pg_tail_calls_between(&counting->tails, counting->call, &functions->all.items[part->function]) : 0;
 }
 

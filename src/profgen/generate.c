@@ -2,6 +2,7 @@
 
 #include "profgen/generator.h"
 #include "profgen/unsymbolized.h"
+#include "profile/summary.h"
 
 struct pg_generate_options pg_generate_defaults(void)
 {
@@ -13,8 +14,8 @@ struct pg_generate_options pg_generate_defaults(void)
         .max_unsymbolized_depth = -1,
         .infer_missing_frames = true,
         .max_search_depth = INT32_MAX,
-        .hot_cutoff = 990000,
-        .cold_cutoff = 999999,
+        .hot_cutoff = PG_SUMMARY_HOT,
+        .cold_cutoff = PG_SUMMARY_COLD,
         .preinliner = {.enabled = true,
                        .context_cost = true,
                        .sort_cycles = true,

@@ -163,9 +163,7 @@ void pg_generator_cover_functions(struct pg_generator *generator)
     PG_AUTO_FREE bool *covered = pg_alloc(functions->all.count, sizeof *covered);
     const struct pg_part *part = NULL;
     PG_EACH (range, &ranges) {
-        if (!part || range->from >= part->range.end ||
-            (part != &pg_vec_last(&functions->parts) && range->from >= part[1].range.start))
-            part = pg_functions_part_at(functions, range->from);
+        part = pg_functions_part_near(functions, part, range->from);
         if (part)
             covered[part->function] = true;
     }

@@ -1,8 +1,8 @@
 /* Judging a finished profile: an empty one is an error, and a thin one gets a warning. */
 #pragma once
 
+#include "base/warnings.h"
 #include "profgen/generate.h"
-#include "unwind/diagnosis.h"
 
 struct pg_verdict {
     /* Given. */

@@ -40,7 +40,7 @@ static uint32_t import_name(struct merger *merger, uint32_t id)
         const struct pg_name *name = &merger->from->names.all.items[id];
         struct pg_names *names = &merger->into->names;
         if (merger->hash_names)
-            merger->ids[id] = pg_names_intern_guid(names, name->hashed ? name->guid : pg_guid_of(name->text));
+            merger->ids[id] = pg_names_intern_guid(names, pg_name_guid(name));
         else
             merger->ids[id] = pg_names_intern(names, name->text);
     }

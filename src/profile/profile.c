@@ -54,7 +54,7 @@ void pg_profile_sort_top(struct pg_profile *profile)
     sort_children(profile->root.children.items, profile->root.children.count, NULL);
 }
 
-size_t pg_node_child_from(const struct pg_node *node, uint64_t order)
+static size_t child_from(const struct pg_node *node, uint64_t order)
 {
     size_t at;
     PG_PARTITION(at, node->children.count, node->children.items[at].order < order);
@@ -67,7 +67,7 @@ struct pg_node *pg_node_find(struct pg_profile *profile, const struct pg_node *n
         return name < profile->top_by_name.count ? profile->top_by_name.items[name] : NULL;
     uint64_t order = pg_child_order(profile, site, name);
     const struct pg_child *children = node->children.items;
-    for (size_t at = pg_node_child_from(node, order); at < node->children.count && children[at].order == order; at++)
+    for (size_t at = child_from(node, order); at < node->children.count && children[at].order == order; at++)
         if (children[at].node->name == name && children[at].node->site == site)
             return children[at].node;
     return NULL;
@@ -81,7 +81,7 @@ void pg_node_attach(struct pg_profile *profile, struct pg_node *parent, pg_locat
         profile->top_by_name.items[node->name] = node;
     }
     uint64_t order = top ? 0 : pg_child_order(profile, site, node->name);
-    size_t at = top ? parent->children.count : pg_node_child_from(parent, order);
+    size_t at = top ? parent->children.count : child_from(parent, order);
     LIST_INSERT(profile, &parent->children, at, (struct pg_child){order, node});
     node->parent = parent;
     node->site = top ? 0 : site;
@@ -108,8 +108,7 @@ static void orphan(struct pg_profile *profile, struct pg_node *node)
 void pg_node_detach(struct pg_profile *profile, struct pg_node *node)
 {
     struct pg_node *parent = node->parent;
-    size_t at =
-        parent == &profile->root ? 0 : pg_node_child_from(parent, pg_child_order(profile, node->site, node->name));
+    size_t at = parent == &profile->root ? 0 : child_from(parent, pg_child_order(profile, node->site, node->name));
     while (parent->children.items[at].node != node)
         at++;
     LIST_REMOVE(&parent->children, at);

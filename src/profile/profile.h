@@ -79,9 +79,6 @@ struct pg_node *pg_node_child(struct pg_profile *profile, struct pg_node *node, 
 
 uint64_t pg_child_order(struct pg_profile *profile, pg_location site, uint32_t name);
 
-/* The index of the first child whose order is at least this. */
-size_t pg_node_child_from(const struct pg_node *node, uint64_t order);
-
 /* Detaching leaves the node and all below it intact. The new parent may not have such a child yet. */
 void pg_node_detach(struct pg_profile *profile, struct pg_node *node);
 void pg_node_attach(struct pg_profile *profile, struct pg_node *parent, pg_location site, struct pg_node *node);

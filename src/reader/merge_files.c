@@ -22,7 +22,7 @@ struct batch {
 
 struct job {
     struct pg_profile *profile;
-    pg_buffer *warnings;
+    pg_warnings *warnings;
     struct batch *adding, *reading;
     const char *first;        /* the path of the first input */
     const char *first_stated; /* and of the first that states its kind */
@@ -49,10 +49,10 @@ static struct pg_error *adopt_kind(struct job *job, const struct loaded *loaded)
                             job->first_stated, path);
     if (kind->preinlined != added.preinlined && !job->warned_of_preinlining) {
         job->warned_of_preinlining = true;
-        pg_buffer_printf(job->warnings,
-                         "only one of %s and %s is marked as pre-inlined\n"
-                         "the result is, so clang will follow its inlining decisions%c",
-                         job->first, path, '\0');
+        pg_warn(job->warnings,
+                "only one of %s and %s is marked as pre-inlined\n"
+                "the result is, so clang will follow its inlining decisions",
+                job->first, path);
     }
     kind->preinlined |= added.preinlined;
     return NULL;
@@ -66,11 +66,11 @@ static struct pg_error *add_batch(struct job *job)
         pg_profile_merge(job->profile, &loaded->profile, loaded->input->weight, &conflicts);
         pg_profile_deinit(&loaded->profile);
         if (conflicts.count)
-            pg_buffer_printf(job->warnings,
-                             "%s: checksum mismatch with an earlier input in %" PRIu64 " function%s, such as %.*s\n"
-                             "their counts were left out; merge only profiles of the same source code%c",
-                             loaded->input->path, conflicts.count, conflicts.count == 1 ? "" : "s",
-                             PG_STR_ARGS(pg_buffer_str(&conflicts.first)), '\0');
+            pg_warn(job->warnings,
+                    "%s: checksum mismatch with an earlier input in %" PRIu64 " function%s, such as %.*s\n"
+                    "their counts were left out; merge only profiles of the same source code",
+                    loaded->input->path, conflicts.count, conflicts.count == 1 ? "" : "s",
+                    PG_STR_ARGS(pg_buffer_str(&conflicts.first)));
     }
     return NULL;
 }
@@ -89,7 +89,7 @@ static struct pg_error *work(void *context, size_t index)
 }
 
 struct pg_error *pg_merge_files(struct pg_profile *profile, const struct pg_merge_input *inputs, size_t count,
-                                unsigned threads, pg_buffer *warnings)
+                                unsigned threads, pg_warnings *warnings)
 {
     struct batch batches[2] = {0};
     struct job job = {.profile = profile, .warnings = warnings, .adding = &batches[0], .reading = &batches[1]};

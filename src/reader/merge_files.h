@@ -1,7 +1,7 @@
 /* Reading many profiles into one. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/warnings.h"
 #include "profile/profile.h"
 
 struct pg_merge_input {
@@ -9,7 +9,6 @@ struct pg_merge_input {
     uint64_t weight;
 };
 
-/* Fills an empty profile. Inputs are read on several threads, but added in their order. Each warning is appended to
- * `warnings` with a NUL after it. */
+/* Fills an empty profile. Inputs are read on several threads, but added in their order. */
 struct pg_error *pg_merge_files(struct pg_profile *profile, const struct pg_merge_input *inputs, size_t count,
-                                unsigned threads, pg_buffer *warnings);
+                                unsigned threads, pg_warnings *warnings);

@@ -199,10 +199,10 @@ struct pg_error *pg_collection_finish(struct pg_collection *collection)
         for (unsigned j = 0; j < threads; j++)
             if (target->unwinders[j])
                 pg_unwind_stats_add(&target->stats, &target->unwinders[j]->stats);
-        target->accepted = is_accepted(target);
-        if (target->accepted && owner != target)
+        bool accepted = is_accepted(target);
+        if (accepted && owner != target)
             pg_unwind_stats_add(&owner->stats, &target->stats);
-        for (unsigned j = 0; j < threads && target->accepted; j++)
+        for (unsigned j = 0; j < threads && accepted; j++)
             if (target->unwinders[j])
                 pg_unwinder_merge(target->unwinders[j], &owner->counters);
     }

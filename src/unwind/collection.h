@@ -2,13 +2,11 @@
 #pragma once
 
 #include "base/names.h"
+#include "base/warnings.h"
 #include "unwind/match.h"
 #include "unwind/unwinder.h"
 
 enum { PG_MAX_TARGETS = 16384 };
-
-/* Messages that are shaped like an error's, and owned by the list. */
-typedef PG_VEC(char *) pg_warnings;
 
 struct pg_collection_options {
     struct pg_recording_options recording;
@@ -33,8 +31,6 @@ struct pg_target {
     /* A doubtful match counts apart from its principal, which takes the counts over if they fit its code. */
     struct pg_target *principal;
     enum pg_match doubt;
-    char *doubtful_path;
-    bool accepted;
 
     bool mapped;
     char *other_build_path, *other_build_id; /* of the first mapping that had its name but not its build id */

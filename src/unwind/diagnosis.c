@@ -6,13 +6,6 @@
 
 enum { MAX_LISTED = 12 };
 
-void pg_warnings_deinit(pg_warnings *warnings)
-{
-    PG_EACH (warning, warnings)
-        free(*warning);
-    free((void *)warnings->items);
-}
-
 static double percent(uint64_t part, uint64_t whole)
 {
     return whole ? 100 * (double)part / (double)whole : 0;

@@ -3,14 +3,6 @@
 
 #include "unwind/collection.h"
 
-#define pg_warn(warnings, ...)                                                                                         \
-    do {                                                                                                               \
-        char *pg_warning = pg_format(__VA_ARGS__);                                                                     \
-        pg_vec_push(warnings, pg_warning);                                                                             \
-    } while (0)
-
-void pg_warnings_deinit(pg_warnings *warnings);
-
 void pg_recording_judge(const struct pg_recording_stats *stats, const char *name, pg_warnings *warnings);
 
 /* After finishing. Fails if the target has no samples. It may be NULL, to learn why no binary was found. */

@@ -4,9 +4,6 @@
 
 enum { PAGE_SIZE = 4096, LARGE_PAGE_SIZE = 65536, RECORDED_ID_SIZE = 20 };
 
-#define KERNEL_SPACE (UINT64_C(1) << 63)
-#define KERNEL_NAME "[kernel.kallsyms]"
-
 /* perf pads a short build id with zeros, and cuts a long one. */
 static bool same_build_id(struct pg_str recorded, struct pg_str own)
 {
@@ -34,7 +31,7 @@ static bool same_module(struct pg_str a, struct pg_str b)
 static bool is_kernel_image(const struct pg_mapping *mapping)
 {
     return mapping->in_kernel &&
-           (pg_str_starts(mapping->path, KERNEL_NAME) || pg_str_starts(pg_str_base_name(mapping->path), "vmlinux"));
+           (pg_str_starts(mapping->path, PG_KERNEL_NAME) || pg_str_starts(pg_str_base_name(mapping->path), "vmlinux"));
 }
 
 static bool same_name(const struct pg_mapping *mapping, const struct pg_binary *binary, bool is_kernel)
@@ -43,7 +40,7 @@ static bool same_name(const struct pg_mapping *mapping, const struct pg_binary *
     if (elf->kind == PG_ELF_RELOCATABLE)
         return mapping->in_kernel && same_module(mapping->path, pg_str_of(elf->path));
     if (mapping->in_kernel)
-        return is_kernel_image(mapping) && (is_kernel || binary->text.base >= KERNEL_SPACE);
+        return is_kernel_image(mapping) && (is_kernel || binary->text.base >= PG_KERNEL_SPACE);
     struct pg_str name = pg_str_base_name(mapping->path);
     PG_AUTO_FREE char *real = realpath(elf->path, NULL);
     return pg_str_equal(name, pg_str_base_name(pg_str_of(elf->path))) ||
@@ -108,7 +105,7 @@ enum pg_match pg_mapping_match(const struct pg_mapping *mapping, const struct pg
 static void place_kernel(const struct pg_mapping *mapping, const struct pg_binary *binary, struct pg_image *image)
 {
     struct pg_str anchor = mapping->path;
-    if (!pg_str_eat(&anchor, KERNEL_NAME) || !anchor.size)
+    if (!pg_str_eat(&anchor, PG_KERNEL_NAME) || !anchor.size)
         anchor = pg_str_of("_text");
     uint64_t linked = binary->text.base;
     PG_EACH (symbol, &binary->symbols.all) {
@@ -117,7 +114,7 @@ static void place_kernel(const struct pg_mapping *mapping, const struct pg_binar
             break;
         }
     }
-    image->bias = (mapping->offset >= KERNEL_SPACE ? mapping->offset : mapping->start) - linked;
+    image->bias = (mapping->offset >= PG_KERNEL_SPACE ? mapping->offset : mapping->start) - linked;
     image->start = binary->text.base + image->bias;
     image->size = binary->text.size;
 }

@@ -26,7 +26,6 @@ void pg_target_destroy(struct pg_target *target, unsigned threads)
     free((void *)target->unwinders);
     pg_counters_deinit(&target->counters);
     pg_binary_close(target->principal ? NULL : target->binary);
-    free(target->doubtful_path);
     free(target->other_build_path);
     free(target->other_build_id);
     free(target);
@@ -91,7 +90,6 @@ static struct pg_error *choose_target(struct pg_collection *collection, const st
     PG_TRY(pg_targets_add(collection, principal->binary, principal));
     *ret = (uint32_t)collection->target_count;
     collection->targets[*ret - 1]->doubt = best;
-    collection->targets[*ret - 1]->doubtful_path = pg_format("%.*s", PG_STR_ARGS(mapping->path));
     return NULL;
 }
 

@@ -4,8 +4,6 @@
 #include "binary/body.h"
 #include "unwind/window.h"
 
-#define KERNEL_SPACE (UINT64_C(1) << 63)
-
 struct pg_unwinder *pg_unwinder_create(struct pg_binary *binary, bool with_stacks, bool symbols_are_functions)
 {
     struct pg_unwinder *unwinder = pg_alloc(1, sizeof *unwinder);
@@ -56,7 +54,7 @@ static void translate_frames(struct pg_unwinder *unwinder, const struct pg_batch
     unwinder->frames.count = sample->frame_count;
     translate(unwinder, placement, frames, sample->frame_count, unwinder->frames.items);
     for (size_t i = 0; batch->frames_are_offsets && i < sample->frame_count; i++)
-        if (frames[i] < KERNEL_SPACE)
+        if (frames[i] < PG_KERNEL_SPACE)
             unwinder->frames.items[i] = pg_binary_pc_of_offset(unwinder->binary, frames[i]);
 }
 

@@ -32,10 +32,8 @@ static uint32_t put_names(struct encoder *encoder, pg_buffer *out)
     const struct pg_names *names = &encoder->profile->names;
     if (encoder->md5) {
         pg_buffer_uleb(out, encoder->outline->names.count);
-        PG_EACH (id, &encoder->outline->names) {
-            const struct pg_name *name = &names->all.items[*id];
-            pg_buffer_u64(out, name->guid || name->hashed ? name->guid : pg_guid_of(name->text));
-        }
+        PG_EACH (id, &encoder->outline->names)
+            pg_buffer_u64(out, pg_name_guid(&names->all.items[*id]));
         return PG_NAMES_MD5 | PG_NAMES_FIXED_LENGTH;
     }
     size_t start = out->count;
