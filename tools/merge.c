@@ -27,7 +27,7 @@ static const char help[] = "Usage: profgen merge -o OUTPUT [OPTION...] INPUT...\
                            "  --use-md5                   ext-binary: store the MD5 of each name\n"
                            "  --compress-all-sections     ext-binary: compress with zlib\n"
                            "  --drop-profile-symbol-list  ext-binary: leave out the inputs' symbol lists\n"
-                           "  --gcov-version=N            gcc: the version of the format (default: 2)\n"
+                           "  --gcov-version=N            gcc: the version of the format (default: the inputs', or 2)\n"
                            "  --convert-sample-profile-layout=nest|flat\n"
                            "                              turn full contexts into inlinees, or leave only functions\n"
                            "\n"

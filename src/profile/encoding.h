@@ -45,7 +45,15 @@ const char *pg_profile_section_flag(const struct pg_profile_section *section, si
 
 /* Version 1 counts the length of a string in padded words, and version 2 in bytes. */
 #define PG_GCOV_MAGIC UINT32_C(0x67636461)
+#define PG_GCOV_OLD_STAMP UINT32_C(0x3430372a) /* "407*", in place of version 1 */
+#define PG_GCOV_NO_FILE UINT32_MAX
+#define PG_GCOV_SUMMARY UINT32_C(0xa8000000)
 #define PG_GCOV_NAMES UINT32_C(0xaa000000)
 #define PG_GCOV_FUNCTIONS UINT32_C(0xac000000)
 #define PG_GCOV_MODULES UINT32_C(0xae000000)
-enum { PG_GCOV_DEFAULT_VERSION = 2, PG_GCOV_CALL_HISTOGRAM = 7 };
+enum { PG_GCOV_CALL_HISTOGRAM = 7 };
+enum {
+    PG_GCOV_DEFAULT_VERSION = 2,
+    PG_GCOV_WITH_FILES = 3, /* the first version with source files, a summary and timestamps */
+    PG_GCOV_LAST_VERSION = 3,
+};

@@ -42,7 +42,8 @@ static uint32_t import_name(struct merger *merger, uint32_t id)
         if (merger->hash_names)
             merger->ids[id] = pg_names_intern_guid(names, pg_name_guid(name));
         else
-            merger->ids[id] = pg_names_intern(names, name->text);
+            merger->ids[id] = pg_gcc_intern(&merger->into->gcc, names, name->text, pg_gcc_file(&merger->from->gcc, id));
+        pg_gcc_note_time(&merger->into->gcc, merger->ids[id], pg_gcc_function(&merger->from->gcc, id).first_time);
     }
     return merger->ids[id];
 }
@@ -81,6 +82,7 @@ static void merge(struct merger merger)
     free(merger.ids);
 
     struct pg_profile *into = merger.into;
+    into->gcc.version = PG_MAX(into->gcc.version, merger.from->gcc.version);
     size_t known = into->names.all.count;
     PG_AUTO_FREE bool *listed = pg_alloc(known, sizeof *listed);
     PG_EACH (id, &into->symbols)

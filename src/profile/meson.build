@@ -1,6 +1,8 @@
 sources += files(
     'density.c',
     'encoding.c',
+    'gcc_details.c',
+    'gcc_fold.c',
     'layout.c',
     'merge.c',
     'outline.c',

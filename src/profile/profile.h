@@ -7,6 +7,7 @@
 #include "base/count.h"
 #include "base/location.h"
 #include "base/names.h"
+#include "profile/gcc_details.h"
 
 enum pg_context_attribute {
     PG_WAS_INLINED = 1,
@@ -62,6 +63,7 @@ struct pg_profile {
     struct pg_node root;
     struct pg_names names;
     pg_u32s symbols; /* the names of the symbol list, in any order, perhaps repeated */
+    struct pg_gcc_details gcc;
     PG_VEC(struct pg_node *) top_by_name;
     struct pg_arena arena;
 };

@@ -1,35 +1,7 @@
 /* The AutoFDO format, written so that what GCC's reader does to it loses nothing. */
 #include "profile/encoding.h"
+#include "profile/gcc_fold.h"
 #include "writer/formats.h"
-
-/* GCC cuts each name at its first dot, and of the namesakes keeps only the last. */
-static uint32_t plain_name(struct pg_profile *plain, const struct pg_profile *profile, uint32_t id)
-{
-    struct pg_str name = pg_names_text(&profile->names, id);
-    return pg_names_intern(&plain->names, pg_str_cut(&name, "."));
-}
-
-static pg_location narrow(pg_location location)
-{
-    return location & pg_location_of(UINT16_MAX, UINT16_MAX);
-}
-
-static void copy_plainly(struct pg_profile *plain, struct pg_node *parent, const struct pg_outline *outline,
-                         const struct pg_outline_entry *entry)
-{
-    const struct pg_node *from = entry->node;
-    struct pg_node *to =
-        pg_node_child(plain, parent, narrow(from->site), plain_name(plain, outline->profile, from->name));
-    to->has_samples = true;
-    pg_count_add(&to->head, from->head);
-    PG_EACH (line, &from->lines)
-        pg_count_add(pg_node_line(plain, to, narrow(line->location)), line->count);
-    PG_EACH (call, &from->calls)
-        pg_count_add(pg_node_call(plain, to, narrow(call->location), plain_name(plain, outline->profile, call->name)),
-                     call->count);
-    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);)
-        copy_plainly(plain, to, outline, inlinee);
-}
 
 static void put_word(uint64_t value, pg_buffer *out)
 {
@@ -110,29 +82,87 @@ static void put_body(struct pg_outline *outline, const struct pg_outline_entry *
 }
 
 /* No reader uses the length, which is left as 0. */
-static void start_section(uint32_t tag, size_t items, pg_buffer *out)
+static void start_section(uint32_t tag, pg_buffer *out)
 {
     put_word(tag, out);
     put_word(0, out);
-    put_word(items, out);
 }
 
-static void put_file(struct pg_outline *outline, uint64_t version, pg_buffer *out)
+/* gcc takes its scale and its threshold for hot code from here. This section has no length. */
+static void put_summary(struct pg_profile *profile, pg_buffer *out)
 {
-    put_word(PG_GCOV_MAGIC, out);
-    put_word(version, out);
-    put_word(0, out);
-    start_section(PG_GCOV_NAMES, outline->names.count + 1, out);
-    put_string(pg_str_of(""), version, out);
+    struct pg_summary summary;
+    pg_summary_of(profile, &summary);
+    put_word(PG_GCOV_SUMMARY, out);
+    uint64_t counts[] = {summary.total,  summary.max,       summary.max_head,
+                         summary.counts, summary.functions, PG_CUTOFF_COUNT};
+    for (size_t i = 0; i < PG_LENGTH(counts); i++)
+        put_count(counts[i], out);
+    for (size_t i = 0; i < PG_CUTOFF_COUNT; i++) {
+        put_word(summary.cutoffs[i].cutoff, out);
+        put_count(summary.cutoffs[i].least, out);
+        put_count(summary.cutoffs[i].counts, out);
+    }
+}
+
+static void put_files(const struct pg_gcc_details *details, pg_buffer *out)
+{
+    size_t count = details->files.all.count ? details->files.all.count - 1 : 0;
+    put_word(count, out);
+    for (uint32_t id = 1; id <= count; id++)
+        put_string(pg_names_text(&details->files, id), details->version, out);
+}
+
+/* The id 0 stands for the empty name. */
+static void put_name(const struct pg_profile *profile, uint32_t id, pg_buffer *out)
+{
+    put_string(id ? pg_names_text(&profile->names, id) : pg_str_of(""), profile->gcc.version, out);
+    uint32_t file = pg_gcc_function(&profile->gcc, id).file;
+    if (profile->gcc.version >= PG_GCOV_WITH_FILES)
+        put_word(file ? file - 1 : PG_GCOV_NO_FILE, out);
+}
+
+static void put_names(const struct pg_outline *outline, pg_buffer *out)
+{
+    start_section(PG_GCOV_NAMES, out);
+    if (outline->profile->gcc.version >= PG_GCOV_WITH_FILES)
+        put_files(&outline->profile->gcc, out);
+    put_word(outline->names.count + 1, out);
+    put_name(outline->profile, 0, out);
     PG_EACH (id, &outline->names)
-        put_string(pg_names_text(&outline->profile->names, *id), version, out);
-    start_section(PG_GCOV_FUNCTIONS, outline->functions.count, out);
-    PG_EACH (function, &outline->functions) {
-        const struct pg_outline_entry *entry = &outline->entries.items[function->value];
+        put_name(outline->profile, *id, out);
+}
+
+/* In the order of their names, because the format keeps no totals to order them by. */
+static void put_functions(struct pg_outline *outline, pg_buffer *out)
+{
+    const struct pg_gcc_details *details = &outline->profile->gcc;
+    start_section(PG_GCOV_FUNCTIONS, out);
+    put_word(outline->functions.count, out);
+    PG_EACH (entry, &outline->entries) {
+        if (!entry->is_function)
+            continue;
         put_count(entry->node->head, out);
+        if (details->version >= PG_GCOV_WITH_FILES)
+            put_count(pg_gcc_function(details, entry->node->name).first_time, out);
         put_body(outline, entry, out);
     }
-    start_section(PG_GCOV_MODULES, 0, out);
+}
+
+static struct pg_error *put_profile(struct pg_profile *folded, pg_buffer *out)
+{
+    PG_AUTO_OUTLINE struct pg_outline outline = {0};
+    PG_TRY(pg_outline_init(&outline, folded));
+    put_word(PG_GCOV_MAGIC, out);
+    put_word(folded->gcc.version, out);
+    put_word(0, out);
+    if (folded->gcc.version >= PG_GCOV_WITH_FILES)
+        put_summary(folded, out);
+    put_names(&outline, out);
+    put_functions(&outline, out);
+    start_section(PG_GCOV_MODULES, out);
+    put_word(0, out);
+    return NULL;
 }
 
 struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t version, pg_buffer *out)
@@ -145,11 +175,7 @@ struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t versio
         return pg_error_new("the gcc format cannot hold full contexts\n"
                             "nest them with profgen merge --convert-sample-profile-layout=nest");
 
-    PG_AUTO_PROFILE struct pg_profile plain = {0};
-    PG_EACH (function, &outline->functions)
-        copy_plainly(&plain, &plain.root, outline, &outline->entries.items[function->value]);
-    PG_AUTO_OUTLINE struct pg_outline plain_outline = {0};
-    PG_TRY(pg_outline_init(&plain_outline, &plain));
-    put_file(&plain_outline, version ? version : PG_GCOV_DEFAULT_VERSION, out);
-    return NULL;
+    PG_AUTO_PROFILE struct pg_profile folded = {0};
+    pg_gcc_fold(&folded, outline, pg_gcc_version(outline->profile, version), false);
+    return put_profile(&folded, out);
 }

@@ -1,4 +1,5 @@
 #include "base/output.h"
+#include "profile/encoding.h"
 #include "writer/formats.h"
 
 struct pg_error *pg_format_parse(const char *name, enum pg_format *ret)
@@ -15,8 +16,8 @@ struct pg_error *pg_format_parse(const char *name, enum pg_format *ret)
 
 struct pg_error *pg_write_options_check(const struct pg_write_options *options)
 {
-    if (options->gcov_version > 2)
-        return pg_error_new("unknown --gcov-version\nchoose 2 for gcc 12 and later, or 1 for gcc 11");
+    if (options->gcov_version > PG_GCOV_LAST_VERSION)
+        return pg_error_new("unknown --gcov-version\nchoose 3 for gcc 16, 2 for gcc 12 to 15, or 1 for gcc 11");
     return NULL;
 }
 

@@ -9,7 +9,7 @@ enum pg_format { PG_FORMAT_TEXT, PG_FORMAT_BINARY, PG_FORMAT_EXTBINARY, PG_FORMA
 struct pg_write_options {
     enum pg_format format;
     bool md5, compress;    /* ext-binary only */
-    uint64_t gcov_version; /* 0 for the default */
+    uint64_t gcov_version; /* 0 for the profile's own */
 };
 
 /* Reads "text", "binary", "extbinary" or "gcc". */

@@ -71,7 +71,7 @@ class Gcc(Case):
         for seed in range(6):
             text = random_profile(seed).replace(".70000", ".7").replace("f.__uniq.", "u").replace("f.llvm.", "l")
             source, written = self.write("source", text), self.folder / "a.afdo"
-            profgen("merge", "--gcc", f"--gcov-version={1 + seed % 2}", source, "-o", written)
+            profgen("merge", "--gcc", f"--gcov-version={1 + seed % 3}", source, "-o", written)
             self.assertEqual(without_totals(written), without_totals(source))
 
     def test_versions_differ_in_their_strings(self):
