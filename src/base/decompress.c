@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 #ifdef PG_HAVE_LIBDEFLATE
 #include <libdeflate.h>
 #endif
@@ -36,11 +37,19 @@ void pg_decompressor_destroy(struct pg_decompressor *decompressor)
     free(decompressor);
 }
 
+/* zstd allocates as it goes, and a failure to do so must not pass for damaged data. */
+static size_t checked_zstd(size_t result)
+{
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        pg_out_of_memory();
+    return result;
+}
+
 static bool step_zstd(struct pg_decompressor *decompressor, struct pg_str *in, size_t room, pg_buffer *out)
 {
     ZSTD_inBuffer source = {in->data, in->size, 0};
     ZSTD_outBuffer target = {out->items + out->count, room, 0};
-    size_t status = ZSTD_decompressStream(decompressor->zstd, &target, &source);
+    size_t status = checked_zstd(ZSTD_decompressStream(decompressor->zstd, &target, &source));
     *in = pg_str_from(*in, source.pos);
     out->count += target.pos;
     if (source.pos || target.pos)
@@ -97,7 +106,10 @@ static bool inflate_whole(struct pg_str in, char *out, size_t size)
     return whole;
 #else
     uLongf filled = size;
-    return uncompress((Bytef *)out, &filled, (const Bytef *)in.data, in.size) == Z_OK && filled == size;
+    int status = uncompress((Bytef *)out, &filled, (const Bytef *)in.data, in.size);
+    if (status == Z_MEM_ERROR)
+        pg_out_of_memory();
+    return status == Z_OK && filled == size;
 #endif
 }
 
@@ -108,5 +120,6 @@ bool pg_decompress_whole(enum pg_codec codec, struct pg_str in, uint64_t size, s
         return false;
     char *out = pg_arena_alloc(arena, size);
     *ret = (struct pg_str){out, size};
-    return codec == PG_CODEC_ZSTD ? ZSTD_decompress(out, size, in.data, in.size) == size : inflate_whole(in, out, size);
+    return codec == PG_CODEC_ZSTD ? checked_zstd(ZSTD_decompress(out, size, in.data, in.size)) == size
+                                  : inflate_whole(in, out, size);
 }

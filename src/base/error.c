@@ -1,27 +1,31 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct pg_error {
+    enum pg_error_kind kind;
     char *message;
 };
 
-static const struct pg_error no_memory = {"out of memory\nfree some memory, raise the limit, or use fewer --threads"};
+static const struct pg_error no_memory = {PG_ERROR_NO_MEMORY,
+                                          "out of memory\nfree some memory, raise the limit, or use fewer --threads"};
 
 struct pg_error *pg_error_no_memory(void)
 {
     return (struct pg_error *)&no_memory;
 }
 
-struct pg_error *pg_error_new(const char *format, ...)
+struct pg_error *pg_error_of(enum pg_error_kind kind, const char *format, ...)
 {
     struct pg_error *error = malloc(sizeof *error);
     if (!error)
         return pg_error_no_memory();
 
+    error->kind = kind;
     va_list arguments;
     va_start(arguments, format);
     int length = vasprintf(&error->message, format, arguments);
@@ -33,10 +37,37 @@ struct pg_error *pg_error_new(const char *format, ...)
     return error;
 }
 
+static enum pg_error_kind kind_of_errno(int number)
+{
+    switch (number) {
+    case ENOMEM: return PG_ERROR_NO_MEMORY;
+    case ENOENT:
+    case ENOTDIR: return PG_ERROR_NOT_FOUND;
+    default: return PG_ERROR_SYSTEM;
+    }
+}
+
 struct pg_error *pg_error_system(int number, const char *action, const char *path)
 {
     char text[128];
-    return pg_error_new("%s: cannot %s: %s", path, action, strerror_r(number, text, sizeof text));
+    return pg_error_of(kind_of_errno(number), "%s: cannot %s: %s", path, action, strerror_r(number, text, sizeof text));
+}
+
+struct pg_error *pg_error_copy(const struct pg_error *error)
+{
+    if (!error || error == &no_memory)
+        return (struct pg_error *)error;
+    return pg_error_of(error->kind, "%s", error->message);
+}
+
+enum pg_error_kind pg_error_kind(const struct pg_error *error)
+{
+    return error->kind;
+}
+
+bool pg_error_is(const struct pg_error *error, enum pg_error_kind kind)
+{
+    return error && error->kind == kind;
 }
 
 const char *pg_error_message(const struct pg_error *error)

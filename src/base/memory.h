@@ -20,6 +20,9 @@ __attribute__((returns_nonnull)) void *pg_alloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *pg_realloc(void *old, size_t count, size_t size);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *pg_format(const char *format, ...);
 
+/* The path without links, or NULL if it leads nowhere. Unlike with realpath, NULL never means that memory ran out. */
+char *pg_real_path(const char *path);
+
 /* Zeroed address space that costs memory only where it is written, if it is large. */
 void *pg_sparse_alloc(size_t size);
 void pg_sparse_free(void *pages, size_t size);

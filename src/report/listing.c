@@ -31,8 +31,10 @@ static bool load(const char *path, pg_buffer *ret)
         return false;
     ret->count = 0;
     struct pg_error *error = pg_input_load(path, ret);
-    bool loaded = !error;
+    bool loaded = !error, no_memory = pg_error_is(error, PG_ERROR_NO_MEMORY);
     pg_error_destroy(error);
+    if (no_memory)
+        pg_out_of_memory();
     return loaded;
 }
 
