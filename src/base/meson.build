@@ -6,6 +6,7 @@ sources += files(
     'error.c',
     'input.c',
     'location.c',
+    'mapped_file.c',
     'memory.c',
     'names.c',
     'output.c',

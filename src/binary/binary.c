@@ -17,10 +17,11 @@ static struct pg_error *find_text(struct pg_binary *binary)
         if (pg_section_is_code(section) && section->bytes.size && section->address >= base)
             end = PG_MAX(end, section->address + section->size);
     if (end <= base)
-        return pg_error_new("%s: holds no code\npass the program itself, and a separate debug file with --debug-binary",
-                            elf->path);
+        return pg_error_of(PG_ERROR_BAD_INPUT,
+                           "%s: holds no code\npass the program itself, and a separate debug file with --debug-binary",
+                           elf->path);
     if (end - base > PG_MAX_TEXT_SIZE)
-        return pg_error_new("%s: its code spans more than the limit of 4 GiB", elf->path);
+        return pg_error_of(PG_ERROR_UNSUPPORTED, "%s: its code spans more than the limit of 4 GiB", elf->path);
     binary->text = (struct pg_text){base, (uint32_t)(end - base)};
     return NULL;
 }
@@ -29,21 +30,26 @@ static struct pg_error *open_debug_elf(struct pg_binary *binary, const char *giv
 {
     struct pg_elf *elf = binary->elf;
     if (!given) {
-        binary->debug_elf = pg_elf_section(elf, ".debug_info") ? elf : pg_debug_file_find(elf, root);
+        if (pg_elf_section(elf, ".debug_info"))
+            binary->debug_elf = elf;
+        else
+            binary->debug_file_damage = pg_debug_file_find(elf, root, &binary->debug_elf);
         return NULL;
     }
     PG_TRY(pg_elf_open(given, &binary->debug_elf));
     struct pg_str id = binary->debug_elf->build_id;
     if (!pg_elf_section(binary->debug_elf, ".debug_info"))
-        return pg_error_new("%s: has no debug information\nmake it with objcopy --only-keep-debug from a build with -g",
-                            given);
+        return pg_error_of(PG_ERROR_BAD_INPUT,
+                           "%s: has no debug information\nmake it with objcopy --only-keep-debug from a build with -g",
+                           given);
     if (!id.size || !elf->build_id.size || pg_str_equal(id, elf->build_id))
         return NULL;
     PG_AUTO_FREE char *theirs = pg_build_id_text(id);
     PG_AUTO_FREE char *ours = pg_build_id_text(elf->build_id);
-    return pg_error_new("%s is not the debug file of %s\nit has build id %s, but the binary has %s\npass the debug "
-                        "file of the same build",
-                        given, elf->path, theirs, ours);
+    return pg_error_of(PG_ERROR_BAD_INPUT,
+                       "%s is not the debug file of %s\nit has build id %s, but the binary has %s\npass the debug "
+                       "file of the same build",
+                       given, elf->path, theirs, ours);
 }
 
 static struct pg_error *load(struct pg_binary *binary, const char *path, const struct pg_binary_options *options)
@@ -70,6 +76,7 @@ struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options
 {
     struct pg_binary *binary = pg_alloc(1, sizeof *binary);
     struct pg_error *error = load(binary, path, options ? options : &(struct pg_binary_options){0});
+    error = pg_binary_check_unchanged(binary, error);
     if (error)
         pg_binary_close(binary);
     else
@@ -87,7 +94,18 @@ void pg_binary_close(struct pg_binary *binary)
     if (binary->debug_elf != binary->elf)
         pg_elf_close(binary->debug_elf);
     pg_elf_close(binary->elf);
+    pg_error_destroy(binary->debug_file_damage);
     free(binary);
+}
+
+struct pg_error *pg_binary_check_unchanged(const struct pg_binary *binary, struct pg_error *error)
+{
+    struct pg_error *change = pg_elf_check_unchanged(binary->elf);
+    if (!change && binary->debug_elf != binary->elf)
+        change = pg_elf_check_unchanged(binary->debug_elf);
+    if (!change && binary->debug)
+        change = pg_debug_check_unchanged(binary->debug);
+    return pg_error_first(change, error);
 }
 
 struct pg_error *pg_binary_need_debug(const struct pg_binary *binary)
@@ -95,14 +113,18 @@ struct pg_error *pg_binary_need_debug(const struct pg_binary *binary)
     const struct pg_elf *elf = binary->elf;
     if (binary->debug_elf)
         return NULL;
+    if (binary->debug_file_damage)
+        return pg_error_copy(binary->debug_file_damage);
     const struct pg_section *link = pg_elf_section(elf, ".gnu_debuglink");
     if (link)
-        return pg_error_new("%s: has no debug information, and its debug file %.*s is missing or from another "
-                            "build\ninstall that file, put it beside the binary, or pass it with --debug-binary",
-                            elf->path, PG_STR_ARGS(pg_str_at(link->bytes, 0)));
-    return pg_error_new("%s: has no debug information\nbuild it with -g or -gline-tables-only, or pass its debug file "
-                        "with --debug-binary",
-                        elf->path);
+        return pg_error_of(PG_ERROR_NOT_FOUND,
+                           "%s: has no debug information, and its debug file %.*s is missing or from another "
+                           "build\ninstall that file, put it beside the binary, or pass it with --debug-binary",
+                           elf->path, PG_STR_ARGS(pg_str_at(link->bytes, 0)));
+    return pg_error_of(PG_ERROR_BAD_INPUT,
+                       "%s: has no debug information\nbuild it with -g or -gline-tables-only, or pass its debug file "
+                       "with --debug-binary",
+                       elf->path);
 }
 
 uint32_t pg_binary_pc_of_offset(const struct pg_binary *binary, uint64_t offset)

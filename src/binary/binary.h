@@ -11,7 +11,8 @@ struct pg_binary_options {
 
 struct pg_binary {
     struct pg_elf *elf;
-    struct pg_elf *debug_elf; /* holds the DWARF; may be elf itself, or NULL */
+    struct pg_elf *debug_elf;           /* holds the DWARF; may be elf itself, or NULL */
+    struct pg_error *debug_file_damage; /* why a debug file that was found could not be used, or NULL */
     struct pg_text text;
     struct pg_symbols symbols;
     struct pg_code code;
@@ -21,6 +22,11 @@ struct pg_binary {
 /* Succeeds without debug information too. `options` may be NULL. */
 struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options *options, struct pg_binary **ret);
 void pg_binary_close(struct pg_binary *binary);
+
+/* Call this before you use a result that was computed from the binary, and pass the error of that work, or NULL. If one
+ * of the binary's files has changed since it was opened, neither the result nor the error can be trusted, and this
+ * returns an error that says so. Otherwise it returns `error`. No other thread may be using the binary. */
+struct pg_error *pg_binary_check_unchanged(const struct pg_binary *binary, struct pg_error *error);
 
 /* An error that says how to get debug information, unless the binary has it. */
 struct pg_error *pg_binary_need_debug(const struct pg_binary *binary);

@@ -27,7 +27,7 @@ static struct pg_error *step_run(struct pg_step *step, pg_task *task, void *cont
         atomic_store(&step->done, true);
         pthread_mutex_unlock(&step->lock);
     }
-    return step->error ? pg_error_new("%s", pg_error_message(step->error)) : NULL;
+    return pg_error_copy(step->error);
 }
 
 struct pg_debug *pg_debug_create(struct pg_elf *elf, struct pg_text text, const char *binary_path, const char *package,
@@ -76,6 +76,15 @@ void pg_debug_destroy(struct pg_debug *debug)
     free(debug->package_path);
     free(debug->root);
     free(debug);
+}
+
+struct pg_error *pg_debug_check_unchanged(const struct pg_debug *debug)
+{
+    PG_TRY(pg_elf_check_unchanged(debug->shared_elf));
+    PG_TRY(pg_elf_check_unchanged(debug->package.elf));
+    PG_EACH (unit, &debug->units)
+        PG_TRY(pg_elf_check_unchanged(unit->split.elf));
+    return NULL;
 }
 
 static struct pg_error *read_file(struct pg_elf *elf, struct pg_dwarf *file)

@@ -52,6 +52,9 @@ struct pg_debug *pg_debug_create(struct pg_elf *elf, struct pg_text text, const 
                                  const char *root);
 void pg_debug_destroy(struct pg_debug *debug);
 
+/* An error if a dwz, .dwp or .dwo file has changed since it was opened. No other thread may be using `debug`. */
+struct pg_error *pg_debug_check_unchanged(const struct pg_debug *debug);
+
 /* Lists the units. */
 struct pg_error *pg_debug_open(struct pg_debug *debug);
 

@@ -1,7 +1,6 @@
 #include "binary/elf_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <gelf.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -16,11 +15,20 @@ enum { COMPRESS_ZSTD = 2 }; /* newer than Debian 12's elf.h */
 
 static struct pg_error *damaged(const struct pg_elf *elf, const char *part)
 {
-    return pg_error_new("%s: the ELF file is damaged or cut short in its %s\ncopy or build it again", elf->path, part);
+    return pg_error_of(PG_ERROR_BAD_INPUT, "%s: the ELF file is damaged or cut short in its %s\ncopy or build it again",
+                       elf->path, part);
 }
 
+/* libelf's own error codes are not public, so only errno tells whether it failed for lack of memory. */
+static struct pg_error *libelf_failed(const struct pg_elf *elf, const char *part)
+{
+    return errno == ENOMEM ? pg_error_no_memory() : damaged(elf, part);
+}
+
+/* The id is copied, so that it stays right if the file changes. */
 static void read_build_id(struct pg_elf *elf, struct pg_str notes)
 {
+    struct pg_str id = {0};
     for (struct pg_cursor in = pg_cursor_at(notes, 0); pg_cursor_left(&in);) {
         uint32_t name_size = pg_cursor_u32(&in), size = pg_cursor_u32(&in), type = pg_cursor_u32(&in);
         struct pg_str name = pg_cursor_take(&in, name_size);
@@ -28,20 +36,24 @@ static void read_build_id(struct pg_elf *elf, struct pg_str notes)
         struct pg_str value = pg_cursor_take(&in, size);
         pg_cursor_skip(&in, -size & 3);
         if (type == NT_GNU_BUILD_ID && name.size == 4 && pg_str_starts(name, "GNU"))
-            elf->build_id = value;
+            id = value;
     }
+    if (id.size)
+        elf->build_id = (struct pg_str){pg_arena_copy(&elf->arena, id.data, id.size), id.size};
 }
 
 static struct pg_error *read_sections(struct pg_elf *elf)
 {
     size_t count, names;
     if (elf_getshdrnum(elf->handle, &count) != 0 || elf_getshdrstrndx(elf->handle, &names) != 0)
-        return damaged(elf, "section table");
+        return libelf_failed(elf, "section table");
     for (size_t i = 0; i < count; i++) {
         GElf_Shdr header;
         if (!gelf_getshdr(elf_getscn(elf->handle, i), &header))
-            return damaged(elf, "section table");
+            return libelf_failed(elf, "section table");
         const char *name = elf_strptr(elf->handle, names, header.sh_name);
+        if (!name && names != SHN_UNDEF)
+            return libelf_failed(elf, "section names");
         struct pg_section section = {.name = pg_str_of(name ? name : ""),
                                      .address = header.sh_addr,
                                      .size = header.sh_size,
@@ -64,15 +76,19 @@ static struct pg_error *read_sections(struct pg_elf *elf)
 }
 
 /* A debug file may keep a segment table that no longer fits it, so a bad one counts as none. */
-static void read_segments(struct pg_elf *elf)
+static struct pg_error *read_segments(struct pg_elf *elf)
 {
     size_t count = 0;
-    GElf_Phdr header;
     elf_getphdrnum(elf->handle, &count);
-    for (size_t i = 0; i < count && gelf_getphdr(elf->handle, (int)i, &header); i++)
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr header;
+        if (!gelf_getphdr(elf->handle, (int)i, &header))
+            return errno == ENOMEM ? pg_error_no_memory() : NULL;
         if (header.p_type == PT_LOAD)
             pg_vec_push(&elf->segments,
                         (struct pg_segment){header.p_vaddr, header.p_offset, header.p_memsz, header.p_flags & PF_X});
+    }
+    return NULL;
 }
 
 static const char *architecture(const GElf_Ehdr *header)
@@ -93,41 +109,32 @@ static void start_libelf(void)
     elf_version(EV_CURRENT);
 }
 
-static struct pg_error *map_file(struct pg_elf *elf)
+static struct pg_error *load(void *context)
 {
+    struct pg_elf *elf = context;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_libelf);
 
-    /* Without O_NONBLOCK, a path from the debug information that names a FIFO would hang. */
-    int fd = open(elf->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return pg_error_system(errno, "open", elf->path);
-    struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-        elf->handle = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    if (elf->handle) {
-        elf->image.data = elf_rawfile(elf->handle, &elf->image.size);
-        elf_cntl(elf->handle, ELF_C_FDDONE);
-    }
-    close(fd);
-    return NULL;
-}
-
-static struct pg_error *load(struct pg_elf *elf)
-{
-    PG_TRY(map_file(elf));
+    PG_TRY(pg_mapped_file_open(elf->path, &elf->file));
+    elf->image = pg_mapped_file_bytes(elf->file);
+    errno = 0;
+    elf->handle = elf_memory((char *)elf->image.data, elf->image.size);
+    if (!elf->handle && errno == ENOMEM)
+        return pg_error_no_memory();
     GElf_Ehdr header;
-    if (!elf->image.data || elf_kind(elf->handle) != ELF_K_ELF || !gelf_getehdr(elf->handle, &header))
-        return pg_error_new("%s: not an ELF file\npass the executable or shared library that was sampled", elf->path);
+    if (elf_kind(elf->handle) != ELF_K_ELF || !gelf_getehdr(elf->handle, &header))
+        return pg_error_of(PG_ERROR_BAD_INPUT,
+                           "%s: not an ELF file\npass the executable or shared library that was sampled", elf->path);
     if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
         header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return pg_error_new("%s: built for another architecture (%s, ELF machine %u)\nprofgen reads only x86-64; use "
-                            "llvm-profgen for this binary",
-                            elf->path, architecture(&header), header.e_machine);
+        return pg_error_of(PG_ERROR_UNSUPPORTED,
+                           "%s: built for another architecture (%s, ELF machine %u)\nprofgen reads only x86-64; use "
+                           "llvm-profgen for this binary",
+                           elf->path, architecture(&header), header.e_machine);
     elf->kind = header.e_type == ET_DYN ? PG_ELF_POSITION_INDEPENDENT : PG_ELF_FIXED;
     if (header.e_type == ET_REL)
         elf->kind = PG_ELF_RELOCATABLE;
-    read_segments(elf);
+    PG_TRY(read_segments(elf));
     return read_sections(elf);
 }
 
@@ -135,12 +142,26 @@ struct pg_error *pg_elf_open(const char *path, struct pg_elf **ret)
 {
     struct pg_elf *elf = pg_alloc(1, sizeof *elf);
     elf->path = pg_arena_copy(&elf->arena, path, strlen(path));
-    struct pg_error *error = load(elf);
-    if (error)
-        pg_elf_close(elf);
-    else
+    struct pg_error *error = pg_guard(load, elf);
+    error = pg_error_first(pg_elf_check_unchanged(elf), error);
+    if (!error) {
         *ret = elf;
-    return error;
+        return NULL;
+    }
+    pg_elf_close(elf);
+    if (pg_error_kind(error) != PG_ERROR_NO_MEMORY)
+        return error;
+    pg_error_destroy(error);
+    pg_out_of_memory();
+}
+
+struct pg_error *pg_elf_open_if_present(const char *path, struct pg_elf **ret)
+{
+    struct stat status;
+    *ret = NULL;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, R_OK) != 0)
+        return NULL;
+    return pg_elf_open(path, ret);
 }
 
 struct pg_elf *pg_elf_try_open(const char *path)
@@ -150,11 +171,17 @@ struct pg_elf *pg_elf_try_open(const char *path)
     return elf;
 }
 
+struct pg_error *pg_elf_check_unchanged(const struct pg_elf *elf)
+{
+    return elf && elf->file ? pg_mapped_file_check(elf->file) : NULL;
+}
+
 void pg_elf_close(struct pg_elf *elf)
 {
     if (!elf)
         return;
     elf_end(elf->handle);
+    pg_mapped_file_close(elf->file);
     free(elf->sections.items);
     free(elf->segments.items);
     pg_arena_deinit(&elf->arena);
@@ -194,9 +221,10 @@ struct pg_error *pg_elf_contents(struct pg_elf *elf, const char *name, struct pg
         return NULL;
     bool old_style = !pg_str_is(section->name, name);
     if ((old_style || section->flags & SHF_COMPRESSED) && !expand(elf, old_style, ret))
-        return pg_error_new("%s: compressed section %s is damaged or expands beyond the limit\nbuild the file again, "
-                            "or run objcopy --decompress-debug-sections on it",
-                            elf->path, name);
+        return pg_error_of(PG_ERROR_BAD_INPUT,
+                           "%s: compressed section %s is damaged or expands beyond the limit\nbuild the file again, "
+                           "or run objcopy --decompress-debug-sections on it",
+                           elf->path, name);
     if (elf->kind == PG_ELF_RELOCATABLE)
         pg_module_relocate(elf, section, ret);
     return NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/mapped_file.h"
 #include "base/str.h"
 #include "base/vec.h"
 
@@ -25,13 +26,22 @@ struct pg_elf {
     PG_VEC(struct pg_section) sections;
     PG_VEC(struct pg_segment) segments; /* the loadable ones */
     struct pg_arena arena;
-    void *handle;
+    struct pg_mapped_file *file;
+    void *handle; /* libelf's */
 };
 
+/* These three unwind to the guard when memory runs out, so that no caller can mistake that for a bad file. */
 struct pg_error *pg_elf_open(const char *path, struct pg_elf **ret);
 
-/* NULL if the file cannot be opened, for whatever reason. */
+/* For a path at which a file is looked for. It succeeds with NULL if nothing there can be opened, and fails if a file
+ * is there but is no x86-64 ELF file or is damaged. */
+struct pg_error *pg_elf_open_if_present(const char *path, struct pg_elf **ret);
+
+/* NULL if the file is absent, unreadable or damaged. */
 struct pg_elf *pg_elf_try_open(const char *path);
+
+/* An error if the file has changed since it was opened; see base/mapped_file.h. `elf` may be NULL. */
+struct pg_error *pg_elf_check_unchanged(const struct pg_elf *elf);
 
 void pg_elf_close(struct pg_elf *elf);
 

@@ -65,7 +65,7 @@ static struct pg_error *find_namesakes(void *context, size_t task)
     return NULL;
 }
 
-/* A unit that was not sampled may lack its .dwo file. */
+/* A unit that was not sampled may lack its .dwo file. Any other failure could hide a namesake, so it is reported. */
 static struct pg_error *index_unit(void *context, size_t index)
 {
     struct choice *choice = context;
@@ -73,7 +73,7 @@ static struct pg_error *index_unit(void *context, size_t index)
         return NULL;
     struct pg_error *error = pg_source_unit_index(&choice->binary->debug->units.items[index]);
     choice->chosen[index] = !error;
-    if (choice->required || error == pg_error_no_memory())
+    if (choice->required || !pg_error_is(error, PG_ERROR_NOT_FOUND))
         return error;
     pg_error_destroy(error);
     return NULL;

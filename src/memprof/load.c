@@ -104,13 +104,20 @@ static struct pg_error *add_input(struct pg_heap_loader *loader, struct pg_input
     }
 }
 
+static struct pg_error *check_unchanged(const struct pg_heap_loader *loader, struct pg_error *error)
+{
+    PG_EACH (profiled, &loader->symbolizer.binaries)
+        error = pg_binary_check_unchanged(profiled->binary, error);
+    return error;
+}
+
 struct pg_error *pg_heap_loader_add(struct pg_heap_loader *loader, const char *path)
 {
     struct pg_input *input;
     PG_TRY(pg_input_open(path, &input));
     struct pg_error *error = add_input(loader, input);
     pg_input_close(input);
-    return error;
+    return error ? check_unchanged(loader, error) : NULL;
 }
 
 static struct pg_error *check_binary(const struct pg_heap_loader *loader, const struct pg_profiled_binary *profiled)
@@ -131,7 +138,7 @@ static struct pg_error *check_binary(const struct pg_heap_loader *loader, const 
     return NULL;
 }
 
-struct pg_error *pg_heap_loader_finish(struct pg_heap_loader *loader)
+static struct pg_error *finish(struct pg_heap_loader *loader)
 {
     struct pg_heap_symbolizer *symbolizer = &loader->symbolizer;
     if (loader->raw_profiles)
@@ -143,4 +150,9 @@ struct pg_error *pg_heap_loader_finish(struct pg_heap_loader *loader)
                             "libraries that allocate as --profiled-binary too",
                             symbolizer->binaries.items[0].binary->elf->path);
     return loader->for_display && loader->indexed_profiles ? pg_heap_symbolizer_find_names(symbolizer) : NULL;
+}
+
+struct pg_error *pg_heap_loader_finish(struct pg_heap_loader *loader)
+{
+    return check_unchanged(loader, finish(loader));
 }

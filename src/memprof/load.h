@@ -18,7 +18,7 @@ void pg_heap_loader_deinit(struct pg_heap_loader *loader);
 /* Add the binaries to the symbolizer first. */
 struct pg_error *pg_heap_loader_add(struct pg_heap_loader *loader, const char *path);
 
-/* Checks that every binary was of use. */
+/* Checks that every binary was of use, and that none has changed since it was opened. */
 struct pg_error *pg_heap_loader_finish(struct pg_heap_loader *loader);
 
 #define PG_MEMPROF_FLAGS "-gmlt -fdebug-info-for-profiling"

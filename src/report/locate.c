@@ -101,7 +101,7 @@ struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_p
 {
     struct locator locator = {.report = report};
     PG_TRY(pg_binary_open(binary_path, &(struct pg_binary_options){.debug_binary = debug_path}, &locator.binary));
-    struct pg_error *error = pg_guard(locate, &locator);
+    struct pg_error *error = pg_binary_check_unchanged(locator.binary, pg_guard(locate, &locator));
     *ret = locator.found;
     free(locator.frames.items);
     pg_probes_deinit(&locator.probes);

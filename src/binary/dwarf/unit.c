@@ -7,9 +7,10 @@
 
 struct pg_error *pg_dwarf_damaged(const struct pg_dwarf *file, const char *section, uint64_t offset)
 {
-    return pg_error_new("%s: damaged or unsupported debug information in %s at byte %" PRIu64
-                        "\ncheck the file with llvm-dwarfdump --verify, and build it again",
-                        file->path, section, offset);
+    return pg_error_of(PG_ERROR_BAD_INPUT,
+                       "%s: damaged or unsupported debug information in %s at byte %" PRIu64
+                       "\ncheck the file with llvm-dwarfdump --verify, and build it again",
+                       file->path, section, offset);
 }
 
 struct pg_error *pg_dwarf_sections_load(struct pg_elf *elf, const char *suffix, struct pg_dwarf_sections *ret)
