@@ -89,7 +89,7 @@ static struct pg_error *check_files(const char *path, const char *binary_path, c
             options.drop_unique_suffixes = !(section->flags & PG_NAMES_UNIQUE_SUFFIX);
     struct pg_binary *binary;
     PG_TRY(pg_binary_open(binary_path, &(struct pg_binary_options){.debug_binary = debug_path}, &binary));
-    struct pg_error *error = pg_check_profile(profile, binary, &options, ret);
+    struct pg_error *error = pg_binary_check_unchanged(binary, pg_check_profile(profile, binary, &options, ret));
     pg_binary_close(binary);
     if (!error && !ret->weight)
         say_warning("%s has no samples", path);

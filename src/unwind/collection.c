@@ -211,3 +211,11 @@ struct pg_error *pg_collection_finish(struct pg_collection *collection)
             pg_collection_has_stacks(collection) ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE;
     return NULL;
 }
+
+struct pg_error *pg_collection_check_unchanged(const struct pg_collection *collection, struct pg_error *error)
+{
+    for (size_t i = 0; i < collection->target_count; i++)
+        if (!collection->targets[i]->principal)
+            error = pg_binary_check_unchanged(collection->targets[i]->binary, error);
+    return error;
+}

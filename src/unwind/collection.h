@@ -60,6 +60,9 @@ struct pg_error *pg_collection_add_binary(struct pg_collection *collection, cons
 struct pg_error *pg_collection_read(struct pg_collection *collection, const char *path, pg_warnings *warnings);
 struct pg_error *pg_collection_finish(struct pg_collection *collection);
 
+/* Applies pg_binary_check_unchanged to every binary. Call it before you use a profile, or the error of making one. */
+struct pg_error *pg_collection_check_unchanged(const struct pg_collection *collection, struct pg_error *error);
+
 static inline bool pg_collection_has_stacks(const struct pg_collection *collection)
 {
     return collection->stacks_seen & 2 && !collection->options.ignore_stacks;

@@ -42,7 +42,7 @@ static bool same_name(const struct pg_mapping *mapping, const struct pg_binary *
     if (mapping->in_kernel)
         return is_kernel_image(mapping) && (is_kernel || binary->text.base >= PG_KERNEL_SPACE);
     struct pg_str name = pg_str_base_name(mapping->path);
-    PG_AUTO_FREE char *real = realpath(elf->path, NULL);
+    PG_AUTO_FREE char *real = pg_real_path(elf->path);
     return pg_str_equal(name, pg_str_base_name(pg_str_of(elf->path))) ||
            (real && pg_str_equal(name, pg_str_base_name(pg_str_of(real))));
 }
