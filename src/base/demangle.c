@@ -1,22 +1,38 @@
+/* libiberty does the demangling. Only those of its entries are used that hand their text over in pieces and so can be
+ * stopped, because a name of 300 bytes can stand for terabytes. */
 #include "base/demangle.h"
 
 #include <setjmp.h>
 
-/* The demangler of GCC's runtime library. Unlike __cxa_demangle, this entry can be stopped: it allocates nothing and
- * hands its text over in pieces. That matters because a name of 300 bytes can stand for terabytes. */
-typedef void piece_taker(const char *piece, size_t size, void *context);
-int demangle_in_pieces(const char *name, piece_taker *take, void *context) __asm__("__gcclibcxx_demangle_callback");
+#define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
+#include <libiberty/demangle.h>
+#include <libiberty/safe-ctype.h>
 
-/* The demangler refuses longer names, to bound its stack. */
-enum { MAX_MANGLED_SIZE = 1024 };
+#include "base/names.h"
 
-struct sink {
-    pg_buffer *out;
-    size_t limit;
-    jmp_buf full;
+enum {
+    MAX_CXX_SIZE = 1024, /* libiberty refuses longer names, to bound its stack */
+    MAX_RUST_SIZE = 16 << 10,
+    CXX_OPTIONS = DMGL_PARAMS | DMGL_TYPES,
 };
 
-static void take_piece(const char *piece, size_t size, void *context)
+/* The character classes that the Rust demangler asks about. libiberty's own table is in safe-ctype.c, which lacks the
+ * linking exception that the demanglers have. Defining the table here keeps that file out of the program. */
+__attribute__((weak)) const unsigned short _sch_istable[256] = { // NOLINT(bugprone-reserved-identifier)
+    ['0' ... '9'] = _sch_isdigit,
+    ['A' ... 'Z'] = _sch_isupper,
+    ['a' ... 'z'] = _sch_islower};
+
+/* Where the pieces of one name go. */
+struct sink {
+    pg_buffer *out;
+    size_t limit; /* for out->count */
+    jmp_buf full;
+    struct pg_str name; /* as it was given */
+    char *copy;         /* of the name, with a NUL, for libiberty to read; some bytes may be changed */
+};
+
+static void take_cxx_piece(const char *piece, size_t size, void *context)
 {
     struct sink *sink = context;
     if (sink->out->count + size > sink->limit)
@@ -24,25 +40,162 @@ static void take_piece(const char *piece, size_t size, void *context)
     pg_vec_append(sink->out, piece, size);
 }
 
-static bool try_demangle(const char *name, pg_buffer *out)
+/* Since version 18, clang declares some template parameters in front of their arguments: "Tn" and a type for a value
+ * parameter, "Ty" for a type parameter, each after "Tp" if it is a pack. libiberty does not know this grammar, and the
+ * declarations cannot be cut out, because later parts of the name refer to the types in them by number.
+ *
+ * So they are disguised as arguments: "T" and "p" become "z", the ellipsis, which no real argument follows. The "n" or
+ * "y" after it then reads as __int128 or unsigned long long. Returns whether anything was changed. */
+static bool disguise_declarations(char *name)
 {
-    struct sink sink = {.out = out, .limit = out->count + PG_MAX_DEMANGLED_SIZE};
-    if (setjmp(sink.full))
+    bool changed = false;
+    for (char *at = name + strlen("_Z"); *at; at++) {
+        bool is_decltype = at[-1] == 'D';
+        if (at[0] != 'T' || (at[1] != 'n' && at[1] != 'y') || is_decltype)
+            continue;
+        at[0] = 'z';
+        if (at[-2] == 'T' && at[-1] == 'p')
+            at[-2] = at[-1] = 'z';
+        changed = true;
+    }
+    return changed;
+}
+
+static bool list_starts_with(const struct demangle_component *list, const char *type_name)
+{
+    struct demangle_component type;
+    const struct demangle_component *first = list ? list->u.s_binary.left : NULL;
+    return first && first->type == DEMANGLE_COMPONENT_BUILTIN_TYPE &&
+           cplus_demangle_fill_builtin_type(&type, type_name) && first->u.s_builtin.type == type.u.s_builtin.type;
+}
+
+/* If a list of arguments starts with a disguised declaration, takes that out. */
+static void remove_declaration(struct demangle_component *list)
+{
+    struct demangle_component *last = list;
+    while (list_starts_with(last, "..."))
+        last = last->u.s_binary.right;
+    if (last == list)
+        return;
+    if (list_starts_with(last, "__int128"))
+        last = last->u.s_binary.right;
+    if (last && last->u.s_binary.right)
+        *list = *last->u.s_binary.right;
+}
+
+static bool demangle_cxx_with_declarations(struct sink *sink)
+{
+    void *memory;
+    if (!disguise_declarations(sink->copy))
         return false;
-    return demangle_in_pieces(name, take_piece, &sink) == 0;
+    struct demangle_component *root = cplus_demangle_v3_components(sink->copy, CXX_OPTIONS, &memory);
+    if (!root)
+        return false;
+    /* The tree's identifiers point into the copy, so this mends those that happen to contain "Tn" or "Ty". */
+    memcpy(sink->copy, sink->name.data, sink->name.size);
+    /* The memory is an array of the tree's nodes, in the order of parsing, so the lists come before the root. */
+    for (struct demangle_component *node = memory; node < root; node++)
+        if (node->type == DEMANGLE_COMPONENT_TEMPLATE_ARGLIST || node->type == DEMANGLE_COMPONENT_ARGLIST)
+            remove_declaration(node);
+    volatile bool printed = false;
+    if (!setjmp(sink->full))
+        printed = cplus_demangle_print_callback(CXX_OPTIONS, root, take_cxx_piece, sink);
+    free(memory);
+    return printed;
+}
+
+static bool demangle_cxx(struct sink *sink)
+{
+    if (setjmp(sink->full))
+        return false;
+    return cplus_demangle_v3_callback(sink->copy, CXX_OPTIONS, take_cxx_piece, sink);
+}
+
+static void take_rust_piece(const char *piece, size_t size, void *context)
+{
+    struct sink *sink = context;
+    /* An identifier is passed as a part of the copy. Take it from the name, which limit_lifetimes did not change. */
+    uintptr_t offset = (uintptr_t)piece - (uintptr_t)sink->copy;
+    if (sink->out->count <= sink->limit)
+        pg_vec_append(sink->out, offset < sink->name.size ? sink->name.data + offset : piece, size);
+    /* libiberty holds heap memory while it passes an identifier that is not ASCII, so stop at the next bracket. */
+    else if (size == 1)
+        longjmp(sink->full, 1);
+}
+
+/* "FG" or "DG" and a number in base 62 introduce that many lifetimes. libiberty counts through them even in the parts
+ * of a name that it does not print, so a large number would hang it. This turns a number of two digits or more into a
+ * syntax error. The same letters within an identifier or a hash still parse. */
+static void limit_lifetimes(char *name)
+{
+    for (char *at = name + 1; at[0] && at[1] && at[2]; at++)
+        if (at[0] == 'G' && (at[-1] == 'F' || at[-1] == 'D') && at[1] != '_' && at[2] != '_')
+            at[0] = 'g';
+}
+
+static bool demangle_rust(struct sink *sink)
+{
+    if (pg_str_starts(sink->name, "_R"))
+        limit_lifetimes(sink->copy);
+    if (setjmp(sink->full))
+        return false;
+    return rust_demangle_callback(sink->copy, 0, take_rust_piece, sink) && sink->out->count <= sink->limit;
+}
+
+/* Leaves `out` as it was if the demangler fails. */
+static bool try_demangler(bool (*demangler)(struct sink *), size_t max_size, struct pg_str name, pg_buffer *out)
+{
+    if (name.size > max_size || memchr(name.data, '\0', name.size))
+        return false;
+    char copy[MAX_RUST_SIZE + 1];
+    memcpy(copy, name.data, name.size);
+    copy[name.size] = '\0';
+    size_t start = out->count;
+    struct sink sink = {.out = out, .limit = start + PG_MAX_DEMANGLED_SIZE, .name = name, .copy = copy};
+    if (demangler(&sink) && out->count > start)
+        return true;
+    out->count = start;
+    return false;
+}
+
+/* Where the suffixes that LLVM adds to a Rust name begin, or NULL if this is no Rust name. */
+static const char *end_of_rust_name(struct pg_str name)
+{
+    if (pg_str_starts(name, "_R"))
+        return name.data + pg_str_cut(&(struct pg_str){name.data, name.size}, ".").size;
+    if (!pg_str_starts(name, "_ZN"))
+        return NULL;
+    /* A name of the legacy scheme is also a C++ name. Its last part is "17h" and a hash, and then comes an "E". */
+    const size_t ending_size = strlen("17h0123456789abcdefE");
+    for (const char *hash; (hash = pg_str_find(name, "17h"));) {
+        name = pg_str_from(name, (size_t)(hash - name.data));
+        if (name.size >= ending_size && hash[ending_size - 1] == 'E' &&
+            (name.size == ending_size || hash[ending_size] == '.'))
+            return hash + ending_size;
+        name = pg_str_from(name, 1);
+    }
+    return NULL;
+}
+
+static bool try_rust(struct pg_str name, pg_buffer *out)
+{
+    const char *end = end_of_rust_name(name);
+    if (!end || !try_demangler(demangle_rust, MAX_RUST_SIZE, pg_str_until(name, end), out))
+        return false;
+    struct pg_str suffixes = pg_str_from(name, (size_t)(end - name.data));
+    pg_buffer_put(out, pg_str_cut(&suffixes, ".llvm."));
+    return true;
+}
+
+static bool try_cxx(struct pg_str name, pg_buffer *out)
+{
+    return pg_str_starts(name, "_Z") && (try_demangler(demangle_cxx, MAX_CXX_SIZE, name, out) ||
+                                         try_demangler(demangle_cxx_with_declarations, MAX_CXX_SIZE, name, out));
 }
 
 void pg_demangle(struct pg_str name, pg_buffer *out)
 {
-    size_t start = out->count;
-    if (pg_str_starts(name, "_Z") && name.size <= MAX_MANGLED_SIZE) {
-        char text[MAX_MANGLED_SIZE + 1];
-        struct pg_str rest = name, mangled = pg_str_cut(&rest, ".__uniq.");
-        memcpy(text, mangled.data, mangled.size);
-        text[mangled.size] = '\0';
-        if (try_demangle(text, out))
-            return;
-    }
-    out->count = start;
-    pg_buffer_put(out, name);
+    name = pg_name_without_unique_suffix(name);
+    if (!try_rust(name, out) && !try_cxx(name, out))
+        pg_buffer_put(out, name);
 }

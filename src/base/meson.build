@@ -17,5 +17,5 @@ sources += files(
     'threads.c',
 )
 
-# Only the demangler, which is C, is taken from this archive. It comes with g++ and with clang.
-libraries += cc.find_library('supc++')
+# Only the demanglers are taken from this archive. debian/copyright has their licence.
+libraries += cc.find_library('iberty', has_headers: 'libiberty/safe-ctype.h')

@@ -48,6 +48,14 @@ static inline uint64_t pg_names_guid(struct pg_names *names, uint32_t id)
     return name->guid;
 }
 
+/* The name up to the ".__uniq.N" that clang's -funique-internal-linkage-names adds. A name that has no such suffix,
+ * or consists of nothing else, is returned whole. */
+static inline struct pg_str pg_name_without_unique_suffix(struct pg_str name)
+{
+    const char *suffix = pg_str_find(name, ".__uniq.");
+    return suffix && suffix != name.data ? pg_str_until(name, suffix) : name;
+}
+
 /* The order of profiles: hashed names first, by number, then the others by their bytes. */
 int pg_names_compare(const struct pg_names *names, uint32_t a, uint32_t b);
 

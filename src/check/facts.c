@@ -55,12 +55,6 @@ bool pg_facts_find_call(const struct pg_facts *facts, uint32_t function, uint32_
     return found;
 }
 
-static struct pg_str without_unique_suffix(struct pg_str name)
-{
-    const char *suffix = pg_str_find(name, ".__uniq.");
-    return suffix ? pg_str_until(name, suffix) : name;
-}
-
 /* With a unique suffix, clang also mangles the names of static C functions. */
 static struct pg_str stem_of(struct pg_str name)
 {
@@ -68,7 +62,7 @@ static struct pg_str stem_of(struct pg_str name)
     uint64_t size;
     if (pg_str_eat(&rest, "_ZL") && pg_str_eat_decimal(&rest, &size) && size <= rest.size)
         return (struct pg_str){rest.data, size};
-    return without_unique_suffix(name);
+    return pg_name_without_unique_suffix(name);
 }
 
 static uint32_t id_of_name(struct loader *loader, uint32_t name)
@@ -82,7 +76,7 @@ static uint32_t note_function(struct loader *loader, struct pg_str name)
     name = pg_name_canonical(name);
     if (loader->options->drop_unique_suffixes && pg_str_find(name, ".__uniq.")) {
         loader->facts->functions[id_of_name(loader, pg_names_intern(&loader->names, name))].has_namesake = true;
-        name = without_unique_suffix(name);
+        name = pg_name_without_unique_suffix(name);
     }
     uint32_t id = name.size ? id_of_name(loader, pg_names_intern(&loader->names, name)) : 0;
     loader->facts->functions[id].present = true;

@@ -18,9 +18,8 @@ void pg_report_name(struct pg_report *report, struct pg_report_function *functio
 {
     if (function->name)
         return;
-    const char *suffix = pg_str_find(mangled, ".__uniq.");
     PG_AUTO_FREE pg_buffer name = {0};
-    pg_demangle(suffix && suffix != mangled.data ? pg_str_until(mangled, suffix) : mangled, &name);
+    pg_demangle(mangled, &name);
     function->name = pg_names_intern(&report->texts, pg_buffer_str(&name));
 }
 
