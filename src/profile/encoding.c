@@ -2,6 +2,12 @@
 
 #include "base/memory.h"
 
+bool pg_name_spells_md5(struct pg_str name, uint64_t *ret)
+{
+    enum { SHORTEST_HASH = 10 };
+    return name.size >= SHORTEST_HASH && name.data[0] != '0' && pg_str_to_decimal(name, ret);
+}
+
 const char *pg_profile_section_name(uint64_t type)
 {
     switch (type) {

@@ -4,10 +4,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/str.h"
+
 /* "SPROF42" and a byte for the format. */
 #define PG_MAGIC_BINARY UINT64_C(0x5350524f463432ff)
 #define PG_MAGIC_EXTBINARY UINT64_C(0x5350524f46343204)
 enum { PG_BINARY_VERSION = 103 };
+
+/* The readers' limit on a node's inlinees or callee contexts, on a line's call targets, and on how many places a line
+ * may be out of order. The writers keep to it too. */
+enum { PG_MAX_FANOUT = 1 << 16 };
+
+/* Whether a stored name is a long decimal number. That stands for an MD5, as in the text of a --use-md5 profile. */
+bool pg_name_spells_md5(struct pg_str name, uint64_t *ret);
 
 enum pg_section_type {
     PG_SECTION_SUMMARY = 1,
@@ -26,7 +35,7 @@ struct pg_profile_section {
     uint64_t offset, size;
 };
 
-enum { PG_SECTION_COMPRESSED = 1 };
+enum { PG_SECTION_COMPRESSED = 1, PG_SECTION_WITHOUT_INLINEES = 2 };
 enum {
     PG_SUMMARY_PARTIAL = 1,
     PG_SUMMARY_CONTEXTS = 2,
@@ -34,9 +43,10 @@ enum {
     PG_SUMMARY_PREINLINED = 16,
     PG_SUMMARY_VTABLES = 32
 };
-enum { PG_NAMES_MD5 = 1, PG_NAMES_FIXED_LENGTH = 2, PG_NAMES_UNIQUE_SUFFIX = 4 };
+enum { PG_NAMES_MD5 = 1, PG_NAMES_FIXED_LENGTH = 2, PG_NAMES_UNIQUE_SUFFIX = 4, PG_NAMES_EYTZINGER = 8 };
+enum { PG_SYMBOLS_MD5 = 1 };
 enum { PG_METADATA_CHECKSUMS = 1, PG_METADATA_ATTRIBUTES = 2 };
-enum { PG_OFFSETS_ORDERED = 1 };
+enum { PG_OFFSETS_ORDERED = 1, PG_OFFSETS_EYTZINGER = 2 };
 
 const char *pg_profile_section_name(uint64_t type);
 

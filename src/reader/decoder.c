@@ -70,9 +70,8 @@ void pg_decoder_set_attributes(struct pg_decoder *decoder, struct pg_node *node,
 
 uint32_t pg_decoder_intern(struct pg_decoder *decoder, struct pg_str name)
 {
-    enum { SHORTEST_HASH = 10 };
     uint64_t guid;
-    if (name.size >= SHORTEST_HASH && name.data[0] != '0' && pg_str_to_decimal(name, &guid))
+    if (pg_name_spells_md5(name, &guid))
         return pg_names_intern_guid(&decoder->profile->names, guid);
     return pg_names_intern(&decoder->profile->names, name);
 }

@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "base/decompress.h"
 #include "reader/decoder.h"
 
@@ -114,11 +116,54 @@ static void read_table(struct pg_decoder *decoder, size_t file_size, struct pg_p
     }
 }
 
+/* The flags that the reader understands. A section of an unknown type is skipped, whatever its flags. */
+static uint32_t known_flags(uint64_t type)
+{
+    switch (type) {
+    case PG_SECTION_SUMMARY:
+        return PG_SUMMARY_PARTIAL | PG_SUMMARY_CONTEXTS | PG_SUMMARY_FLOW_SENSITIVE | PG_SUMMARY_PREINLINED |
+               PG_SUMMARY_VTABLES;
+    case PG_SECTION_NAMES: return PG_NAMES_MD5 | PG_NAMES_FIXED_LENGTH | PG_NAMES_UNIQUE_SUFFIX;
+    case PG_SECTION_OFFSETS: return PG_OFFSETS_ORDERED;
+    case PG_SECTION_METADATA: return PG_METADATA_CHECKSUMS | PG_METADATA_ATTRIBUTES;
+    case PG_SECTION_SYMBOLS:
+    case PG_SECTION_CONTEXTS:
+    case PG_SECTION_PROFILES: return 0;
+    default: return UINT32_MAX;
+    }
+}
+
+/* What a flag means in the releases after LLVM 22, as far as we know. */
+static const char *newer_meaning(uint64_t type, uint32_t flags)
+{
+    if (type == PG_SECTION_NAMES && flags & PG_NAMES_EYTZINGER)
+        return " (an Eytzinger name table)";
+    if (type == PG_SECTION_OFFSETS && flags & PG_OFFSETS_EYTZINGER)
+        return " (an Eytzinger offset table)";
+    return type == PG_SECTION_SYMBOLS && flags & PG_SYMBOLS_MD5 ? " (an MD5 symbol list)" : "";
+}
+
+/* A flag may change the layout of its section, which would then be misread. */
+static struct pg_error *check_flags(const struct pg_profile_section *section, const char *name)
+{
+    uint32_t known = known_flags(section->type), own = section->flags & ~known;
+    uint32_t common = section->common_flags & ~(uint32_t)(PG_SECTION_COMPRESSED | PG_SECTION_WITHOUT_INLINEES);
+    if (known == UINT32_MAX || !(own | common))
+        return NULL;
+    return pg_error_of(PG_ERROR_UNSUPPORTED,
+                       "%s: the %s section has the %sflag 0x%" PRIx32 "%s, which is not supported\n"
+                       "convert it with the llvm-profdata of its own release: merge --sample --text",
+                       name, pg_profile_section_name(section->type), own ? "" : "common ", own ? own : common,
+                       newer_meaning(section->type, own));
+}
+
 struct pg_error *pg_decode_extbinary(struct pg_decoder *decoder, const char *name, struct pg_profile_file *file)
 {
     struct pg_str bytes = {decoder->in.start, (size_t)(decoder->in.end - decoder->in.start)};
     read_table(decoder, bytes.size, file);
     PG_TRY(pg_decoder_error(decoder, name, "the file"));
+    PG_EACH (section, &file->sections)
+        PG_TRY(check_flags(section, name));
     PG_EACH (section, &file->sections) {
         if (!section->size)
             continue;

@@ -16,6 +16,3 @@ struct pg_profile_file {
 };
 
 struct pg_error *pg_profile_read_file(struct pg_profile *profile, const char *path, struct pg_profile_file *file);
-
-/* A node's limit on inlinees or callee contexts, and on the lines or call targets that one may come too late by. */
-enum { PG_MAX_FANOUT = 1 << 16 };

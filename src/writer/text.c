@@ -65,14 +65,10 @@ static void put_header(const struct pg_outline *outline, const struct pg_node *n
 
 struct pg_error *pg_encode_text(struct pg_outline *outline, pg_buffer *out)
 {
-    PG_EACH (id, &outline->names) {
-        struct pg_str name = pg_names_text(&outline->profile->names, *id);
-        const char *newline = memchr(name.data, '\n', name.size);
-        if (newline)
-            return pg_error_new("the text format cannot hold the line break in the name that starts \"%.*s\"\n"
-                                "write ext-binary instead",
-                                (int)(newline - name.data), name.data);
-    }
+    if (!outline->functions.count)
+        return pg_error_of(PG_ERROR_UNSUPPORTED,
+                           "the text format cannot hold a profile without functions\nwrite ext-binary instead");
+    PG_TRY(pg_check_text_names(outline));
     PG_EACH (function, &outline->functions) {
         const struct pg_outline_entry *entry = &outline->entries.items[function->value];
         put_header(outline, entry->node, out);

@@ -1,3 +1,4 @@
+#include "base/input.h"
 #include "base/output.h"
 #include "profile/encoding.h"
 #include "writer/formats.h"
@@ -21,11 +22,15 @@ struct pg_error *pg_write_options_check(const struct pg_write_options *options)
     return NULL;
 }
 
-struct pg_error *pg_profile_encode(struct pg_profile *profile, const struct pg_write_options *options, pg_buffer *out)
+static struct pg_error *encode(struct pg_profile *profile, const struct pg_write_options *options, pg_buffer *out)
 {
     PG_TRY(pg_write_options_check(options));
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
     PG_TRY(pg_outline_init(&outline, profile));
+    PG_TRY(pg_check_fanout(&outline));
+    bool hashes_names = options->format == PG_FORMAT_EXTBINARY && (options->md5 || pg_outline_has_hashes(&outline));
+    if (options->format != PG_FORMAT_GCC && !hashes_names)
+        PG_TRY(pg_check_numeric_names(&outline));
     if (options->format == PG_FORMAT_TEXT)
         return pg_encode_text(&outline, out);
     if (options->format == PG_FORMAT_GCC)
@@ -37,6 +42,22 @@ struct pg_error *pg_profile_encode(struct pg_profile *profile, const struct pg_w
         return pg_encode_binary(&outline, &summary, out);
     pg_encode_extbinary(&outline, &summary, options, out);
     return NULL;
+}
+
+struct pg_error *pg_check_loadable_size(uint64_t size)
+{
+    if (size <= PG_MAX_LOADED_SIZE)
+        return NULL;
+    return pg_error_of(PG_ERROR_UNSUPPORTED,
+                       "the output would be larger than 4 GiB, so it could not be read back\n"
+                       "use fewer inputs, or make the profile smaller by trimming or merging its cold contexts");
+}
+
+struct pg_error *pg_profile_encode(struct pg_profile *profile, const struct pg_write_options *options, pg_buffer *out)
+{
+    size_t start = out->count;
+    PG_TRY(encode(profile, options, out));
+    return pg_check_loadable_size(out->count - start);
 }
 
 struct pg_error *pg_profile_write(struct pg_profile *profile, const struct pg_write_options *options, const char *path)

@@ -18,7 +18,11 @@ struct pg_error *pg_format_parse(const char *name, enum pg_format *ret);
 /* Lets a long job fail at its start. */
 struct pg_error *pg_write_options_check(const struct pg_write_options *options);
 
-/* Appends to out. Fails if the format cannot hold the profile. Changes no count. */
+/* Fails for an output that is too large for pg_input_load. */
+struct pg_error *pg_check_loadable_size(uint64_t size);
+
+/* Appends to out. Fails if the format cannot hold the profile, or the reader would not take it back. Changes no count.
+ */
 struct pg_error *pg_profile_encode(struct pg_profile *profile, const struct pg_write_options *options, pg_buffer *out);
 
 /* The same into a file, through pg_output_write. */

@@ -149,6 +149,13 @@ class Refusals(Case):
         self.refused(extbinary((1, 2 << 32, b"\0"), NAMES, (32, 0, uleb(0, 0, 0, 0, 0))), "context table")
         self.refused(extbinary((2, 1, uleb(3, 4) + b"junk")), "compressed")
 
+    def test_unknown_section_flags(self):
+        for section, flags, part in [(2, 11 << 32, "names section has the flag 0x8 (an Eytzinger name table)"),
+                                     (4, 2 << 32, "Eytzinger offset table"), (3, 1 << 32, "MD5 symbol list"),
+                                     (1, 64 << 32, "summary section has the flag 0x40"),
+                                     (32, 4, "profiles section has the common flag 0x4")]:
+            self.refused(extbinary((section, flags, uleb(1, 0, 0) + bytes(8))), part)
+
     def test_a_cut_anywhere_is_noticed(self):
         source = self.write("source", "f:9:1\n 1: 2 g:2\n 2: g:7\n  0: 7\ng:3:2\n 0: 3\n")
         for option in "--binary", "--extbinary", "--gcc":

@@ -13,7 +13,7 @@ static bool succeeds(struct pg_error *error)
     return success;
 }
 
-/* What a writer of a binary format accepts must read back. */
+/* What a writer accepts must read back. */
 static void round_trip(struct pg_profile *profile, enum pg_format format)
 {
     struct pg_write_options options = {.format = format};
@@ -21,10 +21,8 @@ static void round_trip(struct pg_profile *profile, enum pg_format format)
     PG_AUTO_PROFILE struct pg_profile copy = {0};
     if (!succeeds(pg_profile_encode(profile, &options, &first)))
         return;
-    bool read = succeeds(pg_profile_decode(&copy, pg_buffer_str(&first), "copy"));
-    if (format == PG_FORMAT_TEXT)
-        return;
-    if (!read || !succeeds(pg_profile_encode(&copy, &options, &second)))
+    if (!succeeds(pg_profile_decode(&copy, pg_buffer_str(&first), "copy")) ||
+        !succeeds(pg_profile_encode(&copy, &options, &second)))
         abort();
 
     /* The others reorder what they have hashed or renamed. */
