@@ -109,11 +109,42 @@ static _Noreturn void print_and_exit(const char *text)
     _Exit(error ? 1 : 0);
 }
 
+/* The values that an option was given. */
+struct history {
+    const char *last, *overridden; /* the second is the latest that differs from the first, or NULL */
+    struct pg_str name;            /* as it was last spelled */
+};
+
+static void remember(struct history *history, struct pg_str name, const char *value)
+{
+    if (history->last && strcmp(history->last, value) != 0)
+        history->overridden = history->last;
+    history->last = value;
+    history->name = name;
+}
+
+static const char *dashes(struct pg_str name)
+{
+    return name.size == 1 ? "-" : "--";
+}
+
+static void note_overridden(const struct option *options, size_t count, const struct history *histories)
+{
+    const struct option *quiet = find_option(options, count, pg_str_of("quiet"));
+    if (quiet && *(const bool *)quiet->value)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (histories[i].overridden && options[i].kind != OPTION_SWITCH && options[i].kind != OPTION_TEXTS)
+            say("note: %s%.*s takes one value, so the last, \"%s\", is used and \"%s\" is ignored",
+                dashes(histories[i].name), PG_STR_ARGS(histories[i].name), histories[i].last, histories[i].overridden);
+}
+
 struct pg_error *parse_options(struct command_line *line, char **words, const struct command *command,
                                const struct option *options, size_t count)
 {
     PG_AUTO_FREE texts all = {0};
     PG_TRY(expand(line, words, &all));
+    PG_AUTO_FREE struct history *histories = pg_alloc(count, sizeof *histories);
     bool ended = false;
     for (size_t i = 0; i < all.count; i++) {
         const char *word = all.items[i];
@@ -135,7 +166,7 @@ struct pg_error *parse_options(struct command_line *line, char **words, const st
         if (!option)
             return unknown(options, count, name);
         if (option->kind == OPTION_REFUSAL)
-            return pg_error_new("--%.*s is not supported\n%s", PG_STR_ARGS(name), option->refusal);
+            return pg_error_new("%s%.*s is not supported\n%s", dashes(name), PG_STR_ARGS(name), option->refusal);
         const char *value = word[name.size] ? word + name.size + 1 : "";
         if (!word[name.size] && option->kind != OPTION_SWITCH && i + 1 < all.count)
             value = all.items[++i];
@@ -144,7 +175,9 @@ struct pg_error *parse_options(struct command_line *line, char **words, const st
             return pg_error_new("--%.*s needs %s, not \"%s\"", PG_STR_ARGS(name), wanted, value);
         if (option->given)
             *option->given = true;
+        remember(&histories[option - options], name, value);
     }
+    note_overridden(options, count, histories);
     return NULL;
 }
 

@@ -38,13 +38,24 @@ struct option {
 #define OPTION(names, target) OPTION_NOTED(names, target, NULL)
 #define OPTION_REFUSED(names, why) {names, OPTION_REFUSAL, NULL, NULL, why}
 
+/* The options about sample profiles that every LLVM tool takes from its libraries, and that no command here has. */
+#define LLVM_LIBRARY_OPTIONS_REFUSED                                                                                   \
+    OPTION_REFUSED("print-options print-all-options",                                                                  \
+                   "it prints the options of LLVM's libraries, which profgen does not use"),                           \
+        OPTION_REFUSED("extbinary-write-vtable-type-prof", "profgen neither reads nor writes vtable type profiles"),   \
+        OPTION_REFUSED("profile-summary-contextless",                                                                  \
+                       "profgen always adds up a function's contexts for the summary, as LLVM does by default"),       \
+        OPTION_REFUSED("fs-discriminator-pass profile-symbol-list-cutoff",                                             \
+                       "it makes LLVM ignore a part of a profile, and profgen always reads all of it")
+
 struct command_line {
     texts operands;
     bool operand_ends_options; /* set it when the operands are another command */
     struct pg_arena arena;     /* holds the words of response files */
 };
 
-/* --help and --version print and exit. */
+/* --help and --version print and exit. When an option that takes one value is given several, the last wins, and a note
+ * says so unless the command has --quiet and that is set. */
 struct pg_error *parse_options(struct command_line *line, char **words, const struct command *command,
                                const struct option *options, size_t count);
 void command_line_deinit(struct command_line *line);

@@ -96,8 +96,17 @@ static struct pg_error *run(char **words, int *status)
     uint64_t rows = 20;
     bool json = false, demangle = true, ignored;
     const struct option options[] = {
-        OPTION("min", &least), OPTION("topn", &rows),       OPTION("demangle", &demangle),
-        OPTION("json", &json), OPTION("o output", &output), OPTION("sample", &ignored),
+        OPTION("min", &least),
+        OPTION("topn", &rows),
+        OPTION("demangle", &demangle),
+        OPTION("json", &json),
+        OPTION("o output", &output),
+        OPTION("sample", &ignored),
+        OPTION_REFUSED("function similarity-cutoff value-cutoff",
+                       "profgen lists the functions that moved most; --topn=N lists more, and --json suits a filter"),
+        OPTION_REFUSED("instr cs", "it is for instrumented profiles, which llvm-profdata compares"),
+        OPTION_REFUSED("profile-isfs", "to mark a profile as flow-sensitive, use profgen merge --profile-isfs"),
+        LLVM_LIBRARY_OPTIONS_REFUSED,
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &overlap_command, options, PG_LENGTH(options)));

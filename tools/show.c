@@ -57,9 +57,9 @@ static struct pg_error *load(struct view *view, uint64_t rows)
     PG_TRY(pg_outline_init(&view->outline, &view->profile));
     pg_rank_functions(&view->outline, &view->functions);
     pg_rank_contexts(&view->outline, &view->contexts);
-    view->function_count = view->functions.rows.count;
+    view->function_count = pg_profile_function_count(&view->profile);
     view->context_count = view->contexts.rows.count;
-    view->functions.rows.count = PG_MIN(view->function_count, rows);
+    view->functions.rows.count = PG_MIN(view->functions.rows.count, rows);
     view->contexts.rows.count = PG_MIN(view->context_count, rows);
     return NULL;
 }
@@ -83,6 +83,15 @@ static struct pg_error *run(char **words, int *status)
         OPTION("show-format", &format),
         OPTION("o output", &output),
         OPTION("sample hot-func-list", &ignored),
+        OPTION_REFUSED("instr binary-ids counts covered debug-info ic-targets list-below-cutoff "
+                       "max-debug-info-correlation-warnings memop-sizes profile-version show-vtables showcs "
+                       "temporal-profile-traces text value-cutoff",
+                       "it is for instrumented profiles, which llvm-profdata shows"),
+        OPTION_REFUSED("detailed-summary-cutoffs",
+                       "--detailed-summary prints the cutoffs that a sample profile stores"),
+        OPTION_REFUSED("memory profiled-binary", "it is for heap profiles; use profgen memprof show"),
+        OPTION_REFUSED("profile-isfs", "to mark a profile as flow-sensitive, use profgen merge --profile-isfs"),
+        LLVM_LIBRARY_OPTIONS_REFUSED,
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &show_command, options, PG_LENGTH(options)));

@@ -104,6 +104,25 @@ void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret)
     pg_summary_of_sorted(profile, ret);
 }
 
+static uint64_t count_unseen_functions(const struct pg_profile *profile, const struct pg_node *parent, bool *seen)
+{
+    uint64_t count = 0;
+    PG_EACH (child, &parent->children) {
+        const struct pg_node *node = child->node;
+        count += node->has_samples && !seen[node->name];
+        seen[node->name] |= node->has_samples;
+        if (profile->kind.contexts)
+            count += count_unseen_functions(profile, node, seen);
+    }
+    return count;
+}
+
+uint64_t pg_profile_function_count(const struct pg_profile *profile)
+{
+    PG_AUTO_FREE bool *seen = pg_alloc(profile->names.all.count, sizeof *seen);
+    return count_unseen_functions(profile, &profile->root, seen);
+}
+
 uint64_t pg_summary_threshold(const struct pg_summary *summary, uint32_t cutoff)
 {
     if (!cutoff)
