@@ -60,12 +60,16 @@ static void add_claim(struct claims *claims, uint32_t start, struct claim claim)
     set_claim(claims, start, claim);
 }
 
-static struct pg_scope scope_of(struct pg_unit *unit, const struct pg_entry *entry, uint32_t parent)
+static struct pg_error *add_scope(struct pg_body *body, struct pg_unit *unit, const struct pg_entry *entry,
+                                  uint32_t parent)
 {
     struct pg_row call = {.line = (uint32_t)pg_entry_number(entry, PG_AT_CALL_LINE),
                           .column = (uint32_t)pg_entry_number(entry, PG_AT_CALL_COLUMN),
                           .discriminator = (uint32_t)pg_entry_number(entry, PG_AT_DISCRIMINATOR)};
-    return (struct pg_scope){pg_entry_identity(unit, entry), parent, call};
+    struct pg_identity function;
+    PG_TRY(pg_entry_identity(unit, entry, &function));
+    pg_vec_push(&body->scopes, (struct pg_scope){function, parent, call});
+    return NULL;
 }
 
 static struct pg_error *read_scopes(const struct pg_extent *extent, struct pg_body *body, struct claims *claims)
@@ -86,7 +90,7 @@ static struct pg_error *read_scopes(const struct pg_extent *extent, struct pg_bo
         pg_vec_push(&open, (struct open_scope){walk.depth, scope});
         if (foreign)
             continue;
-        pg_vec_push(&body->scopes, scope_of(unit, &entry, parent));
+        PG_TRY(add_scope(body, unit, &entry, parent));
         if (!scope)
             continue;
         PG_TRY(pg_entry_ranges(unit, &entry, extent->unit->debug->text, &ranges));

@@ -96,10 +96,11 @@ static struct pg_error *read_file(struct pg_elf *elf, struct pg_dwarf *file)
 
 static bool may_hold_code(struct pg_unit *unit)
 {
-    PG_EACH (abbrev, &pg_unit_abbrevs(unit)->all)
+    const struct pg_abbrevs *abbrevs = pg_unit_abbrevs(unit);
+    PG_EACH (abbrev, &abbrevs->all)
         if (abbrev->tag == DW_TAG_subprogram && abbrev->has_addresses)
             return true;
-    return false;
+    return abbrevs->damaged;
 }
 
 /* A unit need not state its ranges; then they are those of its functions. */
@@ -184,25 +185,51 @@ static bool extent_before(const struct pg_extent *a, const struct pg_extent *b, 
 
 PG_DEFINE_SORT(sort_extents, struct pg_extent, extent_before)
 
+/* After this, pg_entry_string can be trusted for the unit's own entry. */
+static struct pg_error *check_root_strings(const struct pg_unit *unit, const struct pg_entry *root)
+{
+    struct pg_str text;
+    static const enum pg_attribute strings[] = {PG_AT_NAME, PG_AT_COMP_DIR, PG_AT_DWO_NAME};
+    for (size_t i = 0; i < PG_LENGTH(strings); i++)
+        if (!pg_entry_read_string(unit, root, strings[i], &text))
+            return pg_dwarf_damaged(unit->file, ".debug_info", root->offset);
+    return NULL;
+}
+
+/* Sets unit->entries, to the split unit if this is a skeleton. */
+static struct pg_error *find_entries(struct pg_source_unit *unit)
+{
+    struct pg_entry root;
+    pg_entry_read_root(unit->unit, &root);
+    PG_TRY(check_root_strings(unit->unit, &root));
+    if (!pg_entry_has(&root, PG_AT_DWO_NAME) || !unit->unit->dwo_id)
+        return NULL;
+    PG_TRY(pg_split_open(&unit->split, unit->unit, &unit->debug->package, &unit->entries));
+    pg_entry_read_root(unit->entries, &root);
+    return check_root_strings(unit->entries, &root);
+}
+
 static struct pg_error *index_functions(void *context)
 {
     struct pg_source_unit *unit = context;
-    struct pg_entry entry;
-    pg_entry_read_root(unit->unit, &entry);
-    if (pg_entry_has(&entry, PG_AT_DWO_NAME) && unit->unit->dwo_id)
-        PG_TRY(pg_split_open(&unit->split, unit->unit, &unit->debug->package, &unit->entries));
+    PG_TRY(find_entries(unit));
 
+    struct pg_entry entry;
     PG_AUTO_FREE pg_ranges ranges = {0};
     struct pg_walk walk = pg_walk_begin(unit->entries, unit->entries->first_entry, false);
     while (pg_walk_next(&walk, &entry)) {
         PG_TRY(pg_entry_ranges(unit->entries, &entry, unit->debug->text, &ranges));
-        struct pg_str name = ranges.count ? pg_entry_identity(unit->entries, &entry).name : pg_str_of("");
+        if (!ranges.count)
+            continue;
+        struct pg_identity function;
+        PG_TRY(pg_entry_identity(unit->entries, &entry, &function));
         PG_EACH (range, &ranges)
-            pg_vec_push(&unit->extents,
-                        (struct pg_extent){.range = *range, .name = name, .entry = entry.offset, .unit = unit});
+            pg_vec_push(
+                &unit->extents,
+                (struct pg_extent){.range = *range, .name = function.name, .entry = entry.offset, .unit = unit});
     }
     sort_extents(unit->extents.items, unit->extents.count, NULL);
-    return walk.in.failed ? pg_dwarf_damaged(unit->entries->file, ".debug_info", unit->entries->offset) : NULL;
+    return pg_walk_check_whole_unit(&walk);
 }
 
 struct pg_error *pg_source_unit_index(struct pg_source_unit *unit)

@@ -10,10 +10,10 @@ struct pg_declaration {
     const struct pg_entry *entry;
 };
 
-typedef void pg_declaration_visitor(void *context, const struct pg_declaration *declaration);
+typedef struct pg_error *pg_declaration_visitor(void *context, const struct pg_declaration *declaration);
 
 /* Visits every function and inlined call that has code, so most functions more than once. */
 struct pg_error *pg_declarations_visit(struct pg_binary *binary, pg_declaration_visitor *visit, void *context);
 
-/* The source file, or NULL if the debug information does not give it. The caller frees it. */
-char *pg_declaration_path(const struct pg_declaration *declaration);
+/* Gives the source file, which the caller frees, or NULL if the debug information does not name one. */
+struct pg_error *pg_declaration_path(const struct pg_declaration *declaration, char **ret);

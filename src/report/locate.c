@@ -24,19 +24,22 @@ static struct pg_report_function *function_with(const struct pg_report *report, 
     return id ? &report->functions.items[id - 1] : NULL;
 }
 
-static void note_declaration(void *context, const struct pg_declaration *declaration)
+static struct pg_error *note_declaration(void *context, const struct pg_declaration *declaration)
 {
     struct locator *locator = context;
     struct pg_report_function *function = function_with(locator->report, guid_of(declaration->identity.name));
     if (!function || function->file)
-        return;
+        return NULL;
     pg_report_name(locator->report, function, pg_name_canonical(declaration->identity.name));
-    PG_AUTO_FREE char *path = declaration->identity.line ? pg_declaration_path(declaration) : NULL;
+    PG_AUTO_FREE char *path = NULL;
+    if (declaration->identity.line)
+        PG_TRY(pg_declaration_path(declaration, &path));
     if (path) {
         function->file = pg_names_intern(&locator->report->texts, pg_str_of(path));
         function->first_line = declaration->identity.line;
         locator->found++;
     }
+    return NULL;
 }
 
 static void place_offsets(struct pg_report *report)

@@ -39,5 +39,6 @@ class Limits(Case):
         tags = 0x11, 0x2e, 0x1d  # a unit, a function and an inlined call, each with a name and all the code
         shapes = b"".join(bytes([code, tag, 1, 3, 8, 0x11, 1, 0x12, 6, 0, 0]) for code, tag in enumerate(tags, 1))
         entries = b"".join(struct.pack("<B2sQI", code, b"f", 0x1000, 0x1000) for code in [1, 2] + [3] * 500000)
+        entries += bytes(500002)
         unit = struct.pack("<IHIB", 7 + len(entries), 4, 0, 8) + entries
         self.refused(self.replaced(binary, debug_info=unit, debug_abbrev=shapes + b"\0"), recording, "2048 deep")

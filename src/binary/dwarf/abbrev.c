@@ -123,6 +123,7 @@ struct pg_abbrevs *pg_abbrevs_read(const struct pg_unit *unit, uint64_t only_cod
         if (code == only_code)
             break;
     }
+    abbrevs->damaged = in.failed;
     return abbrevs;
 }
 

@@ -55,11 +55,12 @@ struct pg_abbrevs {
     PG_VEC(struct pg_abbrev) all; /* usually, an abbreviation's code is its index plus one */
     struct pg_table other_codes;
     size_t in_order;
+    bool damaged; /* the table ends early, so entries that use its later codes cannot be read */
     PG_VEC(struct pg_field) fields;
     PG_VEC(struct pg_hop) hops;
 };
 
-/* Reads the unit's table, or only one code of it unless that is 0. A damaged table ends early. */
+/* Reads the unit's table, or only one code of it unless that is 0. */
 struct pg_abbrevs *pg_abbrevs_read(const struct pg_unit *unit, uint64_t only_code);
 void pg_abbrevs_destroy(struct pg_abbrevs *abbrevs);
 

@@ -107,8 +107,19 @@ bool pg_walk_next(struct pg_walk *walk, struct pg_entry *ret)
         depth += abbrev->has_children;
     }
     walk->in = in;
+    walk->next_depth = depth;
     walk->done = true;
     return false;
+}
+
+/* Some assemblers leave out the null entry that closes the unit's own, so one level may stay open. */
+struct pg_error *pg_walk_check_whole_unit(const struct pg_walk *walk)
+{
+    if (walk->in.failed)
+        return pg_dwarf_damaged(walk->unit->file, ".debug_info", walk->unit->offset);
+    if (walk->next_depth > 1 || !pg_dwarf_only_padding_left(&walk->in))
+        return pg_dwarf_damaged(walk->unit->file, ".debug_info", pg_cursor_offset(&walk->in));
+    return NULL;
 }
 
 static bool read_entry(const struct pg_unit *unit, const struct pg_abbrevs *abbrevs, uint64_t offset,
@@ -128,17 +139,19 @@ bool pg_entry_read_root(const struct pg_unit *unit, struct pg_entry *ret)
     uint64_t code = pg_cursor_uleb(&in);
     *ret = (struct pg_entry){0};
     if (!code)
-        return !in.failed;
+        return !in.failed && pg_dwarf_only_padding_left(&in);
     struct pg_abbrevs *abbrevs = pg_abbrevs_read(unit, code);
     bool whole = read_entry(unit, abbrevs, unit->first_entry, ret);
     pg_abbrevs_destroy(abbrevs);
-    return whole;
+    return whole && (ret->tag == DW_TAG_compile_unit || ret->tag == DW_TAG_partial_unit ||
+                     ret->tag == DW_TAG_skeleton_unit || ret->tag == DW_TAG_type_unit);
 }
 
-uint64_t pg_unit_indexed_address(const struct pg_unit *unit, uint64_t index)
+bool pg_unit_indexed_address(const struct pg_unit *unit, uint64_t index, uint64_t *ret)
 {
     struct pg_cursor in = pg_cursor_at(unit->file->sections.addr, unit->addr_base + index * unit->address_size);
-    return pg_cursor_fixed(&in, unit->address_size);
+    *ret = pg_cursor_fixed(&in, unit->address_size);
+    return !in.failed;
 }
 
 bool pg_form_is_address(uint16_t form)
@@ -147,26 +160,39 @@ bool pg_form_is_address(uint16_t form)
            form == DW_FORM_GNU_addr_index || form == FORM_LLVM_ADDRX_OFFSET;
 }
 
-uint64_t pg_entry_address(const struct pg_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute)
+bool pg_entry_address(const struct pg_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute,
+                      uint64_t *ret)
 {
     if (!pg_entry_has(entry, attribute) || !pg_form_is_address(entry->forms[attribute]))
-        return 0;
-    uint64_t value = entry->values[attribute];
-    if (entry->forms[attribute] == FORM_LLVM_ADDRX_OFFSET)
-        return pg_unit_indexed_address(unit, value >> 32) + (uint32_t)value;
-    return entry->forms[attribute] == DW_FORM_addr ? value : pg_unit_indexed_address(unit, value);
+        return false;
+    uint64_t value = *ret = entry->values[attribute];
+    if (entry->forms[attribute] != FORM_LLVM_ADDRX_OFFSET)
+        return entry->forms[attribute] == DW_FORM_addr || pg_unit_indexed_address(unit, value, ret);
+    bool found = pg_unit_indexed_address(unit, value >> 32, ret);
+    *ret += (uint32_t)value;
+    return found;
 }
 
-struct pg_str pg_entry_string(const struct pg_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute)
+static bool string_at(struct pg_str section, uint64_t offset, struct pg_str *ret)
 {
+    *ret = pg_str_at(section, offset);
+    return offset < section.size && offset + ret->size < section.size;
+}
+
+bool pg_entry_read_string(const struct pg_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute,
+                          struct pg_str *ret)
+{
+    *ret = pg_str_of("");
+    if (!pg_entry_has(entry, attribute))
+        return true;
     const struct pg_dwarf *file = unit->file;
-    uint64_t value = pg_entry_number(entry, attribute);
-    switch (pg_entry_has(entry, attribute) ? entry->forms[attribute] : 0) {
-    case DW_FORM_string: return pg_str_at(file->sections.info, value);
-    case DW_FORM_strp: return pg_str_at(file->sections.str, value);
-    case DW_FORM_line_strp: return pg_str_at(file->sections.line_str, value);
+    uint64_t value = entry->values[attribute];
+    switch (entry->forms[attribute]) {
+    case DW_FORM_string: return string_at(file->sections.info, value, ret);
+    case DW_FORM_strp: return string_at(file->sections.str, value, ret);
+    case DW_FORM_line_strp: return string_at(file->sections.line_str, value, ret);
     case DW_FORM_strp_sup:
-    case DW_FORM_GNU_strp_alt: return file->shared ? pg_str_at(file->shared->sections.str, value) : pg_str_of("");
+    case DW_FORM_GNU_strp_alt: return file->shared && string_at(file->shared->sections.str, value, ret);
     case DW_FORM_strx:
     case DW_FORM_strx1:
     case DW_FORM_strx2:
@@ -176,18 +202,42 @@ struct pg_str pg_entry_string(const struct pg_unit *unit, const struct pg_entry 
         struct pg_cursor in =
             pg_cursor_at(file->sections.str_offsets, unit->str_offsets_base + value * unit->offset_size);
         value = pg_cursor_fixed(&in, unit->offset_size);
-        return pg_str_at(file->sections.str, in.failed ? UINT64_MAX : value);
+        return !in.failed && string_at(file->sections.str, value, ret);
     }
-    default: return pg_str_of("");
+    default: return false;
     }
 }
 
-/* Moves to the entry that this one is an instance or the definition of. Returns its unit, or NULL. */
+struct pg_str pg_entry_string(const struct pg_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute)
+{
+    struct pg_str text;
+    pg_entry_read_string(unit, entry, attribute, &text);
+    return text;
+}
+
+static enum pg_attribute link_of(const struct pg_entry *entry)
+{
+    return pg_entry_has(entry, PG_AT_ORIGIN) ? PG_AT_ORIGIN : PG_AT_SPECIFICATION;
+}
+
+/* Whether the entry is an instance or the definition of another. Type units are not read, so a link into one is none.
+ */
+static bool has_link(const struct pg_entry *entry)
+{
+    return pg_entry_has(entry, link_of(entry)) && entry->forms[link_of(entry)] != DW_FORM_ref_sig8;
+}
+
+static bool is_function(const struct pg_entry *entry)
+{
+    return entry->tag == DW_TAG_subprogram || entry->tag == DW_TAG_inlined_subroutine ||
+           entry->tag == DW_TAG_entry_point;
+}
+
+/* Reads the entry that this one links to, and returns its unit. NULL if the link leads to no function. */
 static struct pg_unit *follow(struct pg_unit *unit, const struct pg_entry *entry, struct pg_entry *ret)
 {
-    enum pg_attribute link = pg_entry_has(entry, PG_AT_ORIGIN) ? PG_AT_ORIGIN : PG_AT_SPECIFICATION;
-    uint64_t offset = pg_entry_number(entry, link);
-    switch (pg_entry_has(entry, link) ? entry->forms[link] : 0) {
+    uint64_t offset = entry->values[link_of(entry)];
+    switch (entry->forms[link_of(entry)]) {
     case DW_FORM_ref1:
     case DW_FORM_ref2:
     case DW_FORM_ref4:
@@ -199,29 +249,37 @@ static struct pg_unit *follow(struct pg_unit *unit, const struct pg_entry *entry
     case DW_FORM_ref_sup8: unit = unit->file->shared ? pg_dwarf_unit_at(unit->file->shared, offset) : NULL; break;
     default: return NULL;
     }
-    return unit && read_entry(unit, pg_unit_abbrevs(unit), offset, ret) ? unit : NULL;
+    return unit && read_entry(unit, pg_unit_abbrevs(unit), offset, ret) && is_function(ret) ? unit : NULL;
 }
 
-struct pg_identity pg_entry_identity(struct pg_unit *unit, const struct pg_entry *entry)
+struct pg_error *pg_entry_identity(struct pg_unit *unit, const struct pg_entry *entry, struct pg_identity *ret)
 {
-    struct pg_identity identity = {{"", 0}, 0};
+    *ret = (struct pg_identity){{"", 0}, 0};
     struct pg_entry referred;
     bool has_linkage_name = false, has_line = false;
-    for (int hops = 0; unit && hops < MAX_REFERENCES; hops++) {
+    for (int hops = 0;; hops++) {
+        const struct pg_dwarf *file = unit->file;
+        uint64_t offset = entry->offset;
+        bool readable = true;
         if (!has_linkage_name && pg_entry_has(entry, PG_AT_LINKAGE_NAME)) {
-            identity.name = pg_entry_string(unit, entry, PG_AT_LINKAGE_NAME);
+            readable = pg_entry_read_string(unit, entry, PG_AT_LINKAGE_NAME, &ret->name);
             has_linkage_name = true;
-        } else if (!identity.name.size) {
-            identity.name = pg_entry_string(unit, entry, PG_AT_NAME);
+        } else if (!ret->name.size) {
+            readable = pg_entry_read_string(unit, entry, PG_AT_NAME, &ret->name);
         }
         if (!has_line) {
-            identity.line = (uint32_t)pg_entry_number(entry, PG_AT_DECL_LINE);
+            ret->line = (uint32_t)pg_entry_number(entry, PG_AT_DECL_LINE);
             has_line = pg_entry_has(entry, PG_AT_DECL_LINE);
         }
-        unit = has_linkage_name && has_line ? NULL : follow(unit, entry, &referred);
+        /* Links that run in a circle do no harm once they have given a name. */
+        bool circling = hops == MAX_REFERENCES;
+        if (readable && ((has_linkage_name && has_line) || !has_link(entry) || (circling && ret->name.size)))
+            return NULL;
+        unit = readable && !circling ? follow(unit, entry, &referred) : NULL;
+        if (!unit)
+            return pg_dwarf_damaged(file, ".debug_info", offset);
         entry = &referred;
     }
-    return identity;
 }
 
 struct pg_unit *pg_entry_decl_file(struct pg_unit *unit, const struct pg_entry *entry, uint64_t *ret)
@@ -231,7 +289,7 @@ struct pg_unit *pg_entry_decl_file(struct pg_unit *unit, const struct pg_entry *
         *ret = pg_entry_number(entry, PG_AT_DECL_FILE);
         if (pg_entry_has(entry, PG_AT_DECL_FILE))
             return unit;
-        unit = follow(unit, entry, &referred);
+        unit = has_link(entry) ? follow(unit, entry, &referred) : NULL;
         entry = &referred;
     }
     return NULL;

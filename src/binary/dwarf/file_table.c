@@ -20,8 +20,11 @@ static struct pg_str read_text(struct header *header, uint64_t form)
 {
     if (form == DW_FORM_string)
         return pg_cursor_string(&header->in);
-    return pg_str_at(form == DW_FORM_strp ? header->sections->str : header->sections->line_str,
-                     pg_cursor_fixed(&header->in, header->offset_size));
+    struct pg_str section = form == DW_FORM_strp ? header->sections->str : header->sections->line_str;
+    uint64_t offset = pg_cursor_fixed(&header->in, header->offset_size);
+    if (offset >= section.size)
+        pg_cursor_fail(&header->in);
+    return pg_str_at(section, offset);
 }
 
 static uint64_t read_number(struct pg_cursor *in, uint64_t form)
@@ -101,17 +104,25 @@ static char *join(struct pg_str folder, struct pg_str name)
     return pg_format("%.*s%s%.*s", alone ? 0 : (int)folder.size, folder.data, alone ? "" : "/", PG_STR_ARGS(name));
 }
 
-char *pg_file_table_path(const struct pg_unit *unit, uint64_t index)
+struct pg_error *pg_file_table_path(const struct pg_unit *unit, uint64_t index, char **ret)
 {
     struct pg_entry root;
+    *ret = NULL;
+    if (!pg_entry_read_root(unit, &root))
+        return pg_dwarf_damaged(unit->file, ".debug_info", unit->first_entry);
+    if (!pg_entry_has(&root, PG_AT_STMT_LIST))
+        return NULL;
+    uint64_t offset = pg_entry_number(&root, PG_AT_STMT_LIST);
     PG_AUTO_FREE items folders = {0}, files = {0};
-    if (!pg_entry_read_root(unit, &root) || !pg_entry_has(&root, PG_AT_STMT_LIST) ||
-        !read_lists(&unit->file->sections, pg_entry_number(&root, PG_AT_STMT_LIST), &folders, &files) ||
-        index >= files.count || !files.items[index].name.size || files.items[index].folder >= folders.count)
+    if (!read_lists(&unit->file->sections, offset, &folders, &files) || index >= files.count ||
+        files.items[index].folder >= folders.count)
+        return pg_dwarf_damaged(unit->file, ".debug_line", offset);
+    if (!files.items[index].name.size)
         return NULL;
     struct item file = files.items[index];
     struct pg_str unit_folder = pg_entry_string(unit, &root, PG_AT_COMP_DIR);
     PG_AUTO_FREE char *path = join(folders.items[file.folder].name, file.name);
-    return join(pg_str_equal(folders.items[file.folder].name, unit_folder) ? pg_str_of("") : unit_folder,
-                pg_str_of(path));
+    *ret =
+        join(pg_str_equal(folders.items[file.folder].name, unit_folder) ? pg_str_of("") : unit_folder, pg_str_of(path));
+    return NULL;
 }

@@ -3,6 +3,6 @@
 
 #include "binary/dwarf/entry.h"
 
-/* Joined with its folder and the unit's. NULL if there is no such file, or the table is damaged. The caller frees it.
- */
-char *pg_file_table_path(const struct pg_unit *unit, uint64_t index);
+/* Gives a file's path, joined with its folder and the unit's, which the caller frees. *ret is NULL if the unit has no
+ * line table, or if the index stands for no file, as 0 does before DWARF 5. */
+struct pg_error *pg_file_table_path(const struct pg_unit *unit, uint64_t index, char **ret);

@@ -23,6 +23,8 @@ static inline bool run_extended(struct machine *machine)
         machine->discriminator = (uint32_t)pg_cursor_uleb(&operands);
     else if (opcode == DW_LNE_set_address)
         machine->address = pg_cursor_fixed(&operands, PG_MIN(pg_cursor_left(&operands), 8));
+    if (operands.failed)
+        pg_cursor_fail(&machine->in);
     return opcode == DW_LNE_end_sequence;
 }
 
@@ -97,12 +99,15 @@ static struct pg_cursor index_sequence(struct pg_lines *lines, struct pg_cursor 
     add_bookmark(lines, &machine);
     uint32_t start = PG_EXTERNAL;
     enum event event;
-    for (size_t rows = 0; (event = run_to_row(lines, &machine)) == ROW; rows++) {
+    size_t rows = 0;
+    for (; (event = run_to_row(lines, &machine)) == ROW; rows++) {
         if (!rows)
             start = pg_dwarf_pc(lines->text, machine.address);
         else if (rows % ROWS_PER_BOOKMARK == 0)
             add_bookmark(lines, &machine);
     }
+    if (rows && event == END_OF_PROGRAM)
+        pg_cursor_fail(&machine.in); /* the last sequence never ends */
     uint32_t end = (uint32_t)PG_MIN(machine.address - lines->text.base, lines->text.size);
     if (event == END_OF_SEQUENCE && start < end)
         pg_vec_push(&lines->sequences, (struct pg_sequence){start, end, first, lines->bookmarks.count - first});
@@ -126,7 +131,7 @@ struct pg_error *pg_lines_read(struct pg_lines *lines, const struct pg_dwarf *fi
     if (!read_header(lines, pg_cursor_at(file->sections.line, offset)))
         return pg_dwarf_damaged(file, ".debug_line", offset);
     struct pg_cursor in = pg_cursor_at(lines->program, 0);
-    while (pg_cursor_left(&in))
+    while (!pg_dwarf_only_padding_left(&in))
         in = index_sequence(lines, in);
     sort_sequences(lines->sequences.items, lines->sequences.count, NULL);
     return in.failed ? pg_dwarf_damaged(file, ".debug_line", offset) : NULL;

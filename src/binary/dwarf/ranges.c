@@ -48,8 +48,12 @@ static struct pg_error *read_pairs(struct list *list, uint64_t offset)
 
 static uint64_t read_address(const struct list *list, struct pg_cursor *in, bool indexed)
 {
-    return indexed ? pg_unit_indexed_address(list->unit, pg_cursor_uleb(in))
-                   : pg_cursor_fixed(in, list->unit->address_size);
+    uint64_t address;
+    if (!indexed)
+        return pg_cursor_fixed(in, list->unit->address_size);
+    if (!pg_unit_indexed_address(list->unit, pg_cursor_uleb(in), &address))
+        pg_cursor_fail(in);
+    return address;
 }
 
 static struct pg_error *read_list(struct list *list, uint64_t offset)
@@ -78,10 +82,12 @@ struct pg_error *pg_entry_ranges(const struct pg_unit *unit, const struct pg_ent
     struct list list = {unit, text, unit->base_address, false, ret};
     ret->count = 0;
     if (pg_entry_has(entry, PG_AT_LOW_PC) && pg_entry_has(entry, PG_AT_HIGH_PC)) {
-        uint64_t start = pg_entry_address(unit, entry, PG_AT_LOW_PC);
+        uint64_t start, end = entry->values[PG_AT_HIGH_PC];
         bool absolute = pg_form_is_address(entry->forms[PG_AT_HIGH_PC]);
-        add(&list, start,
-            absolute ? pg_entry_address(unit, entry, PG_AT_HIGH_PC) : start + entry->values[PG_AT_HIGH_PC]);
+        if (!pg_entry_address(unit, entry, PG_AT_LOW_PC, &start) ||
+            (absolute && !pg_entry_address(unit, entry, PG_AT_HIGH_PC, &end)))
+            return pg_dwarf_damaged(unit->file, ".debug_info", entry->offset);
+        add(&list, start, absolute ? end : start + end);
         return NULL;
     }
     if (!pg_entry_has(entry, PG_AT_RANGES))

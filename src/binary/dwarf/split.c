@@ -49,8 +49,10 @@ static struct pg_str *section_of_column(struct pg_dwarf_sections *sections, uint
     }
 }
 
+enum lookup { FOUND, ABSENT, DAMAGED };
+
 /* Narrows the package's sections to one unit's parts of them. */
-static bool cut_from_package(const struct pg_package *package, uint64_t id, struct pg_dwarf_sections *ret)
+static enum lookup cut_from_package(const struct pg_package *package, uint64_t id, struct pg_dwarf_sections *ret)
 {
     struct pg_cursor in = pg_cursor_at(package->index, 0);
     uint32_t version = pg_cursor_u32(&in);
@@ -59,8 +61,10 @@ static bool cut_from_package(const struct pg_package *package, uint64_t id, stru
     struct pg_str kinds = pg_cursor_take(&in, 4 * columns), offsets = pg_cursor_take(&in, 4 * columns * units);
     struct pg_str sizes = pg_cursor_take(&in, 4 * columns * units);
     uint64_t row = in.failed ? 0 : find_row(ids, rows, id);
-    if (!row || row > units)
-        return false;
+    if (in.failed || row > units || slots & (slots - 1))
+        return DAMAGED;
+    if (!row)
+        return ABSENT;
 
     *ret = package->sections;
     for (uint64_t i = 0; i < columns; i++) {
@@ -68,9 +72,11 @@ static bool cut_from_package(const struct pg_package *package, uint64_t id, stru
         if (section) {
             struct pg_cursor part = pg_cursor_at(*section, read_cell(offsets, (row - 1) * columns + i, 4));
             *section = pg_cursor_take(&part, read_cell(sizes, (row - 1) * columns + i, 4));
+            if (part.failed)
+                return DAMAGED;
         }
     }
-    return true;
+    return FOUND;
 }
 
 /* Lists the file's units and gives each what only the skeleton knows. Leaves *ret NULL if none is the skeleton's. */
@@ -105,43 +111,64 @@ static struct pg_error *join_dwo(struct pg_split *split, const struct pg_unit *s
     return NULL;
 }
 
-struct pg_error *pg_split_open(struct pg_split *split, const struct pg_unit *skeleton, const struct pg_package *package,
-                               struct pg_unit **ret)
+/* Leaves *ret NULL if there is no file at the path, or one of another build; the second also sets *stale. */
+static struct pg_error *try_dwo(struct pg_split *split, const char *path, const struct pg_unit *skeleton,
+                                const struct pg_entry *root, bool *stale, struct pg_unit **ret)
 {
-    struct pg_entry root;
-    pg_entry_read_root(skeleton, &root);
-    *ret = NULL;
-    if (package->elf && cut_from_package(package, skeleton->dwo_id, &split->file.sections)) {
-        split->file.path = package->elf->path;
-        PG_TRY(join(&split->file, skeleton, &root, ret));
-        return *ret ? NULL : pg_dwarf_damaged(&split->file, ".debug_cu_index", 0);
-    }
+    pg_split_deinit(split);
+    *split = (struct pg_split){0};
+    PG_TRY(pg_elf_open_if_present(path, &split->elf));
+    if (!split->elf)
+        return NULL;
+    struct pg_error *error = join_dwo(split, skeleton, root, ret);
+    if (!error && *ret)
+        return NULL;
+    *stale = true;
+    return pg_error_first(pg_elf_check_unchanged(split->elf), error);
+}
 
+/* A damaged file is reported unless a later place has a good one. */
+static struct pg_error *open_dwo(struct pg_split *split, const struct pg_unit *skeleton, const struct pg_entry *root,
+                                 struct pg_unit **ret)
+{
     const char *binary = skeleton->file->path;
     int beside = (int)(pg_str_base_name(pg_str_of(binary)).data - binary);
-    struct pg_str name = pg_entry_string(skeleton, &root, PG_AT_DWO_NAME);
-    struct pg_str folder = pg_str_starts(name, "/") ? pg_str_of("") : pg_entry_string(skeleton, &root, PG_AT_COMP_DIR);
+    struct pg_str name = pg_entry_string(skeleton, root, PG_AT_DWO_NAME);
+    struct pg_str folder = pg_str_starts(name, "/") ? pg_str_of("") : pg_entry_string(skeleton, root, PG_AT_COMP_DIR);
     PG_AUTO_FREE char *recorded =
         pg_format("%.*s%s%.*s", PG_STR_ARGS(folder), folder.size ? "/" : "", PG_STR_ARGS(name));
     PG_AUTO_FREE char *moved = pg_format("%.*s%.*s", beside, binary, PG_STR_ARGS(name));
     PG_AUTO_FREE char *gathered = pg_format("%.*s%.*s", beside, binary, PG_STR_ARGS(pg_str_base_name(name)));
     const char *paths[] = {recorded, moved, gathered};
     bool stale = false;
+    struct pg_error *damage = NULL;
     for (size_t i = 0; i < PG_LENGTH(paths); i++) {
-        split->elf = pg_elf_try_open(paths[i]);
-        if (!split->elf)
-            continue;
-        PG_TRY(join_dwo(split, skeleton, &root, ret));
-        if (*ret)
+        damage = pg_error_first(damage, try_dwo(split, paths[i], skeleton, root, &stale, ret));
+        if (*ret) {
+            pg_error_destroy(damage);
             return NULL;
-        stale = true;
-        pg_split_deinit(split);
-        *split = (struct pg_split){0};
+        }
     }
+    PG_TRY(damage);
     return pg_error_of(PG_ERROR_NOT_FOUND,
                        "%s: its split debug information %s is %s\nput the .dwo files of this build there or beside the "
                        "binary, or a package of them at BINARY.dwp; a conversion also takes --dwp",
                        binary, recorded, stale ? "from another build" : "missing");
+}
+
+struct pg_error *pg_split_open(struct pg_split *split, const struct pg_unit *skeleton, const struct pg_package *package,
+                               struct pg_unit **ret)
+{
+    struct pg_entry root;
+    pg_entry_read_root(skeleton, &root);
+    *ret = NULL;
+    enum lookup lookup = package->elf ? cut_from_package(package, skeleton->dwo_id, &split->file.sections) : ABSENT;
+    if (lookup == ABSENT)
+        return open_dwo(split, skeleton, &root, ret);
+    split->file.path = package->elf->path;
+    if (lookup == FOUND)
+        PG_TRY(join(&split->file, skeleton, &root, ret));
+    return *ret ? NULL : pg_dwarf_damaged(&split->file, ".debug_cu_index", 0);
 }
 
 void pg_split_deinit(struct pg_split *split)

@@ -13,6 +13,12 @@ struct pg_error *pg_dwarf_damaged(const struct pg_dwarf *file, const char *secti
                        file->path, section, offset);
 }
 
+bool pg_dwarf_only_padding_left(const struct pg_cursor *in)
+{
+    static const char padding[15];
+    return pg_cursor_left(in) <= sizeof padding && memcmp(in->at, padding, pg_cursor_left(in)) == 0;
+}
+
 struct pg_error *pg_dwarf_sections_load(struct pg_elf *elf, const char *suffix, struct pg_dwarf_sections *ret)
 {
     const struct {
@@ -63,7 +69,8 @@ static bool read_header(struct pg_unit *unit)
     if (unit->type == DW_UT_type || unit->type == DW_UT_split_type)
         pg_cursor_skip(&in, 8 + unit->offset_size);
     unit->first_entry = pg_cursor_offset(&in);
-    return !in.failed && version >= 2 && version <= 5 && (unit->address_size == 8 || unit->address_size == 4);
+    return !in.failed && version >= 2 && version <= 5 && unit->type >= DW_UT_compile &&
+           unit->type <= DW_UT_split_type && (unit->address_size == 8 || unit->address_size == 4);
 }
 
 static bool read_bases(struct pg_unit *unit)
@@ -80,10 +87,9 @@ static bool read_bases(struct pg_unit *unit)
     unit->addr_base = pg_entry_number(&root, PG_AT_ADDR_BASE);
     unit->str_offsets_base = pg_entry_number(&root, PG_AT_STR_OFFSETS_BASE);
     unit->rnglists_base = pg_entry_number(&root, PG_AT_RNGLISTS_BASE);
-    unit->base_address = pg_entry_address(unit, &root, PG_AT_LOW_PC);
     if (pg_entry_has(&root, PG_AT_DWO_ID))
         unit->dwo_id = pg_entry_number(&root, PG_AT_DWO_ID);
-    return true;
+    return !pg_entry_has(&root, PG_AT_LOW_PC) || pg_entry_address(unit, &root, PG_AT_LOW_PC, &unit->base_address);
 }
 
 struct pg_error *pg_dwarf_read_units(struct pg_dwarf *file)

@@ -45,6 +45,9 @@ uint8_t pg_dwarf_enter(struct pg_cursor *in);
 
 struct pg_error *pg_dwarf_damaged(const struct pg_dwarf *file, const char *section, uint64_t offset);
 
+/* Whether all that is left could be alignment. A longer run of zeros is a hole in the file. */
+bool pg_dwarf_only_padding_left(const struct pg_cursor *in);
+
 static inline struct pg_cursor pg_unit_cursor(const struct pg_unit *unit, uint64_t offset)
 {
     return pg_cursor_at((struct pg_str){unit->file->sections.info.data, unit->end}, offset);
