@@ -1,15 +1,32 @@
 """The fleet driver gives the bytes of one process that reads every recording."""
+import contextlib
+import ipaddress
 import os
 import re
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from conversion import by_lines, by_probes
 from support import PROFGEN, ROOT, Case, profgen, run, simulate, skip
 
 FLEET = ROOT / "tools/profgen-fleet"
+
+
+def listening_addresses(session):
+    """The local address of each TCP socket on which a process of the session listens."""
+    descriptors = set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # it has ended
+            for descriptor in (process / "fd").iterdir() if os.getsid(int(process.name)) == session else []:
+                with contextlib.suppress(OSError):
+                    descriptors.add(os.readlink(descriptor))
+    rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:]]
+    listening = "0A"
+    hosts = [row[1].split(":")[0] for row in rows if row[3] == listening and f"socket:[{row[9]}]" in descriptors]
+    return [str(ipaddress.ip_address(bytes.fromhex(host)[::-1])) if len(host) == 8 else host for host in hosts]
 
 
 class Fleet(Case):
@@ -46,6 +63,27 @@ class Fleet(Case):
         self.assertEqual((self.folder / "fleet.prof").read_bytes(), want)
         self.assertEqual(re.findall(r"left out (\S+):", said), list(map(str, bad)))
         self.assertIn("from 6 of 8 recordings", said)
+
+    def test_the_local_cluster_listens_only_on_loopback(self):
+        self.prepare(by_lines)
+        wrapper = self.write("wrapper", f"""#!/bin/sh
+cd {self.folder}
+touch started
+while [ -e started ] && [ ! -e listed ]; do sleep 0.1; done
+exec {PROFGEN} "$@"
+""")
+        wrapper.chmod(0o755)
+        with subprocess.Popen([*self.words, f"--profgen={wrapper}", "--workers=2"], stderr=subprocess.PIPE,
+                              start_new_session=True) as fleet:
+            try:
+                self.wait_for((self.folder / "started").exists)
+                addresses = listening_addresses(fleet.pid)
+            finally:
+                self.write("listed", "")
+            said = fleet.communicate(timeout=120)[1].decode()
+        self.assertRegex(said, r"\A(profgen.*\n| .*\n)*profgen-fleet: wrote .* from 6 of 6 recordings\n\Z")
+        self.assertGreaterEqual(len(addresses), 3)
+        self.assertEqual(set(addresses), {"127.0.0.1"})
 
     def test_a_worker_is_killed(self):
         want = self.prepare(by_lines)
