@@ -96,6 +96,24 @@ static void put_place(const struct lister *lister, uint32_t pc)
     }
 }
 
+static void *allocate(size_t size)
+{
+    return pg_realloc(NULL, size, 1);
+}
+
+static void *reallocate(void *old, size_t size)
+{
+    return pg_realloc(old, size, 1);
+}
+
+/* capstone does not check all its allocations, so it gets an allocator that never returns NULL. */
+static bool open_capstone(csh *ret)
+{
+    static const cs_opt_mem memory = {allocate, pg_alloc, reallocate, free, vsnprintf};
+    cs_option(0, CS_OPT_MEM, (size_t)&memory);
+    return cs_open(CS_ARCH_X86, CS_MODE_64, ret) == CS_ERR_OK;
+}
+
 /* What capstone does not know, or sizes differently, is shown as bytes. */
 static void put_instruction(const struct lister *lister, uint64_t address, struct pg_str bytes)
 {
@@ -173,7 +191,7 @@ struct pg_error *pg_list_code(struct pg_binary *binary, const struct pg_generate
     if (listing->probes && generator.by_probes)
         PG_TRY(load_probes(&generator));
     struct lister lister = {&generator, listing, 0, out};
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &lister.capstone) != CS_ERR_OK)
+    if (!open_capstone(&lister.capstone))
         return pg_error_new("capstone cannot disassemble x86-64\ninstall a build of it that can");
     cs_option(lister.capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
     pg_buffer_printf(out, "\nDisassembly of %s:\n\n", binary->elf->path);
