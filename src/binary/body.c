@@ -68,7 +68,7 @@ static struct pg_error *add_scope(struct pg_body *body, struct pg_unit *unit, co
                           .discriminator = (uint32_t)pg_entry_number(entry, PG_AT_DISCRIMINATOR)};
     struct pg_identity function;
     PG_TRY(pg_entry_identity(unit, entry, &function));
-    pg_vec_push(&body->scopes, (struct pg_scope){function, parent, call});
+    pg_vec_push(&body->scopes, (struct pg_scope){function, parent, call, entry->offset});
     return NULL;
 }
 
@@ -124,6 +124,7 @@ static void list_sites(struct pg_body *body, const struct claims *claims, const 
 
 static struct pg_error *read_body(const struct pg_extent *extent, struct pg_body *body)
 {
+    body->extent = extent;
     body->range = extent->range;
     if (extent != &pg_vec_last(&extent->unit->extents))
         body->range.end = PG_MIN(body->range.end, extent[1].range.start);

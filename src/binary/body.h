@@ -10,6 +10,7 @@ struct pg_scope {
     struct pg_identity function;
     uint32_t parent;
     struct pg_row call; /* without a pc */
+    uint64_t entry;     /* its offset in .debug_info */
 };
 
 /* Holds from its pc up to the next site. */
@@ -19,6 +20,7 @@ struct pg_site {
 };
 
 struct pg_body {
+    const struct pg_extent *extent;
     struct pg_range range; /* ends early where another function starts */
     PG_VEC(struct pg_scope) scopes;
     PG_VEC(struct pg_site) sites; /* the first is at the range's start */

@@ -57,7 +57,10 @@ static enum pg_attribute classify(uint64_t attribute)
     case DW_AT_low_pc: return PG_AT_LOW_PC;
     case DW_AT_high_pc: return PG_AT_HIGH_PC;
     case DW_AT_ranges: return PG_AT_RANGES;
+    case DW_AT_entry_pc: return PG_AT_ENTRY_PC;
+    case DW_AT_GNU_entry_view: return PG_AT_ENTRY_VIEW;
     case DW_AT_stmt_list: return PG_AT_STMT_LIST;
+    case DW_AT_producer: return PG_AT_PRODUCER;
     case DW_AT_comp_dir: return PG_AT_COMP_DIR;
     case DW_AT_dwo_name:
     case DW_AT_GNU_dwo_name: return PG_AT_DWO_NAME;

@@ -182,3 +182,21 @@ void pg_lines_rows(const struct pg_lines *lines, struct pg_range range, pg_rows 
         range.start = sequence->end;
     }
 }
+
+uint32_t pg_lines_line_of_view(const struct pg_lines *lines, uint32_t pc, uint64_t view)
+{
+    size_t at;
+    PG_PARTITION(at, lines->sequences.count, lines->sequences.items[at].end <= pc);
+    if (at == lines->sequences.count)
+        return 0;
+    const struct pg_sequence *sequence = &lines->sequences.items[at];
+    const struct pg_line_state *bookmarks = lines->bookmarks.items + sequence->first_bookmark;
+    uint64_t address = lines->text.base + pc;
+    PG_PARTITION(at, sequence->bookmark_count, bookmarks[at].address < address);
+    const struct pg_line_state *from = &bookmarks[at ? at - 1 : 0];
+    struct machine machine = {pg_cursor_at(lines->program, from->offset), from->address, from->line, from->column, 0};
+    while (run_to_row(lines, &machine) == ROW && machine.address <= address)
+        if (machine.address == address && view-- == 0)
+            return machine.line;
+    return 0;
+}

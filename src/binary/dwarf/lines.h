@@ -39,3 +39,6 @@ void pg_lines_deinit(struct pg_lines *lines);
 
 /* Replaces the contents of `ret` with rising rows, the first at the range's start. A gap has line 0. */
 void pg_lines_rows(const struct pg_lines *lines, struct pg_range range, pg_rows *ret);
+
+/* The line of one of the rows for the address pc, which are numbered from 0 by their view. 0 if there is none. */
+uint32_t pg_lines_line_of_view(const struct pg_lines *lines, uint32_t pc, uint64_t view);
