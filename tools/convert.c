@@ -9,6 +9,7 @@
 #include "messages.h"
 #include "reader/reader.h"
 #include "unwind/diagnosis.h"
+#include "unwind/sample_ledger.h"
 
 struct job {
     struct settings settings;
@@ -99,6 +100,7 @@ static struct pg_error *make_profile(struct job *job, struct pg_target *target, 
     verdict->density_cutoff = settings->density_cutoff;
     verdict->density_threshold = settings->density_threshold;
     PG_TRY(generate(job, target, &profile, &verdict->generated));
+    verdict->generated.ledgers.samples = pg_sample_ledger(&job->collection, &target->stats);
     PG_TRY(pg_verdict_reach(verdict, &profile, &job->outcome.warnings));
     if (settings->show_density)
         pg_buffer_printf(&job->shown, "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
@@ -114,10 +116,10 @@ static struct pg_error *make_product(struct job *job, struct pg_target *target)
     if (job->settings.recordings.count)
         PG_TRY(pg_collection_judge(&job->collection, target, &job->outcome.warnings));
     struct product product = {.verdict.binary = target->binary->elf->path, .samples = target->stats};
-    struct pg_error *error =
-        job->settings.skip_symbolization
-            ? pg_generate_text(target->binary, &target->counters, &job->settings.generate, &product.bytes)
-            : make_profile(job, target, &product);
+    struct pg_error *error = job->settings.skip_symbolization
+                                 ? pg_generate_text(target->binary, &target->counters, &job->settings.generate,
+                                                    &product.bytes, &product.verdict.generated)
+                                 : make_profile(job, target, &product);
     if (error) {
         free(product.bytes.items);
         return error;

@@ -5,6 +5,7 @@ sources += files(
     'demangle.c',
     'error.c',
     'input.c',
+    'ledger.c',
     'location.c',
     'mapped_file.c',
     'memory.c',

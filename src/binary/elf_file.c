@@ -135,6 +135,7 @@ static struct pg_error *load(void *context)
     if (header.e_type == ET_REL)
         elf->kind = PG_ELF_RELOCATABLE;
     PG_TRY(read_segments(elf));
+    elf->entry = header.e_entry;
     return read_sections(elf);
 }
 

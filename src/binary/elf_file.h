@@ -23,6 +23,7 @@ struct pg_elf {
     char *path;
     enum pg_elf_kind kind;
     struct pg_str image, build_id;
+    uint64_t entry; /* the address at which a program starts */
     PG_VEC(struct pg_section) sections;
     PG_VEC(struct pg_segment) segments; /* the loadable ones */
     struct pg_arena arena;

@@ -9,6 +9,7 @@
 #include "profile/merge.h"
 #include "reader/reader.h"
 #include "unwind/diagnosis.h"
+#include "unwind/sample_ledger.h"
 #include "writer/writer.h"
 
 struct profgen_profile {
@@ -86,6 +87,7 @@ static struct pg_error *generate(void *context)
     struct pg_verdict verdict = {
         .binary = given->binary, .density_cutoff = PG_DENSITY_CUTOFF, .density_threshold = PG_DENSITY_THRESHOLD};
     PG_TRY(pg_generate(target->binary, &target->counters, &options, call->profile, &verdict.generated));
+    verdict.generated.ledgers.samples = pg_sample_ledger(collection, &target->stats);
     return pg_verdict_reach(&verdict, call->profile, &call->warnings);
 }
 

@@ -32,6 +32,8 @@ static void count_head(struct pg_generator *generator, struct pg_node *caller, p
 
 void pg_count_flat_lines(struct pg_generator *generator)
 {
+    PG_EACH (range, &generator->counters.ranges.settled)
+        pg_generator_account_lines(generator, range, true);
     struct pg_node_map map = {generator->profile, &generator->frames, &generator->frames.inline_stacks, true, {0}};
     struct pg_place last = {0};
     struct pg_node *node = NULL;

@@ -30,8 +30,27 @@ static struct pg_node *inlinee_of(struct pg_generator *generator, struct pg_node
     return by_owner[probe->owner];
 }
 
+/* A range is kept if it starts in a function that has probes, even if it passes none of them. */
+static void account_ranges(struct pg_generator *generator)
+{
+    const struct pg_functions *functions = &generator->functions;
+    PG_AUTO_FREE bool *has_probes = pg_alloc(functions->all.count, sizeof *has_probes);
+    PG_EACH (part, &functions->parts)
+        if (probe_before(&generator->probes, pg_probes_from(&generator->probes, part->range.start), part->range.end))
+            has_probes[part->function] = true;
+    const struct pg_part *part = NULL;
+    PG_EACH (range, &generator->counters.ranges.settled) {
+        part = pg_functions_part_near(functions, part, range->from);
+        if (part && has_probes[part->function])
+            pg_count_add(&generator->ledgers.ranges.kept, range->count);
+        else
+            pg_ledger_drop(&generator->ledgers.ranges, PG_DROP_NO_PROBES, range->count);
+    }
+}
+
 void pg_count_flat_probes(struct pg_generator *generator)
 {
+    account_ranges(generator);
     const struct pg_probes *probes = &generator->probes;
     struct pg_profile *profile = generator->profile;
     struct pg_node_map map = {profile, &generator->frames, &generator->frames.inline_stacks, true, {0}};
@@ -245,6 +264,7 @@ static void count_stacks(struct counting *counting)
 
 void pg_count_context_probes(struct pg_generator *generator)
 {
+    account_ranges(generator);
     struct counting counting = {.generator = generator, .call = PG_EXTERNAL};
     counting.builder = (struct pg_context_builder){
         .frames = &generator->frames, .contexts = &counting.contexts, .limits = pg_generator_limits(generator)};

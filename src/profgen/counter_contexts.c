@@ -6,7 +6,7 @@ struct namer {
     struct pg_generator *generator;
     struct pg_counters named;
     struct pg_context_builder builder;
-    bool unknown; /* a call on the stack has no debug information */
+    bool stack_is_lost;
     struct pg_place last_place;
     uint32_t last_context;
 };
@@ -38,7 +38,7 @@ static void shorten_calls(struct pg_generator *generator)
 /* Code without a known context is counted under the empty one. */
 static uint32_t context_at(struct namer *namer, struct pg_place place)
 {
-    if (namer->unknown || !place.name)
+    if (namer->stack_is_lost || !place.name)
         return 0;
     if (place.callers != namer->last_place.callers || place.name != namer->last_place.name) {
         uint32_t leaf = pg_frame_id(&namer->generator->frames, place.name, 0);
@@ -64,7 +64,10 @@ static void split_range(struct namer *namer, const struct pg_span *range)
             source = pg_source_at(sources, next);
         }
         uint32_t last = next > range->to ? range->to : pg_code_previous(code, next);
-        pg_tally_add(&namer->named.ranges, context_at(namer, first.place), start, last, range->count);
+        uint32_t context = context_at(namer, first.place);
+        pg_tally_add(&namer->named.ranges, context, start, last, range->count);
+        if (start == range->from)
+            pg_generator_account_lines(namer->generator, range, context);
     }
 }
 
@@ -84,6 +87,20 @@ static void name_stack(struct namer *namer, uint32_t stack)
     }
 }
 
+/* The call with which a dynamically linked program's entry point leaves the binary for the C library, or PG_EXTERNAL.
+ * A stack on which the binary's own code follows that call has lost the frames between them, which happens when a
+ * library without frame pointers calls back. llvm-profgen drops the ranges of such a stack, and so do we. */
+static uint32_t startup_call(const struct pg_binary *binary)
+{
+    const struct pg_code *code = &binary->code;
+    uint32_t pc = binary->elf->entry ? pg_text_pc(binary->text, binary->elf->entry) : PG_EXTERNAL;
+    while (pg_code_flow(code, pc) == PG_FLOW_PLAIN)
+        pc = pg_code_next(code, pc);
+    bool leaves = pg_code_flow(code, pc) == PG_FLOW_CALL && !pg_code_flow(code, pg_code_call_target(code, pc));
+    return leaves ? pc : PG_EXTERNAL;
+}
+
+/* A caller without debug information cuts the context: the compiler could not match the frames above it. */
 static void name_contexts(struct pg_generator *generator)
 {
     struct namer namer = {.generator = generator, .named.kind = PG_CONTEXTS_OF_FRAMES};
@@ -92,7 +109,8 @@ static void name_contexts(struct pg_generator *generator)
     const struct pg_trie *stacks = &generator->counters.contexts;
     PG_AUTO_FREE uint32_t *order = pg_trie_preorder(stacks);
     PG_AUTO_FREE size_t *frame_counts = pg_alloc(pg_trie_size(stacks), sizeof *frame_counts);
-    PG_AUTO_FREE bool *unknown = pg_alloc(pg_trie_size(stacks), sizeof *unknown);
+    PG_AUTO_FREE bool *lost = pg_alloc(pg_trie_size(stacks), sizeof *lost);
+    uint32_t startup = startup_call(generator->binary);
     for (size_t i = 0; i < pg_trie_size(stacks); i++) {
         uint32_t stack = order[i];
         if (stack) {
@@ -101,8 +119,10 @@ static void name_contexts(struct pg_generator *generator)
             namer.builder.outer.count = frame_counts[node.parent];
             if (call.name)
                 pg_context_extend(&namer.builder, &namer.builder.outer, pg_inline_stack_at(&generator->frames, call));
+            else
+                pg_vec_push(&namer.builder.outer, PG_FRAME_CUT);
             frame_counts[stack] = namer.builder.outer.count;
-            namer.unknown = unknown[stack] = unknown[node.parent] || !call.name;
+            namer.stack_is_lost = lost[stack] = call.name ? lost[node.parent] : node.label == startup;
         }
         if (pg_counters_used(&generator->counters, stack))
             name_stack(&namer, stack);
@@ -112,14 +132,29 @@ static void name_contexts(struct pg_generator *generator)
     generator->counters = namer.named;
 }
 
+/* Counters that were read with named contexts have all that was lost under the empty one. */
+static void account_named_ranges(struct pg_generator *generator)
+{
+    const struct pg_counters *counters = &generator->counters;
+    for (size_t i = 0; counters->kind == PG_CONTEXTS_OF_FRAMES && i < pg_trie_size(&counters->contexts); i++) {
+        struct pg_spans ranges = pg_tally_of(&counters->ranges, i);
+        PG_EACH (range, &ranges)
+            pg_generator_account_lines(generator, range, i);
+    }
+}
+
 struct pg_error *pg_generator_settle(struct pg_generator *generator)
 {
     bool of_calls = generator->counters.kind == PG_CONTEXTS_OF_CALLS;
     if (of_calls && generator->by_probes && !generator->shortened)
         shorten_calls(generator);
     PG_TRY(pg_counters_settle(&generator->counters, generator->options->threads));
-    if (!of_calls || generator->by_probes || !generator->binary->debug_elf)
+    if (generator->by_probes || !generator->binary->debug_elf)
         return NULL;
+    if (!of_calls) {
+        account_named_ranges(generator);
+        return NULL;
+    }
     name_contexts(generator);
     PG_TRY(pg_generator_take_error(generator));
     return pg_counters_settle(&generator->counters, generator->options->threads);

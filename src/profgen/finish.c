@@ -1,8 +1,23 @@
 /* What happens to a profile once it has its counts. */
 #include "profgen/generator.h"
 #include "profgen/preinliner.h"
+#include "profgen/totals.h"
 #include "profile/layout.h"
 #include "profile/summary.h"
+
+static void drop_counts(struct pg_generator *generator, enum pg_drop_reason reason, uint64_t amount)
+{
+    struct pg_ledger *ledger = &generator->ledgers.counts;
+    amount = PG_MIN(amount, ledger->kept);
+    pg_ledger_drop(ledger, reason, amount);
+    ledger->kept -= amount;
+}
+
+/* Charges a step with whatever the profile now lacks of the counts that it had before that step. */
+static void account_step(struct pg_generator *generator, enum pg_drop_reason reason, uint64_t before)
+{
+    drop_counts(generator, reason, before - PG_MIN(before, pg_node_line_sum(&generator->profile->root)));
+}
 
 /* The node of the context's innermost frames, in a trie of its own. */
 static struct pg_node *inner_context(struct pg_profile *profile, struct pg_node *root, const struct pg_node *node,
@@ -44,6 +59,7 @@ static void treat_cold_contexts(struct pg_generator *generator, uint64_t thresho
         pg_node_clear(node);
     }
     restore_merged(profile, &merged, &profile->root, options->trim_cold ? threshold : 0);
+    account_step(generator, PG_DROP_COLD, generator->ledgers.counts.kept);
 }
 
 static bool is_cold(struct pg_node *node, void *threshold)
@@ -67,13 +83,17 @@ static bool clear_ambiguous(struct pg_node *node, void *context)
     return ambiguous && !profile->kind.contexts;
 }
 
-static void remove_ambiguous(struct pg_profile *profile)
+static void remove_ambiguous(struct pg_generator *generator)
 {
+    struct pg_profile *profile = generator->profile;
     bool any = false;
     PG_EACH (name, &profile->names.all)
         any |= is_ambiguous(name->text);
-    if (any)
-        pg_node_prune(profile, &profile->root, clear_ambiguous, profile);
+    if (!any)
+        return;
+    uint64_t before = pg_node_line_sum(&profile->root);
+    pg_node_prune(profile, &profile->root, clear_ambiguous, profile);
+    account_step(generator, PG_DROP_AMBIGUOUS_NAME, before);
 }
 
 static void mark_preinlined(struct pg_node *node)
@@ -102,32 +122,49 @@ static struct pg_error *finish_contexts(struct pg_generator *generator, uint64_t
         pg_summary_of(generator->profile, &summary);
         *contexts = count_contexts(&generator->profile->root);
     }
+    generator->ledgers.counts.read = generator->ledgers.counts.kept = summary.total;
+    if (options->preinliner.enabled)
+        account_step(generator, PG_DROP_PREINLINER, summary.total);
 
     /* llvm-profgen takes every context that is not hot for cold. */
     treat_cold_contexts(generator, options->hot_count_given
                                        ? options->hot_count
                                        : pg_summary_threshold(&summary, (uint32_t)options->hot_cutoff));
     if (options->nest)
-        pg_profile_nest(generator->profile, options->duplicate_into_base);
+        drop_counts(generator, PG_DROP_INLINED_CALL, pg_profile_nest(generator->profile, options->duplicate_into_base));
     return NULL;
+}
+
+static void finish_flat(struct pg_generator *generator)
+{
+    struct pg_profile *profile = generator->profile;
+    struct pg_ledger *ledger = &generator->ledgers.counts;
+    ledger->read = ledger->kept = pg_node_line_sum(&profile->root);
+    if (!generator->options->trim_cold)
+        return;
+    struct pg_summary summary;
+    pg_summary_of(profile, &summary);
+    pg_node_prune(profile, &profile->root, is_cold, &(uint64_t){pg_cold_threshold(generator->options, &summary)});
+    account_step(generator, PG_DROP_COLD, ledger->read);
 }
 
 struct pg_error *pg_generator_finish(struct pg_generator *generator, struct pg_generate_stats *stats)
 {
     const struct pg_generate_options *options = generator->options;
     struct pg_profile *profile = generator->profile;
-    *stats = (struct pg_generate_stats){profile->kind.contexts, options->trim_cold, 0, generator->probes.undescribed};
-    if (profile->kind.contexts) {
+    *stats = (struct pg_generate_stats){.with_contexts = profile->kind.contexts,
+                                        .trimmed = options->trim_cold,
+                                        .zeros_for_all = options->fill_zero_for_all,
+                                        .undescribed_probes = generator->probes.undescribed};
+    if (profile->kind.contexts)
         PG_TRY(finish_contexts(generator, &stats->contexts));
-    } else if (options->trim_cold) {
-        struct pg_summary summary;
-        pg_summary_of(profile, &summary);
-        pg_node_prune(profile, &profile->root, is_cold, &(uint64_t){pg_cold_threshold(options, &summary)});
-    }
+    else
+        finish_flat(generator);
     if (options->mark_all_preinlined)
         mark_preinlined(&profile->root);
     profile->kind.preinlined |= options->mark_all_preinlined;
-    remove_ambiguous(profile);
+    remove_ambiguous(generator);
+    stats->ledgers = generator->ledgers;
     if (options->symbol_list)
         PG_EACH (part, &generator->functions.parts)
             pg_vec_push(&profile->symbols, generator->functions.all.items[part->function].name);

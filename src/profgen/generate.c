@@ -66,6 +66,7 @@ static struct pg_error *generate(struct pg_generator *generator, struct pg_gener
 static void take_counters(struct pg_generator *generator, struct pg_counters *counters)
 {
     generator->counters = *counters;
+    generator->ledgers.ranges = counters->ledger;
     *counters = (struct pg_counters){0};
 }
 
@@ -110,12 +111,18 @@ struct pg_error *pg_generate_again(struct pg_binary *binary, const struct pg_gen
 }
 
 struct pg_error *pg_generate_text(struct pg_binary *binary, struct pg_counters *counters,
-                                  const struct pg_generate_options *options, pg_buffer *out)
+                                  const struct pg_generate_options *options, pg_buffer *out,
+                                  struct pg_generate_stats *stats)
 {
     PG_AUTO_PROFILE struct pg_profile names = {0};
     PG_AUTO_GENERATOR struct pg_generator generator;
     pg_generator_init(&generator, binary, options, &names);
     take_counters(&generator, counters);
+
+    /* The text holds every range, even those that a profile would drop. */
+    *stats = (struct pg_generate_stats){.ledgers.ranges = generator.ledgers.ranges};
+    PG_EACH (entry, &generator.counters.ranges.added)
+        pg_count_add(&stats->ledgers.ranges.kept, entry->span.count);
     PG_TRY(pg_generator_settle(&generator));
     pg_unsymbolized_write(&generator, out);
     return NULL;

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "binary/binary.h"
+#include "profgen/losses.h"
 #include "profile/profile.h"
 #include "unwind/counters.h"
 
@@ -39,9 +40,10 @@ struct pg_generate_options pg_generate_defaults(void);
 struct pg_error *pg_generate_check(const struct pg_binary *binary, const struct pg_generate_options *options);
 
 struct pg_generate_stats {
-    bool with_contexts, trimmed;
+    bool with_contexts, trimmed, zeros_for_all;
     uint64_t contexts; /* before the pre-inliner and trimming */
     uint64_t undescribed_probes;
+    struct pg_ledgers ledgers; /* the ledger of samples is left for the caller to fill */
 };
 
 /* These fill an empty profile. The first takes the counters, which are not settled. The second sums files of
@@ -59,4 +61,5 @@ struct pg_error *pg_generate_again(struct pg_binary *binary, const struct pg_gen
 
 /* Takes the counters, and appends them as unsymbolized text. */
 struct pg_error *pg_generate_text(struct pg_binary *binary, struct pg_counters *counters,
-                                  const struct pg_generate_options *options, pg_buffer *out);
+                                  const struct pg_generate_options *options, pg_buffer *out,
+                                  struct pg_generate_stats *stats);

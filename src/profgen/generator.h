@@ -21,6 +21,7 @@ struct pg_generator {
     struct pg_sources sources;
     struct pg_coverage coverage;
     struct pg_table callees;
+    struct pg_ledgers ledgers;
 };
 
 void pg_generator_init(struct pg_generator *generator, struct pg_binary *binary,
@@ -49,6 +50,19 @@ static inline struct pg_place pg_probe_place(const struct pg_generator *generato
 static inline struct pg_context_limits pg_generator_limits(const struct pg_generator *generator)
 {
     return (struct pg_context_limits){generator->options->compress_recursion, generator->options->max_context_depth};
+}
+
+/* Enters a range of a profile by lines in the ledger. The range's first instruction decides. */
+static inline void pg_generator_account_lines(struct pg_generator *generator, const struct pg_span *range,
+                                              bool has_context)
+{
+    struct pg_ledger *ledger = &generator->ledgers.ranges;
+    if (!pg_source_at(&generator->sources, range->from).place.name)
+        pg_ledger_drop(ledger, PG_DROP_NO_DEBUG_INFO, range->count);
+    else if (!has_context)
+        pg_ledger_drop(ledger, PG_DROP_STACK_LOST, range->count);
+    else
+        pg_count_add(&ledger->kept, range->count);
 }
 
 /* counter_contexts.c: settles the counters, with the contexts that this kind of profile is made from. */

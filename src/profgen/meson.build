@@ -10,6 +10,7 @@ sources += files(
     'generate.c',
     'generator.c',
     'listing.c',
+    'losses.c',
     'preinliner.c',
     'promotion.c',
     'recursion.c',

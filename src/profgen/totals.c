@@ -7,6 +7,17 @@ void pg_node_total_from_lines(struct pg_node *node)
         pg_count_add(&node->total, line->count);
 }
 
+uint64_t pg_node_line_sum(const struct pg_node *node)
+{
+    uint64_t sum = 0;
+    pg_node_prefetch_children(node);
+    PG_EACH (line, &node->lines)
+        pg_count_add(&sum, line->count);
+    PG_EACH (child, &node->children)
+        pg_count_add(&sum, pg_node_line_sum(child->node));
+    return sum;
+}
+
 void pg_node_raise_call_sites(struct pg_node *node)
 {
     for (size_t at = 0; at < node->calls.count;) {

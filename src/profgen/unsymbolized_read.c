@@ -30,6 +30,26 @@ static uint32_t instruction_at(const struct reader *reader, uint64_t address)
     return pg_code_flow(&reader->generator->binary->code, pc) ? pc : PG_EXTERNAL;
 }
 
+/* Whether the address lies among the binary's code, but in no function: in the PLT, for example. */
+static bool is_stub(const struct reader *reader, uint64_t address)
+{
+    uint32_t pc = pg_text_pc(reader->generator->binary->text, address);
+    return pc != PG_EXTERNAL && pg_code_mark(&reader->generator->binary->code, pc) == PG_MARK_OUTSIDE;
+}
+
+static void add_range(struct reader *reader, uint32_t context, uint64_t first, uint64_t last, uint64_t count)
+{
+    const struct pg_binary *binary = reader->generator->binary;
+    struct pg_ledger *ledger = &reader->generator->ledgers.ranges;
+    uint32_t from = pg_code_search(&binary->code, pg_text_pc(binary->text, first));
+    uint32_t to = pg_code_previous(&binary->code, pg_text_pc(binary->text, last) + 1);
+    pg_count_add(&ledger->read, count);
+    if (to != PG_EXTERNAL && from <= to)
+        pg_tally_add(&reader->generator->counters.ranges, context, from, to, count);
+    else
+        pg_ledger_drop(ledger, PG_DROP_RANGE_OUTSIDE_BINARY, count);
+}
+
 static struct pg_error *read_span(struct reader *reader, uint32_t context, bool branch)
 {
     struct pg_str line = reader->line;
@@ -37,13 +57,18 @@ static struct pg_error *read_span(struct reader *reader, uint32_t context, bool 
     if (!pg_str_eat_hex(&line, &first) || !pg_str_eat(&line, branch ? "->" : "-") || !pg_str_eat_hex(&line, &last) ||
         !pg_str_eat(&line, ":") || !pg_str_to_decimal(line, &count))
         return refuse(reader, branch ? "expected FROM->TO:COUNT" : "expected START-END:COUNT");
-    uint32_t from = instruction_at(reader, first + reader->base), to = instruction_at(reader, last + reader->base);
-    if (to == PG_EXTERNAL || (from == PG_EXTERNAL && !(branch && first + reader->base == PG_EXTERNAL_ADDRESS)))
+    first += reader->base;
+    last += reader->base;
+    uint32_t from = instruction_at(reader, first), to = instruction_at(reader, last);
+    if ((to == PG_EXTERNAL && !is_stub(reader, last)) ||
+        (from == PG_EXTERNAL && !is_stub(reader, first) && !(branch && first == PG_EXTERNAL_ADDRESS)))
         return refuse(reader, "an address is not one of the binary's instructions");
-    if (!branch && from > to)
+    if (!branch && first > last)
         return refuse(reader, "the range ends before it starts");
-    pg_tally_add(branch ? &reader->generator->counters.branches : &reader->generator->counters.ranges, context, from,
-                 to, count);
+    if (!branch)
+        add_range(reader, context, first, last, count);
+    else if (to != PG_EXTERNAL)
+        pg_tally_add(&reader->generator->counters.branches, context, from, to, count);
     return NULL;
 }
 
@@ -66,7 +91,8 @@ static bool read_label(const struct reader *reader, struct pg_str *text, bool of
     if (of_calls) {
         name = pg_str_cut(text, " @ ");
         return pg_str_eat(&name, "0x") && pg_str_to_hex(name, &value) &&
-               (*ret = instruction_at(reader, value + reader->base)) != PG_EXTERNAL;
+               ((*ret = instruction_at(reader, value + reader->base)) != PG_EXTERNAL ||
+                is_stub(reader, value + reader->base));
     }
     if (!pg_context_cut_frame(text, &name, &value))
         return false;
@@ -92,7 +118,7 @@ static struct pg_error *read_context(struct reader *reader, uint32_t *ret)
             return refuse(reader, "the context is deeper than the limit of 4096 frames");
         if (!read_label(reader, &text, of_calls, &label))
             return refuse(reader, "the context is malformed, or not of this binary");
-        *ret = pg_trie_child(&counters->contexts, *ret, label);
+        *ret = label == PG_EXTERNAL ? 0 : pg_trie_child(&counters->contexts, *ret, label); /* a stub cuts it */
     }
     next_line(reader);
     return NULL;

@@ -35,8 +35,10 @@ struct pg_error *pg_verdict_reach(struct pg_verdict *verdict, const struct pg_pr
 {
     PG_AUTO_FREE bool *seen = pg_alloc(profile->names.all.count, sizeof *seen);
     verdict->kind = profile->kind;
-    if (!survey(verdict, profile, &profile->root, seen))
+    bool zeros_wanted = verdict->generated.zeros_for_all && !verdict->generated.ledgers.ranges.read;
+    if (!survey(verdict, profile, &profile->root, seen) && !(zeros_wanted && profile->root.children.count))
         return pg_error_new("the profile of %s would be empty\n%s", verdict->binary, why_empty(verdict));
+    pg_warn_of_losses(&verdict->generated.ledgers, verdict->binary, warnings);
     double density = verdict->density = pg_profile_density(profile, verdict->density_cutoff);
     if (density > 0 && density < verdict->density_threshold)
         pg_warn(warnings,

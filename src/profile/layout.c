@@ -38,29 +38,32 @@ static void move_tree(struct pg_profile *profile, struct pg_node *parent, struct
             move_tree(profile, existing, child->node);
 }
 
-static void replace_call(struct pg_node *caller, const struct pg_node *callee)
+/* Returns what it removed from the caller's line. */
+static uint64_t replace_call(struct pg_node *caller, const struct pg_node *callee)
 {
     pg_count_add(&caller->total, callee->total);
     struct pg_line *line = pg_node_find_line(caller, callee->site);
     if (!line)
-        return;
+        return 0;
     const struct pg_call *call = pg_node_find_call(caller, callee->site, callee->name);
+    uint64_t removed = call ? PG_MIN(call->count, line->count) : 0;
     if (call) {
-        uint64_t removed = PG_MIN(call->count, line->count);
         line->count -= removed;
         caller->total -= PG_MIN(removed, caller->total);
         pg_node_remove_call(caller, call);
     }
     if (!line->count)
         pg_node_remove_line(caller, line);
+    return removed;
 }
 
-static void nest_children(struct pg_profile *profile, struct pg_node *node, bool duplicate_into_base)
+static uint64_t nest_children(struct pg_profile *profile, struct pg_node *node, bool duplicate_into_base)
 {
+    uint64_t removed = 0;
     uint32_t kept = 0;
     PG_EACH (child, &node->children) {
         struct pg_node *callee = child->node;
-        nest_children(profile, callee, duplicate_into_base);
+        pg_count_add(&removed, nest_children(profile, callee, duplicate_into_base));
         if (!callee->has_samples)
             continue;
         if (!node->has_samples) {
@@ -68,20 +71,21 @@ static void nest_children(struct pg_profile *profile, struct pg_node *node, bool
             continue;
         }
         node->children.items[kept++] = *child;
-        replace_call(node, callee);
+        pg_count_add(&removed, replace_call(node, callee));
         if (duplicate_into_base) {
             copy_tree(profile, &profile->root, callee);
             callee->attributes |= PG_DUPLICATED_INTO_BASE;
         }
     }
     node->children.count = kept;
+    return removed;
 }
 
-void pg_profile_nest(struct pg_profile *profile, bool duplicate_into_base)
+uint64_t pg_profile_nest(struct pg_profile *profile, bool duplicate_into_base)
 {
     struct pg_node top = take_top(profile);
-    nest_children(profile, &top, duplicate_into_base);
     profile->kind.contexts = false;
+    return nest_children(profile, &top, duplicate_into_base);
 }
 
 static void flatten_context(struct pg_profile *profile, struct pg_node *node)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/ledger.h"
 #include "base/sort.h"
 #include "binary/text.h"
 #include "unwind/trie.h"
@@ -40,6 +41,7 @@ struct pg_counters {
     enum pg_context_kind kind;
     struct pg_trie contexts;
     struct pg_tally ranges, branches;
+    struct pg_ledger ledger; /* of ranges: those read, and those dropped before they reached the counters */
 };
 
 static inline void pg_tally_add(struct pg_tally *tally, uint32_t context, uint32_t from, uint32_t to, uint64_t count)

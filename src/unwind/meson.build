@@ -3,6 +3,7 @@ sources += files(
     'counters.c',
     'diagnosis.c',
     'match.c',
+    'sample_ledger.c',
     'stacks.c',
     'targets.c',
     'trie.c',

@@ -123,7 +123,9 @@ static void merge_tally(struct pg_tally *to, const struct pg_tally *from, const 
 void pg_unwinder_merge(struct pg_unwinder *unwinder, struct pg_counters *counters)
 {
     struct pg_counters *own = &unwinder->counters;
+    pg_ledger_add(&counters->ledger, &own->ledger);
     if (!counters->branches.added.count) {
+        own->ledger = counters->ledger;
         pg_counters_deinit(counters);
         *counters = *own;
         *own = (struct pg_counters){0};

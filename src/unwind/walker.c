@@ -225,6 +225,8 @@ void pg_walker_add(struct pg_walker *walker, size_t count, uint32_t callers, uin
     walker->lanes[walker->lane_count++] =
         (struct pg_lane){state_of(callers, NO_BRANCH), repeats, walker->branches.count, count};
     walker->branches.count += count;
+    pg_count_add(&walker->samples, repeats);
+    pg_count_add(&walker->ranges, pg_count_times(repeats, count - 1));
     if (walker->lane_count == PG_LANES)
         walk_lanes(walker);
 }
@@ -268,21 +270,29 @@ void pg_walker_finish(struct pg_walker *walker, struct pg_counters *ret, struct 
     PG_AUTO_FREE uint32_t *contexts = contexts_of_stacks(&walker->stacks, &ret->contexts);
     pg_vec_reserve(&ret->ranges.added, walker->step_count);
     pg_vec_reserve(&ret->branches.added, walker->step_count);
+    uint64_t without_range = 0;
     for (const struct pg_walk_step *step = walker->steps; step < walker->steps + walker->step_capacity; step++) {
         if (!step->state)
             continue;
         judge_branch(walker, step, stats);
         struct move move = move_of(walker, step->state, step->branch);
-        if (move.to == PG_EXTERNAL)
-            continue;
         uint32_t after = callers_of(step->next_state);
-        pg_tally_add(&ret->branches, move.from == PG_EXTERNAL ? 0 : contexts[after], move.from, move.to, step->count);
-        if (!has_range(move))
+        if (move.to != PG_EXTERNAL)
+            pg_tally_add(&ret->branches, move.from == PG_EXTERNAL ? 0 : contexts[after], move.from, move.to,
+                         step->count);
+        if (!has_range(move) || (move.from == PG_EXTERNAL && move.to == PG_EXTERNAL)) {
+            pg_count_add(&without_range, step->count);
             continue;
+        }
         pg_count_add(&stats->ranges, step->count);
         if ((walker->with_stacks && after != walker->lost_stack) || range_is_valid(walker, move))
             pg_tally_add(&ret->ranges, contexts[move.callers], move.to, move.range_end, step->count);
         else
             pg_count_add(&stats->bogus_ranges, step->count);
     }
+
+    /* No range follows a sample's newest branch. Every other step without a range ran outside the binary. */
+    ret->ledger.read = walker->ranges;
+    pg_ledger_drop(&ret->ledger, PG_DROP_RANGE_OUTSIDE_BINARY, without_range - PG_MIN(walker->samples, without_range));
+    pg_ledger_drop(&ret->ledger, PG_DROP_IMPOSSIBLE, stats->bogus_ranges);
 }

@@ -39,6 +39,7 @@ struct pg_walker {
     unsigned shift;
     struct pg_lane lanes[PG_LANES];
     size_t lane_count;
+    uint64_t samples, ranges; /* the weight that was added */
     pg_u64s branches;
     pg_u32s fresh; /* the targets that were first seen since the owner emptied this */
 };

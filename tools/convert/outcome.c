@@ -6,42 +6,35 @@
 #include "../messages.h"
 #include "base/output.h"
 #include "base/quote.h"
+#include "unwind/sample_ledger.h"
 
-enum { REASON_COUNT = 6 };
-
-struct account {
-    uint64_t read;
-    struct {
-        const char *key, *words;
-        uint64_t count;
-    } dropped[REASON_COUNT];
-};
-
-static struct account account_of(const struct outcome *outcome, const struct pg_unwind_stats *own)
+/* `read` and `kept` are the words that follow those two amounts. */
+static void say_ledger(const char *binary, const struct pg_ledger *ledger, const char *read, const char *kept)
 {
-    const struct pg_recording_stats *all = &outcome->collection->stats;
-    uint64_t given = outcome->collection->samples, touching = own->used + own->in_prolog + own->without_stack;
-    return (struct account){given + all->without_branches + all->other_process + all->other_event,
-                            {
-                                {"outside_binary", "outside the binary", given - PG_MIN(touching, given)},
-                                {"entry_or_exit", "at a function's entry or exit", own->in_prolog},
-                                {"no_call_stack", "without a call stack", own->without_stack},
-                                {"no_branches", "without branches", all->without_branches},
-                                {"other_process", "of other processes", all->other_process},
-                                {"other_event", "of other events", all->other_event},
-                            }};
+    PG_AUTO_FREE pg_buffer dropped = {0};
+    for (int reason = 0; reason < PG_DROP_REASON_COUNT; reason++)
+        if (ledger->dropped[reason])
+            pg_buffer_printf(&dropped, "%s %" PRIu64 " %s", dropped.count ? "," : "; dropped", ledger->dropped[reason],
+                             pg_drop_descriptions[reason].words);
+    say("%s: %" PRIu64 " %s, %" PRIu64 " %s%.*s", binary, ledger->read, read, ledger->kept, kept,
+        PG_STR_ARGS(pg_buffer_str(&dropped)));
+}
+
+static void say_weights(const struct product *product)
+{
+    const struct pg_ledgers *ledgers = &product->verdict.generated.ledgers;
+    if (ledgers->ranges.read)
+        say_ledger(product->verdict.binary, &ledgers->ranges, "ranges between branches", "kept");
+
+    /* A call that became an inlinee is still in the profile, so that alone is not worth a line. */
+    if (pg_ledger_dropped(&ledgers->counts) > ledgers->counts.dropped[PG_DROP_INLINED_CALL])
+        say_ledger(product->verdict.binary, &ledgers->counts, "counts made", "kept");
 }
 
 static void say_samples(const struct outcome *outcome, const struct product *product)
 {
-    struct account account = account_of(outcome, &product->samples);
-    PG_AUTO_FREE pg_buffer dropped = {0};
-    for (size_t i = 0; i < REASON_COUNT; i++)
-        if (account.dropped[i].count)
-            pg_buffer_printf(&dropped, "%s %" PRIu64 " %s", dropped.count ? "," : "; dropped", account.dropped[i].count,
-                             account.dropped[i].words);
-    say("%s: %" PRIu64 " samples read, %" PRIu64 " used%.*s", product->verdict.binary, account.read,
-        product->samples.used, PG_STR_ARGS(pg_buffer_str(&dropped)));
+    struct pg_ledger samples = pg_sample_ledger(outcome->collection, &product->samples);
+    say_ledger(product->verdict.binary, &samples, "samples read", "used");
     const struct pg_walk_stats *walk = &product->samples.walk;
     if (outcome->settings->show_details)
         say("%" PRIu64 " branches, %" PRIu64 " of them off the binary's branch instructions\n%" PRIu64
@@ -69,6 +62,7 @@ static void say_product(const struct outcome *outcome, const struct product *pro
     const char *where = piped ? "standard output" : product->path;
     if (outcome->settings->recordings.count)
         say_samples(outcome, product);
+    say_weights(product);
     if (outcome->settings->skip_symbolization) {
         say("wrote unsymbolized counters to %s", where);
         return;
@@ -89,21 +83,42 @@ void outcome_say(const struct outcome *outcome)
         say("this perf prints call stacks as offsets into unnamed files; --perfdata is more exact");
 }
 
+static void put_dropped(const struct pg_ledger *ledger, enum pg_ledger_unit unit, pg_buffer *out)
+{
+    const char *separator = "{";
+    for (int reason = 0; reason < PG_DROP_REASON_COUNT; reason++) {
+        if (pg_drop_descriptions[reason].unit != unit)
+            continue;
+        pg_buffer_printf(out, "%s\"%s\": %" PRIu64, separator, pg_drop_descriptions[reason].key,
+                         ledger->dropped[reason]);
+        separator = ", ";
+    }
+    pg_buffer_text(out, "}");
+}
+
+static void put_ledger(const char *name, const struct pg_ledger *ledger, enum pg_ledger_unit unit, pg_buffer *out)
+{
+    pg_buffer_printf(out, ",\n     \"%s_read\": %" PRIu64 ", \"%s_kept\": %" PRIu64 ", \"%s_dropped\": ", name,
+                     ledger->read, name, ledger->kept, name);
+    put_dropped(ledger, unit, out);
+}
+
 static void put_product(const struct outcome *outcome, const struct product *product, pg_buffer *out)
 {
-    struct account account = account_of(outcome, &product->samples);
+    struct pg_ledger samples = pg_sample_ledger(outcome->collection, &product->samples);
     pg_buffer_text(out, "    {\"binary\": ");
     pg_buffer_json(out, pg_str_of(product->verdict.binary));
     pg_buffer_text(out, ", \"output\": ");
     pg_buffer_json(out, pg_str_of(product->path));
     pg_buffer_printf(out,
                      ", \"output_bytes\": %zu,\n     \"functions\": %" PRIu64 ", \"contexts\": %" PRIu64
-                     ", \"density\": %.1f, \"samples_used\": %" PRIu64 ",\n     \"samples_dropped\": {",
+                     ", \"density\": %.1f, \"samples_used\": %" PRIu64 ",\n     \"samples_dropped\": ",
                      product->bytes.count, product->verdict.functions, product->verdict.generated.contexts,
                      product->verdict.density, product->samples.used);
-    for (size_t i = 0; i < REASON_COUNT; i++)
-        pg_buffer_printf(out, "%s\"%s\": %" PRIu64, i ? ", " : "", account.dropped[i].key, account.dropped[i].count);
-    pg_buffer_text(out, product == &pg_vec_last(&outcome->products) ? "}}\n" : "}},\n");
+    put_dropped(&samples, PG_UNIT_SAMPLES, out);
+    put_ledger("ranges", &product->verdict.generated.ledgers.ranges, PG_UNIT_RANGES, out);
+    put_ledger("counts", &product->verdict.generated.ledgers.counts, PG_UNIT_COUNTS, out);
+    pg_buffer_text(out, product == &pg_vec_last(&outcome->products) ? "}\n" : "},\n");
 }
 
 struct pg_error *outcome_write_stats(const struct outcome *outcome)
@@ -116,7 +131,7 @@ struct pg_error *outcome_write_stats(const struct outcome *outcome)
         "{\n  \"seconds\": %.3f,\n  \"peak_memory_bytes\": %ld,\n  \"threads\": %u,\n  \"input_bytes\": %" PRIu64
         ",\n  \"samples_read\": %" PRIu64 ",\n  \"records_lost\": %" PRIu64 ",\n  \"warnings\": [",
         outcome->seconds, usage.ru_maxrss * 1024, outcome->settings->generate.threads, outcome->collection->stats.bytes,
-        account_of(outcome, &(struct pg_unwind_stats){0}).read, outcome->collection->stats.lost);
+        pg_sample_ledger(outcome->collection, &(struct pg_unwind_stats){0}).read, outcome->collection->stats.lost);
     PG_EACH (warning, &outcome->warnings) {
         pg_buffer_text(&out, warning == outcome->warnings.items ? "" : ", ");
         pg_buffer_json(&out, pg_str_of(*warning));
