@@ -39,6 +39,21 @@ class Parity(Case):
             self.compare(make(stacks), *(["--skip-symbolization", option] for option in (
                 "--use-offset", "--use-offset=0", "--use-first-loadable-segment-as-base")))
 
+    def test_counters_with_addresses_in_the_plt(self):
+        binary, recording = recorded("clang-22 -O2 -g -no-pie")
+        stub, = re.findall(r"(?m)^0*(\w+) <printf@plt>:", run("objdump", "-d", binary).stdout)
+        entry, = re.findall(r"(?m)^0*(\w+) T fib$", run("nm", binary).stdout)
+        count, *rest = ours(binary, recording, "--skip-symbolization", "--use-offset=0").splitlines()
+        ranges, branches = [f"{stub}-{stub}:5", *rest[:int(count)]], rest[int(count) + 1:]
+        branches += [f"{entry}->{stub}:7", f"{stub}->{entry}:9"]
+        counters = self.write("counters", "\n".join([str(len(ranges)), *ranges, str(len(branches)), *branches, ""]))
+        self.compare((binary, None), [f"--unsymbolized-profile={counters}", "--use-offset=0"])
+
+    def test_zeros_for_all_functions_need_no_counts(self):
+        counters = self.write("counters", "0\n0\n")
+        self.compare((by_lines()[0], None), [f"--unsymbolized-profile={counters}", "--fill-zero-for-all-funcs"])
+        self.assert_refused(words_for(by_lines()[0], None, f"--unsymbolized-profile={counters}"), "would be empty")
+
     def test_binary_formats(self):
         formats = [["--format=extbinary"], ["--use-md5"], ["--populate-profile-symbol-list"]]
         for (make, stacks), options in [*itertools.product(KINDS, formats), (KINDS[0], ["--format=binary"])]:
@@ -130,6 +145,16 @@ class WhereThePeerIsWrong(Case):
         case = recorded("gcc -O1 -g -ffunction-sections -Wl,--gc-sections", source=source)
         phantom = re.search(r"(?m)^unused:0:0\n.* compare:\d+\n", theirs(*case))
         self.assert_same(ours(*case), theirs(*case).replace(phantom[0], ""))
+
+    def test_a_context_that_is_both_inlined_and_called_counts_as_inlined(self):
+        """llvm-profgen goes by whichever of the two it meets first."""
+        source = self.write("both.c", """
+            volatile int cell;
+            int step(int x) { for (int i = 0; i < 9; i++) cell += x & i; return cell; }
+            int (*volatile pointer)(int) = step;
+            int main(void) { for (int i = 0; i < 9999; i++) { [[clang::always_inline]] step(i); pointer(i); } }""")
+        case = recorded("clang-22 -std=c23 -O1 -g -fno-omit-frame-pointer", True, source=source)
+        self.assertRegex(ours(*case, *RAW), r"(?m)^\[main:0 @ step\]:\d+:[1-9]\d*\n( \d.*\n)+ !Attributes: 1\n")
 
     def test_a_probe_without_a_descriptor_is_reported(self):
         binary, recording = by_probes(True)

@@ -21,6 +21,16 @@ def drop_calls_from_outside(folder):
     (folder / "perf.txt").write_text(re.sub(r" (0x\w+)/(0x\w+)/\S+ ", keep, text))
 
 
+def make_static_libraries_foreign(folder):
+    """llvm-profgen drops all that lies below a caller without lines, so such code is moved out of the binary."""
+    mappings, text = re.fullmatch(r"((?:PERF_RECORD.*\n)*)((?s:.*))", (folder / "perf.txt").read_text()).groups()
+    addresses = sorted(set(re.findall(r"\b(?:0x)?([0-9a-f]{6})\b", text)))
+    places = run("llvm-addr2line-22", "-e", folder / "app", input="".join(f"0x{at}\n" for at in addresses)).stdout
+    bare = {at for at, place in zip(addresses, places.splitlines()) if not re.search(r"/[ab]\.c|/include/", place)}
+    moved = re.sub(r"(?<=[ x])[0-9a-f]{6}\b", lambda at: "7f00" * (at[0] in bare) + at[0], text)
+    (folder / "perf.txt").write_text(mappings + moved)
+
+
 def record(seed, folder):
     """Returns the lists of options to compare."""
     sources, compiler, sampling, option_lists = plan(seed)
@@ -29,6 +39,8 @@ def record(seed, folder):
         (folder / name).write_text(text)
     run(*compiler.split(), *sources, "-o", "app", cwd=folder)
     run(TESTS / "lbrsim/lbrsim", f"out=perf,{sampling}", folder / "app", cwd=folder)
+    if "-static" in compiler and "stacks=1" in sampling:
+        make_static_libraries_foreign(folder)
     flat = "stacks=0" in sampling or "--ignore-stack-samples" in option_lists[-1]
     if flat and not run("llvm-symbolizer-22", "--obj", folder / "app", "1").stdout.startswith("??"):
         drop_calls_from_outside(folder)
