@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "profile/density.h"
+#include "profile/summary.h"
 
 /* Returns whether any count is above zero. */
 static bool survey(struct pg_verdict *verdict, const struct pg_profile *profile, const struct pg_node *node, bool *seen)
@@ -11,7 +12,6 @@ static bool survey(struct pg_verdict *verdict, const struct pg_profile *profile,
     bool counted = node->total || node->head;
     if (node->has_samples && !seen[node->name]) {
         seen[node->name] = true;
-        verdict->functions++;
         verdict->unique_names =
             verdict->unique_names || pg_str_find(pg_names_text(&profile->names, node->name), ".__uniq.");
     }
@@ -35,6 +35,7 @@ struct pg_error *pg_verdict_reach(struct pg_verdict *verdict, const struct pg_pr
 {
     PG_AUTO_FREE bool *seen = pg_alloc(profile->names.all.count, sizeof *seen);
     verdict->kind = profile->kind;
+    verdict->functions = pg_profile_function_count(profile);
     bool zeros_wanted = verdict->generated.zeros_for_all && !verdict->generated.ledgers.ranges.read;
     if (!survey(verdict, profile, &profile->root, seen) && !(zeros_wanted && profile->root.children.count))
         return pg_error_new("the profile of %s would be empty\n%s", verdict->binary, why_empty(verdict));

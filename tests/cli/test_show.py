@@ -2,6 +2,7 @@
 import json
 import re
 
+from conversion import RAW, by_lines, words_for
 from random_profile import KINDS, random_profile
 from support import PROFDATA, Case, profgen, run
 
@@ -79,3 +80,12 @@ class Show(Case):
         path = self.write("a", f"{doubling}:2:0\n{doubling[:20]}:1:0\n_ZL1gv.__uniq.123:0:0\n")
         self.assertEqual([name for name, _ in rows(shown(path)["functions"])],
                          [doubling, "f(A<int, int>, A<A<int, int>, A<int, int> >)", "g()"])
+
+    def test_a_conversion_counts_the_same_functions(self):
+        profile = self.folder / "profile"
+        for stacks, options in (False, []), (True, []), (True, RAW):
+            words = words_for(*by_lines(stacks), *options, "-o", profile, "--stats=-")
+            [converted] = json.loads(profgen(*words).stdout)["profiles"]
+            shown = json.loads(profgen("show", "--json", "--all-functions", profile).stdout)
+            self.assertEqual(converted["functions"], shown["summary"]["functions"])
+            self.assertEqual(converted["functions"], len(shown["functions"]))
