@@ -124,6 +124,5 @@ struct pg_error *pg_generate_text(struct pg_binary *binary, struct pg_counters *
     PG_EACH (entry, &generator.counters.ranges.added)
         pg_count_add(&stats->ledgers.ranges.kept, entry->span.count);
     PG_TRY(pg_generator_settle(&generator));
-    pg_unsymbolized_write(&generator, out);
-    return NULL;
+    return pg_unsymbolized_write(&generator, out);
 }

@@ -6,7 +6,8 @@
 /* Adds a file to the generator's counters. The first file decides their kind. */
 struct pg_error *pg_unsymbolized_read(struct pg_generator *generator, const char *path, bool first);
 
-void pg_unsymbolized_write(const struct pg_generator *generator, pg_buffer *out);
+/* Fails if a context has a name that would not be read back. */
+struct pg_error *pg_unsymbolized_write(const struct pg_generator *generator, pg_buffer *out);
 
 /* What the text subtracts from addresses. */
 uint64_t pg_unsymbolized_base(const struct pg_generator *generator);

@@ -62,6 +62,21 @@ static void write_context(const struct pg_generator *generator, const pg_u32s *l
     }
 }
 
+/* The text has no quoting, and a context that starts with 0x is taken for one of addresses. */
+static struct pg_error *check_names(const struct pg_generator *generator, const pg_u32s *labels)
+{
+    for (size_t i = 0; generator->counters.kind == PG_CONTEXTS_OF_FRAMES && i < labels->count; i++) {
+        struct pg_str name =
+            pg_names_text(&generator->profile->names, generator->frames.all.items[labels->items[i]].name);
+        if (pg_str_find(name, " @ ") || pg_str_find(name, "\n") || (!i && pg_str_starts(name, "0x")))
+            return pg_error_of(PG_ERROR_UNSUPPORTED,
+                               "counters cannot hold the name \"%s\" in a context\n"
+                               "convert without --skip-symbolization, or pass --ignore-stack-samples",
+                               name.data);
+    }
+    return NULL;
+}
+
 static bool heading_before(const struct heading *a, const struct heading *b, const void *texts)
 {
     return pg_str_compare((struct pg_str){(const char *)texts + a->start, a->size},
@@ -70,7 +85,7 @@ static bool heading_before(const struct heading *a, const struct heading *b, con
 
 PG_DEFINE_SORT(sort_headings, struct heading, heading_before)
 
-void pg_unsymbolized_write(const struct pg_generator *generator, pg_buffer *out)
+struct pg_error *pg_unsymbolized_write(const struct pg_generator *generator, pg_buffer *out)
 {
     const struct pg_counters *counters = &generator->counters;
     PG_AUTO_FREE PG_VEC(struct heading) headings = {0};
@@ -83,6 +98,7 @@ void pg_unsymbolized_write(const struct pg_generator *generator, pg_buffer *out)
         size_t start = texts.count;
         labels.count = 0;
         pg_trie_path(&counters->contexts, context, &labels);
+        PG_TRY(check_names(generator, &labels));
         write_context(generator, &labels, &texts);
         pg_vec_push(&headings, (struct heading){start, texts.count - start, context});
     }
@@ -96,4 +112,5 @@ void pg_unsymbolized_write(const struct pg_generator *generator, pg_buffer *out)
         write_spans(generator, pg_tally_of(&counters->ranges, heading->context), "-", out);
         write_spans(generator, pg_tally_of(&counters->branches, heading->context), "->", out);
     }
+    return NULL;
 }

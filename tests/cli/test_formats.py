@@ -5,8 +5,9 @@ import resource
 import struct
 import zlib
 
+from conversion import recorded, words_for
 from random_profile import KINDS, random_profile
-from support import PROFDATA, SANITIZED, Case, profgen, run
+from support import LINES, PROFDATA, SANITIZED, Case, profgen, run
 
 EXTENDED = [[], ["--compress-all-sections"], ["--use-md5"]]
 HEADER = bytes.fromhex("84e4d0b1f4c9 94a853 67")
@@ -188,6 +189,18 @@ class Refusals(Case):
         broken = extbinary((2, 0, b"\x01f\ng\0"), (32, 0, uleb(1, 0, 5, 0, 0)))
         self.assert_refused(["merge", "--text", self.write("a", broken), "-o", output], "line break")
         self.assertEqual(output.read_text(), "earlier")
+
+    def test_a_real_name_that_text_cannot_hold(self):
+        source = self.write("odd.c", """
+            volatile int sink;
+            __attribute__((noinline)) void odd(void) __asm__("a @ b");
+            void odd(void) { for (int i = 0; i < 50; i++) sink += i; }
+            int main(void) { for (int i = 0; i < 9000; i++) odd(); }""")
+        words = [*words_for(*recorded("clang-22 " + LINES, True, source=source)), "-o", "out"]
+        self.assert_refused([*words, "--skip-symbolization"], "a @ b")
+        self.assert_refused([*words, "--format=text", "--gen-cs-nested-profile=0"], "a @ b", "ext-binary")
+        profgen(*words, cwd=self.folder)
+        self.assertIn("a @ b", profgen("show", self.folder / "out").stdout)
 
     def test_fuzz_seeds(self):
         seeds = []
