@@ -2,6 +2,7 @@
 #include "profgen/generator.h"
 #include "profgen/preinliner.h"
 #include "profgen/totals.h"
+#include "profile/cold.h"
 #include "profile/layout.h"
 #include "profile/summary.h"
 
@@ -19,52 +20,21 @@ static void account_step(struct pg_generator *generator, enum pg_drop_reason rea
     drop_counts(generator, reason, before - PG_MIN(before, pg_node_line_sum(&generator->profile->root)));
 }
 
-/* The node of the context's innermost frames, in a trie of its own. */
-static struct pg_node *inner_context(struct pg_profile *profile, struct pg_node *root, const struct pg_node *node,
-                                     uint64_t depth)
-{
-    bool outermost = depth <= 1 || !node->parent->parent;
-    return pg_node_child(profile, outermost ? root : inner_context(profile, root, node->parent, depth - 1),
-                         outermost ? 0 : node->site, node->name);
-}
-
-static void restore_merged(struct pg_profile *profile, const struct pg_node *merged, struct pg_node *node,
-                           uint64_t least)
-{
-    if (merged->has_samples && (merged->total >= least || node->has_samples))
-        pg_node_add(profile, node, merged);
-    PG_EACH (child, &merged->children)
-        restore_merged(profile, child->node, pg_node_child(profile, node, child->node->site, child->node->name), least);
-}
-
 static void treat_cold_contexts(struct pg_generator *generator, uint64_t threshold)
 {
     const struct pg_generate_options *options = generator->options;
-    struct pg_profile *profile = generator->profile;
     bool merge = options->merge_cold && (options->merge_cold_given || !options->preinliner.enabled);
     if (!merge && !options->trim_cold)
         return;
-
-    /* Trimming alone respects the pre-inliner's decisions. */
-    bool only_bases = options->preinliner.enabled && !merge;
-    PG_AUTO_FREE pg_nodes nodes = {0};
-    struct pg_node merged = {0};
-    pg_profile_nodes(profile, &nodes);
-    PG_EACH (item, &nodes) {
-        struct pg_node *node = *item;
-        if (!node->has_samples || node->total >= threshold || (only_bases && node->parent->parent))
-            continue;
-        if (merge)
-            pg_node_add(profile, inner_context(profile, &merged, node, options->max_cold_depth), node);
-        pg_node_clear(node);
-    }
-    restore_merged(profile, &merged, &profile->root, options->trim_cold ? threshold : 0);
+    struct pg_cold_options cold = {
+        .threshold = threshold,
+        .merge = merge,
+        .kept_frames = options->max_cold_depth,
+        .trim = options->trim_cold,
+        .only_bases = options->preinliner.enabled && !merge, /* trimming alone respects the pre-inliner's decisions */
+    };
+    pg_profile_reduce_cold_contexts(generator->profile, &cold);
     account_step(generator, PG_DROP_COLD, generator->ledgers.counts.kept);
-}
-
-static bool is_cold(struct pg_node *node, void *threshold)
-{
-    return node->total < *(uint64_t *)threshold;
 }
 
 /* Every unit has its own function of these names, so a profile of one would be applied to all. */
@@ -144,7 +114,8 @@ static void finish_flat(struct pg_generator *generator)
         return;
     struct pg_summary summary;
     pg_summary_of(profile, &summary);
-    pg_node_prune(profile, &profile->root, is_cold, &(uint64_t){pg_cold_threshold(generator->options, &summary)});
+    struct pg_cold_options cold = {.threshold = pg_cold_threshold(generator->options, &summary), .trim = true};
+    pg_profile_reduce_cold_contexts(profile, &cold);
     account_step(generator, PG_DROP_COLD, ledger->read);
 }
 

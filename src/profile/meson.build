@@ -1,4 +1,5 @@
 sources += files(
+    'cold.c',
     'density.c',
     'encoding.c',
     'gcc_details.c',

@@ -84,7 +84,9 @@ static struct pg_error *work(void *context, size_t index)
     struct loaded *loaded = &job->reading->items[index - 1];
     PG_AUTO_FREE struct pg_profile_file file = {0};
     struct pg_error *error = pg_profile_read_file(&loaded->profile, loaded->input->path, &file);
-    loaded->states_kind = file.states_kind;
+    loaded->states_kind = file.states_kind || loaded->input->flow_sensitive;
+    if (!file.states_kind)
+        loaded->profile.kind.flow_sensitive = loaded->input->flow_sensitive;
     return error;
 }
 

@@ -7,6 +7,7 @@
 struct pg_merge_input {
     const char *path;
     uint64_t weight;
+    bool flow_sensitive; /* what to assume if its format cannot say */
 };
 
 /* Fills an empty profile. Inputs are read on several threads, but added in their order. */
