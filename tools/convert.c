@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/output.h"
+#include "base/overwrite.h"
 #include "convert/outcome.h"
 #include "convert/progress.h"
 #include "messages.h"
@@ -120,6 +121,7 @@ static struct pg_error *make_product(struct job *job, struct pg_target *target)
                                  ? pg_generate_text(target->binary, &target->counters, &job->settings.generate,
                                                     &product.bytes, &product.verdict.generated)
                                  : make_profile(job, target, &product);
+    error = error ? error : pg_check_loadable_size(product.bytes.count);
     if (error) {
         free(product.bytes.items);
         return error;
@@ -164,6 +166,16 @@ static struct pg_error *make_folders(const char *path)
     return NULL;
 }
 
+/* By now every output has its name, and every file that was found on the way has been opened. */
+static struct pg_error *check_overwriting(const struct job *job)
+{
+    PG_AUTO_FREE texts outputs = {0};
+    PG_EACH (product, &job->outcome.products)
+        pg_vec_push(&outputs, product->path);
+    pg_vec_push(&outputs, job->settings.stats);
+    return pg_overwrite_check(outputs.items, outputs.count);
+}
+
 static struct pg_error *deliver(struct job *job, double start)
 {
     const struct settings *settings = &job->settings;
@@ -172,6 +184,7 @@ static struct pg_error *deliver(struct job *job, double start)
         return pg_error_new("nothing is written, because of the warnings above and --strict");
     if (settings->output_dir)
         PG_TRY(make_folders(settings->output_dir));
+    PG_TRY(check_overwriting(job));
     PG_EACH (product, &job->outcome.products)
         PG_TRY(pg_output_write(product->path, pg_buffer_str(&product->bytes)));
     if (!settings->quiet)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
+#include "base/overwrite.h"
 #include "base/vec.h"
 #include "command.h"
 #include "messages.h"
@@ -75,6 +76,7 @@ int main(int argc, char **argv)
     static char line[BUFSIZ];
     setvbuf(stderr, line, _IOLBF, sizeof line);
 
+    pg_overwrite_protect_inputs();
     struct invocation invocation = {argv + (argc > 0), 0};
     struct pg_error *error = pg_guard(dispatch, &invocation);
     if (!error)

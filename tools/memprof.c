@@ -2,10 +2,12 @@
 #include <inttypes.h>
 
 #include "base/output.h"
+#include "base/overwrite.h"
 #include "memprof/indexed.h"
 #include "memprof/show.h"
 #include "messages.h"
 #include "options.h"
+#include "writer/writer.h"
 
 static const char help[] =
     "usage: profgen memprof merge FILE... [--profiled-binary=BINARY]... -o OUTPUT\n"
@@ -51,8 +53,14 @@ static struct pg_error *load(struct pg_heap_loader *loader, const texts *binarie
     for (size_t i = 0; i < binaries->count; i++)
         PG_TRY(pg_heap_symbolizer_add_binary(&loader->symbolizer, binaries->items[i],
                                              i < debug_files->count ? debug_files->items[i] : NULL));
-    PG_EACH (path, inputs)
+    PG_EACH (path, inputs) {
+        size_t indexed_before = loader->indexed_profiles;
         PG_TRY(pg_heap_loader_add(loader, *path));
+
+        /* An indexed profile may be updated in place. A raw one holds more than the output would. */
+        if (loader->indexed_profiles > indexed_before)
+            pg_overwrite_allow_update(*path);
+    }
     PG_TRY(pg_heap_loader_finish(loader));
     report_losses(&loader->symbolizer);
     return NULL;
@@ -90,6 +98,7 @@ static struct pg_error *merge(char **words)
         say_warning("the callees of call sites are left out\n--memprof-version=4 keeps them");
     PG_AUTO_FREE pg_buffer out = {0};
     PG_TRY(pg_indexed_heap_write(&loader.heap, (unsigned)version, &out));
+    PG_TRY(pg_check_loadable_size(out.count));
     return pg_output_write(output, pg_buffer_str(&out));
 }
 

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/overwrite.h"
 #include "binary/binary.h"
 #include "messages.h"
 #include "options.h"
@@ -45,9 +46,6 @@ static struct pg_error *complete(struct request *request, texts *command)
         return pg_error_new("--duration needs a positive number of seconds");
     if (strcmp(options->output, "-") == 0)
         return pg_error_new("-o needs a file, since standard output is the program's");
-    if (request->profile && strcmp(options->output, request->profile) == 0)
-        return pg_error_new("-o and --profile both name %s\ngive the recording and the profile a file each",
-                            request->profile);
     options->pid = (pid_t)request->pid;
     pg_vec_push(command, NULL);
     options->command = request->pid ? NULL : command->items;
@@ -96,6 +94,9 @@ static struct pg_error *record(const struct request *request, struct pg_recorder
 {
     if (request->profile)
         PG_TRY(check_convertible(pg_recorder_binary(recorder)));
+    pg_overwrite_note_input(pg_recorder_binary(recorder));
+    const char *outputs[] = {request->options.output, request->profile};
+    PG_TRY(pg_overwrite_check(outputs, PG_LENGTH(outputs)));
     const char *reason = pg_recorder_fallback_reason(recorder);
     if (reason)
         say("sampling in software: %.*s", (int)strcspn(reason, "\n"), reason);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/decompress.h"
+#include "base/overwrite.h"
 
 enum { HEAD_SIZE = 16, BLOCK_SIZE = 128 << 10 };
 
@@ -91,6 +92,7 @@ static struct pg_error *start(struct pg_input *input, const char *path)
 
 struct pg_error *pg_input_open(const char *path, struct pg_input **ret)
 {
+    pg_overwrite_note_input(path);
     struct pg_input *input = pg_alloc(1, sizeof *input);
     input->fd = -1;
     struct pg_error *error = start(input, path);

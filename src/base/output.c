@@ -8,9 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/links.h"
 #include "base/memory.h"
+#include "base/overwrite.h"
 
-enum { MAX_LINKS = 40, MAX_ATTEMPTS = 100 };
+enum { MAX_ATTEMPTS = 100 };
 
 /* These return an errno value. */
 static int write_all(int fd, struct pg_str bytes)
@@ -32,35 +34,13 @@ static int write_and_close(int fd, struct pg_str bytes)
     return close(fd) != 0 && !number ? errno : number;
 }
 
-static int folder_length(const char *path)
-{
-    return (int)(strlen(path) - pg_str_base_name(pg_str_of(path)).size);
-}
-
-/* Unlike realpath, this also follows a link whose target does not exist yet. NULL for a descriptor's alias. */
-static char *follow_links(const char *path)
-{
-    char *current = pg_format("%s", path), target[PATH_MAX];
-    for (int links = 0; links < MAX_LINKS; links++) {
-        if (pg_str_starts(pg_str_of(current), "/proc/") || pg_str_starts(pg_str_of(current), "/dev/fd/"))
-            break;
-        ssize_t size = readlink(current, target, sizeof target);
-        if (size <= 0)
-            return current;
-        char *next = pg_format("%.*s%.*s", target[0] == '/' ? 0 : folder_length(current), current, (int)size, target);
-        free(current);
-        current = next;
-    }
-    free(current);
-    return NULL;
-}
-
 static int replace(const char *path, const struct stat *old, struct pg_str bytes)
 {
     char temporary[PATH_MAX + 64];
     int fd = -1;
     for (int attempt = 0; fd < 0; attempt++) {
-        snprintf(temporary, sizeof temporary, "%.*s.profgen-%d-%d.tmp", folder_length(path), path, getpid(), attempt);
+        snprintf(temporary, sizeof temporary, "%.*s.profgen-%d-%d.tmp", pg_folder_length(path), path, getpid(),
+                 attempt);
         fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (fd < 0 && (errno != EEXIST || attempt == MAX_ATTEMPTS))
             return errno;
@@ -90,7 +70,7 @@ static int write_path(const char *path, struct pg_str bytes)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    PG_AUTO_FREE char *target = follow_links(path);
+    PG_AUTO_FREE char *target = pg_follow_links(path);
     if (!target || (exists && !S_ISREG(old.st_mode)))
         return write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), bytes);
     return replace_undisturbed(target, exists ? &old : NULL, bytes);
@@ -98,6 +78,7 @@ static int write_path(const char *path, struct pg_str bytes)
 
 struct pg_error *pg_output_write(const char *path, struct pg_str bytes)
 {
+    PG_TRY(pg_overwrite_check(&path, 1));
     bool standard = strcmp(path, "-") == 0;
     int number = standard ? write_all(STDOUT_FILENO, bytes) : write_path(path, bytes);
     if (number == ENOSPC || number == EDQUOT)

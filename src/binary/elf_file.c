@@ -9,6 +9,7 @@
 
 #include "base/cursor.h"
 #include "base/decompress.h"
+#include "base/overwrite.h"
 #include "binary/module.h"
 
 enum { COMPRESS_ZSTD = 2 }; /* newer than Debian 12's elf.h */
@@ -141,6 +142,7 @@ static struct pg_error *load(void *context)
 
 struct pg_error *pg_elf_open(const char *path, struct pg_elf **ret)
 {
+    pg_overwrite_note_input(path);
     struct pg_elf *elf = pg_alloc(1, sizeof *elf);
     elf->path = pg_arena_copy(&elf->arena, path, strlen(path));
     struct pg_error *error = pg_guard(load, elf);

@@ -5,6 +5,7 @@ from random_profile import KINDS, random_profile
 from support import PROFDATA, Case, profgen, run
 
 LAYOUT = "--convert-sample-profile-layout="
+DEPTH = "--sample-frame-depth-for-cold-context="
 
 
 class Merge(Case):
@@ -37,6 +38,51 @@ class Merge(Case):
                 self.assert_like_peer(*paths, LAYOUT + "nest", "--generate-merged-base-profiles")
                 if kind.get("contexts") or not kind.get("preinlined"):  # else the peer's hash order picks attributes
                     self.assert_like_peer(*paths, LAYOUT + "flat")
+
+    def test_cold_contexts_equal_the_peer(self):
+        merge, trim, depth = "--sample-merge-cold-context", "--sample-trim-cold-context", DEPTH + "2"
+        choices = [merge], [trim], [merge, trim], [merge, depth], [merge, trim, depth, LAYOUT + "nest"]
+        for program, kind in enumerate(KINDS):
+            paths = self.runs(program, kind, ["", ""])
+            for threshold in "--profile-summary-cutoff-cold=999900", "--profile-summary-cold-count=20":
+                for options in choices if kind.get("contexts") else [[trim]]:  # merging crashes the peer
+                    with self.subTest(kind=kind, options=options, threshold=threshold):
+                        self.assert_like_peer(*paths, *options, threshold)
+
+    def test_what_is_cold_by_default(self):
+        hot = "[main]:3000000:2\n 1: 3000000\n"
+        path = self.write("a", hot + "[main:1 @ mid:2 @ leaf]:1:1\n 1: 1\n")
+        self.assertEqual(self.merged(path, "--sample-trim-cold-context"), hot)
+        self.assertEqual(self.merged(path, "--sample-merge-cold-context"), hot + "[leaf]:1:1\n 1: 1\n")
+        flat = "main:3000000:2\n 1: 3000000\nleaf:1:1\n 1: 1\n"
+        self.assertEqual(self.merged(self.write("flat", flat), "--sample-merge-cold-context"), flat)
+        self.assert_refused(["merge", "--text", path, DEPTH + "0"], "1 or more")
+        trim_all = ["merge", path, "--sample-trim-cold-context", "--profile-summary-cold-count=9999999"]
+        self.assert_refused([*trim_all, "--text"], "without functions")
+        self.assert_refused([*trim_all, "--strict", "-o", "out"], "nothing is left")
+
+    def test_cold_contexts_of_different_checksums_are_reported(self):
+        path = self.write("a", "".join(f"[f:{n} @ g]:1:1\n 1: 1\n !CFGChecksum: {n}\n" for n in (1, 2)))
+        self.assert_refused(["merge", "--text", path, "--sample-merge-cold-context", "--profile-summary-cold-count=5",
+                             "--strict"], "checksum mismatch in 1 of the cold contexts")
+
+    def test_symbol_lists_and_flow_sensitivity_equal_the_peer(self):
+        self.write("symbols", "z\r\n\n  f \nz\n# a name too")
+        ours, theirs = self.folder / "ours", self.folder / "theirs"
+        for source in self.runs(0, {}, ["--text", "--binary", "--extbinary"]):
+            for options in [], ["--profile-isfs"], ["--drop-profile-symbol-list"]:
+                with self.subTest(source=source, options=options):
+                    words = [source, "--prof-sym-list=symbols", *options, "-o"]
+                    profgen("merge", *words, ours, cwd=self.folder)
+                    run(PROFDATA, "merge", "--sample", *words, theirs, cwd=self.folder)
+                    for shown in "--show-sec-info-only", "--show-prof-sym-list":
+                        self.assert_same(*(run(PROFDATA, "show", "--sample", shown, path).stdout
+                                           for path in (ours, theirs)))
+
+    def test_a_sum_that_could_not_be_read_back_is_not_written(self):
+        paths = [self.write(name, "m:1:1\n" + "".join(f" 1: {name}{n}:5\n" for n in range(33000))) for name in "ab"]
+        self.assert_refused(["merge", *paths, "-o", "out"], "m has more than 65536 inlinees")
+        self.assertFalse((self.folder / "out").exists())
 
     def test_md5_and_plain_names_meet(self):
         for program, kind in enumerate(KINDS):

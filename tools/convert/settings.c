@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/overwrite.h"
 #include "profile/density.h"
 #include "profile/summary.h"
 
@@ -89,8 +90,10 @@ static struct pg_error *parse(struct settings *settings, char **words, const cha
         OPTION("color", &ignored),
         OPTION_REFUSED("data-access-perftrace", "profgen makes no profiles of data accesses, such as the types of "
                                                 "virtual calls; use llvm-profgen for those"),
-        OPTION_REFUSED("print-options print-all-options",
-                       "it prints the options of LLVM's libraries, which profgen does not use"),
+        OPTION_REFUSED("x86-asm-syntax", "listings are always in AT&T syntax; use objdump -M intel for Intel's"),
+        LLVM_LIBRARY_OPTIONS_REFUSED,
+        OPTION_REFUSED("profile-isfs", "a conversion tells flow-sensitive discriminators from the binary; to mark an "
+                                       "existing profile, use profgen merge --profile-isfs"),
     };
     return parse_options(&settings->line, words, &convert_command, options, PG_LENGTH(options));
 }
@@ -140,16 +143,26 @@ static void drop_repeats(texts *paths)
     *paths = kept;
 }
 
+/* Refuses a mistaken name before the long work starts, and protects the inputs that turn out not to be needed. */
+static struct pg_error *check_overwriting(const struct settings *settings)
+{
+    const texts *lists[] = {&settings->binaries, &settings->recordings, &settings->unsymbolized};
+    for (size_t i = 0; i < PG_LENGTH(lists); i++)
+        PG_EACH (path, lists[i])
+            pg_overwrite_note_input(*path);
+    pg_overwrite_note_input(settings->sample_profile);
+    pg_overwrite_note_input(settings->collection.binary.debug_binary);
+    pg_overwrite_note_input(settings->collection.binary.dwp);
+    const char *outputs[] = {settings->output, settings->stats};
+    return pg_overwrite_check(outputs, PG_LENGTH(outputs));
+}
+
 static struct pg_error *check_outputs(const struct settings *settings)
 {
     if (settings->output && (settings->output_dir || has_many_binaries(settings)))
         return pg_error_new(
             "--output names one file, but there may be a profile for each binary\nuse only --output-dir");
-    const char *outputs[] = {settings->output, settings->stats};
-    for (size_t i = 0; i < PG_LENGTH(outputs); i++)
-        if (is_among(outputs[i], &settings->binaries) || is_among(outputs[i], &settings->recordings))
-            return pg_error_new("%s is an input, and would be overwritten\nchoose another name for the output",
-                                outputs[i]);
+    PG_TRY(check_overwriting(settings));
     const struct pg_generate_options *generate = &settings->generate;
     if (PG_MAX(generate->hot_cutoff, generate->cold_cutoff) >= PG_CUTOFF_SCALE ||
         settings->density_cutoff > PG_CUTOFF_SCALE)

@@ -1,0 +1,14 @@
+/* Finding the file that writing to a path would create or replace. */
+#pragma once
+
+#include "base/str.h"
+
+/* The length of the path's folder, with its last slash; 0 if it names none. */
+static inline int pg_folder_length(const char *path)
+{
+    return (int)(strlen(path) - pg_str_base_name(pg_str_of(path)).size);
+}
+
+/* Follows the symbolic links of the path's last part. Unlike realpath, it also follows one whose target does not exist
+ * yet. Returns NULL for a loop of links and for a descriptor's alias, such as /dev/stdout. The caller frees it. */
+char *pg_follow_links(const char *path);
