@@ -67,7 +67,7 @@ def cpu_seconds(binary: Path, rounds: int) -> float:
 def instructions(binary: Path, rounds: int) -> float:
     """In millions. valgrind 3.19 cannot read clang's DWARF 5, so it gets a stripped copy."""
     stripped = binary.with_suffix(".stripped")
-    run("llvm-strip-22", binary, "-o", stripped)
+    run("strip", "--strip-debug", binary, "-o", stripped)
     report = run("valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null", stripped, rounds)
     return int(re.findall(r"I\s+refs:\s+([\d,]+)", report)[0].replace(",", "")) / 1e6
 

@@ -8,7 +8,7 @@ from support import PROFGEN, ROOT, SMALL, TESTS, Case, need, run, scratch
 
 class Manual(Case):
     def follow(self, block):
-        need("clang-22", "cmake")
+        need("clang-22", "cmake", *(["cargo", "rustc"] if "cargo" in block else []))
         folder = scratch()
         (folder / "bin").mkdir()
         for name, target in ("clang", "clang-22"), ("clang++", "clang++-22"), ("profgen", PROFGEN):
@@ -18,13 +18,18 @@ class Manual(Case):
         (folder / "CMakeLists.txt").write_text(
             "cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_executable(app app.c)\n")
         (folder / "meson.build").write_text("project('app', 'c')\nexecutable('app', 'app.c')\n")
-        run("sh", "-exc", block, cwd=folder, env={"PATH": f"{folder}/bin:{os.environ['PATH']}"})
-        run(next(folder.glob("release/app"), folder / "app"), "10")
+        shutil.copytree(TESTS / "fixtures/rust", folder, dirs_exist_ok=True)
+        rustup = {name: value for name, value in os.environ.items() if name == "HOME" or name.startswith("RUSTUP_")}
+        run("sh", "-exc", block, cwd=folder, env={"PATH": f"{folder}/bin:{os.environ['PATH']}", **rustup})
+        run(next(folder.glob("**/release/app"), folder / "app"), "10")
+        if "cargo" in block:
+            # The path shows that the profile names the function by its symbol, as rustc does.
+            self.assertIn("app::steps", run(PROFGEN, "show", folder / "app.prof").stdout)
 
     def test_recipes(self):
         pages = (ROOT / "docs/recipes.md").read_text() + (ROOT / "docs/memprof.md").read_text().split("\n## ")[0]
         blocks = re.findall(r"(?s)```sh\n(.*?)```", pages)
-        self.assertGreaterEqual(len(blocks), 7)
+        self.assertGreaterEqual(len(blocks), 8)
         for block in blocks:
             with self.subTest(block):
                 self.follow(block)
