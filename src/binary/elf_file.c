@@ -43,19 +43,33 @@ static void read_build_id(struct pg_elf *elf, struct pg_str notes)
         elf->build_id = (struct pg_str){pg_arena_copy(&elf->arena, id.data, id.size), id.size};
 }
 
+/* The names are copied, so that a section that was found once is found again even if the file changes. */
+static struct pg_error *copy_section_names(struct pg_elf *elf, struct pg_str *ret)
+{
+    size_t index;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(elf->handle, &index) != 0 || !gelf_getshdr(elf_getscn(elf->handle, index), &header))
+        return libelf_failed(elf, "section table");
+    struct pg_cursor in = pg_cursor_at(elf->image, header.sh_offset);
+    struct pg_str names = pg_cursor_take(&in, index == SHN_UNDEF ? 0 : header.sh_size);
+    *ret = (struct pg_str){pg_arena_copy(&elf->arena, names.data, names.size), names.size};
+    return in.failed ? damaged(elf, "section names") : NULL;
+}
+
 static struct pg_error *read_sections(struct pg_elf *elf)
 {
-    size_t count, names;
-    if (elf_getshdrnum(elf->handle, &count) != 0 || elf_getshdrstrndx(elf->handle, &names) != 0)
+    struct pg_str names = {0};
+    PG_TRY(copy_section_names(elf, &names));
+    size_t count;
+    if (elf_getshdrnum(elf->handle, &count) != 0)
         return libelf_failed(elf, "section table");
     for (size_t i = 0; i < count; i++) {
         GElf_Shdr header;
         if (!gelf_getshdr(elf_getscn(elf->handle, i), &header))
             return libelf_failed(elf, "section table");
-        const char *name = elf_strptr(elf->handle, names, header.sh_name);
-        if (!name && names != SHN_UNDEF)
-            return libelf_failed(elf, "section names");
-        struct pg_section section = {.name = pg_str_of(name ? name : ""),
+        if (names.size && header.sh_name >= names.size)
+            return damaged(elf, "section names");
+        struct pg_section section = {.name = pg_str_at(names, header.sh_name),
                                      .address = header.sh_addr,
                                      .size = header.sh_size,
                                      .flags = header.sh_flags,
