@@ -147,7 +147,7 @@ static struct pg_error *make_products(struct job *job)
             continue;
         struct pg_error *error = make_product(job, target);
         bool tolerable = target->found || (any_sampled && !target->stats.used && !target->other_build_path);
-        if (error && (!tolerable || error == pg_error_no_memory()))
+        if (error && (!tolerable || pg_error_is(error, PG_ERROR_NO_MEMORY)))
             return error;
         if (error)
             pg_warn(&job->outcome.warnings, "%s", pg_error_message(error));
@@ -211,6 +211,18 @@ static struct pg_error *open_binaries(struct job *job)
     return NULL;
 }
 
+/* Computes all that will be written or shown. */
+static struct pg_error *convert(struct job *job)
+{
+    const struct settings *settings = &job->settings;
+    PG_TRY(open_binaries(job));
+    if (settings->show_code)
+        return pg_list_code(job->collection.targets[0]->binary, &settings->generate, &settings->listing, &job->shown);
+    if (settings->recordings.count)
+        PG_TRY(read_recordings(job));
+    return make_products(job);
+}
+
 static struct pg_error *run(char **words, int *status)
 {
     (void)status;
@@ -221,14 +233,9 @@ static struct pg_error *run(char **words, int *status)
     PG_TRY(settings_read(&job.settings, words));
     if (settings->md5_ignored)
         pg_warn(&job.outcome.warnings, "--use-md5 is ignored, since only --format=extbinary can hold hashes");
-    PG_TRY(open_binaries(&job));
-    if (settings->show_code) {
-        PG_TRY(pg_list_code(job.collection.targets[0]->binary, &settings->generate, &settings->listing, &job.shown));
-        return flush_shown(&job);
-    }
-    if (settings->recordings.count)
-        PG_TRY(read_recordings(&job));
-    struct pg_error *error = make_products(&job);
+    struct pg_error *error = pg_collection_check_unchanged(&job.collection, convert(&job));
+    if (settings->show_code)
+        return error ? error : flush_shown(&job);
     if (error || !settings->quiet || settings->strict)
         PG_EACH (warning, &job.outcome.warnings)
             say_warning("%s", *warning);

@@ -91,6 +91,12 @@ static struct pg_error *generate(void *context)
     return pg_verdict_reach(&verdict, call->profile, &call->warnings);
 }
 
+static struct pg_error *generate_and_check(void *context)
+{
+    struct call *call = context;
+    return pg_collection_check_unchanged(&call->collection, generate(call));
+}
+
 struct profgen_error *profgen_generate(const struct profgen_generate_options *options, struct profgen_profile **ret)
 {
     struct call call = {0};
@@ -99,7 +105,7 @@ struct profgen_error *profgen_generate(const struct profgen_generate_options *op
         if (((const char *)options)[i])
             return (struct profgen_error *)pg_error_new("an option is newer than libprofgen " PG_VERSION
                                                         "\ninstall a later release");
-    struct profgen_error *error = fill_new(generate, &call, ret);
+    struct profgen_error *error = fill_new(generate_and_check, &call, ret);
     if (call.options.warn)
         PG_EACH (warning, &call.warnings)
             call.options.warn(call.options.context, *warning);
