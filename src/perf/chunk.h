@@ -28,6 +28,7 @@ struct pg_origin {
     uint64_t time;
     int32_t pid; /* in text, perhaps a thread's id */
     bool frames_are_offsets, unmapped;
+    struct pg_str event; /* its name, in text that has an event column */
 };
 
 struct pg_chunk {
@@ -39,7 +40,8 @@ struct pg_chunk {
     struct pg_batch batch;
     PG_VEC(struct pg_origin) origins; /* one for each sample */
     pg_events events;
-    struct pg_recording_stats stats; /* line numbers count from the chunk's start */
+    PG_VEC(struct pg_str) events_without_branches; /* the event's name for each such sample that has one */
+    struct pg_recording_stats stats;               /* line numbers count from the chunk's start */
     uint64_t lines;
     const char *refusal; /* why the last of those lines ends the reading */
 };

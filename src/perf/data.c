@@ -215,7 +215,7 @@ static struct pg_error *read_data(void *context)
         PG_TRY(apply_events(data));
 
     start_pass(data);
-    struct pg_source source = {data, data->name, data->size, take, parse};
+    struct pg_source source = {data, data->name, data->size, take, parse, NULL};
     PG_TRY(pg_pipeline_run(&source, data->spaces, data->stats));
     /* Since Linux 6.0, perf repeats the lost records' total as lost samples. */
     uint64_t records = data->lost_records, samples = data->lost_samples;

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "perf/data.h"
+#include "perf/event_choice.h"
 
 enum {
     FIRST_ATTR_SIZE = 64,
@@ -137,35 +138,20 @@ static bool has_only_some_branches(const struct pg_attr *attr)
            (type & PERF_SAMPLE_BRANCH_CALL_STACK || (type & kinds && !(type & PERF_SAMPLE_BRANCH_ANY)));
 }
 
-/* A processor with two kinds of core has each event twice, as cpu_core/NAME/ and cpu_atom/NAME/. */
-static struct pg_str without_core(struct pg_str name)
-{
-    if (pg_str_starts(name, "cpu_") && pg_str_find(name, "/"))
-        pg_str_cut(&name, "/");
-    return name;
-}
-
-static bool is_named(struct pg_str name, const char *event)
-{
-    return pg_str_eat(&name, event) && (!name.size || name.data[0] == ':' || name.data[0] == '/');
-}
-
 static struct pg_error *refuse_event(const struct pg_catalog *catalog, const char *name, const char *event)
 {
-    enum { LISTED = 32 };
     PG_AUTO_FREE pg_buffer list = {0};
-    for (size_t i = 0; i < PG_MIN(catalog->attrs.count, LISTED); i++)
-        pg_buffer_printf(&list, "%s%.*s%s", i ? ", " : "", PG_STR_ARGS(catalog->attrs.items[i].name),
-                         has_branches(&catalog->attrs.items[i]) ? "" : " (no branch stacks)");
-    return pg_error_new("%s: no event is named %s\nit has: %.*s%s\npass one of them to --event", name, event,
-                        PG_STR_ARGS(pg_buffer_str(&list)), catalog->attrs.count > LISTED ? ", and more" : "");
+    for (size_t i = 0; i < catalog->attrs.count; i++)
+        pg_event_list_add(&list, i, catalog->attrs.items[i].name, has_branches(&catalog->attrs.items[i]));
+    return pg_event_unknown(name, event, &list);
 }
 
 static int merit(const struct pg_attr *attr, const char *event)
 {
-    if (event && !is_named(attr->name, event) && !is_named(without_core(attr->name), event))
+    enum pg_name_match match = pg_event_name_match(attr->name, event);
+    if (match == PG_OTHER_NAME)
         return 0;
-    if (event && pg_str_is(attr->name, event))
+    if (match == PG_EXACT_NAME)
         return 4;
     return has_only_some_branches(attr) ? 2 : has_branches(attr) ? 3 : 1;
 }
@@ -185,9 +171,8 @@ struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name,
                             "record with -b, and with -g instead of --call-graph lbr",
                             name, PG_STR_ARGS(best->name));
     PG_EACH (attr, &catalog->attrs)
-        attr->chosen =
-            (!event && !has_branches(best)) || (merit(attr, event) == merit(best, event) &&
-                                                pg_str_equal(without_core(attr->name), without_core(best->name)));
+        attr->chosen = (!event && !has_branches(best)) || (merit(attr, event) == merit(best, event) &&
+                                                           pg_event_names_are_one_event(attr->name, best->name));
     return NULL;
 }
 

@@ -4,6 +4,7 @@ sources += files(
     'data_decode.c',
     'data_header.c',
     'data_records.c',
+    'event_choice.c',
     'pipeline.c',
     'recording.c',
     'script.c',

@@ -54,7 +54,7 @@ static struct pg_error *prepare(void *context)
     struct pg_chunk *chunk = &worker->chunk;
     struct pg_batch *batch = &chunk->batch;
     batch->samples.count = batch->branches.count = batch->frames.count = batch->images.count = 0;
-    chunk->bytes.count = chunk->origins.count = chunk->events.count = 0;
+    chunk->bytes.count = chunk->origins.count = chunk->events.count = chunk->events_without_branches.count = 0;
     chunk->unread = chunk->lines = 0;
     chunk->stats = (struct pg_recording_stats){0};
     PG_TRY(pg_locked(&pipeline->take_lock, take, worker));
@@ -70,9 +70,26 @@ static void add_stats(struct pipeline *pipeline, const struct pg_chunk *chunk)
     stats->bytes += chunk->bytes.count;
     stats->malformed += chunk->stats.malformed;
     stats->without_branches += chunk->stats.without_branches;
-    stats->other_event += chunk->stats.other_event;
+    pg_count_add(&stats->other_event, chunk->stats.other_event);
     pg_count_add(&stats->lost, chunk->stats.lost);
     stats->cut |= chunk->stats.cut;
+    PG_EACH (event, &chunk->events_without_branches)
+        pg_event_choice_note_without_branches(pipeline->source->choice, *event);
+}
+
+/* Gives the sample its images, or counts why it is left out. */
+static bool admit(struct pipeline *pipeline, struct pg_batch *batch, struct pg_sample *sample, struct pg_origin *origin)
+{
+    struct pg_event_choice *choice = pipeline->source->choice;
+    if (choice && !pg_event_choice_admits(choice, origin->event)) {
+        pg_count_add(&pipeline->stats->other_event, sample->repeats);
+        return false;
+    }
+    if (!pg_spaces_resolve(pipeline->spaces, batch, sample, origin, pipeline->stats)) {
+        pg_count_add(&pipeline->stats->other_process, sample->repeats);
+        return false;
+    }
+    return true;
 }
 
 static struct pg_error *resolve(struct pipeline *pipeline, struct pg_chunk *chunk)
@@ -86,7 +103,7 @@ static struct pg_error *resolve(struct pipeline *pipeline, struct pg_chunk *chun
         if (i == batch->samples.count)
             break;
         struct pg_sample *sample = &batch->samples.items[i];
-        if (!pg_spaces_resolve(pipeline->spaces, batch, sample, &chunk->origins.items[i], pipeline->stats))
+        if (!admit(pipeline, batch, sample, &chunk->origins.items[i]))
             continue;
         if (!pipeline->any_sample)
             pipeline->has_stacks = sample->frame_count != 0;
@@ -98,7 +115,6 @@ static struct pg_error *resolve(struct pipeline *pipeline, struct pg_chunk *chun
         kept++;
     }
     pipeline->stats->samples += kept;
-    pipeline->stats->other_process += batch->samples.count - kept;
     batch->samples.count = kept;
     batch->has_stacks = pipeline->has_stacks;
     return NULL;
@@ -185,6 +201,7 @@ static struct pg_error *work(void *context, size_t index)
     free(chunk->bytes.items);
     free(chunk->origins.items);
     free(chunk->events.items);
+    free(chunk->events_without_branches.items);
     free(chunk->batch.samples.items);
     free(chunk->batch.branches.items);
     free(chunk->batch.frames.items);

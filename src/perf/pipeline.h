@@ -1,6 +1,7 @@
 /* Threads take chunks, parse them at once, apply their events in order, and hand their samples to the sink at once. */
 #pragma once
 
+#include "perf/event_choice.h"
 #include "perf/spaces.h"
 
 enum { PG_CHUNK_SIZE = 256 << 10 };
@@ -15,6 +16,9 @@ struct pg_source {
 
     /* Fills the rest. Called from several threads. */
     struct pg_error *(*parse)(void *context, struct pg_chunk *chunk);
+
+    /* Picks samples by their event's name. NULL if `parse` already leaves out those of other events. */
+    struct pg_event_choice *choice;
 };
 
 static inline size_t pg_chunk_size(const struct pg_recording_options *options)

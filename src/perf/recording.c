@@ -28,10 +28,6 @@ static struct pg_error *read_either_form(void *context)
                             pg_input_name(reading->input));
     if (pg_data_has_magic(pg_input_head(reading->input)))
         return pg_data_read(path, reading->input, &reading->spaces, reading->stats);
-    if (reading->spaces.options->event)
-        return pg_error_new("%s: --event chooses among the events of perf.data, but this is text\n"
-                            "pass perf.data itself, or leave out --event",
-                            pg_input_name(reading->input));
     return pg_script_read(reading->input, &reading->spaces, reading->stats);
 }
 

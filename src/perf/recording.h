@@ -62,7 +62,7 @@ struct pg_sink {
 
 struct pg_recording_options {
     unsigned threads;
-    const char *event;    /* perf.data's event to read; NULL for the first that has branch stacks */
+    const char *event;    /* the event to read; NULL for the first that has branch stacks */
     const uint64_t *pids; /* if there are any, only their samples count */
     size_t pid_count;
     size_t chunk_size; /* bytes that a thread takes at a time; 0 for the default */

@@ -1,6 +1,7 @@
 /* Cuts the text into chunks of whole samples. */
 #include "perf/script.h"
 
+#include "base/count.h"
 #include "perf/pipeline.h"
 
 enum { SNIFFED_SIZE = 4096, WINDOW_SIZE = 4096, LONG_SEARCH = 2 * PG_MAX_LINE };
@@ -10,6 +11,7 @@ struct script {
     const struct pg_recording_options *options;
     uint64_t offset;
     pg_buffer carry; /* read from a stream but not yet taken; for a file, only room to search in */
+    struct pg_event_choice choice;
 };
 
 /* Searches a block at a time, because AddressSanitizer checks all that memrchr is given. */
@@ -116,14 +118,57 @@ static struct pg_error *check_start(struct script *script)
     return NULL;
 }
 
+static bool names_event(struct pg_str text, const char *event)
+{
+    PG_AUTO_FREE char *word = pg_format("%s:", event);
+    const char *end = text.data + text.size;
+    for (const char *at; (at = pg_str_find(text, word));) {
+        const char *after = at + strlen(word), *newline = newline_before(text, at);
+        struct pg_str rest = pg_str_from(text, newline ? (size_t)(newline + 1 - text.data) : 0);
+        struct pg_str line = pg_str_cut_line(&rest);
+        if ((after == end || *after == '\n' || pg_is_blank(*after)) &&
+            pg_str_is(pg_script_event_name(pg_script_split(line).fields), event))
+            return true;
+        text = rest;
+    }
+    return false;
+}
+
+/* An event with exactly the wanted name is preferred to one with modifiers, even if its samples come later. */
+static struct pg_error *look_for_exact_event(struct script *script)
+{
+    PG_AUTO_FREE pg_buffer bytes = {0};
+    for (struct pg_chunk place = {0}; !place.last && !script->choice.exact;) {
+        bytes.count = 0;
+        PG_TRY(take(script, &place));
+        PG_TRY(pg_input_read_at(script->input, place.offset, place.unread, &bytes));
+        script->choice.exact = bytes.count && names_event(pg_buffer_str(&bytes), script->choice.wanted);
+    }
+    script->offset = 0;
+    return NULL;
+}
+
+static struct pg_error *read_script(struct script *script, struct pg_spaces *spaces, struct pg_recording_stats *stats)
+{
+    struct pg_input *input = script->input;
+    struct pg_source source = {script, pg_input_name(input), pg_input_size(input), take, parse, &script->choice};
+    PG_TRY(check_start(script));
+    if (script->choice.wanted && pg_input_is_seekable(input))
+        PG_TRY(look_for_exact_event(script));
+    PG_TRY(pg_pipeline_run(&source, spaces, stats));
+    uint64_t of_other_events = 0;
+    PG_TRY(pg_event_choice_finish(&script->choice, source.name, &of_other_events));
+    stats->without_branches -= of_other_events;
+    pg_count_add(&stats->other_event, of_other_events);
+    return NULL;
+}
+
 struct pg_error *pg_script_read(struct pg_input *input, struct pg_spaces *spaces, struct pg_recording_stats *stats)
 {
-    struct script script = {.input = input, .options = spaces->options};
-    struct pg_source source = {&script, pg_input_name(input), pg_input_size(input), take, parse};
+    struct script script = {.input = input, .options = spaces->options, .choice.wanted = spaces->options->event};
     spaces->text = true;
-    struct pg_error *error = check_start(&script);
-    if (!error)
-        error = pg_pipeline_run(&source, spaces, stats);
+    struct pg_error *error = read_script(&script, spaces, stats);
+    pg_event_choice_deinit(&script.choice);
     free(script.carry.items);
     return error;
 }

@@ -1,8 +1,8 @@
 /* The parts of one line, without vector instructions. */
 #include "perf/script.h"
 
-/* perf pads a pid to 5 or 7 columns, a period to 10 and an address to 16. */
-enum { PID_COLUMNS = 7, ADDRESS_COLUMNS = 16 };
+/* perf pads a pid to 5 or 7 columns, a period to 10, and a command and an address to 16. */
+enum { NARROW_PID_COLUMNS = 5, PID_COLUMNS = 7, COMMAND_COLUMNS = 16, ADDRESS_COLUMNS = 16 };
 
 static int hex_digit(char c)
 {
@@ -84,6 +84,73 @@ int32_t pg_script_pid(struct pg_str fields)
             pid = (int32_t)number;
     }
     return pid;
+}
+
+enum field { FIELD_WORD, FIELD_PID, FIELD_PERIOD, FIELD_PROCESSOR, FIELD_TIME, FIELD_EVENT, FIELD_ADDRESS };
+
+static bool eat_digits(struct pg_str *word)
+{
+    uint64_t number;
+    return pg_str_eat_decimal(word, &number);
+}
+
+/* Removes the next word, of which there must be one, and tells from its form and its padding which field it is. */
+static enum field cut_field(struct pg_str *rest, struct pg_str *ret)
+{
+    const char *start = rest->data;
+    struct pg_str word = *ret = pg_str_cut_word(rest);
+    size_t columns = (size_t)(word.data + word.size - start);
+    pg_str_eat(rest, " ");
+    if (columns >= ADDRESS_COLUMNS && hex_digits(word) == word.size)
+        return FIELD_ADDRESS;
+    if (pg_str_eat(&word, "["))
+        return eat_digits(&word) && pg_str_is(word, "]") ? FIELD_PROCESSOR : FIELD_WORD;
+    if (eat_digits(&word)) {
+        if (!word.size)
+            return columns > PID_COLUMNS ? FIELD_PERIOD : columns >= NARROW_PID_COLUMNS ? FIELD_PID : FIELD_WORD;
+        if (pg_str_eat(&word, "/") && eat_digits(&word) && !word.size)
+            return FIELD_PID;
+        if (pg_str_eat(&word, ".") && eat_digits(&word) && pg_str_is(word, ":"))
+            return FIELD_TIME;
+    }
+    return ret->size > 1 && ret->data[ret->size - 1] == ':' ? FIELD_EVENT : FIELD_WORD;
+}
+
+struct pg_str pg_script_event_name(struct pg_str fields)
+{
+    struct pg_str name = {0}, word;
+    if (!fields.size || !memchr(fields.data, ':', fields.size))
+        return name;
+    for (struct pg_str rest = fields; pg_str_trim(rest).size;) {
+        enum field field = cut_field(&rest, &word);
+        bool ends_command = word.data + word.size == fields.data + COMMAND_COLUMNS;
+        if (field == FIELD_ADDRESS && !ends_command)
+            break;
+        /* A command such as "tmux: server" looks like an event, until it is followed by what precedes events. */
+        if (field == FIELD_EVENT)
+            name = (struct pg_str){word.data, word.size - 1};
+        else if (field == FIELD_WORD ? ends_command && hex_digits(word) < word.size
+                                     : field == FIELD_TIME || field == FIELD_PROCESSOR)
+            name.size = 0;
+        else if (field == FIELD_PID && name.size && word.data + word.size > name.data + name.size + 2 + PID_COLUMNS)
+            name.size = 0;
+    }
+    return name;
+}
+
+bool pg_script_has_sample_columns(struct pg_str line)
+{
+    enum field field = FIELD_WORD;
+    bool after_word = false;
+    for (struct pg_str rest = line, word; pg_str_trim(rest).size;) {
+        after_word = rest.data != line.data && field == FIELD_WORD;
+        field = cut_field(&rest, &word);
+        if (field == FIELD_ADDRESS || field == FIELD_TIME)
+            return true;
+    }
+    /* Without those, a sample's line ends in another of perf's fields and the space that follows each. */
+    bool padded = line.data[0] == ' ' && line.size > COMMAND_COLUMNS && line.data[COMMAND_COLUMNS] == ' ';
+    return line.data[line.size - 1] == ' ' && (field == FIELD_EVENT ? !after_word || padded : field != FIELD_WORD);
 }
 
 /* "0x401158", and perhaps "(/opt/app)" followed by `next`. */

@@ -7,6 +7,8 @@ enum { ADDRESS_COLUMNS = 16, PADDING = 128 };
 struct pending {
     uint64_t repeats;
     int32_t pid;
+    struct pg_str event;
+    size_t stray_words; /* frames without a tab or padding, which are no samples if no branches follow */
     bool has_header;
     bool tabbed;  /* the frames are certain to be frames, not samples without branches */
     bool inlined; /* the last frame is an inlined function's, so the next may repeat its address */
@@ -31,14 +33,22 @@ static void drop_frames(struct parser *parser)
 {
     parser->batch->frames.count = parser->first_frame;
     parser->pending.tabbed = parser->pending.inlined = false;
+    parser->pending.stray_words = 0;
+}
+
+static void count_without_branches(struct pg_chunk *chunk, size_t samples, struct pg_str event)
+{
+    chunk->stats.without_branches += samples;
+    if (samples && event.size)
+        pg_vec_push(&chunk->events_without_branches, event);
 }
 
 /* What is pending will get no branches. */
 static void abandon(struct parser *parser)
 {
     struct pending *pending = &parser->pending;
-    size_t samples = pending->tabbed ? 1 : pending->has_header + frame_count(parser);
-    parser->chunk->stats.without_branches += samples;
+    size_t samples = pending->tabbed ? 1 : pending->has_header + frame_count(parser) - pending->stray_words;
+    count_without_branches(parser->chunk, samples, pending->event);
     drop_frames(parser);
     uint64_t repeats = samples ? 1 : pending->repeats;
     *pending = nothing_pending;
@@ -52,16 +62,17 @@ static void note_malformed(struct pg_chunk *chunk)
 }
 
 /* An address or a pid in front of the branches starts a sample of its own. */
-static void finish_sample(struct parser *parser, size_t first_branch, bool has_fields, int32_t pid)
+static void finish_sample(struct parser *parser, size_t first_branch, bool has_fields, struct pg_origin origin)
 {
     if (has_fields && !parser->pending.tabbed)
         abandon(parser);
-    struct pg_origin origin = {.pid = parser->pending.tabbed || !has_fields ? parser->pending.pid : pid};
+    else
+        origin = (struct pg_origin){.pid = parser->pending.pid, .event = parser->pending.event};
     if (parser->batch->branches.count > first_branch && parser->pending.repeats) {
         pg_chunk_add_sample(parser->chunk, parser->first_frame, first_branch, parser->pending.repeats, origin);
         parser->first_frame = parser->batch->frames.count;
     } else {
-        parser->chunk->stats.without_branches++;
+        count_without_branches(parser->chunk, 1, origin.event);
         parser->batch->branches.count = first_branch;
         drop_frames(parser);
     }
@@ -77,7 +88,8 @@ static void read_branches(struct parser *parser, struct pg_script_line line)
     struct pg_str fields = pg_str_trim(line.fields);
     bool continues = !fields.size || (parser->pending.has_header && fields.data == line.fields.data + 2 &&
                                       pg_script_is_source_line((struct pg_str){line.fields.data, fields.size + 2}));
-    finish_sample(parser, first_branch, !continues, pg_script_pid(line.fields));
+    struct pg_origin origin = {.pid = pg_script_pid(line.fields), .event = pg_script_event_name(line.fields)};
+    finish_sample(parser, first_branch, !continues, origin);
 }
 
 static bool is_inlined(struct pg_str line)
@@ -111,6 +123,7 @@ static bool read_frame(struct parser *parser, struct pg_str line)
         if (frame_count(parser) >= PG_MAX_FRAMES)
             abandon(parser);
         pg_vec_push(frames, address);
+        parser->pending.stray_words += line.data[0] != ' ' && line.size < ADDRESS_COLUMNS;
         return true;
     }
     if (rest.size && (rest.data[0] != ' ' || pg_str_starts(rest, " 0x")))
@@ -130,6 +143,22 @@ static bool is_remark(struct pg_str line)
            (first != ' ' && !pg_is_digit(first) && last != ' ' && last != ':' && !pg_is_digit(last));
 }
 
+static const char *line_after(struct pg_str line)
+{
+    const char *end = line.data + line.size;
+    return end + (end[0] == '\r' ? 2 : 1);
+}
+
+/* Whether the line is a sample without branches, or the start of a sample whose frames or branches follow. */
+static bool is_header(const struct parser *parser, struct pg_str line)
+{
+    if (line.data[0] == '#' || line.data[0] == '\t')
+        return false;
+    const char *next = line_after(line);
+    bool goes_on = next[0] == '\t' || (!parser->pending.tabbed && memcmp(next, " 0x", 3) == 0);
+    return pg_script_has_sample_columns(line) || (goes_on && !is_remark(line));
+}
+
 static void read_fields(struct parser *parser, struct pg_str line)
 {
     if (!pg_str_trim(line).size) {
@@ -141,9 +170,10 @@ static void read_fields(struct parser *parser, struct pg_str line)
             drop_frames(parser); /* it was the sample's address */
             parser->pending.has_header = true;
         }
-    } else if (!is_remark(line)) {
+    } else if (is_header(parser, line)) {
         abandon(parser);
         parser->pending.pid = pg_script_pid(line);
+        parser->pending.event = pg_script_event_name(line);
         parser->pending.has_header = true;
     }
 }
@@ -151,8 +181,7 @@ static void read_fields(struct parser *parser, struct pg_str line)
 /* A pid that lost the space after it looks like a frame, but unlike the frames below it has no tab. */
 static bool is_trimmed_header(struct pg_str line)
 {
-    const char *end = line.data + line.size;
-    return line.size && line.data[0] == ' ' && end[end[0] == '\r' ? 2 : 1] == '\t' && pg_script_pid(line) != PG_NO_PID;
+    return line.size && line.data[0] == ' ' && *line_after(line) == '\t' && pg_script_pid(line) != PG_NO_PID;
 }
 
 static void read_line(struct parser *parser, struct pg_str line)
@@ -200,7 +229,7 @@ static const char *read_quickly(struct parser *parser, const char *at)
     if (!next)
         return at;
     parser->chunk->lines++;
-    finish_sample(parser, first_branch, has_address, PG_NO_PID);
+    finish_sample(parser, first_branch, has_address, (struct pg_origin){.pid = PG_NO_PID});
     return next;
 }
 

@@ -89,6 +89,14 @@ def with_remarks(items):
     return header + b"".join(line + next(remarks) for line in script(items).splitlines(True))
 
 
+def two_events_in_text(items, fields):
+    """Each sample is followed by a copy for another event, with and without its branches."""
+    def line(item, event):
+        return script([item], fields.replace("EVENT", event) if isinstance(item, Sample) else "")
+    return b"".join(line(item, "branches:u") + (line(item, "branch-misses:u") + line(item._replace(branches=()), "cs")
+                                                if isinstance(item, Sample) else b"") for item in items)
+
+
 def writer(items, *events, **options):
     stacks = data.CALLCHAIN * bool(samples(items)[0].frames)
     return Writer(*(event._replace(fields=event.fields | stacks) for event in events or [Event()]), **options)
@@ -149,6 +157,11 @@ TEXT = {
     "repeat counts": counted,
     "samples without branches": lambda items: script(with_empty_samples(items)),
     "headers and warnings": with_remarks,
+    "two events": lambda items: two_events_in_text(items, "EVENT: "),
+    "two events among other fields": lambda items: two_events_in_text(
+        items, "    tmux: server {pid:5} [003] 12.345678:       1009 EVENT: "),
+    "two kinds of core": lambda items: b"".join(script([item], f"cpu_{('atom', 'core')[n % 2]}/cycles/u: ")
+                                                for n, item in enumerate(items)),
     "CRLF": lambda items: script(processes(items), "{pid:5} ").replace(b"\n", b"\r\n"),
     "no spaces at line ends": lambda items: script(processes(items), "{pid:5} ").replace(b" \n", b"\n"),
     "byte-order mark": lambda items: b"\xef\xbb\xbf" + script(items),

@@ -165,6 +165,42 @@ class Text(Case):
         self.assertEqual([sample.branches for sample in reading.samples],
                          [at(n << 12).branches for n in range(1, max(len(reading.samples), 1000) + 1)])
 
+    def test_only_sample_lines_count_as_samples(self):
+        others = [b"12 out of order events recorded.", b"Error:", b"failed to process type: 68", b"result: 42 ",
+                  b"     some indented words", b"|12        x = 1", b"Enter a name: ", b"dead", b"3 tests passed in 2",
+                  b"[ perf record: Captured and wrote 0.1 MB perf.data (7 samples) ]", b"4242 PERF_RECORD_SWITCH OUT"]
+        for frames in (), (0x401010, 0x402020):
+            for fields in "", "{pid:5} ", "cycles:u: ":
+                lines = script([APP, at(0x401010, frames=frames), Sample((), frames), at(0x401020, frames=frames)],
+                               fields).splitlines(True)
+                for other in others:
+                    text = b"".join(line + (other + b"\n") * (b"0x" in line) for line in lines)
+                    reading = read(other + b"\n" + text)
+                    self.assertEqual((reading.targets(), reading.trouble()),
+                                     ([0x1010, 0x1020], {"without_branches": 1}), (frames, fields, other))
+
+    def test_events_are_chosen_as_in_perf_data(self):
+        names = ["cpu-clock", "cycles:u", "branches:u", "cpu_core/r20c4/", "cpu_atom/r20c4/", "branches"]
+        events = [Event(name, data.IDENTIFIER | (USUAL if n else USUAL & ~data.BRANCH_STACK))
+                  for n, name in enumerate(names)]
+        items = [Sample(()), *(at(0x401000 + n, event=n) for n in range(1, len(names)))] * 20
+        text = script([APP]) + b"".join(script([item], f"{names[item.event]:>16}: ") for item in items)
+        binary = as_data([APP, *items], *events)
+        for wanted, chosen in ((None, [1]), ("cycles", [1]), ("branches:u", [2]), ("branches", [5]), ("cpu-clock", []),
+                               ("r20c4", [3, 4]), ("cpu_atom/r20c4/", [4])):
+            words = [f"event={wanted}"] * bool(wanted)
+            for more in [], ["threads=4", "chunk=100"]:
+                reading = read(text, *words, *more)
+                self.assertEqual(sorted(reading.targets()), sorted([0x1000 + n for n in chosen] * 20), wanted)
+                self.assertEqual(reading.trouble(), read(binary, *words).trouble(), wanted)
+        self.assertEqual(*(refusal(content, "event=cycle").split(": ", 1)[1] for content in (text, binary)))
+        self.assertIn("as a plain file", refusal(gzip.compress(text), "event=branches"))
+
+    def test_a_command_with_a_colon_is_no_event(self):
+        for fields in "    tmux: server ", "    tmux: server {pid:5} ", "sshd: {pid:5} [001] 1.000001: ":
+            reading = read(script([APP, at(0x401010)], fields) + script([at(0x401020)], "cycles: "))
+            self.assertEqual(reading.targets(), [0x1010, 0x1020], fields)
+
     def test_lost_lines(self):
         self.assertEqual(read(b"app 12 PERF_RECORD_LOST lost 30\nPERF_RECORD_LOST: id:7: lost:4\n").stats["lost"], 34)
 
@@ -211,7 +247,7 @@ class Data(Case):
             self.assertEqual((reading.targets(), reading.trouble()), (targets, {"other_event": 2}))
         self.assertEqual(read(content, "event=cpu-clock").trouble(), {"other_event": 2, "without_branches": 1})
         self.assertIn("cpu-clock (no branch stacks), cycles:u, branches:u", refusal(content, "event=cycle"))
-        self.assertIn("this is text", refusal(script([APP]), "event=cycles"))
+        self.assertIn("this text names none", refusal(script([APP]), "event=cycles"))
 
     def test_filtered_branch_stacks_are_refused(self):
         for kind in data.ANY_CALL, data.CALL_STACK:
