@@ -31,7 +31,7 @@ static void add_section(struct pg_code *code, struct pg_stretch section, const s
 
 void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct pg_symbols *symbols, struct pg_text text)
 {
-    *code = (struct pg_code){.size = text.size, .marks = pg_sparse_alloc(text.size)};
+    *code = (struct pg_code){.size = text.size, .marks = pg_sparse_alloc(text.size), .removed_callee = PG_EXTERNAL};
     PG_AUTO_FREE PG_VEC(struct pg_stretch) sections = {0};
     PG_EACH (section, &elf->sections) {
         uint32_t pc = pg_text_pc(text, section->address);
@@ -48,6 +48,7 @@ void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct p
 void pg_code_deinit(struct pg_code *code)
 {
     free(code->stretches.items);
+    pg_table_deinit(&code->removed_call_ends);
     pg_sparse_free((void *)code->marks, code->size);
 }
 
@@ -123,11 +124,18 @@ uint32_t pg_code_call_before(const struct pg_code *code, uint32_t pc)
     return pg_code_flow(code, previous) == PG_FLOW_CALL ? previous : PG_EXTERNAL;
 }
 
+static bool is_removed_call(const struct pg_code *code, uint32_t pc)
+{
+    return pg_code_flow(code, pc) == PG_FLOW_CALL &&
+           ((code->removed_callee != PG_EXTERNAL && pg_code_call_target(code, pc) == code->removed_callee) ||
+            pg_table_get(&code->removed_call_ends, pc + pg_code_size(code, pc), 0));
+}
+
 bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t last)
 {
     /* llvm-profgen lets a range run over an indirect jump. */
     for (uint32_t pc = first; pc < last; pc = pg_code_next(code, pc))
-        if (pg_code_flow(code, pc) >= PG_FLOW_JUMP)
+        if (pg_code_flow(code, pc) >= PG_FLOW_JUMP && !is_removed_call(code, pc))
             return false;
     return first <= last;
 }

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/table.h"
 #include "binary/symbols.h"
 #include "binary/x86.h"
 
@@ -20,6 +21,11 @@ struct pg_code {
     uint32_t size;
     PG_VEC(struct pg_stretch) stretches;
     _Atomic(uint8_t) *marks;
+
+    /* Calls that are NOPs at run time: those of this function, unless it is PG_EXTERNAL, and those that end at these
+     * pcs. */
+    uint32_t removed_callee;
+    struct pg_table removed_call_ends;
 };
 
 void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct pg_symbols *symbols,
@@ -64,7 +70,7 @@ uint32_t pg_code_call_before(const struct pg_code *code, uint32_t pc);
 /* Whether execution could run from one instruction to another without a taken branch. */
 bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t last);
 
-/* Where the direct jump at pc goes, or PG_EXTERNAL. */
+/* Where the direct jump at pc goes if it is taken, or PG_EXTERNAL. */
 uint32_t pg_code_jump_target(const struct pg_code *code, uint32_t pc);
 
 /* Where the call at pc goes, or PG_EXTERNAL if it is indirect. */

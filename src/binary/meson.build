@@ -13,6 +13,7 @@ sources += files(
     'dwarf/split.c',
     'dwarf/unit.c',
     'elf_file.c',
+    'ftrace.c',
     'functions.c',
     'module.c',
     'probes.c',

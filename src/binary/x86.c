@@ -243,7 +243,8 @@ struct pg_instruction pg_x86_decode(struct pg_str bytes)
 int32_t pg_x86_jump_distance(struct pg_str instruction)
 {
     int32_t distance;
-    if (instruction.size < 1 + sizeof distance || instruction.data[instruction.size - 5] != (char)0xe9)
+    uint8_t opcode = instruction.size > sizeof distance ? (uint8_t)instruction.data[instruction.size - 5] : 0;
+    if (opcode != 0xe9 && (opcode & 0xf0) != 0x80)
         return (int8_t)instruction.data[instruction.size - 1];
     memcpy(&distance, instruction.data + instruction.size - sizeof distance, sizeof distance);
     return distance;

@@ -24,5 +24,5 @@ struct pg_instruction {
 /* The bytes may not be empty. */
 struct pg_instruction pg_x86_decode(struct pg_str bytes);
 
-/* How far the target of a whole direct jump lies beyond its end. */
+/* How far the target of a whole direct jump, conditional or not, lies beyond its end. */
 int32_t pg_x86_jump_distance(struct pg_str instruction);
