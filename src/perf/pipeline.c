@@ -89,6 +89,9 @@ static bool admit(struct pipeline *pipeline, struct pg_batch *batch, struct pg_s
         pg_count_add(&pipeline->stats->other_process, sample->repeats);
         return false;
     }
+    const struct pg_sink *sink = pipeline->spaces->sink;
+    if (sink->revise)
+        sink->revise(sink->context, batch, sample, origin->frames_are_offsets);
     return true;
 }
 

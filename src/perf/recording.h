@@ -13,6 +13,15 @@ struct pg_branch {
     uint64_t from, to;
 };
 
+#define PG_NO_BINARY UINT32_MAX
+
+/* A mapping that the sink wants: at `address` in it lies the binary's own `address - bias`. */
+struct pg_image {
+    uint64_t start, size, bias;
+    uint32_t binary;     /* PG_NO_BINARY if the sink only wants to know which samples fall in it */
+    uint32_t file, copy; /* the sink's own notes, which the reader hands back unchanged */
+};
+
 /* Code that a process or the kernel mapped. */
 struct pg_mapping {
     uint64_t start, size, offset;
@@ -20,12 +29,8 @@ struct pg_mapping {
     struct pg_str build_id; /* bytes, perhaps padded with zeros; empty if the recording does not say */
     int64_t pid;
     bool in_kernel, deleted;
-};
-
-/* A mapping of a binary that the sink wants: at `address` in it lies the binary's own `address - bias`. */
-struct pg_image {
-    uint64_t start, size, bias;
-    uint32_t binary;
+    bool anonymous;                 /* no file is behind it */
+    const struct pg_image *beneath; /* the first binary's image that it replaces in its process, or NULL */
 };
 
 /* Refers to runs of its batch's arrays. Branches are newest first, and frames leaf first. */
@@ -58,6 +63,10 @@ struct pg_sink {
 
     /* Called one at a time, with bytes as stored. The size is 0 for a pipe. May be NULL. */
     void (*progress)(void *context, uint64_t done, uint64_t size);
+
+    /* Called for each sample before `consume` gets it, one at a time and in the recording's order. It may change the
+     * sample's frames, and give it other images by appending them to the batch's. May be NULL. */
+    void (*revise)(void *context, struct pg_batch *batch, struct pg_sample *sample, bool frames_are_offsets);
 };
 
 struct pg_recording_options {

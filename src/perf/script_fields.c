@@ -127,12 +127,12 @@ struct pg_str pg_script_event_name(struct pg_str fields)
         if (field == FIELD_ADDRESS && !ends_command)
             break;
         /* A command such as "tmux: server" looks like an event, until it is followed by what precedes events. */
+        bool is_command = field == FIELD_WORD && ends_command && hex_digits(word) < word.size;
+        bool is_pid = field == FIELD_PID && name.size &&
+                      (size_t)(word.data + word.size - name.data) > name.size + 2 + PID_COLUMNS;
         if (field == FIELD_EVENT)
             name = (struct pg_str){word.data, word.size - 1};
-        else if (field == FIELD_WORD ? ends_command && hex_digits(word) < word.size
-                                     : field == FIELD_TIME || field == FIELD_PROCESSOR)
-            name.size = 0;
-        else if (field == FIELD_PID && name.size && word.data + word.size > name.data + name.size + 2 + PID_COLUMNS)
+        else if (is_command || is_pid || field == FIELD_TIME || field == FIELD_PROCESSOR)
             name.size = 0;
     }
     return name;

@@ -36,13 +36,30 @@ static void note_change(struct pg_spaces *spaces, struct pg_space *space, uint64
         pg_vec_push(&space->history, (struct pg_space_version){time, pg_spans_copy(&space->wanted)});
 }
 
+static bool is_of_binary(const struct pg_span *span)
+{
+    return span->wanted && span->image.binary != PG_NO_BINARY;
+}
+
+/* The first image of a binary that overlaps the range, or NULL. */
+static const struct pg_image *binary_within(struct pg_spans spans, uint64_t start, uint64_t size)
+{
+    for (const struct pg_span *span = pg_spans_from(spans, start); span && span->image.start < start + size;
+         span = pg_spans_from(spans, pg_span_end(span)))
+        if (is_of_binary(span))
+            return &span->image;
+    return NULL;
+}
+
 static void put(struct pg_spaces *spaces, struct pg_space *space, const struct pg_event *event,
                 const struct pg_span *span)
 {
     space->mapped = true;
+    space->has_binary |= is_of_binary(span);
     if (spaces->text && !space->complete) {
         struct pg_span whole = *span;
-        whole.image = (struct pg_image){event->start, event->size, event->start - event->offset, 0};
+        whole.image =
+            (struct pg_image){.start = event->start, .size = event->size, .bias = event->start - event->offset};
         pg_spans_put(&spaces->pool, &space->all, &whole);
     }
     if (!span->wanted && !pg_spans_find(space->wanted, event->start, event->size))
@@ -53,7 +70,7 @@ static void put(struct pg_spaces *spaces, struct pg_space *space, const struct p
     note_change(spaces, space, event->time);
 }
 
-/* Whether another running program has something else there, and one of the two is wanted. */
+/* Whether another running program has something else there, and one of the two is a binary's image. */
 static bool is_contested(const struct pg_spaces *spaces, const struct pg_event *event, const struct pg_span *span)
 {
     const struct pg_space *everyone = &spaces->everyone;
@@ -61,18 +78,27 @@ static bool is_contested(const struct pg_spaces *spaces, const struct pg_event *
     for (const struct pg_span *old = pg_spans_from(spaces->text ? everyone->all : everyone->wanted, event->start);
          old && old->image.start < end;
          old = pg_spans_from(spaces->text ? everyone->all : everyone->wanted, pg_span_end(old))) {
-        const struct pg_span *image = pg_spans_find(everyone->wanted, old->image.start, old->image.size);
-        bool same = span->wanted
-                        ? image && image->image.binary == span->image.binary && image->image.bias == span->image.bias
-                        : !image;
+        const struct pg_image *image = binary_within(everyone->wanted, old->image.start, old->image.size);
+        bool same = is_of_binary(span) ? image && image->binary == span->image.binary && image->bias == span->image.bias
+                                       : !image;
         if (same ? old->contested : old->owner != span->owner && spaces->running.items[old->owner])
             return true;
     }
     return false;
 }
 
+static bool is_anonymous(struct pg_str path)
+{
+    static const char *const names[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV", "[anon", "[heap]"};
+    for (size_t i = 0; i < PG_LENGTH(names); i++)
+        if (pg_str_starts(path, names[i]))
+            return true;
+    return false;
+}
+
 static struct pg_error *place(const struct pg_spaces *spaces, const struct pg_event *event, struct pg_span *ret)
 {
+    const struct pg_space *space = pg_spaces_find(spaces, event->pid);
     struct pg_mapping mapping = {
         .start = event->start,
         .size = event->size,
@@ -81,11 +107,14 @@ static struct pg_error *place(const struct pg_spaces *spaces, const struct pg_ev
         .build_id = {event->build_id, event->build_id_size},
         .pid = event->pid,
         .in_kernel = event->in_kernel,
+        .anonymous = is_anonymous(event->path),
+        .beneath = space ? binary_within(space->wanted, event->start, event->size) : NULL,
     };
     mapping.deleted = pg_str_eat_suffix(&mapping.path, " (deleted)");
     ret->image = (struct pg_image){.start = event->start, .size = event->size};
     PG_TRY(spaces->sink->place(spaces->sink->context, &mapping, &ret->image));
     ret->image.size = PG_MIN(ret->image.size, UINT64_MAX - ret->image.start);
+    ret->anonymous = mapping.anonymous;
     ret->wanted = ret->image.size != 0;
     return NULL;
 }
@@ -128,6 +157,7 @@ static void restart(struct pg_spaces *spaces, struct pg_space *space, struct pg_
     space->wanted = parent ? pg_spans_copy(&parent->wanted) : (struct pg_spans){0};
     space->all = parent ? pg_spans_copy(&parent->all) : (struct pg_spans){0};
     space->mapped = parent && parent->mapped;
+    space->has_binary = parent && parent->has_binary;
     space->complete = parent && parent->complete;
     space->strayed = parent && parent->strayed;
     note_change(spaces, space, time);

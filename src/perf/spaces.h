@@ -26,6 +26,7 @@ struct pg_space {
     int32_t pid;
     uint32_t program; /* changes with each fork and exec */
     bool mapped;      /* it has mappings, wanted or not */
+    bool has_binary;  /* one of them was a binary's */
     bool complete;    /* it inherited none that we do not know of */
     bool strayed;     /* it ran code outside its known mappings */
 };

@@ -127,9 +127,12 @@ static int vote_on_frames(const struct pg_spaces *spaces, const struct pg_batch 
         branch++;
     if (frame == frames_end || branch == branches_end)
         return 0;
+    /* Every perf prints addresses for anonymous memory. */
+    const struct pg_span *mapping = pg_spans_find(spaces->everyone.all, branch->to, 1);
+    if (mapping && mapping->anonymous)
+        return 0;
     if (is_near(*frame, branch->to))
         return -1;
-    const struct pg_span *mapping = pg_spans_find(spaces->everyone.all, branch->to, 1);
     if (mapping && is_near(*frame, branch->to - mapping->image.bias))
         return 1;
     if (pg_spans_find(spaces->everyone.all, *frame, 1))
@@ -145,7 +148,7 @@ static bool inherits_unseen(const struct pg_spaces *spaces, struct pg_space *spa
         return false;
     space->strayed = space->strayed ||
                      (!pg_spans_find(space->all, newest.to, 1) && pg_spans_find(spaces->everyone.all, newest.to, 1));
-    return space->strayed || !space->wanted.root;
+    return space->strayed || !space->has_binary;
 }
 
 bool pg_spaces_resolve(struct pg_spaces *spaces, struct pg_batch *batch, struct pg_sample *sample,

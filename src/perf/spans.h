@@ -7,7 +7,7 @@
 struct pg_span {
     struct pg_image image;
     uint32_t owner; /* the program, as numbered by its user, that mapped it */
-    bool wanted, contested;
+    bool wanted, contested, anonymous;
 };
 
 /* A zeroed set is empty. */

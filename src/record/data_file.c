@@ -205,7 +205,7 @@ void pg_data_file_add_exec(struct pg_data_file *file, struct pg_origin origin, c
     end_record(out, start);
 }
 
-void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_origin origin, const struct pg_code_mapping *map)
+static void put_mapping(struct pg_data_file *file, struct pg_origin origin, const struct pg_code_mapping *map)
 {
     pg_buffer *out = &file->pending;
     size_t start = begin_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
@@ -221,6 +221,35 @@ void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_origin origin
     put_padded(out, map->path);
     put_origin(out, origin);
     note_record(file, end_record(out, start));
+}
+
+/* If a program moved its text to huge pages before we looked, this adds the mapping that the kernel would have reported
+ * earlier. It tells a reader which file the copy may be of. */
+static void put_replaced_text(struct pg_data_file *file, struct pg_origin origin, const struct pg_code_mapping *copy)
+{
+    PG_AUTO_FREE char *path = pg_format("%.*s", PG_STR_ARGS(copy->file_below));
+    struct pg_elf *elf = open_mapped((uint32_t)origin.pid, path);
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    for (size_t i = 0; elf && i < elf->segments.count; i++) {
+        const struct pg_segment *segment = &elf->segments.items[i];
+        uint64_t address = copy->file_below_start + segment->address - (elf->segments.items[0].address & -page);
+        struct pg_code_mapping text = {.start = PG_MAX(address & -page, copy->start),
+                                       .end = PG_MIN((address + segment->size + page - 1) & -page, copy->end),
+                                       .protection = PROT_READ | PROT_EXEC,
+                                       .flags = MAP_PRIVATE,
+                                       .path = copy->file_below};
+        text.offset = segment->offset + text.start - address;
+        if (segment->executable && text.start < text.end)
+            put_mapping(file, origin, &text);
+    }
+    pg_elf_close(elf);
+}
+
+void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_origin origin, const struct pg_code_mapping *map)
+{
+    if (map->file_below.size)
+        put_replaced_text(file, origin, map);
+    put_mapping(file, origin, map);
 }
 
 void pg_data_file_add_burst(struct pg_data_file *file, struct pg_origin origin, const struct pg_burst *burst)

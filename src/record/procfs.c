@@ -140,10 +140,11 @@ static bool parse_mapping(struct pg_str line, struct pg_code_mapping *ret)
     if (!eat_hex_pair(&line, "-", &ret->start, &ret->end))
         return false;
     struct pg_str access = pg_str_cut_word(&line);
-    if (access.size != 4 || access.data[2] != 'x' || !pg_str_to_hex(pg_str_cut_word(&line), &ret->offset) ||
+    if (access.size != 4 || !pg_str_to_hex(pg_str_cut_word(&line), &ret->offset) ||
         !eat_hex_pair(&line, ":", &ret->major, &ret->minor) || !pg_str_to_decimal(pg_str_cut_word(&line), &ret->inode))
         return false;
-    ret->protection = PROT_EXEC | (access.data[0] == 'r' ? PROT_READ : 0) | (access.data[1] == 'w' ? PROT_WRITE : 0);
+    ret->protection = (access.data[2] == 'x' ? PROT_EXEC : 0) | (access.data[0] == 'r' ? PROT_READ : 0) |
+                      (access.data[1] == 'w' ? PROT_WRITE : 0);
     ret->flags = access.data[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
     pg_str_eat_blanks(&line);
     ret->path = line.size ? line : pg_str_of("//anon");
@@ -152,10 +153,40 @@ static bool parse_mapping(struct pg_str line, struct pg_code_mapping *ret)
 
 bool pg_code_mapping_next(struct pg_str *maps, struct pg_code_mapping *ret)
 {
-    while (maps->size)
-        if (parse_mapping(pg_str_cut_line(maps), ret))
+    struct pg_code_mapping below = {0};
+    while (maps->size) {
+        if (!parse_mapping(pg_str_cut_line(maps), ret))
+            continue;
+        if (ret->protection & PROT_EXEC) {
+            ret->file_below = pg_str_equal(below.path, ret->path) ? (struct pg_str){0} : below.path;
+            ret->file_below_start = below.start;
             return true;
+        }
+        if (ret->inode && !ret->offset)
+            below = *ret;
+    }
     return false;
+}
+
+static bool next_data_is_of(struct pg_str maps, struct pg_str path)
+{
+    for (struct pg_code_mapping mapping; maps.size;)
+        if (parse_mapping(pg_str_cut_line(&maps), &mapping) && !(mapping.protection & PROT_EXEC))
+            return pg_str_equal(mapping.path, path);
+    return false;
+}
+
+void pg_maps_without_copies(struct pg_str maps, pg_buffer *ret)
+{
+    struct pg_str file = {0};
+    for (struct pg_code_mapping mapping; maps.size;) {
+        if (!parse_mapping(pg_str_cut_line(&maps), &mapping) || !mapping.inode)
+            continue;
+        if (mapping.protection & PROT_EXEC && !pg_str_equal(mapping.path, file) && next_data_is_of(maps, file))
+            continue;
+        file = mapping.path;
+        pg_buffer_printf(ret, "%.*s\n", PG_STR_ARGS(mapping.line));
+    }
 }
 
 char *pg_setting_above(const char *name, uint64_t harmless)

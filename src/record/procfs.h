@@ -44,10 +44,19 @@ struct pg_code_mapping {
     uint64_t start, end, offset, major, minor, inode;
     uint32_t protection, flags;
     struct pg_str line, path;
+
+    /* If another file's first page is mapped below it, with no code in between: that file, and the page's address.
+     * This mapping may then be a copy that replaced the file's text. */
+    struct pg_str file_below;
+    uint64_t file_below_start;
 };
 
 /* Removes lines from the text of a `maps` file, through the next executable mapping. False at the end. */
 bool pg_code_mapping_next(struct pg_str *maps, struct pg_code_mapping *ret);
+
+/* Appends the lines of a `maps` file that map files, except for a copy of text (in a memfd, say) that lies between
+ * the mappings of the file that it was copied from. */
+void pg_maps_without_copies(struct pg_str maps, pg_buffer *ret);
 
 /* "NAME is VALUE" for a setting such as kernel.perf_event_paranoid, or NULL if it is at most `harmless`. Free it. */
 char *pg_setting_above(const char *name, uint64_t harmless);

@@ -18,6 +18,8 @@ void pg_collection_init(struct pg_collection *collection, const struct pg_collec
 {
     *collection = (struct pg_collection){.options = *options};
     collection->targets = (struct pg_target **)pg_alloc(PG_MAX_TARGETS, sizeof *collection->targets);
+    if (options->all_binaries)
+        collection->file_tallies = pg_alloc(options->recording.threads, sizeof *collection->file_tallies);
 }
 
 void pg_collection_deinit(struct pg_collection *collection)
@@ -28,6 +30,11 @@ void pg_collection_deinit(struct pg_collection *collection)
     free(collection->inputs);
     pg_names_deinit(&collection->files);
     free(collection->target_of_file.items);
+    free(collection->copies.items);
+    for (unsigned i = 0; collection->file_tallies && i < collection->options.recording.threads; i++)
+        pg_file_tally_deinit(&collection->file_tallies[i]);
+    free(collection->file_tallies);
+    free(collection->sampled_files.items);
 }
 
 struct pg_error *pg_collection_add_binary(struct pg_collection *collection, const char *path)
@@ -89,7 +96,7 @@ static void find_touched(const struct pg_batch *batch, const struct pg_sample *s
                                      : branches[i / 2].from;
         if (!image || address - image->start >= image->size) {
             image = pg_image_at(all.images, all.count, address);
-            if (image)
+            if (image && image->binary != PG_NO_BINARY)
                 note_image(touched, all, image);
         }
     }
@@ -101,11 +108,20 @@ static struct pg_error *add_unmapped(struct pg_collection *collection, unsigned 
 {
     for (uint32_t i = 0; i < collection->given_count; i++) {
         const struct pg_binary *binary = collection->targets[i]->binary;
-        struct pg_image image = {binary->text.base, binary->text.size, 0, i};
+        struct pg_image image = {.start = binary->text.base, .size = binary->text.size, .binary = i};
         if (binary->elf->kind == PG_ELF_FIXED || collection->given_count == 1)
             PG_TRY(add_sample(collection, worker, batch, sample, (struct pg_placement){&image, 1, i}));
     }
     return NULL;
+}
+
+static void add_to_total(struct pg_collection *collection, uint64_t samples)
+{
+    uint64_t old = collection->samples, sum;
+    do {
+        sum = old;
+        pg_count_add(&sum, samples);
+    } while (!atomic_compare_exchange_weak(&collection->samples, &old, sum));
 }
 
 static struct pg_error *consume(void *context, unsigned worker, const struct pg_batch *batch)
@@ -127,7 +143,8 @@ static struct pg_error *consume(void *context, unsigned worker, const struct pg_
         pg_count_add(&samples, sample->repeats);
         if (sample->image_count == 1) {
             const struct pg_image *image = batch->images.items + sample->first_image;
-            PG_TRY(add_sample(collection, worker, batch, sample, (struct pg_placement){image, 1, image->binary}));
+            if (image->binary != PG_NO_BINARY)
+                PG_TRY(add_sample(collection, worker, batch, sample, (struct pg_placement){image, 1, image->binary}));
         } else if (sample->image_count) {
             find_touched(batch, sample, &touched);
             PG_EACH (placement, &touched)
@@ -136,13 +153,20 @@ static struct pg_error *consume(void *context, unsigned worker, const struct pg_
             PG_TRY(add_unmapped(collection, worker, batch, sample));
         }
     }
-    collection->samples += samples;
+    add_to_total(collection, samples);
+    if (collection->file_tallies)
+        pg_file_tally_add(&collection->file_tallies[worker], batch);
     return NULL;
 }
 
 static struct pg_error *place(void *context, const struct pg_mapping *mapping, struct pg_image *ret)
 {
     return pg_targets_place(((struct reading *)context)->collection, mapping, ret);
+}
+
+static void revise(void *context, struct pg_batch *batch, struct pg_sample *sample, bool frames_are_offsets)
+{
+    pg_copies_judge(((struct reading *)context)->collection, batch, sample, frames_are_offsets);
 }
 
 static void progress(void *context, uint64_t done, uint64_t size)
@@ -160,7 +184,7 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
     collection->inputs = inputs;
 
     struct reading reading = {collection, name};
-    struct pg_sink sink = {&reading, place, consume, progress};
+    struct pg_sink sink = {&reading, place, consume, progress, revise};
     struct pg_recording_stats own = {0}, *all = &collection->stats;
     PG_TRY(pg_recording_read(path, &collection->options.recording, &sink, &own));
     pg_recording_judge(&own, name, warnings);
@@ -185,7 +209,7 @@ static struct pg_error *finish_unwinder(void *context, size_t index)
 
 static bool is_accepted(const struct pg_target *target)
 {
-    if (!target->principal || (target->doubt == PG_MATCH_DOUBTFUL_NAME && !target->principal->mapped))
+    if (!target->principal || (target->doubt == PG_MATCH_DOUBTFUL_NAME && !target->principal->file))
         return true;
     return target->stats.walk.branches && target->stats.walk.misplaced <= target->stats.walk.branches / FIT;
 }
@@ -200,6 +224,7 @@ struct pg_error *pg_collection_finish(struct pg_collection *collection)
             if (target->unwinders[j])
                 pg_unwind_stats_add(&target->stats, &target->unwinders[j]->stats);
         bool accepted = is_accepted(target);
+        target->rejected = !accepted;
         if (accepted && owner != target)
             pg_unwind_stats_add(&owner->stats, &target->stats);
         for (unsigned j = 0; j < threads && accepted; j++)
@@ -209,6 +234,8 @@ struct pg_error *pg_collection_finish(struct pg_collection *collection)
     for (size_t i = 0; i < collection->target_count; i++)
         collection->targets[i]->counters.kind =
             pg_collection_has_stacks(collection) ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE;
+    if (collection->file_tallies)
+        pg_sampled_files_list(collection);
     return NULL;
 }
 

@@ -3,7 +3,9 @@
 
 #include "base/names.h"
 #include "base/warnings.h"
+#include "unwind/copies.h"
 #include "unwind/match.h"
+#include "unwind/sampled_files.h"
 #include "unwind/unwinder.h"
 
 enum { PG_MAX_TARGETS = 16384 };
@@ -31,8 +33,9 @@ struct pg_target {
     /* A doubtful match counts apart from its principal, which takes the counts over if they fit its code. */
     struct pg_target *principal;
     enum pg_match doubt;
+    bool rejected; /* its samples did not fit */
 
-    bool mapped;
+    uint32_t file;                           /* that of its first mapping, or 0 if it has none */
     char *other_build_path, *other_build_id; /* of the first mapping that had its name but not its build id */
     struct pg_unwinder **unwinders;          /* one for each thread, or NULL */
     struct pg_unwind_stats stats;
@@ -45,11 +48,16 @@ struct pg_collection {
     size_t target_count, given_count;
     struct pg_names files;  /* of each distinct mapping: its path, a NUL, and what else decides its match */
     pg_u32s target_of_file; /* plus one */
-    char *inputs;           /* names the recordings in messages */
+    pg_copies copies;
+    char *inputs; /* names the recordings in messages */
     struct pg_recording_stats stats;
     _Atomic(uint64_t) samples;
     atomic_int stacks_seen; /* a bit for samples without stacks, and one for those with */
     atomic_bool offsets_seen;
+
+    /* With all_binaries only: a tally for each thread, and once the collection is finished, their sum. */
+    struct pg_file_tally *file_tallies;
+    pg_sampled_files sampled_files;
 };
 
 void pg_collection_init(struct pg_collection *collection, const struct pg_collection_options *options);

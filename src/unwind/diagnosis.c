@@ -28,6 +28,15 @@ static struct pg_error *explain_no_samples(const struct pg_collection *collectio
         stats->cut ? "whole " : "", inputs);
 }
 
+static void list_sampled(const pg_sampled_files *files, pg_buffer *out)
+{
+    pg_buffer_text(out, "the samples fell in:");
+    for (size_t i = 0; i < PG_MIN(files->count, MAX_LISTED); i++)
+        pg_buffer_printf(out, "\n  %s (%" PRIu64 ")", files->items[i].path, files->items[i].samples);
+    if (files->count > MAX_LISTED)
+        pg_buffer_printf(out, "\n  and %zu more", files->count - MAX_LISTED);
+}
+
 /* Programs come before the kernel's many modules. */
 static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
 {
@@ -55,11 +64,14 @@ static void explain_elsewhere(const struct pg_collection *collection, const stru
     } else if (!collection->files.all.count && !(elf && elf->kind == PG_ELF_FIXED)) {
         pg_buffer_text(out, "the recording has no mapping events, so it does not say where code was loaded\nprint it "
                             "with perf script --show-mmap-events, or pass perf.data itself with --perfdata");
-    } else if (target && target->mapped) {
+    } else if (target && target->file) {
         pg_buffer_text(out, "the binary was loaded, but none of its code was sampled\nrecord a longer run that uses "
                             "it, or pass --all-binaries to see which files were sampled");
     } else {
-        list_mapped(collection, out);
+        if (collection->sampled_files.count)
+            list_sampled(&collection->sampled_files, out);
+        else
+            list_mapped(collection, out);
         pg_buffer_text(out, out->count ? "\n" : "");
         pg_buffer_text(out, target ? "pass the binary that was running"
                                    : "install their debug information, or name a binary with --binary");

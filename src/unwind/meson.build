@@ -1,9 +1,12 @@
 sources += files(
     'collection.c',
+    'copies.c',
     'counters.c',
     'diagnosis.c',
+    'fit.c',
     'match.c',
     'sample_ledger.c',
+    'sampled_files.c',
     'stacks.c',
     'targets.c',
     'trie.c',

@@ -1,6 +1,7 @@
 #include "unwind/targets.h"
 
 #include "base/buffer.h"
+#include "binary/ftrace.h"
 #include "binary/probes.h"
 
 struct pg_error *pg_targets_add(struct pg_collection *collection, struct pg_binary *binary, struct pg_target *principal)
@@ -16,6 +17,9 @@ struct pg_error *pg_targets_add(struct pg_collection *collection, struct pg_bina
     target->unwinders =
         (struct pg_unwinder **)pg_alloc(collection->options.recording.threads, sizeof *target->unwinders);
     collection->targets[collection->target_count++] = target;
+    if (!principal &&
+        (collection->options.kernel || binary->elf->kind == PG_ELF_RELOCATABLE || binary->text.base >= PG_KERNEL_SPACE))
+        pg_ftrace_find_calls(binary);
     return NULL;
 }
 
@@ -93,6 +97,22 @@ static struct pg_error *choose_target(struct pg_collection *collection, const st
     return NULL;
 }
 
+static void place_target(struct pg_collection *collection, const struct pg_mapping *mapping, uint32_t index,
+                         struct pg_image *image)
+{
+    struct pg_target *target = collection->targets[index];
+    if (!target->file)
+        target->file = image->file;
+    struct pg_image placed = *image;
+    placed.binary = index;
+    pg_mapping_place(mapping, target->binary, &placed);
+    if (!placed.size)
+        return;
+    *image = placed;
+    if (collection->options.mapped)
+        collection->options.mapped(collection->options.context, target->binary, mapping);
+}
+
 struct pg_error *pg_targets_place(struct pg_collection *collection, const struct pg_mapping *mapping,
                                   struct pg_image *ret)
 {
@@ -107,15 +127,13 @@ struct pg_error *pg_targets_place(struct pg_collection *collection, const struct
         PG_TRY(choose_target(collection, mapping, &collection->target_of_file.items[file]));
     }
     uint32_t number = collection->target_of_file.items[file];
-    if (!number) {
+    ret->file = file;
+    ret->binary = PG_NO_BINARY;
+    if (pg_mapping_may_be_copy(mapping, number))
+        pg_copies_add(collection, mapping, ret);
+    else if (number)
+        place_target(collection, mapping, number - 1, ret);
+    if (ret->binary == PG_NO_BINARY && !ret->copy && !collection->options.all_binaries)
         ret->size = 0;
-        return NULL;
-    }
-    struct pg_target *target = collection->targets[number - 1];
-    ret->binary = number - 1;
-    pg_mapping_place(mapping, target->binary, ret);
-    target->mapped = true;
-    if (ret->size && collection->options.mapped)
-        collection->options.mapped(collection->options.context, target->binary, mapping);
     return NULL;
 }

@@ -8,6 +8,7 @@ struct pg_error *pg_targets_add(struct pg_collection *collection, struct pg_bina
                                 struct pg_target *principal);
 void pg_target_destroy(struct pg_target *target, unsigned threads);
 
-/* As pg_sink's `place`; an image's binary is an index of the targets. */
+/* As pg_sink's `place`; an image's binary is an index of the targets, its file an id among the collection's files,
+ * and its copy, unless that is 0, counts the collection's copies from 1. */
 struct pg_error *pg_targets_place(struct pg_collection *collection, const struct pg_mapping *mapping,
                                   struct pg_image *ret);

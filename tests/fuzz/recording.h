@@ -27,6 +27,10 @@ static inline struct pg_error *place_some(void *context, const struct pg_mapping
     mix(&outcome->mappings, pg_str_hash(mapping->path) ^ pg_str_hash(mapping->build_id) ^ mapping->start);
     ret->bias = mapping->start - mapping->offset;
     ret->binary = mapping->path.size % 4;
+    if (mapping->beneath)
+        mix(&outcome->mappings, mapping->beneath->bias);
+    if (ret->binary == 2)
+        ret->binary = PG_NO_BINARY;
     if (ret->binary == 3)
         ret->size = 0;
     return NULL;
@@ -62,8 +66,8 @@ static inline struct pg_error *check_batch(void *context, unsigned worker, const
 static inline struct outcome read_recording(const char *path, struct pg_recording_options options)
 {
     struct outcome outcome = {0};
-    struct pg_error *error =
-        pg_recording_read(path, &options, &(struct pg_sink){&outcome, place_some, check_batch, NULL}, &outcome.stats);
+    struct pg_error *error = pg_recording_read(
+        path, &options, &(struct pg_sink){&outcome, place_some, check_batch, NULL, NULL}, &outcome.stats);
     outcome.failed = error != NULL;
     pg_error_destroy(error);
     return outcome;
@@ -74,6 +78,7 @@ static inline void read_both_ways(const uint8_t *data, size_t size)
 {
     const char *path = fuzz_file(data, size);
     struct pg_recording_options options = {.pids = &(uint64_t){4242}, .pid_count = size % 7 == 0, .portable = true};
+    options.event = size % 5 == 0 ? "branches" : NULL;
     struct outcome a = read_recording(path, options);
     options.portable = false;
     options.chunk_size = 40 + size % 300;
@@ -81,6 +86,7 @@ static inline void read_both_ways(const uint8_t *data, size_t size)
     require(a.failed == b.failed);
     require(a.failed || (a.mappings == b.mappings && a.samples == b.samples && a.stats.cut == b.stats.cut &&
                          a.stats.without_branches == b.stats.without_branches && a.stats.lost == b.stats.lost &&
-                         a.stats.other_process == b.stats.other_process && a.stats.ambiguous == b.stats.ambiguous &&
-                         a.stats.malformed == b.stats.malformed && a.stats.first_malformed == b.stats.first_malformed));
+                         a.stats.other_event == b.stats.other_event && a.stats.other_process == b.stats.other_process &&
+                         a.stats.ambiguous == b.stats.ambiguous && a.stats.malformed == b.stats.malformed &&
+                         a.stats.first_malformed == b.stats.first_malformed));
 }

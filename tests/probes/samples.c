@@ -122,7 +122,7 @@ int main(int argc, char **argv)
 
     struct pg_recording_stats stats = {0};
     struct pg_error *error =
-        pg_recording_read(argv[argc - 1], &options, &(struct pg_sink){&probe, place, consume, NULL}, &stats);
+        pg_recording_read(argv[argc - 1], &options, &(struct pg_sink){&probe, place, consume, NULL, NULL}, &stats);
     if (!error) {
         print_stats(&stats);
         return 0;

@@ -1,8 +1,10 @@
 #include "record/software/walker.h"
 
 #include <elfutils/libdwfl.h>
+#include <stdio.h>
 
 #include "base/memory.h"
+#include "record/procfs.h"
 
 struct pg_walker {
     Dwfl *session; /* NULL if it could not be set up */
@@ -45,6 +47,29 @@ static bool set_registers(Dwfl_Thread *thread, void *context)
     return dwfl_thread_state_registers(thread, 0, PG_LENGTH(values), values);
 }
 
+/* libdwfl's own reading of /proc would take a copy of a file's text for another file, and find no .eh_frame in it. */
+static bool report_modules(Dwfl *session, pid_t tid)
+{
+    PG_AUTO_FREE pg_buffer maps = {0};
+    PG_AUTO_FREE pg_buffer files = {0};
+    if (!pg_proc_read(&maps, "/proc/%d/maps", tid))
+        return false;
+    pg_maps_without_copies(pg_buffer_str(&maps), &files);
+    FILE *stream = files.count ? fmemopen(files.items, files.count, "r") : NULL;
+    if (!stream)
+        return false;
+    bool reported = dwfl_linux_proc_maps_report(session, stream) == 0;
+    fclose(stream);
+
+    /* libdwfl reads a module of this name from the process's memory. */
+    PG_AUTO_FREE char *vdso = pg_format("[vdso: %d]", tid);
+    struct pg_str rest = pg_buffer_str(&maps);
+    for (struct pg_code_mapping mapping; pg_code_mapping_next(&rest, &mapping);)
+        if (pg_str_is(mapping.path, "[vdso]"))
+            dwfl_report_module(session, vdso, mapping.start, mapping.end);
+    return reported;
+}
+
 struct pg_walker *pg_walker_create(struct pg_emulator *emulator)
 {
     static const Dwfl_Callbacks files = {.find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = find_no_debug_file};
@@ -54,7 +79,7 @@ struct pg_walker *pg_walker_create(struct pg_emulator *emulator)
     walker->emulator = emulator;
     Dwfl *session = dwfl_begin(&files);
     pid_t tid = emulator->memory.pid;
-    if (session && dwfl_linux_proc_report(session, tid) == 0 && dwfl_report_end(session, NULL, NULL) == 0 &&
+    if (session && report_modules(session, tid) && dwfl_report_end(session, NULL, NULL) == 0 &&
         dwfl_attach_state(session, NULL, tid, &threads, walker))
         walker->session = session;
     else
