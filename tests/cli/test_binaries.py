@@ -1,4 +1,6 @@
 """Which binary a mapping is of, and several binaries in one pass."""
+import collections
+import json
 import os
 import shutil
 
@@ -70,6 +72,11 @@ class Matching(Case):
         self.assertNotEqual(ours(self.binary, twice), self.want)
         self.assert_refused(words_for(self.binary, twice, "--pid=8"), "--pid")
 
+    def test_the_total_of_samples_saturates(self):
+        recording = self.write("heavy", f"{2**63}\n".encode() + script([Sample(((8, 16),)), *self.items]))
+        profgen(*words_for(self.binary, recording), f"--perfscript={recording}", "--stats=stats.json", cwd=self.folder)
+        self.assertEqual(json.loads((self.folder / "stats.json").read_text())["samples_read"], 2**64 - 1)
+
     def test_a_fixed_binary_needs_no_mappings(self):
         binary, recording = recorded("gcc -O2 -g -no-pie")
         bare = self.write("bare", script(shapes.samples(items_of(recording))))
@@ -97,6 +104,21 @@ class Several(Case):
 
     def test_all(self):
         self.check("--all-binaries")
+
+    def test_all_lists_files_without_debug_information_too(self):
+        run("strip", self.library)
+        items = items_of(self.recording) + [Sample(((8, 16),), (16,))]
+        want = collections.Counter(
+            next((m.path for m in shapes.mappings(items) if 0 <= sample.branches[0][1] - m.start < m.size), "[unknown]")
+            for sample in shapes.samples(items))
+        for form, threads in (script, 1), (shapes.written, 3):
+            said = profgen(f"--perfdata={self.write('recording', form(items))}", "--all-binaries", "--stats=stats.json",
+                           f"--threads={threads}", cwd=self.folder).stderr
+            listed = json.loads((self.folder / "stats.json").read_text())["sampled_files"]
+            self.assertEqual({file["path"]: file["samples"] for file in listed}, want)
+            self.assertEqual(listed[0], {"path": str(self.library), "samples": max(want.values()), "debug_info": False})
+            self.assertIn(f" {want[str(self.library)]}  {self.library} (no debug information)\n", said)
+            self.assertIn(f" {want[str(self.app)]}  {self.app}\n", said)
 
     def test_namesakes_get_a_file_each(self):
         first, second = by_lines(), by_probes()
@@ -140,3 +162,17 @@ class Kernel(Case):
             recording = script([shapes.KERNEL, Map(start, 1 << 14, 0, path, -1),
                                 *shifted(self.items, self.code, start - self.code.start)])
             self.assert_same(ours(self.folder / "small-thing.ko", self.write("perf.txt", recording)), self.want)
+
+    def test_a_range_runs_through_a_call_of_fentry_but_through_no_other(self):
+        source = self.write("traced.s", ".text\n.globl _text\n_text:\ntraced: call __fentry__\nnop\nret\n"
+                                        "calling: call traced\nnop\nret\n")
+        run("gcc", "-c", source, "-o", "traced.ko", cwd=self.folder)
+        run("gcc", "-c", self.write("hook.s", ".globl __fentry__\n__fentry__: ret\n"), cwd=self.folder)
+        run("ld", "traced.ko", "hook.o", "-o", "vmlinux", f"-Ttext={KERNEL_BASE:#x}", "-e", "_text", cwd=self.folder)
+        start = KERNEL_BASE + SLIDE
+        samples = [Sample(((start + first + 6, 0x1000), (0x1000, start + first))) for first in (0, 7)]
+        for binary, mapping in (("vmlinux", Map(start, 1 << 24, start, "[kernel.kallsyms]_text", -1)),
+                                ("traced.ko", Map(start, 1 << 14, 0, "[traced]", -1))):
+            counters = ours(self.folder / binary, self.write("perf.txt", script([mapping, *samples])),
+                            "--skip-symbolization")
+            self.assertEqual([word for word in counters.split() if "-" in word and ">" not in word], ["0-6:1"])

@@ -6,6 +6,7 @@
 #include "../messages.h"
 #include "base/output.h"
 #include "base/quote.h"
+#include "sampled_files.h"
 #include "unwind/sample_ledger.h"
 
 /* `read` and `kept` are the words that follow those two amounts. */
@@ -77,6 +78,7 @@ static void say_product(const struct outcome *outcome, const struct product *pro
 
 void outcome_say(const struct outcome *outcome)
 {
+    sampled_files_say(outcome->collection);
     PG_EACH (product, &outcome->products)
         say_product(outcome, product);
     if (outcome->collection->offsets_seen && pg_collection_has_stacks(outcome->collection))
@@ -136,7 +138,9 @@ struct pg_error *outcome_write_stats(const struct outcome *outcome)
         pg_buffer_text(&out, warning == outcome->warnings.items ? "" : ", ");
         pg_buffer_json(&out, pg_str_of(*warning));
     }
-    pg_buffer_text(&out, "],\n  \"profiles\": [\n");
+    pg_buffer_text(&out, "],\n");
+    sampled_files_put(outcome->collection, &out);
+    pg_buffer_text(&out, "  \"profiles\": [\n");
     PG_EACH (product, &outcome->products)
         put_product(outcome, product, &out);
     pg_buffer_text(&out, "  ]\n}\n");
