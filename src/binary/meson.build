@@ -17,6 +17,7 @@ sources += files(
     'functions.c',
     'module.c',
     'probes.c',
+    'producer.c',
     'symbols.c',
     'unit_choice.c',
     'x86.c',

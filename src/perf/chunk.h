@@ -53,6 +53,7 @@ static inline void pg_chunk_add_sample(struct pg_chunk *chunk, size_t first_fram
     struct pg_batch *batch = &chunk->batch;
     struct pg_sample sample = {
         .repeats = repeats,
+        .time = origin.time,
         .first_branch = (uint32_t)first_branch,
         .branch_count = (uint32_t)(batch->branches.count - first_branch),
         .first_frame = (uint32_t)first_frame,

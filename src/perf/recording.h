@@ -36,6 +36,7 @@ struct pg_mapping {
 /* Refers to runs of its batch's arrays. Branches are newest first, and frames leaf first. */
 struct pg_sample {
     uint64_t repeats;
+    uint64_t time;                       /* on the recording's clock; 0 if it is not known */
     uint32_t first_branch, branch_count; /* at least one */
     uint32_t first_frame, frame_count;
     uint32_t first_image, image_count; /* those of its process and the kernel, which do not overlap, by address */

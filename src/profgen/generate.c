@@ -59,8 +59,12 @@ static struct pg_error *generate(struct pg_generator *generator, struct pg_gener
         (contexts ? pg_count_context_probes : pg_count_flat_probes)(generator);
     else
         (contexts ? pg_count_context_lines : pg_count_flat_lines)(generator);
+    if (generator->options->for_gcc && !contexts)
+        PG_TRY(pg_generator_fit_to_gcc(generator));
     pg_counters_deinit(&generator->counters);
-    return pg_generator_finish(generator, stats);
+    PG_TRY(pg_generator_finish(generator, stats));
+    stats->producer = generator->producer;
+    return NULL;
 }
 
 static void take_counters(struct pg_generator *generator, struct pg_counters *counters)

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "binary/binary.h"
+#include "binary/producer.h"
 #include "profgen/losses.h"
 #include "profile/profile.h"
 #include "unwind/counters.h"
@@ -17,7 +18,8 @@ struct pg_preinliner_options {
 struct pg_generate_options {
     unsigned threads;
     bool dwarf_correlation, functions_from_symbols;
-    bool for_gcc; /* discriminators stay whole, and calls of specialised clones count */
+    bool for_gcc;          /* names and discriminators follow GCC's rules, and calls of specialised clones count */
+    uint64_t gcov_version; /* with for_gcc; 0 for the one that the binary's compiler takes */
     bool fill_zero_for_all, update_totals, symbol_list;
 
     int64_t compress_recursion, max_context_depth, max_unsymbolized_depth; /* negative for no limit */
@@ -43,7 +45,8 @@ struct pg_generate_stats {
     bool with_contexts, trimmed, zeros_for_all;
     uint64_t contexts; /* before the pre-inliner and trimming */
     uint64_t undescribed_probes;
-    struct pg_ledgers ledgers; /* the ledger of samples is left for the caller to fill */
+    struct pg_producer producer; /* of most of the sampled code */
+    struct pg_ledgers ledgers;   /* the ledger of samples is left for the caller to fill */
 };
 
 /* These fill an empty profile. The first takes the counters, which are not settled. The second sums files of

@@ -13,6 +13,9 @@ void pg_generator_init(struct pg_generator *generator, struct pg_binary *binary,
     generator->frames.whole_discriminators = options->for_gcc || binary->symbols.flow_sensitive;
     pg_vec_extend(&generator->frames.all, 1);
     pg_sources_init(&generator->sources, binary, &profile->names, &generator->frames);
+    if (options->for_gcc)
+        generator->sources.gcc =
+            (struct pg_gcc_namer){.binary = binary, .profile = profile, .error = &generator->sources.error};
 }
 
 void pg_generator_deinit(struct pg_generator *generator)
@@ -99,6 +102,20 @@ static struct pg_error *read_body(void *context, size_t index)
     return NULL;
 }
 
+/* Judges by the sampled code, where each unit weighs as much as the ranges that start in it. */
+static void find_producer(struct pg_generator *generator)
+{
+    const struct pg_debug *debug = generator->binary->debug;
+    PG_AUTO_FREE uint64_t *weights = pg_alloc(debug->units.count, sizeof *weights);
+    PG_EACH (range, &generator->counters.ranges.settled) {
+        const struct pg_source_unit *unit = pg_debug_unit_at(debug, range->from);
+        if (unit)
+            pg_count_add(&weights[unit - debug->units.items], range->count);
+    }
+    generator->producer = pg_producer_by_weight(debug, weights);
+    generator->profile->gcc.version = pg_producer_gcov_version(generator->producer);
+}
+
 struct pg_error *pg_generator_load(struct pg_generator *generator, bool from_profile)
 {
     const struct pg_generate_options *options = generator->options;
@@ -110,6 +127,8 @@ struct pg_error *pg_generator_load(struct pg_generator *generator, bool from_pro
     PG_TRY(pg_functions_load(functions, generator->binary, &generator->profile->names, &wanted));
     if (from_profile)
         mark_named(generator);
+    else
+        find_producer(generator);
     if (!generator->by_probes || (generator->profile->kind.contexts && options->preinliner.enabled))
         PG_TRY(pg_parallel(options->threads, functions->parts.count, read_body, functions));
     if (generator->by_probes) {
@@ -138,19 +157,27 @@ static uint32_t name_from_probes(const struct pg_generator *generator, const str
     return function->name;
 }
 
+/* The name of the function that a branch to pc enters, or 0. */
+static uint32_t find_callee(struct pg_generator *generator, uint32_t pc)
+{
+    bool for_gcc = generator->options->for_gcc;
+    const struct pg_function *function = pg_functions_entered_at(&generator->functions, pc, for_gcc);
+    if (!function)
+        return 0;
+    if (for_gcc)
+        return pg_sources_function_at(&generator->sources, pc);
+    struct pg_names *names = &generator->profile->names;
+    uint32_t name = function->naming == PG_NAMES_DISAGREE ? name_from_probes(generator, function) : function->name;
+    struct pg_str canonical = pg_name_canonical(pg_names_text(names, name));
+    return canonical.size ? pg_names_intern(names, canonical) : 0;
+}
+
 uint32_t pg_generator_callee(struct pg_generator *generator, uint32_t pc)
 {
     uint32_t name = pg_table_get(&generator->callees, pc, 0);
     if (!name) {
-        struct pg_names *names = &generator->profile->names;
-        const struct pg_function *function =
-            pg_functions_entered_at(&generator->functions, pc, generator->options->for_gcc);
-        name = NO_CALLEE;
-        if (function) {
-            name = function->naming == PG_NAMES_DISAGREE ? name_from_probes(generator, function) : function->name;
-            struct pg_str canonical = pg_name_canonical(pg_names_text(names, name));
-            name = canonical.size ? pg_names_intern(names, canonical) : NO_CALLEE;
-        }
+        name = find_callee(generator, pc);
+        name = name ? name : NO_CALLEE;
         pg_table_put(&generator->callees, pc, 0, name);
     }
     return name == NO_CALLEE ? 0 : name;

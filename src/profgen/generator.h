@@ -14,6 +14,7 @@ struct pg_generator {
     bool by_probes;
     bool shortened; /* the counters come from text, whose stacks were shortened when it was written */
     struct pg_counters counters;
+    struct pg_producer producer;
     struct pg_functions functions;
     struct pg_probes probes;
     pg_u32s owner_callers; /* the inline stack of each owner of probes */
@@ -73,6 +74,10 @@ void pg_count_flat_lines(struct pg_generator *generator);
 void pg_count_context_lines(struct pg_generator *generator);
 void pg_count_flat_probes(struct pg_generator *generator);
 void pg_count_context_probes(struct pg_generator *generator);
+
+/* for_gcc.c: gives a flat profile the functions and discriminators that gcc looks up. It renumbers the names, so the
+ * generator's tables of functions and sources are of no use afterwards. */
+struct pg_error *pg_generator_fit_to_gcc(struct pg_generator *generator);
 
 /* finish.c: thresholds, the pre-inliner, trimming and nesting. */
 struct pg_error *pg_generator_finish(struct pg_generator *generator, struct pg_generate_stats *stats);

@@ -6,6 +6,7 @@
 struct known_scope {
     struct pg_place place;
     bool hidden;
+    uint32_t function_line; /* from which offsets count */
 };
 
 void pg_sources_init(struct pg_sources *sources, struct pg_binary *binary, struct pg_names *names,
@@ -22,6 +23,7 @@ void pg_sources_deinit(struct pg_sources *sources)
         pg_sparse_free(sources->index, sources->binary->text.size * sizeof *sources->index);
     free(sources->all.items);
     pg_table_deinit(&sources->names_by_address);
+    pg_gcc_namer_deinit(&sources->gcc);
     pg_error_destroy(sources->error);
 }
 
@@ -36,15 +38,21 @@ static uint32_t name_id(struct pg_sources *sources, struct pg_str name)
     return id;
 }
 
-static struct pg_place place_in(const struct pg_body *body, const struct known_scope *known, uint32_t scope,
-                                struct pg_row row)
+static uint32_t scope_name(struct pg_sources *sources, const struct pg_body *body, const struct pg_scope *scope)
+{
+    if (!sources->gcc.profile)
+        return name_id(sources, scope->function.name);
+    return scope->parent == PG_NO_SCOPE ? pg_gcc_name_function(&sources->gcc, body->extent)
+                                        : pg_gcc_name_inlinee(&sources->gcc, body->extent, scope);
+}
+
+static struct pg_place place_in(const struct known_scope *known, uint32_t scope, struct pg_row row)
 {
     if (scope == PG_NO_SCOPE)
         return (struct pg_place){0};
     struct pg_place place = known[scope].place;
     if (!known[scope].hidden)
-        place.location =
-            pg_location_of((row.line - body->scopes.items[scope].function.line) & 0xffff, row.discriminator);
+        place.location = pg_location_of((row.line - known[scope].function_line) & 0xffff, row.discriminator);
     return place;
 }
 
@@ -52,12 +60,14 @@ static void name_scopes(struct pg_sources *sources, const struct pg_body *body, 
 {
     for (uint32_t i = 0; i < body->scopes.count; i++) {
         const struct pg_scope *scope = &body->scopes.items[i];
-        struct pg_place call = place_in(body, known, scope->parent, scope->call);
+        struct pg_place call = place_in(known, scope->parent, scope->call);
         if (!scope->function.name.size || (i && known[scope->parent].hidden))
-            known[i] = (struct known_scope){call, true};
+            known[i] = (struct known_scope){call, true, 0};
         else
             known[i] = (struct known_scope){
-                {i ? pg_inline_stack_at(sources->frames, call) : 0, name_id(sources, scope->function.name), 0}, false};
+                {i ? pg_inline_stack_at(sources->frames, call) : 0, scope_name(sources, body, scope), 0},
+                false,
+                sources->gcc.profile ? pg_gcc_function_line(body->extent, scope) : scope->function.line};
     }
 }
 
@@ -81,7 +91,7 @@ static void add_body(struct pg_sources *sources, const struct pg_body *body)
     size_t first = sources->all.count;
     PG_EACH (site, &body->sites) {
         uint32_t end = site == &pg_vec_last(&body->sites) ? body->range.end : site[1].row.pc;
-        add_source(sources, first, place_in(body, known, site->scope, site->row), (struct pg_range){site->row.pc, end});
+        add_source(sources, first, place_in(known, site->scope, site->row), (struct pg_range){site->row.pc, end});
     }
     struct pg_source *all = sources->all.items;
     for (size_t i = sources->all.count; i-- > first;) {
@@ -100,4 +110,13 @@ void pg_sources_load(struct pg_sources *sources, uint32_t pc)
         add_body(sources, body);
     else
         add_source(sources, sources->all.count, (struct pg_place){0}, (struct pg_range){pc, pc + 1});
+}
+
+uint32_t pg_sources_function_at(struct pg_sources *sources, uint32_t pc)
+{
+    struct pg_place place = pg_source_at(sources, pc).place;
+    const struct pg_trie_node *stacks = sources->frames->inline_stacks.nodes.items;
+    for (; place.callers; place.callers = stacks[place.callers].parent)
+        place.name = sources->frames->all.items[stacks[place.callers].label].name;
+    return place.name;
 }

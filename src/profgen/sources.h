@@ -5,6 +5,7 @@
 #include "binary/binary.h"
 #include "profgen/coverage.h"
 #include "profgen/frames.h"
+#include "profgen/gcc_names.h"
 
 /* Code with one place, up to `end`. */
 struct pg_source {
@@ -20,7 +21,8 @@ struct pg_sources {
     PG_VEC(struct pg_source) all;
     uint32_t *index; /* for each pc; 0 until asked for */
     struct pg_table names_by_address;
-    struct pg_error *error; /* the first; the code concerned has no place */
+    struct pg_gcc_namer gcc; /* names the functions if its profile is set */
+    struct pg_error *error;  /* the first; the code concerned has no place */
 };
 
 void pg_sources_init(struct pg_sources *sources, struct pg_binary *binary, struct pg_names *names,
@@ -36,6 +38,9 @@ static inline struct pg_source pg_source_at(struct pg_sources *sources, uint32_t
         pg_sources_load(sources, pc);
     return sources->all.items[sources->index[pc]];
 }
+
+/* The name of the function whose code lies at pc, whatever is inlined there; or 0. */
+uint32_t pg_sources_function_at(struct pg_sources *sources, uint32_t pc);
 
 /* The instructions at the front of a run that share a place. */
 struct pg_piece {

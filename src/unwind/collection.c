@@ -56,6 +56,7 @@ static struct pg_error *add_sample(struct pg_collection *collection, unsigned wo
         target->unwinders[worker] =
             pg_unwinder_create(target->binary, batch->has_stacks && !options->ignore_stacks,
                                (by_probes && options->functions_from_symbols) || !target->binary->debug_elf);
+        target->unwinders[worker]->for_gcc = options->for_gcc;
     }
     struct pg_unwinder *unwinder = target->unwinders[worker];
 

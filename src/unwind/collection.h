@@ -16,6 +16,7 @@ struct pg_collection_options {
     bool all_binaries; /* adds each mapped file that has debug information */
     bool kernel, ignore_build_id, ignore_stacks;
     bool dwarf_correlation, functions_from_symbols;
+    bool for_gcc;    /* with ignore_stacks: no sample is dropped because of its stack, and first times are kept */
     bool read_ahead; /* the debug information of sampled code will be needed */
 
     /* These may be NULL. They are called one at a time. */

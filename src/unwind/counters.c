@@ -67,5 +67,6 @@ void pg_counters_deinit(struct pg_counters *counters)
     pg_trie_deinit(&counters->contexts);
     tally_deinit(&counters->ranges);
     tally_deinit(&counters->branches);
+    pg_first_times_deinit(&counters->first_times);
     *counters = (struct pg_counters){0};
 }

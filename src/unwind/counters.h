@@ -7,6 +7,7 @@
 #include "base/ledger.h"
 #include "base/sort.h"
 #include "binary/text.h"
+#include "unwind/first_times.h"
 #include "unwind/trie.h"
 
 /* A branch, or a range from its first instruction to its last. A branch's source may be PG_EXTERNAL. */
@@ -41,7 +42,8 @@ struct pg_counters {
     enum pg_context_kind kind;
     struct pg_trie contexts;
     struct pg_tally ranges, branches;
-    struct pg_ledger ledger; /* of ranges: those read, and those dropped before they reached the counters */
+    struct pg_first_times first_times; /* only for GCC's format */
+    struct pg_ledger ledger;           /* of ranges: those read, and those dropped before they reached the counters */
 };
 
 static inline void pg_tally_add(struct pg_tally *tally, uint32_t context, uint32_t from, uint32_t to, uint64_t count)

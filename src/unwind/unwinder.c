@@ -58,6 +58,15 @@ static void translate_frames(struct pg_unwinder *unwinder, const struct pg_batch
             unwinder->frames.items[i] = pg_binary_pc_of_offset(unwinder->binary, frames[i]);
 }
 
+static void note_first_times(struct pg_unwinder *unwinder, const struct pg_sample *sample, const uint64_t *branches)
+{
+    for (size_t i = 0; sample->time && i < sample->branch_count; i++) {
+        uint32_t target = (uint32_t)(branches[i] >> 32);
+        if (target != PG_EXTERNAL)
+            pg_first_times_note(&unwinder->counters.first_times, target, sample->time);
+    }
+}
+
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
                                  const struct pg_sample *sample, struct pg_placement placement)
 {
@@ -69,7 +78,9 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
         return NULL;
 
     uint32_t callers = 0;
-    if (batch->has_stacks && sample->frame_count) {
+    if (unwinder->for_gcc) {
+        note_first_times(unwinder, sample, branches);
+    } else if (batch->has_stacks && sample->frame_count) {
         translate_frames(unwinder, batch, sample, placement);
         /* An offset names no file, but the newest branch tells whose the leaf is. */
         if (batch->frames_are_offsets && branches[0] >> 32 == PG_EXTERNAL)
@@ -136,6 +147,8 @@ void pg_unwinder_merge(struct pg_unwinder *unwinder, struct pg_counters *counter
         struct pg_trie_node node = own->contexts.nodes.items[i];
         contexts[i] = pg_trie_child(&counters->contexts, contexts[node.parent], node.label);
     }
+    PG_EACH (first, &own->first_times.all)
+        pg_first_times_note(&counters->first_times, (uint32_t)first->key, first->value);
     merge_tally(&counters->ranges, &own->ranges, contexts);
     merge_tally(&counters->branches, &own->branches, contexts);
     pg_counters_deinit(own);

@@ -14,6 +14,7 @@ struct pg_unwind_stats {
 
 struct pg_unwinder {
     struct pg_binary *binary;
+    bool for_gcc; /* stacks are not looked at, and first times are kept */
     struct pg_walker walker;
     struct pg_stack_reader stack_reader;
     pg_u32s frames;

@@ -1,1 +1,1 @@
-tool_sources += files('outcome.c', 'progress.c', 'sampled_files.c', 'settings.c')
+tool_sources += files('advice.c', 'outcome.c', 'progress.c', 'sampled_files.c', 'settings.c')

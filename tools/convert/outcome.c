@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "../messages.h"
+#include "advice.h"
 #include "base/output.h"
 #include "base/quote.h"
 #include "sampled_files.h"
@@ -45,18 +46,6 @@ static void say_samples(const struct outcome *outcome, const struct product *pro
         say("%" PRIu64 " calls, %" PRIu64 " of them not on the call stack", walk->calls, walk->unmatched_calls);
 }
 
-static void say_compiler_flags(const struct outcome *outcome, const struct product *product, const char *path)
-{
-    if (outcome->settings->write.format == PG_FORMAT_GCC) {
-        say("use it with: gcc -O2 -g -fauto-profile=%s", path);
-        return;
-    }
-    say("use it with: clang -O2 %s%s%s -fprofile-sample-use=%s",
-        product->verdict.kind.probes ? "-fpseudo-probe-for-profiling" : "-gline-tables-only -fdebug-info-for-profiling",
-        product->verdict.unique_names ? " -funique-internal-linkage-names" : "",
-        product->verdict.kind.flow_sensitive ? " -mllvm -enable-fs-discriminator" : "", path);
-}
-
 static void say_product(const struct outcome *outcome, const struct product *product)
 {
     bool piped = strcmp(product->path, "-") == 0;
@@ -73,7 +62,7 @@ static void say_product(const struct outcome *outcome, const struct product *pro
         product->verdict.generated.with_contexts ? "context-sensitive" : "flat",
         product->verdict.kind.probes ? "probes" : "lines", where, product->verdict.functions,
         product->verdict.generated.with_contexts ? contexts : "");
-    say_compiler_flags(outcome, product, piped ? "FILE" : product->path);
+    say_advice(&product->verdict, &outcome->settings->write, piped ? "FILE" : product->path);
 }
 
 void outcome_say(const struct outcome *outcome)

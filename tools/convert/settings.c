@@ -209,7 +209,8 @@ struct pg_error *settings_read(struct settings *settings, char **words)
 
     /* GCC knows neither contexts nor probes, nor LLVM's packing of discriminators. */
     if (settings->write.format == PG_FORMAT_GCC)
-        collection->ignore_stacks = generate->dwarf_correlation = generate->for_gcc = true;
+        collection->ignore_stacks = collection->for_gcc = generate->dwarf_correlation = generate->for_gcc = true;
+    generate->gcov_version = settings->write.gcov_version;
     collection->recording.threads = generate->threads;
     collection->read_ahead = !settings->skip_symbolization;
     collection->dwarf_correlation = generate->dwarf_correlation;

@@ -1,0 +1,29 @@
+/* When each branch target was first sampled. GCC orders functions by these times. */
+#pragma once
+
+#include "base/sort.h"
+#include "base/table.h"
+
+/* A zeroed struct is empty. */
+struct pg_first_times {
+    pg_keyeds all; /* a pc and its time, in no particular order */
+    struct pg_table by_pc;
+};
+
+/* Keeps the earliest time that is given for a pc. */
+static inline void pg_first_times_note(struct pg_first_times *times, uint32_t pc, uint64_t time)
+{
+    uint32_t number = pg_table_get(&times->by_pc, pc, 0);
+    if (!number) {
+        pg_vec_push(&times->all, (struct pg_keyed){pc, time});
+        pg_table_put(&times->by_pc, pc, 0, (uint32_t)times->all.count);
+    } else if (time < times->all.items[number - 1].value) {
+        times->all.items[number - 1].value = time;
+    }
+}
+
+static inline void pg_first_times_deinit(struct pg_first_times *times)
+{
+    free(times->all.items);
+    pg_table_deinit(&times->by_pc);
+}

@@ -1,0 +1,37 @@
+"""The closing advice of a conversion, which follows the compiler that built the sampled code."""
+from support import LINES, SMALL, Case, build, profgen, run, simulate
+
+
+class Advice(Case):
+    def advice(self, binary, *options):
+        said = profgen(f"--perfdata={simulate(binary)}/perf.data", f"--binary={binary}", "-o", "app.prof", *options,
+                       cwd=self.folder).stderr
+        self.assertNotRegex(said, r" -O\d")
+        return said
+
+    def test_gcc(self):
+        binary = build("gcc -O1 -g")
+        self.assertIn("use it with: gcc -g -fauto-profile=app.prof\n", self.advice(binary, "--format=gcc"))
+        said = self.advice(binary)
+        self.assertIn("convert with --format=gcc", said)
+        self.assertNotIn("use it with", said)
+
+    def test_clang(self):
+        binary = build(f"clang-22 {LINES}")
+        self.assertRegex(self.advice(binary), r"use it with: clang -g.* -fprofile-sample-use=app.prof\n")
+        self.assertIn("for clang, convert with --format=extbinary", self.advice(binary, "--format=gcc"))
+
+    def test_code_that_was_not_sampled_does_not_count(self):
+        for sampled, idle, wanted in ("clang-22", "gcc", "use it with: clang"), ("gcc", "clang-22", "--format=gcc"):
+            unused = "".join(f"int unused{number}(int x) {{ return x * {number}; }}\n" for number in range(300))
+            run(idle, "-g", "-c", self.write("idle.c", unused), cwd=self.folder)
+            self.assertIn(wanted, self.advice(build(f"{sampled} -O2 -g {self.folder}/idle.o", SMALL)))
+
+    def test_rustc(self):
+        """The producer is rustc's own text, put into a C program so that no Rust toolchain is needed."""
+        assembly = run("gcc", "-O1", "-g", "-S", SMALL, "-o", "-").stdout
+        for release, flag in ("1.95.0", "RUSTC_BOOTSTRAP=1 rustc -Z"), ("1.100.0", "rustc -C"):
+            text = assembly.replace('"GNU C', f'"clang LLVM (rustc version {release} (59807616e 2026-04-14))')
+            binary = build("gcc", self.write(f"{release}.s", text))
+            self.assertIn(f"use it with: {flag}profile-sample-use=app.prof\n", self.advice(binary))
+        self.assertIn("for rustc, convert with --format=extbinary", self.advice(binary, "--format=gcc"))

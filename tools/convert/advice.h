@@ -1,0 +1,8 @@
+/* The closing advice: how to give a profile to the compiler that built the binary. */
+#pragma once
+
+#include "profgen/verdict.h"
+#include "writer/writer.h"
+
+/* Says which flag takes the profile at `path`, or else which format that compiler needs. */
+void say_advice(const struct pg_verdict *verdict, const struct pg_write_options *written, const char *path);
