@@ -19,8 +19,8 @@ libraries = [dependency('threads'), dependency('libelf'), libdw, dependency('lib
              dependency('libzstd'), libdeflate, cc.find_library('m'), dependency('dl'), dependency('capstone')]
 
 sources = []
-foreach folder : ['base', 'perf', 'binary', 'unwind', 'profile', 'profgen', 'writer', 'reader', 'record', 'check',
-                  'memprof', 'report', 'library']
+foreach folder : ['base', 'perf', 'binary', 'counters', 'unwind', 'collect', 'profile', 'profgen', 'writer', 'reader',
+                  'convert', 'record', 'check', 'memprof', 'report', 'library']
     subdir('src' / folder)
 endforeach
 

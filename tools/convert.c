@@ -5,12 +5,12 @@
 
 #include "base/output.h"
 #include "base/overwrite.h"
+#include "collect/diagnosis.h"
+#include "collect/sample_ledger.h"
 #include "convert/outcome.h"
 #include "convert/progress.h"
 #include "messages.h"
 #include "reader/reader.h"
-#include "unwind/diagnosis.h"
-#include "unwind/sample_ledger.h"
 
 struct job {
     struct settings settings;

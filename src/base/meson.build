@@ -5,7 +5,6 @@ sources += files(
     'demangle.c',
     'error.c',
     'input.c',
-    'ledger.c',
     'links.c',
     'location.c',
     'mapped_file.c',
@@ -18,6 +17,7 @@ sources += files(
     'str.c',
     'table.c',
     'threads.c',
+    'trie.c',
 )
 
 # Only the demanglers are taken from this archive. debian/copyright has their licence.

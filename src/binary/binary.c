@@ -1,8 +1,8 @@
 #include "binary/binary.h"
 
-#include "binary/body.h"
-#include "binary/debug_file.h"
-#include "binary/module.h"
+#include "binary/dwarf/body.h"
+#include "binary/elf/debug_file.h"
+#include "binary/elf/module.h"
 
 enum { PAGE_SIZE = 4096 };
 

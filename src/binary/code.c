@@ -2,25 +2,25 @@
 
 #include "base/cursor.h"
 
-static bool stretch_before(const struct pg_stretch *a, const struct pg_stretch *b, const void *context)
+static bool stretch_before(const struct pg_symbol_range *a, const struct pg_symbol_range *b, const void *context)
 {
     (void)context;
     return a->start < b->start;
 }
 
-PG_DEFINE_SORT(sort_stretches, struct pg_stretch, stretch_before)
+PG_DEFINE_SORT(sort_stretches, struct pg_symbol_range, stretch_before)
 
-static void add_stretch(struct pg_code *code, struct pg_stretch section, uint32_t start, uint32_t end)
+static void add_stretch(struct pg_code *code, struct pg_symbol_range section, uint32_t start, uint32_t end)
 {
     if (start < end)
-        pg_vec_push(&code->stretches,
-                    (struct pg_stretch){start, end, pg_str_from(section.bytes, start - section.start)});
+        pg_vec_push(&code->ranges,
+                    (struct pg_symbol_range){start, end, pg_str_from(section.bytes, start - section.start)});
 }
 
 /* As in llvm-profgen, what precedes a section's first symbol is not code, unless the symbols were stripped. */
-static void add_section(struct pg_code *code, struct pg_stretch section, const struct pg_symbols *symbols)
+static void add_section(struct pg_code *code, struct pg_symbol_range section, const struct pg_symbols *symbols)
 {
-    struct pg_symbol_run run = pg_symbols_within(symbols, section.start, section.end);
+    struct pg_symbol_slice run = pg_symbols_within(symbols, section.start, section.end);
     uint32_t start = symbols->complete ? section.end : section.start;
     PG_EACH (symbol, &run) {
         add_stretch(code, section, start, symbol->pc);
@@ -32,22 +32,22 @@ static void add_section(struct pg_code *code, struct pg_stretch section, const s
 void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct pg_symbols *symbols, struct pg_text text)
 {
     *code = (struct pg_code){.size = text.size, .marks = pg_sparse_alloc(text.size), .removed_callee = PG_EXTERNAL};
-    PG_AUTO_FREE PG_VEC(struct pg_stretch) sections = {0};
+    PG_AUTO_FREE PG_VEC(struct pg_symbol_range) sections = {0};
     PG_EACH (section, &elf->sections) {
         uint32_t pc = pg_text_pc(text, section->address);
         bool stubs = pg_str_is(section->name, ".plt") || (!symbols->complete && pg_str_starts(section->name, ".plt"));
         if (pg_section_is_code(section) && !stubs && pc != PG_EXTERNAL && section->bytes.size <= text.size - pc)
-            pg_vec_push(&sections, (struct pg_stretch){pc, pc + (uint32_t)section->bytes.size, section->bytes});
+            pg_vec_push(&sections, (struct pg_symbol_range){pc, pc + (uint32_t)section->bytes.size, section->bytes});
     }
     sort_stretches(sections.items, sections.count, NULL);
     PG_EACH (section, &sections)
-        if (!code->stretches.count || pg_vec_last(&code->stretches).end <= section->start)
+        if (!code->ranges.count || pg_vec_last(&code->ranges).end <= section->start)
             add_section(code, *section, symbols);
 }
 
 void pg_code_deinit(struct pg_code *code)
 {
-    free(code->stretches.items);
+    free(code->ranges.items);
     pg_table_deinit(&code->removed_call_ends);
     pg_sparse_free((void *)code->marks, code->size);
 }
@@ -56,12 +56,12 @@ void pg_code_deinit(struct pg_code *code)
 static size_t find_stretch(const struct pg_code *code, uint32_t pc)
 {
     size_t at;
-    PG_PARTITION(at, code->stretches.count, code->stretches.items[at].end <= pc);
+    PG_PARTITION(at, code->ranges.count, code->ranges.items[at].end <= pc);
     return at;
 }
 
 /* Threads that race here store the same values. */
-static void decode_stretch(const struct pg_code *code, const struct pg_stretch *stretch)
+static void decode_stretch(const struct pg_code *code, const struct pg_symbol_range *stretch)
 {
     _Atomic(uint8_t) *marks = code->marks;
     for (uint32_t pc = stretch->start, end = stretch->end; pc < end;) {
@@ -77,8 +77,8 @@ static void decode_stretch(const struct pg_code *code, const struct pg_stretch *
 uint8_t pg_code_decode_at(const struct pg_code *code, uint32_t pc)
 {
     size_t at = find_stretch(code, pc);
-    if (at < code->stretches.count && code->stretches.items[at].start <= pc)
-        decode_stretch(code, &code->stretches.items[at]);
+    if (at < code->ranges.count && code->ranges.items[at].start <= pc)
+        decode_stretch(code, &code->ranges.items[at]);
     else
         atomic_store_explicit(&code->marks[pc], PG_MARK_OUTSIDE, memory_order_relaxed);
     return atomic_load_explicit(&code->marks[pc], memory_order_relaxed);
@@ -92,9 +92,9 @@ uint32_t pg_code_search(const struct pg_code *code, uint32_t pc)
             continue;
         }
         size_t at = find_stretch(code, pc);
-        if (at == code->stretches.count)
+        if (at == code->ranges.count)
             return PG_EXTERNAL;
-        pc = code->stretches.items[at].start;
+        pc = code->ranges.items[at].start;
     }
     return pc;
 }
@@ -112,7 +112,7 @@ uint32_t pg_code_previous(const struct pg_code *code, uint32_t pc)
             return pc;
         if (mark == PG_MARK_OUTSIDE) {
             size_t at = find_stretch(code, pc);
-            pc = at ? code->stretches.items[at - 1].end : 0;
+            pc = at ? code->ranges.items[at - 1].end : 0;
         }
     }
     return PG_EXTERNAL;
@@ -142,7 +142,7 @@ bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t 
 
 static struct pg_str instruction_at(const struct pg_code *code, uint32_t pc)
 {
-    const struct pg_stretch *stretch = &code->stretches.items[find_stretch(code, pc)];
+    const struct pg_symbol_range *stretch = &code->ranges.items[find_stretch(code, pc)];
     return (struct pg_str){stretch->bytes.data + (pc - stretch->start), pg_code_size(code, pc)};
 }
 

@@ -6,20 +6,20 @@
 #include <stdatomic.h>
 
 #include "base/table.h"
-#include "binary/symbols.h"
+#include "binary/elf/symbols.h"
 #include "binary/x86.h"
 
 /* One byte for each pc: an instruction's flow and size, or one of these. */
 enum { PG_MARK_UNKNOWN = 0, PG_MARK_INSIDE = 1, PG_MARK_OUTSIDE = 2, PG_MARK_FLOW_SHIFT = 4 };
 
-struct pg_stretch {
+struct pg_symbol_range {
     uint32_t start, end;
     struct pg_str bytes; /* from start to the end of the section */
 };
 
 struct pg_code {
     uint32_t size;
-    PG_VEC(struct pg_stretch) stretches;
+    PG_VEC(struct pg_symbol_range) ranges;
     _Atomic(uint8_t) *marks;
 
     /* Calls that are NOPs at run time: those of this function, unless it is PG_EXTERNAL, and those that end at these

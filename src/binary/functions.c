@@ -1,11 +1,12 @@
 #include "binary/functions.h"
 
-#include "binary/debug.h"
+#include "binary/dwarf/debug.h"
 #include "binary/unit_choice.h"
 
-typedef PG_VEC(struct pg_part) claims;
+typedef PG_VEC(struct pg_function_range) claims;
 
-static struct pg_part claim(struct pg_functions *functions, struct pg_str text, struct pg_range range, claims *all)
+static struct pg_function_range claim(struct pg_functions *functions, struct pg_str text, struct pg_range range,
+                                      claims *all)
 {
     uint32_t name = pg_names_intern(functions->names, text);
     pg_vec_extend(&functions->by_name, name + (size_t)1);
@@ -13,43 +14,43 @@ static struct pg_part claim(struct pg_functions *functions, struct pg_str text, 
         pg_vec_push(&functions->all, (struct pg_function){.name = name});
         functions->by_name.items[name] = (uint32_t)functions->all.count;
     }
-    struct pg_part part = {range, functions->by_name.items[name] - 1};
+    struct pg_function_range part = {range, functions->by_name.items[name] - 1};
     functions->all.items[part.function].range_count++;
     pg_vec_push(all, part);
     return part;
 }
 
-static bool part_before(const struct pg_part *a, const struct pg_part *b, const void *context)
+static bool part_before(const struct pg_function_range *a, const struct pg_function_range *b, const void *context)
 {
     (void)context;
     return a->range.start < b->range.start;
 }
 
-PG_DEFINE_SORT(sort_parts, struct pg_part, part_before)
+PG_DEFINE_SORT(sort_parts, struct pg_function_range, part_before)
 
 static void list_parts(struct pg_functions *functions, const claims *all)
 {
-    functions->parts.count = 0;
-    pg_vec_append(&functions->parts, all->items, all->count);
-    sort_parts(functions->parts.items, functions->parts.count, NULL);
+    functions->by_start.count = 0;
+    pg_vec_append(&functions->by_start, all->items, all->count);
+    sort_parts(functions->by_start.items, functions->by_start.count, NULL);
     size_t kept = 0;
-    PG_EACH (part, &functions->parts)
-        if (!kept || functions->parts.items[kept - 1].range.start != part->range.start)
-            functions->parts.items[kept++] = *part;
-    functions->parts.count = kept;
+    PG_EACH (part, &functions->by_start)
+        if (!kept || functions->by_start.items[kept - 1].range.start != part->range.start)
+            functions->by_start.items[kept++] = *part;
+    functions->by_start.count = kept;
 }
 
 static void add_symbols(struct pg_functions *functions, const bool *chosen, claims *all)
 {
     const struct pg_symbols *symbols = &functions->binary->symbols;
     const struct pg_debug *debug = functions->binary->debug;
-    struct pg_part added = {0};
+    struct pg_function_range added = {0};
     PG_EACH (symbol, &symbols->all) {
         const struct pg_source_unit *unit = pg_debug_unit_at(debug, symbol->pc);
         if (!symbol->is_function || !symbol->size || (unit && !chosen[unit - debug->units.items]))
             continue;
         struct pg_str name = pg_name_of_origin(pg_symbol_name(symbols, symbol));
-        const struct pg_part *part = pg_functions_part_at(functions, symbol->pc);
+        const struct pg_function_range *part = pg_functions_range_at(functions, symbol->pc);
         if (!part && symbol->pc < added.range.end)
             part = &added;
         if (!part) {
@@ -89,9 +90,9 @@ struct pg_error *pg_functions_load(struct pg_functions *functions, struct pg_bin
     PG_AUTO_FREE claims all = {0};
     PG_EACH (unit, &binary->debug->units)
         if (chosen[unit - binary->debug->units.items])
-            PG_EACH (extent, &unit->extents)
-                if (extent->name.size)
-                    claim(functions, extent->name, extent->range, &all);
+            PG_EACH (subprogram, &unit->subprograms)
+                if (subprogram->name.size)
+                    claim(functions, subprogram->name, subprogram->range, &all);
     list_parts(functions, &all);
     if (options->from_symbols) {
         add_symbols(functions, chosen, &all);
@@ -110,30 +111,30 @@ void pg_functions_deinit(struct pg_functions *functions)
 {
     free(functions->all.items);
     free(functions->ranges.items);
-    free(functions->parts.items);
+    free(functions->by_start.items);
     free(functions->by_name.items);
     free(functions->aliases.items);
 }
 
-const struct pg_part *pg_functions_part_at(const struct pg_functions *functions, uint32_t pc)
+const struct pg_function_range *pg_functions_range_at(const struct pg_functions *functions, uint32_t pc)
 {
-    const struct pg_part *parts = functions->parts.items;
+    const struct pg_function_range *parts = functions->by_start.items;
     size_t after;
-    PG_PARTITION(after, functions->parts.count, parts[after].range.start <= pc);
+    PG_PARTITION(after, functions->by_start.count, parts[after].range.start <= pc);
     return after && pc < parts[after - 1].range.end ? &parts[after - 1] : NULL;
 }
 
-const struct pg_part *pg_functions_part_near(const struct pg_functions *functions, const struct pg_part *last,
-                                             uint32_t pc)
+const struct pg_function_range *pg_functions_range_near(const struct pg_functions *functions,
+                                                        const struct pg_function_range *last, uint32_t pc)
 {
     bool inside = last && pc >= last->range.start && pc < last->range.end &&
-                  (last == &pg_vec_last(&functions->parts) || pc < last[1].range.start);
-    return inside ? last : pg_functions_part_at(functions, pc);
+                  (last == &pg_vec_last(&functions->by_start) || pc < last[1].range.start);
+    return inside ? last : pg_functions_range_at(functions, pc);
 }
 
 struct pg_function *pg_functions_at(const struct pg_functions *functions, uint32_t pc)
 {
-    const struct pg_part *part = pg_functions_part_at(functions, pc);
+    const struct pg_function_range *part = pg_functions_range_at(functions, pc);
     return part ? &functions->all.items[part->function] : NULL;
 }
 
@@ -145,12 +146,12 @@ struct pg_function *pg_functions_named(const struct pg_functions *functions, uin
 
 struct pg_function *pg_functions_entered_at(const struct pg_functions *functions, uint32_t pc, bool clones_too)
 {
-    const struct pg_part *part = pg_functions_part_at(functions, pc);
+    const struct pg_function_range *part = pg_functions_range_at(functions, pc);
     if (!part || part->range.start != pc)
         return NULL;
     struct pg_function *function = &functions->all.items[part->function];
     const struct pg_symbols *symbols = &functions->binary->symbols;
-    struct pg_symbol_run run = pg_symbols_within(symbols, part->range.start, part->range.end);
+    struct pg_symbol_slice run = pg_symbols_within(symbols, part->range.start, part->range.end);
     PG_EACH (symbol, &run) {
         struct pg_str name = pg_symbol_name(symbols, symbol);
         if (function->naming != PG_NAMED_BY_DWARF || (clones_too && !pg_str_find(name, ".cold")) ||

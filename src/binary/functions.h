@@ -15,7 +15,7 @@ struct pg_function {
 };
 
 /* The first claim on a start address. */
-struct pg_part {
+struct pg_function_range {
     struct pg_range range;
     uint32_t function;
 };
@@ -25,9 +25,9 @@ struct pg_functions {
     struct pg_names *names;
     PG_VEC(struct pg_function) all;
     pg_ranges ranges;
-    PG_VEC(struct pg_part) parts; /* by start */
-    pg_u32s by_name;              /* index plus one */
-    pg_keyeds aliases;            /* a function, and the GUID of another name that its symbols give it */
+    PG_VEC(struct pg_function_range) by_start; /* by start */
+    pg_u32s by_name;                           /* index plus one */
+    pg_keyeds aliases;                         /* a function, and the GUID of another name that its symbols give it */
 };
 
 struct pg_function_options {
@@ -43,10 +43,10 @@ struct pg_error *pg_functions_load(struct pg_functions *functions, struct pg_bin
 void pg_functions_deinit(struct pg_functions *functions);
 
 /* These give NULL if there is none. */
-const struct pg_part *pg_functions_part_at(const struct pg_functions *functions, uint32_t pc);
+const struct pg_function_range *pg_functions_range_at(const struct pg_functions *functions, uint32_t pc);
 /* The same, but quick if pc lies in `last`, which may be NULL. */
-const struct pg_part *pg_functions_part_near(const struct pg_functions *functions, const struct pg_part *last,
-                                             uint32_t pc);
+const struct pg_function_range *pg_functions_range_near(const struct pg_functions *functions,
+                                                        const struct pg_function_range *last, uint32_t pc);
 
 struct pg_function *pg_functions_at(const struct pg_functions *functions, uint32_t pc);
 struct pg_function *pg_functions_named(const struct pg_functions *functions, uint32_t name);
@@ -55,13 +55,13 @@ struct pg_function *pg_functions_named(const struct pg_functions *functions, uin
  * llvm-profgen takes GCC's specialised clones for cold parts too; `clones_too` does not. */
 struct pg_function *pg_functions_entered_at(const struct pg_functions *functions, uint32_t pc, bool clones_too);
 
-struct pg_range_run {
+struct pg_range_slice {
     const struct pg_range *items;
     size_t count;
 };
 
-static inline struct pg_range_run pg_function_ranges(const struct pg_functions *functions,
-                                                     const struct pg_function *function)
+static inline struct pg_range_slice pg_ranges_of_function(const struct pg_functions *functions,
+                                                          const struct pg_function *function)
 {
-    return (struct pg_range_run){functions->ranges.items + function->first_range, function->range_count};
+    return (struct pg_range_slice){functions->ranges.items + function->first_range, function->range_count};
 }

@@ -35,9 +35,9 @@ static void list_wanted(struct decoder *decoder, const struct pg_functions *func
             continue;
         uint64_t guid = pg_names_guid(functions->names, function->name);
         pg_table_put(&decoder->wanted, guid, 0, 1);
-        struct pg_range_run ranges = pg_function_ranges(functions, function);
+        struct pg_range_slice ranges = pg_ranges_of_function(functions, function);
         PG_EACH (range, &ranges) {
-            struct pg_symbol_run run = pg_symbols_within(symbols, range->start, range->start + 1);
+            struct pg_symbol_slice run = pg_symbols_within(symbols, range->start, range->start + 1);
             PG_EACH (symbol, &run) {
                 struct pg_str name = pg_symbol_name(symbols, symbol);
                 bool same = pg_str_equal(name, pg_names_text(functions->names, function->name));

@@ -2,7 +2,7 @@
 
 #include "base/names.h"
 #include "base/threads.h"
-#include "binary/debug.h"
+#include "binary/dwarf/debug.h"
 
 enum { SYMBOLS_PER_TASK = 8192 };
 
@@ -95,20 +95,20 @@ static struct pg_error *want_sampled_stems(struct choice *choice, const pg_u32s 
     PG_EACH (pc, pcs) {
         if (*pc < done)
             continue;
-        struct pg_extent *extent;
-        PG_TRY(pg_debug_extent_at(choice->binary->debug, *pc, &extent));
+        struct pg_subprogram_range *subprogram;
+        PG_TRY(pg_debug_subprogram_at(choice->binary->debug, *pc, &subprogram));
         size_t after;
         PG_PARTITION(after, symbols->all.count, symbols->all.items[after].pc <= *pc);
         uint32_t start = after ? symbols->all.items[after - 1].pc : 0;
-        struct pg_symbol_run run = pg_symbols_within(symbols, extent ? extent->range.start : start, *pc + 1);
-        bool named = !extent;
+        struct pg_symbol_slice run = pg_symbols_within(symbols, subprogram ? subprogram->range.start : start, *pc + 1);
+        bool named = !subprogram;
         PG_EACH (symbol, &run) {
             struct pg_str stem = stem_of(pg_symbol_name(symbols, symbol));
             want_stem(choice, stem);
-            named = named || pg_str_equal(stem, stem_of(extent->name));
+            named = named || pg_str_equal(stem, stem_of(subprogram->name));
         }
         *trusted &= named;
-        done = extent ? extent->range.end : *pc + 1;
+        done = subprogram ? subprogram->range.end : *pc + 1;
     }
     return NULL;
 }

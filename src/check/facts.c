@@ -1,8 +1,8 @@
 #include "check/facts.h"
 
 #include "base/threads.h"
-#include "binary/body.h"
 #include "binary/discriminator.h"
+#include "binary/dwarf/body.h"
 #include "binary/probes.h"
 
 /* Keys of `places` beside real callees and places. */
@@ -112,7 +112,7 @@ static uint32_t callee_at(struct loader *loader, uint32_t pc)
         return flow == PG_FLOW_INDIRECT_JUMP ? ANY_CALLEE : 0;
     uint32_t target = flow == PG_FLOW_CALL ? pg_code_call_target(&loader->binary->code, pc)
                                            : pg_code_jump_target(&loader->binary->code, pc);
-    const struct pg_part *part = pg_functions_part_at(&loader->functions, target);
+    const struct pg_function_range *part = pg_functions_range_at(&loader->functions, target);
     if (!part)
         return ANY_CALLEE;
     uint32_t name = loader->functions.all.items[part->function].name;
@@ -144,17 +144,17 @@ static struct pg_error *read_body(void *context, size_t index)
 {
     const struct loader *loader = context;
     const struct pg_body *body;
-    return pg_body_at(loader->binary->debug, loader->functions.parts.items[index].range.start, &body);
+    return pg_body_at(loader->binary->debug, loader->functions.by_start.items[index].range.start, &body);
 }
 
 static struct pg_error *note_code(struct loader *loader)
 {
     struct pg_function_options all = {.all = true, .threads = loader->options->threads};
     PG_TRY(pg_functions_load(&loader->functions, loader->binary, &loader->names, &all));
-    PG_TRY(pg_parallel(all.threads, loader->functions.parts.count, read_body, loader));
+    PG_TRY(pg_parallel(all.threads, loader->functions.by_start.count, read_body, loader));
     PG_EACH (function, &loader->functions.all)
         note_function(loader, pg_names_text(&loader->names, function->name));
-    PG_EACH (part, &loader->functions.parts) {
+    PG_EACH (part, &loader->functions.by_start) {
         const struct pg_body *body;
         PG_TRY(pg_body_at(loader->binary->debug, part->range.start, &body));
         if (body)

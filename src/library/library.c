@@ -4,12 +4,12 @@
 #pragma GCC visibility pop
 
 #include "base/threads.h"
-#include "profgen/verdict.h"
+#include "collect/diagnosis.h"
+#include "collect/sample_ledger.h"
+#include "convert/verdict.h"
 #include "profile/density.h"
 #include "profile/merge.h"
 #include "reader/reader.h"
-#include "unwind/diagnosis.h"
-#include "unwind/sample_ledger.h"
 #include "writer/writer.h"
 
 struct profgen_profile {

@@ -1,7 +1,7 @@
 #include "memprof/symbolizer.h"
 
 #include "base/names.h"
-#include "binary/debug.h"
+#include "binary/dwarf/debug.h"
 
 enum { NOWHERE = 1 }; /* the first location, which is empty */
 

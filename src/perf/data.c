@@ -185,7 +185,7 @@ static struct pg_error *parse(void *context, struct pg_chunk *chunk)
     for (struct pg_record record; pg_record_cut(&rest, &record);)
         if (!parse_record(data, &record, chunk))
             return pg_data_damaged(data->name, record.type == PERF_RECORD_SAMPLE ? "a sample" : "a record",
-                                   chunk->offset + chunk->bytes.count - rest.size - record.extent);
+                                   chunk->offset + chunk->bytes.count - rest.size - record.subprogram);
     return NULL;
 }
 

@@ -38,7 +38,7 @@ struct pg_record {
     uint32_t type;
     uint16_t misc;
     struct pg_str body;
-    uint64_t extent; /* with the header, and the trace data that follows some records */
+    uint64_t subprogram; /* with the header, and the trace data that follows some records */
 };
 
 /* The record that the bytes start with. False if they end before its body does, or its size is impossible. */
@@ -55,7 +55,7 @@ static inline bool pg_record_peek(struct pg_str bytes, struct pg_record *ret)
     if (header.type == PG_RECORD_AUXTRACE || header.type == PG_RECORD_TRACING_DATA) {
         struct pg_cursor in = pg_cursor_at(ret->body, 0);
         uint64_t trace = pg_cursor_fixed(&in, header.type == PG_RECORD_AUXTRACE ? 8 : 4);
-        ret->extent += PG_MIN(trace, INT64_MAX);
+        ret->subprogram += PG_MIN(trace, INT64_MAX);
     }
     return true;
 }
@@ -63,9 +63,9 @@ static inline bool pg_record_peek(struct pg_str bytes, struct pg_record *ret)
 /* Removes a record that is all there. */
 static inline bool pg_record_cut(struct pg_str *bytes, struct pg_record *ret)
 {
-    if (!pg_record_peek(*bytes, ret) || ret->extent > bytes->size)
+    if (!pg_record_peek(*bytes, ret) || ret->subprogram > bytes->size)
         return false;
-    *bytes = pg_str_from(*bytes, ret->extent);
+    *bytes = pg_str_from(*bytes, ret->subprogram);
     return true;
 }
 

@@ -36,8 +36,8 @@ static struct pg_error *pass_obstacle(struct pg_records *records, const pg_buffe
     *ret = !has_trace && out->count < PG_MIN(left, LONGEST_RECORD);
     if (*ret)
         return NULL;
-    records->cut |= !has_trace || record.extent > left;
-    records->position += has_trace ? PG_MIN(record.extent, left) : left;
+    records->cut |= !has_trace || record.subprogram > left;
+    records->position += has_trace ? PG_MIN(record.subprogram, left) : left;
     return NULL;
 }
 

@@ -17,7 +17,7 @@ static void count_call(struct pg_generator *generator, struct pg_node *node, pg_
     pg_count_add(pg_node_call(generator->profile, node, pg_base_location(&generator->frames, location), callee), count);
 }
 
-static struct pg_place source_of_branch(struct pg_generator *generator, const struct pg_span *branch)
+static struct pg_place source_of_branch(struct pg_generator *generator, const struct pg_counter *branch)
 {
     return branch->from == PG_EXTERNAL ? (struct pg_place){0} : pg_source_at(&generator->sources, branch->from).place;
 }
@@ -32,7 +32,7 @@ static void count_head(struct pg_generator *generator, struct pg_node *caller, p
 
 void pg_count_flat_lines(struct pg_generator *generator)
 {
-    PG_EACH (range, &generator->counters.ranges.settled)
+    PG_EACH (range, &generator->counters.ranges.summed)
         pg_generator_account_lines(generator, range, true);
     struct pg_node_map map = {generator->profile, &generator->frames, &generator->frames.inline_stacks, true, {0}};
     struct pg_place last = {0};
@@ -50,7 +50,7 @@ void pg_count_flat_lines(struct pg_generator *generator)
             count_line(generator, node, piece.place.location, run->count);
         }
     }
-    struct pg_spans branches = pg_tally_of(&generator->counters.branches, 0);
+    struct pg_counter_slice branches = pg_counters_in(&generator->counters.branches, 0);
     PG_EACH (branch, &branches) {
         uint32_t callee = pg_generator_callee(generator, branch->to);
         if (!callee)
@@ -65,7 +65,7 @@ void pg_count_flat_lines(struct pg_generator *generator)
     pg_flat_profile_total(generator->profile, generator->options->update_totals);
 }
 
-static void count_context_ranges(struct pg_generator *generator, struct pg_node *node, struct pg_spans ranges)
+static void count_context_ranges(struct pg_generator *generator, struct pg_node *node, struct pg_counter_slice ranges)
 {
     pg_coverage_sum(&generator->coverage, ranges);
     PG_EACH (run, &generator->coverage.runs) {
@@ -80,7 +80,8 @@ static void count_context_ranges(struct pg_generator *generator, struct pg_node 
     }
 }
 
-static void count_context_branches(struct pg_generator *generator, struct pg_node *node, struct pg_spans branches)
+static void count_context_branches(struct pg_generator *generator, struct pg_node *node,
+                                   struct pg_counter_slice branches)
 {
     PG_EACH (branch, &branches) {
         struct pg_place place = node->parent ? source_of_branch(generator, branch) : (struct pg_place){0};
@@ -121,15 +122,15 @@ void pg_count_context_lines(struct pg_generator *generator)
 {
     const struct pg_counters *counters = &generator->counters;
     struct pg_node_map map = {generator->profile, &generator->frames, &counters->contexts, false, {0}};
-    count_context_branches(generator, &generator->profile->root, pg_tally_of(&counters->branches, 0));
+    count_context_branches(generator, &generator->profile->root, pg_counters_in(&counters->branches, 0));
     for (size_t context = 1; context < counters->contexts.nodes.count; context++) {
         if (!pg_counters_used(counters, context))
             continue;
         struct pg_trie_node last = counters->contexts.nodes.items[context];
         struct pg_node *node = pg_node_below(&map, last.parent, generator->frames.all.items[last.label].name);
         node->has_samples = true;
-        count_context_ranges(generator, node, pg_tally_of(&counters->ranges, context));
-        count_context_branches(generator, node, pg_tally_of(&counters->branches, context));
+        count_context_ranges(generator, node, pg_counters_in(&counters->ranges, context));
+        count_context_branches(generator, node, pg_counters_in(&counters->branches, context));
     }
     free((void *)map.nodes.items);
     infer_calls(generator, &generator->profile->root);

@@ -35,12 +35,12 @@ static void account_ranges(struct pg_generator *generator)
 {
     const struct pg_functions *functions = &generator->functions;
     PG_AUTO_FREE bool *has_probes = pg_alloc(functions->all.count, sizeof *has_probes);
-    PG_EACH (part, &functions->parts)
+    PG_EACH (part, &functions->by_start)
         if (probe_before(&generator->probes, pg_probes_from(&generator->probes, part->range.start), part->range.end))
             has_probes[part->function] = true;
-    const struct pg_part *part = NULL;
-    PG_EACH (range, &generator->counters.ranges.settled) {
-        part = pg_functions_part_near(functions, part, range->from);
+    const struct pg_function_range *part = NULL;
+    PG_EACH (range, &generator->counters.ranges.summed) {
+        part = pg_functions_range_near(functions, part, range->from);
         if (part && has_probes[part->function])
             pg_count_add(&generator->ledgers.ranges.kept, range->count);
         else
@@ -65,7 +65,7 @@ void pg_count_flat_probes(struct pg_generator *generator)
             pg_count_add(&node->head, probe->index == ENTRY_PROBE ? run->count : 0);
         }
     }
-    struct pg_spans branches = pg_tally_of(&generator->counters.branches, 0);
+    struct pg_counter_slice branches = pg_counters_in(&generator->counters.branches, 0);
     PG_EACH (branch, &branches) {
         const struct pg_probe *probe = pg_probes_call_at(probes, branch->from);
         uint32_t callee = probe ? pg_generator_callee(generator, branch->to) : 0;
@@ -102,7 +102,7 @@ struct counting {
     uint32_t call;
     size_t frame_count;
     uint32_t tail_path;
-    const struct pg_part *part;
+    const struct pg_function_range *part;
     bool begun;
 };
 
@@ -134,7 +134,7 @@ static uint32_t tail_path_to(struct counting *counting, uint32_t pc)
     const struct pg_functions *functions = &counting->generator->functions;
     if (counting->call == PG_EXTERNAL || !counting->tails.jumps.count)
         return 0;
-    const struct pg_part *part = counting->part = pg_functions_part_near(functions, counting->part, pc);
+    const struct pg_function_range *part = counting->part = pg_functions_range_near(functions, counting->part, pc);
     return part ? pg_tail_calls_between(&counting->tails, counting->call, &functions->all.items[part->function]) : 0;
 }
 
@@ -221,14 +221,14 @@ static void count_stack(struct counting *counting, uint32_t stack)
     struct pg_generator *generator = counting->generator;
     const struct pg_probes *probes = &generator->probes;
     counting->begun = false;
-    pg_coverage_sum(&generator->coverage, pg_tally_of(&generator->counters.ranges, stack));
+    pg_coverage_sum(&generator->coverage, pg_counters_in(&generator->counters.ranges, stack));
     PG_EACH (run, &generator->coverage.runs) {
         const struct pg_probe *probe;
         for (size_t at = pg_probes_from(probes, run->start); (probe = probe_before(probes, at, run->end)); at++)
             if (probe->type == PG_PROBE_BLOCK && run->count)
                 count_block(counting, probe, run->count);
     }
-    struct pg_spans branches = pg_tally_of(&generator->counters.branches, stack);
+    struct pg_counter_slice branches = pg_counters_in(&generator->counters.branches, stack);
     PG_EACH (branch, &branches) {
         const struct pg_probe *probe = pg_probes_call_at(probes, branch->from);
         if (!probe)

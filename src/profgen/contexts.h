@@ -1,7 +1,7 @@
 /* Contexts of named frames: the frames of the calls on a stack, then an inline stack, shortened. */
 #pragma once
 
-#include "profgen/frames.h"
+#include "counters/frames.h"
 #include "profgen/recursion.h"
 #include "profile/profile.h"
 

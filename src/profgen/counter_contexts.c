@@ -20,7 +20,7 @@ static void shorten_calls(struct pg_generator *generator)
     counters->contexts = (struct pg_trie){0};
     PG_AUTO_FREE uint32_t *ids = pg_alloc(pg_trie_size(&whole), sizeof *ids);
     PG_AUTO_FREE pg_u32s calls = {0};
-    struct pg_tally *tallies[] = {&counters->ranges, &counters->branches};
+    struct pg_counter_set *tallies[] = {&counters->ranges, &counters->branches};
     for (size_t i = 0; i < PG_LENGTH(tallies); i++) {
         PG_EACH (entry, &tallies[i]->added) {
             if (!ids[entry->context]) {
@@ -50,7 +50,7 @@ static uint32_t context_at(struct namer *namer, struct pg_place place)
 }
 
 /* A piece ends where the inlined callers change, and has the context of its first instruction. */
-static void split_range(struct namer *namer, const struct pg_span *range)
+static void split_range(struct namer *namer, const struct pg_counter *range)
 {
     struct pg_sources *sources = &namer->generator->sources;
     const struct pg_code *code = &namer->generator->binary->code;
@@ -65,7 +65,7 @@ static void split_range(struct namer *namer, const struct pg_span *range)
         }
         uint32_t last = next > range->to ? range->to : pg_code_previous(code, next);
         uint32_t context = context_at(namer, first.place);
-        pg_tally_add(&namer->named.ranges, context, start, last, range->count);
+        pg_counter_add(&namer->named.ranges, context, start, last, range->count);
         if (start == range->from)
             pg_generator_account_lines(namer->generator, range, context);
     }
@@ -74,8 +74,8 @@ static void split_range(struct namer *namer, const struct pg_span *range)
 static void name_stack(struct namer *namer, uint32_t stack)
 {
     struct pg_generator *generator = namer->generator;
-    struct pg_spans ranges = pg_tally_of(&generator->counters.ranges, stack);
-    struct pg_spans branches = pg_tally_of(&generator->counters.branches, stack);
+    struct pg_counter_slice ranges = pg_counters_in(&generator->counters.ranges, stack);
+    struct pg_counter_slice branches = pg_counters_in(&generator->counters.branches, stack);
     pg_context_begin(&namer->builder);
     namer->last_place = (struct pg_place){0};
     PG_EACH (range, &ranges)
@@ -83,7 +83,7 @@ static void name_stack(struct namer *namer, uint32_t stack)
     PG_EACH (branch, &branches) {
         uint32_t context =
             branch->from == PG_EXTERNAL ? 0 : context_at(namer, pg_source_at(&generator->sources, branch->from).place);
-        pg_tally_add(&namer->named.branches, context, branch->from, branch->to, branch->count);
+        pg_counter_add(&namer->named.branches, context, branch->from, branch->to, branch->count);
     }
 }
 
@@ -137,7 +137,7 @@ static void account_named_ranges(struct pg_generator *generator)
 {
     const struct pg_counters *counters = &generator->counters;
     for (size_t i = 0; counters->kind == PG_CONTEXTS_OF_FRAMES && i < pg_trie_size(&counters->contexts); i++) {
-        struct pg_spans ranges = pg_tally_of(&counters->ranges, i);
+        struct pg_counter_slice ranges = pg_counters_in(&counters->ranges, i);
         PG_EACH (range, &ranges)
             pg_generator_account_lines(generator, range, i);
     }
@@ -148,7 +148,7 @@ struct pg_error *pg_generator_settle(struct pg_generator *generator)
     bool of_calls = generator->counters.kind == PG_CONTEXTS_OF_CALLS;
     if (of_calls && generator->by_probes && !generator->shortened)
         shorten_calls(generator);
-    PG_TRY(pg_counters_settle(&generator->counters, generator->options->threads));
+    PG_TRY(pg_counters_sum(&generator->counters, generator->options->threads));
     if (generator->by_probes || !generator->binary->debug_elf)
         return NULL;
     if (!of_calls) {
@@ -157,5 +157,5 @@ struct pg_error *pg_generator_settle(struct pg_generator *generator)
     }
     name_contexts(generator);
     PG_TRY(pg_generator_take_error(generator));
-    return pg_counters_settle(&generator->counters, generator->options->threads);
+    return pg_counters_sum(&generator->counters, generator->options->threads);
 }

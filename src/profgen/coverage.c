@@ -1,6 +1,6 @@
 #include "profgen/coverage.h"
 
-void pg_coverage_sum(struct pg_coverage *coverage, struct pg_spans ranges)
+void pg_coverage_sum(struct pg_coverage *coverage, struct pg_counter_slice ranges)
 {
     PG_EACH (range, &ranges)
         pg_coverage_add(coverage, range->from, range->to + 1, range->count);

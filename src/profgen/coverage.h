@@ -1,7 +1,7 @@
 /* Overlapping ranges as runs of code that each have one count. */
 #pragma once
 
-#include "unwind/counters.h"
+#include "counters/counters.h"
 
 struct pg_run {
     uint32_t start, end; /* the end is not included */
@@ -21,6 +21,6 @@ static inline void pg_coverage_add(struct pg_coverage *coverage, uint32_t start,
 }
 
 /* Replaces the runs with the sum of these ranges and those added since the last call. */
-void pg_coverage_sum(struct pg_coverage *coverage, struct pg_spans ranges);
+void pg_coverage_sum(struct pg_coverage *coverage, struct pg_counter_slice ranges);
 
 void pg_coverage_deinit(struct pg_coverage *coverage);

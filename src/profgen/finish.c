@@ -137,7 +137,7 @@ struct pg_error *pg_generator_finish(struct pg_generator *generator, struct pg_g
     remove_ambiguous(generator);
     stats->ledgers = generator->ledgers;
     if (options->symbol_list)
-        PG_EACH (part, &generator->functions.parts)
+        PG_EACH (part, &generator->functions.by_start)
             pg_vec_push(&profile->symbols, generator->functions.all.items[part->function].name);
     return pg_generator_take_error(generator);
 }

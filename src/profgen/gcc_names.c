@@ -47,11 +47,11 @@ static int likeness(struct pg_str symbol, struct pg_str name)
     return memmem(symbol.data, symbol.size, name.data, name.size) ? 2 : 1;
 }
 
-uint32_t pg_gcc_name_function(struct pg_gcc_namer *namer, const struct pg_extent *extent)
+uint32_t pg_gcc_name_function(struct pg_gcc_namer *namer, const struct pg_subprogram_range *subprogram)
 {
     const struct pg_symbols *symbols = &namer->binary->symbols;
-    struct pg_symbol_run run = pg_symbols_within(symbols, extent->range.start, extent->range.start + 1);
-    struct pg_str name = extent->name;
+    struct pg_symbol_slice run = pg_symbols_within(symbols, subprogram->range.start, subprogram->range.start + 1);
+    struct pg_str name = subprogram->name;
     int best = 0;
     PG_EACH (symbol, &run) {
         struct pg_str text = without_cold_suffix(pg_symbol_name(symbols, symbol));
@@ -59,17 +59,18 @@ uint32_t pg_gcc_name_function(struct pg_gcc_namer *namer, const struct pg_extent
         /* gcc adds a local alias for calls that may not be interposed, and the linker appends symbol versions. */
         pg_str_eat_suffix(&text, ".localalias");
         text = pg_str_cut(&text, "@");
-        if (symbol->is_function && text.size && likeness(text, extent->name) > best) {
-            best = likeness(text, extent->name);
+        if (symbol->is_function && text.size && likeness(text, subprogram->name) > best) {
+            best = likeness(text, subprogram->name);
             name = text;
         }
     }
-    return name.size ? intern(namer, name, extent->unit, extent->entry) : 0;
+    return name.size ? intern(namer, name, subprogram->unit, subprogram->entry) : 0;
 }
 
-uint32_t pg_gcc_name_inlinee(struct pg_gcc_namer *namer, const struct pg_extent *extent, const struct pg_scope *scope)
+uint32_t pg_gcc_name_inlinee(struct pg_gcc_namer *namer, const struct pg_subprogram_range *subprogram,
+                             const struct pg_scope *scope)
 {
-    return intern(namer, scope->function.name, extent->unit, scope->entry);
+    return intern(namer, scope->function.name, subprogram->unit, scope->entry);
 }
 
 /* gcc lists the range that holds a function's entry before any cold part. */
@@ -89,11 +90,11 @@ static uint32_t entry_pc(const struct pg_source_unit *unit, const struct pg_entr
 
 /* gcc declares no line for the functions that it makes up, such as lambdas and OpenMP regions. Its line table has that
  * line in the row that marks their entry. */
-uint32_t pg_gcc_function_line(const struct pg_extent *extent, const struct pg_scope *scope)
+uint32_t pg_gcc_function_line(const struct pg_subprogram_range *subprogram, const struct pg_scope *scope)
 {
     if (scope->function.line)
         return scope->function.line;
-    const struct pg_source_unit *unit = extent->unit;
+    const struct pg_source_unit *unit = subprogram->unit;
     struct pg_walk walk = pg_walk_begin(unit->entries, scope->entry, true);
     struct pg_entry entry;
     if (!pg_walk_next(&walk, &entry))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/binary.h"
-#include "binary/body.h"
+#include "binary/dwarf/body.h"
 #include "profile/profile.h"
 
 /* Set the first three members, and zero the rest. */
@@ -14,14 +14,15 @@ struct pg_gcc_namer {
     struct pg_table file_by_number; /* from a unit and its number for a file, to an id of `files` */
 };
 
-/* The name of the function that an extent belongs to. A clone keeps its suffix, so that it is counted on its own and
+/* The name of the function that a subprogram belongs to. A clone keeps its suffix, so that it is counted on its own and
  * can then be added to its function. A cold part does not. */
-uint32_t pg_gcc_name_function(struct pg_gcc_namer *namer, const struct pg_extent *extent);
+uint32_t pg_gcc_name_function(struct pg_gcc_namer *namer, const struct pg_subprogram_range *subprogram);
 
-/* The name of a call that is inlined into the extent's function. */
-uint32_t pg_gcc_name_inlinee(struct pg_gcc_namer *namer, const struct pg_extent *extent, const struct pg_scope *scope);
+/* The name of a call that is inlined into the subprogram's function. */
+uint32_t pg_gcc_name_inlinee(struct pg_gcc_namer *namer, const struct pg_subprogram_range *subprogram,
+                             const struct pg_scope *scope);
 
-/* The line from which gcc counts the offsets in a scope of the extent's function, or 0 if it cannot be told. */
-uint32_t pg_gcc_function_line(const struct pg_extent *extent, const struct pg_scope *scope);
+/* The line from which gcc counts the offsets in a scope of the subprogram's function, or 0 if it cannot be told. */
+uint32_t pg_gcc_function_line(const struct pg_subprogram_range *subprogram, const struct pg_scope *scope);
 
 void pg_gcc_namer_deinit(struct pg_gcc_namer *namer);

@@ -95,9 +95,9 @@ struct pg_error *pg_generate_from_text(struct pg_binary *binary, const char *con
         PG_TRY(pg_unsymbolized_read(&generator, paths[i], i == 0));
 
         /* So that memory follows the distinct counters, not the number of files. */
-        const struct pg_tally *branches = &generator.counters.branches;
-        if (i + 1 < count && branches->added.count > 2 * branches->settled.count)
-            PG_TRY(pg_counters_settle(&generator.counters, options->threads));
+        const struct pg_counter_set *branches = &generator.counters.branches;
+        if (i + 1 < count && branches->added.count > 2 * branches->summed.count)
+            PG_TRY(pg_counters_sum(&generator.counters, options->threads));
     }
     return generate(&generator, stats);
 }
@@ -126,7 +126,7 @@ struct pg_error *pg_generate_text(struct pg_binary *binary, struct pg_counters *
     /* The text holds every range, even those that a profile would drop. */
     *stats = (struct pg_generate_stats){.ledgers.ranges = generator.ledgers.ranges};
     PG_EACH (entry, &generator.counters.ranges.added)
-        pg_count_add(&stats->ledgers.ranges.kept, entry->span.count);
+        pg_count_add(&stats->ledgers.ranges.kept, entry->counter.count);
     PG_TRY(pg_generator_settle(&generator));
     return pg_unsymbolized_write(&generator, out);
 }

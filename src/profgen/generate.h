@@ -3,10 +3,9 @@
 
 #include "base/buffer.h"
 #include "binary/binary.h"
-#include "binary/producer.h"
-#include "profgen/losses.h"
+#include "binary/dwarf/producer.h"
+#include "counters/counters.h"
 #include "profile/profile.h"
-#include "unwind/counters.h"
 
 struct pg_preinliner_options {
     bool enabled, context_cost, replay, sort_cycles;
@@ -49,7 +48,7 @@ struct pg_generate_stats {
     struct pg_ledgers ledgers;   /* the ledger of samples is left for the caller to fill */
 };
 
-/* These fill an empty profile. The first takes the counters, which are not settled. The second sums files of
+/* These fill an empty profile. The first takes the counters, which are not summed. The second sums files of
  * unsymbolized text. */
 struct pg_error *pg_generate(struct pg_binary *binary, struct pg_counters *counters,
                              const struct pg_generate_options *options, struct pg_profile *profile,

@@ -1,7 +1,7 @@
 #include "profgen/generator.h"
 
 #include "base/threads.h"
-#include "binary/body.h"
+#include "binary/dwarf/body.h"
 
 enum { NO_CALLEE = UINT32_MAX };
 
@@ -48,9 +48,9 @@ static void list_sampled(const struct pg_generator *generator, pg_u32s *ret)
     const struct pg_counters *counters = &generator->counters;
     size_t words = generator->binary->text.size / 64 + 1;
     PG_AUTO_FREE uint64_t *bits = pg_alloc(words, sizeof *bits);
-    PG_EACH (range, &counters->ranges.settled)
+    PG_EACH (range, &counters->ranges.summed)
         mark(bits, range->from);
-    PG_EACH (branch, &counters->branches.settled) {
+    PG_EACH (branch, &counters->branches.summed) {
         mark(bits, branch->from);
         mark(bits, branch->to);
     }
@@ -95,7 +95,7 @@ static void find_owner_callers(struct pg_generator *generator)
 static struct pg_error *read_body(void *context, size_t index)
 {
     const struct pg_functions *functions = context;
-    const struct pg_part *part = &functions->parts.items[index];
+    const struct pg_function_range *part = &functions->by_start.items[index];
     const struct pg_body *body;
     if (functions->all.items[part->function].sampled)
         pg_error_destroy(pg_body_at(functions->binary->debug, part->range.start, &body));
@@ -107,7 +107,7 @@ static void find_producer(struct pg_generator *generator)
 {
     const struct pg_debug *debug = generator->binary->debug;
     PG_AUTO_FREE uint64_t *weights = pg_alloc(debug->units.count, sizeof *weights);
-    PG_EACH (range, &generator->counters.ranges.settled) {
+    PG_EACH (range, &generator->counters.ranges.summed) {
         const struct pg_source_unit *unit = pg_debug_unit_at(debug, range->from);
         if (unit)
             pg_count_add(&weights[unit - debug->units.items], range->count);
@@ -130,7 +130,7 @@ struct pg_error *pg_generator_load(struct pg_generator *generator, bool from_pro
     else
         find_producer(generator);
     if (!generator->by_probes || (generator->profile->kind.contexts && options->preinliner.enabled))
-        PG_TRY(pg_parallel(options->threads, functions->parts.count, read_body, functions));
+        PG_TRY(pg_parallel(options->threads, functions->by_start.count, read_body, functions));
     if (generator->by_probes) {
         PG_TRY(pg_probes_load(&generator->probes, functions));
         find_owner_callers(generator);
@@ -142,7 +142,7 @@ struct pg_error *pg_generator_load(struct pg_generator *generator, bool from_pro
 static uint32_t name_from_probes(const struct pg_generator *generator, const struct pg_function *function)
 {
     const struct pg_probes *probes = &generator->probes;
-    struct pg_range_run ranges = pg_function_ranges(&generator->functions, function);
+    struct pg_range_slice ranges = pg_ranges_of_function(&generator->functions, function);
     PG_EACH (range, &ranges) {
         size_t at = pg_probes_from(probes, range->start);
         if (at == probes->by_pc.count || probes->by_pc.items[at].key >= range->end)
@@ -186,16 +186,16 @@ uint32_t pg_generator_callee(struct pg_generator *generator, uint32_t pc)
 void pg_generator_cover_functions(struct pg_generator *generator)
 {
     const struct pg_functions *functions = &generator->functions;
-    struct pg_spans ranges = pg_tally_of(&generator->counters.ranges, 0);
+    struct pg_counter_slice ranges = pg_counters_in(&generator->counters.ranges, 0);
     PG_AUTO_FREE bool *covered = pg_alloc(functions->all.count, sizeof *covered);
-    const struct pg_part *part = NULL;
+    const struct pg_function_range *part = NULL;
     PG_EACH (range, &ranges) {
-        part = pg_functions_part_near(functions, part, range->from);
+        part = pg_functions_range_near(functions, part, range->from);
         if (part)
             covered[part->function] = true;
     }
     for (size_t i = 0; i < functions->all.count; i++) {
-        struct pg_range_run own = pg_function_ranges(functions, &functions->all.items[i]);
+        struct pg_range_slice own = pg_ranges_of_function(functions, &functions->all.items[i]);
         if (covered[i] || generator->options->fill_zero_for_all)
             PG_EACH (range, &own)
                 pg_coverage_add(&generator->coverage, range->start, range->end, 0);

@@ -30,7 +30,7 @@ void pg_generator_init(struct pg_generator *generator, struct pg_binary *binary,
 void pg_generator_deinit(struct pg_generator *generator);
 #define PG_AUTO_GENERATOR __attribute__((cleanup(pg_generator_deinit)))
 
-/* Loads the functions and probes that the settled counters touch, or else those that the profile names. */
+/* Loads the functions and probes that the summed counters touch, or else those that the profile names. */
 struct pg_error *pg_generator_load(struct pg_generator *generator, bool from_profile);
 
 /* The first error that looking up sources met. */
@@ -54,7 +54,7 @@ static inline struct pg_context_limits pg_generator_limits(const struct pg_gener
 }
 
 /* Enters a range of a profile by lines in the ledger. The range's first instruction decides. */
-static inline void pg_generator_account_lines(struct pg_generator *generator, const struct pg_span *range,
+static inline void pg_generator_account_lines(struct pg_generator *generator, const struct pg_counter *range,
                                               bool has_context)
 {
     struct pg_ledger *ledger = &generator->ledgers.ranges;

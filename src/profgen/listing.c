@@ -127,7 +127,7 @@ static void put_instruction(const struct lister *lister, uint64_t address, struc
     cs_free(decoded, count);
 }
 
-static void put_stretch(const struct lister *lister, const struct pg_stretch *stretch)
+static void put_stretch(const struct lister *lister, const struct pg_symbol_range *stretch)
 {
     const struct pg_binary *binary = lister->generator->binary;
     for (uint32_t pc = pg_code_search(&binary->code, stretch->start); pc < stretch->end;
@@ -156,10 +156,10 @@ static bool is_wanted(const struct pg_listing_options *options, struct pg_str na
     return !options->function_count;
 }
 
-static bool put_symbols(const struct lister *lister, const struct pg_stretch *stretch)
+static bool put_symbols(const struct lister *lister, const struct pg_symbol_range *stretch)
 {
     const struct pg_symbols *symbols = &lister->generator->binary->symbols;
-    struct pg_symbol_run run = pg_symbols_within(symbols, stretch->start, stretch->start + 1);
+    struct pg_symbol_slice run = pg_symbols_within(symbols, stretch->start, stretch->start + 1);
     bool wanted = !lister->options->function_count;
     PG_EACH (symbol, &run) {
         struct pg_str name = shown_name(lister, pg_symbol_name(symbols, symbol));
@@ -196,7 +196,7 @@ struct pg_error *pg_list_code(struct pg_binary *binary, const struct pg_generate
     cs_option(lister.capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
     pg_buffer_printf(out, "\nDisassembly of %s:\n\n", binary->elf->path);
     bool found = false;
-    PG_EACH (stretch, &binary->code.stretches) {
+    PG_EACH (stretch, &binary->code.ranges) {
         if (put_symbols(&lister, stretch)) {
             put_stretch(&lister, stretch);
             found = true;

@@ -7,12 +7,10 @@ sources += files(
     'coverage.c',
     'finish.c',
     'for_gcc.c',
-    'frames.c',
     'gcc_names.c',
     'generate.c',
     'generator.c',
     'listing.c',
-    'losses.c',
     'preinliner.c',
     'promotion.c',
     'recursion.c',
@@ -22,5 +20,4 @@ sources += files(
     'totals.c',
     'unsymbolized_read.c',
     'unsymbolized_write.c',
-    'verdict.c',
 )

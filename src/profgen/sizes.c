@@ -84,7 +84,7 @@ void pg_sizes_init(struct pg_sizes *sizes, struct pg_generator *generator)
     pg_vec_extend(&sizes->nodes, 1);
     struct pg_table known = {0};
     PG_EACH (function, &generator->functions.all) {
-        struct pg_range_run ranges = pg_function_ranges(&generator->functions, function);
+        struct pg_range_slice ranges = pg_ranges_of_function(&generator->functions, function);
         if (function->sampled)
             PG_EACH (range, &ranges)
                 measure_range(sizes, &known, *range);

@@ -3,8 +3,8 @@
 
 #include "base/names.h"
 #include "binary/binary.h"
+#include "counters/frames.h"
 #include "profgen/coverage.h"
-#include "profgen/frames.h"
 #include "profgen/gcc_names.h"
 
 /* Code with one place, up to `end`. */

@@ -2,12 +2,12 @@
 
 #include "base/location.h"
 
-static void add_edge(struct pg_tail_calls *tails, const struct pg_span *branch)
+static void add_edge(struct pg_tail_calls *tails, const struct pg_counter *branch)
 {
     const struct pg_functions *functions = tails->functions;
     enum pg_flow flow = pg_code_flow(&functions->binary->code, branch->from);
-    const struct pg_part *from = pg_functions_part_at(functions, branch->from),
-                         *to = pg_functions_part_at(functions, branch->to);
+    const struct pg_function_range *from = pg_functions_range_at(functions, branch->from),
+                                   *to = pg_functions_range_at(functions, branch->to);
     if (!from || !to)
         return;
     if (flow == PG_FLOW_CALL) {
@@ -29,13 +29,13 @@ static void sort_distinct(pg_keyeds *edges)
 }
 
 void pg_tail_calls_init(struct pg_tail_calls *tails, const struct pg_functions *functions,
-                        const struct pg_tally *branches, uint64_t max_depth)
+                        const struct pg_counter_set *branches, uint64_t max_depth)
 {
     *tails = (struct pg_tail_calls){.functions = functions, .max_depth = PG_MIN(max_depth, PG_MAX_DEPTH)};
     tails->visits = pg_alloc(functions->all.count, sizeof *tails->visits);
     tails->jumped_to = pg_alloc(functions->all.count, sizeof *tails->jumped_to);
     struct pg_table seen = {0};
-    PG_EACH (branch, &branches->settled) {
+    PG_EACH (branch, &branches->summed) {
         enum pg_flow flow = pg_code_flow(&functions->binary->code, branch->from);
         if (flow >= PG_FLOW_INDIRECT_JUMP && flow <= PG_FLOW_CALL && !pg_table_get(&seen, branch->from, branch->to)) {
             pg_table_put(&seen, branch->from, branch->to, 1);

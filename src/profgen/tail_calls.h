@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/functions.h"
-#include "unwind/counters.h"
+#include "counters/counters.h"
 
 struct pg_tail_visit {
     uint32_t query, paths;
@@ -22,7 +22,7 @@ struct pg_tail_calls {
 };
 
 void pg_tail_calls_init(struct pg_tail_calls *tails, const struct pg_functions *functions,
-                        const struct pg_tally *branches, uint64_t max_depth);
+                        const struct pg_counter_set *branches, uint64_t max_depth);
 void pg_tail_calls_deinit(struct pg_tail_calls *tails);
 
 /* The id in `paths` of the tail calls that lead from a call to a function. It is 0 unless there is exactly one way. */

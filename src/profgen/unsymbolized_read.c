@@ -45,7 +45,7 @@ static void add_range(struct reader *reader, uint32_t context, uint64_t first, u
     uint32_t to = pg_code_previous(&binary->code, pg_text_pc(binary->text, last) + 1);
     pg_count_add(&ledger->read, count);
     if (to != PG_EXTERNAL && from <= to)
-        pg_tally_add(&reader->generator->counters.ranges, context, from, to, count);
+        pg_counter_add(&reader->generator->counters.ranges, context, from, to, count);
     else
         pg_ledger_drop(ledger, PG_DROP_RANGE_OUTSIDE_BINARY, count);
 }
@@ -68,7 +68,7 @@ static struct pg_error *read_span(struct reader *reader, uint32_t context, bool 
     if (!branch)
         add_range(reader, context, first, last, count);
     else if (to != PG_EXTERNAL)
-        pg_tally_add(&reader->generator->counters.branches, context, from, to, count);
+        pg_counter_add(&reader->generator->counters.branches, context, from, to, count);
     return NULL;
 }
 

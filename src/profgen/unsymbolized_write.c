@@ -19,7 +19,7 @@ uint64_t pg_unsymbolized_base(const struct pg_generator *generator)
     return 0;
 }
 
-static void write_span(const struct pg_generator *generator, const struct pg_span *span, const char *separator,
+static void write_span(const struct pg_generator *generator, const struct pg_counter *span, const char *separator,
                        pg_buffer *out)
 {
     uint64_t base = pg_unsymbolized_base(generator), text = generator->binary->text.base;
@@ -32,7 +32,7 @@ static void write_span(const struct pg_generator *generator, const struct pg_spa
     pg_buffer_text(out, "\n");
 }
 
-static void write_spans(const struct pg_generator *generator, struct pg_spans spans, const char *separator,
+static void write_spans(const struct pg_generator *generator, struct pg_counter_slice spans, const char *separator,
                         pg_buffer *out)
 {
     pg_buffer_spaces(out, generator->counters.kind == PG_CONTEXTS_NONE ? 0 : 2);
@@ -109,8 +109,8 @@ struct pg_error *pg_unsymbolized_write(const struct pg_generator *generator, pg_
             pg_buffer_put(out, (struct pg_str){texts.items + heading->start, heading->size});
             pg_buffer_text(out, "]\n");
         }
-        write_spans(generator, pg_tally_of(&counters->ranges, heading->context), "-", out);
-        write_spans(generator, pg_tally_of(&counters->branches, heading->context), "->", out);
+        write_spans(generator, pg_counters_in(&counters->ranges, heading->context), "-", out);
+        write_spans(generator, pg_counters_in(&counters->branches, heading->context), "->", out);
     }
     return NULL;
 }

@@ -10,7 +10,7 @@
 
 #include "base/cursor.h"
 #include "base/output.h"
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 
 enum { FLUSH_SIZE = 1 << 18, RECORD_FINISHED_ROUND = 68, BUILD_ID_SIZE = 20, BUILD_ID_HAS_SIZE = 1 << 15 };
 enum { FEATURE_BUILD_ID = 2, FEATURE_BRANCH_STACK = 15, MAPPING_PATH_OFFSET = 72, MAX_PATH_SIZE = 4095 };

@@ -1,5 +1,5 @@
 /* Ties a report's functions and counts to source files, through the binary's debug information. */
-#include "binary/declarations.h"
+#include "binary/dwarf/declarations.h"
 #include "binary/probes.h"
 #include "report/report.h"
 

@@ -1,16 +1,16 @@
 #include "unwind/stacks.h"
 
-#include "binary/debug.h"
+#include "binary/dwarf/debug.h"
 
 enum { SAFE = 1, UNSAFE = 2 };
 
 static struct pg_error *starts_function(const struct pg_stack_reader *reader, uint32_t pc, bool *ret)
 {
-    struct pg_extent *extent;
-    PG_TRY(pg_debug_extent_at(reader->binary->debug, pc, &extent));
-    *ret = extent && extent->range.start == pc;
-    if (!extent && reader->symbols_are_functions) {
-        struct pg_symbol_run run = pg_symbols_within(&reader->binary->symbols, pc, pc + 1);
+    struct pg_subprogram_range *subprogram;
+    PG_TRY(pg_debug_subprogram_at(reader->binary->debug, pc, &subprogram));
+    *ret = subprogram && subprogram->range.start == pc;
+    if (!subprogram && reader->symbols_are_functions) {
+        struct pg_symbol_slice run = pg_symbols_within(&reader->binary->symbols, pc, pc + 1);
         PG_EACH (symbol, &run)
             *ret |= symbol->is_function && symbol->size;
     }

@@ -1,8 +1,8 @@
 /* Turns sampled call stacks into the callers from which the unwinder starts. One thread at a time. */
 #pragma once
 
+#include "base/trie.h"
 #include "binary/binary.h"
-#include "unwind/trie.h"
 
 struct pg_stack_reader {
     struct pg_binary *binary;

@@ -1,7 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "base/count.h"
-#include "binary/body.h"
+#include "binary/dwarf/body.h"
 #include "unwind/window.h"
 
 struct pg_unwinder *pg_unwinder_create(struct pg_binary *binary, bool with_stacks, bool symbols_are_functions)
@@ -110,9 +110,9 @@ void pg_unwinder_read_ahead(struct pg_unwinder *unwinder, bool bodies)
 {
     struct pg_debug *debug = unwinder->binary->debug;
     PG_EACH (pc, &unwinder->walker.fresh) {
-        struct pg_extent *extent;
+        struct pg_subprogram_range *subprogram;
         const struct pg_body *body;
-        pg_error_destroy(bodies ? pg_body_at(debug, *pc, &body) : pg_debug_extent_at(debug, *pc, &extent));
+        pg_error_destroy(bodies ? pg_body_at(debug, *pc, &body) : pg_debug_subprogram_at(debug, *pc, &subprogram));
     }
     unwinder->walker.fresh.count = 0;
 }
@@ -124,11 +124,11 @@ void pg_unwinder_finish(struct pg_unwinder *unwinder)
     pg_walker_deinit(&unwinder->walker);
 }
 
-static void merge_tally(struct pg_tally *to, const struct pg_tally *from, const uint32_t *contexts)
+static void merge_tally(struct pg_counter_set *to, const struct pg_counter_set *from, const uint32_t *contexts)
 {
     pg_vec_reserve(&to->added, to->added.count + from->added.count);
     PG_EACH (entry, &from->added)
-        pg_vec_push(&to->added, (struct pg_tally_entry){entry->span, contexts[entry->context]});
+        pg_vec_push(&to->added, (struct pg_added_counter){entry->counter, contexts[entry->context]});
 }
 
 void pg_unwinder_merge(struct pg_unwinder *unwinder, struct pg_counters *counters)

@@ -278,15 +278,15 @@ void pg_walker_finish(struct pg_walker *walker, struct pg_counters *ret, struct 
         struct move move = move_of(walker, step->state, step->branch);
         uint32_t after = callers_of(step->next_state);
         if (move.to != PG_EXTERNAL)
-            pg_tally_add(&ret->branches, move.from == PG_EXTERNAL ? 0 : contexts[after], move.from, move.to,
-                         step->count);
+            pg_counter_add(&ret->branches, move.from == PG_EXTERNAL ? 0 : contexts[after], move.from, move.to,
+                           step->count);
         if (!has_range(move) || (move.from == PG_EXTERNAL && move.to == PG_EXTERNAL)) {
             pg_count_add(&without_range, step->count);
             continue;
         }
         pg_count_add(&stats->ranges, step->count);
         if ((walker->with_stacks && after != walker->lost_stack) || range_is_valid(walker, move))
-            pg_tally_add(&ret->ranges, contexts[move.callers], move.to, move.range_end, step->count);
+            pg_counter_add(&ret->ranges, contexts[move.callers], move.to, move.range_end, step->count);
         else
             pg_count_add(&stats->bogus_ranges, step->count);
     }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "binary/code.h"
-#include "unwind/counters.h"
+#include "counters/counters.h"
 
 /* Samples that are walked side by side, so that their lookups wait for memory together. */
 enum { PG_LANES = 32 };

@@ -12,8 +12,8 @@ static void convert(struct pg_binary *binary, enum pg_context_kind kind, bool by
     uint32_t first = pg_code_search(code, 0), context = 0;
     for (uint32_t pc = first, count = 0, next; pc != PG_EXTERNAL && count < MAX_INSTRUCTIONS; pc = next, count++) {
         next = pg_code_next(code, pc);
-        pg_tally_add(&counters.ranges, context, pc, next == PG_EXTERNAL ? pc : next, 1 + pc % 3);
-        pg_tally_add(&counters.branches, context, pc, pc % 2 || next == PG_EXTERNAL ? first : next, 1);
+        pg_counter_add(&counters.ranges, context, pc, next == PG_EXTERNAL ? pc : next, 1 + pc % 3);
+        pg_counter_add(&counters.branches, context, pc, pc % 2 || next == PG_EXTERNAL ? first : next, 1);
         if (kind != PG_CONTEXTS_NONE && pg_code_flow(code, pc) == PG_FLOW_CALL)
             context = pg_trie_child(&counters.contexts, pc % 4 ? context : 0, pc);
     }

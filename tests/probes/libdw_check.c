@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "binary/binary.h"
-#include "binary/debug.h"
+#include "binary/dwarf/debug.h"
 
 static const char *name_of(Dwarf_Die *entry)
 {

@@ -1,6 +1,6 @@
 /* The small algorithms between samples and profiles, against examples and against plain models. */
 #include "binary/discriminator.h"
-#include "binary/symbols.h"
+#include "binary/elf/symbols.h"
 #include "profgen/coverage.h"
 #include "profgen/recursion.h"
 #include "test.h"
@@ -78,15 +78,15 @@ TEST(settled_ranges_cover_as_their_sum)
         for (uint64_t i = 0; i < 3 * round; i++) {
             uint32_t context = random_below(&seed, CONTEXTS), from = random_below(&seed, SIZE - 8),
                      to = from + random_below(&seed, 8);
-            pg_tally_add(&counters.ranges, context, from, to, i + 1);
+            pg_counter_add(&counters.ranges, context, from, to, i + 1);
             for (uint32_t pc = from; pc <= to; pc++)
                 want[context][pc] += i + 1;
         }
-        assert_ok(pg_counters_settle(&counters, 1 + round % 2));
+        assert_ok(pg_counters_sum(&counters, 1 + round % 2));
         struct pg_coverage coverage = {0};
         for (size_t context = 0; context < CONTEXTS; context++) {
             uint64_t got[SIZE] = {0};
-            pg_coverage_sum(&coverage, pg_tally_of(&counters.ranges, context));
+            pg_coverage_sum(&coverage, pg_counters_in(&counters.ranges, context));
             PG_EACH (run, &coverage.runs)
                 for (uint32_t pc = run->start; pc < run->end; pc++)
                     got[pc] += run->count;

@@ -1,7 +1,7 @@
 /* The closing advice: how to give a profile to the compiler that built the binary. */
 #pragma once
 
-#include "profgen/verdict.h"
+#include "convert/verdict.h"
 #include "writer/writer.h"
 
 /* Says which flag takes the profile at `path`, or else which format that compiler needs. */

@@ -7,8 +7,8 @@
 #include "advice.h"
 #include "base/output.h"
 #include "base/quote.h"
+#include "collect/sample_ledger.h"
 #include "sampled_files.h"
-#include "unwind/sample_ledger.h"
 
 /* `read` and `kept` are the words that follow those two amounts. */
 static void say_ledger(const char *binary, const struct pg_ledger *ledger, const char *read, const char *kept)

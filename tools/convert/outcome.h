@@ -1,7 +1,7 @@
 /* Telling what a conversion did, in words and as JSON. */
 #pragma once
 
-#include "profgen/verdict.h"
+#include "convert/verdict.h"
 #include "settings.h"
 
 /* One binary's output, waiting to be written. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "unwind/collection.h"
+#include "collect/collection.h"
 
 /* Both do nothing without --all-binaries. The second appends a JSON member and the comma after it. */
 void sampled_files_say(const struct pg_collection *collection);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../options.h"
+#include "collect/collection.h"
 #include "profgen/listing.h"
-#include "unwind/collection.h"
 #include "writer/writer.h"
 
 struct settings {

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "base/cursor.h"
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 
 struct pg_dwarf_sections {
     struct pg_str info, abbrev, str, str_offsets, line_str, line, addr, ranges, rnglists;

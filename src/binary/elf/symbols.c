@@ -1,0 +1,100 @@
+#include "binary/elf/symbols.h"
+
+#include <elf.h>
+
+static const struct pg_section *find_table(const struct pg_elf *elf, uint32_t type)
+{
+    PG_EACH (section, &elf->sections)
+        if (section->type == type && section->link < elf->sections.count)
+            return section;
+    return NULL;
+}
+
+bool pg_elf_has_symbol_table(const struct pg_elf *elf)
+{
+    return find_table(elf, SHT_SYMTAB);
+}
+
+static Elf64_Sym read_entry(const struct pg_section *table, size_t index)
+{
+    Elf64_Sym entry;
+    memcpy(&entry, table->bytes.data + index * sizeof entry, sizeof entry);
+    return entry;
+}
+
+void pg_symbols_init(struct pg_symbols *symbols, const struct pg_elf *elf, struct pg_text text)
+{
+    *symbols = (struct pg_symbols){.complete = pg_elf_has_symbol_table(elf)};
+    const struct pg_section *table = find_table(elf, symbols->complete ? SHT_SYMTAB : SHT_DYNSYM);
+    if (!table)
+        return;
+    symbols->names = elf->sections.items[table->link].bytes;
+
+    PG_AUTO_FREE pg_keyeds order = {0};
+    for (size_t i = 1; i < table->bytes.size / sizeof(Elf64_Sym); i++) {
+        Elf64_Sym entry = read_entry(table, i);
+        if (entry.st_shndx == SHN_UNDEF || entry.st_shndx >= elf->sections.count)
+            continue;
+        const struct pg_section *section = &elf->sections.items[entry.st_shndx];
+        if (pg_section_is_code(section)) {
+            uint32_t pc = pg_text_pc(text, entry.st_value + (elf->kind == PG_ELF_RELOCATABLE ? section->address : 0));
+            if (pc != PG_EXTERNAL)
+                pg_vec_push(&order, (struct pg_keyed){pc, i});
+        } else if (entry.st_size <= 1 &&
+                   pg_str_is(pg_str_at(symbols->names, entry.st_name), "__llvm_fs_discriminator__")) {
+            symbols->flow_sensitive = true;
+        }
+    }
+
+    pg_sort_keyed(order.items, order.count);
+    pg_vec_reserve(&symbols->all, order.count);
+    PG_EACH (place, &order) {
+        Elf64_Sym entry = read_entry(table, place->value);
+        pg_vec_push(&symbols->all,
+                    (struct pg_symbol){(uint32_t)place->key, (uint32_t)PG_MIN(entry.st_size, text.size - place->key),
+                                       entry.st_name, ELF64_ST_TYPE(entry.st_info) == STT_FUNC});
+    }
+}
+
+void pg_symbols_deinit(struct pg_symbols *symbols)
+{
+    free(symbols->all.items);
+}
+
+struct pg_symbol_slice pg_symbols_within(const struct pg_symbols *symbols, uint32_t start, uint32_t end)
+{
+    size_t first, count = 0;
+    PG_PARTITION(first, symbols->all.count, symbols->all.items[first].pc < start);
+    while (first + count < symbols->all.count && symbols->all.items[first + count].pc < end)
+        count++;
+    return (struct pg_symbol_slice){count ? symbols->all.items + first : NULL, count};
+}
+
+/* Each suffix is tried once, in order, and counts only if it holds the name's last dot. */
+static struct pg_str strip_suffixes(struct pg_str name, const char *const *suffixes, size_t count)
+{
+    const char *dot = pg_str_find_last(name, '.');
+    for (size_t i = 0; i < count && dot; i++) {
+        bool numbered = suffixes[i][strlen(suffixes[i]) - 1] == '.';
+        struct pg_str head = pg_str_until(name, numbered ? dot + 1 : dot);
+        if (numbered ? pg_str_eat_suffix(&head, suffixes[i])
+                     : pg_str_starts(pg_str_from(name, head.size), suffixes[i])) {
+            name = head;
+            dot = pg_str_find_last(name, '.');
+        }
+    }
+    return name;
+}
+
+struct pg_str pg_name_canonical(struct pg_str name)
+{
+    static const char *const suffixes[] = {".llvm.", ".part."};
+    return strip_suffixes(name, suffixes, PG_LENGTH(suffixes));
+}
+
+struct pg_str pg_name_of_origin(struct pg_str name)
+{
+    static const char *const suffixes[] = {".cleanup", ".destroy", ".resume", ".cold",       ".warm",
+                                           ".llvm.",   ".part.",   ".isra.",  ".constprop.", ".lto_priv."};
+    return strip_suffixes(name, suffixes, PG_LENGTH(suffixes));
+}

@@ -1,0 +1,10 @@
+sources += files(
+    'collection.c',
+    'copies.c',
+    'diagnosis.c',
+    'fit.c',
+    'match.c',
+    'sample_ledger.c',
+    'sampled_files.c',
+    'targets.c',
+)

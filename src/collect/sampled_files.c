@@ -1,0 +1,82 @@
+#include "collect/sampled_files.h"
+
+#include "base/count.h"
+#include "collect/collection.h"
+
+static void add_at(pg_u64s *counts, size_t index, uint64_t samples)
+{
+    pg_vec_extend(counts, index + 1);
+    pg_count_add(&counts->items[index], samples);
+}
+
+void pg_file_tally_add(struct pg_file_tally *tally, const struct pg_batch *batch)
+{
+    PG_EACH (sample, &batch->samples) {
+        uint64_t address = batch->branches.items[sample->first_branch].to;
+        const struct pg_image *image =
+            sample->image_count ? pg_image_at(batch->images.items + sample->first_image, sample->image_count, address)
+                                : NULL;
+        if (image && image->binary != PG_NO_BINARY)
+            add_at(&tally->by_target, image->binary, sample->repeats);
+        else
+            add_at(&tally->by_file, image ? image->file : 0, sample->repeats);
+    }
+}
+
+void pg_file_tally_deinit(struct pg_file_tally *tally)
+{
+    free(tally->by_target.items);
+    free(tally->by_file.items);
+}
+
+static int compare_paths(const void *first, const void *second)
+{
+    const struct pg_sampled_file *a = first, *b = second;
+    int order = strcmp(a->path, b->path);
+    return order ? order : PG_COMPARE(a->has_debug_info, b->has_debug_info);
+}
+
+static int compare_samples(const void *first, const void *second)
+{
+    const struct pg_sampled_file *a = first, *b = second;
+    return a->samples != b->samples ? PG_COMPARE(b->samples, a->samples) : compare_paths(a, b);
+}
+
+static const char *path_of(const struct pg_collection *collection, uint32_t file)
+{
+    return file ? pg_names_text(&collection->files, file).data : "[unknown]";
+}
+
+static void list_tally(struct pg_collection *collection, const struct pg_file_tally *tally)
+{
+    pg_sampled_files *files = &collection->sampled_files;
+    for (uint32_t i = 0; i < tally->by_file.count; i++)
+        if (tally->by_file.items[i])
+            pg_vec_push(files, (struct pg_sampled_file){path_of(collection, i), tally->by_file.items[i], false});
+    for (size_t i = 0; i < tally->by_target.count; i++) {
+        const struct pg_target *target = collection->targets[i];
+        const char *path = target->file ? path_of(collection, target->file) : target->binary->elf->path;
+        if (tally->by_target.items[i])
+            pg_vec_push(files, (struct pg_sampled_file){path, tally->by_target.items[i],
+                                                        target->binary->debug_elf && !target->rejected});
+    }
+}
+
+void pg_sampled_files_list(struct pg_collection *collection)
+{
+    pg_sampled_files *files = &collection->sampled_files;
+    for (unsigned i = 0; i < collection->options.recording.threads; i++)
+        list_tally(collection, &collection->file_tallies[i]);
+    if (!files->count)
+        return;
+    qsort(files->items, files->count, sizeof *files->items, compare_paths);
+    size_t kept = 1;
+    for (size_t i = 1; i < files->count; i++) {
+        if (compare_paths(&files->items[kept - 1], &files->items[i]) == 0)
+            pg_count_add(&files->items[kept - 1].samples, files->items[i].samples);
+        else
+            files->items[kept++] = files->items[i];
+    }
+    files->count = kept;
+    qsort(files->items, kept, sizeof *files->items, compare_samples);
+}

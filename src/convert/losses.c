@@ -1,0 +1,44 @@
+#include "convert/losses.h"
+
+/* A loss is large when it exceeds this percentage of the binary's own weight. Reasons that are not listed are no loss:
+ * the weight is another binary's, or the user asked to leave it out. Impossible ranges are judged with the
+ * recording. */
+static const struct {
+    enum pg_drop_reason reason;
+    double percent;
+    const char *remedy;
+} large_losses[] = {
+    /* Programs with short functions lose a third of their samples here, evenly and by design. */
+    {PG_DROP_ENTRY_OR_EXIT, 50, "a recording without call stacks keeps them, and gives a flat profile"},
+    {PG_DROP_NO_CALL_STACK, 25, "record every sample with its call stack, or pass --ignore-stack-samples"},
+    {PG_DROP_STACK_LOST, 25,
+     "build the libraries that call back into it with frame pointers, or pass --ignore-stack-samples"},
+    {PG_DROP_NO_DEBUG_INFO, 25, "the compiler gets no counts for that code; build every object of it with -g"},
+    {PG_DROP_NO_PROBES, 25,
+     "build every object of it with -fpseudo-probe-for-profiling, or pass --use-dwarf-correlation"},
+    {PG_DROP_PREINLINER, 25, "pass --csspgo-preinliner=0 to keep them"},
+    {PG_DROP_AMBIGUOUS_NAME, 25, "record a workload that runs for longer than the program takes to start"},
+};
+
+/* What the ledger read, less the weight that was never this binary's. */
+static double own_weight(const struct pg_ledger *ledger)
+{
+    const uint64_t *dropped = ledger->dropped;
+    return (double)ledger->read - (double)dropped[PG_DROP_SAMPLE_OUTSIDE_BINARY] -
+           (double)dropped[PG_DROP_NO_BRANCHES] - (double)dropped[PG_DROP_OTHER_PROCESS] -
+           (double)dropped[PG_DROP_OTHER_EVENT] - (double)dropped[PG_DROP_RANGE_OUTSIDE_BINARY];
+}
+
+void pg_warn_of_losses(const struct pg_ledgers *ledgers, const char *binary, pg_warnings *warnings)
+{
+    const struct pg_ledger *by_unit[] = {&ledgers->samples, &ledgers->ranges, &ledgers->counts};
+    static const char *const units[] = {"samples", "sampled ranges", "counts"};
+    for (size_t i = 0; i < PG_LENGTH(large_losses); i++) {
+        const struct pg_drop_description *description = &pg_drop_descriptions[large_losses[i].reason];
+        const struct pg_ledger *ledger = by_unit[description->unit];
+        double whole = own_weight(ledger), lost = (double)ledger->dropped[large_losses[i].reason];
+        if (whole > 0 && 100 * lost > large_losses[i].percent * whole)
+            pg_warn(warnings, "%.0f%% of the %s of %s are dropped: those %s\n%s", 100 * lost / whole,
+                    units[description->unit], binary, description->words, large_losses[i].remedy);
+    }
+}

@@ -1,0 +1,4 @@
+sources += files(
+    'losses.c',
+    'verdict.c',
+)

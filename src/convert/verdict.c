@@ -1,0 +1,57 @@
+#include "convert/verdict.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "convert/losses.h"
+#include "profile/density.h"
+#include "profile/summary.h"
+
+/* Returns whether any count is above zero. */
+static bool survey(struct pg_verdict *verdict, const struct pg_profile *profile, const struct pg_node *node, bool *seen)
+{
+    bool counted = node->total || node->head;
+    if (node->has_samples && !seen[node->name]) {
+        seen[node->name] = true;
+        verdict->unique_names =
+            verdict->unique_names || pg_str_find(pg_names_text(&profile->names, node->name), ".__uniq.");
+    }
+    PG_EACH (child, &node->children)
+        counted |= survey(verdict, profile, child->node, seen);
+    return counted;
+}
+
+static const char *why_empty(const struct pg_verdict *verdict)
+{
+    if (verdict->generated.trimmed)
+        return "all of it may be cold; leave out --trim-cold-profile";
+    if (verdict->kind.probes)
+        return "no sample falls in code that has probes; build that code with -g -fpseudo-probe-for-profiling, or pass "
+               "--use-dwarf-correlation";
+    return "no sample falls in a function that the debug information lists; build that code with -g, or with "
+           "-gline-tables-only -fdebug-info-for-profiling";
+}
+
+struct pg_error *pg_verdict_reach(struct pg_verdict *verdict, const struct pg_profile *profile, pg_warnings *warnings)
+{
+    PG_AUTO_FREE bool *seen = pg_alloc(profile->names.all.count, sizeof *seen);
+    verdict->kind = profile->kind;
+    verdict->functions = pg_profile_function_count(profile);
+    bool zeros_wanted = verdict->generated.zeros_for_all && !verdict->generated.ledgers.ranges.read;
+    if (!survey(verdict, profile, &profile->root, seen) && !(zeros_wanted && profile->root.children.count))
+        return pg_error_new("the profile of %s would be empty\n%s", verdict->binary, why_empty(verdict));
+    pg_warn_of_losses(&verdict->generated.ledgers, verdict->binary, warnings);
+    double density = verdict->density = pg_profile_density(profile, verdict->density_cutoff);
+    if (density > 0 && density < verdict->density_threshold)
+        pg_warn(warnings,
+                "the profile of %s is thin: its density is %.1f, below %.1f\nit would optimise better with %.1f times "
+                "the samples; record longer or more often",
+                verdict->binary, density, verdict->density_threshold,
+                ceil(10 * verdict->density_threshold / density) / 10);
+    if (verdict->generated.undescribed_probes)
+        pg_warn(warnings,
+                "%" PRIu64 " probes of %s are left out, since their GUIDs have no descriptor\ncheck that the link "
+                "keeps every object's .pseudo_probe_desc",
+                verdict->generated.undescribed_probes, verdict->binary);
+    return NULL;
+}

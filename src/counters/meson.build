@@ -1,0 +1,5 @@
+sources += files(
+    'counters.c',
+    'frames.c',
+    'ledger.c',
+)

@@ -1,8 +1,0 @@
-/* What became of the samples of the recordings, from one binary's point of view. */
-#pragma once
-
-#include "base/ledger.h"
-#include "unwind/collection.h"
-
-/* `own` is what the binary's unwinders counted. */
-struct pg_ledger pg_sample_ledger(const struct pg_collection *collection, const struct pg_unwind_stats *own);
