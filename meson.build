@@ -5,6 +5,12 @@ assert(host_machine.cpu_family() == 'x86_64' and host_machine.system() == 'linux
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-DPG_VERSION="@0@"'.format(meson.project_version()), '-Wshadow',
                       '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-fno-math-errno', language: 'c')
+
+# Running out of memory unwinds the stack, and with this flag that runs the cleanups of local variables.
+add_project_arguments('-fexceptions', language: 'c')
+if get_option('tests').enabled()
+    add_project_arguments('-DPG_ASSERTIONS', language: 'c')
+endif
 if get_option('fuzzers')
     add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
     add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')

@@ -13,7 +13,9 @@ foreach kind, pattern : {'unit': '*_test.c', 'fuzz': '*_fuzz.c', 'probes': '*.c'
 endforeach
 
 foreach file : found['unit']
-    test(fs.stem(file), executable(fs.stem(file), file, dependencies: [core, cmocka]), suite: 'unit', timeout: 300)
+    name = fs.name(fs.parent(file)) + '_' + fs.stem(file)
+    test(name, executable(name, file, dependencies: [core, cmocka], include_directories: 'unit'), suite: 'unit',
+         timeout: 300)
 endforeach
 
 # Without libFuzzer, a fuzz target runs each file that it is given once.

@@ -109,9 +109,10 @@ static struct pg_error *run(char **words, int *status)
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &check_command, options, PG_LENGTH(options)));
     if (line.operands.count != 1 || !binary)
-        return pg_error_new("check needs one profile and --binary\nprofgen check --help has an example");
+        return pg_error_new(PG_ERROR_USAGE,
+                            "check needs one profile and --binary\nprofgen check --help has an example");
     if (least < 0 || least > 1)
-        return pg_error_new("--min needs a fraction from 0 to 1, such as 0.9");
+        return pg_error_new(PG_ERROR_USAGE, "--min needs a fraction from 0 to 1, such as 0.9");
 
     PG_AUTO_PROFILE struct pg_profile profile = {0};
     PG_AUTO_FREE struct pg_check check = {0};

@@ -150,10 +150,12 @@ static struct pg_error *make_products(struct job *job)
         if (error && (!tolerable || pg_error_is(error, PG_ERROR_NO_MEMORY)))
             return error;
         if (error)
-            pg_warn(&job->outcome.warnings, "%s", pg_error_message(error));
+            pg_warnings_add(&job->outcome.warnings, pg_error_copy(error));
         pg_error_destroy(error);
     }
-    return job->outcome.products.count ? NULL : pg_error_new("no binary gave a profile\nname one with --binary");
+    return job->outcome.products.count
+               ? NULL
+               : pg_error_new(PG_ERROR_USAGE, "no binary gave a profile\nname one with --binary");
 }
 
 static struct pg_error *make_folders(const char *path)
@@ -181,7 +183,7 @@ static struct pg_error *deliver(struct job *job, double start)
     const struct settings *settings = &job->settings;
     PG_TRY(flush_shown(job));
     if (settings->strict && job->outcome.warnings.count)
-        return pg_error_new("nothing is written, because of the warnings above and --strict");
+        return pg_error_new(PG_ERROR_USAGE, "nothing is written, because of the warnings above and --strict");
     if (settings->output_dir)
         PG_TRY(make_folders(settings->output_dir));
     PG_TRY(check_overwriting(job));
@@ -237,8 +239,7 @@ static struct pg_error *run(char **words, int *status)
     if (settings->show_code)
         return error ? error : flush_shown(&job);
     if (error || !settings->quiet || settings->strict)
-        PG_EACH (warning, &job.outcome.warnings)
-            say_warning("%s", *warning);
+        say_warnings(&job.outcome.warnings);
     return error ? error : deliver(&job, start);
 }
 

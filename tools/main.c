@@ -63,7 +63,7 @@ static struct pg_error *dispatch(void *context)
             return start(commands[i], words + 1, &invocation->status);
     if (!*first || *first == '-' || *first == '@')
         return start(&convert_command, words, &invocation->status);
-    return pg_error_of(PG_ERROR_USAGE, "unknown command \"%s\"\n--help lists the commands", first);
+    return pg_error_new(PG_ERROR_USAGE, "unknown command \"%s\"\n--help lists the commands", first);
 }
 
 int main(int argc, char **argv)

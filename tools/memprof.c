@@ -47,9 +47,9 @@ static struct pg_error *load(struct pg_heap_loader *loader, const texts *binarie
                              const texts *inputs)
 {
     if (!inputs->count)
-        return pg_error_new("no heap profile was given\nsee profgen memprof --help");
+        return pg_error_new(PG_ERROR_USAGE, "no heap profile was given\nsee profgen memprof --help");
     if (debug_files->count > binaries->count)
-        return pg_error_new("each --debug-binary needs a --profiled-binary");
+        return pg_error_new(PG_ERROR_USAGE, "each --debug-binary needs a --profiled-binary");
     for (size_t i = 0; i < binaries->count; i++)
         PG_TRY(pg_heap_symbolizer_add_binary(&loader->symbolizer, binaries->items[i],
                                              i < debug_files->count ? debug_files->items[i] : NULL));
@@ -87,9 +87,9 @@ static struct pg_error *merge(char **words)
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &memprof_command, options, PG_LENGTH(options)));
     if (!output)
-        return pg_error_new("memprof merge needs an output\nname it with -o FILE");
+        return pg_error_new(PG_ERROR_USAGE, "memprof merge needs an output\nname it with -o FILE");
     if (version < PG_HEAP_WITH_STACK_TABLE || version > PG_HEAP_NEWEST)
-        return pg_error_new("--memprof-version must be 2, 3 or 4, not %" PRIu64, version);
+        return pg_error_new(PG_ERROR_USAGE, "--memprof-version must be 2, 3 or 4, not %" PRIu64, version);
 
     AUTO_LOADER struct pg_heap_loader loader;
     pg_heap_loader_init(&loader, full_schema, false);
@@ -123,7 +123,7 @@ static struct pg_error *show(char **words)
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &memprof_command, options, PG_LENGTH(options)));
     if (top_given && for_llvm)
-        return pg_error_new("--top and --yaml exclude each other");
+        return pg_error_new(PG_ERROR_USAGE, "--top and --yaml exclude each other");
 
     AUTO_LOADER struct pg_heap_loader loader;
     pg_heap_loader_init(&loader, !top_given, true);
@@ -143,7 +143,7 @@ static struct pg_error *run(char **words, int *status)
         return show(words + 1);
     AUTO_COMMAND_LINE struct command_line line = {0};
     pg_error_destroy(parse_options(&line, words, &memprof_command, NULL, 0)); /* for --help */
-    return pg_error_new("memprof must be followed by merge or show\nsee profgen memprof --help");
+    return pg_error_new(PG_ERROR_USAGE, "memprof must be followed by merge or show\nsee profgen memprof --help");
 }
 
 const struct command memprof_command = {"memprof", help, run};

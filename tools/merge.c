@@ -114,7 +114,8 @@ static struct pg_error *add_weighted(struct request *request, struct pg_str text
     struct pg_str path = text;
     uint64_t weight;
     if (!pg_str_to_decimal(pg_str_cut(&path, ","), &weight) || !weight || !path.size)
-        return pg_error_new("expected WEIGHT,FILE with a weight of 1 or more, not \"%.*s\"", PG_STR_ARGS(text));
+        return pg_error_new(PG_ERROR_USAGE, "expected WEIGHT,FILE with a weight of 1 or more, not \"%.*s\"",
+                            PG_STR_ARGS(text));
     return add_input(request, path, weight);
 }
 
@@ -140,7 +141,9 @@ static struct pg_error *find_inputs(struct request *request)
         PG_TRY(add_weighted(request, pg_str_of(*text)));
     PG_EACH (list, &request->lists)
         PG_TRY(add_listed(request, *list));
-    return request->inputs.count ? NULL : pg_error_new("no profile to merge\nprofgen merge --help has examples");
+    return request->inputs.count
+               ? NULL
+               : pg_error_new(PG_ERROR_USAGE, "no profile to merge\nprofgen merge --help has examples");
 }
 
 static struct pg_error *choose_output(struct request *request)
@@ -152,21 +155,23 @@ static struct pg_error *choose_output(struct request *request)
             request->write.format = (enum pg_format)format;
     }
     if (chosen > 1)
-        return pg_error_new("choose one of --extbinary, --binary, --text and --gcc");
+        return pg_error_new(PG_ERROR_USAGE, "choose one of --extbinary, --binary, --text and --gcc");
     if (!request->output && request->write.format != PG_FORMAT_TEXT)
-        return pg_error_new("no output file\nname one with -o, or print the profile with --text");
+        return pg_error_new(PG_ERROR_USAGE, "no output file\nname one with -o, or print the profile with --text");
     request->output = request->output ? request->output : "-";
     if (request->layout && strcmp(request->layout, "nest") != 0 && strcmp(request->layout, "flat") != 0)
-        return pg_error_new("--convert-sample-profile-layout needs nest or flat, not \"%s\"", request->layout);
+        return pg_error_new(PG_ERROR_USAGE, "--convert-sample-profile-layout needs nest or flat, not \"%s\"",
+                            request->layout);
     return pg_write_options_check(&request->write);
 }
 
 static struct pg_error *check_cold_options(const struct request *request)
 {
     if (!request->cold.kept_frames)
-        return pg_error_new("--sample-frame-depth-for-cold-context must be 1 or more");
+        return pg_error_new(PG_ERROR_USAGE, "--sample-frame-depth-for-cold-context must be 1 or more");
     if (request->cold_cutoff >= PG_CUTOFF_SCALE)
-        return pg_error_new("--profile-summary-cutoff-cold counts millionths, and may be at most 999999");
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--profile-summary-cutoff-cold counts millionths, and may be at most 999999");
     return NULL;
 }
 
@@ -228,7 +233,8 @@ static struct pg_error *add_symbols(struct pg_profile *profile, const char *path
     PG_TRY(pg_input_load(path, &bytes));
     struct pg_str text = pg_buffer_str(&bytes);
     if (pg_str_find_last(text, '\0'))
-        return pg_error_new("%s: not a list of symbols\n--prof-sym-list needs text with one name on each line", path);
+        return pg_error_new(PG_ERROR_USAGE,
+                            "%s: not a list of symbols\n--prof-sym-list needs text with one name on each line", path);
     pg_str_eat_byte_order_mark(&text);
     while (text.size) {
         struct pg_str name = pg_str_trim(pg_str_cut_line(&text));
@@ -273,14 +279,13 @@ static struct pg_error *reshape(const struct request *request, struct pg_profile
 
 static struct pg_error *report_warnings(const struct request *request, const pg_warnings *warnings)
 {
-    PG_EACH (warning, warnings)
-        say_warning("%s", *warning);
+    say_warnings(warnings);
     bool ignored = (request->write.md5 || request->write.compress || request->symbol_list) &&
                    request->write.format != PG_FORMAT_EXTBINARY;
     if (ignored)
         say_warning("--use-md5, --compress-all-sections and --prof-sym-list apply only to --extbinary");
     if (request->strict && (warnings->count || ignored))
-        return pg_error_new("nothing was written, because of --strict and the warnings above");
+        return pg_error_new(PG_ERROR_USAGE, "nothing was written, because of --strict and the warnings above");
     return NULL;
 }
 

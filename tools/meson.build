@@ -1,4 +1,4 @@
-tool_sources = files('check.c', 'convert.c', 'main.c', 'memprof.c', 'merge.c', 'messages.c', 'options.c', 'overlap.c',
+tool_sources = files('check.c', 'convert.c', 'hints.c', 'main.c', 'memprof.c', 'merge.c', 'messages.c', 'options.c', 'overlap.c',
                      'record.c', 'report.c', 'show.c')
 subdir('convert')
 subdir('show')

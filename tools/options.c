@@ -8,6 +8,7 @@
 #include "base/input.h"
 #include "base/output.h"
 #include "base/threads.h"
+#include "hints.h"
 #include "messages.h"
 
 static const struct option *find_option(const struct option *options, size_t count, struct pg_str name)
@@ -34,9 +35,10 @@ static struct pg_error *unknown(const struct option *options, size_t count, stru
     for (size_t i = 0; i < count; i++) {
         struct pg_str names = pg_str_of(options[i].names), known = pg_str_cut_word(&names);
         if (known.size > 3 && common_ends(known, name) + 2 >= PG_MAX(known.size, name.size))
-            return pg_error_new("unknown option --%.*s\ndid you mean --%.*s?", PG_STR_ARGS(name), PG_STR_ARGS(known));
+            return pg_error_new(PG_ERROR_USAGE, "unknown option --%.*s\ndid you mean --%.*s?", PG_STR_ARGS(name),
+                                PG_STR_ARGS(known));
     }
-    return pg_error_new("unknown option --%.*s\n--help lists the options", PG_STR_ARGS(name));
+    return pg_error_new(PG_ERROR_USAGE, "unknown option --%.*s\n--help lists the options", PG_STR_ARGS(name));
 }
 
 /* Returns what the value should have been, or NULL. */
@@ -139,9 +141,17 @@ static void note_overridden(const struct option *options, size_t count, const st
                 dashes(histories[i].name), PG_STR_ARGS(histories[i].name), histories[i].last, histories[i].overridden);
 }
 
+static void enable_hints(const struct option *options, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (struct pg_str names = pg_str_of(options[i].names); names.size && options[i].kind != OPTION_REFUSAL;)
+            hints_enable(pg_str_cut_word(&names));
+}
+
 struct pg_error *parse_options(struct command_line *line, char **words, const struct command *command,
                                const struct option *options, size_t count)
 {
+    enable_hints(options, count);
     PG_AUTO_FREE texts all = {0};
     PG_TRY(expand(line, words, &all));
     PG_AUTO_FREE struct history *histories = pg_alloc(count, sizeof *histories);
@@ -166,13 +176,14 @@ struct pg_error *parse_options(struct command_line *line, char **words, const st
         if (!option)
             return unknown(options, count, name);
         if (option->kind == OPTION_REFUSAL)
-            return pg_error_new("%s%.*s is not supported\n%s", dashes(name), PG_STR_ARGS(name), option->refusal);
+            return pg_error_new(PG_ERROR_UNSUPPORTED, "%s%.*s is not supported\n%s", dashes(name), PG_STR_ARGS(name),
+                                option->refusal);
         const char *value = word[name.size] ? word + name.size + 1 : "";
         if (!word[name.size] && option->kind != OPTION_SWITCH && i + 1 < all.count)
             value = all.items[++i];
         const char *wanted = store(option, value);
         if (wanted)
-            return pg_error_new("--%.*s needs %s, not \"%s\"", PG_STR_ARGS(name), wanted, value);
+            return pg_error_new(PG_ERROR_USAGE, "--%.*s needs %s, not \"%s\"", PG_STR_ARGS(name), wanted, value);
         if (option->given)
             *option->given = true;
         remember(&histories[option - options], name, value);
@@ -190,7 +201,7 @@ void command_line_deinit(struct command_line *line)
 struct pg_error *thread_count(uint64_t option, unsigned *ret)
 {
     if (option > PG_MAX_THREADS)
-        return pg_error_new("--threads may be at most %d", PG_MAX_THREADS);
+        return pg_error_new(PG_ERROR_USAGE, "--threads may be at most %d", PG_MAX_THREADS);
     *ret = option ? (unsigned)option : pg_processor_count();
     return NULL;
 }

@@ -111,9 +111,9 @@ static struct pg_error *run(char **words, int *status)
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &overlap_command, options, PG_LENGTH(options)));
     if (line.operands.count != 2)
-        return pg_error_new("overlap needs two profiles\nprofgen overlap --help has an example");
+        return pg_error_new(PG_ERROR_USAGE, "overlap needs two profiles\nprofgen overlap --help has an example");
     if (!(least >= 0 && least <= 1))
-        return pg_error_new("--min needs a fraction from 0 to 1, such as 0.9");
+        return pg_error_new(PG_ERROR_USAGE, "--min needs a fraction from 0 to 1, such as 0.9");
 
     PG_AUTO_PROFILE struct pg_profile base = {0}, test = {0};
     struct pg_profile *const profiles[2] = {&base, &test};

@@ -27,25 +27,27 @@ static struct pg_error *choose_sampler(struct request *request)
     while (kind < PG_LENGTH(names) && strcmp(names[kind], request->sampler) != 0)
         kind++;
     if (kind == PG_LENGTH(names))
-        return pg_error_new("--sampler needs auto, hardware or software, not \"%s\"", request->sampler);
+        return pg_error_new(PG_ERROR_USAGE, "--sampler needs auto, hardware or software, not \"%s\"", request->sampler);
     request->options.sampler = (enum pg_sampler_kind)kind;
-    return kind == PG_SAMPLER_SOFTWARE && request->options.event ? pg_error_new("the software sampler has no --event")
-                                                                 : NULL;
+    return kind == PG_SAMPLER_SOFTWARE && request->options.event
+               ? pg_error_new(PG_ERROR_USAGE, "the software sampler has no --event")
+               : NULL;
 }
 
 static struct pg_error *complete(struct request *request, texts *command)
 {
     struct pg_record_options *options = &request->options;
     if (!command->count == !request->pid)
-        return pg_error_new("give either a command or -p PID\nfor example: profgen record -- ./app ARGUMENTS");
+        return pg_error_new(PG_ERROR_USAGE,
+                            "give either a command or -p PID\nfor example: profgen record -- ./app ARGUMENTS");
     if (request->pid > INT32_MAX)
-        return pg_error_new("there is no process %" PRIu64, request->pid);
+        return pg_error_new(PG_ERROR_USAGE, "there is no process %" PRIu64, request->pid);
     if (request->has_frequency && (!options->frequency || options->frequency > MAX_FREQUENCY))
-        return pg_error_new("-F needs a number from 1 to %d", MAX_FREQUENCY);
+        return pg_error_new(PG_ERROR_USAGE, "-F needs a number from 1 to %d", MAX_FREQUENCY);
     if (request->has_duration && options->duration <= 0)
-        return pg_error_new("--duration needs a positive number of seconds");
+        return pg_error_new(PG_ERROR_USAGE, "--duration needs a positive number of seconds");
     if (strcmp(options->output, "-") == 0)
-        return pg_error_new("-o needs a file, since standard output is the program's");
+        return pg_error_new(PG_ERROR_USAGE, "-o needs a file, since standard output is the program's");
     options->pid = (pid_t)request->pid;
     pg_vec_push(command, NULL);
     options->command = request->pid ? NULL : command->items;
@@ -58,7 +60,8 @@ static struct pg_error *check_convertible(const char *path)
     struct pg_binary *binary;
     struct pg_error *error = pg_binary_open(path, NULL, &binary);
     if (error) {
-        struct pg_error *advice = pg_error_new("%s\n--profile is for the command's own binary; record without it, then "
+        struct pg_error *advice = pg_error_new(PG_ERROR_USAGE,
+                                               "%s\n--profile is for the command's own binary; record without it, then "
                                                "convert with --perfdata and --binary",
                                                pg_error_message(error));
         return pg_error_first(advice, error);

@@ -50,11 +50,11 @@ static struct pg_error *run(char **words, int *status)
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &report_command, options, PG_LENGTH(options)));
     if (!line.operands.count)
-        return pg_error_new("no profile was given\nsee profgen report --help");
+        return pg_error_new(PG_ERROR_USAGE, "no profile was given\nsee profgen report --help");
     if (!output && !folded)
-        return pg_error_new("report needs an output\nname the page with -o FILE.html");
+        return pg_error_new(PG_ERROR_USAGE, "report needs an output\nname the page with -o FILE.html");
     if (debug_binary && !binary)
-        return pg_error_new("--debug-binary needs --binary");
+        return pg_error_new(PG_ERROR_USAGE, "--debug-binary needs --binary");
 
     __attribute__((cleanup(pg_report_deinit))) struct pg_report report = {0};
     PG_EACH (path, &line.operands)

@@ -42,8 +42,8 @@ static struct pg_error *select_function(struct view *view, const char *function)
     }
     pg_sort_keyed(view->selected.items, view->selected.count);
     if (!view->selected.count)
-        return pg_error_new("%s has no function whose name holds \"%s\"\n--all-functions lists them", view->path,
-                            function);
+        return pg_error_new(PG_ERROR_USAGE, "%s has no function whose name holds \"%s\"\n--all-functions lists them",
+                            view->path, function);
     return NULL;
 }
 
@@ -51,8 +51,8 @@ static struct pg_error *load(struct view *view, uint64_t rows)
 {
     PG_TRY(pg_profile_read_file(&view->profile, view->path, &view->file));
     if (view->sections_only && !view->file.sections.count)
-        return pg_error_new("%s has no sections\nit is in the %s format, and only extbinary has them", view->path,
-                            view->file.format);
+        return pg_error_new(PG_ERROR_USAGE, "%s has no sections\nit is in the %s format, and only extbinary has them",
+                            view->path, view->file.format);
     pg_summary_of(&view->profile, &view->summary);
     PG_TRY(pg_outline_init(&view->outline, &view->profile));
     pg_rank_functions(&view->outline, &view->functions);
@@ -96,11 +96,11 @@ static struct pg_error *run(char **words, int *status)
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &show_command, options, PG_LENGTH(options)));
     if (line.operands.count != 1)
-        return pg_error_new("show needs one profile\nprofgen show --help has examples");
+        return pg_error_new(PG_ERROR_USAGE, "show needs one profile\nprofgen show --help has examples");
     if (strcmp(format, "json") == 0)
         json = true;
     else if (strcmp(format, "text") != 0)
-        return pg_error_new("--show-format needs text or json, not \"%s\"", format);
+        return pg_error_new(PG_ERROR_USAGE, "--show-format needs text or json, not \"%s\"", format);
 
     view.path = line.operands.items[0];
     PG_TRY(load(&view, all ? UINT64_MAX : rows));

@@ -8,24 +8,26 @@
 
 struct pg_error {
     enum pg_error_kind kind;
+    enum pg_hint hint;
     char *message;
 };
 
-static const struct pg_error no_memory = {PG_ERROR_NO_MEMORY,
-                                          "out of memory\nfree some memory, raise the limit, or use fewer --threads"};
+static const struct pg_error no_memory = {PG_ERROR_NO_MEMORY, PG_HINT_FEWER_THREADS,
+                                          "out of memory\nfree some memory, or raise the limit"};
 
 struct pg_error *pg_error_no_memory(void)
 {
     return (struct pg_error *)&no_memory;
 }
 
-struct pg_error *pg_error_of(enum pg_error_kind kind, const char *format, ...)
+struct pg_error *pg_error_hinted(enum pg_error_kind kind, enum pg_hint hint, const char *format, ...)
 {
     struct pg_error *error = malloc(sizeof *error);
     if (!error)
         return pg_error_no_memory();
 
     error->kind = kind;
+    error->hint = hint;
     va_list arguments;
     va_start(arguments, format);
     int length = vasprintf(&error->message, format, arguments);
@@ -50,19 +52,25 @@ static enum pg_error_kind kind_of_errno(int number)
 struct pg_error *pg_error_system(int number, const char *action, const char *path)
 {
     char text[128];
-    return pg_error_of(kind_of_errno(number), "%s: cannot %s: %s", path, action, strerror_r(number, text, sizeof text));
+    return pg_error_new(kind_of_errno(number), "%s: cannot %s: %s", path, action,
+                        strerror_r(number, text, sizeof text));
 }
 
 struct pg_error *pg_error_copy(const struct pg_error *error)
 {
     if (!error || error == &no_memory)
         return (struct pg_error *)error;
-    return pg_error_of(error->kind, "%s", error->message);
+    return pg_error_hinted(error->kind, error->hint, "%s", error->message);
 }
 
 enum pg_error_kind pg_error_kind(const struct pg_error *error)
 {
     return error->kind;
+}
+
+enum pg_hint pg_error_hint(const struct pg_error *error)
+{
+    return error->hint;
 }
 
 bool pg_error_is(const struct pg_error *error, enum pg_error_kind kind)

@@ -53,9 +53,9 @@ static struct pg_error *read_compressed(struct pg_input *input, size_t size, pg_
     size_t goal = out->count + size;
     for (;;) {
         if (!pg_decompress(input->decompressor, &input->pending, goal - out->count, out))
-            return pg_error_of(PG_ERROR_BAD_INPUT,
-                               "%s: the compressed data is damaged before byte %llu\ncopy or compress the file again",
-                               input->name, (unsigned long long)input->position);
+            return pg_error_new(PG_ERROR_BAD_INPUT,
+                                "%s: the compressed data is damaged before byte %llu\ncopy or compress the file again",
+                                input->name, (unsigned long long)input->position);
         if (out->count == goal)
             return NULL;
         input->stored.count = 0;
@@ -165,12 +165,12 @@ static struct pg_error *read_all(struct pg_input *input, pg_buffer *out)
     do {
         before = out->count;
         if (before > PG_MAX_LOADED_SIZE || input->size > PG_MAX_LOADED_SIZE)
-            return pg_error_of(PG_ERROR_UNSUPPORTED, "%s: larger than the limit of 4 GiB", input->name);
+            return pg_error_new(PG_ERROR_UNSUPPORTED, "%s: larger than the limit of 4 GiB", input->name);
         PG_TRY(pg_input_read(input, before ? BLOCK_SIZE : PG_MAX(input->size, HEAD_SIZE), out));
     } while (out->count > before);
     if (input->cut)
-        return pg_error_of(PG_ERROR_BAD_INPUT, "%s: the compressed data is cut short\ncopy the file again",
-                           input->name);
+        return pg_error_new(PG_ERROR_BAD_INPUT, "%s: the compressed data is cut short\ncopy the file again",
+                            input->name);
     return NULL;
 }
 

@@ -159,14 +159,14 @@ static bool was_written(const struct pg_mapped_file *file)
 struct pg_error *pg_mapped_file_check(const struct pg_mapped_file *file)
 {
     if (was_written(file))
-        return pg_error_of(PG_ERROR_SYSTEM,
-                           "%s: changed while it was being read\nwait for the build or copy that writes it to end, "
-                           "and try again",
-                           file->path);
+        return pg_error_new(PG_ERROR_SYSTEM,
+                            "%s: changed while it was being read\nwait for the build or copy that writes it to end, "
+                            "and try again",
+                            file->path);
     if (file->lost_pages)
-        return pg_error_of(PG_ERROR_SYSTEM,
-                           "%s: part of it vanished while it was being read\nit was cut short, or its disk or "
-                           "network file system failed; try again",
-                           file->path);
+        return pg_error_new(PG_ERROR_SYSTEM,
+                            "%s: part of it vanished while it was being read\nit was cut short, or its disk or "
+                            "network file system failed; try again",
+                            file->path);
     return NULL;
 }

@@ -6,30 +6,66 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unwind.h>
 
 enum { HUGE_PAGE = 2 << 20, DENSE_MINIMUM = HUGE_PAGE / 4, SPARSE_MINIMUM = 2 << 20 };
 
-static _Thread_local jmp_buf *innermost_guard;
+struct guard {
+    jmp_buf resume;
+    struct guard *outer;
+    volatile bool unwinding;
+};
+
+static _Thread_local struct guard *innermost_guard;
+
+/* The cleanup of the outermost frame below a guard, and so the place where unwinding ends. */
+static void stop_unwinding(struct guard **guard)
+{
+    if ((*guard)->unwinding)
+        longjmp((*guard)->resume, 1);
+}
+
+__attribute__((noinline)) static struct pg_error *run_guarded(struct guard *guard, pg_task *task, void *context)
+{
+    __attribute__((cleanup(stop_unwinding), unused)) struct guard *catcher = guard;
+    return task(context);
+}
 
 struct pg_error *pg_guard(pg_task *task, void *context)
 {
-    jmp_buf here;
-    jmp_buf *outer = innermost_guard;
-    if (setjmp(here)) {
-        innermost_guard = outer;
+    struct guard guard = {.outer = innermost_guard};
+    if (setjmp(guard.resume)) {
+        innermost_guard = guard.outer;
         return pg_error_no_memory();
     }
-    innermost_guard = &here;
-    struct pg_error *error = task(context);
-    innermost_guard = outer;
+    innermost_guard = &guard;
+    struct pg_error *error = run_guarded(&guard, task, context);
+    innermost_guard = guard.outer;
     return error;
 }
 
+/* The unwinder asks at each frame whether to go on. It runs out of frames only if one lacks unwind tables. */
+static _Unwind_Reason_Code continue_unwinding(int version, _Unwind_Action actions, _Unwind_Exception_Class class,
+                                              struct _Unwind_Exception *exception, struct _Unwind_Context *frame,
+                                              void *guard)
+{
+    (void)version, (void)class, (void)exception, (void)frame;
+    if (actions & _UA_END_OF_STACK)
+        longjmp(((struct guard *)guard)->resume, 1);
+    return _URC_NO_REASON;
+}
+
+/* A plain longjmp would skip the cleanup attributes of the frames between, and leak what they own. Forced unwinding,
+ * which thread cancellation also uses, runs them, provided that the code is compiled with -fexceptions. */
 _Noreturn void pg_out_of_memory(void)
 {
-    if (!innermost_guard)
+    static _Thread_local struct _Unwind_Exception exception;
+    struct guard *guard = innermost_guard;
+    if (!guard)
         abort();
-    longjmp(*innermost_guard, 1);
+    guard->unwinding = true;
+    _Unwind_ForcedUnwind(&exception, continue_unwinding, guard);
+    longjmp(guard->resume, 1);
 }
 
 static void *checked(void *memory)

@@ -1,8 +1,11 @@
 /* Allocation that does not return NULL.
  *
- * A failure unwinds to the thread's innermost pg_guard, which returns it as an error. Containers stay consistent, so
- * their owners can still destroy them; temporaries of the abandoned calls leak. Never allocate while holding a lock,
- * except through pg_locked. */
+ * A failure unwinds the stack to the thread's innermost pg_guard, which returns it as an error. On the way it runs the
+ * cleanup of every local variable that has one. So nothing leaks as long as all memory has an owner before the next
+ * allocation: a variable declared with PG_AUTO_FREE or PG_CLEANUP, or an object that such a variable or the caller
+ * will destroy. Containers stay consistent, and a cleanup must accept a half-built object and may not allocate.
+ *
+ * Never allocate while holding a lock, except through pg_locked. */
 #pragma once
 
 #include <stddef.h>
@@ -30,6 +33,9 @@ void pg_sparse_free(void *pages, size_t size);
 /* Zeroed memory that will be used all over, in huge pages if it is large. */
 void *pg_dense_alloc(size_t size);
 void pg_dense_free(void *memory, size_t size);
+
+/* Calls the function with the variable's address at the end of the scope. */
+#define PG_CLEANUP(function) __attribute__((cleanup(function)))
 
 /* Frees a pointer, or a PG_VEC's items, at the end of the scope. */
 #define PG_AUTO_FREE __attribute__((cleanup(pg_free_first_member)))

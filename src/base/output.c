@@ -82,7 +82,8 @@ struct pg_error *pg_output_write(const char *path, struct pg_str bytes)
     bool standard = strcmp(path, "-") == 0;
     int number = standard ? write_all(STDOUT_FILENO, bytes) : write_path(path, bytes);
     if (number == ENOSPC || number == EDQUOT)
-        return pg_error_new("%s: cannot write: no space left on the device\nfree %zu bytes or choose another output",
+        return pg_error_new(PG_ERROR_SYSTEM,
+                            "%s: cannot write: no space left on the device\nfree %zu bytes or choose another output",
                             standard ? "standard output" : path, bytes.size);
     return number ? pg_error_system(number, "write", standard ? "standard output" : path) : NULL;
 }

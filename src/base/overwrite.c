@@ -109,9 +109,9 @@ static struct pg_error *check_against_inputs(const struct output *output)
             (input->may_be_updated && !output->appends))
             continue;
         if (strcmp(input->path, output->name) == 0)
-            return pg_error_of(PG_ERROR_USAGE, "%s is an input, and would be overwritten\n%s", output->name, advice);
-        return pg_error_of(PG_ERROR_USAGE, "%s is an input, and would be overwritten\nit is the same file as %s; %s",
-                           output->name, is_standard(input->path) ? "standard input" : input->path, advice);
+            return pg_error_new(PG_ERROR_USAGE, "%s is an input, and would be overwritten\n%s", output->name, advice);
+        return pg_error_new(PG_ERROR_USAGE, "%s is an input, and would be overwritten\nit is the same file as %s; %s",
+                            output->name, is_standard(input->path) ? "standard input" : input->path, advice);
     }
     return NULL;
 }
@@ -126,7 +126,7 @@ struct pg_error *pg_overwrite_check(const char *const *outputs, size_t count)
         PG_TRY(check_against_inputs(&all[i]));
         for (size_t earlier = 0; earlier < i; earlier++)
             if (is_same(&all[earlier].identity, &all[i].identity) && !(all[earlier].appends && all[i].appends))
-                return pg_error_of(
+                return pg_error_new(
                     PG_ERROR_USAGE,
                     "two outputs, %s and %s, both name the same file\ngive each output a file of its own",
                     all[earlier].name, all[i].name);

@@ -17,11 +17,10 @@ static struct pg_error *find_text(struct pg_binary *binary)
         if (pg_section_is_code(section) && section->bytes.size && section->address >= base)
             end = PG_MAX(end, section->address + section->size);
     if (end <= base)
-        return pg_error_of(PG_ERROR_BAD_INPUT,
-                           "%s: holds no code\npass the program itself, and a separate debug file with --debug-binary",
-                           elf->path);
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_DEBUG_BINARY,
+                               "%s: holds no code\npass the program itself, not its separate debug file", elf->path);
     if (end - base > PG_MAX_TEXT_SIZE)
-        return pg_error_of(PG_ERROR_UNSUPPORTED, "%s: its code spans more than the limit of 4 GiB", elf->path);
+        return pg_error_new(PG_ERROR_UNSUPPORTED, "%s: its code spans more than the limit of 4 GiB", elf->path);
     binary->text = (struct pg_text){base, (uint32_t)(end - base)};
     return NULL;
 }
@@ -39,17 +38,17 @@ static struct pg_error *open_debug_elf(struct pg_binary *binary, const char *giv
     PG_TRY(pg_elf_open(given, &binary->debug_elf));
     struct pg_str id = binary->debug_elf->build_id;
     if (!pg_elf_section(binary->debug_elf, ".debug_info"))
-        return pg_error_of(PG_ERROR_BAD_INPUT,
-                           "%s: has no debug information\nmake it with objcopy --only-keep-debug from a build with -g",
-                           given);
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: has no debug information\nmake it with objcopy --only-keep-debug from a build with -g",
+                            given);
     if (!id.size || !elf->build_id.size || pg_str_equal(id, elf->build_id))
         return NULL;
     PG_AUTO_FREE char *theirs = pg_build_id_text(id);
     PG_AUTO_FREE char *ours = pg_build_id_text(elf->build_id);
-    return pg_error_of(PG_ERROR_BAD_INPUT,
-                       "%s is not the debug file of %s\nit has build id %s, but the binary has %s\npass the debug "
-                       "file of the same build",
-                       given, elf->path, theirs, ours);
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s is not the debug file of %s\nit has build id %s, but the binary has %s\npass the debug "
+                        "file of the same build",
+                        given, elf->path, theirs, ours);
 }
 
 static struct pg_error *load(struct pg_binary *binary, const char *path, const struct pg_binary_options *options)
@@ -117,14 +116,12 @@ struct pg_error *pg_binary_need_debug(const struct pg_binary *binary)
         return pg_error_copy(binary->debug_file_damage);
     const struct pg_section *link = pg_elf_section(elf, ".gnu_debuglink");
     if (link)
-        return pg_error_of(PG_ERROR_NOT_FOUND,
-                           "%s: has no debug information, and its debug file %.*s is missing or from another "
-                           "build\ninstall that file, put it beside the binary, or pass it with --debug-binary",
-                           elf->path, PG_STR_ARGS(pg_str_at(link->bytes, 0)));
-    return pg_error_of(PG_ERROR_BAD_INPUT,
-                       "%s: has no debug information\nbuild it with -g or -gline-tables-only, or pass its debug file "
-                       "with --debug-binary",
-                       elf->path);
+        return pg_error_hinted(PG_ERROR_NOT_FOUND, PG_HINT_DEBUG_BINARY,
+                               "%s: has no debug information, and its debug file %.*s is missing or from another "
+                               "build\ninstall that file, or put it beside the binary",
+                               elf->path, PG_STR_ARGS(pg_str_at(link->bytes, 0)));
+    return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_DEBUG_BINARY,
+                           "%s: has no debug information\nbuild it with -g or -gline-tables-only", elf->path);
 }
 
 uint32_t pg_binary_pc_of_offset(const struct pg_binary *binary, uint64_t offset)

@@ -155,10 +155,8 @@ static void order_by_pc(struct pg_probes *probes, const struct pg_code *code)
 
 static struct pg_error *damaged(const struct pg_elf *elf, const char *section)
 {
-    return pg_error_of(
-        PG_ERROR_BAD_INPUT,
-        "%s: section %s is damaged\nbuild the binary again, or pass --use-dwarf-correlation for a profile by lines",
-        elf->path, section);
+    return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_BY_LINES, "%s: section %s is damaged\nbuild the binary again",
+                           elf->path, section);
 }
 
 struct pg_error *pg_probes_load(struct pg_probes *probes, const struct pg_functions *functions)

@@ -170,7 +170,8 @@ static struct pg_error *note_descriptors(struct loader *loader, struct pg_elf *e
     struct pg_cursor in = pg_cursor_at(section, 0);
     for (struct pg_probe_descriptor descriptor; pg_probe_descriptor_read(&in, &descriptor);)
         loader->facts->functions[note_function(loader, descriptor.name)].checksum = descriptor.checksum;
-    return in.failed ? pg_error_new("%s: section .pseudo_probe_desc is damaged\nbuild the binary again", elf->path)
+    return in.failed ? pg_error_new(PG_ERROR_BAD_INPUT,
+                                    "%s: section .pseudo_probe_desc is damaged\nbuild the binary again", elf->path)
                      : NULL;
 }
 

@@ -132,9 +132,9 @@ static struct pg_error *consume(void *context, unsigned worker, const struct pg_
     if (!batch->samples.count)
         return NULL;
     if ((collection->stacks_seen |= 1 << batch->has_stacks) == 3 && !collection->options.ignore_stacks)
-        return pg_error_new("%s: has %s, unlike an earlier recording\nrecord all of them with -g, or pass "
-                            "--ignore-stack-samples for a flat profile",
-                            reading->path, batch->has_stacks ? "call stacks" : "no call stacks");
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_IGNORE_STACKS,
+                               "%s: has %s, unlike an earlier recording\nrecord all of them with -g", reading->path,
+                               batch->has_stacks ? "call stacks" : "no call stacks");
     if (batch->has_stacks && batch->frames_are_offsets)
         collection->offsets_seen = true;
 

@@ -15,16 +15,19 @@ static struct pg_error *explain_no_samples(const struct pg_collection *collectio
 {
     const struct pg_recording_stats *stats = &collection->stats;
     if (stats->other_process)
-        return pg_error_new("none of the %" PRIu64 " samples in %s is of the process given with --pid\nleave --pid "
-                            "out, or find the process with perf script -F comm,pid",
-                            stats->other_process, inputs);
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_PID,
+                               "none of the %" PRIu64
+                               " samples in %s is of a chosen process\nfind the process with perf script -F comm,pid",
+                               stats->other_process, inputs);
     if (stats->without_branches)
-        return pg_error_new("no sample in %s has a branch stack\nrecord with perf record -b and print with perf script "
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "no sample in %s has a branch stack\nrecord with perf record -b and print with perf script "
                             "--show-mmap-events -F ip,brstack\non a machine without LBR, use profgen record",
                             inputs);
     return pg_error_new(
-        "there are no %ssamples with branch stacks in %s\nrecord a longer run with perf record -b or profgen "
-        "record, and pass perf.data itself or what perf script --show-mmap-events -F ip,brstack prints",
+        PG_ERROR_BAD_INPUT,
+        "there are no %ssamples with branch stacks in %s\nrecord a longer run with perf record -b or profgen record, "
+        "and pass perf.data itself or what perf script --show-mmap-events -F ip,brstack prints",
         stats->cut ? "whole " : "", inputs);
 }
 
@@ -52,30 +55,33 @@ static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
         pg_buffer_printf(out, "\n  and %zu more", count - MAX_LISTED);
 }
 
-static void explain_elsewhere(const struct pg_collection *collection, const struct pg_target *target, pg_buffer *out)
+static enum pg_hint explain_elsewhere(const struct pg_collection *collection, const struct pg_target *target,
+                                      pg_buffer *out)
 {
     const struct pg_elf *elf = target ? target->binary->elf : NULL;
     if (target && target->other_build_path) {
         PG_AUTO_FREE char *own = pg_build_id_text(elf->build_id);
-        pg_buffer_printf(out,
-                         "the recording maps %s with build id %s, but %s has %s\npass the binary that was running, or "
-                         "--ignore-build-id",
+        pg_buffer_printf(out, "the recording maps %s with build id %s, but %s has %s\npass the binary that was running",
                          target->other_build_path, target->other_build_id, elf->path, own);
-    } else if (!collection->files.all.count && !(elf && elf->kind == PG_ELF_FIXED)) {
-        pg_buffer_text(out, "the recording has no mapping events, so it does not say where code was loaded\nprint it "
-                            "with perf script --show-mmap-events, or pass perf.data itself with --perfdata");
-    } else if (target && target->file) {
-        pg_buffer_text(out, "the binary was loaded, but none of its code was sampled\nrecord a longer run that uses "
-                            "it, or pass --all-binaries to see which files were sampled");
-    } else {
-        if (collection->sampled_files.count)
-            list_sampled(&collection->sampled_files, out);
-        else
-            list_mapped(collection, out);
-        pg_buffer_text(out, out->count ? "\n" : "");
-        pg_buffer_text(out, target ? "pass the binary that was running"
-                                   : "install their debug information, or name a binary with --binary");
+        return PG_HINT_IGNORE_BUILD_ID;
     }
+    if (!collection->files.all.count && !(elf && elf->kind == PG_ELF_FIXED)) {
+        pg_buffer_text(out, "the recording has no mapping events, so it does not say where code was loaded\nprint it "
+                            "with perf script --show-mmap-events, or pass perf.data itself");
+        return PG_HINT_PERF_DATA;
+    }
+    if (target && target->file) {
+        pg_buffer_text(out,
+                       "the binary was loaded, but none of its code was sampled\nrecord a longer run that uses it");
+        return PG_HINT_ALL_BINARIES;
+    }
+    if (collection->sampled_files.count)
+        list_sampled(&collection->sampled_files, out);
+    else
+        list_mapped(collection, out);
+    pg_buffer_text(out, out->count ? "\n" : "");
+    pg_buffer_text(out, target ? "pass the binary that was running" : "install their debug information");
+    return target ? PG_HINT_NONE : PG_HINT_NAME_BINARY;
 }
 
 static struct pg_error *explain_none(const struct pg_collection *collection, const struct pg_target *target,
@@ -85,22 +91,23 @@ static struct pg_error *explain_none(const struct pg_collection *collection, con
     if (!samples)
         return explain_no_samples(collection, inputs);
     if (target && (target->stats.in_prolog || target->stats.without_stack))
-        return pg_error_new("every sample of %s in %s was dropped: %" PRIu64 " at a function's entry or exit, %" PRIu64
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "every sample of %s in %s was dropped: %" PRIu64 " at a function's entry or exit, %" PRIu64
                             " without a call stack\nrecord a longer run, or record without -g for a flat profile",
                             target->binary->elf->path, inputs, target->stats.in_prolog, target->stats.without_stack);
     PG_AUTO_FREE pg_buffer cause = {0};
-    explain_elsewhere(collection, target, &cause);
-    return pg_error_new("none of the %" PRIu64 " samples in %s falls in %s\n%.*s", samples, inputs,
-                        target ? target->binary->elf->path : "a file that has debug information",
-                        PG_STR_ARGS(pg_buffer_str(&cause)));
+    enum pg_hint hint = explain_elsewhere(collection, target, &cause);
+    return pg_error_hinted(PG_ERROR_BAD_INPUT, hint, "none of the %" PRIu64 " samples in %s falls in %s\n%.*s", samples,
+                           inputs, target ? target->binary->elf->path : "a file that has debug information",
+                           PG_STR_ARGS(pg_buffer_str(&cause)));
 }
 
 void pg_recording_judge(const struct pg_recording_stats *stats, const char *name, pg_warnings *warnings)
 {
     if (stats->cut)
         pg_warn(warnings,
-                "%s is cut off at its end\nthe profile holds its whole samples; check that perf "
-                "finished and that the disk was not full",
+                "%s is cut off at its end\nthe profile holds its whole samples; check that perf finished and that the "
+                "disk was not full",
                 name);
     if (stats->lost)
         pg_warn(warnings,
@@ -112,10 +119,10 @@ void pg_recording_judge(const struct pg_recording_stats *stats, const char *name
                 "\neach was read up to the damage; keep perf's own messages out of the file",
                 name, stats->malformed, stats->first_malformed);
     if (stats->ambiguous)
-        pg_warn(warnings,
-                "%" PRIu64 " samples in %s name no known process, and the mappings of several processes overlap\nprint "
-                "it with perf script -F pid,ip,brstack, or pass perf.data itself with --perfdata",
-                stats->ambiguous, name);
+        pg_warn_hinted(warnings, PG_HINT_PERF_DATA,
+                       "%" PRIu64 " samples in %s name no known process, and the mappings of several processes "
+                       "overlap\nprint it with perf script -F pid,ip,brstack, or pass perf.data itself",
+                       stats->ambiguous, name);
 }
 
 struct pg_error *pg_collection_judge(const struct pg_collection *collection, const struct pg_target *target,
@@ -126,29 +133,27 @@ struct pg_error *pg_collection_judge(const struct pg_collection *collection, con
     const struct pg_unwind_stats *stats = &target->stats;
     const char *path = target->binary->elf->path;
     if (target->other_build_path)
-        pg_warn(warnings,
-                "the samples of %s with build id %s are left out, since %s is another build\npass "
-                "that build too with another --binary",
-                target->other_build_path, target->other_build_id, path);
+        pg_warn_hinted(warnings, PG_HINT_ADD_BINARY,
+                       "the samples of %s with build id %s are left out, since %s is another build",
+                       target->other_build_path, target->other_build_id, path);
     double misplaced = percent(stats->walk.misplaced, stats->walk.branches),
            bogus = percent(stats->walk.bogus_ranges, stats->walk.ranges);
     if (misplaced > 2)
         pg_warn(warnings,
-                "%.0f%% of the branches in %s fall off its instruction boundaries or start at no "
-                "branch\nit looks rebuilt since the recording; pass the binary that was running",
+                "%.0f%% of the branches in %s fall off its instruction boundaries or start at no branch\nit looks "
+                "rebuilt since the recording; pass the binary that was running",
                 misplaced, path);
     else if (bogus > 25)
         pg_warn(warnings,
-                "%.0f%% of the ranges between branches in %s cannot have run, and are left "
-                "out\nrecord every taken branch, with perf record -b or -j any,u",
+                "%.0f%% of the ranges between branches in %s cannot have run, and are left out\nrecord every taken "
+                "branch, with perf record -b or -j any,u",
                 bogus, path);
     /* Without frame pointers a stack skips callers, or has none. Exceptions alone leave up to 6% unmatched. */
     double unmatched = percent(stats->walk.unmatched_calls, stats->walk.calls);
     if (pg_collection_has_stacks(collection) && unmatched > (percent(stats->without_caller, stats->used) > 50 ? 5 : 10))
-        pg_warn(warnings,
-                "the call stacks of %s look as if it was built without frame pointers, so many "
-                "contexts are lost\nbuild it with -fno-omit-frame-pointer "
-                "-mno-omit-leaf-frame-pointer, or pass --ignore-stack-samples",
-                path);
+        pg_warn_hinted(warnings, PG_HINT_IGNORE_STACKS,
+                       "the call stacks of %s look as if it was built without frame pointers, so many contexts are "
+                       "lost\nbuild it with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer",
+                       path);
     return NULL;
 }

@@ -8,7 +8,8 @@ struct pg_error *pg_targets_add(struct pg_collection *collection, struct pg_bina
 {
     if (collection->target_count == PG_MAX_TARGETS) {
         pg_binary_close(principal ? NULL : binary);
-        return pg_error_new("more than %d binaries, which is the limit\nname fewer with --binary", PG_MAX_TARGETS);
+        return pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_FEWER_BINARIES,
+                               "more than %d binaries, which is the limit", PG_MAX_TARGETS);
     }
     struct pg_target *target = pg_alloc(1, sizeof *target);
     target->binary = binary;

@@ -5,19 +5,20 @@
  * recording. */
 static const struct {
     enum pg_drop_reason reason;
+    enum pg_hint hint;
     double percent;
     const char *remedy;
 } large_losses[] = {
     /* Programs with short functions lose a third of their samples here, evenly and by design. */
-    {PG_DROP_ENTRY_OR_EXIT, 50, "a recording without call stacks keeps them, and gives a flat profile"},
-    {PG_DROP_NO_CALL_STACK, 25, "record every sample with its call stack, or pass --ignore-stack-samples"},
-    {PG_DROP_STACK_LOST, 25,
-     "build the libraries that call back into it with frame pointers, or pass --ignore-stack-samples"},
-    {PG_DROP_NO_DEBUG_INFO, 25, "the compiler gets no counts for that code; build every object of it with -g"},
-    {PG_DROP_NO_PROBES, 25,
-     "build every object of it with -fpseudo-probe-for-profiling, or pass --use-dwarf-correlation"},
-    {PG_DROP_PREINLINER, 25, "pass --csspgo-preinliner=0 to keep them"},
-    {PG_DROP_AMBIGUOUS_NAME, 25, "record a workload that runs for longer than the program takes to start"},
+    {PG_DROP_ENTRY_OR_EXIT, PG_HINT_NONE, 50, "a recording without call stacks keeps them, and gives a flat profile"},
+    {PG_DROP_NO_CALL_STACK, PG_HINT_IGNORE_STACKS, 25, "record every sample with its call stack"},
+    {PG_DROP_STACK_LOST, PG_HINT_IGNORE_STACKS, 25, "build the libraries that call back into it with frame pointers"},
+    {PG_DROP_NO_DEBUG_INFO, PG_HINT_NONE, 25,
+     "the compiler gets no counts for that code; build every object of it with -g"},
+    {PG_DROP_NO_PROBES, PG_HINT_BY_LINES, 25, "build every object of it with -fpseudo-probe-for-profiling"},
+    {PG_DROP_PREINLINER, PG_HINT_NO_PREINLINER, 25, "it discards contexts where functions call each other recursively"},
+    {PG_DROP_AMBIGUOUS_NAME, PG_HINT_NONE, 25,
+     "record a workload that runs for longer than the program takes to start"},
 };
 
 /* What the ledger read, less the weight that was never this binary's. */
@@ -38,7 +39,8 @@ void pg_warn_of_losses(const struct pg_ledgers *ledgers, const char *binary, pg_
         const struct pg_ledger *ledger = by_unit[description->unit];
         double whole = own_weight(ledger), lost = (double)ledger->dropped[large_losses[i].reason];
         if (whole > 0 && 100 * lost > large_losses[i].percent * whole)
-            pg_warn(warnings, "%.0f%% of the %s of %s are dropped: those %s\n%s", 100 * lost / whole,
-                    units[description->unit], binary, description->words, large_losses[i].remedy);
+            pg_warn_hinted(warnings, large_losses[i].hint, "%.0f%% of the %s of %s are dropped: those %s\n%s",
+                           100 * lost / whole, units[description->unit], binary, description->words,
+                           large_losses[i].remedy);
     }
 }

@@ -21,15 +21,19 @@ static bool survey(struct pg_verdict *verdict, const struct pg_profile *profile,
     return counted;
 }
 
-static const char *why_empty(const struct pg_verdict *verdict)
+static struct pg_error *explain_empty(const struct pg_verdict *verdict)
 {
-    if (verdict->generated.trimmed)
-        return "all of it may be cold; leave out --trim-cold-profile";
-    if (verdict->kind.probes)
-        return "no sample falls in code that has probes; build that code with -g -fpseudo-probe-for-profiling, or pass "
-               "--use-dwarf-correlation";
-    return "no sample falls in a function that the debug information lists; build that code with -g, or with "
-           "-gline-tables-only -fdebug-info-for-profiling";
+    enum pg_hint hint = PG_HINT_NONE;
+    const char *cause = "no sample falls in a function that the debug information lists; build that code with -g, or "
+                        "with -gline-tables-only -fdebug-info-for-profiling";
+    if (verdict->generated.trimmed) {
+        hint = PG_HINT_NO_TRIMMING;
+        cause = "all of it may have been trimmed as cold";
+    } else if (verdict->kind.probes) {
+        hint = PG_HINT_BY_LINES;
+        cause = "no sample falls in code that has probes; build that code with -g -fpseudo-probe-for-profiling";
+    }
+    return pg_error_hinted(PG_ERROR_BAD_INPUT, hint, "the profile of %s would be empty\n%s", verdict->binary, cause);
 }
 
 struct pg_error *pg_verdict_reach(struct pg_verdict *verdict, const struct pg_profile *profile, pg_warnings *warnings)
@@ -39,7 +43,7 @@ struct pg_error *pg_verdict_reach(struct pg_verdict *verdict, const struct pg_pr
     verdict->functions = pg_profile_function_count(profile);
     bool zeros_wanted = verdict->generated.zeros_for_all && !verdict->generated.ledgers.ranges.read;
     if (!survey(verdict, profile, &profile->root, seen) && !(zeros_wanted && profile->root.children.count))
-        return pg_error_new("the profile of %s would be empty\n%s", verdict->binary, why_empty(verdict));
+        return explain_empty(verdict);
     pg_warn_of_losses(&verdict->generated.ledgers, verdict->binary, warnings);
     double density = verdict->density = pg_profile_density(profile, verdict->density_cutoff);
     if (density > 0 && density < verdict->density_threshold)

@@ -66,7 +66,8 @@ static struct pg_error *generate(void *context)
     struct call *call = context;
     const struct profgen_generate_options *given = &call->options;
     if (!given->binary || !given->recording_count)
-        return pg_error_new("profgen_generate needs a binary and a recording\nset them, and the size of the options");
+        return pg_error_new(PG_ERROR_USAGE,
+                            "profgen_generate needs a binary and a recording\nset them, and the size of the options");
     struct pg_generate_options options = pg_generate_defaults();
     options.threads = given->threads ? PG_MIN(given->threads, PG_MAX_THREADS) : pg_processor_count();
     struct pg_collection *collection = &call->collection;
@@ -103,12 +104,12 @@ struct profgen_error *profgen_generate(const struct profgen_generate_options *op
     memcpy(&call.options, options, PG_MIN(options->size, sizeof call.options));
     for (size_t i = sizeof call.options; i < options->size; i++)
         if (((const char *)options)[i])
-            return (struct profgen_error *)pg_error_new("an option is newer than libprofgen " PG_VERSION
-                                                        "\ninstall a later release");
+            return (struct profgen_error *)pg_error_new(PG_ERROR_USAGE, "an option is newer than libprofgen " PG_VERSION
+                                                                        "\ninstall a later release");
     struct profgen_error *error = fill_new(generate_and_check, &call, ret);
     if (call.options.warn)
         PG_EACH (warning, &call.warnings)
-            call.options.warn(call.options.context, *warning);
+            call.options.warn(call.options.context, pg_error_message(*warning));
     pg_warnings_deinit(&call.warnings);
     pg_collection_deinit(&call.collection);
     return error;
@@ -142,13 +143,14 @@ static struct pg_error *merge(void *context)
 {
     struct call *call = context;
     if (call->profile == call->other)
-        return pg_error_new("a profile cannot be merged into itself\nread it a second time");
+        return pg_error_new(PG_ERROR_USAGE, "a profile cannot be merged into itself\nread it a second time");
     PG_TRY(pg_kinds_check("merge", call->profile->kind, "the first profile", call->other->kind, "the second"));
     PG_AUTO_FREE struct pg_conflicts conflicts = {0};
     pg_profile_merge(call->profile, call->other, call->weight, &conflicts);
     if (!conflicts.count)
         return NULL;
-    return pg_error_new("%lu functions are left out, since their probe checksums disagree; the first is %.*s\nmerge "
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%lu functions are left out, since their probe checksums disagree; the first is %.*s\nmerge "
                         "only profiles of the same source",
                         conflicts.count, PG_STR_ARGS(pg_buffer_str(&conflicts.first)));
 }

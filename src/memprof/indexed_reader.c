@@ -29,7 +29,8 @@ typedef void entry_reader(struct reader *reader, uint64_t key, struct pg_cursor 
 
 static struct pg_error *damaged(const struct reader *reader, const char *part, uint64_t offset)
 {
-    return pg_error_new("%s: damaged indexed profile: cannot read %s at byte %" PRIu64 "\nmerge it again", reader->name,
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: damaged indexed profile: cannot read %s at byte %" PRIu64 "\nmerge it again", reader->name,
                         part, offset);
 }
 
@@ -235,7 +236,8 @@ static struct pg_error *read_file(void *context)
         in = pg_cursor_at(reader->bytes, offset);
     }
     if (reader->version > PG_HEAP_NEWEST)
-        return pg_error_new("%s: MemProf section version %" PRIu64 " is not supported\nprofgen reads versions up to %d",
+        return pg_error_new(PG_ERROR_UNSUPPORTED,
+                            "%s: MemProf section version %" PRIu64 " is not supported\nprofgen reads versions up to %d",
                             reader->name, reader->version, PG_HEAP_NEWEST);
     pg_heap_begin_profile(reader->heap);
     return reader->version >= PG_HEAP_WITH_STACK_TREE ? read_section_with_tree(reader, &in)

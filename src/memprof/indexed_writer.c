@@ -301,5 +301,6 @@ struct pg_error *pg_indexed_heap_write(const struct pg_heap *heap, unsigned vers
     header.binary_ids = put_blanks(out, 1);
     header.vtable_names = put_blanks(out, 1);
     memcpy(out->items, &header, sizeof header);
-    return writer.too_large ? pg_error_new("the heap profile is too large for the indexed format") : NULL;
+    return writer.too_large ? pg_error_new(PG_ERROR_BAD_INPUT, "the heap profile is too large for the indexed format")
+                            : NULL;
 }

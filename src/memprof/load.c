@@ -46,10 +46,10 @@ static struct pg_error *no_binary_matches(const struct raw_file *file, const pg_
     describe_program(&ids, segments);
     PG_EACH (profiled, &symbolizer->binaries)
         describe_binary(&ids, profiled->binary);
-    return pg_error_new("%s: %s\n%.*spass the binary that wrote the profile as --profiled-binary", file->name,
-                        symbolizer->binaries.count ? "was written by another binary"
-                                                   : "a raw heap profile needs its binary",
-                        PG_STR_ARGS(pg_buffer_str(&ids)));
+    return pg_error_hinted(
+        PG_ERROR_BAD_INPUT, PG_HINT_PROFILED_BINARY, "%s: %s\n%.*spass the binary that wrote the profile", file->name,
+        symbolizer->binaries.count ? "was written by another binary" : "a raw heap profile needs its binary",
+        PG_STR_ARGS(pg_buffer_str(&ids)));
 }
 
 static struct pg_error *begin_raw_profile(void *context, const pg_raw_segments *segments)
@@ -73,7 +73,7 @@ static struct pg_error *add_indexed(struct pg_heap_loader *loader, struct pg_inp
     for (size_t before = SIZE_MAX; bytes.count != before;) {
         before = bytes.count;
         if (before > PG_MAX_LOADED_SIZE)
-            return pg_error_new("%s: larger than the limit of 4 GiB", name);
+            return pg_error_new(PG_ERROR_UNSUPPORTED, "%s: larger than the limit of 4 GiB", name);
         PG_TRY(pg_input_read(input, CHUNK, &bytes));
     }
     PG_TRY(pg_indexed_heap_read(&loader->heap, name, pg_buffer_str(&bytes)));
@@ -81,9 +81,10 @@ static struct pg_error *add_indexed(struct pg_heap_loader *loader, struct pg_inp
     for (size_t slot = 0; slot < loader->heap.schema.count && !loader->for_display; slot++) {
         uint8_t field = loader->heap.schema.fields[slot];
         if (loader->heap.missing_fields >> field & 1 && field < PG_HEAP_HISTOGRAM_SIZE)
-            return pg_error_new("%s: does not store %s, which the output would hold\n"
-                                "merge its raw files instead, or leave out --memprof-full-schema",
-                                name, pg_heap_fields[field].name);
+            return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_NO_FULL_SCHEMA,
+                                   "%s: does not store %s, which the output would hold\n"
+                                   "merge its raw files instead",
+                                   name, pg_heap_fields[field].name);
     }
     return NULL;
 }
@@ -99,7 +100,8 @@ static struct pg_error *add_input(struct pg_heap_loader *loader, struct pg_input
     case PG_INDEXED_MAGIC: return add_indexed(loader, input);
     case RAW_COUNTERS_MAGIC: return pg_container_holds_more(file.name, "instrumentation counters");
     default:
-        return pg_error_new("%s: %s\na program built with -fmemory-profile writes memprof.profraw.PID when it exits",
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: %s\na program built with -fmemory-profile writes memprof.profraw.PID when it exits",
                             file.name, pg_input_head(input).size ? "not a raw or indexed heap profile" : "is empty");
     }
 }
@@ -127,11 +129,13 @@ static struct pg_error *check_binary(const struct pg_heap_loader *loader, const 
         PG_AUTO_FREE pg_buffer ids = {0};
         describe_binary(&ids, profiled->binary);
         describe_program(&ids, &loader->segments);
-        return pg_error_new("%s: no raw profile maps this binary\n%.*spass the build that was running, or leave it out",
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: no raw profile maps this binary\n%.*spass the build that was running, or leave it out",
                             path, PG_STR_ARGS(pg_buffer_str(&ids)));
     }
     if (profiled->unmatchable.size && !profiled->matchable)
-        return pg_error_new("%s: clang could not match any of its frames\n"
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: clang could not match any of its frames\n"
                             "its debug information lacks the linkage names and first lines of functions such as %.*s\n"
                             "compile it with " PG_MEMPROF_FLAGS ", and record again",
                             path, PG_STR_ARGS(profiled->unmatchable));
@@ -145,10 +149,11 @@ static struct pg_error *finish(struct pg_heap_loader *loader)
         PG_EACH (profiled, &symbolizer->binaries)
             PG_TRY(check_binary(loader, profiled));
     if (symbolizer->dropped_contexts && !symbolizer->chain_frames.count)
-        return pg_error_new("no allocation was made from a function that %s describes\n"
-                            "compile it with " PG_MEMPROF_FLAGS " -fno-omit-frame-pointer, and pass the shared "
-                            "libraries that allocate as --profiled-binary too",
-                            symbolizer->binaries.items[0].binary->elf->path);
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_PROFILED_BINARY,
+                               "no allocation was made from a function that %s describes\n"
+                               "compile it with " PG_MEMPROF_FLAGS " -fno-omit-frame-pointer, and pass the shared "
+                               "libraries that allocate too",
+                               symbolizer->binaries.items[0].binary->elf->path);
     return loader->for_display && loader->indexed_profiles ? pg_heap_symbolizer_find_names(symbolizer) : NULL;
 }
 

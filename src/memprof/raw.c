@@ -34,13 +34,15 @@ struct reader {
 
 static struct pg_error *damaged(const struct reader *reader, const char *why)
 {
-    return pg_error_new("%s: damaged raw heap profile: %s, near byte %" PRIu64 " in the %s\nrecord it again",
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: damaged raw heap profile: %s, near byte %" PRIu64 " in the %s\nrecord it again",
                         pg_input_name(reader->input), why, reader->position, reader->part);
 }
 
 static struct pg_error *cut_short(const struct reader *reader)
 {
-    return pg_error_new("%s: the raw heap profile is cut short at byte %" PRIu64 ", in the %s\n"
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: the raw heap profile is cut short at byte %" PRIu64 ", in the %s\n"
                         "the program may have been killed while writing it, or the disk was full",
                         pg_input_name(reader->input), reader->position + (reader->window.count - reader->used),
                         reader->part);
@@ -104,7 +106,8 @@ static struct pg_error *read_header(struct reader *reader)
     if (header->magic != PG_RAW_HEAP_MAGIC)
         return damaged(reader, "what follows a profile is not another one");
     if (header->version < OLDEST || header->version > NEWEST)
-        return pg_error_new("%s: raw heap profile version %" PRIu64 " is not supported\n"
+        return pg_error_new(PG_ERROR_UNSUPPORTED,
+                            "%s: raw heap profile version %" PRIu64 " is not supported\n"
                             "profgen reads versions %d to %d; clang 19 writes 4 and clang 22 writes 5",
                             pg_input_name(reader->input), header->version, OLDEST, NEWEST);
     if (header->segments < sizeof *header || header->records < header->segments || header->stacks < header->records ||

@@ -37,9 +37,11 @@ struct pg_error *pg_heap_choose(const struct pg_heap *heap, const char *pattern,
                            pg_str_find(pg_buffer_str(&demangled), pattern);
     }
     return any ? NULL
-               : pg_error_new("no function of the profile matches \"%s\"\nan indexed profile stores no names: give a "
-                              "whole mangled name, or --profiled-binary",
-                              pattern);
+               : pg_error_hinted(
+                     PG_ERROR_BAD_INPUT, PG_HINT_PROFILED_BINARY,
+                     "no function of the profile matches \"%s\"\nan indexed profile stores no names: give a "
+                     "whole mangled name, or the profiled binary",
+                     pattern);
 }
 
 static void put_number(pg_buffer *out, const char *label, uint64_t value)

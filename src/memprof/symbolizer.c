@@ -19,7 +19,8 @@ struct pg_error *pg_heap_symbolizer_add_binary(struct pg_heap_symbolizer *symbol
     }
     pg_vec_push(&symbolizer->binaries, (struct pg_profiled_binary){.binary = binary});
     if (!binary->elf->build_id.size)
-        return pg_error_new("%s: has no build id, by which heap profiles name their binaries\n"
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: has no build id, by which heap profiles name their binaries\n"
                             "link it with -Wl,--build-id, and record again",
                             path);
     return pg_binary_need_debug(binary);
@@ -178,7 +179,7 @@ struct pg_error *pg_heap_symbolizer_add(struct pg_heap_symbolizer *symbolizer, c
             continue;
         }
         if (location->count > PG_HEAP_MAX_FRAMES - depth)
-            return pg_error_new("a call stack has more than %d frames", PG_HEAP_MAX_FRAMES);
+            return pg_error_new(PG_ERROR_UNSUPPORTED, "a call stack has more than %d frames", PG_HEAP_MAX_FRAMES);
         if (depth ? !location->seen_as_caller : !location->seen_as_leaf)
             add_calls(symbolizer, location, !depth);
         for (uint32_t i = 0; i < location->count; i++)

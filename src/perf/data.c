@@ -59,7 +59,8 @@ static struct pg_error *find_parts(struct data *data)
         free(entries[i]);
     }
     if (!error && !data->parts.count)
-        return pg_error_new("%s: its samples are in the files data.0, data.1 and so on, which are missing\n"
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: its samples are in the files data.0, data.1 and so on, which are missing\n"
                             "pass the whole folder that perf record --threads wrote",
                             data->name);
     return error;

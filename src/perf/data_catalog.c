@@ -159,7 +159,8 @@ static int merit(const struct pg_attr *attr, const char *event)
 struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name, const char *event)
 {
     if (!catalog->attrs.count)
-        return pg_error_new("%s: the recording describes no event\ncheck that perf ran without an error", name);
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: the recording describes no event\ncheck that perf ran without an error", name);
     const struct pg_attr *best = catalog->attrs.items;
     PG_EACH (attr, &catalog->attrs)
         if (merit(attr, event) > merit(best, event))
@@ -167,7 +168,8 @@ struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name,
     if (!merit(best, event))
         return refuse_event(catalog, name, event);
     if (has_only_some_branches(best))
-        return pg_error_new("%s: the branch stacks of %.*s hold only some kinds of branch\n"
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: the branch stacks of %.*s hold only some kinds of branch\n"
                             "record with -b, and with -g instead of --call-graph lbr",
                             name, PG_STR_ARGS(best->name));
     PG_EACH (attr, &catalog->attrs)

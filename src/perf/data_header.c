@@ -36,13 +36,15 @@ static bool is_inside(const struct file *file, struct section section)
 
 static struct pg_error *refuse_cut(const struct file *file)
 {
-    return pg_error_new("%s: the header is cut short or damaged\ncopy the file again, or record again", file->name);
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: the header is cut short or damaged\ncopy the file again, or record again", file->name);
 }
 
 static struct pg_error *load(const struct file *file, struct section section, pg_buffer *out)
 {
     if (section.size > PG_MAX_DATA_SECTION)
-        return pg_error_new("%s: a section of the header is larger than the limit of 256 MiB\n"
+        return pg_error_new(PG_ERROR_UNSUPPORTED,
+                            "%s: a section of the header is larger than the limit of 256 MiB\n"
                             "the file is probably damaged: record again",
                             file->name);
     out->count = 0;
@@ -94,7 +96,8 @@ struct pg_error *pg_data_header_read(const struct pg_input *input, const char *n
     PG_AUTO_FREE pg_buffer bytes = {0};
     PG_TRY(pg_input_read_at(input, 0, FILE_HEADER_SIZE, &bytes));
     if (is_big_endian(pg_buffer_str(&bytes)))
-        return pg_error_new("%s: recorded on a big-endian machine\nprofgen reads recordings of x86-64 programs", name);
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: recorded on a big-endian machine\nprofgen reads recordings of x86-64 programs", name);
     struct pg_cursor in = pg_cursor_at(pg_buffer_str(&bytes), MAGIC_SIZE);
     uint64_t size = pg_cursor_u64(&in);
     *ret = (struct pg_data_header){.start = size, .end = pg_input_size(input), .pipe = size == PIPE_HEADER_SIZE};
@@ -121,5 +124,6 @@ struct pg_error *pg_data_header_read(const struct pg_input *input, const char *n
 
 struct pg_error *pg_data_too_many_events(const char *name)
 {
-    return pg_error_new("%s: more than the limit of 65536 events or 4194304 event ids\nrecord fewer events", name);
+    return pg_error_new(PG_ERROR_UNSUPPORTED,
+                        "%s: more than the limit of 65536 events or 4194304 event ids\nrecord fewer events", name);
 }

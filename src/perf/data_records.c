@@ -7,7 +7,8 @@ enum { LONGEST_RECORD = UINT16_MAX, EXPANSION_STEP = 128 << 10 };
 
 struct pg_error *pg_data_damaged(const char *name, const char *what, uint64_t offset)
 {
-    return pg_error_new("%s: %s near byte %" PRIu64 " is damaged\ncopy the file again, or record again", name, what,
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: %s near byte %" PRIu64 " is damaged\ncopy the file again, or record again", name, what,
                         offset);
 }
 

@@ -38,8 +38,8 @@ void pg_event_list_add(pg_buffer *list, size_t index, struct pg_str name, bool h
 
 struct pg_error *pg_event_unknown(const char *recording, const char *wanted, const pg_buffer *list)
 {
-    return pg_error_new("%s: no event is named %s\nit has: %.*s\npass one of them to --event", recording, wanted,
-                        PG_STR_ARGS(pg_buffer_str(list)));
+    return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_CHOOSE_EVENT, "%s: no event is named %s\nit has: %.*s",
+                           recording, wanted, PG_STR_ARGS(pg_buffer_str(list)));
 }
 
 static struct pg_str name_of(const struct pg_event_choice *choice, uint32_t id)
@@ -87,9 +87,10 @@ void pg_event_choice_note_without_branches(struct pg_event_choice *choice, struc
 static struct pg_error *refuse_unknown(const struct pg_event_choice *choice, const char *recording)
 {
     if (!choice->events.count)
-        return pg_error_new("%s: --event chooses among events, but this text names none\n"
-                            "print it with perf script -F +event, pass perf.data itself, or leave out --event",
-                            recording);
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_NO_EVENT,
+                               "%s: an event was chosen, but this text names none\nprint it with perf script -F "
+                               "+event, or pass perf.data itself",
+                               recording);
     PG_AUTO_FREE pg_buffer list = {0};
     for (uint32_t id = 1; id < choice->events.count; id++)
         pg_event_list_add(&list, id - 1, name_of(choice, id), choice->events.items[id].has_branches);
@@ -105,8 +106,9 @@ struct pg_error *pg_event_choice_finish(struct pg_event_choice *choice, const ch
     if (choice->wanted && !best)
         return refuse_unknown(choice, recording);
     if (choice->chosen && choice->chosen != best)
-        return pg_error_new("%s: samples of %s were already counted when the first one of %s came\n"
-                            "pass the text as a plain file, which can be read twice",
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: samples of %s were already counted when the first one of %s came\npass the text as a "
+                            "plain file, which can be read twice",
                             recording, name_of(choice, choice->chosen).data, choice->wanted);
     choice->chosen = best;
     *ret = 0;

@@ -127,7 +127,8 @@ static struct pg_error *use_turn(struct pipeline *pipeline, struct pg_chunk *chu
 {
     add_stats(pipeline, chunk);
     if (chunk->refusal)
-        return pg_error_new("%s: line %" PRIu64 ": %s", pipeline->source->name, pipeline->lines, chunk->refusal);
+        return pg_error_new(PG_ERROR_BAD_INPUT, "%s: line %" PRIu64 ": %s", pipeline->source->name, pipeline->lines,
+                            chunk->refusal);
     PG_TRY(resolve(pipeline, chunk));
     const struct pg_sink *sink = pipeline->spaces->sink;
     if (sink->progress)
@@ -217,7 +218,8 @@ struct pg_error *pg_check_expansion(const char *name, uint64_t expanded, uint64_
     enum { ALWAYS_ALLOWED = 256 << 20, MAX_RATIO = 4096 };
     if (expanded <= ALWAYS_ALLOWED || expanded / MAX_RATIO <= stored)
         return NULL;
-    return pg_error_new("%s: the compressed data grows beyond the limit of 4096 times its size\n"
+    return pg_error_new(PG_ERROR_UNSUPPORTED,
+                        "%s: the compressed data grows beyond the limit of 4096 times its size\n"
                         "if it is a real recording, decompress it first, or record without -z",
                         name);
 }

@@ -19,12 +19,14 @@ static struct pg_error *read_either_form(void *context)
     bool folder = strcmp(reading->path, "-") != 0 && stat(reading->path, &status) == 0 && S_ISDIR(status.st_mode);
     PG_AUTO_FREE char *path = pg_format("%s%s", reading->path, folder ? "/data" : "");
     if (folder && stat(path, &status) != 0)
-        return pg_error_new("%s: a folder, but not one that perf record --threads wrote\n"
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: a folder, but not one that perf record --threads wrote\n"
                             "pass perf.data, or the text of perf script",
                             reading->path);
     PG_TRY(pg_input_open(path, &reading->input));
     if (!pg_input_head(reading->input).size)
-        return pg_error_new("%s: the recording is empty\ncheck that perf ran without an error, and record again",
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: the recording is empty\ncheck that perf ran without an error, and record again",
                             pg_input_name(reading->input));
     if (pg_data_has_magic(pg_input_head(reading->input)))
         return pg_data_read(path, reading->input, &reading->spaces, reading->stats);

@@ -105,15 +105,17 @@ static struct pg_error *check_start(struct script *script)
     PG_TRY(pg_input_read(input, SNIFFED_SIZE, &script->carry));
     struct pg_str start = pg_buffer_str(&script->carry);
     if (pg_str_starts(start, "\xff\xfe") || pg_str_starts(start, "\xfe\xff"))
-        return pg_error_new("%s: the text is in UTF-16\nconvert it with: iconv -f UTF-16 -t UTF-8",
+        return pg_error_new(PG_ERROR_BAD_INPUT, "%s: the text is in UTF-16\nconvert it with: iconv -f UTF-16 -t UTF-8",
                             pg_input_name(input));
     if (memchr(start.data, 0, start.size))
-        return pg_error_new("%s: neither perf.data nor the text of perf script\n"
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: neither perf.data nor the text of perf script\n"
                             "pass the file that `perf record -b` wrote, plain or compressed with gzip or zstd",
                             pg_input_name(input));
     const char *carriage_return = memchr(start.data, '\r', start.size);
     if (carriage_return && carriage_return + 1 < start.data + start.size && !memchr(start.data, '\n', start.size))
-        return pg_error_new("%s: the lines end in carriage returns alone\nconvert them with: tr '\\r' '\\n'",
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: the lines end in carriage returns alone\nconvert them with: tr '\\r' '\\n'",
                             pg_input_name(input));
     return NULL;
 }

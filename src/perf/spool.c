@@ -15,7 +15,8 @@ struct spool {
 
 static struct pg_error *refuse(const struct spool *spool, int number)
 {
-    return pg_error_new("%s: cannot keep a temporary copy in %s: %s\n"
+    return pg_error_new(PG_ERROR_SYSTEM,
+                        "%s: cannot keep a temporary copy in %s: %s\n"
                         "set TMPDIR to a folder with room for the recording, or pass it as an uncompressed file",
                         pg_input_name(spool->input), spool->folder, strerror(number));
 }

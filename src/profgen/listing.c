@@ -192,7 +192,7 @@ struct pg_error *pg_list_code(struct pg_binary *binary, const struct pg_generate
         PG_TRY(load_probes(&generator));
     struct lister lister = {&generator, listing, 0, out};
     if (!open_capstone(&lister.capstone))
-        return pg_error_new("capstone cannot disassemble x86-64\ninstall a build of it that can");
+        return pg_error_new(PG_ERROR_BAD_INPUT, "capstone cannot disassemble x86-64\ninstall a build of it that can");
     cs_option(lister.capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
     pg_buffer_printf(out, "\nDisassembly of %s:\n\n", binary->elf->path);
     bool found = false;
@@ -204,7 +204,8 @@ struct pg_error *pg_list_code(struct pg_binary *binary, const struct pg_generate
     }
     cs_close(&lister.capstone);
     if (!found)
-        return pg_error_new("%s: has no symbol of the names given with --disassemble-functions\nnm lists its symbols",
-                            binary->elf->path);
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_LISTED_FUNCTIONS,
+                               "%s: has no symbol of the names that were asked for\nnm lists its symbols",
+                               binary->elf->path);
     return pg_generator_take_error(&generator);
 }

@@ -11,9 +11,9 @@ struct reader {
 
 static struct pg_error *refuse(const struct reader *reader, const char *problem)
 {
-    return pg_error_new("%s: line %zu: %s\nmake the file with --skip-symbolization, from the same binary and with the "
-                        "same --use-offset",
-                        reader->path, reader->number, problem);
+    return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_MAKE_COUNTERS,
+                           "%s: line %zu: %s\nthe file must hold counters of this same binary", reader->path,
+                           reader->number, problem);
 }
 
 static bool next_line(struct reader *reader)
@@ -109,7 +109,9 @@ static struct pg_error *read_context(struct reader *reader, uint32_t *ret)
     bool of_calls = pg_str_starts(text, "0x");
     enum pg_context_kind kind = of_calls ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_OF_FRAMES;
     if (text.size && reader->generator->by_probes && !of_calls)
-        return refuse(reader, "a context of names, but the binary has pseudo-probes; pass --use-dwarf-correlation");
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_BY_LINES,
+                               "%s: line %zu: a context of names, but the binary has pseudo-probes", reader->path,
+                               reader->number);
     if (text.size && counters->contexts.nodes.count && kind != counters->kind)
         return refuse(reader, "contexts of names and of addresses are mixed");
     counters->kind = text.size ? kind : counters->kind;

@@ -69,10 +69,10 @@ static struct pg_error *check_names(const struct pg_generator *generator, const 
         struct pg_str name =
             pg_names_text(&generator->profile->names, generator->frames.all.items[labels->items[i]].name);
         if (pg_str_find(name, " @ ") || pg_str_find(name, "\n") || (!i && pg_str_starts(name, "0x")))
-            return pg_error_of(PG_ERROR_UNSUPPORTED,
-                               "counters cannot hold the name \"%s\" in a context\n"
-                               "convert without --skip-symbolization, or pass --ignore-stack-samples",
-                               name.data);
+            return pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_IGNORE_STACKS,
+                                   "counters cannot hold the name \"%s\" in a context\n"
+                                   "convert the recording to a profile instead",
+                                   name.data);
     }
     return NULL;
 }

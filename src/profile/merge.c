@@ -15,14 +15,14 @@ struct pg_error *pg_kinds_check(const char *action, struct pg_profile_kind a, co
                                 struct pg_profile_kind b, const char *b_name)
 {
     if (a.probes != b.probes)
-        return pg_error_new(
-            "cannot %s profiles of different kinds\n%s counts pseudo-probes, and %s counts source lines\n"
-            "use profiles of binaries that were built alike",
-            action, a.probes ? a_name : b_name, a.probes ? b_name : a_name);
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "cannot %s profiles of different kinds\n%s counts pseudo-probes, and %s counts source "
+                            "lines\nuse profiles of binaries that were built alike",
+                            action, a.probes ? a_name : b_name, a.probes ? b_name : a_name);
     if (a.contexts != b.contexts)
-        return pg_error_new("cannot %s profiles of different kinds\n%s has full contexts, and %s does not\n"
-                            "first convert it with profgen merge --convert-sample-profile-layout=nest",
-                            action, a.contexts ? a_name : b_name, a.contexts ? b_name : a_name);
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_NEST,
+                               "cannot %s profiles of different kinds\n%s has full contexts, and %s does not", action,
+                               a.contexts ? a_name : b_name, a.contexts ? b_name : a_name);
     return NULL;
 }
 

@@ -97,9 +97,9 @@ struct pg_error *pg_outline_init(struct pg_outline *outline, const struct pg_pro
     pg_vec_extend(&outline->ranks, profile->names.all.count);
     PG_EACH (child, &profile->root.children)
         if (mark_names(outline, child->node, 0) > PG_MAX_DEPTH)
-            return pg_error_new("a context or inline chain from %s has more than %d frames\n"
-                                "shorten contexts with --csprof-max-context-depth",
-                                pg_names_text(&profile->names, child->node->name).data, PG_MAX_DEPTH);
+            return pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_SHORTEN_CONTEXTS,
+                                   "a context or inline chain from %s has more than %d frames",
+                                   pg_names_text(&profile->names, child->node->name).data, PG_MAX_DEPTH);
     rank_names(outline);
     PG_AUTO_FREE siblings stack = {0};
     list_children(outline, &stack, &profile->root, 0);

@@ -14,9 +14,11 @@ void pg_decoder_fail(struct pg_decoder *decoder, const char *problem)
 struct pg_error *pg_decoder_error(const struct pg_decoder *decoder, const char *name, const char *part)
 {
     if (decoder->problem)
-        return pg_error_new("%s: byte %zu of %s: %s", name, decoder->problem_offset, part, decoder->problem);
+        return pg_error_new(PG_ERROR_BAD_INPUT, "%s: byte %zu of %s: %s", name, decoder->problem_offset, part,
+                            decoder->problem);
     if (decoder->in.failed)
-        return pg_error_new("%s: %s is cut short or damaged\ncopy or generate the profile again", name, part);
+        return pg_error_new(PG_ERROR_BAD_INPUT, "%s: %s is cut short or damaged\ncopy or generate the profile again",
+                            name, part);
     return NULL;
 }
 

@@ -150,11 +150,11 @@ static struct pg_error *check_flags(const struct pg_profile_section *section, co
     uint32_t common = section->common_flags & ~(uint32_t)(PG_SECTION_COMPRESSED | PG_SECTION_WITHOUT_INLINEES);
     if (known == UINT32_MAX || !(own | common))
         return NULL;
-    return pg_error_of(PG_ERROR_UNSUPPORTED,
-                       "%s: the %s section has the %sflag 0x%" PRIx32 "%s, which is not supported\n"
-                       "convert it with the llvm-profdata of its own release: merge --sample --text",
-                       name, pg_profile_section_name(section->type), own ? "" : "common ", own ? own : common,
-                       newer_meaning(section->type, own));
+    return pg_error_new(PG_ERROR_UNSUPPORTED,
+                        "%s: the %s section has the %sflag 0x%" PRIx32 "%s, which is not supported\n"
+                        "convert it with the llvm-profdata of its own release: merge --sample --text",
+                        name, pg_profile_section_name(section->type), own ? "" : "common ", own ? own : common,
+                        newer_meaning(section->type, own));
 }
 
 struct pg_error *pg_decode_extbinary(struct pg_decoder *decoder, const char *name, struct pg_profile_file *file)

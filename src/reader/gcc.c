@@ -114,7 +114,8 @@ struct pg_error *pg_decode_gcc(struct pg_decoder *decoder, const char *name)
     if (version == PG_GCOV_OLD_STAMP)
         version = 1;
     if ((version < 1 || version > PG_GCOV_LAST_VERSION) && !in->failed)
-        return pg_error_new("%s: only versions 1 to 3 of GCC's AutoFDO format are supported\n"
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: only versions 1 to 3 of GCC's AutoFDO format are supported\n"
                             "a .gcda file from -fprofile-generate is not a sample profile",
                             name);
     decoder->profile->gcc.version = version;

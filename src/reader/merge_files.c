@@ -43,7 +43,8 @@ static struct pg_error *adopt_kind(struct job *job, const struct loaded *loaded)
         kind->flow_sensitive = added.flow_sensitive;
     }
     if (loaded->states_kind && kind->flow_sensitive != added.flow_sensitive)
-        return pg_error_new("cannot merge profiles of different kinds\n"
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "cannot merge profiles of different kinds\n"
                             "only one of %s and %s has flow-sensitive discriminators\n"
                             "use profiles of binaries that were built alike",
                             job->first_stated, path);

@@ -17,7 +17,8 @@ static struct pg_error *decode_format(struct pg_decoder *decoder, const char *na
         return pg_decode_text(decoder, name);
     }
     if (version != PG_BINARY_VERSION && !header.failed)
-        return pg_error_new("%s: version %" PRIu64 " of the profile format is not supported, only %d\n"
+        return pg_error_new(PG_ERROR_UNSUPPORTED,
+                            "%s: version %" PRIu64 " of the profile format is not supported, only %d\n"
                             "convert it with the llvm-profdata of its own release: merge --sample --text",
                             name, version, PG_BINARY_VERSION);
     decoder->in = header;

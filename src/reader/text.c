@@ -155,7 +155,7 @@ struct pg_error *pg_decode_text(struct pg_decoder *decoder, const char *name)
     const char *advice =
         "give a profile that profgen or llvm-profgen wrote, not a recording or an instrumented profile";
     if (memchr(text.data, '\0', text.size))
-        return pg_error_new("%s: not a sample profile\n%s", name, advice);
+        return pg_error_new(PG_ERROR_BAD_INPUT, "%s: not a sample profile\n%s", name, advice);
     pg_str_eat_byte_order_mark(&text);
 
     PG_AUTO_FREE open_nodes open = {0};
@@ -164,10 +164,11 @@ struct pg_error *pg_decode_text(struct pg_decoder *decoder, const char *name)
         read_line(decoder, &open, line);
         line.size = PG_MIN(line.size, QUOTED_SIZE);
         if (decoder->problem && open.count)
-            return pg_error_new("%s:%zu: %s\nthe line starts \"%.*s\"", name, number, decoder->problem,
-                                PG_STR_ARGS(line));
+            return pg_error_new(PG_ERROR_BAD_INPUT, "%s:%zu: %s\nthe line starts \"%.*s\"", name, number,
+                                decoder->problem, PG_STR_ARGS(line));
         if (decoder->problem)
-            return pg_error_new("%s:%zu: not a sample profile: %s\n%s", name, number, decoder->problem, advice);
+            return pg_error_new(PG_ERROR_BAD_INPUT, "%s:%zu: not a sample profile: %s\n%s", name, number,
+                                decoder->problem, advice);
     }
-    return open.count ? NULL : pg_error_new("%s: the profile is empty\ngenerate it again", name);
+    return open.count ? NULL : pg_error_new(PG_ERROR_BAD_INPUT, "%s: the profile is empty\ngenerate it again", name);
 }

@@ -45,8 +45,8 @@ static struct pg_error *default_code(struct pg_event_code *ret)
             return NULL;
     *ret = (struct pg_event_code){.type = PERF_TYPE_RAW, .config = event_of_this_processor()};
     return ret->config ? NULL
-                       : pg_error_new("no taken-branch event is known for this processor\n"
-                                      "name one with --event, or use --sampler=software");
+                       : pg_error_hinted(PG_ERROR_SYSTEM, PG_HINT_HARDWARE_EVENT,
+                                         "no taken-branch event is known for this processor");
 }
 
 static struct pg_error *named_code(const char *name, struct pg_event_code *ret)
@@ -56,9 +56,10 @@ static struct pg_error *named_code(const char *name, struct pg_event_code *ret)
     if (pg_str_eat(&raw, "r") && pg_str_to_hex(raw, &ret->config))
         return NULL;
     const char *failure = pg_pfm_encode(name, ret);
-    return failure ? pg_error_new("cannot encode the event %s: %s\n"
-                                  "give one of libpfm4's names, or a raw code such as r20c4",
-                                  name, failure)
+    return failure ? pg_error_new(
+                         PG_ERROR_SYSTEM,
+                         "cannot encode the event %s: %s\ngive one of libpfm4's names, or a raw code such as r20c4",
+                         name, failure)
                    : NULL;
 }
 
@@ -82,6 +83,8 @@ struct pg_error *pg_event_attr(const struct pg_record_options *options, struct p
     if (!pg_str_eat_decimal(&text, &limit) || ret->sample_freq <= limit)
         return NULL;
     ret->sample_freq = limit;
-    return options->frequency ? pg_error_new("kernel.perf_event_max_sample_rate allows only -F %u", (unsigned)limit)
-                              : NULL;
+    return options->frequency
+               ? pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_LOWER_FREQUENCY,
+                                 "kernel.perf_event_max_sample_rate allows only %u samples a second", (unsigned)limit)
+               : NULL;
 }

@@ -92,14 +92,16 @@ static struct pg_error *explain(int number)
 {
     PG_AUTO_FREE char *setting = pg_setting_above("kernel.perf_event_paranoid", 2);
     if (number == EACCES || number == EPERM)
-        return pg_error_new("perf_event_open is not permitted\n%s%s", setting ? setting : "",
-                            setting ? "; set it to 2, or use --sampler=software"
-                                    : "a seccomp filter forbids it, or the process is another user's");
+        return pg_error_hinted(
+            PG_ERROR_SYSTEM, PG_HINT_SOFTWARE_SAMPLER, "perf_event_open is not permitted\n%s%s", setting ? setting : "",
+            setting ? "; set it to 2" : "a seccomp filter forbids it, or the process is another user's");
     if (number == EMFILE)
-        return pg_error_new("too many threads for the limit on open files\nraise it with ulimit -Hn");
-    return pg_error_new("this machine has no usable branch records (perf_event_open: %s)\n"
-                        "most virtual machines lack them; use --sampler=software",
-                        strerror(number));
+        return pg_error_new(PG_ERROR_UNSUPPORTED,
+                            "too many threads for the limit on open files\nraise it with ulimit -Hn");
+    return pg_error_hinted(PG_ERROR_SYSTEM, PG_HINT_SOFTWARE_SAMPLER,
+                           "this machine has no usable branch records (perf_event_open: %s)\n"
+                           "most virtual machines lack them",
+                           strerror(number));
 }
 
 /* The first event to open settles the precision of all. */
@@ -123,7 +125,8 @@ static struct pg_error *add_ring(struct hardware *hardware, int fd)
     size_t size = RING_BYTES + (size_t)sysconf(_SC_PAGESIZE);
     void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (page == MAP_FAILED)
-        return pg_error_new("cannot map a sample buffer: %s\nraise kernel.perf_event_mlock_kb, or ulimit -l",
+        return pg_error_new(PG_ERROR_SYSTEM,
+                            "cannot map a sample buffer: %s\nraise kernel.perf_event_mlock_kb, or ulimit -l",
                             strerror(errno));
     pg_vec_push(&hardware->rings, (struct ring){page, size, fd});
     return NULL;

@@ -52,7 +52,8 @@ struct pg_error *pg_target_prepare(struct pg_target *target, const char *const *
 {
     *target = (struct pg_target){.binary = find_program(command[0]), .is_child = true, .gate = -1};
     if (!target->binary)
-        return pg_error_new("%s: command not found\nfor a program in this folder, write ./%s", command[0], command[0]);
+        return pg_error_new(PG_ERROR_SYSTEM, "%s: command not found\nfor a program in this folder, write ./%s",
+                            command[0], command[0]);
     int ends[2];
     if (access(target->binary, X_OK) != 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return pg_error_system(errno, "run", command[0]);
@@ -74,9 +75,9 @@ struct pg_error *pg_target_attach(struct pg_target *target, pid_t pid)
 {
     *target = (struct pg_target){.pid = (pid_t)pg_proc_number(pid, "Tgid"), .gate = -1};
     if (!target->pid)
-        return pg_error_new("there is no process %d", pid);
+        return pg_error_new(PG_ERROR_SYSTEM, "there is no process %d", pid);
     if (pg_target_has_ended(target))
-        return pg_error_new("process %d has ended", pid);
+        return pg_error_new(PG_ERROR_SYSTEM, "process %d has ended", pid);
 
     /* The link serves when the file is deleted, or under another root. */
     char path[PATH_MAX] = {0};

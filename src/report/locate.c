@@ -76,7 +76,8 @@ static struct pg_error *place_probe(struct locator *locator, const struct pg_pro
 static struct pg_error *place_probes(struct locator *locator)
 {
     if (!pg_probes_file(locator->binary))
-        return pg_error_new("%s: has no pseudo-probes, but the profile counts them\npass the binary that was profiled",
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: has no pseudo-probes, but the profile counts them\npass the binary that was profiled",
                             locator->binary->elf->path);
     struct pg_function_options options = {.pcs = &(pg_u32s){0}, .all = true, .threads = 1};
     PG_TRY(pg_functions_load(&locator->functions, locator->binary, &locator->names, &options));

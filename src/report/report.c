@@ -94,9 +94,11 @@ struct pg_error *pg_report_add(struct pg_report *report, struct pg_profile *prof
 {
     const struct pg_report_side *first = &report->sides[0];
     if (report->side_count == PG_REPORT_SIDES)
-        return pg_error_new("a report shows one profile, or the difference of two\nmerge the others first");
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "a report shows one profile, or the difference of two\nmerge the others first");
     if (report->side_count && first->kind.probes != profile->kind.probes)
-        return pg_error_new("%s counts probes but %s counts lines, so they cannot be compared\n"
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s counts probes but %s counts lines, so they cannot be compared\n"
                             "make both from binaries that were built with the same flags",
                             profile->kind.probes ? path : first->path, profile->kind.probes ? first->path : path);
     report->sides[report->side_count] =

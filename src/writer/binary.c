@@ -57,7 +57,7 @@ struct pg_error *pg_encode_binary(struct pg_outline *outline, const struct pg_su
 {
     struct pg_profile_kind kind = outline->profile->kind;
     if (kind.contexts || kind.probes || pg_outline_has_hashes(outline))
-        return pg_error_new("the binary format cannot hold %s\nwrite ext-binary or text instead",
+        return pg_error_new(PG_ERROR_UNSUPPORTED, "the binary format cannot hold %s\nwrite ext-binary or text instead",
                             kind.contexts ? "full contexts"
                             : kind.probes ? "pseudo-probes"
                                           : "MD5 names");

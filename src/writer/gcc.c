@@ -170,11 +170,11 @@ struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t versio
 {
     struct pg_profile_kind kind = outline->profile->kind;
     if (kind.probes || pg_outline_has_hashes(outline))
-        return pg_error_new("the gcc format cannot hold %s\nconvert a recording of a binary that gcc built with -g",
+        return pg_error_new(PG_ERROR_UNSUPPORTED,
+                            "the gcc format cannot hold %s\nconvert a recording of a binary that gcc built with -g",
                             kind.probes ? "pseudo-probes" : "MD5 names");
     if (kind.contexts)
-        return pg_error_new("the gcc format cannot hold full contexts\n"
-                            "nest them with profgen merge --convert-sample-profile-layout=nest");
+        return pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_NEST, "the gcc format cannot hold full contexts");
 
     PG_AUTO_PROFILE struct pg_profile folded = {0};
     pg_gcc_fold(&folded, outline, pg_gcc_version(outline->profile, version), false);

@@ -27,11 +27,11 @@ struct pg_error *pg_check_fanout(const struct pg_outline *outline)
         const struct pg_node *node = entry->node;
         bool too_many_children = node->children.count > PG_MAX_FANOUT && count_children(outline, entry) > PG_MAX_FANOUT;
         if (too_many_children || has_too_many_targets(node))
-            return pg_error_of(PG_ERROR_UNSUPPORTED,
-                               "%s has more than %d %s, so the profile could not be read back\n"
-                               "use fewer inputs, and only those of one program",
-                               pg_names_text(&outline->profile->names, node->name).data, PG_MAX_FANOUT,
-                               too_many_children ? "inlinees or callee contexts" : "call targets on one line");
+            return pg_error_new(PG_ERROR_UNSUPPORTED,
+                                "%s has more than %d %s, so the profile could not be read back\n"
+                                "use fewer inputs, and only those of one program",
+                                pg_names_text(&outline->profile->names, node->name).data, PG_MAX_FANOUT,
+                                too_many_children ? "inlinees or callee contexts" : "call targets on one line");
     }
     return NULL;
 }
@@ -42,9 +42,10 @@ struct pg_error *pg_check_numeric_names(const struct pg_outline *outline)
         const struct pg_name *name = &outline->profile->names.all.items[*id];
         uint64_t guid;
         if (!name->hashed && pg_name_spells_md5(name->text, &guid))
-            return pg_error_of(PG_ERROR_UNSUPPORTED,
-                               "the name %s would be read back as an MD5\nwrite ext-binary with --use-md5 instead",
-                               name->text.data);
+            return pg_error_hinted(
+                PG_ERROR_UNSUPPORTED, PG_HINT_MD5,
+                "the name %s would be read back as an MD5\nwrite ext-binary with hashed names instead",
+                name->text.data);
     }
     return NULL;
 }

@@ -66,8 +66,8 @@ static void put_header(const struct pg_outline *outline, const struct pg_node *n
 struct pg_error *pg_encode_text(struct pg_outline *outline, pg_buffer *out)
 {
     if (!outline->functions.count)
-        return pg_error_of(PG_ERROR_UNSUPPORTED,
-                           "the text format cannot hold a profile without functions\nwrite ext-binary instead");
+        return pg_error_new(PG_ERROR_UNSUPPORTED,
+                            "the text format cannot hold a profile without functions\nwrite ext-binary instead");
     PG_TRY(pg_check_text_names(outline));
     PG_EACH (function, &outline->functions) {
         const struct pg_outline_entry *entry = &outline->entries.items[function->value];

@@ -70,9 +70,9 @@ static struct pg_error *refuse_if(const char *problem, struct pg_str name)
         return NULL;
     PG_AUTO_FREE pg_buffer shown = {0};
     pg_buffer_printable(&shown, name);
-    return pg_error_of(PG_ERROR_UNSUPPORTED,
-                       "the text format cannot hold the name \"%.*s\": %s\nwrite ext-binary instead",
-                       PG_STR_ARGS(pg_buffer_str(&shown)), problem);
+    return pg_error_new(PG_ERROR_UNSUPPORTED,
+                        "the text format cannot hold the name \"%.*s\": %s\nwrite ext-binary instead",
+                        PG_STR_ARGS(pg_buffer_str(&shown)), problem);
 }
 
 struct pg_error *pg_check_text_names(const struct pg_outline *outline)

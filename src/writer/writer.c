@@ -12,13 +12,15 @@ struct pg_error *pg_format_parse(const char *name, enum pg_format *ret)
             return NULL;
         }
     }
-    return pg_error_new("unknown format \"%s\"\nchoose extbinary, text, binary or gcc", name);
+    return pg_error_new(PG_ERROR_USAGE, "unknown format \"%s\"\nchoose extbinary, text, binary or gcc", name);
 }
 
 struct pg_error *pg_write_options_check(const struct pg_write_options *options)
 {
     if (options->gcov_version > PG_GCOV_LAST_VERSION)
-        return pg_error_new("unknown --gcov-version\nchoose 3 for gcc 16, 2 for gcc 12 to 15, or 1 for gcc 11");
+        return pg_error_hinted(
+            PG_ERROR_USAGE, PG_HINT_GCOV_VERSION,
+            "unknown version of the gcc format\nchoose 3 for gcc 16, 2 for gcc 12 to 15, or 1 for gcc 11");
     return NULL;
 }
 
@@ -48,9 +50,9 @@ struct pg_error *pg_check_loadable_size(uint64_t size)
 {
     if (size <= PG_MAX_LOADED_SIZE)
         return NULL;
-    return pg_error_of(PG_ERROR_UNSUPPORTED,
-                       "the output would be larger than 4 GiB, so it could not be read back\n"
-                       "use fewer inputs, or make the profile smaller by trimming or merging its cold contexts");
+    return pg_error_new(PG_ERROR_UNSUPPORTED,
+                        "the output would be larger than 4 GiB, so it could not be read back\n"
+                        "use fewer inputs, or make the profile smaller by trimming or merging its cold contexts");
 }
 
 struct pg_error *pg_profile_encode(struct pg_profile *profile, const struct pg_write_options *options, pg_buffer *out)

@@ -37,8 +37,10 @@ class Layers(Case):
     """Besides base, a folder uses only these."""
     MAY_USE = {
         "base": "", "perf": "", "binary": "", "profile": "", "writer": "profile", "reader": "profile",
-        "unwind": "perf binary", "profgen": "unwind binary profile", "record": "perf binary", "memprof": "binary",
-        "check": "binary profile", "report": "binary profile", "library": "profgen unwind profile reader writer",
+        "counters": "binary", "unwind": "perf binary counters", "collect": "perf binary counters unwind",
+        "profgen": "counters binary profile", "convert": "counters profgen profile", "record": "perf binary",
+        "memprof": "binary", "check": "binary profile", "report": "binary profile",
+        "library": "convert profgen collect profile reader writer",
     }
 
     def test_dependencies_point_one_way(self):

@@ -77,7 +77,7 @@ static struct pg_error *compare(struct pg_binary *binary, Dwarf *dwarf)
     for (uint32_t pc = pg_code_search(&binary->code, 0); pc != PG_EXTERNAL; pc = pg_code_next(&binary->code, pc)) {
         PG_TRY(pg_binary_symbolize(binary, pc, &frames));
         if (!agree(dwarf, binary->text.base + pc, &frames))
-            return pg_error_new("libdw disagrees at %#lx", binary->text.base + pc);
+            return pg_error_new(PG_ERROR_BAD_INPUT, "libdw disagrees at %#lx", binary->text.base + pc);
         checked++;
         inlined += frames.count > 1;
     }

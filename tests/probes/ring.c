@@ -40,7 +40,8 @@ int main(int argc, char **argv)
 {
     struct pg_target target = {0};
     struct pg_data_file file = {0};
-    struct pg_error *error = argc > 2 ? record(argv + 1, &target, &file) : pg_error_new("too few arguments");
+    struct pg_error *error =
+        argc > 2 ? record(argv + 1, &target, &file) : pg_error_new(PG_ERROR_BAD_INPUT, "too few arguments");
     if (error)
         fprintf(stderr, "%s\n", pg_error_message(error));
     pg_error_destroy(error);

@@ -68,7 +68,7 @@ static struct pg_error *consume(void *context, unsigned worker, const struct pg_
     struct probe *probe = context;
     if (++probe->batches == probe->failing_batch) {
         if (probe->failing_batch % 2)
-            return pg_error_new("worker %u was told to fail", worker);
+            return pg_error_new(PG_ERROR_BAD_INPUT, "worker %u was told to fail", worker);
         pg_out_of_memory();
     }
     if (probe->quiet)

@@ -9,8 +9,8 @@ TEST(a_copy_keeps_kind_and_message)
     const struct {
         struct pg_error *error;
         enum pg_error_kind kind;
-    } cases[] = {{pg_error_new("%d%%s", 1), PG_ERROR_OTHER},
-                 {pg_error_of(PG_ERROR_BAD_INPUT, "damaged"), PG_ERROR_BAD_INPUT},
+    } cases[] = {{pg_error_new(PG_ERROR_BAD_INPUT, "%d%%s", 1), PG_ERROR_BAD_INPUT},
+                 {pg_error_new(PG_ERROR_BAD_INPUT, "damaged"), PG_ERROR_BAD_INPUT},
                  {pg_error_no_memory(), PG_ERROR_NO_MEMORY},
                  {pg_error_system(ENOMEM, "map", "file"), PG_ERROR_NO_MEMORY},
                  {pg_error_system(ENOENT, "open", "file"), PG_ERROR_NOT_FOUND},
@@ -25,7 +25,7 @@ TEST(a_copy_keeps_kind_and_message)
         pg_error_destroy(copy);
     }
     assert_null(pg_error_copy(NULL));
-    assert_false(pg_error_is(NULL, PG_ERROR_OTHER));
+    assert_false(pg_error_is(NULL, PG_ERROR_BAD_INPUT));
 }
 
 TEST_MAIN(cmocka_unit_test(a_copy_keeps_kind_and_message))

@@ -125,7 +125,8 @@ struct pg_error *outcome_write_stats(const struct outcome *outcome)
         pg_sample_ledger(outcome->collection, &(struct pg_unwind_stats){0}).read, outcome->collection->stats.lost);
     PG_EACH (warning, &outcome->warnings) {
         pg_buffer_text(&out, warning == outcome->warnings.items ? "" : ", ");
-        pg_buffer_json(&out, pg_str_of(*warning));
+        PG_AUTO_FREE char *text = message_with_hint(*warning);
+        pg_buffer_json(&out, pg_str_of(text));
     }
     pg_buffer_text(&out, "],\n");
     sampled_files_put(outcome->collection, &out);

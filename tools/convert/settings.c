@@ -104,21 +104,28 @@ static struct pg_error *check_inputs(const struct settings *settings)
     int kinds = !!settings->recordings.count + !!settings->unsymbolized.count + !!settings->sample_profile;
     if (settings->line.operands.count)
         return pg_error_new(
+            PG_ERROR_USAGE,
             "\"%s\" follows no option\nname a recording with --perfdata or --perfscript, and the program with --binary",
             settings->line.operands.items[0]);
     if (!settings->binaries.count && !collection->all_binaries)
-        return pg_error_new("no binary is given\nname the sampled program with --binary; --help has examples");
+        return pg_error_new(PG_ERROR_USAGE,
+                            "no binary is given\nname the sampled program with --binary; --help has examples");
     if (!kinds && !settings->show_code)
-        return pg_error_new("no input is given\nname a recording with --perfdata or --perfscript; --help has examples");
+        return pg_error_new(PG_ERROR_USAGE,
+                            "no input is given\nname a recording with --perfdata or --perfscript; --help has examples");
     if (kinds > 1)
-        return pg_error_new("recordings, --unsymbolized-profile and --llvm-sample-profile cannot be mixed\nconvert "
+        return pg_error_new(PG_ERROR_USAGE,
+                            "recordings, --unsymbolized-profile and --llvm-sample-profile cannot be mixed\nconvert "
                             "each kind alone, and join the results with profgen merge");
     if (has_many_binaries(settings) && (!settings->recordings.count || settings->show_code))
-        return pg_error_new("several binaries can only be used to convert recordings\ngive one --binary");
+        return pg_error_new(PG_ERROR_USAGE,
+                            "several binaries can only be used to convert recordings\ngive one --binary");
     if (settings->skip_symbolization && !settings->recordings.count)
-        return pg_error_new("--skip-symbolization needs a recording\nname one with --perfdata or --perfscript");
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--skip-symbolization needs a recording\nname one with --perfdata or --perfscript");
     if (settings->binaries.count != 1 && (collection->binary.debug_binary || collection->binary.dwp))
-        return pg_error_new("--debug-binary and --dwp need exactly one --binary\nfor several, put each debug file "
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--debug-binary and --dwp need exactly one --binary\nfor several, put each debug file "
                             "where its debuglink or build id leads, and each package at BINARY.dwp");
     return NULL;
 }
@@ -161,14 +168,15 @@ static struct pg_error *check_outputs(const struct settings *settings)
 {
     if (settings->output && (settings->output_dir || has_many_binaries(settings)))
         return pg_error_new(
+            PG_ERROR_USAGE,
             "--output names one file, but there may be a profile for each binary\nuse only --output-dir");
     PG_TRY(check_overwriting(settings));
     const struct pg_generate_options *generate = &settings->generate;
     if (PG_MAX(generate->hot_cutoff, generate->cold_cutoff) >= PG_CUTOFF_SCALE ||
         settings->density_cutoff > PG_CUTOFF_SCALE)
-        return pg_error_new("a cutoff counts millionths, and may be at most 999999");
+        return pg_error_new(PG_ERROR_USAGE, "a cutoff counts millionths, and may be at most 999999");
     if (!generate->max_cold_depth)
-        return pg_error_new("--csprof-max-cold-context-depth must be 1 or more");
+        return pg_error_new(PG_ERROR_USAGE, "--csprof-max-cold-context-depth must be 1 or more");
     return settings->skip_symbolization ? NULL : pg_write_options_check(&settings->write);
 }
 
@@ -178,7 +186,7 @@ static struct pg_error *read_pids(struct settings *settings)
         for (struct pg_str list = pg_str_of(*text); list.size;) {
             uint64_t pid;
             if (!pg_str_to_decimal(pg_str_cut(&list, ","), &pid))
-                return pg_error_new("--pid needs process ids, not \"%s\"", *text);
+                return pg_error_new(PG_ERROR_USAGE, "--pid needs process ids, not \"%s\"", *text);
             pg_vec_push(&settings->pids, pid);
         }
     }

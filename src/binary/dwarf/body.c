@@ -83,8 +83,8 @@ static struct pg_error *read_scopes(const struct pg_subprogram_range *subprogram
         while (open.count > 1 && pg_vec_last(&open).depth >= walk.shallowest)
             open.count--;
         if (open.count == PG_MAX_DEPTH / 2)
-            return pg_error_of(PG_ERROR_UNSUPPORTED, "%s: calls are inlined more than %d deep, which is the limit",
-                               unit->file->path, PG_MAX_DEPTH / 2);
+            return pg_error_new(PG_ERROR_UNSUPPORTED, "%s: calls are inlined more than %d deep, which is the limit",
+                                unit->file->path, PG_MAX_DEPTH / 2);
         uint32_t parent = open.count ? pg_vec_last(&open).scope : PG_NO_SCOPE;
         bool foreign = open.count && (parent == PG_NO_SCOPE || entry.tag == DW_TAG_subprogram);
         uint32_t scope = foreign ? PG_NO_SCOPE : (uint32_t)body->scopes.count;

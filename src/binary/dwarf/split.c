@@ -9,9 +9,9 @@ struct pg_error *pg_package_open(struct pg_package *package, const char *path)
     PG_TRY(pg_elf_open(path, &package->elf));
     PG_TRY(pg_elf_contents(package->elf, ".debug_cu_index", &package->index));
     if (!package->index.size)
-        return pg_error_of(PG_ERROR_BAD_INPUT,
-                           "%s: not a DWARF package, as it has no .debug_cu_index\nmake one with llvm-dwp -e BINARY",
-                           path);
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: not a DWARF package, as it has no .debug_cu_index\nmake one with llvm-dwp -e BINARY",
+                            path);
     return pg_dwarf_sections_load(package->elf, ".dwo", &package->sections);
 }
 
@@ -150,10 +150,11 @@ static struct pg_error *open_dwo(struct pg_split *split, const struct pg_unit *s
         }
     }
     PG_TRY(damage);
-    return pg_error_of(PG_ERROR_NOT_FOUND,
-                       "%s: its split debug information %s is %s\nput the .dwo files of this build there or beside the "
-                       "binary, or a package of them at BINARY.dwp; a conversion also takes --dwp",
-                       binary, recorded, stale ? "from another build" : "missing");
+    return pg_error_hinted(
+        PG_ERROR_NOT_FOUND, PG_HINT_DWP,
+        "%s: its split debug information %s is %s\nput the .dwo files of this build there or beside the "
+        "binary, or a package of them at BINARY.dwp",
+        binary, recorded, stale ? "from another build" : "missing");
 }
 
 struct pg_error *pg_split_open(struct pg_split *split, const struct pg_unit *skeleton, const struct pg_package *package,

@@ -7,10 +7,10 @@
 
 struct pg_error *pg_dwarf_damaged(const struct pg_dwarf *file, const char *section, uint64_t offset)
 {
-    return pg_error_of(PG_ERROR_BAD_INPUT,
-                       "%s: damaged or unsupported debug information in %s at byte %" PRIu64
-                       "\ncheck the file with llvm-dwarfdump --verify, and build it again",
-                       file->path, section, offset);
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: damaged or unsupported debug information in %s at byte %" PRIu64
+                        "\ncheck the file with llvm-dwarfdump --verify, and build it again",
+                        file->path, section, offset);
 }
 
 bool pg_dwarf_only_padding_left(const struct pg_cursor *in)

@@ -98,8 +98,8 @@ struct pg_error *pg_debug_file_find_shared(const struct pg_elf *debug, const cha
     PG_TRY(end_search(&search, *ret));
     if (*ret)
         return NULL;
-    return pg_error_of(PG_ERROR_NOT_FOUND,
-                       "%s: part of its debug information is in the dwz file %.*s, which is missing or from another "
-                       "build\ninstall that file",
-                       debug->path, PG_STR_ARGS(name));
+    return pg_error_new(PG_ERROR_NOT_FOUND,
+                        "%s: part of its debug information is in the dwz file %.*s, which is missing or from another "
+                        "build\ninstall that file",
+                        debug->path, PG_STR_ARGS(name));
 }

@@ -16,8 +16,8 @@ enum { COMPRESS_ZSTD = 2 }; /* newer than Debian 12's elf.h */
 
 static struct pg_error *damaged(const struct pg_elf *elf, const char *part)
 {
-    return pg_error_of(PG_ERROR_BAD_INPUT, "%s: the ELF file is damaged or cut short in its %s\ncopy or build it again",
-                       elf->path, part);
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: the ELF file is damaged or cut short in its %s\ncopy or build it again", elf->path, part);
 }
 
 /* libelf's own error codes are not public, so only errno tells whether it failed for lack of memory. */
@@ -138,14 +138,14 @@ static struct pg_error *load(void *context)
         return pg_error_no_memory();
     GElf_Ehdr header;
     if (elf_kind(elf->handle) != ELF_K_ELF || !gelf_getehdr(elf->handle, &header))
-        return pg_error_of(PG_ERROR_BAD_INPUT,
-                           "%s: not an ELF file\npass the executable or shared library that was sampled", elf->path);
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: not an ELF file\npass the executable or shared library that was sampled", elf->path);
     if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
         header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return pg_error_of(PG_ERROR_UNSUPPORTED,
-                           "%s: built for another architecture (%s, ELF machine %u)\nprofgen reads only x86-64; use "
-                           "llvm-profgen for this binary",
-                           elf->path, architecture(&header), header.e_machine);
+        return pg_error_new(PG_ERROR_UNSUPPORTED,
+                            "%s: built for another architecture (%s, ELF machine %u)\nprofgen reads only x86-64; use "
+                            "llvm-profgen for this binary",
+                            elf->path, architecture(&header), header.e_machine);
     elf->kind = header.e_type == ET_DYN ? PG_ELF_POSITION_INDEPENDENT : PG_ELF_FIXED;
     if (header.e_type == ET_REL)
         elf->kind = PG_ELF_RELOCATABLE;
@@ -238,10 +238,10 @@ struct pg_error *pg_elf_contents(struct pg_elf *elf, const char *name, struct pg
         return NULL;
     bool old_style = !pg_str_is(section->name, name);
     if ((old_style || section->flags & SHF_COMPRESSED) && !expand(elf, old_style, ret))
-        return pg_error_of(PG_ERROR_BAD_INPUT,
-                           "%s: compressed section %s is damaged or expands beyond the limit\nbuild the file again, "
-                           "or run objcopy --decompress-debug-sections on it",
-                           elf->path, name);
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: compressed section %s is damaged or expands beyond the limit\nbuild the file again, "
+                            "or run objcopy --decompress-debug-sections on it",
+                            elf->path, name);
     if (elf->kind == PG_ELF_RELOCATABLE)
         pg_module_relocate(elf, section, ret);
     return NULL;

@@ -135,7 +135,8 @@ struct pg_error *pg_native_create(struct pg_native **ret)
         mprotect(native->gate, PAGE + sizeof native->slots, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
         int number = errno;
         munmap(native, sizeof *native);
-        return pg_error_new("the software sampler cannot get executable memory: %s\n"
+        return pg_error_new(PG_ERROR_SYSTEM,
+                            "the software sampler cannot get executable memory: %s\n"
                             "allow it with SELinux's execmem permission, or systemd's MemoryDenyWriteExecute=no",
                             strerror(number));
     }

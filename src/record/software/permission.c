@@ -25,7 +25,8 @@ struct pg_error *pg_tracing_check(pid_t pid, bool is_child)
 {
     uint64_t tracer = pg_proc_number(pid, "TracerPid");
     if (tracer)
-        return pg_error_new("cannot trace process %d\nprocess %u traces it already", pid, (unsigned)tracer);
+        return pg_error_new(PG_ERROR_SYSTEM, "cannot trace process %d\nprocess %u traces it already", pid,
+                            (unsigned)tracer);
 
     /* Reading memory needs the same right as attaching. The request to a stranger only shows that ptrace exists. */
     char byte;
@@ -34,5 +35,5 @@ struct pg_error *pg_tracing_check(pid_t pid, bool is_child)
         return NULL;
     int number = errno;
     PG_AUTO_FREE char *cause = find_cause(pid, is_child);
-    return pg_error_new("cannot trace process %d: %s\n%s", pid, strerror(number), cause);
+    return pg_error_new(PG_ERROR_SYSTEM, "cannot trace process %d: %s\n%s", pid, strerror(number), cause);
 }
