@@ -7,7 +7,7 @@
 #include "base/sort.h"
 #include "base/trie.h"
 #include "binary/text.h"
-#include "collect/first_times.h"
+#include "counters/first_times.h"
 #include "counters/ledger.h"
 
 /* A branch, or a range from its first instruction to its last. A branch's source may be PG_EXTERNAL. */
