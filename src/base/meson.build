@@ -12,6 +12,7 @@ sources += files(
     'names.c',
     'output.c',
     'overwrite.c',
+    'phases.c',
     'quote.c',
     'sort.c',
     'str.c',

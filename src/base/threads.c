@@ -4,19 +4,23 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "base/assert.h"
+#include "base/phases.h"
+
 enum { STACK_SIZE = 8 << 20 };
 
 struct pool {
-    pg_indexed_task *task;
+    pg_slice_task *task;
     void *context;
-    size_t count;
-    atomic_size_t next;
+    size_t count, slice_size;
+    atomic_size_t next; /* the first item that no worker has taken */
 };
 
 struct worker {
     struct pool *pool;
     pthread_t thread;
-    size_t index;
+    unsigned number;
+    size_t first; /* of the slice that it took last */
     struct pg_error *error;
 };
 
@@ -31,8 +35,9 @@ static struct pg_error *take_tasks(void *context)
 {
     struct worker *worker = context;
     struct pool *pool = worker->pool;
-    while ((worker->index = atomic_fetch_add(&pool->next, 1)) < pool->count)
-        PG_TRY(pool->task(pool->context, worker->index));
+    while ((worker->first = atomic_fetch_add(&pool->next, pool->slice_size)) < pool->count)
+        PG_TRY(pool->task(pool->context, worker->number, worker->first,
+                          PG_MIN(worker->first + pool->slice_size, pool->count)));
     return NULL;
 }
 
@@ -45,28 +50,34 @@ static void *work(void *context)
     return NULL;
 }
 
-struct pg_error *pg_parallel(unsigned threads, size_t count, pg_indexed_task *task, void *context)
+struct pg_error *pg_parallel_slices(unsigned threads, size_t count, size_t slice_size, pg_slice_task *task,
+                                    void *context)
 {
-    struct pool pool = {.task = task, .context = context, .count = count};
+    PG_ASSERT(slice_size > 0);
+    struct pool pool = {.task = task, .context = context, .count = count, .slice_size = slice_size};
     struct worker workers[PG_MAX_THREADS];
-    size_t wanted = PG_MIN(PG_MIN(threads, count), PG_MAX_THREADS), started = 1;
+    size_t slices = (count + slice_size - 1) / slice_size, wanted = PG_MIN(PG_MIN(threads, slices), PG_MAX_THREADS);
+    unsigned started = 1;
 
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     for (; started < wanted; started++) {
-        workers[started] = (struct worker){.pool = &pool};
+        workers[started] = (struct worker){.pool = &pool, .number = started};
         if (pthread_create(&workers[started].thread, &attributes, work, &workers[started]) != 0)
             break; /* the others do its share */
     }
     pthread_attr_destroy(&attributes);
 
     workers[0] = (struct worker){.pool = &pool};
+    struct pg_phase_timer *timer = pg_phase_timer_exchange(NULL);
     work(&workers[0]);
+    pg_phase_timer_exchange(timer);
+
     struct worker *first = &workers[0];
     for (size_t i = 1; i < started; i++) {
         pthread_join(workers[i].thread, NULL);
-        if (workers[i].error && (!first->error || workers[i].index < first->index)) {
+        if (workers[i].error && (!first->error || workers[i].first < first->first)) {
             pg_error_destroy(first->error);
             first = &workers[i];
         } else {
@@ -74,6 +85,23 @@ struct pg_error *pg_parallel(unsigned threads, size_t count, pg_indexed_task *ta
         }
     }
     return first->error;
+}
+
+struct indexed {
+    pg_indexed_task *task;
+    void *context;
+};
+
+static struct pg_error *run_indexed(void *context, unsigned worker, size_t first, size_t end)
+{
+    (void)worker, (void)end;
+    const struct indexed *indexed = context;
+    return indexed->task(indexed->context, first);
+}
+
+struct pg_error *pg_parallel(unsigned threads, size_t count, pg_indexed_task *task, void *context)
+{
+    return pg_parallel_slices(threads, count, 1, run_indexed, &(struct indexed){task, context});
 }
 
 struct pg_error *pg_locked(pthread_mutex_t *lock, pg_task *task, void *context)

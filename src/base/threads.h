@@ -16,5 +16,14 @@ typedef struct pg_error *pg_indexed_task(void *context, size_t index);
  * is one. After an error no more are started, and the error of the lowest index is returned. */
 struct pg_error *pg_parallel(unsigned threads, size_t count, pg_indexed_task *task, void *context);
 
+/* Handles the items from `first` up to `end`. No two tasks run at once with the same `worker`, which is below the
+ * number of threads, so it can index scratch space or partial results that each thread keeps. */
+typedef struct pg_error *pg_slice_task(void *context, unsigned worker, size_t first, size_t end);
+
+/* Like pg_parallel, for `count` items in slices of `slice_size`. The slices are the same at any number of threads
+ * (number one with first / slice_size), but which worker gets a slice differs from run to run. */
+struct pg_error *pg_parallel_slices(unsigned threads, size_t count, size_t slice_size, pg_slice_task *task,
+                                    void *context);
+
 /* Runs the task with the lock held, and releases the lock even if memory runs out. */
 struct pg_error *pg_locked(pthread_mutex_t *lock, pg_task *task, void *context);
