@@ -4,6 +4,7 @@
 #include "base/threads.h"
 #include "collect/diagnosis.h"
 #include "collect/targets.h"
+#include "perf/recording.h"
 
 /* A doubtful match holds if at most one branch in this many misses the binary's instructions. In other code nearly all
  * do. */
@@ -61,9 +62,9 @@ static struct pg_error *add_sample(struct pg_collection *collection, unsigned wo
     struct pg_unwinder *unwinder = target->unwinders[worker];
 
     /* One thread at a time, since two would mostly wait for the same unit. */
-    if (unwinder->walker.fresh.count && options->read_ahead && !atomic_exchange(&target->reading_ahead, true)) {
+    if (unwinder->automaton.fresh.count && options->read_ahead && !atomic_exchange(&target->reading_ahead, true)) {
         pg_unwinder_read_ahead(unwinder,
-                               unwinder->walker.with_stacks || options->dwarf_correlation || !target->has_probes);
+                               unwinder->automaton.with_stacks || options->dwarf_correlation || !target->has_probes);
         target->reading_ahead = false;
     }
     return pg_unwinder_add(unwinder, batch, sample, placement);

@@ -7,7 +7,7 @@
 #include "base/threads.h"
 
 struct pipeline {
-    const struct pg_source *source;
+    const struct pg_chunk_source *source;
     struct pg_spaces *spaces;
 
     pthread_mutex_t take_lock;
@@ -54,7 +54,7 @@ static struct pg_error *prepare(void *context)
     struct pg_chunk *chunk = &worker->chunk;
     struct pg_batch *batch = &chunk->batch;
     batch->samples.count = batch->branches.count = batch->frames.count = batch->images.count = 0;
-    chunk->bytes.count = chunk->origins.count = chunk->events.count = chunk->events_without_branches.count = 0;
+    chunk->bytes.count = chunk->details.count = chunk->events.count = chunk->events_without_branches.count = 0;
     chunk->unread = chunk->lines = 0;
     chunk->stats = (struct pg_recording_stats){0};
     PG_TRY(pg_locked(&pipeline->take_lock, take, worker));
@@ -78,20 +78,21 @@ static void add_stats(struct pipeline *pipeline, const struct pg_chunk *chunk)
 }
 
 /* Gives the sample its images, or counts why it is left out. */
-static bool admit(struct pipeline *pipeline, struct pg_batch *batch, struct pg_sample *sample, struct pg_origin *origin)
+static bool admit(struct pipeline *pipeline, struct pg_batch *batch, struct pg_sample *sample,
+                  struct pg_sample_details *details)
 {
     struct pg_event_choice *choice = pipeline->source->choice;
-    if (choice && !pg_event_choice_admits(choice, origin->event)) {
+    if (choice && !pg_event_choice_admits(choice, details->event)) {
         pg_count_add(&pipeline->stats->other_event, sample->repeats);
         return false;
     }
-    if (!pg_spaces_resolve(pipeline->spaces, batch, sample, origin, pipeline->stats)) {
+    if (!pg_spaces_resolve(pipeline->spaces, batch, sample, details, pipeline->stats)) {
         pg_count_add(&pipeline->stats->other_process, sample->repeats);
         return false;
     }
     const struct pg_sink *sink = pipeline->spaces->sink;
     if (sink->revise)
-        sink->revise(sink->context, batch, sample, origin->frames_are_offsets);
+        sink->revise(sink->context, batch, sample, details->frames_are_offsets);
     return true;
 }
 
@@ -106,14 +107,14 @@ static struct pg_error *resolve(struct pipeline *pipeline, struct pg_chunk *chun
         if (i == batch->samples.count)
             break;
         struct pg_sample *sample = &batch->samples.items[i];
-        if (!admit(pipeline, batch, sample, &chunk->origins.items[i]))
+        if (!admit(pipeline, batch, sample, &chunk->details.items[i]))
             continue;
         if (!pipeline->any_sample)
             pipeline->has_stacks = sample->frame_count != 0;
         pipeline->any_sample = true;
         if (kept != i) {
             batch->samples.items[kept] = *sample;
-            chunk->origins.items[kept] = chunk->origins.items[i];
+            chunk->details.items[kept] = chunk->details.items[i];
         }
         kept++;
     }
@@ -162,13 +163,13 @@ static struct pg_error *deliver(const struct worker *worker)
 {
     const struct pg_sink *sink = worker->pipeline->spaces->sink;
     const struct pg_chunk *chunk = &worker->chunk;
-    const struct pg_origin *origins = chunk->origins.items;
+    const struct pg_sample_details *details = chunk->details.items;
     for (size_t first = 0, end = 0; first < chunk->batch.samples.count; first = end) {
         struct pg_batch part = chunk->batch;
-        part.frames_are_offsets = origins[first].frames_are_offsets;
-        part.unmapped = origins[first].unmapped;
-        while (end < part.samples.count && origins[end].frames_are_offsets == part.frames_are_offsets &&
-               origins[end].unmapped == part.unmapped)
+        part.frames_are_offsets = details[first].frames_are_offsets;
+        part.unmapped = details[first].unmapped;
+        while (end < part.samples.count && details[end].frames_are_offsets == part.frames_are_offsets &&
+               details[end].unmapped == part.unmapped)
             end++;
         part.samples.items += first;
         part.samples.count = end - first;
@@ -203,7 +204,7 @@ static struct pg_error *work(void *context, size_t index)
         end_turn(worker.pipeline, true);
     struct pg_chunk *chunk = &worker.chunk;
     free(chunk->bytes.items);
-    free(chunk->origins.items);
+    free(chunk->details.items);
     free(chunk->events.items);
     free(chunk->events_without_branches.items);
     free(chunk->batch.samples.items);
@@ -224,7 +225,7 @@ struct pg_error *pg_check_expansion(const char *name, uint64_t expanded, uint64_
                         name);
 }
 
-struct pg_error *pg_pipeline_run(const struct pg_source *source, struct pg_spaces *spaces,
+struct pg_error *pg_pipeline_run(const struct pg_chunk_source *source, struct pg_spaces *spaces,
                                  struct pg_recording_stats *stats)
 {
     struct pipeline pipeline = {

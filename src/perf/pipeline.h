@@ -2,11 +2,11 @@
 #pragma once
 
 #include "perf/event_choice.h"
-#include "perf/spaces.h"
+#include "perf/spaces/spaces.h"
 
 enum { PG_CHUNK_SIZE = 256 << 10 };
 
-struct pg_source {
+struct pg_chunk_source {
     void *context;
     const char *name;
     uint64_t size; /* as stored */
@@ -29,5 +29,5 @@ static inline size_t pg_chunk_size(const struct pg_recording_options *options)
 /* Refuses compressed input that grows far more than any recording does. */
 struct pg_error *pg_check_expansion(const char *name, uint64_t expanded, uint64_t stored);
 
-struct pg_error *pg_pipeline_run(const struct pg_source *source, struct pg_spaces *spaces,
+struct pg_error *pg_pipeline_run(const struct pg_chunk_source *source, struct pg_spaces *spaces,
                                  struct pg_recording_stats *stats);

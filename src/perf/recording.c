@@ -2,8 +2,9 @@
 
 #include <sys/stat.h>
 
-#include "perf/data.h"
-#include "perf/script.h"
+#include "perf/data/header.h"
+#include "perf/data/reader.h"
+#include "perf/script/reader.h"
 
 struct reading {
     const char *path;

@@ -1,6 +1,7 @@
 sources += files(
+    'automaton.c',
     'stacks.c',
     'unwinder.c',
-    'walker.c',
     'window.c',
 )
+sources += files(host_machine.cpu_family() == 'x86_64' ? 'window_x86_64.c' : 'window_portable.c')

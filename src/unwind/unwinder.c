@@ -9,7 +9,7 @@ struct pg_unwinder *pg_unwinder_create(struct pg_binary *binary, bool with_stack
     struct pg_unwinder *unwinder = pg_alloc(1, sizeof *unwinder);
     unwinder->binary = binary;
     unwinder->stack_reader = (struct pg_stack_reader){.binary = binary, .symbols_are_functions = symbols_are_functions};
-    pg_walker_init(&unwinder->walker, &binary->code, with_stacks);
+    pg_automaton_init(&unwinder->automaton, &binary->code, with_stacks);
     return unwinder;
 }
 
@@ -17,7 +17,7 @@ void pg_unwinder_destroy(struct pg_unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    pg_walker_deinit(&unwinder->walker);
+    pg_automaton_deinit(&unwinder->automaton);
     pg_stack_reader_deinit(&unwinder->stack_reader);
     pg_counters_deinit(&unwinder->counters);
     free(unwinder->frames.items);
@@ -70,9 +70,9 @@ static void note_first_times(struct pg_unwinder *unwinder, const struct pg_sampl
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
                                  const struct pg_sample *sample, struct pg_placement placement)
 {
-    struct pg_walker *walker = &unwinder->walker;
+    struct pg_automaton *automaton = &unwinder->automaton;
     struct pg_unwind_stats *stats = &unwinder->stats;
-    uint64_t *branches = pg_walker_room(walker, sample->branch_count);
+    uint64_t *branches = pg_automaton_room(automaton, sample->branch_count);
     if (!sample->repeats || !translate(unwinder, placement, batch->branches.items + sample->first_branch,
                                        2 * (size_t)sample->branch_count, branches))
         return NULL;
@@ -92,36 +92,36 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
             pg_count_add(&stats->in_prolog, sample->repeats);
             return NULL;
         }
-        if (walker->with_stacks)
+        if (automaton->with_stacks)
             callers = pg_stack_callers(&unwinder->stack_reader, &unwinder->frames, batch->frames_are_offsets,
-                                       &walker->stacks);
-        if (walker->with_stacks && !callers && leaf != PG_EXTERNAL)
+                                       &automaton->stacks);
+        if (automaton->with_stacks && !callers && leaf != PG_EXTERNAL)
             pg_count_add(&stats->without_caller, sample->repeats);
-    } else if (walker->with_stacks) {
+    } else if (automaton->with_stacks) {
         pg_count_add(&stats->without_stack, sample->repeats);
         return NULL;
     }
     pg_count_add(&stats->used, sample->repeats);
-    pg_walker_add(walker, sample->branch_count, callers, sample->repeats);
+    pg_automaton_add(automaton, sample->branch_count, callers, sample->repeats);
     return NULL;
 }
 
 void pg_unwinder_read_ahead(struct pg_unwinder *unwinder, bool bodies)
 {
     struct pg_debug *debug = unwinder->binary->debug;
-    PG_EACH (pc, &unwinder->walker.fresh) {
+    PG_EACH (pc, &unwinder->automaton.fresh) {
         struct pg_subprogram_range *subprogram;
         const struct pg_body *body;
         pg_error_destroy(bodies ? pg_body_at(debug, *pc, &body) : pg_debug_subprogram_at(debug, *pc, &subprogram));
     }
-    unwinder->walker.fresh.count = 0;
+    unwinder->automaton.fresh.count = 0;
 }
 
 void pg_unwinder_finish(struct pg_unwinder *unwinder)
 {
     pg_stack_reader_deinit(&unwinder->stack_reader);
-    pg_walker_finish(&unwinder->walker, &unwinder->counters, &unwinder->stats.walk);
-    pg_walker_deinit(&unwinder->walker);
+    pg_automaton_finish(&unwinder->automaton, &unwinder->counters, &unwinder->stats.walk);
+    pg_automaton_deinit(&unwinder->automaton);
 }
 
 static void merge_tally(struct pg_counter_set *to, const struct pg_counter_set *from, const uint32_t *contexts)

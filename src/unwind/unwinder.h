@@ -1,9 +1,9 @@
 /* One thread's counting of samples against one binary. */
 #pragma once
 
-#include "perf/recording.h"
+#include "perf/samples.h"
+#include "unwind/automaton.h"
 #include "unwind/stacks.h"
-#include "unwind/walker.h"
 
 struct pg_unwind_stats {
     uint64_t used;
@@ -15,7 +15,7 @@ struct pg_unwind_stats {
 struct pg_unwinder {
     struct pg_binary *binary;
     bool for_gcc; /* stacks are not looked at, and first times are kept */
-    struct pg_walker walker;
+    struct pg_automaton automaton;
     struct pg_stack_reader stack_reader;
     pg_u32s frames;
     struct pg_unwind_stats stats;

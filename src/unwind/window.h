@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/text.h"
-#include "perf/recording.h"
+#include "perf/samples.h"
 
 /* The part of an image that is a binary's text. */
 struct pg_window {

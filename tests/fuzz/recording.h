@@ -1,7 +1,8 @@
 /* What the two fuzz targets for recordings share. */
 #pragma once
 
-#include "perf/data.h"
+#include "perf/data/header.h"
+#include "perf/recording.h"
 #include "target.h"
 
 struct outcome {

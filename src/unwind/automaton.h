@@ -11,7 +11,7 @@
 enum { PG_LANES = 32 };
 
 /* States are stored scrambled, which saves the walk a multiplication. */
-struct pg_walk_step {
+struct pg_transition {
     uint64_t state; /* 0 in a free slot */
     uint64_t branch, count, next_state;
 };
@@ -28,13 +28,13 @@ struct pg_walk_stats {
     uint64_t calls, unmatched_calls; /* of the latter, the stack had another caller or none */
 };
 
-struct pg_walker {
+struct pg_automaton {
     const struct pg_code *code;
     bool with_stacks;
     struct pg_trie stacks; /* of the pcs of calls; PG_EXTERNAL stands for frames in other binaries */
     uint32_t lost_stack;
     struct pg_table range_verdicts, targets;
-    struct pg_walk_step *steps;
+    struct pg_transition *steps;
     size_t step_count, step_capacity;
     unsigned shift;
     struct pg_lane lanes[PG_LANES];
@@ -44,19 +44,19 @@ struct pg_walker {
     pg_u32s fresh; /* the targets that were first seen since the owner emptied this */
 };
 
-/* Fills a zeroed walker. */
-void pg_walker_init(struct pg_walker *walker, const struct pg_code *code, bool with_stacks);
-void pg_walker_deinit(struct pg_walker *walker);
+/* Fills a zeroed automaton. */
+void pg_automaton_init(struct pg_automaton *automaton, const struct pg_code *code, bool with_stacks);
+void pg_automaton_deinit(struct pg_automaton *automaton);
 
 /* Room for the next sample's branches, each as pg_pack(to, from) with PG_EXTERNAL outside the binary's text. */
-static inline uint64_t *pg_walker_room(struct pg_walker *walker, size_t count)
+static inline uint64_t *pg_automaton_room(struct pg_automaton *automaton, size_t count)
 {
-    pg_vec_reserve(&walker->branches, walker->branches.count + count);
-    return walker->branches.items + walker->branches.count;
+    pg_vec_reserve(&automaton->branches, automaton->branches.count + count);
+    return automaton->branches.items + automaton->branches.count;
 }
 
 /* Takes the branches just written. `callers` is an id of `stacks`, and `repeats` is not 0. */
-void pg_walker_add(struct pg_walker *walker, size_t count, uint32_t callers, uint64_t repeats);
+void pg_automaton_add(struct pg_automaton *automaton, size_t count, uint32_t callers, uint64_t repeats);
 
 /* Ends the walk, and fills zeroed counters, without settling them. */
-void pg_walker_finish(struct pg_walker *walker, struct pg_counters *ret, struct pg_walk_stats *stats);
+void pg_automaton_finish(struct pg_automaton *automaton, struct pg_counters *ret, struct pg_walk_stats *stats);

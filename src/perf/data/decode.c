@@ -1,5 +1,5 @@
 /* The kernel's records, as linux/perf_event.h lays them out. */
-#include "perf/data.h"
+#include "perf/data/decode.h"
 
 /* Newer than some linux/perf_event.h that this must build with. */
 enum { FORMAT_LOST = 1 << 4, BRANCH_HW_INDEX = 1 << 17, MISC_MMAP_BUILD_ID = 1 << 14 };
@@ -69,7 +69,7 @@ static void add_frames(struct pg_batch *batch, struct pg_str chain)
     batch->frames.count = (size_t)(next - batch->frames.items);
 }
 
-bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_record *record, struct pg_chunk *chunk)
+bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_record *record, struct pg_chunk *chunk)
 {
     uint64_t type = catalog->attrs.items->sample_type;
     uint64_t before_id = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
@@ -81,8 +81,8 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_record *re
     }
     type = attr->sample_type;
     struct pg_cursor in = pg_cursor_at(record->body, size_of_fields(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP)));
-    struct pg_origin origin = {.pid = type & PERF_SAMPLE_TID ? (int32_t)pg_cursor_u64(&in) : PG_NO_PID};
-    origin.time = type & PERF_SAMPLE_TIME ? pg_cursor_u64(&in) : 0;
+    struct pg_sample_details details = {.pid = type & PERF_SAMPLE_TID ? (int32_t)pg_cursor_u64(&in) : PG_NO_PID};
+    details.time = type & PERF_SAMPLE_TIME ? pg_cursor_u64(&in) : 0;
     pg_cursor_skip(&in, size_of_fields(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
                                                PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)));
     if (type & PERF_SAMPLE_READ)
@@ -106,7 +106,7 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_record *re
         return true;
     }
     add_frames(&chunk->batch, chain);
-    pg_chunk_add_sample(chunk, first_frame, first_branch, 1, origin);
+    pg_chunk_add_sample(chunk, first_frame, first_branch, 1, details);
     return true;
 }
 
@@ -125,9 +125,9 @@ static uint64_t time_of(const struct pg_catalog *catalog, struct pg_str body)
     return time == UINT64_MAX ? 0 : time;
 }
 
-static void read_mapping(const struct pg_record *record, struct pg_cursor *in, struct pg_event *event)
+static void read_mapping(const struct pg_data_record *record, struct pg_cursor *in, struct pg_process_event *event)
 {
-    event->kind = PG_EVENT_MAP;
+    event->kind = PG_PROCESS_MAP;
     event->start = pg_cursor_u64(in);
     event->size = pg_cursor_u64(in);
     event->offset = pg_cursor_u64(in);
@@ -145,34 +145,34 @@ static void read_mapping(const struct pg_record *record, struct pg_cursor *in, s
     event->executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
 }
 
-bool pg_data_event(const struct pg_catalog *catalog, const struct pg_record *record, pg_events *events)
+bool pg_data_event(const struct pg_catalog *catalog, const struct pg_data_record *record, pg_process_events *events)
 {
     if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL)
         return true;
     struct pg_cursor in = pg_cursor_at(record->body, 0);
-    struct pg_event event = {.pid = (int32_t)pg_cursor_u32(&in)};
+    struct pg_process_event event = {.pid = (int32_t)pg_cursor_u32(&in)};
     event.tid = (int32_t)pg_cursor_u32(&in);
     switch (record->type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2: read_mapping(record, &in, &event); break;
     case PERF_RECORD_COMM:
-        event.kind = record->misc & PERF_RECORD_MISC_COMM_EXEC ? PG_EVENT_EXEC : PG_EVENT_NAME;
+        event.kind = record->misc & PERF_RECORD_MISC_COMM_EXEC ? PG_PROCESS_EXEC : PG_PROCESS_NAME;
         break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         event.parent = event.tid;
         event.tid = (int32_t)pg_cursor_u32(&in);
         /* perf marks the forks that it makes up for running processes, whose own mappings follow. */
-        event.kind = record->type == PERF_RECORD_EXIT            ? PG_EVENT_EXIT
-                     : record->misc & PERF_RECORD_MISC_COMM_EXEC ? PG_EVENT_NAME
-                                                                 : PG_EVENT_FORK;
+        event.kind = record->type == PERF_RECORD_EXIT            ? PG_PROCESS_EXIT
+                     : record->misc & PERF_RECORD_MISC_COMM_EXEC ? PG_PROCESS_NAME
+                                                                 : PG_PROCESS_FORK;
         break;
     default: return true;
     }
     event.time = time_of(catalog, record->body);
-    bool changes_nothing = event.kind == PG_EVENT_NAME ||
-                           (event.kind == PG_EVENT_MAP ? !event.executable && !event.in_kernel
-                                                       : event.kind != PG_EVENT_EXEC && event.pid != event.tid);
+    bool changes_nothing = event.kind == PG_PROCESS_NAME ||
+                           (event.kind == PG_PROCESS_MAP ? !event.executable && !event.in_kernel
+                                                         : event.kind != PG_PROCESS_EXEC && event.pid != event.tid);
     if (!in.failed && !changes_nothing)
         pg_vec_push(events, event);
     return !in.failed;

@@ -1,10 +1,12 @@
 /* Cuts the text into chunks of whole samples. */
-#include "perf/script.h"
+#include "perf/script/reader.h"
 
 #include "base/count.h"
 #include "perf/pipeline.h"
+#include "perf/script/fields.h"
+#include "perf/script/lines.h"
 
-enum { SNIFFED_SIZE = 4096, WINDOW_SIZE = 4096, LONG_SEARCH = 2 * PG_MAX_LINE };
+enum { SNIFFED_SIZE = 4096, WINDOW_SIZE = 4096, LONG_SEARCH = 2 * PG_MAX_SCRIPT_LINE };
 
 struct script {
     struct pg_input *input;
@@ -153,7 +155,7 @@ static struct pg_error *look_for_exact_event(struct script *script)
 static struct pg_error *read_script(struct script *script, struct pg_spaces *spaces, struct pg_recording_stats *stats)
 {
     struct pg_input *input = script->input;
-    struct pg_source source = {script, pg_input_name(input), pg_input_size(input), take, parse, &script->choice};
+    struct pg_chunk_source source = {script, pg_input_name(input), pg_input_size(input), take, parse, &script->choice};
     PG_TRY(check_start(script));
     if (script->choice.wanted && pg_input_is_seekable(input))
         PG_TRY(look_for_exact_event(script));

@@ -1,4 +1,4 @@
-#include "perf/spaces.h"
+#include "perf/spaces/spaces.h"
 
 static uint32_t start_program(struct pg_spaces *spaces)
 {
@@ -7,7 +7,7 @@ static uint32_t start_program(struct pg_spaces *spaces)
 }
 
 /* Moves the other processes. */
-static struct pg_space *process_of(struct pg_spaces *spaces, const struct pg_event *event)
+static struct pg_space *process_of(struct pg_spaces *spaces, const struct pg_process_event *event)
 {
     struct pg_space *space = pg_spaces_find(spaces, event->pid);
     if (!space || space->pid != event->pid) {
@@ -33,55 +33,58 @@ static void note_change(struct pg_spaces *spaces, struct pg_space *space, uint64
         space->history.capacity = 3;
     }
     if (space->history.count || space->wanted.root)
-        pg_vec_push(&space->history, (struct pg_space_version){time, pg_spans_copy(&space->wanted)});
+        pg_vec_push(&space->history, (struct pg_space_version){time, pg_address_map_copy(&space->wanted)});
 }
 
-static bool is_of_binary(const struct pg_span *span)
+static bool is_of_binary(const struct pg_mapped_range *range)
 {
-    return span->wanted && span->image.binary != PG_NO_BINARY;
+    return range->wanted && range->image.binary != PG_NO_BINARY;
 }
 
 /* The first image of a binary that overlaps the range, or NULL. */
-static const struct pg_image *binary_within(struct pg_spans spans, uint64_t start, uint64_t size)
+static const struct pg_image *binary_within(struct pg_address_map map, uint64_t start, uint64_t size)
 {
-    for (const struct pg_span *span = pg_spans_from(spans, start); span && span->image.start < start + size;
-         span = pg_spans_from(spans, pg_span_end(span)))
-        if (is_of_binary(span))
-            return &span->image;
+    for (const struct pg_mapped_range *range = pg_address_map_from(map, start);
+         range && range->image.start < start + size; range = pg_address_map_from(map, pg_mapped_range_end(range)))
+        if (is_of_binary(range))
+            return &range->image;
     return NULL;
 }
 
-static void put(struct pg_spaces *spaces, struct pg_space *space, const struct pg_event *event,
-                const struct pg_span *span)
+static void put(struct pg_spaces *spaces, struct pg_space *space, const struct pg_process_event *event,
+                const struct pg_mapped_range *range)
 {
     space->mapped = true;
-    space->has_binary |= is_of_binary(span);
+    space->has_binary |= is_of_binary(range);
     if (spaces->text && !space->complete) {
-        struct pg_span whole = *span;
+        struct pg_mapped_range whole = *range;
         whole.image =
             (struct pg_image){.start = event->start, .size = event->size, .bias = event->start - event->offset};
-        pg_spans_put(&spaces->pool, &space->all, &whole);
+        pg_address_map_put(&spaces->pool, &space->all, &whole);
     }
-    if (!span->wanted && !pg_spans_find(space->wanted, event->start, event->size))
+    if (!range->wanted && !pg_address_map_find(space->wanted, event->start, event->size))
         return;
-    pg_spans_erase(&spaces->pool, &space->wanted, event->start, event->size);
-    if (span->wanted)
-        pg_spans_put(&spaces->pool, &space->wanted, span);
+    pg_address_map_erase(&spaces->pool, &space->wanted, event->start, event->size);
+    if (range->wanted)
+        pg_address_map_put(&spaces->pool, &space->wanted, range);
     note_change(spaces, space, event->time);
 }
 
 /* Whether another running program has something else there, and one of the two is a binary's image. */
-static bool is_contested(const struct pg_spaces *spaces, const struct pg_event *event, const struct pg_span *span)
+static bool is_contested(const struct pg_spaces *spaces, const struct pg_process_event *event,
+                         const struct pg_mapped_range *range)
 {
     const struct pg_space *everyone = &spaces->everyone;
     uint64_t end = event->start + event->size;
-    for (const struct pg_span *old = pg_spans_from(spaces->text ? everyone->all : everyone->wanted, event->start);
+    for (const struct pg_mapped_range *old =
+             pg_address_map_from(spaces->text ? everyone->all : everyone->wanted, event->start);
          old && old->image.start < end;
-         old = pg_spans_from(spaces->text ? everyone->all : everyone->wanted, pg_span_end(old))) {
+         old = pg_address_map_from(spaces->text ? everyone->all : everyone->wanted, pg_mapped_range_end(old))) {
         const struct pg_image *image = binary_within(everyone->wanted, old->image.start, old->image.size);
-        bool same = is_of_binary(span) ? image && image->binary == span->image.binary && image->bias == span->image.bias
-                                       : !image;
-        if (same ? old->contested : old->owner != span->owner && spaces->running.items[old->owner])
+        bool same = is_of_binary(range)
+                        ? image && image->binary == range->image.binary && image->bias == range->image.bias
+                        : !image;
+        if (same ? old->contested : old->owner != range->owner && spaces->running.items[old->owner])
             return true;
     }
     return false;
@@ -96,7 +99,8 @@ static bool is_anonymous(struct pg_str path)
     return false;
 }
 
-static struct pg_error *place(const struct pg_spaces *spaces, const struct pg_event *event, struct pg_span *ret)
+static struct pg_error *place(const struct pg_spaces *spaces, const struct pg_process_event *event,
+                              struct pg_mapped_range *ret)
 {
     const struct pg_space *space = pg_spaces_find(spaces, event->pid);
     struct pg_mapping mapping = {
@@ -119,7 +123,8 @@ static struct pg_error *place(const struct pg_spaces *spaces, const struct pg_ev
     return NULL;
 }
 
-static struct pg_error *map(struct pg_spaces *spaces, struct pg_event event, struct pg_recording_stats *stats)
+static struct pg_error *apply_mapping(struct pg_spaces *spaces, struct pg_process_event event,
+                                      struct pg_recording_stats *stats)
 {
     /* Old perf starts the kernel's mapping at 0, where it would hide every process. */
     if (event.in_kernel && !event.start && event.offset < event.size) {
@@ -131,21 +136,21 @@ static struct pg_error *map(struct pg_spaces *spaces, struct pg_event event, str
     if (!event.size || !(event.executable || event.in_kernel))
         return NULL;
 
-    struct pg_span span = {0};
-    PG_TRY(place(spaces, &event, &span));
+    struct pg_mapped_range range = {0};
+    PG_TRY(place(spaces, &event, &range));
     stats->mappings++;
     spaces->any_mapping = true;
     if (event.in_kernel) {
-        put(spaces, &spaces->kernel, &event, &span);
+        put(spaces, &spaces->kernel, &event, &range);
         return NULL;
     }
     struct pg_space *space = process_of(spaces, &event);
-    span.owner = space->program;
-    put(spaces, space, &event, &span);
+    range.owner = space->program;
+    put(spaces, space, &event, &range);
     if (pg_spaces_include(spaces, event.pid)) {
-        span.contested = is_contested(spaces, &event, &span);
-        spaces->any_contest |= span.contested;
-        put(spaces, &spaces->everyone, &event, &span);
+        range.contested = is_contested(spaces, &event, &range);
+        spaces->any_contest |= range.contested;
+        put(spaces, &spaces->everyone, &event, &range);
     }
     return NULL;
 }
@@ -154,8 +159,8 @@ static void restart(struct pg_spaces *spaces, struct pg_space *space, struct pg_
 {
     spaces->running.items[space->program] = false;
     space->program = start_program(spaces);
-    space->wanted = parent ? pg_spans_copy(&parent->wanted) : (struct pg_spans){0};
-    space->all = parent ? pg_spans_copy(&parent->all) : (struct pg_spans){0};
+    space->wanted = parent ? pg_address_map_copy(&parent->wanted) : (struct pg_address_map){0};
+    space->all = parent ? pg_address_map_copy(&parent->all) : (struct pg_address_map){0};
     space->mapped = parent && parent->mapped;
     space->has_binary = parent && parent->has_binary;
     space->complete = parent && parent->complete;
@@ -163,18 +168,18 @@ static void restart(struct pg_spaces *spaces, struct pg_space *space, struct pg_
     note_change(spaces, space, time);
 }
 
-struct pg_error *pg_spaces_apply(struct pg_spaces *spaces, const struct pg_event *event,
+struct pg_error *pg_spaces_apply(struct pg_spaces *spaces, const struct pg_process_event *event,
                                  struct pg_recording_stats *stats)
 {
-    if (event->kind == PG_EVENT_MAP)
-        return map(spaces, *event, stats);
+    if (event->kind == PG_PROCESS_MAP)
+        return apply_mapping(spaces, *event, stats);
     struct pg_space *space = process_of(spaces, event);
-    if (event->kind == PG_EVENT_FORK && event->pid != event->parent && event->pid == event->tid) {
+    if (event->kind == PG_PROCESS_FORK && event->pid != event->parent && event->pid == event->tid) {
         restart(spaces, space, pg_spaces_find(spaces, event->parent), event->time);
-    } else if (event->kind == PG_EVENT_EXEC) {
+    } else if (event->kind == PG_PROCESS_EXEC) {
         restart(spaces, space, NULL, event->time);
         space->mapped = space->complete = true;
-    } else if (event->kind == PG_EVENT_EXIT && event->pid == event->tid) {
+    } else if (event->kind == PG_PROCESS_EXIT && event->pid == event->tid) {
         /* The mappings stay: other threads may run on, and the kernel is sampled while it ends the process. */
         spaces->running.items[space->program] = false;
     }

@@ -1,18 +1,10 @@
-#include <inttypes.h>
+#include "perf/data/stream.h"
 
-#include "perf/data.h"
 #include "perf/pipeline.h"
 
 enum { LONGEST_RECORD = UINT16_MAX, EXPANSION_STEP = 128 << 10 };
 
-struct pg_error *pg_data_damaged(const char *name, const char *what, uint64_t offset)
-{
-    return pg_error_new(PG_ERROR_BAD_INPUT,
-                        "%s: %s near byte %" PRIu64 " is damaged\ncopy the file again, or record again", name, what,
-                        offset);
-}
-
-static bool is_compressed(const struct pg_record *record)
+static bool is_compressed(const struct pg_data_record *record)
 {
     return record->type == PG_RECORD_COMPRESSED || record->type == PG_RECORD_COMPRESSED2;
 }
@@ -27,23 +19,23 @@ static bool may_go_on(struct pg_str bytes)
 }
 
 /* Deals with the start of `out`, which is no whole record. Sets *ret if more must be read. */
-static struct pg_error *pass_obstacle(struct pg_records *records, const pg_buffer *out, bool *ret)
+static struct pg_error *pass_obstacle(struct pg_data_stream *records, const pg_buffer *out, bool *ret)
 {
     uint64_t left = records->end - records->position;
-    struct pg_record record;
-    bool has_trace = pg_record_peek(pg_buffer_str(out), &record);
+    struct pg_data_record record;
+    bool has_trace = pg_data_record_peek(pg_buffer_str(out), &record);
     if (!has_trace && !may_go_on(pg_buffer_str(out)) && !records->unfinished)
         return pg_data_damaged(records->name, "a record", records->position);
     *ret = !has_trace && out->count < PG_MIN(left, LONGEST_RECORD);
     if (*ret)
         return NULL;
-    records->cut |= !has_trace || record.subprogram > left;
-    records->position += has_trace ? PG_MIN(record.subprogram, left) : left;
+    records->cut |= !has_trace || record.stored_size > left;
+    records->position += has_trace ? PG_MIN(record.stored_size, left) : left;
     return NULL;
 }
 
 /* Records as they are stored. Starts the decompressor if any of them needs it. */
-static struct pg_error *read_stored(struct pg_records *records, size_t size, pg_buffer *out)
+static struct pg_error *read_stored(struct pg_data_stream *records, size_t size, pg_buffer *out)
 {
     for (out->count = 0; !out->count && records->position < records->end;) {
         size_t asked = PG_MIN(size, records->end - records->position);
@@ -53,7 +45,7 @@ static struct pg_error *read_stored(struct pg_records *records, size_t size, pg_
             records->cut = true;
         }
         struct pg_str rest = pg_buffer_str(out);
-        for (struct pg_record record; pg_record_cut(&rest, &record);)
+        for (struct pg_data_record record; pg_data_record_cut(&rest, &record);)
             if (is_compressed(&record) && !records->zstd)
                 records->zstd = pg_decompressor_create(PG_CODEC_ZSTD);
         bool read_more = false;
@@ -67,7 +59,7 @@ static struct pg_error *read_stored(struct pg_records *records, size_t size, pg_
 }
 
 /* The compressed records form one stream, and a record inside it may go on in the next of them. */
-static struct pg_error *expand(struct pg_records *records, pg_buffer *out)
+static struct pg_error *expand(struct pg_data_stream *records, pg_buffer *out)
 {
     pg_buffer *expanded = &records->expanded;
     size_t before = expanded->count;
@@ -78,7 +70,7 @@ static struct pg_error *expand(struct pg_records *records, pg_buffer *out)
     PG_TRY(pg_check_expansion(records->name, records->expanded_size, records->position));
 
     struct pg_str rest = pg_buffer_str(expanded);
-    for (struct pg_record record; pg_record_cut(&rest, &record);)
+    for (struct pg_data_record record; pg_data_record_cut(&rest, &record);)
         ;
     if (!may_go_on(rest))
         return pg_data_damaged(records->name, "a compressed record", records->position);
@@ -88,11 +80,11 @@ static struct pg_error *expand(struct pg_records *records, pg_buffer *out)
     return NULL;
 }
 
-static struct pg_error *take_stored(struct pg_records *records, pg_buffer *out)
+static struct pg_error *take_stored(struct pg_data_stream *records, pg_buffer *out)
 {
     struct pg_str start = records->unseen;
-    struct pg_record record = {0};
-    pg_record_cut(&records->unseen, &record);
+    struct pg_data_record record = {0};
+    pg_data_record_cut(&records->unseen, &record);
     if (!is_compressed(&record)) {
         pg_buffer_put(out, pg_str_until(start, records->unseen.data));
         return NULL;
@@ -104,7 +96,7 @@ static struct pg_error *take_stored(struct pg_records *records, pg_buffer *out)
     return in.failed ? pg_data_damaged(records->name, "a compressed record", records->position) : NULL;
 }
 
-struct pg_error *pg_records_next(struct pg_records *records, size_t size, pg_buffer *out)
+struct pg_error *pg_data_stream_next(struct pg_data_stream *records, size_t size, pg_buffer *out)
 {
     if (!records->zstd) {
         PG_TRY(read_stored(records, size, out));
@@ -131,10 +123,10 @@ struct pg_error *pg_records_next(struct pg_records *records, size_t size, pg_buf
     return NULL;
 }
 
-void pg_records_deinit(struct pg_records *records)
+void pg_data_stream_deinit(struct pg_data_stream *records)
 {
     pg_decompressor_destroy(records->zstd);
     free(records->stored.items);
     free(records->expanded.items);
-    *records = (struct pg_records){0};
+    *records = (struct pg_data_stream){0};
 }

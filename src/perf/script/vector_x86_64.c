@@ -1,7 +1,6 @@
 /* The usual lines with AVX2. Whatever these functions accept, the portable code reads to the same values. */
-#include "perf/script.h"
+#include "perf/script/vector.h"
 
-#ifdef __x86_64__
 #include <immintrin.h>
 
 #define VECTOR __attribute__((target("avx2,bmi,bmi2,popcnt")))
@@ -222,9 +221,3 @@ const struct pg_script_vector *pg_script_vector(void)
     static const struct pg_script_vector avx2 = {read_entries, read_frames, is_address};
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? &avx2 : NULL;
 }
-#else
-const struct pg_script_vector *pg_script_vector(void)
-{
-    return NULL;
-}
-#endif

@@ -1,23 +1,23 @@
 /* Gives each sample its images. */
 #include "base/sort.h"
-#include "perf/spaces.h"
+#include "perf/spaces/spaces.h"
 
 /* A sample of a space with more images than this gets only those that it touches. */
 enum { LONGEST_RUN = 64 };
 enum { DECISIVE_VOTES = 32, NEARBY = 64 << 10 };
 
 struct view {
-    struct pg_spans user, kernel;
-    struct pg_spans hidden, own; /* where `user` does not apply, and the images there instead */
+    struct pg_address_map user, kernel;
+    struct pg_address_map hidden, own; /* where `user` does not apply, and the images there instead */
 };
 
-static struct pg_spans wanted_at(const struct pg_spaces *spaces, const struct pg_space *space, uint64_t time)
+static struct pg_address_map wanted_at(const struct pg_spaces *spaces, const struct pg_space *space, uint64_t time)
 {
     if (!spaces->timed || space == &spaces->everyone)
         return space->wanted;
     size_t after;
     PG_PARTITION(after, space->history.count, space->history.items[after].time <= time);
-    return after ? space->history.items[after - 1].wanted : (struct pg_spans){0};
+    return after ? space->history.items[after - 1].wanted : (struct pg_address_map){0};
 }
 
 static bool image_before(const struct pg_image *a, const struct pg_image *b, const void *context)
@@ -43,12 +43,13 @@ static uint32_t finish_run(struct pg_batch *batch, size_t first)
     return (uint32_t)kept;
 }
 
-static bool copy_all(struct pg_spans spans, struct pg_batch *batch, size_t limit)
+static bool copy_all(struct pg_address_map map, struct pg_batch *batch, size_t limit)
 {
-    for (const struct pg_span *span = pg_spans_from(spans, 0); span; span = pg_spans_from(spans, pg_span_end(span))) {
+    for (const struct pg_mapped_range *range = pg_address_map_from(map, 0); range;
+         range = pg_address_map_from(map, pg_mapped_range_end(range))) {
         if (batch->images.count == limit)
             return false;
-        pg_vec_push(&batch->images, span->image);
+        pg_vec_push(&batch->images, range->image);
     }
     return true;
 }
@@ -72,13 +73,13 @@ struct visited {
 
 static struct visited copy_touched(const struct view *view, uint64_t address, struct pg_batch *batch)
 {
-    const struct pg_span *hidden = pg_spans_find(view->hidden, address, 1);
-    const struct pg_span *span = pg_spans_find(hidden ? view->own : view->user, address, 1);
-    span = span ? span : pg_spans_find(view->kernel, address, 1);
-    if (span)
-        pg_vec_push(&batch->images, span->image);
-    span = span ? span : hidden;
-    return span ? (struct visited){span->image.start, span->image.size} : (struct visited){address, 1};
+    const struct pg_mapped_range *hidden = pg_address_map_find(view->hidden, address, 1);
+    const struct pg_mapped_range *range = pg_address_map_find(hidden ? view->own : view->user, address, 1);
+    range = range ? range : pg_address_map_find(view->kernel, address, 1);
+    if (range)
+        pg_vec_push(&batch->images, range->image);
+    range = range ? range : hidden;
+    return range ? (struct visited){range->image.start, range->image.size} : (struct visited){address, 1};
 }
 
 static inline void touch(const struct view *view, uint64_t address, struct visited *last, struct pg_batch *batch)
@@ -103,11 +104,12 @@ static void give_touched(const struct view *view, struct pg_batch *batch, struct
 
 static bool is_ambiguous(const struct pg_spaces *spaces, const struct view *view, struct pg_branch newest)
 {
-    if (!spaces->any_contest || pg_spans_find(view->hidden, newest.to, 1))
+    if (!spaces->any_contest || pg_address_map_find(view->hidden, newest.to, 1))
         return false;
     const struct pg_space *everyone = &spaces->everyone;
-    const struct pg_span *span = pg_spans_find(spaces->text ? everyone->all : everyone->wanted, newest.to, 1);
-    return span && span->contested;
+    const struct pg_mapped_range *range =
+        pg_address_map_find(spaces->text ? everyone->all : everyone->wanted, newest.to, 1);
+    return range && range->contested;
 }
 
 static bool is_near(uint64_t a, uint64_t b)
@@ -128,14 +130,14 @@ static int vote_on_frames(const struct pg_spaces *spaces, const struct pg_batch 
     if (frame == frames_end || branch == branches_end)
         return 0;
     /* Every perf prints addresses for anonymous memory. */
-    const struct pg_span *mapping = pg_spans_find(spaces->everyone.all, branch->to, 1);
+    const struct pg_mapped_range *mapping = pg_address_map_find(spaces->everyone.all, branch->to, 1);
     if (mapping && mapping->anonymous)
         return 0;
     if (is_near(*frame, branch->to))
         return -1;
     if (mapping && is_near(*frame, branch->to - mapping->image.bias))
         return 1;
-    if (pg_spans_find(spaces->everyone.all, *frame, 1))
+    if (pg_address_map_find(spaces->everyone.all, *frame, 1))
         return -1;
     /* Without a mapping, an offset still differs from its address by whole pages. */
     return *frame && *frame < branch->to && *frame <= UINT32_MAX && (mapping || (*frame - branch->to) % 4096 < 256);
@@ -146,24 +148,24 @@ static bool inherits_unseen(const struct pg_spaces *spaces, struct pg_space *spa
 {
     if (!spaces->text || space->complete || spaces->processes.count == 1)
         return false;
-    space->strayed = space->strayed ||
-                     (!pg_spans_find(space->all, newest.to, 1) && pg_spans_find(spaces->everyone.all, newest.to, 1));
+    space->strayed = space->strayed || (!pg_address_map_find(space->all, newest.to, 1) &&
+                                        pg_address_map_find(spaces->everyone.all, newest.to, 1));
     return space->strayed || !space->has_binary;
 }
 
 bool pg_spaces_resolve(struct pg_spaces *spaces, struct pg_batch *batch, struct pg_sample *sample,
-                       struct pg_origin *origin, struct pg_recording_stats *stats)
+                       struct pg_sample_details *details, struct pg_recording_stats *stats)
 {
-    struct pg_space *space = pg_spaces_find(spaces, origin->pid);
-    if (origin->pid != PG_NO_PID && !pg_spaces_include(spaces, space ? space->pid : origin->pid))
+    struct pg_space *space = pg_spaces_find(spaces, details->pid);
+    if (details->pid != PG_NO_PID && !pg_spaces_include(spaces, space ? space->pid : details->pid))
         return false;
 
     if (spaces->text && sample->frame_count && abs(spaces->offset_votes) < DECISIVE_VOTES)
         spaces->offset_votes += vote_on_frames(spaces, batch, sample);
-    origin->frames_are_offsets = spaces->offset_votes > 0;
-    origin->unmapped = !spaces->any_mapping;
+    details->frames_are_offsets = spaces->offset_votes > 0;
+    details->unmapped = !spaces->any_mapping;
 
-    struct view view = {.kernel = wanted_at(spaces, &spaces->kernel, origin->time)};
+    struct view view = {.kernel = wanted_at(spaces, &spaces->kernel, details->time)};
     struct pg_branch newest = batch->branches.items[sample->first_branch];
     bool borrows = space && inherits_unseen(spaces, space, newest);
     if (borrows) {
@@ -174,7 +176,7 @@ bool pg_spaces_resolve(struct pg_spaces *spaces, struct pg_batch *batch, struct 
         space = &spaces->everyone;
         stats->ambiguous += is_ambiguous(spaces, &view, newest);
     }
-    view.user = wanted_at(spaces, space, origin->time);
+    view.user = wanted_at(spaces, space, details->time);
 
     if (!view.hidden.root)
         refresh_run(&space->run, spaces->epoch, &view, batch);

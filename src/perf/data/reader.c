@@ -1,14 +1,17 @@
 /* Processors write their records out of time order. So a first pass applies every event, in time order, and the
  * samples of the second look up the mappings of their own time. No sample has to wait in memory. */
-#include "perf/data.h"
+#include "perf/data/reader.h"
 
 #include <dirent.h>
 #include <errno.h>
 
 #include "base/count.h"
 #include "base/sort.h"
+#include "perf/data/decode.h"
+#include "perf/data/header.h"
+#include "perf/data/spool.h"
+#include "perf/data/stream.h"
 #include "perf/pipeline.h"
-#include "perf/spool.h"
 
 enum { MISC_FILTERED_BY_BPF = 1 << 15 };
 
@@ -23,10 +26,10 @@ struct data {
     PG_VEC(char *) parts; /* the other files of a directory */
     size_t next_part;
     struct pg_input *part;
-    struct pg_records records;
+    struct pg_data_stream records;
     uint64_t size, finished; /* of all files, and of those before the current one */
 
-    pg_events events;
+    pg_process_events events;
     struct pg_names paths;
     _Atomic uint64_t lost_records, lost_samples;
 };
@@ -68,8 +71,8 @@ static struct pg_error *find_parts(struct data *data)
 
 static void start_pass(struct data *data)
 {
-    pg_records_deinit(&data->records);
-    data->records = (struct pg_records){
+    pg_data_stream_deinit(&data->records);
+    data->records = (struct pg_data_stream){
         .input = data->input,
         .name = data->name,
         .position = data->header.start,
@@ -83,25 +86,25 @@ static void start_pass(struct data *data)
 /* Fills `out`, which stays empty at the end of the last file. */
 static struct pg_error *next_records(struct data *data, pg_buffer *out)
 {
-    struct pg_records *records = &data->records;
+    struct pg_data_stream *records = &data->records;
     for (;;) {
-        PG_TRY(pg_records_next(records, pg_chunk_size(data->spaces->options), out));
+        PG_TRY(pg_data_stream_next(records, pg_chunk_size(data->spaces->options), out));
         data->header.cut |= records->cut;
         if (out->count || data->next_part == data->parts.count)
             return NULL;
         data->finished += pg_input_size(records->input);
-        pg_records_deinit(records);
+        pg_data_stream_deinit(records);
         pg_input_close(data->part);
         data->part = NULL;
         PG_TRY(pg_input_open(data->parts.items[data->next_part++], &data->part));
-        *records = (struct pg_records){.input = data->part,
-                                       .name = pg_input_name(data->part),
-                                       .end = pg_input_size(data->part),
-                                       .unfinished = data->header.unfinished};
+        *records = (struct pg_data_stream){.input = data->part,
+                                           .name = pg_input_name(data->part),
+                                           .end = pg_input_size(data->part),
+                                           .unfinished = data->header.unfinished};
     }
 }
 
-static struct pg_error *survey_record(struct data *data, const struct pg_record *record)
+static struct pg_error *survey_record(struct data *data, const struct pg_data_record *record)
 {
     if (!pg_catalog_add_record(&data->catalog, record))
         return pg_data_too_many_events(data->name);
@@ -124,7 +127,7 @@ static struct pg_error *survey(struct data *data)
         bytes.count = 0;
         PG_TRY(next_records(data, &bytes));
         struct pg_str rest = pg_buffer_str(&bytes);
-        for (struct pg_record record; pg_record_cut(&rest, &record);)
+        for (struct pg_data_record record; pg_data_record_cut(&rest, &record);)
             if (record.type != PERF_RECORD_SAMPLE)
                 PG_TRY(survey_record(data, &record));
     } while (bytes.count);
@@ -138,7 +141,7 @@ static struct pg_error *apply_events(struct data *data)
         pg_vec_push(&order, (struct pg_keyed){data->events.items[i].time, i});
     pg_sort_keyed(order.items, order.count);
     PG_EACH (next, &order) {
-        struct pg_event *event = &data->events.items[next->value];
+        struct pg_process_event *event = &data->events.items[next->value];
         pg_catalog_fill_build_id(&data->catalog, event);
         PG_TRY(pg_spaces_apply(data->spaces, event, data->stats));
     }
@@ -155,7 +158,7 @@ static struct pg_error *take(void *context, struct pg_chunk *chunk)
     return NULL;
 }
 
-static void count_lost(struct data *data, const struct pg_record *record)
+static void count_lost(struct data *data, const struct pg_data_record *record)
 {
     struct pg_cursor in = pg_cursor_at(record->body, record->type == PERF_RECORD_LOST ? sizeof(uint64_t) : 0);
     if (record->type == PERF_RECORD_LOST)
@@ -164,7 +167,7 @@ static void count_lost(struct data *data, const struct pg_record *record)
         data->lost_samples += pg_cursor_u64(&in);
 }
 
-static bool parse_record(struct data *data, const struct pg_record *record, struct pg_chunk *chunk)
+static bool parse_record(struct data *data, const struct pg_data_record *record, struct pg_chunk *chunk)
 {
     if (record->type == PERF_RECORD_SAMPLE)
         return pg_data_sample(&data->catalog, record, chunk);
@@ -183,10 +186,10 @@ static struct pg_error *parse(void *context, struct pg_chunk *chunk)
 {
     struct data *data = context;
     struct pg_str rest = pg_buffer_str(&chunk->bytes);
-    for (struct pg_record record; pg_record_cut(&rest, &record);)
+    for (struct pg_data_record record; pg_data_record_cut(&rest, &record);)
         if (!parse_record(data, &record, chunk))
             return pg_data_damaged(data->name, record.type == PERF_RECORD_SAMPLE ? "a sample" : "a record",
-                                   chunk->offset + chunk->bytes.count - rest.size - record.subprogram);
+                                   chunk->offset + chunk->bytes.count - rest.size - record.stored_size);
     return NULL;
 }
 
@@ -216,7 +219,7 @@ static struct pg_error *read_data(void *context)
         PG_TRY(apply_events(data));
 
     start_pass(data);
-    struct pg_source source = {data, data->name, data->size, take, parse, NULL};
+    struct pg_chunk_source source = {data, data->name, data->size, take, parse, NULL};
     PG_TRY(pg_pipeline_run(&source, data->spaces, data->stats));
     /* Since Linux 6.0, perf repeats the lost records' total as lost samples. */
     uint64_t records = data->lost_records, samples = data->lost_samples;
@@ -235,7 +238,7 @@ struct pg_error *pg_data_read(const char *path, struct pg_input *input, struct p
     free((void *)data.parts.items);
     free(data.events.items);
     pg_names_deinit(&data.paths);
-    pg_records_deinit(&data.records);
+    pg_data_stream_deinit(&data.records);
     pg_catalog_deinit(&data.catalog);
     pg_input_close(data.part);
     pg_input_close(data.spooled);

@@ -1,5 +1,5 @@
 /* The parts of one line, without vector instructions. */
-#include "perf/script.h"
+#include "perf/script/fields.h"
 
 /* perf pads a pid to 5 or 7 columns, a period to 10, and a command and an address to 16. */
 enum { NARROW_PID_COLUMNS = 5, PID_COLUMNS = 7, COMMAND_COLUMNS = 16, ADDRESS_COLUMNS = 16 };

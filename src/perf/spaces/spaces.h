@@ -3,24 +3,24 @@
 
 #include "base/table.h"
 #include "perf/chunk.h"
-#include "perf/spans.h"
+#include "perf/spaces/address_map.h"
 
 struct pg_space_version {
     uint64_t time;
-    struct pg_spans wanted;
+    struct pg_address_map wanted;
 };
 
 /* Images already copied into the current batch. */
 struct pg_image_run {
     uint64_t epoch;
-    const struct pg_span_node *user, *kernel;
+    const struct pg_address_map_node *user, *kernel;
     uint32_t first, count;
     bool too_long;
 };
 
 struct pg_space {
-    struct pg_spans wanted;
-    struct pg_spans all; /* with the unwanted too, whose bias gives file offsets; kept for text only */
+    struct pg_address_map wanted;
+    struct pg_address_map all; /* with the unwanted too, whose bias gives file offsets; kept for text only */
     PG_VEC(struct pg_space_version) history;
     struct pg_image_run run;
     int32_t pid;
@@ -42,13 +42,13 @@ struct pg_spaces {
     struct pg_table by_thread; /* to an index plus one */
     struct pg_space kernel, everyone;
     PG_VEC(bool) running; /* by program */
-    struct pg_span_pool pool;
+    struct pg_address_map_pool pool;
     uint64_t epoch; /* runs of another epoch are stale */
     bool any_mapping, any_contest;
     int offset_votes;
 };
 
-struct pg_error *pg_spaces_apply(struct pg_spaces *spaces, const struct pg_event *event,
+struct pg_error *pg_spaces_apply(struct pg_spaces *spaces, const struct pg_process_event *event,
                                  struct pg_recording_stats *stats);
 
 static inline void pg_spaces_start_batch(struct pg_spaces *spaces)
@@ -56,9 +56,9 @@ static inline void pg_spaces_start_batch(struct pg_spaces *spaces)
     spaces->epoch++;
 }
 
-/* Sets the sample's images and the origin's flags. False if the options exclude its process. */
+/* Sets the sample's images and the details's flags. False if the options exclude its process. */
 bool pg_spaces_resolve(struct pg_spaces *spaces, struct pg_batch *batch, struct pg_sample *sample,
-                       struct pg_origin *origin, struct pg_recording_stats *stats);
+                       struct pg_sample_details *details, struct pg_recording_stats *stats);
 
 void pg_spaces_deinit(struct pg_spaces *spaces);
 

@@ -1,26 +1,26 @@
-#include "perf/spans.h"
+#include "perf/spaces/address_map.h"
 #include "test.h"
 
 enum { ADDRESSES = 200, SETS = 4 };
 
 /* A set and the owner of each address, or 0. */
 struct modelled {
-    struct pg_spans spans;
+    struct pg_address_map map;
     uint32_t owners[ADDRESSES];
 };
 
 static void assert_matches(const struct modelled *set)
 {
     for (uint64_t address = 0; address < ADDRESSES; address++) {
-        const struct pg_span *span = pg_spans_find(set->spans, address, 1);
-        assert_int_equal(span ? span->owner : 0, set->owners[address]);
+        const struct pg_mapped_range *range = pg_address_map_find(set->map, address, 1);
+        assert_int_equal(range ? range->owner : 0, set->owners[address]);
     }
 }
 
 TEST(sets_and_their_copies_match_a_model)
 {
     uint64_t seed = 1;
-    struct pg_span_pool pool = {0};
+    struct pg_address_map_pool pool = {0};
     struct modelled sets[SETS] = {0};
     for (uint32_t step = 1; step < 5000; step++) {
         struct modelled *set = &sets[random_below(&seed, SETS)];
@@ -29,12 +29,13 @@ TEST(sets_and_their_copies_match_a_model)
                  size = 1 + random_below(&seed, longest);
         if (action == 0) {
             struct modelled *source = &sets[random_below(&seed, SETS)];
-            set->spans = pg_spans_copy(&source->spans);
+            set->map = pg_address_map_copy(&source->map);
             memmove(set->owners, source->owners, sizeof set->owners);
         } else if (action < 5) {
-            pg_spans_erase(&pool, &set->spans, start, size);
+            pg_address_map_erase(&pool, &set->map, start, size);
         } else {
-            pg_spans_put(&pool, &set->spans, &(struct pg_span){.image = {.start = start, .size = size}, .owner = step});
+            pg_address_map_put(&pool, &set->map,
+                               &(struct pg_mapped_range){.image = {.start = start, .size = size}, .owner = step});
         }
         for (uint32_t address = start; action && address < start + size; address++)
             set->owners[address] = action < 5 ? 0 : step;

@@ -1,4 +1,4 @@
-#include "perf/data.h"
+#include "perf/data/header.h"
 
 enum { MAGIC_SIZE = 8, PIPE_HEADER_SIZE = 16, FILE_HEADER_SIZE = 104, SECTION_SIZE = 16, SMALLEST_ATTR = 64 };
 
@@ -120,10 +120,4 @@ struct pg_error *pg_data_header_read(const struct pg_input *input, const char *n
     ret->end = data.offset + data.size;
     PG_TRY(read_feature(&file, features, PG_FEATURE_BUILD_ID, ret));
     return read_feature(&file, features, PG_FEATURE_EVENT_DESC, ret);
-}
-
-struct pg_error *pg_data_too_many_events(const char *name)
-{
-    return pg_error_new(PG_ERROR_UNSUPPORTED,
-                        "%s: more than the limit of 65536 events or 4194304 event ids\nrecord fewer events", name);
 }

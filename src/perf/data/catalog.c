@@ -1,6 +1,7 @@
+#include "perf/data/catalog.h"
+
 #include <inttypes.h>
 
-#include "perf/data.h"
 #include "perf/event_choice.h"
 
 enum {
@@ -57,7 +58,7 @@ static void add_names(struct pg_catalog *catalog, struct pg_cursor in)
     }
 }
 
-static void add_build_id(struct pg_catalog *catalog, const struct pg_record *record)
+static void add_build_id(struct pg_catalog *catalog, const struct pg_data_record *record)
 {
     struct pg_cursor in = pg_cursor_at(record->body, sizeof(uint32_t));
     struct pg_str id = pg_cursor_take(&in, BUILD_ID_SIZE);
@@ -85,7 +86,7 @@ void pg_catalog_add_feature(struct pg_catalog *catalog, uint64_t feature, struct
 {
     if (feature == PG_FEATURE_EVENT_DESC)
         add_names(catalog, pg_cursor_at(bytes, 0));
-    for (struct pg_record record; feature == PG_FEATURE_BUILD_ID && pg_record_cut(&bytes, &record);)
+    for (struct pg_data_record record; feature == PG_FEATURE_BUILD_ID && pg_data_record_cut(&bytes, &record);)
         add_build_id(catalog, &record);
 }
 
@@ -94,7 +95,7 @@ static struct pg_str take_rest(struct pg_cursor *in)
     return pg_cursor_take(in, pg_cursor_left(in));
 }
 
-bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_record *record)
+bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_data_record *record)
 {
     if (record->type < PG_RECORD_ATTR)
         return true;
@@ -146,7 +147,7 @@ static struct pg_error *refuse_event(const struct pg_catalog *catalog, const cha
     return pg_event_unknown(name, event, &list);
 }
 
-static int merit(const struct pg_attr *attr, const char *event)
+static int suitability(const struct pg_attr *attr, const char *event)
 {
     enum pg_name_match match = pg_event_name_match(attr->name, event);
     if (match == PG_OTHER_NAME)
@@ -163,9 +164,9 @@ struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name,
                             "%s: the recording describes no event\ncheck that perf ran without an error", name);
     const struct pg_attr *best = catalog->attrs.items;
     PG_EACH (attr, &catalog->attrs)
-        if (merit(attr, event) > merit(best, event))
+        if (suitability(attr, event) > suitability(best, event))
             best = attr;
-    if (!merit(best, event))
+    if (!suitability(best, event))
         return refuse_event(catalog, name, event);
     if (has_only_some_branches(best))
         return pg_error_new(PG_ERROR_BAD_INPUT,
@@ -173,7 +174,7 @@ struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name,
                             "record with -b, and with -g instead of --call-graph lbr",
                             name, PG_STR_ARGS(best->name));
     PG_EACH (attr, &catalog->attrs)
-        attr->chosen = (!event && !has_branches(best)) || (merit(attr, event) == merit(best, event) &&
+        attr->chosen = (!event && !has_branches(best)) || (suitability(attr, event) == suitability(best, event) &&
                                                            pg_event_names_are_one_event(attr->name, best->name));
     return NULL;
 }
@@ -186,9 +187,9 @@ bool pg_catalog_is_timed(const struct pg_catalog *catalog)
     return timed;
 }
 
-void pg_catalog_fill_build_id(const struct pg_catalog *catalog, struct pg_event *event)
+void pg_catalog_fill_build_id(const struct pg_catalog *catalog, struct pg_process_event *event)
 {
-    if (event->kind != PG_EVENT_MAP || event->build_id_size)
+    if (event->kind != PG_PROCESS_MAP || event->build_id_size)
         return;
     size_t number = pg_names_find(&catalog->paths,
                                   pg_str_starts(event->path, PG_KERNEL_NAME) ? pg_str_of(PG_KERNEL_NAME) : event->path);
@@ -206,4 +207,10 @@ void pg_catalog_deinit(struct pg_catalog *catalog)
     pg_table_deinit(&catalog->attr_by_id);
     pg_names_deinit(&catalog->paths);
     pg_arena_deinit(&catalog->arena);
+}
+
+struct pg_error *pg_data_too_many_events(const char *name)
+{
+    return pg_error_new(PG_ERROR_UNSUPPORTED,
+                        "%s: more than the limit of 65536 events or 4194304 event ids\nrecord fewer events", name);
 }

@@ -1,5 +1,9 @@
 /* Puts lines together into samples: a repeat count, a header, frames, then the line of branches. */
-#include "perf/script.h"
+#include "perf/script/lines.h"
+
+#include "perf/script/events.h"
+#include "perf/script/fields.h"
+#include "perf/script/vector.h"
 
 enum { ADDRESS_COLUMNS = 16, PADDING = 128 };
 
@@ -62,17 +66,17 @@ static void note_malformed(struct pg_chunk *chunk)
 }
 
 /* An address or a pid in front of the branches starts a sample of its own. */
-static void finish_sample(struct parser *parser, size_t first_branch, bool has_fields, struct pg_origin origin)
+static void finish_sample(struct parser *parser, size_t first_branch, bool has_fields, struct pg_sample_details details)
 {
     if (has_fields && !parser->pending.tabbed)
         abandon(parser);
     else
-        origin = (struct pg_origin){.pid = parser->pending.pid, .event = parser->pending.event};
+        details = (struct pg_sample_details){.pid = parser->pending.pid, .event = parser->pending.event};
     if (parser->batch->branches.count > first_branch && parser->pending.repeats) {
-        pg_chunk_add_sample(parser->chunk, parser->first_frame, first_branch, parser->pending.repeats, origin);
+        pg_chunk_add_sample(parser->chunk, parser->first_frame, first_branch, parser->pending.repeats, details);
         parser->first_frame = parser->batch->frames.count;
     } else {
-        count_without_branches(parser->chunk, 1, origin.event);
+        count_without_branches(parser->chunk, 1, details.event);
         parser->batch->branches.count = first_branch;
         drop_frames(parser);
     }
@@ -88,8 +92,8 @@ static void read_branches(struct parser *parser, struct pg_script_line line)
     struct pg_str fields = pg_str_trim(line.fields);
     bool continues = !fields.size || (parser->pending.has_header && fields.data == line.fields.data + 2 &&
                                       pg_script_is_source_line((struct pg_str){line.fields.data, fields.size + 2}));
-    struct pg_origin origin = {.pid = pg_script_pid(line.fields), .event = pg_script_event_name(line.fields)};
-    finish_sample(parser, first_branch, !continues, origin);
+    struct pg_sample_details details = {.pid = pg_script_pid(line.fields), .event = pg_script_event_name(line.fields)};
+    finish_sample(parser, first_branch, !continues, details);
 }
 
 static bool is_inlined(struct pg_str line)
@@ -100,8 +104,8 @@ static bool is_inlined(struct pg_str line)
 static void start_tabbed_frames(struct parser *parser)
 {
     parser->pending.tabbed = true;
-    if (frame_count(parser) > PG_MAX_FRAMES) {
-        parser->chunk->lines -= frame_count(parser) - PG_MAX_FRAMES - 1;
+    if (frame_count(parser) > PG_MAX_SCRIPT_FRAMES) {
+        parser->chunk->lines -= frame_count(parser) - PG_MAX_SCRIPT_FRAMES - 1;
         parser->chunk->refusal = "a call stack is deeper than the limit of 32768 frames\n"
                                  "print it with perf script --max-stack=1024";
     }
@@ -120,7 +124,7 @@ static bool read_frame(struct parser *parser, struct pg_str line)
     if (line.data[0] != '\t') {
         if (rest.size)
             return false;
-        if (frame_count(parser) >= PG_MAX_FRAMES)
+        if (frame_count(parser) >= PG_MAX_SCRIPT_FRAMES)
             abandon(parser);
         pg_vec_push(frames, address);
         parser->pending.stray_words += line.data[0] != ' ' && line.size < ADDRESS_COLUMNS;
@@ -229,7 +233,7 @@ static const char *read_quickly(struct parser *parser, const char *at)
     if (!next)
         return at;
     parser->chunk->lines++;
-    finish_sample(parser, first_branch, has_address, (struct pg_origin){.pid = PG_NO_PID});
+    finish_sample(parser, first_branch, has_address, (struct pg_sample_details){.pid = PG_NO_PID});
     return next;
 }
 
@@ -237,7 +241,7 @@ static void read_next(struct parser *parser, struct pg_str line)
 {
     parser->chunk->lines++;
     line.size -= line.size && line.data[line.size - 1] == '\r';
-    if (line.size > PG_MAX_LINE)
+    if (line.size > PG_MAX_SCRIPT_LINE)
         parser->chunk->refusal = "longer than the limit of 1 MiB\npass perf.data, or the text that perf script prints";
     else
         read_line(parser, line);
@@ -290,7 +294,7 @@ void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *
     if (chunk->refusal)
         return;
     bool broken = pg_str_trim(tail).size && (cut || !is_whole(tail));
-    if (tail.size > PG_MAX_LINE || (pg_str_trim(tail).size && !broken))
+    if (tail.size > PG_MAX_SCRIPT_LINE || (pg_str_trim(tail).size && !broken))
         read_next(&parser, tail);
     chunk->stats.cut = cut || broken || (chunk->last && parser.pending.tabbed);
     if (!chunk->stats.cut)

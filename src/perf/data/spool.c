@@ -1,4 +1,4 @@
-#include "perf/spool.h"
+#include "perf/data/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
-/* The PERF_RECORD_ lines. */
+#include "perf/script/events.h"
+
 #include "base/count.h"
-#include "perf/script.h"
 
 static bool eat_id(struct pg_str *text, int32_t *ret)
 {
@@ -12,7 +12,7 @@ static bool eat_id(struct pg_str *text, int32_t *ret)
     return true;
 }
 
-static bool eat_ids(struct pg_str *text, const char *separator, struct pg_event *event)
+static bool eat_ids(struct pg_str *text, const char *separator, struct pg_process_event *event)
 {
     return eat_id(text, &event->pid) && pg_str_eat(text, separator) && eat_id(text, &event->tid);
 }
@@ -25,7 +25,7 @@ static bool eat_number(struct pg_str *text, const char *before, uint64_t *ret)
     return pg_str_eat_hex(text, ret);
 }
 
-static void read_build_id(struct pg_str digits, struct pg_event *event)
+static void read_build_id(struct pg_str digits, struct pg_process_event *event)
 {
     for (uint64_t byte; digits.size >= 2 && event->build_id_size < PG_MAX_BUILD_ID &&
                         pg_str_to_hex((struct pg_str){digits.data, 2}, &byte);
@@ -34,7 +34,7 @@ static void read_build_id(struct pg_str digits, struct pg_event *event)
 }
 
 /* "4242/4242: [0x401000(0x1000) @ 0x1000 08:01 1234 0]: r-xp /opt/app" */
-static bool read_mapping(struct pg_str text, struct pg_event *event)
+static bool read_mapping(struct pg_str text, struct pg_process_event *event)
 {
     pg_str_eat_blanks(&text);
     if (!eat_ids(&text, "/", event) || !eat_number(&text, ": [", &event->start) ||
@@ -44,7 +44,7 @@ static bool read_mapping(struct pg_str text, struct pg_event *event)
     if (pg_str_eat(&file, " <"))
         read_build_id(file, event);
     struct pg_str permissions = pg_str_cut(&text, " ");
-    event->kind = PG_EVENT_MAP;
+    event->kind = PG_PROCESS_MAP;
     event->executable = pg_str_find(permissions, "x") != NULL;
     event->in_kernel = event->pid == PG_NO_PID;
     event->path = pg_str_trim(text);
@@ -52,16 +52,16 @@ static bool read_mapping(struct pg_str text, struct pg_event *event)
 }
 
 /* "(4243:4243):(4242:4242)" */
-static bool read_task(struct pg_str text, enum pg_event_kind kind, struct pg_event *event)
+static bool read_task(struct pg_str text, enum pg_process_event_kind kind, struct pg_process_event *event)
 {
     event->kind = kind;
     return eat_ids(&text, ":", event) && pg_str_eat(&text, "):(") && eat_id(&text, &event->parent);
 }
 
 /* " exec: app:4242/4242" */
-static bool read_name(struct pg_str text, struct pg_event *event)
+static bool read_name(struct pg_str text, struct pg_process_event *event)
 {
-    event->kind = pg_str_starts(text, " exec") ? PG_EVENT_EXEC : PG_EVENT_NAME;
+    event->kind = pg_str_starts(text, " exec") ? PG_PROCESS_EXEC : PG_PROCESS_NAME;
     const char *colon = pg_str_find_last(text, ':');
     if (!colon)
         return false;
@@ -82,16 +82,16 @@ static uint64_t lost_count(struct pg_str text)
 
 bool pg_script_event(struct pg_str text, struct pg_chunk *chunk)
 {
-    struct pg_event event = {.samples_before = chunk->batch.samples.count};
+    struct pg_process_event event = {.samples_before = chunk->batch.samples.count};
     bool known = false;
     if (pg_str_eat(&text, "MMAP")) {
         pg_str_eat(&text, "2");
         if (!(known = read_mapping(text, &event)))
             return false;
     } else if (pg_str_eat(&text, "FORK(")) {
-        known = read_task(text, PG_EVENT_FORK, &event);
+        known = read_task(text, PG_PROCESS_FORK, &event);
     } else if (pg_str_eat(&text, "EXIT(")) {
-        known = read_task(text, PG_EVENT_EXIT, &event);
+        known = read_task(text, PG_PROCESS_EXIT, &event);
     } else if (pg_str_eat(&text, "COMM")) {
         known = read_name(text, &event);
     } else if (pg_str_eat(&text, "LOST")) {

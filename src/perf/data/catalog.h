@@ -1,0 +1,45 @@
+/* What perf.data says about its sampling events and about the build ids of files. */
+#pragma once
+
+#include "base/names.h"
+#include "perf/chunk.h"
+#include "perf/data/record.h"
+
+enum { PG_MAX_DATA_EVENTS = 1 << 16, PG_MAX_DATA_IDS = 1 << 22 };
+enum { PG_FEATURE_BUILD_ID = 2, PG_FEATURE_EVENT_DESC = 12, PG_FEATURE_DIR_FORMAT = 24 };
+
+struct pg_attr {
+    struct pg_str name;
+    uint32_t type;
+    uint64_t config, sample_type, read_format, branch_sample_type;
+    bool sample_id_all;
+    bool chosen;
+};
+
+/* A zeroed catalog is empty. */
+struct pg_catalog {
+    PG_VEC(struct pg_attr) attrs;
+    struct pg_table attr_by_id; /* to an index plus one */
+    struct pg_names paths;
+    PG_VEC(struct pg_str) build_ids; /* by path */
+    struct pg_arena arena;
+};
+
+/* False if there are more events or ids than the limits allow. */
+bool pg_catalog_add_attr(struct pg_catalog *catalog, struct pg_str attr, struct pg_str ids);
+void pg_catalog_add_feature(struct pg_catalog *catalog, uint64_t feature, struct pg_str bytes);
+
+/* Takes what the pipe form has in records instead of a header, and ignores other records. False as above. */
+bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_data_record *record);
+
+/* Marks the events to read. `event` is as in struct pg_recording_options. */
+struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name, const char *event);
+
+/* Whether every record says when it happened. */
+bool pg_catalog_is_timed(const struct pg_catalog *catalog);
+
+/* Gives a mapping that has no build id the one of its path. */
+void pg_catalog_fill_build_id(const struct pg_catalog *catalog, struct pg_process_event *event);
+void pg_catalog_deinit(struct pg_catalog *catalog);
+
+struct pg_error *pg_data_too_many_events(const char *name);

@@ -1,0 +1,9 @@
+/* Reading perf.data, in its file, pipe and directory forms. */
+#pragma once
+
+#include "base/input.h"
+#include "perf/spaces/spaces.h"
+
+/* `path` names the input, which in the directory form is the file "data". */
+struct pg_error *pg_data_read(const char *path, struct pg_input *input, struct pg_spaces *spaces,
+                              struct pg_recording_stats *stats);

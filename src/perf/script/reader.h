@@ -1,0 +1,7 @@
+/* Reading the text that perf script prints. */
+#pragma once
+
+#include "base/input.h"
+#include "perf/spaces/spaces.h"
+
+struct pg_error *pg_script_read(struct pg_input *input, struct pg_spaces *spaces, struct pg_recording_stats *stats);
