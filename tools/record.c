@@ -10,8 +10,9 @@
 #include "binary/binary.h"
 #include "messages.h"
 #include "options.h"
+#include "record/summary.h"
 
-enum { MAX_FREQUENCY = 1000000, FEW_SAMPLES = 1000 };
+enum { MAX_FREQUENCY = 1000000 };
 
 struct request {
     struct pg_record_options options;
@@ -71,28 +72,6 @@ static struct pg_error *check_convertible(const char *path)
     return error;
 }
 
-static void summarize(const struct pg_record_stats *stats, const char *output)
-{
-    PG_AUTO_FREE char *slowdown =
-        stats->program_seconds >= 0.05
-            ? pg_format(" and slowed the program by about %.0f%%", 100 * stats->held_seconds / stats->program_seconds)
-            : NULL;
-    say("wrote %" PRIu64 " samples to %s; recording took %.2f s of CPU%s", stats->samples, output,
-        stats->recorder_seconds, slowdown ? slowdown : "");
-    if (stats->lost)
-        say_warning("the kernel dropped %" PRIu64 " records\nlower -F", stats->lost);
-    if (stats->unsampled_processors)
-        say_warning("%" PRIu64 " processors refused the event, and nothing was sampled on them\n"
-                    "keep the program on the others with taskset, or use --sampler=software",
-                    stats->unsampled_processors);
-    if (stats->refusals > stats->samples / 100) /* a thread that is just ending refuses too */
-        say_warning("%" PRIu64 " samples were missed because a thread could not be traced\n"
-                    "it had another tracer, changed its user, or is not dumpable (PR_SET_DUMPABLE)",
-                    stats->refusals);
-    if (stats->samples < FEW_SAMPLES)
-        say_warning("a good profile needs %d samples or more\nrecord a longer run, or raise -F", FEW_SAMPLES);
-}
-
 static struct pg_error *record(const struct request *request, struct pg_recorder *recorder, int *wait_status)
 {
     if (request->profile)
@@ -100,14 +79,12 @@ static struct pg_error *record(const struct request *request, struct pg_recorder
     pg_overwrite_note_input(pg_recorder_binary(recorder));
     const char *outputs[] = {request->options.output, request->profile};
     PG_TRY(pg_overwrite_check(outputs, PG_LENGTH(outputs)));
-    const char *reason = pg_recorder_fallback_reason(recorder);
-    if (reason)
-        say("sampling in software: %.*s", (int)strcspn(reason, "\n"), reason);
+    say_opening(recorder);
     struct pg_record_stats stats;
     struct pg_error *error = pg_recorder_run(recorder, &stats);
     *wait_status = pg_recorder_wait(recorder);
     if (!error)
-        summarize(&stats, request->options.output);
+        say_summary(&stats, request->options.output);
     return error;
 }
 

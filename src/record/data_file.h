@@ -14,6 +14,10 @@ struct pg_data_file {
     uint64_t size, samples, lost;
     pg_buffer pending, build_ids;
     struct pg_names mapped_paths;
+
+    /* If set, this is called with each sample record that is added. */
+    void (*observe)(void *observer, struct pg_str record);
+    void *observer;
 };
 
 /* The layout of samples that both samplers use, and that the functions below write. */

@@ -1,8 +1,6 @@
 sources += files(
+    'command.c',
     'data_file.c',
-    'event.c',
-    'hardware.c',
-    'pfm.c',
     'procfs.c',
     'record.c',
     'software/bursts.c',
@@ -17,5 +15,6 @@ sources += files(
     'software/software.c',
     'software/syscalls.c',
     'software/walker.c',
-    'target.c',
+    'workload.c',
 )
+subdir('hardware')

@@ -6,17 +6,17 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "record/event.h"
+#include "record/hardware/event.h"
 #include "record/sampler.h"
 
 struct pg_recorder {
     struct pg_record_options options;
-    struct pg_target target;
+    struct pg_workload workload;
     struct pg_data_file file;
     struct pg_sampler *sampler;
     struct pg_error *fallback;
-    sigset_t old_mask;
-    struct sigaction old_child_action;
+    char *executable;
+    struct pg_inherited_signals inherited;
     int signals;
     bool interrupted;
 };
@@ -31,13 +31,13 @@ static bool is_ignored(int number)
 /* Signals arrive through a descriptor, so that none can end us while a thread is held. */
 static struct pg_error *take_signals(struct pg_recorder *recorder)
 {
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &recorder->old_child_action);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &recorder->inherited.child_action);
     sigset_t taken;
     sigfillset(&taken);
     for (int number = 1; number < NSIG; number++)
         if (is_ignored(number))
             sigdelset(&taken, number);
-    sigprocmask(SIG_BLOCK, &taken, &recorder->old_mask);
+    sigprocmask(SIG_BLOCK, &taken, &recorder->inherited.mask);
     recorder->signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
     return recorder->signals < 0 ? pg_error_system(errno, "create", "a signal descriptor") : NULL;
 }
@@ -46,22 +46,22 @@ static struct pg_error *create_hardware(struct pg_recorder *recorder)
 {
     struct perf_event_attr attr;
     PG_TRY(pg_event_attr(&recorder->options, &attr));
-    return pg_hardware_create(&attr, &recorder->target, &recorder->file, &recorder->sampler);
+    return pg_hardware_create(&attr, &recorder->workload, &recorder->file, &recorder->sampler);
 }
 
 static struct pg_error *prepare(struct pg_recorder *recorder)
 {
     const struct pg_record_options *options = &recorder->options;
     PG_TRY(take_signals(recorder));
-    PG_TRY(options->command ? pg_target_prepare(&recorder->target, options->command, &recorder->old_mask,
-                                                &recorder->old_child_action)
-                            : pg_target_attach(&recorder->target, options->pid));
+    PG_TRY(options->command ? pg_workload_add_command(&recorder->workload, options->command, &recorder->inherited)
+                            : pg_workload_add_process(&recorder->workload, options->pid));
+    recorder->executable = pg_workload_executable(&recorder->workload, recorder->workload.pids.items[0]);
     PG_TRY(pg_data_file_init(&recorder->file, options->output));
     if (options->sampler == PG_SAMPLER_HARDWARE || options->event)
         return create_hardware(recorder);
     if (options->sampler == PG_SAMPLER_AUTO && !(recorder->fallback = create_hardware(recorder)))
         return NULL;
-    return pg_software_create(options, &recorder->target, &recorder->file, &recorder->sampler);
+    return pg_software_create(options, &recorder->workload, &recorder->file, &recorder->sampler);
 }
 
 struct pg_error *pg_recorder_create(const struct pg_record_options *options, struct pg_recorder **ret)
@@ -89,15 +89,16 @@ void pg_recorder_destroy(struct pg_recorder *recorder)
         return;
     drop_sampler(recorder);
     pg_data_file_deinit(&recorder->file);
-    pg_target_deinit(&recorder->target);
+    pg_workload_deinit(&recorder->workload);
     pg_error_destroy(recorder->fallback);
     if (recorder->signals >= 0) {
         for (struct signalfd_siginfo late; read(recorder->signals, &late, sizeof late) > 0;)
             continue; /* it asked to end a recording that is over */
         close(recorder->signals);
     }
-    sigaction(SIGCHLD, &recorder->old_child_action, NULL);
-    sigprocmask(SIG_SETMASK, &recorder->old_mask, NULL);
+    sigaction(SIGCHLD, &recorder->inherited.child_action, NULL);
+    sigprocmask(SIG_SETMASK, &recorder->inherited.mask, NULL);
+    free(recorder->executable);
     free(recorder);
 }
 
@@ -108,7 +109,7 @@ const char *pg_recorder_fallback_reason(const struct pg_recorder *recorder)
 
 const char *pg_recorder_binary(const struct pg_recorder *recorder)
 {
-    return recorder->target.binary;
+    return recorder->executable;
 }
 
 static void suspend(struct pg_recorder *recorder, int number)
@@ -149,10 +150,10 @@ static void handle_signal(struct pg_recorder *recorder, const struct signalfd_si
         return;
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
         suspend(recorder, number);
-    else if (!recorder->target.is_child)
+    else if (!recorder->workload.is_command)
         recorder->interrupted = true;
-    else if (!recorder->target.ended && is_meant_for_command(info))
-        kill(recorder->target.pid, number);
+    else if (!recorder->workload.command.has_ended && is_meant_for_command(info))
+        kill(recorder->workload.command.pid, number);
 }
 
 static void sleep_until(struct pg_recorder *recorder, uint64_t time)
@@ -169,12 +170,12 @@ static void sleep_until(struct pg_recorder *recorder, uint64_t time)
 struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_stats *ret)
 {
     struct pg_sampler *sampler = recorder->sampler;
-    PG_TRY(pg_target_start(&recorder->target));
+    PG_TRY(pg_command_start(&recorder->workload.command));
     double duration = recorder->options.duration;
     uint64_t end = duration > 0 ? pg_now() + (uint64_t)(PG_MIN(duration, 1e9) * (double)PG_SECOND) : UINT64_MAX;
     while (!recorder->interrupted && !recorder->file.failure && pg_now() < end) {
         uint64_t next = sampler->work(sampler);
-        if (pg_target_has_ended(&recorder->target))
+        if (pg_workload_has_ended(&recorder->workload))
             break;
         sleep_until(recorder, PG_MIN(next, end));
     }
@@ -192,8 +193,8 @@ struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_
 
 int pg_recorder_wait(struct pg_recorder *recorder)
 {
-    struct pg_target *target = &recorder->target;
-    while (target->is_child && (pg_target_reap(target), !target->ended))
+    struct pg_workload *workload = &recorder->workload;
+    while (workload->is_command && (pg_workload_reap(workload), !workload->command.has_ended))
         sleep_until(recorder, pg_now() + PG_SECOND);
-    return target->status;
+    return workload->command.status;
 }

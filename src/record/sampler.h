@@ -3,7 +3,7 @@
 
 #include "record/data_file.h"
 #include "record/record.h"
-#include "record/target.h"
+#include "record/workload.h"
 
 struct pg_sampler {
     struct perf_event_attr attr; /* describes its samples */
@@ -20,10 +20,10 @@ struct pg_sampler {
     void (*destroy)(struct pg_sampler *sampler);
 };
 
-/* The target and the file must outlive the sampler. */
-struct pg_error *pg_software_create(const struct pg_record_options *options, struct pg_target *target,
+/* The workload and the file must outlive the sampler. */
+struct pg_error *pg_software_create(const struct pg_record_options *options, struct pg_workload *workload,
                                     struct pg_data_file *file, struct pg_sampler **ret);
 
 /* Samples any event, not only pg_event_attr's. */
-struct pg_error *pg_hardware_create(const struct perf_event_attr *attr, struct pg_target *target,
+struct pg_error *pg_hardware_create(const struct perf_event_attr *attr, struct pg_workload *workload,
                                     struct pg_data_file *file, struct pg_sampler **ret);

@@ -6,14 +6,12 @@
 
 enum { FREQUENCY = 10000, ATTACHED_TIME = 300 * PG_MILLISECOND, STACK_BYTES = 1000 };
 
-static struct pg_error *record(char **words, struct pg_target *target, struct pg_data_file *file)
+static struct pg_error *record(char **words, struct pg_workload *workload, struct pg_data_file *file)
 {
-    sigset_t mask;
-    sigemptyset(&mask);
     uint64_t pid = 0, end = pg_now() + ATTACHED_TIME;
     PG_TRY(pg_str_to_decimal(pg_str_of(words[1]), &pid)
-               ? pg_target_attach(target, (pid_t)pid)
-               : pg_target_prepare(target, (const char *const *)words + 1, &mask, NULL));
+               ? pg_workload_add_process(workload, (pid_t)pid)
+               : pg_workload_add_command(workload, (const char *const *)words + 1, &(struct pg_inherited_signals){0}));
     PG_TRY(pg_data_file_init(file, words[0]));
 
     /* A copy of the stack makes samples as large as those with branches, so that the ring wraps around. */
@@ -25,9 +23,9 @@ static struct pg_error *record(char **words, struct pg_target *target, struct pg
     attr.sample_stack_user = STACK_BYTES;
     attr.branch_sample_type = 0;
     struct pg_sampler *sampler;
-    PG_TRY(pg_hardware_create(&attr, target, file, &sampler));
-    struct pg_error *error = pg_target_start(target);
-    for (; !error && !pg_target_has_ended(target) && (!pid || pg_now() < end); usleep(5000))
+    PG_TRY(pg_hardware_create(&attr, workload, file, &sampler));
+    struct pg_error *error = pg_command_start(&workload->command);
+    for (; !error && !pg_workload_has_ended(workload) && (!pid || pg_now() < end); usleep(5000))
         sampler->work(sampler);
     sampler->finish(sampler, &(struct pg_record_stats){0});
     attr = sampler->attr;
@@ -38,14 +36,14 @@ static struct pg_error *record(char **words, struct pg_target *target, struct pg
 
 int main(int argc, char **argv)
 {
-    struct pg_target target = {0};
+    struct pg_workload workload = {0};
     struct pg_data_file file = {0};
     struct pg_error *error =
-        argc > 2 ? record(argv + 1, &target, &file) : pg_error_new(PG_ERROR_BAD_INPUT, "too few arguments");
+        argc > 2 ? record(argv + 1, &workload, &file) : pg_error_new(PG_ERROR_BAD_INPUT, "too few arguments");
     if (error)
         fprintf(stderr, "%s\n", pg_error_message(error));
     pg_error_destroy(error);
     pg_data_file_deinit(&file);
-    pg_target_deinit(&target);
+    pg_workload_deinit(&workload);
     return error != NULL;
 }

@@ -1,7 +1,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/event.h"
+#include "record/hardware/event.h"
 #include "record/procfs.h"
 #include "record/software/decode.h"
 #include "test.h"

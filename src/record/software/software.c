@@ -35,7 +35,7 @@ struct hold {
 
 struct software {
     struct pg_sampler sampler;
-    struct pg_target *target;
+    struct pg_workload *workload;
     struct pg_family family;
     struct pg_bursts bursts;
     PG_VEC(struct hold) holds;
@@ -96,7 +96,7 @@ static void account(struct software *software, uint64_t held)
 
 static void handle_status(struct software *software, pid_t tid, int status)
 {
-    pg_target_note(software->target, tid, status);
+    pg_workload_note(software->workload, tid, status);
     struct hold *hold = hold_of(software, tid), stranger = {.tid = tid}; /* an exec gives a thread its leader's id */
     if (WIFSTOPPED(status)) {
         uint64_t start = pg_now();
@@ -222,25 +222,26 @@ static void destroy(struct pg_sampler *sampler)
     free(software);
 }
 
-struct pg_error *pg_software_create(const struct pg_record_options *options, struct pg_target *target,
+struct pg_error *pg_software_create(const struct pg_record_options *options, struct pg_workload *workload,
                                     struct pg_data_file *file, struct pg_sampler **ret)
 {
-    PG_TRY(pg_tracing_check(target->pid, target->is_child));
+    PG_TRY(pg_tracing_check(workload->pids.items[0], workload->is_command));
     struct pg_emulator *emulator;
     PG_TRY(pg_emulator_create(&emulator));
     uint64_t frequency = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
     struct software *software = pg_alloc(1, sizeof *software);
-    *software = (struct software){.sampler = {pg_data_file_layout(options->stacks), -1, work, release, finish, destroy},
-                                  .target = target,
-                                  .family = {.root = target->pid, .adopter = target->is_child ? getpid() : 0},
-                                  .bursts = {.emulator = emulator, .file = file, .stacks = options->stacks},
-                                  .period = PG_SECOND / frequency,
-                                  .adaptive = !options->frequency};
+    *software =
+        (struct software){.sampler = {pg_data_file_layout(options->stacks), -1, work, release, finish, destroy},
+                          .workload = workload,
+                          .family = {.root = workload->pids.items[0], .adopter = workload->is_command ? getpid() : 0},
+                          .bursts = {.emulator = emulator, .file = file, .stacks = options->stacks},
+                          .period = PG_SECOND / frequency,
+                          .adaptive = !options->frequency};
     software->sampler.attr.type = PERF_TYPE_SOFTWARE;
     software->sampler.attr.config = PERF_COUNT_SW_TASK_CLOCK;
     software->sampler.attr.sample_freq = frequency;
-    prctl(PR_SET_CHILD_SUBREAPER, target->is_child); /* orphans stay our descendants, which Yama lets us trace */
-    prctl(PR_SET_TIMERSLACK, 1);                     /* or our ticks would be merged with the program's own timers */
+    prctl(PR_SET_CHILD_SUBREAPER, workload->is_command); /* orphans stay our descendants, which Yama lets us trace */
+    prctl(PR_SET_TIMERSLACK, 1); /* or our ticks would be merged with the program's own timers */
     pg_family_scan(&software->family);
     *ret = &software->sampler;
     return NULL;

@@ -20,7 +20,7 @@ struct ring {
 
 struct hardware {
     struct pg_sampler sampler;
-    struct pg_target *target;
+    struct pg_workload *workload;
     struct pg_data_file *file;
     PG_VEC(int) events;
     PG_VEC(struct ring) rings;
@@ -50,7 +50,7 @@ static void drain(struct hardware *hardware, const struct ring *ring)
 static uint64_t work(struct pg_sampler *sampler)
 {
     struct hardware *hardware = (struct hardware *)sampler;
-    pg_target_reap(hardware->target);
+    pg_workload_reap(hardware->workload);
     struct epoll_event ready[64];
     while (epoll_wait(sampler->descriptor, ready, PG_LENGTH(ready), 0) == PG_LENGTH(ready))
         continue;
@@ -161,7 +161,7 @@ static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s 
 /* The kernel reports only the mappings that are made from now on. */
 static void describe_process(struct hardware *hardware)
 {
-    struct pg_origin origin = {hardware->target->pid, hardware->target->pid, 0};
+    struct pg_origin origin = {hardware->workload->pids.items[0], hardware->workload->pids.items[0], 0};
     struct pg_thread_status status = {0};
     pg_thread_status_read(origin.pid, origin.tid, &hardware->scratch, &status);
     pg_data_file_add_exec(hardware->file, origin, status.name);
@@ -177,13 +177,13 @@ static struct pg_error *open_all(struct hardware *hardware)
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     PG_AUTO_FREE pg_u32s threads = {0};
-    pg_proc_list(hardware->target->pid, &threads);
+    pg_proc_list(hardware->workload->pids.items[0], &threads);
     int refusal = ESRCH, processors = (int)sysconf(_SC_NPROCESSORS_CONF);
     for (int processor = 0; processor < processors; processor++)
         PG_TRY(open_processor(hardware, &threads, processor, &refusal));
     if (!hardware->rings.count)
         return explain(refusal);
-    if (hardware->target->is_child)
+    if (hardware->workload->is_command)
         return NULL;
     PG_EACH (fd, &hardware->events)
         ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -191,15 +191,15 @@ static struct pg_error *open_all(struct hardware *hardware)
     return NULL;
 }
 
-struct pg_error *pg_hardware_create(const struct perf_event_attr *attr, struct pg_target *target,
+struct pg_error *pg_hardware_create(const struct perf_event_attr *attr, struct pg_workload *workload,
                                     struct pg_data_file *file, struct pg_sampler **ret)
 {
     struct hardware *hardware = pg_alloc(1, sizeof *hardware);
     *hardware = (struct hardware){.sampler = {*attr, epoll_create1(EPOLL_CLOEXEC), work, release, finish, destroy},
-                                  .target = target,
+                                  .workload = workload,
                                   .file = file};
     hardware->sampler.attr.disabled = 1;
-    hardware->sampler.attr.enable_on_exec = target->is_child;
+    hardware->sampler.attr.enable_on_exec = workload->is_command;
     hardware->sampler.attr.watermark = 1;
     hardware->sampler.attr.wakeup_watermark = RING_BYTES / 4;
     struct pg_error *error = open_all(hardware);

@@ -1,9 +1,9 @@
-#include "record/event.h"
+#include "record/hardware/event.h"
 
 #include <cpuid.h>
 
 #include "record/data_file.h"
-#include "record/pfm.h"
+#include "record/hardware/pfm.h"
 
 enum { DEFAULT_FREQUENCY = 4000 };
 

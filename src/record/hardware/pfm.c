@@ -1,4 +1,4 @@
-#include "record/pfm.h"
+#include "record/hardware/pfm.h"
 
 #include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>

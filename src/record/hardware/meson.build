@@ -1,0 +1,5 @@
+sources += files(
+    'event.c',
+    'hardware.c',
+    'pfm.c',
+)

@@ -1,0 +1,36 @@
+/* The processes that a recording samples: a command that the recorder runs, or processes that are already running. */
+#pragma once
+
+#include "base/vec.h"
+#include "record/command.h"
+
+/* Start from a zeroed one. */
+struct pg_workload {
+    PG_VEC(pid_t) pids; /* each is sampled with all of its threads and descendants */
+    bool is_command;    /* the only pid is that of `command` */
+
+    /* Unless `is_command` is set, this is absent, or it puts load on the sampled processes and is not sampled. */
+    struct pg_command command;
+};
+
+/* Adds a running process, given its id or that of one of its threads. Adding one twice has no effect. */
+struct pg_error *pg_workload_add_process(struct pg_workload *workload, pid_t id);
+
+/* Prepares the command, which pg_command_start then starts. It is sampled only if no process was added before. */
+struct pg_error *pg_workload_add_command(struct pg_workload *workload, const char *const *words,
+                                         const struct pg_inherited_signals *signals);
+
+/* Whoever calls waitpid passes each result on to this function, which ignores those of other processes. */
+void pg_workload_note(struct pg_workload *workload, pid_t pid, int status);
+
+/* Collects every child that has ended, without blocking. A thread that is still traced is let go when it stops. */
+void pg_workload_reap(struct pg_workload *workload);
+
+/* Whether there is nothing more to record: the command has ended, or every sampled process has. */
+bool pg_workload_has_ended(const struct pg_workload *workload);
+
+/* A path from which the executable of a sampled process can be read, also if it is deleted or in a container. For a
+ * command it may be a script. The caller frees it. */
+char *pg_workload_executable(const struct pg_workload *workload, pid_t pid);
+
+void pg_workload_deinit(struct pg_workload *workload);
