@@ -22,7 +22,7 @@ static const char help[] = "Usage: profgen check [OPTION...] PROFILE --binary=FI
                            "Example:\n"
                            "  profgen check app.prof --binary=build/app --min=0.9\n";
 
-enum { STATUS_TOO_STALE = 2 };
+enum { STATUS_TOO_STALE = 2, SHARE_DECIMALS = 9 };
 
 static const struct {
     const char *key, *text, *advice;
@@ -61,20 +61,31 @@ static void print_text(const struct pg_check *check, const struct pg_profile *pr
 
 static void print_json(const struct pg_check *check, const struct pg_profile *profile, pg_buffer *out)
 {
-    pg_buffer_printf(out, "{\"applies\": %.9f, \"samples\": %" PRIu64 ",\n \"lost\": {",
-                     share_of(check, check->applied), check->weight);
+    struct pg_json json = {.out = out};
+    pg_json_begin_object(&json, NULL);
+    pg_json_fixed(&json, "applies", share_of(check, check->applied), SHARE_DECIMALS);
+    pg_json_u64(&json, "samples", check->weight);
+    pg_json_new_line(&json, 1);
+    pg_json_begin_object(&json, "lost");
     for (size_t i = 0; i < PG_LOSS_CAUSES; i++)
-        pg_buffer_printf(out, "%s\"%s\": %.9f", i ? ", " : "", causes[i].key, share_of(check, check->lost[i]));
-    pg_buffer_text(out, "},\n \"worst\": [");
+        pg_json_fixed(&json, causes[i].key, share_of(check, check->lost[i]), SHARE_DECIMALS);
+    pg_json_end_object(&json);
+    pg_json_new_line(&json, 1);
+    pg_json_begin_array(&json, "worst");
     PG_EACH (loss, &check->losses) {
-        pg_buffer_printf(out, "%s\n  {\"lost\": %.9f, \"cause\": \"%s\", ", loss == check->losses.items ? "" : ",",
-                         share_of(check, loss->weight), causes[loss->cause].key);
-        if (loss->shift)
-            pg_buffer_printf(out, "\"line\": %u, \"shift\": %d, ", loss->line, loss->shift);
-        put_json_label(out, profile, loss->node, 0);
-        pg_vec_push(out, '}');
+        pg_json_new_line(&json, 2);
+        pg_json_begin_object(&json, NULL);
+        pg_json_fixed(&json, "lost", share_of(check, loss->weight), SHARE_DECIMALS);
+        pg_json_text(&json, "cause", causes[loss->cause].key);
+        if (loss->shift) {
+            pg_json_u64(&json, "line", loss->line);
+            pg_json_i64(&json, "shift", loss->shift);
+        }
+        put_json_label(&json, profile, loss->node, 0);
+        pg_json_end_object(&json);
     }
-    pg_buffer_text(out, "]}\n");
+    pg_json_end_array(&json);
+    pg_json_end_object(&json);
 }
 
 static struct pg_error *check_files(const char *path, const char *binary_path, const char *debug_path,

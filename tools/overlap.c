@@ -23,7 +23,7 @@ static const char help[] = "Usage: profgen overlap [OPTION...] BASE TEST\n"
                            "Example:\n"
                            "  profgen overlap --min=0.9 last-release.prof today.prof\n";
 
-enum { STATUS_TOO_UNLIKE = 2 };
+enum { STATUS_TOO_UNLIKE = 2, SHARE_DECIMALS = 9 };
 
 /* Far above the rounding of the sums, so that equal profiles pass --min=1. */
 static const double tolerance = 1e-9;
@@ -56,21 +56,32 @@ static void print_text(const struct pg_overlap *overlap, struct pg_profile *cons
 
 static void print_json(const struct pg_overlap *overlap, struct pg_profile *const profiles[2], pg_buffer *out)
 {
-    pg_buffer_printf(out, "{\"similarity\": %.9f, \"sample_overlap\": %.9f, \"common_functions\": %" PRIu64,
-                     overlap->similarity, overlap->sample_overlap, overlap->common_functions);
-    for (int side = 0; side < 2; side++)
-        pg_buffer_printf(out, ",\n \"%s\": {\"samples\": %" PRIu64 ", \"unique_functions\": %" PRIu64 "}",
-                         side == PG_BASE ? "base" : "test", overlap->samples[side], overlap->unique_functions[side]);
-    pg_buffer_text(out, ",\n \"moved\": [");
-    PG_EACH (function, &overlap->functions) {
-        pg_buffer_printf(out,
-                         "%s\n  {\"loss\": %.9f, \"base_share\": %.9f, \"test_share\": %.9f, \"similarity\": %.9f, ",
-                         function == overlap->functions.items ? "" : ",", function->loss, function->shares[PG_BASE],
-                         function->shares[PG_TEST], function->similarity);
-        put_json_label(out, profiles[side_of(function)], function->nodes[side_of(function)], PG_LABEL_CONTEXT);
-        pg_vec_push(out, '}');
+    struct pg_json json = {.out = out};
+    pg_json_begin_object(&json, NULL);
+    pg_json_fixed(&json, "similarity", overlap->similarity, SHARE_DECIMALS);
+    pg_json_fixed(&json, "sample_overlap", overlap->sample_overlap, SHARE_DECIMALS);
+    pg_json_u64(&json, "common_functions", overlap->common_functions);
+    for (int side = 0; side < 2; side++) {
+        pg_json_new_line(&json, 1);
+        pg_json_begin_object(&json, side == PG_BASE ? "base" : "test");
+        pg_json_u64(&json, "samples", overlap->samples[side]);
+        pg_json_u64(&json, "unique_functions", overlap->unique_functions[side]);
+        pg_json_end_object(&json);
     }
-    pg_buffer_text(out, "]}\n");
+    pg_json_new_line(&json, 1);
+    pg_json_begin_array(&json, "moved");
+    PG_EACH (function, &overlap->functions) {
+        pg_json_new_line(&json, 2);
+        pg_json_begin_object(&json, NULL);
+        pg_json_fixed(&json, "loss", function->loss, SHARE_DECIMALS);
+        pg_json_fixed(&json, "base_share", function->shares[PG_BASE], SHARE_DECIMALS);
+        pg_json_fixed(&json, "test_share", function->shares[PG_TEST], SHARE_DECIMALS);
+        pg_json_fixed(&json, "similarity", function->similarity, SHARE_DECIMALS);
+        put_json_label(&json, profiles[side_of(function)], function->nodes[side_of(function)], PG_LABEL_CONTEXT);
+        pg_json_end_object(&json);
+    }
+    pg_json_end_array(&json);
+    pg_json_end_object(&json);
 }
 
 static struct pg_error *compare(const char *const *paths, struct pg_profile *const profiles[2], uint64_t rows,

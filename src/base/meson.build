@@ -5,6 +5,7 @@ sources += files(
     'demangle.c',
     'error.c',
     'input.c',
+    'json.c',
     'links.c',
     'location.c',
     'mapped_file.c',

@@ -1,7 +1,6 @@
 #include "base/quote.h"
 
-/* Returns the size of the first character, or 0 if the text does not start with UTF-8. */
-static size_t first_character(struct pg_str text, uint32_t *ret)
+size_t pg_utf8_decode(struct pg_str text, uint32_t *ret)
 {
     static const uint32_t least_of_size[] = {0, 0, 0x80, 0x800, 0x10000};
     uint32_t lead = *ret = (uint8_t)text.data[0];
@@ -20,17 +19,12 @@ static size_t first_character(struct pg_str text, uint32_t *ret)
     return *ret >= least_of_size[size] && *ret <= 0x10ffff && !is_surrogate ? size : 0;
 }
 
-static bool is_control(uint32_t character)
-{
-    return character < ' ' || (character >= 0x7f && character < 0xa0);
-}
-
 void pg_buffer_printable(pg_buffer *out, struct pg_str text)
 {
     while (text.size) {
         uint32_t character;
-        size_t size = first_character(text, &character);
-        if (size && !is_control(character)) {
+        size_t size = pg_utf8_decode(text, &character);
+        if (size && !pg_is_control(character)) {
             pg_vec_append(out, text.data, size);
         } else {
             pg_buffer_printf(out, "\\x%02x", (uint8_t)text.data[0]);
@@ -38,19 +32,4 @@ void pg_buffer_printable(pg_buffer *out, struct pg_str text)
         }
         text = pg_str_from(text, size);
     }
-}
-
-void pg_buffer_json(pg_buffer *out, struct pg_str text)
-{
-    pg_vec_push(out, '"');
-    while (text.size) {
-        uint32_t character;
-        size_t size = first_character(text, &character);
-        if (!size || is_control(character) || character == '"' || character == '\\')
-            pg_buffer_printf(out, "\\u%04x", size ? character : 0xfffd);
-        else
-            pg_vec_append(out, text.data, size);
-        text = pg_str_from(text, PG_MAX(size, 1));
-    }
-    pg_vec_push(out, '"');
 }

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/demangle.h"
+#include "base/json.h"
 #include "base/names.h"
-#include "base/quote.h"
 #include "memprof/order.h"
 
 enum { PIECE = 1 << 18 };
@@ -63,7 +63,7 @@ static void put_function(const struct printer *printer, const char *guid_label, 
     put_guid(printer->out, guid_label, function->guid);
     if (function->name.size && !printer->for_llvm) {
         pg_buffer_text(printer->out, name_label);
-        pg_buffer_json(printer->out, function->name); /* which is YAML too */
+        pg_json_string(&(struct pg_json){.out = printer->out}, NULL, function->name); /* a JSON string is YAML too */
     }
 }
 

@@ -1,10 +1,8 @@
 #include "report/listing.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/input.h"
-#include "base/quote.h"
 #include "base/sort.h"
 
 /* Only the surroundings of counted lines go into the page, since one source file may hold a whole library. */
@@ -21,7 +19,7 @@ struct lister {
     const struct pg_report *report;
     const struct pg_report_order *order;
     struct source source;
-    pg_buffer *out;
+    struct pg_json *json;
 };
 
 static bool load(const char *path, pg_buffer *ret)
@@ -55,24 +53,19 @@ static void open_source(struct source *source, const struct pg_report *report, u
     }
 }
 
-static void separate(pg_buffer *out)
-{
-    pg_buffer_text(out, pg_vec_last(out) == '[' ? "" : ",");
-}
-
 static void end_row(const struct lister *lister, const uint64_t *counts)
 {
     for (size_t side = 0; counts && side < lister->report->side_count; side++)
-        pg_buffer_printf(lister->out, ",%" PRIu64, counts[side]);
-    pg_buffer_text(lister->out, "]");
+        pg_json_u64(lister->json, NULL, counts[side]);
+    pg_json_end_array(lister->json);
 }
 
 static void put_row(const struct lister *lister, size_t number, const uint64_t *counts)
 {
     struct pg_str text = lister->source.lines.items[number - 1];
-    separate(lister->out);
-    pg_buffer_printf(lister->out, "[%zu,", number);
-    pg_buffer_json(lister->out, (struct pg_str){text.data, PG_MIN(text.size, MAX_LINE_SIZE)});
+    pg_json_begin_array(lister->json, NULL);
+    pg_json_u64(lister->json, NULL, number);
+    pg_json_string(lister->json, NULL, (struct pg_str){text.data, PG_MIN(text.size, MAX_LINE_SIZE)});
     end_row(lister, counts);
 }
 
@@ -113,24 +106,26 @@ static void put_rows(const struct lister *lister, const struct pg_report_line *l
 
 static void put_listing(struct lister *lister, const struct pg_report_line *first, const struct pg_report_line *end)
 {
-    pg_buffer *out = lister->out;
+    struct pg_json *json = lister->json;
     uint32_t file = lister->report->functions.items[first->function].file;
     if (file != lister->source.file)
         open_source(&lister->source, lister->report, file);
-    separate(out);
-    pg_buffer_printf(out, "{\"function\":%" PRIu32 ",\"file\":", lister->order->ranks.items[first->function]);
-    pg_buffer_json(out, pg_str_of(lister->source.path));
-    pg_buffer_text(out, ",\"rows\":[");
+    pg_json_begin_object(json, NULL);
+    pg_json_u64(json, "function", lister->order->ranks.items[first->function]);
+    pg_json_text(json, "file", lister->source.path);
+    pg_json_begin_array(json, "rows");
     put_rows(lister, first, end);
-    pg_buffer_text(out, "],\"unplaced\":[");
+    pg_json_end_array(json);
+    pg_json_begin_array(json, "unplaced");
     for (const struct pg_report_line *line = first; line < end; line++) {
         if (!has_text(lister, line)) {
-            separate(out);
-            pg_buffer_printf(out, "[%" PRId32, line->place);
+            pg_json_begin_array(json, NULL);
+            pg_json_i64(json, NULL, line->place);
             end_row(lister, line->counts);
         }
     }
-    pg_buffer_text(out, "]}");
+    pg_json_end_array(json);
+    pg_json_end_object(json);
 }
 
 /* By file first, so that each is read once. */
@@ -148,19 +143,17 @@ static bool line_before(const struct pg_report_line *a, const struct pg_report_l
 
 PG_DEFINE_SORT(sort_lines, struct pg_report_line, line_before)
 
-void pg_report_listings(const struct pg_report *report, const struct pg_report_order *order, pg_buffer *out)
+void pg_report_listings(const struct pg_report *report, const struct pg_report_order *order, struct pg_json *json)
 {
-    struct lister lister = {report, order, {.path = ""}, out};
+    struct lister lister = {report, order, {.path = ""}, json};
     PG_AUTO_FREE PG_VEC(struct pg_report_line) lines = {0};
     pg_vec_append(&lines, report->lines.items, report->lines.count);
     sort_lines(lines.items, lines.count, &lister);
-    pg_buffer_text(out, "[");
     for (size_t first = 0, end = 0; first < lines.count; first = end) {
         while (end < lines.count && lines.items[end].function == lines.items[first].function)
             end++;
         put_listing(&lister, lines.items + first, lines.items + end);
     }
-    pg_buffer_text(out, "]");
     free(lister.source.bytes.items);
     free(lister.source.lines.items);
 }

@@ -1,62 +1,54 @@
-#include <inttypes.h>
-
-#include "base/quote.h"
 #include "report/listing.h"
 
 /* The files in page/, which embed.sh turns into arrays. */
 extern const unsigned char pg_page_markup[], pg_page_style[], pg_page_script[];
 
-static void put_side(const struct pg_report *report, const struct pg_report_order *order, size_t index, pg_buffer *out)
+static void put_side(const struct pg_report *report, const struct pg_report_order *order, size_t index,
+                     struct pg_json *json)
 {
     const struct pg_report_side *side = &report->sides[index];
-    pg_buffer_text(out, index ? ",{\"path\":" : "{\"path\":");
-    pg_buffer_json(out, pg_str_of(side->path));
-    pg_buffer_printf(out, ",\"probes\":%d,\"density\":%.17g,\"entries\":[", side->kind.probes, side->density);
-    PG_EACH (function, &order->functions) {
-        pg_buffer_text(out, function == order->functions.items ? "" : ",");
-        pg_buffer_decimal(out, report->functions.items[*function].entries[index]);
-    }
-    pg_buffer_text(out, "],\"self\":[");
-    PG_EACH (context, &order->contexts) {
-        pg_buffer_text(out, context == order->contexts.items ? "" : ",");
-        pg_buffer_decimal(out, report->contexts.items[*context].self[index]);
-    }
-    pg_buffer_text(out, "]}");
+    pg_json_begin_object(json, NULL);
+    pg_json_text(json, "path", side->path);
+    pg_json_u64(json, "probes", side->kind.probes);
+    pg_json_double(json, "density", side->density);
+    pg_json_begin_array(json, "entries");
+    PG_EACH (function, &order->functions)
+        pg_json_u64(json, NULL, report->functions.items[*function].entries[index]);
+    pg_json_end_array(json);
+    pg_json_begin_array(json, "self");
+    PG_EACH (context, &order->contexts)
+        pg_json_u64(json, NULL, report->contexts.items[*context].self[index]);
+    pg_json_end_array(json);
+    pg_json_end_object(json);
 }
 
 /* `tree` holds the depth and the function of each context in turn. */
-static void put_json(struct pg_report *report, pg_buffer *out)
+static void put_data(struct pg_report *report, pg_buffer *out)
 {
     PG_AUTO_REPORT_ORDER struct pg_report_order order;
     pg_report_arrange(report, &order);
-    pg_buffer_printf(out, "{\"wantedDensity\":%d,\"names\":[", PG_DENSITY_THRESHOLD);
-    PG_EACH (function, &order.functions) {
-        pg_buffer_text(out, function == order.functions.items ? "" : ",");
-        pg_buffer_json(out, pg_names_text(&report->texts, report->functions.items[*function].name));
-    }
-    pg_buffer_text(out, "],\"tree\":[");
+    struct pg_json json = {.out = out, .in_html = true};
+    pg_json_begin_object(&json, NULL);
+    pg_json_u64(&json, "wantedDensity", PG_DENSITY_THRESHOLD);
+    pg_json_begin_array(&json, "names");
+    PG_EACH (function, &order.functions)
+        pg_json_string(&json, NULL, pg_names_text(&report->texts, report->functions.items[*function].name));
+    pg_json_end_array(&json);
+    pg_json_begin_array(&json, "tree");
     PG_EACH (index, &order.contexts) {
         const struct pg_report_context *context = &report->contexts.items[*index];
-        pg_buffer_printf(out, "%s%" PRIu32 ",%" PRIu32, index == order.contexts.items ? "" : ",", context->depth,
-                         order.ranks.items[context->function]);
+        pg_json_u64(&json, NULL, context->depth);
+        pg_json_u64(&json, NULL, order.ranks.items[context->function]);
     }
-    pg_buffer_text(out, "],\"sides\":[");
+    pg_json_end_array(&json);
+    pg_json_begin_array(&json, "sides");
     for (size_t side = 0; side < report->side_count; side++)
-        put_side(report, &order, side, out);
-    pg_buffer_text(out, "],\"listings\":");
-    pg_report_listings(report, &order, out);
-    pg_buffer_text(out, "}");
-}
-
-/* Without a "<", no text can end the script element that holds the data, or start a comment in it. */
-static void put_data(struct pg_report *report, pg_buffer *out)
-{
-    PG_AUTO_FREE pg_buffer json = {0};
-    put_json(report, &json);
-    for (struct pg_str rest = pg_buffer_str(&json); rest.size;) {
-        pg_buffer_put(out, pg_str_cut(&rest, "<"));
-        pg_buffer_text(out, rest.size ? "\\u003c" : "");
-    }
+        put_side(report, &order, side, &json);
+    pg_json_end_array(&json);
+    pg_json_begin_array(&json, "listings");
+    pg_report_listings(report, &order, &json);
+    pg_json_end_array(&json);
+    pg_json_end_object(&json);
 }
 
 void pg_report_page(struct pg_report *report, pg_buffer *out)

@@ -5,8 +5,8 @@
 
 #include "../messages.h"
 #include "advice.h"
+#include "base/json.h"
 #include "base/output.h"
-#include "base/quote.h"
 #include "collect/sample_ledger.h"
 #include "sampled_files.h"
 
@@ -74,42 +74,50 @@ void outcome_say(const struct outcome *outcome)
         say("this perf prints call stacks as offsets into unnamed files; --perfdata is more exact");
 }
 
-static void put_dropped(const struct pg_ledger *ledger, enum pg_ledger_unit unit, pg_buffer *out)
+static void put_dropped(const char *key, const struct pg_ledger *ledger, enum pg_ledger_unit unit, struct pg_json *json)
 {
-    const char *separator = "{";
-    for (int reason = 0; reason < PG_DROP_REASON_COUNT; reason++) {
-        if (pg_drop_descriptions[reason].unit != unit)
-            continue;
-        pg_buffer_printf(out, "%s\"%s\": %" PRIu64, separator, pg_drop_descriptions[reason].key,
-                         ledger->dropped[reason]);
-        separator = ", ";
-    }
-    pg_buffer_text(out, "}");
+    pg_json_begin_object(json, key);
+    for (int reason = 0; reason < PG_DROP_REASON_COUNT; reason++)
+        if (pg_drop_descriptions[reason].unit == unit)
+            pg_json_u64(json, pg_drop_descriptions[reason].key, ledger->dropped[reason]);
+    pg_json_end_object(json);
 }
 
-static void put_ledger(const char *name, const struct pg_ledger *ledger, enum pg_ledger_unit unit, pg_buffer *out)
+static void put_ledgers(const struct pg_ledgers *ledgers, struct pg_json *json)
 {
-    pg_buffer_printf(out, ",\n     \"%s_read\": %" PRIu64 ", \"%s_kept\": %" PRIu64 ", \"%s_dropped\": ", name,
-                     ledger->read, name, ledger->kept, name);
-    put_dropped(ledger, unit, out);
+    pg_json_new_line(json, 5);
+    pg_json_u64(json, "ranges_read", ledgers->ranges.read);
+    pg_json_u64(json, "ranges_kept", ledgers->ranges.kept);
+    put_dropped("ranges_dropped", &ledgers->ranges, PG_UNIT_RANGES, json);
+    pg_json_new_line(json, 5);
+    pg_json_u64(json, "counts_read", ledgers->counts.read);
+    pg_json_u64(json, "counts_kept", ledgers->counts.kept);
+    put_dropped("counts_dropped", &ledgers->counts, PG_UNIT_COUNTS, json);
 }
 
-static void put_product(const struct outcome *outcome, const struct product *product, pg_buffer *out)
+static void put_product(const struct outcome *outcome, const struct product *product, struct pg_json *json)
 {
     struct pg_ledger samples = pg_sample_ledger(outcome->collection, &product->samples);
-    pg_buffer_text(out, "    {\"binary\": ");
-    pg_buffer_json(out, pg_str_of(product->verdict.binary));
-    pg_buffer_text(out, ", \"output\": ");
-    pg_buffer_json(out, pg_str_of(product->path));
-    pg_buffer_printf(out,
-                     ", \"output_bytes\": %zu,\n     \"functions\": %" PRIu64 ", \"contexts\": %" PRIu64
-                     ", \"density\": %.1f, \"samples_used\": %" PRIu64 ",\n     \"samples_dropped\": ",
-                     product->bytes.count, product->verdict.functions, product->verdict.generated.contexts,
-                     product->verdict.density, product->samples.used);
-    put_dropped(&samples, PG_UNIT_SAMPLES, out);
-    put_ledger("ranges", &product->verdict.generated.ledgers.ranges, PG_UNIT_RANGES, out);
-    put_ledger("counts", &product->verdict.generated.ledgers.counts, PG_UNIT_COUNTS, out);
-    pg_buffer_text(out, product == &pg_vec_last(&outcome->products) ? "}\n" : "},\n");
+    pg_json_new_line(json, 4);
+    pg_json_begin_object(json, NULL);
+    pg_json_text(json, "binary", product->verdict.binary);
+    pg_json_text(json, "output", product->path);
+    pg_json_u64(json, "output_bytes", product->bytes.count);
+    pg_json_new_line(json, 5);
+    pg_json_u64(json, "functions", product->verdict.functions);
+    pg_json_u64(json, "contexts", product->verdict.generated.contexts);
+    pg_json_fixed(json, "density", product->verdict.density, 1);
+    pg_json_u64(json, "samples_used", product->samples.used);
+    pg_json_new_line(json, 5);
+    put_dropped("samples_dropped", &samples, PG_UNIT_SAMPLES, json);
+    put_ledgers(&product->verdict.generated.ledgers, json);
+    pg_json_end_object(json);
+}
+
+static void put_number_line(struct pg_json *json, const char *key, uint64_t value)
+{
+    pg_json_new_line(json, 2);
+    pg_json_u64(json, key, value);
 }
 
 struct pg_error *outcome_write_stats(const struct outcome *outcome)
@@ -117,23 +125,31 @@ struct pg_error *outcome_write_stats(const struct outcome *outcome)
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     PG_AUTO_FREE pg_buffer out = {0};
-    pg_buffer_printf(
-        &out,
-        "{\n  \"seconds\": %.3f,\n  \"peak_memory_bytes\": %ld,\n  \"threads\": %u,\n  \"input_bytes\": %" PRIu64
-        ",\n  \"samples_read\": %" PRIu64 ",\n  \"records_lost\": %" PRIu64 ",\n  \"warnings\": [",
-        outcome->seconds, usage.ru_maxrss * 1024, outcome->settings->generate.threads, outcome->collection->stats.bytes,
-        pg_sample_ledger(outcome->collection, &(struct pg_unwind_stats){0}).read, outcome->collection->stats.lost);
+    struct pg_json json = {.out = &out};
+    pg_json_begin_object(&json, NULL);
+    pg_json_new_line(&json, 2);
+    pg_json_fixed(&json, "seconds", outcome->seconds, 3);
+    put_number_line(&json, "peak_memory_bytes", (uint64_t)usage.ru_maxrss * 1024);
+    put_number_line(&json, "threads", outcome->settings->generate.threads);
+    put_number_line(&json, "input_bytes", outcome->collection->stats.bytes);
+    put_number_line(&json, "samples_read", pg_sample_ledger(outcome->collection, &(struct pg_unwind_stats){0}).read);
+    put_number_line(&json, "records_lost", outcome->collection->stats.lost);
+    pg_json_new_line(&json, 2);
+    pg_json_begin_array(&json, "warnings");
     PG_EACH (warning, &outcome->warnings) {
-        pg_buffer_text(&out, warning == outcome->warnings.items ? "" : ", ");
         PG_AUTO_FREE char *text = message_with_hint(*warning);
-        pg_buffer_json(&out, pg_str_of(text));
+        pg_json_text(&json, NULL, text);
     }
-    pg_buffer_text(&out, "],\n");
-    sampled_files_put(outcome->collection, &out);
-    pg_buffer_text(&out, "  \"profiles\": [\n");
+    pg_json_end_array(&json);
+    sampled_files_put(outcome->collection, &json);
+    pg_json_new_line(&json, 2);
+    pg_json_begin_array(&json, "profiles");
     PG_EACH (product, &outcome->products)
-        put_product(outcome, product, &out);
-    pg_buffer_text(&out, "  ]\n}\n");
+        put_product(outcome, product, &json);
+    pg_json_new_line(&json, 2);
+    pg_json_end_array(&json);
+    pg_json_new_line(&json, 0);
+    pg_json_end_object(&json);
     return pg_output_write(outcome->settings->stats, pg_buffer_str(&out));
 }
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "../messages.h"
-#include "base/quote.h"
 
 enum { MAX_SAID = 20 };
 
@@ -23,16 +22,20 @@ void sampled_files_say(const struct pg_collection *collection)
     say("the samples fell in:%.*s", PG_STR_ARGS(pg_buffer_str(&lines)));
 }
 
-void sampled_files_put(const struct pg_collection *collection, pg_buffer *out)
+void sampled_files_put(const struct pg_collection *collection, struct pg_json *json)
 {
     if (!collection->options.all_binaries)
         return;
-    pg_buffer_text(out, "  \"sampled_files\": [");
+    pg_json_new_line(json, 2);
+    pg_json_begin_array(json, "sampled_files");
     PG_EACH (file, &collection->sampled_files) {
-        pg_buffer_printf(out, "%s\n    {\"path\": ", file == collection->sampled_files.items ? "" : ",");
-        pg_buffer_json(out, pg_str_of(file->path));
-        pg_buffer_printf(out, ", \"samples\": %" PRIu64 ", \"debug_info\": %s}", file->samples,
-                         file->has_debug_info ? "true" : "false");
+        pg_json_new_line(json, 4);
+        pg_json_begin_object(json, NULL);
+        pg_json_text(json, "path", file->path);
+        pg_json_u64(json, "samples", file->samples);
+        pg_json_bool(json, "debug_info", file->has_debug_info);
+        pg_json_end_object(json);
     }
-    pg_buffer_text(out, "\n  ],\n");
+    pg_json_new_line(json, 2);
+    pg_json_end_array(json);
 }

@@ -1,133 +1,160 @@
-#include <inttypes.h>
-
-#include "base/quote.h"
 #include "label.h"
 #include "view.h"
 
-/* Starts an item of an array, on a line of its own. */
-static void next_item(pg_buffer *out)
+static void begin_section(struct pg_json *json, const char *key)
 {
-    pg_buffer_text(out, pg_vec_last(out) == '[' ? "\n  " : ",\n  ");
+    pg_json_new_line(json, 1);
+    pg_json_begin_array(json, key);
 }
 
-static void start_array(const char *name, pg_buffer *out)
+static void begin_row(struct pg_json *json)
 {
-    pg_buffer_printf(out, ",\n \"%s\": [", name);
+    pg_json_new_line(json, 2);
+    pg_json_begin_object(json, NULL);
 }
 
-static const char *boolean(bool value)
+static void print_kind(struct pg_profile_kind kind, struct pg_json *json)
 {
-    return value ? "true" : "false";
+    pg_json_new_line(json, 1);
+    pg_json_begin_object(json, "kind");
+    pg_json_bool(json, "contexts", kind.contexts);
+    pg_json_bool(json, "probes", kind.probes);
+    pg_json_bool(json, "preinlined", kind.preinlined);
+    pg_json_bool(json, "flow_sensitive", kind.flow_sensitive);
+    pg_json_end_object(json);
 }
 
-static void print_summary(const struct view *view, pg_buffer *out)
+static void print_summary(const struct view *view, struct pg_json *json)
 {
     const struct pg_summary *summary = &view->summary;
-    struct pg_profile_kind kind = view->profile.kind;
-    pg_buffer_printf(
-        out, ",\n \"kind\": {\"contexts\": %s, \"probes\": %s, \"preinlined\": %s, \"flow_sensitive\": %s}",
-        boolean(kind.contexts), boolean(kind.probes), boolean(kind.preinlined), boolean(kind.flow_sensitive));
-    pg_buffer_printf(out,
-                     ",\n \"summary\": {\"functions\": %zu, \"contexts\": %zu, \"samples\": %" PRIu64
-                     ", \"counts\": %" PRIu64 ", \"total_count\": %" PRIu64 ", \"max_count\": %" PRIu64
-                     ", \"max_head\": %" PRIu64 ", \"hot_count\": %" PRIu64 ", \"cold_count\": %" PRIu64 "}",
-                     view->function_count, view->context_count, view->functions.samples, summary->counts,
-                     summary->total, summary->max, summary->max_head, pg_summary_threshold(summary, PG_SUMMARY_HOT),
-                     pg_summary_threshold(summary, PG_SUMMARY_COLD));
-    start_array("cutoffs", out);
+    pg_json_new_line(json, 1);
+    pg_json_begin_object(json, "summary");
+    pg_json_u64(json, "functions", view->function_count);
+    pg_json_u64(json, "contexts", view->context_count);
+    pg_json_u64(json, "samples", view->functions.samples);
+    pg_json_u64(json, "counts", summary->counts);
+    pg_json_u64(json, "total_count", summary->total);
+    pg_json_u64(json, "max_count", summary->max);
+    pg_json_u64(json, "max_head", summary->max_head);
+    pg_json_u64(json, "hot_count", pg_summary_threshold(summary, PG_SUMMARY_HOT));
+    pg_json_u64(json, "cold_count", pg_summary_threshold(summary, PG_SUMMARY_COLD));
+    pg_json_end_object(json);
+
+    begin_section(json, "cutoffs");
     for (const struct pg_cutoff *at = summary->cutoffs; at < summary->cutoffs + PG_CUTOFF_COUNT; at++) {
-        next_item(out);
-        pg_buffer_printf(out, "{\"cutoff\": %" PRIu32 ", \"counts\": %" PRIu64 ", \"least\": %" PRIu64 "}", at->cutoff,
-                         at->counts, at->least);
+        begin_row(json);
+        pg_json_u64(json, "cutoff", at->cutoff);
+        pg_json_u64(json, "counts", at->counts);
+        pg_json_u64(json, "least", at->least);
+        pg_json_end_object(json);
     }
-    pg_vec_push(out, ']');
+    pg_json_end_array(json);
 }
 
-static void print_ranking(const struct view *view, const struct pg_ranking *ranking, unsigned flags, pg_buffer *out)
+static void print_ranking(const struct view *view, const struct pg_ranking *ranking, unsigned flags,
+                          struct pg_json *json)
 {
-    start_array(flags & PG_LABEL_CONTEXT ? "contexts" : "functions", out);
+    begin_section(json, flags & PG_LABEL_CONTEXT ? "contexts" : "functions");
     PG_EACH (row, &ranking->rows) {
-        next_item(out);
-        pg_buffer_printf(out, "{\"samples\": %" PRIu64 ", \"head\": %" PRIu64 ", ", row->samples, row->head);
-        put_json_label(out, &view->profile, row->node, flags);
-        pg_vec_push(out, '}');
+        begin_row(json);
+        pg_json_u64(json, "samples", row->samples);
+        pg_json_u64(json, "head", row->head);
+        put_json_label(json, &view->profile, row->node, flags);
+        pg_json_end_object(json);
     }
-    pg_vec_push(out, ']');
+    pg_json_end_array(json);
 }
 
-static void start_located(pg_location location, uint64_t count, pg_buffer *out)
+/* Begins the object of a line or of an inlinee. */
+static void begin_located(pg_location location, uint64_t count, struct pg_json *json)
 {
-    next_item(out);
-    pg_buffer_printf(out, "  {\"line\": %" PRIu32 ", \"discriminator\": %" PRIu32 ", \"samples\": %" PRIu64 ", ",
-                     pg_location_line(location), pg_location_discriminator(location), count);
+    pg_json_new_line(json, 4);
+    pg_json_begin_object(json, NULL);
+    pg_json_u64(json, "line", pg_location_line(location));
+    pg_json_u64(json, "discriminator", pg_location_discriminator(location));
+    pg_json_u64(json, "samples", count);
 }
 
-static void print_lines(struct view *view, const struct pg_outline_entry *entry, pg_buffer *out)
+static void print_lines(struct view *view, const struct pg_node *node, struct pg_json *json)
 {
-    const struct pg_node *node = entry->node;
-    pg_vec_push(out, '{');
-    put_json_label(out, &view->profile, node, PG_LABEL_CONTEXT);
-    pg_buffer_printf(out, ", \"total\": %" PRIu64 ", \"head\": %" PRIu64 ", \"checksum\": %" PRIu64 ", \"lines\": [",
-                     node->total, node->head, node->checksum);
+    pg_json_begin_array(json, "lines");
     uint32_t next_call = 0;
     PG_EACH (line, &node->lines) {
-        start_located(line->location, line->count, out);
-        pg_buffer_text(out, "\"calls\": [");
+        begin_located(line->location, line->count, json);
+        pg_json_begin_array(json, "calls");
         pg_outline_take_targets(&view->outline, node, line->location, &next_call);
         PG_EACH (call, &view->outline.targets) {
-            pg_buffer_printf(out, "%s{\"samples\": %" PRIu64 ", ", call == view->outline.targets.items ? "" : ", ",
-                             call->count);
-            put_json_label(out, &view->profile, &(struct pg_node){.name = call->name}, 0);
-            pg_vec_push(out, '}');
+            pg_json_begin_object(json, NULL);
+            pg_json_u64(json, "samples", call->count);
+            put_json_label(json, &view->profile, &(struct pg_node){.name = call->name}, 0);
+            pg_json_end_object(json);
         }
-        pg_buffer_text(out, "]}");
+        pg_json_end_array(json);
+        pg_json_end_object(json);
     }
-    pg_buffer_text(out, "], \"inlinees\": [");
-    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(&view->outline, entry, &inlinee);) {
-        start_located(inlinee->node->site, inlinee->node->total, out);
-        put_json_label(out, &view->profile, inlinee->node, 0);
-        pg_vec_push(out, '}');
-    }
-    pg_buffer_text(out, "]}");
+    pg_json_end_array(json);
 }
 
-static void print_sections(const struct view *view, pg_buffer *out)
+static void print_selected(struct view *view, const struct pg_outline_entry *entry, struct pg_json *json)
 {
-    start_array("sections", out);
+    const struct pg_node *node = entry->node;
+    begin_row(json);
+    put_json_label(json, &view->profile, node, PG_LABEL_CONTEXT);
+    pg_json_u64(json, "total", node->total);
+    pg_json_u64(json, "head", node->head);
+    pg_json_u64(json, "checksum", node->checksum);
+    print_lines(view, node, json);
+    pg_json_begin_array(json, "inlinees");
+    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(&view->outline, entry, &inlinee);) {
+        begin_located(inlinee->node->site, inlinee->node->total, json);
+        put_json_label(json, &view->profile, inlinee->node, 0);
+        pg_json_end_object(json);
+    }
+    pg_json_end_array(json);
+    pg_json_end_object(json);
+}
+
+static void print_sections(const struct view *view, struct pg_json *json)
+{
+    begin_section(json, "sections");
     PG_EACH (section, &view->file.sections) {
-        next_item(out);
-        pg_buffer_printf(out, "{\"name\": \"%s\", \"offset\": %" PRIu64 ", \"size\": %" PRIu64 ", \"flags\": [",
-                         pg_profile_section_name(section->type), section->offset, section->size);
+        begin_row(json);
+        pg_json_text(json, "name", pg_profile_section_name(section->type));
+        pg_json_u64(json, "offset", section->offset);
+        pg_json_u64(json, "size", section->size);
+        pg_json_begin_array(json, "flags");
         const char *flag;
         for (size_t i = 0; (flag = pg_profile_section_flag(section, i)); i++)
-            pg_buffer_printf(out, "%s\"%s\"", i ? ", " : "", flag);
-        pg_buffer_text(out, "]}");
+            pg_json_text(json, NULL, flag);
+        pg_json_end_array(json);
+        pg_json_end_object(json);
     }
-    pg_vec_push(out, ']');
+    pg_json_end_array(json);
 }
 
 void print_json(struct view *view, pg_buffer *out)
 {
-    pg_buffer_printf(out, "{\"format\": \"%s\"", view->file.format);
-    print_summary(view, out);
-    print_ranking(view, &view->functions, 0, out);
-    print_ranking(view, &view->contexts, PG_LABEL_CONTEXT, out);
-    print_sections(view, out);
+    struct pg_json json = {.out = out};
+    pg_json_begin_object(&json, NULL);
+    pg_json_text(&json, "format", view->file.format);
+    print_kind(view->profile.kind, &json);
+    print_summary(view, &json);
+    print_ranking(view, &view->functions, 0, &json);
+    print_ranking(view, &view->contexts, PG_LABEL_CONTEXT, &json);
+    print_sections(view, &json);
     if (view->selected.count) {
-        start_array("selected", out);
-        PG_EACH (selected, &view->selected) {
-            next_item(out);
-            print_lines(view, &view->outline.entries.items[selected->value], out);
-        }
-        pg_vec_push(out, ']');
+        begin_section(&json, "selected");
+        PG_EACH (selected, &view->selected)
+            print_selected(view, &view->outline.entries.items[selected->value], &json);
+        pg_json_end_array(&json);
     }
     if (view->symbols) {
-        start_array("symbols", out);
+        begin_section(&json, "symbols");
         PG_EACH (id, &view->profile.symbols) {
-            next_item(out);
-            pg_buffer_json(out, pg_names_text(&view->profile.names, *id));
+            pg_json_new_line(&json, 2);
+            pg_json_string(&json, NULL, pg_names_text(&view->profile.names, *id));
         }
-        pg_vec_push(out, ']');
+        pg_json_end_array(&json);
     }
-    pg_buffer_text(out, "}\n");
+    pg_json_end_object(&json);
 }
