@@ -25,7 +25,7 @@ libraries = [dependency('threads'), dependency('libelf'), libdw, dependency('lib
              dependency('libzstd'), libdeflate, cc.find_library('m'), dependency('dl'), dependency('capstone')]
 
 sources = []
-foreach folder : ['base', 'perf', 'binary', 'counters', 'unwind', 'collect', 'profile', 'profgen', 'writer', 'reader',
+foreach folder : ['base', 'arch', 'perf', 'binary', 'counters', 'unwind', 'collect', 'profile', 'profgen', 'writer', 'reader',
                   'convert', 'record', 'check', 'memprof', 'report', 'library']
     subdir('src' / folder)
 endforeach

@@ -140,9 +140,9 @@ struct pg_error *pg_binary_symbolize(struct pg_binary *binary, uint32_t pc, pg_s
     if (!body)
         return NULL;
     size_t after;
-    PG_PARTITION(after, body->sites.count, body->sites.items[after].row.pc <= pc);
-    struct pg_row row = body->sites.items[after - 1].row;
-    for (uint32_t at = body->sites.items[after - 1].scope; at != PG_NO_SCOPE; at = body->scopes.items[at].parent) {
+    PG_PARTITION(after, body->rows.count, body->rows.items[after].row.pc <= pc);
+    struct pg_row row = body->rows.items[after - 1].row;
+    for (uint32_t at = body->rows.items[after - 1].scope; at != PG_NO_SCOPE; at = body->scopes.items[at].parent) {
         const struct pg_scope *scope = &body->scopes.items[at];
         pg_vec_push(ret, (struct pg_source_frame){scope->function.name, scope->function.line, row.line, row.column,
                                                   row.discriminator});

@@ -1,7 +1,5 @@
 #include "binary/code.h"
 
-#include "base/cursor.h"
-
 static bool stretch_before(const struct pg_symbol_range *a, const struct pg_symbol_range *b, const void *context)
 {
     (void)context;
@@ -31,7 +29,8 @@ static void add_section(struct pg_code *code, struct pg_symbol_range section, co
 
 void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct pg_symbols *symbols, struct pg_text text)
 {
-    *code = (struct pg_code){.size = text.size, .marks = pg_sparse_alloc(text.size), .removed_callee = PG_EXTERNAL};
+    *code = (struct pg_code){
+        .arch = elf->arch, .size = text.size, .marks = pg_sparse_alloc(text.size), .removed_callee = PG_EXTERNAL};
     PG_AUTO_FREE PG_VEC(struct pg_symbol_range) sections = {0};
     PG_EACH (section, &elf->sections) {
         uint32_t pc = pg_text_pc(text, section->address);
@@ -65,7 +64,7 @@ static void decode_stretch(const struct pg_code *code, const struct pg_symbol_ra
 {
     _Atomic(uint8_t) *marks = code->marks;
     for (uint32_t pc = stretch->start, end = stretch->end; pc < end;) {
-        struct pg_instruction found = pg_x86_decode(pg_str_from(stretch->bytes, pc - stretch->start));
+        struct pg_instruction found = code->arch->decode(pg_str_from(stretch->bytes, pc - stretch->start));
         uint8_t mark = found.flow ? (uint8_t)(found.flow << PG_MARK_FLOW_SHIFT | found.size) : PG_MARK_INSIDE;
         uint32_t next = PG_MIN(pc + found.size, end);
         atomic_store_explicit(&marks[pc], mark, memory_order_relaxed);
@@ -140,23 +139,25 @@ bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t 
     return first <= last;
 }
 
-static struct pg_str instruction_at(const struct pg_code *code, uint32_t pc)
+/* False if the instruction at pc is no direct jump or call. The target may lie outside the text. */
+static bool find_target(const struct pg_code *code, uint32_t pc, int64_t *ret)
 {
     const struct pg_symbol_range *stretch = &code->ranges.items[find_stretch(code, pc)];
-    return (struct pg_str){stretch->bytes.data + (pc - stretch->start), pg_code_size(code, pc)};
+    struct pg_str instruction = {stretch->bytes.data + (pc - stretch->start), pg_code_size(code, pc)};
+    if (!code->arch->branch_distance(instruction, pg_code_flow(code, pc), ret))
+        return false;
+    *ret += pc;
+    return true;
 }
 
 uint32_t pg_code_jump_target(const struct pg_code *code, uint32_t pc)
 {
-    struct pg_str instruction = instruction_at(code, pc);
-    int64_t target = pc + (int64_t)instruction.size + pg_x86_jump_distance(instruction);
-    return target >= 0 && target < code->size ? (uint32_t)target : PG_EXTERNAL;
+    int64_t target;
+    return find_target(code, pc, &target) && target >= 0 && target < code->size ? (uint32_t)target : PG_EXTERNAL;
 }
 
 uint32_t pg_code_call_target(const struct pg_code *code, uint32_t pc)
 {
-    enum { DIRECT_CALL = 0xe8, DIRECT_CALL_SIZE = 5 };
-    struct pg_str instruction = instruction_at(code, pc);
-    struct pg_cursor in = pg_cursor_at(instruction, instruction.size - DIRECT_CALL_SIZE);
-    return pg_cursor_u8(&in) == DIRECT_CALL ? pc + (uint32_t)instruction.size + pg_cursor_u32(&in) : PG_EXTERNAL;
+    int64_t target;
+    return find_target(code, pc, &target) ? (uint32_t)target : PG_EXTERNAL;
 }

@@ -7,7 +7,6 @@
 
 #include "base/table.h"
 #include "binary/elf/symbols.h"
-#include "binary/x86.h"
 
 /* One byte for each pc: an instruction's flow and size, or one of these. */
 enum { PG_MARK_UNKNOWN = 0, PG_MARK_INSIDE = 1, PG_MARK_OUTSIDE = 2, PG_MARK_FLOW_SHIFT = 4 };
@@ -18,6 +17,7 @@ struct pg_symbol_range {
 };
 
 struct pg_code {
+    const struct pg_arch *arch;
     uint32_t size;
     PG_VEC(struct pg_symbol_range) ranges;
     _Atomic(uint8_t) *marks;

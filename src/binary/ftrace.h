@@ -1,5 +1,5 @@
-/* The calls of __fentry__ with which a kernel's functions start. The kernel replaces them with NOPs when it loads the
- * code, so a range between two branches may run through one. */
+/* The calls of the tracing hook with which a kernel's functions start. The kernel replaces them with NOPs when it loads
+ * the code, so a range between two branches may run through one. */
 #pragma once
 
 #include "binary/binary.h"

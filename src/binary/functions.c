@@ -46,7 +46,7 @@ static void add_symbols(struct pg_functions *functions, const bool *chosen, clai
     const struct pg_debug *debug = functions->binary->debug;
     struct pg_function_range added = {0};
     PG_EACH (symbol, &symbols->all) {
-        const struct pg_source_unit *unit = pg_debug_unit_at(debug, symbol->pc);
+        const struct pg_compile_unit *unit = pg_debug_unit_at(debug, symbol->pc);
         if (!symbol->is_function || !symbol->size || (unit && !chosen[unit - debug->units.items]))
             continue;
         struct pg_str name = pg_name_of_origin(pg_symbol_name(symbols, symbol));

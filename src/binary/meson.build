@@ -18,7 +18,7 @@ sources += files(
     'elf/symbols.c',
     'ftrace.c',
     'functions.c',
-    'probes.c',
+    'leaves.c',
+    'probes/probes.c',
     'unit_choice.c',
-    'x86.c',
 )

@@ -58,7 +58,7 @@ static struct pg_error *find_namesakes(void *context, size_t task)
         bool wanted = pg_names_find(&choice->stems, stem);
         if (!wanted && pg_str_starts(stem, "_Z") && !memchr(stem.data, '.', stem.size))
             wanted = holds_wanted_identifier(choice, stem);
-        const struct pg_source_unit *unit = wanted ? pg_debug_unit_at(debug, symbols->all.items[i].pc) : NULL;
+        const struct pg_compile_unit *unit = wanted ? pg_debug_unit_at(debug, symbols->all.items[i].pc) : NULL;
         if (unit)
             atomic_store_explicit(&choice->hinted[unit - debug->units.items], true, memory_order_relaxed);
     }
@@ -71,7 +71,7 @@ static struct pg_error *index_unit(void *context, size_t index)
     struct choice *choice = context;
     if (!choice->hinted[index] || choice->chosen[index])
         return NULL;
-    struct pg_error *error = pg_source_unit_index(&choice->binary->debug->units.items[index]);
+    struct pg_error *error = pg_compile_unit_index(&choice->binary->debug->units.items[index]);
     choice->chosen[index] = !error;
     if (choice->required || !pg_error_is(error, PG_ERROR_NOT_FOUND))
         return error;
@@ -120,7 +120,7 @@ static struct pg_error *choose(struct choice *choice, const pg_u32s *pcs, unsign
     bool trusted = pcs && symbols->complete;
     if (pcs) {
         PG_EACH (pc, pcs) {
-            const struct pg_source_unit *unit = pg_debug_unit_at(debug, *pc);
+            const struct pg_compile_unit *unit = pg_debug_unit_at(debug, *pc);
             if (unit)
                 atomic_store_explicit(&choice->hinted[unit - debug->units.items], true, memory_order_relaxed);
         }

@@ -3,7 +3,7 @@
 #include "base/threads.h"
 #include "binary/discriminator.h"
 #include "binary/dwarf/body.h"
-#include "binary/probes.h"
+#include "binary/probes/probes.h"
 
 /* Keys of `places` beside real callees and places. */
 #define CODE UINT32_MAX
@@ -130,11 +130,11 @@ static void note_body(struct loader *loader, const struct pg_body *body)
             note_place(loader, body, scope->parent, scope->call, CODE);
         }
     }
-    PG_EACH (site, &body->sites) {
+    PG_EACH (site, &body->rows) {
         if (site->scope == PG_NO_SCOPE || !loader->scope_ids.items[site->scope])
             continue;
         note_place(loader, body, site->scope, site->row, CODE);
-        uint32_t end = site == &pg_vec_last(&body->sites) ? body->range.end : site[1].row.pc;
+        uint32_t end = site == &pg_vec_last(&body->rows) ? body->range.end : site[1].row.pc;
         for (uint32_t pc = site->row.pc; pc < end; pc += PG_MAX(pg_code_size(&loader->binary->code, pc), 1))
             note_place(loader, body, site->scope, site->row, callee_at(loader, pc));
     }

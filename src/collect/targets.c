@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "binary/ftrace.h"
-#include "binary/probes.h"
+#include "binary/probes/probes.h"
 
 struct pg_error *pg_targets_add(struct pg_collection *collection, struct pg_binary *binary, struct pg_target *principal)
 {

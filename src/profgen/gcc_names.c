@@ -5,12 +5,12 @@
 #include "binary/dwarf/file_table.h"
 
 /* The file that declares the function of an entry, or empty text. */
-static struct pg_str file_of(struct pg_gcc_namer *namer, const struct pg_source_unit *unit, uint64_t offset)
+static struct pg_str file_of(struct pg_gcc_namer *namer, const struct pg_compile_unit *unit, uint64_t offset)
 {
     struct pg_walk walk = pg_walk_begin(unit->entries, offset, true);
     struct pg_entry entry;
     uint64_t number = 0;
-    const struct pg_unit *owner =
+    const struct pg_dwarf_unit *owner =
         pg_walk_next(&walk, &entry) ? pg_entry_decl_file(unit->entries, &entry, &number) : NULL;
     if (!owner)
         return pg_str_of("");
@@ -26,7 +26,7 @@ static struct pg_str file_of(struct pg_gcc_namer *namer, const struct pg_source_
     return pg_names_text(&namer->files, id);
 }
 
-static uint32_t intern(struct pg_gcc_namer *namer, struct pg_str name, const struct pg_source_unit *unit,
+static uint32_t intern(struct pg_gcc_namer *namer, struct pg_str name, const struct pg_compile_unit *unit,
                        uint64_t offset)
 {
     return pg_gcc_intern(&namer->profile->gcc, &namer->profile->names, name, file_of(namer, unit, offset));
@@ -74,7 +74,7 @@ uint32_t pg_gcc_name_inlinee(struct pg_gcc_namer *namer, const struct pg_subprog
 }
 
 /* gcc lists the range that holds a function's entry before any cold part. */
-static uint32_t entry_pc(const struct pg_source_unit *unit, const struct pg_entry *entry)
+static uint32_t entry_pc(const struct pg_compile_unit *unit, const struct pg_entry *entry)
 {
     uint64_t address;
     if (pg_entry_has(entry, PG_AT_ENTRY_PC) && pg_entry_address(unit->entries, entry, PG_AT_ENTRY_PC, &address))
@@ -94,7 +94,7 @@ uint32_t pg_gcc_function_line(const struct pg_subprogram_range *subprogram, cons
 {
     if (scope->function.line)
         return scope->function.line;
-    const struct pg_source_unit *unit = subprogram->unit;
+    const struct pg_compile_unit *unit = subprogram->unit;
     struct pg_walk walk = pg_walk_begin(unit->entries, scope->entry, true);
     struct pg_entry entry;
     if (!pg_walk_next(&walk, &entry))

@@ -108,7 +108,7 @@ static void find_producer(struct pg_generator *generator)
     const struct pg_debug *debug = generator->binary->debug;
     PG_AUTO_FREE uint64_t *weights = pg_alloc(debug->units.count, sizeof *weights);
     PG_EACH (range, &generator->counters.ranges.summed) {
-        const struct pg_source_unit *unit = pg_debug_unit_at(debug, range->from);
+        const struct pg_compile_unit *unit = pg_debug_unit_at(debug, range->from);
         if (unit)
             pg_count_add(&weights[unit - debug->units.items], range->count);
     }

@@ -1,7 +1,7 @@
 /* What the steps of one conversion share. */
 #pragma once
 
-#include "binary/probes.h"
+#include "binary/probes/probes.h"
 #include "profgen/contexts.h"
 #include "profgen/coverage.h"
 #include "profgen/generate.h"

@@ -1,8 +1,8 @@
 #include "profgen/listing.h"
 
-#include <capstone/capstone.h>
 #include <inttypes.h>
 
+#include "arch/disassembler.h"
 #include "base/quote.h"
 #include "profgen/generator.h"
 
@@ -11,7 +11,7 @@ enum { PLACE_COLUMN = 40 };
 struct lister {
     struct pg_generator *generator;
     const struct pg_listing_options *options;
-    csh capstone;
+    const struct pg_disassembler *disassembler;
     pg_buffer *out;
 };
 
@@ -96,37 +96,6 @@ static void put_place(const struct lister *lister, uint32_t pc)
     }
 }
 
-static void *allocate(size_t size)
-{
-    return pg_realloc(NULL, size, 1);
-}
-
-static void *reallocate(void *old, size_t size)
-{
-    return pg_realloc(old, size, 1);
-}
-
-/* capstone does not check all its allocations, so it gets an allocator that never returns NULL. */
-static bool open_capstone(csh *ret)
-{
-    static const cs_opt_mem memory = {allocate, pg_alloc, reallocate, free, vsnprintf};
-    cs_option(0, CS_OPT_MEM, (size_t)&memory);
-    return cs_open(CS_ARCH_X86, CS_MODE_64, ret) == CS_ERR_OK;
-}
-
-/* What capstone does not know, or sizes differently, is shown as bytes. */
-static void put_instruction(const struct lister *lister, uint64_t address, struct pg_str bytes)
-{
-    cs_insn *decoded = NULL;
-    size_t count = cs_disasm(lister->capstone, (const uint8_t *)bytes.data, bytes.size, address, 1, &decoded);
-    if (count && decoded->size == bytes.size)
-        pg_buffer_printf(lister->out, "\t%s%s%s", decoded->mnemonic, *decoded->op_str ? "\t" : "", decoded->op_str);
-    else
-        for (size_t i = 0; i < bytes.size; i++)
-            pg_buffer_printf(lister->out, "%s0x%02x", i ? ", " : "\t.byte\t", (uint8_t)bytes.data[i]);
-    cs_free(decoded, count);
-}
-
 static void put_stretch(const struct lister *lister, const struct pg_symbol_range *stretch)
 {
     const struct pg_binary *binary = lister->generator->binary;
@@ -136,8 +105,9 @@ static void put_stretch(const struct lister *lister, const struct pg_symbol_rang
             put_probes(lister, pc);
         pg_buffer_printf(lister->out, "%8" PRIx64 ":", binary->text.base + pc);
         size_t start = lister->out->count;
-        put_instruction(lister, binary->text.base + pc,
-                        (struct pg_str){stretch->bytes.data + (pc - stretch->start), pg_code_size(&binary->code, pc)});
+        pg_disassembler_put(
+            lister->disassembler, binary->text.base + pc,
+            (struct pg_str){stretch->bytes.data + (pc - stretch->start), pg_code_size(&binary->code, pc)}, lister->out);
         if (lister->options->places) {
             pg_buffer_spaces(lister->out, PLACE_COLUMN - PG_MIN(lister->out->count - start, PLACE_COLUMN - 1));
             put_place(lister, pc);
@@ -190,10 +160,9 @@ struct pg_error *pg_list_code(struct pg_binary *binary, const struct pg_generate
     pg_generator_init(&generator, binary, options, &names);
     if (listing->probes && generator.by_probes)
         PG_TRY(load_probes(&generator));
-    struct lister lister = {&generator, listing, 0, out};
-    if (!open_capstone(&lister.capstone))
-        return pg_error_new(PG_ERROR_BAD_INPUT, "capstone cannot disassemble x86-64\ninstall a build of it that can");
-    cs_option(lister.capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    PG_CLEANUP(pg_disassembler_close) struct pg_disassembler disassembler = {0};
+    PG_TRY(pg_disassembler_open(&disassembler, binary->elf->arch));
+    struct lister lister = {&generator, listing, &disassembler, out};
     pg_buffer_printf(out, "\nDisassembly of %s:\n\n", binary->elf->path);
     bool found = false;
     PG_EACH (stretch, &binary->code.ranges) {
@@ -202,7 +171,6 @@ struct pg_error *pg_list_code(struct pg_binary *binary, const struct pg_generate
             found = true;
         }
     }
-    cs_close(&lister.capstone);
     if (!found)
         return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_LISTED_FUNCTIONS,
                                "%s: has no symbol of the names that were asked for\nnm lists its symbols",

@@ -89,8 +89,8 @@ static void add_body(struct pg_sources *sources, const struct pg_body *body)
     PG_AUTO_FREE struct known_scope *known = pg_realloc(NULL, body->scopes.count, sizeof *known);
     name_scopes(sources, body, known);
     size_t first = sources->all.count;
-    PG_EACH (site, &body->sites) {
-        uint32_t end = site == &pg_vec_last(&body->sites) ? body->range.end : site[1].row.pc;
+    PG_EACH (site, &body->rows) {
+        uint32_t end = site == &pg_vec_last(&body->rows) ? body->range.end : site[1].row.pc;
         add_source(sources, first, place_in(known, site->scope, site->row), (struct pg_range){site->row.pc, end});
     }
     struct pg_source *all = sources->all.items;

@@ -1,6 +1,6 @@
 /* Ties a report's functions and counts to source files, through the binary's debug information. */
 #include "binary/dwarf/declarations.h"
-#include "binary/probes.h"
+#include "binary/probes/probes.h"
 #include "report/report.h"
 
 struct locator {

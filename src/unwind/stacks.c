@@ -1,40 +1,15 @@
 #include "unwind/stacks.h"
 
-#include "binary/dwarf/debug.h"
+#include "binary/leaves.h"
 
 enum { SAFE = 1, UNSAFE = 2 };
-
-static struct pg_error *starts_function(const struct pg_stack_reader *reader, uint32_t pc, bool *ret)
-{
-    struct pg_subprogram_range *subprogram;
-    PG_TRY(pg_debug_subprogram_at(reader->binary->debug, pc, &subprogram));
-    *ret = subprogram && subprogram->range.start == pc;
-    if (!subprogram && reader->symbols_are_functions) {
-        struct pg_symbol_slice run = pg_symbols_within(&reader->binary->symbols, pc, pc + 1);
-        PG_EACH (symbol, &run)
-            *ret |= symbol->is_function && symbol->size;
-    }
-    return NULL;
-}
-
-static struct pg_error *judge_leaf(const struct pg_stack_reader *reader, uint32_t pc, bool *unsafe)
-{
-    const struct pg_code *code = &reader->binary->code;
-    *unsafe = false;
-    if (!pg_code_flow(code, pc))
-        return NULL;
-    *unsafe = pg_code_flow(code, pc) == PG_FLOW_RETURN || pg_code_flow(code, pg_code_next(code, pc)) == PG_FLOW_RETURN;
-    if (!*unsafe)
-        PG_TRY(starts_function(reader, pc, unsafe));
-    return *unsafe ? NULL : starts_function(reader, pg_code_previous(code, pc), unsafe);
-}
 
 struct pg_error *pg_stack_leaf_is_unsafe(struct pg_stack_reader *reader, uint32_t pc, bool *ret)
 {
     uint32_t verdict = pg_table_get(&reader->leaf_verdicts, pc, 0);
     *ret = verdict == UNSAFE;
     if (!verdict) {
-        PG_TRY(judge_leaf(reader, pc, ret));
+        PG_TRY(pg_leaf_is_unsafe(reader->binary, pc, reader->symbols_are_functions, ret));
         pg_table_put(&reader->leaf_verdicts, pc, 0, *ret ? UNSAFE : SAFE);
     }
     return NULL;

@@ -36,9 +36,9 @@ class Library(Case):
 class Layers(Case):
     """Besides base, a folder uses only these."""
     MAY_USE = {
-        "base": "", "perf": "", "binary": "", "profile": "", "writer": "profile", "reader": "profile",
+        "base": "", "arch": "", "perf": "", "binary": "arch", "profile": "", "writer": "profile", "reader": "profile",
         "counters": "binary", "unwind": "perf binary counters", "collect": "perf binary counters unwind",
-        "profgen": "counters binary profile", "convert": "counters profgen profile", "record": "perf binary",
+        "profgen": "arch counters binary profile", "convert": "counters profgen profile", "record": "arch perf binary",
         "memprof": "binary", "check": "binary profile", "report": "binary profile",
         "library": "convert profgen collect profile reader writer",
     }

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                          .line = bytes,
                                          .line_str = bytes,
                                          .str = bytes}};
-    struct pg_unit unit = {.file = &file, .end = sizeof info, .version = 5, .address_size = 8, .offset_size = 4};
+    struct pg_dwarf_unit unit = {.file = &file, .end = sizeof info, .version = 5, .address_size = 8, .offset_size = 4};
     for (uint64_t index = 0; index < 4; index++) {
         PG_AUTO_FREE char *path = NULL;
         pg_error_destroy(pg_file_table_path(&unit, index, &path));

@@ -4,7 +4,7 @@
 
 enum { MAX_FIELDS = 1024, AT_GNU_DISCRIMINATOR = 0x2136 };
 
-int8_t pg_form_size(const struct pg_unit *unit, uint64_t form)
+int8_t pg_form_size(const struct pg_dwarf_unit *unit, uint64_t form)
 {
     switch (form) {
     case DW_FORM_flag_present:
@@ -89,7 +89,8 @@ static void add_field(struct pg_abbrevs *abbrevs, struct pg_abbrev *abbrev, stru
 }
 
 /* Only skips the abbreviation if abbrevs is NULL. */
-static void read_abbrev(const struct pg_unit *unit, struct pg_cursor *in, uint64_t code, struct pg_abbrevs *abbrevs)
+static void read_abbrev(const struct pg_dwarf_unit *unit, struct pg_cursor *in, uint64_t code,
+                        struct pg_abbrevs *abbrevs)
 {
     struct pg_abbrev abbrev = {.tag = (uint16_t)pg_cursor_uleb(in)};
     abbrev.has_children = pg_cursor_u8(in);
@@ -117,7 +118,7 @@ static void read_abbrev(const struct pg_unit *unit, struct pg_cursor *in, uint64
         pg_table_put(&abbrevs->other_codes, code, 0, (uint32_t)abbrevs->all.count);
 }
 
-struct pg_abbrevs *pg_abbrevs_read(const struct pg_unit *unit, uint64_t only_code)
+struct pg_abbrevs *pg_abbrevs_read(const struct pg_dwarf_unit *unit, uint64_t only_code)
 {
     struct pg_abbrevs *abbrevs = pg_alloc(1, sizeof *abbrevs);
     struct pg_cursor in = pg_cursor_at(unit->file->sections.abbrev, unit->abbrev_offset);
@@ -141,7 +142,7 @@ void pg_abbrevs_destroy(struct pg_abbrevs *abbrevs)
     free(abbrevs);
 }
 
-const struct pg_abbrevs *pg_unit_abbrevs(struct pg_unit *unit)
+const struct pg_abbrevs *pg_unit_abbrevs(struct pg_dwarf_unit *unit)
 {
     struct pg_abbrevs *known = atomic_load_explicit(&unit->abbrevs, memory_order_acquire);
     if (known)

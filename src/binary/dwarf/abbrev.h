@@ -64,11 +64,11 @@ struct pg_abbrevs {
 };
 
 /* Reads the unit's table, or only one code of it unless that is 0. */
-struct pg_abbrevs *pg_abbrevs_read(const struct pg_unit *unit, uint64_t only_code);
+struct pg_abbrevs *pg_abbrevs_read(const struct pg_dwarf_unit *unit, uint64_t only_code);
 void pg_abbrevs_destroy(struct pg_abbrevs *abbrevs);
 
 /* The whole table, read on first use by any thread. */
-const struct pg_abbrevs *pg_unit_abbrevs(struct pg_unit *unit);
+const struct pg_abbrevs *pg_unit_abbrevs(struct pg_dwarf_unit *unit);
 
 /* NULL if the code is not defined. */
 static inline const struct pg_abbrev *pg_abbrevs_find(const struct pg_abbrevs *abbrevs, uint64_t code)
@@ -78,4 +78,4 @@ static inline const struct pg_abbrev *pg_abbrevs_find(const struct pg_abbrevs *a
     return code ? &abbrevs->all.items[code - 1] : NULL;
 }
 
-int8_t pg_form_size(const struct pg_unit *unit, uint64_t form);
+int8_t pg_form_size(const struct pg_dwarf_unit *unit, uint64_t form);

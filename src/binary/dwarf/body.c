@@ -60,7 +60,7 @@ static void add_claim(struct claims *claims, uint32_t start, struct claim claim)
     set_claim(claims, start, claim);
 }
 
-static struct pg_error *add_scope(struct pg_body *body, struct pg_unit *unit, const struct pg_entry *entry,
+static struct pg_error *add_scope(struct pg_body *body, struct pg_dwarf_unit *unit, const struct pg_entry *entry,
                                   uint32_t parent)
 {
     struct pg_row call = {.line = (uint32_t)pg_entry_number(entry, PG_AT_CALL_LINE),
@@ -75,7 +75,7 @@ static struct pg_error *add_scope(struct pg_body *body, struct pg_unit *unit, co
 static struct pg_error *read_scopes(const struct pg_subprogram_range *subprogram, struct pg_body *body,
                                     struct claims *claims)
 {
-    struct pg_unit *unit = subprogram->unit->entries;
+    struct pg_dwarf_unit *unit = subprogram->unit->entries;
     struct pg_walk walk = pg_walk_begin(unit, subprogram->entry, true);
     PG_AUTO_FREE PG_VEC(struct open_scope) open = {0};
     PG_AUTO_FREE pg_ranges ranges = {0};
@@ -108,19 +108,19 @@ static void list_sites(struct pg_body *body, const struct claims *claims, const 
 {
     const struct pg_row *row = rows->items, *last = &pg_vec_last(rows);
     uint32_t base = body->range.start;
-    pg_vec_reserve(&body->sites, rows->count + body->scopes.count);
+    pg_vec_reserve(&body->rows, rows->count + body->scopes.count);
     for (uint32_t start = 0, next; start < claims->size; start = next) {
         next = claim_after(claims, start);
         struct claim claim = claims->at[start];
         uint32_t end = base + PG_MIN(claim.end, next);
         while (row < last && row[1].pc <= base + start)
             row++;
-        pg_vec_push(&body->sites,
-                    (struct pg_site){{base + start, row->line, row->column, row->discriminator}, claim.scope});
+        pg_vec_push(&body->rows,
+                    (struct pg_body_row){{base + start, row->line, row->column, row->discriminator}, claim.scope});
         while (row < last && row[1].pc < end)
-            pg_vec_push(&body->sites, (struct pg_site){*++row, claim.scope});
+            pg_vec_push(&body->rows, (struct pg_body_row){*++row, claim.scope});
         if (claim.end < next)
-            pg_vec_push(&body->sites, (struct pg_site){{.pc = end}, PG_NO_SCOPE});
+            pg_vec_push(&body->rows, (struct pg_body_row){{.pc = end}, PG_NO_SCOPE});
     }
 }
 
@@ -138,7 +138,7 @@ static struct pg_error *read_body(const struct pg_subprogram_range *subprogram, 
     PG_TRY(read_scopes(subprogram, body, &claims));
 
     PG_AUTO_FREE pg_rows rows = {0};
-    PG_TRY(pg_source_unit_read_lines(subprogram->unit));
+    PG_TRY(pg_compile_unit_read_lines(subprogram->unit));
     pg_lines_rows(subprogram->unit->lines, body->range, &rows);
     list_sites(body, &claims, &rows);
     return NULL;
@@ -168,6 +168,6 @@ void pg_body_destroy(struct pg_body *body)
     if (!body)
         return;
     free(body->scopes.items);
-    free(body->sites.items);
+    free(body->rows.items);
     free(body);
 }

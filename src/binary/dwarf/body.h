@@ -14,7 +14,7 @@ struct pg_scope {
 };
 
 /* Holds from its pc up to the next site. */
-struct pg_site {
+struct pg_body_row {
     struct pg_row row;
     uint32_t scope;
 };
@@ -23,7 +23,7 @@ struct pg_body {
     const struct pg_subprogram_range *subprogram;
     struct pg_range range; /* ends early where another function starts */
     PG_VEC(struct pg_scope) scopes;
-    PG_VEC(struct pg_site) sites; /* the first is at the range's start */
+    PG_VEC(struct pg_body_row) rows; /* the first is at the range's start */
 };
 
 /* Reads the body on first use, from any thread. It belongs to `debug`. *ret is NULL outside every function. */

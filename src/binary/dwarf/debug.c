@@ -47,7 +47,7 @@ struct pg_debug *pg_debug_create(struct pg_elf *elf, struct pg_text text, const 
     return debug;
 }
 
-static void source_unit_deinit(struct pg_source_unit *unit)
+static void source_unit_deinit(struct pg_compile_unit *unit)
 {
     PG_EACH (subprogram, &unit->subprograms)
         pg_body_destroy(subprogram->body);
@@ -94,7 +94,7 @@ static struct pg_error *read_file(struct pg_elf *elf, struct pg_dwarf *file)
     return pg_dwarf_read_units(file);
 }
 
-static bool may_hold_code(struct pg_unit *unit)
+static bool may_hold_code(struct pg_dwarf_unit *unit)
 {
     const struct pg_abbrevs *abbrevs = pg_unit_abbrevs(unit);
     PG_EACH (abbrev, &abbrevs->all)
@@ -104,7 +104,7 @@ static bool may_hold_code(struct pg_unit *unit)
 }
 
 /* A unit need not state its ranges; then they are those of its functions. */
-static struct pg_error *ranges_of_unit(struct pg_source_unit *unit, pg_ranges *ret)
+static struct pg_error *ranges_of_unit(struct pg_compile_unit *unit, pg_ranges *ret)
 {
     struct pg_entry root;
     pg_entry_read_root(unit->unit, &root);
@@ -112,7 +112,7 @@ static struct pg_error *ranges_of_unit(struct pg_source_unit *unit, pg_ranges *r
     if (root.tag != DW_TAG_compile_unit || pg_entry_has(&root, PG_AT_RANGES) || pg_entry_has(&root, PG_AT_HIGH_PC) ||
         !may_hold_code(unit->unit))
         return NULL;
-    PG_TRY(pg_source_unit_index(unit));
+    PG_TRY(pg_compile_unit_index(unit));
     PG_EACH (subprogram, &unit->subprograms)
         pg_vec_push(ret, subprogram->range);
     return NULL;
@@ -169,7 +169,7 @@ struct pg_error *pg_debug_open(struct pg_debug *debug)
     return step_run(&debug->opening, open_files, debug);
 }
 
-struct pg_source_unit *pg_debug_unit_at(const struct pg_debug *debug, uint32_t pc)
+struct pg_compile_unit *pg_debug_unit_at(const struct pg_debug *debug, uint32_t pc)
 {
     const struct pg_unit_range *map = debug->map.items;
     size_t at;
@@ -186,7 +186,7 @@ static bool extent_before(const struct pg_subprogram_range *a, const struct pg_s
 PG_DEFINE_SORT(sort_extents, struct pg_subprogram_range, extent_before)
 
 /* After this, pg_entry_string can be trusted for the unit's own entry. */
-static struct pg_error *check_root_strings(const struct pg_unit *unit, const struct pg_entry *root)
+static struct pg_error *check_root_strings(const struct pg_dwarf_unit *unit, const struct pg_entry *root)
 {
     struct pg_str text;
     static const enum pg_attribute strings[] = {PG_AT_NAME, PG_AT_COMP_DIR, PG_AT_DWO_NAME};
@@ -197,7 +197,7 @@ static struct pg_error *check_root_strings(const struct pg_unit *unit, const str
 }
 
 /* Sets unit->entries, to the split unit if this is a skeleton. */
-static struct pg_error *find_entries(struct pg_source_unit *unit)
+static struct pg_error *find_entries(struct pg_compile_unit *unit)
 {
     struct pg_entry root;
     pg_entry_read_root(unit->unit, &root);
@@ -211,7 +211,7 @@ static struct pg_error *find_entries(struct pg_source_unit *unit)
 
 static struct pg_error *index_functions(void *context)
 {
-    struct pg_source_unit *unit = context;
+    struct pg_compile_unit *unit = context;
     PG_TRY(find_entries(unit));
 
     struct pg_entry entry;
@@ -232,14 +232,14 @@ static struct pg_error *index_functions(void *context)
     return pg_walk_check_whole_unit(&walk);
 }
 
-struct pg_error *pg_source_unit_index(struct pg_source_unit *unit)
+struct pg_error *pg_compile_unit_index(struct pg_compile_unit *unit)
 {
     return step_run(&unit->indexing, index_functions, unit);
 }
 
 static struct pg_error *read_lines(void *context)
 {
-    struct pg_source_unit *unit = context;
+    struct pg_compile_unit *unit = context;
     struct pg_entry root;
     pg_entry_read_root(unit->unit, &root);
     unit->lines = pg_alloc(1, sizeof *unit->lines);
@@ -248,7 +248,7 @@ static struct pg_error *read_lines(void *context)
     return pg_lines_read(unit->lines, unit->unit->file, pg_entry_number(&root, PG_AT_STMT_LIST), unit->debug->text);
 }
 
-struct pg_error *pg_source_unit_read_lines(struct pg_source_unit *unit)
+struct pg_error *pg_compile_unit_read_lines(struct pg_compile_unit *unit)
 {
     return step_run(&unit->line_reading, read_lines, unit);
 }
@@ -257,10 +257,10 @@ struct pg_error *pg_debug_subprogram_at(struct pg_debug *debug, uint32_t pc, str
 {
     *ret = NULL;
     PG_TRY(pg_debug_open(debug));
-    struct pg_source_unit *unit = pg_debug_unit_at(debug, pc);
+    struct pg_compile_unit *unit = pg_debug_unit_at(debug, pc);
     if (!unit)
         return NULL;
-    PG_TRY(pg_source_unit_index(unit));
+    PG_TRY(pg_compile_unit_index(unit));
     size_t after;
     PG_PARTITION(after, unit->subprograms.count, unit->subprograms.items[after].range.start <= pc);
     if (after && pc < unit->subprograms.items[after - 1].range.end)

@@ -9,7 +9,7 @@ struct pg_subprogram_range {
     struct pg_range range;
     struct pg_str name;
     uint64_t entry;
-    struct pg_source_unit *unit;
+    struct pg_compile_unit *unit;
     _Atomic(struct pg_body *) body;
 };
 
@@ -20,10 +20,10 @@ struct pg_step {
     struct pg_error *error;
 };
 
-struct pg_source_unit {
+struct pg_compile_unit {
     struct pg_debug *debug;
-    struct pg_unit *unit;    /* in the binary; perhaps a skeleton */
-    struct pg_unit *entries; /* the same, or the split unit */
+    struct pg_dwarf_unit *unit;    /* in the binary; perhaps a skeleton */
+    struct pg_dwarf_unit *entries; /* the same, or the split unit */
     struct pg_split split;
     struct pg_step indexing, line_reading;
     PG_VEC(struct pg_subprogram_range) subprograms; /* by start, then in the order of the file */
@@ -43,7 +43,7 @@ struct pg_debug {
     struct pg_step opening;
     struct pg_dwarf file, shared;
     struct pg_package package;
-    PG_VEC(struct pg_source_unit) units;
+    PG_VEC(struct pg_compile_unit) units;
     PG_VEC(struct pg_unit_range) map; /* rising, without overlaps */
 };
 
@@ -59,11 +59,11 @@ struct pg_error *pg_debug_check_unchanged(const struct pg_debug *debug);
 struct pg_error *pg_debug_open(struct pg_debug *debug);
 
 /* After opening. NULL if no unit covers pc. */
-struct pg_source_unit *pg_debug_unit_at(const struct pg_debug *debug, uint32_t pc);
+struct pg_compile_unit *pg_debug_unit_at(const struct pg_debug *debug, uint32_t pc);
 
 /* Fill the unit's subprograms, and its lines. */
-struct pg_error *pg_source_unit_index(struct pg_source_unit *unit);
-struct pg_error *pg_source_unit_read_lines(struct pg_source_unit *unit);
+struct pg_error *pg_compile_unit_index(struct pg_compile_unit *unit);
+struct pg_error *pg_compile_unit_read_lines(struct pg_compile_unit *unit);
 
 /* Opens and indexes what it needs. *ret is NULL outside every function. */
 struct pg_error *pg_debug_subprogram_at(struct pg_debug *debug, uint32_t pc, struct pg_subprogram_range **ret);

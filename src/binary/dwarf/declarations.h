@@ -6,7 +6,7 @@
 
 struct pg_declaration {
     struct pg_identity identity;
-    const struct pg_source_unit *unit;
+    const struct pg_compile_unit *unit;
     const struct pg_entry *entry;
 };
 

@@ -5,7 +5,7 @@
 enum { FORM_LLVM_ADDRX_OFFSET = 0x2001, MAX_REFERENCES = 16 };
 
 /* An inline string yields its offset, and a block nothing. */
-static inline uint64_t read_varying(const struct pg_unit *unit, struct pg_cursor *in, uint16_t *form)
+static inline uint64_t read_varying(const struct pg_dwarf_unit *unit, struct pg_cursor *in, uint16_t *form)
 {
     uint64_t value = 0;
     if (*form == DW_FORM_indirect) {
@@ -43,8 +43,8 @@ static inline uint64_t read_varying(const struct pg_unit *unit, struct pg_cursor
     return value;
 }
 
-static void read_fields(const struct pg_unit *unit, const struct pg_abbrevs *abbrevs, const struct pg_abbrev *abbrev,
-                        struct pg_cursor *in, struct pg_entry *ret)
+static void read_fields(const struct pg_dwarf_unit *unit, const struct pg_abbrevs *abbrevs,
+                        const struct pg_abbrev *abbrev, struct pg_cursor *in, struct pg_entry *ret)
 {
     ret->tag = abbrev->tag;
     ret->present = 0;
@@ -69,7 +69,7 @@ static inline void skip_fields(const struct pg_walk *walk, const struct pg_abbre
     pg_cursor_skip(in, abbrev->trailing_bytes);
 }
 
-struct pg_walk pg_walk_begin(struct pg_unit *unit, uint64_t offset, bool inlined_too)
+struct pg_walk pg_walk_begin(struct pg_dwarf_unit *unit, uint64_t offset, bool inlined_too)
 {
     return (struct pg_walk){
         .unit = unit, .abbrevs = pg_unit_abbrevs(unit), .in = pg_unit_cursor(unit, offset), .inlined_too = inlined_too};
@@ -122,7 +122,7 @@ struct pg_error *pg_walk_check_whole_unit(const struct pg_walk *walk)
     return NULL;
 }
 
-static bool read_entry(const struct pg_unit *unit, const struct pg_abbrevs *abbrevs, uint64_t offset,
+static bool read_entry(const struct pg_dwarf_unit *unit, const struct pg_abbrevs *abbrevs, uint64_t offset,
                        struct pg_entry *ret)
 {
     struct pg_cursor in = pg_unit_cursor(unit, offset);
@@ -133,7 +133,7 @@ static bool read_entry(const struct pg_unit *unit, const struct pg_abbrevs *abbr
     return abbrev && !in.failed;
 }
 
-bool pg_entry_read_root(const struct pg_unit *unit, struct pg_entry *ret)
+bool pg_entry_read_root(const struct pg_dwarf_unit *unit, struct pg_entry *ret)
 {
     struct pg_cursor in = pg_unit_cursor(unit, unit->first_entry);
     uint64_t code = pg_cursor_uleb(&in);
@@ -147,7 +147,7 @@ bool pg_entry_read_root(const struct pg_unit *unit, struct pg_entry *ret)
                      ret->tag == DW_TAG_skeleton_unit || ret->tag == DW_TAG_type_unit);
 }
 
-bool pg_unit_indexed_address(const struct pg_unit *unit, uint64_t index, uint64_t *ret)
+bool pg_unit_indexed_address(const struct pg_dwarf_unit *unit, uint64_t index, uint64_t *ret)
 {
     struct pg_cursor in = pg_cursor_at(unit->file->sections.addr, unit->addr_base + index * unit->address_size);
     *ret = pg_cursor_fixed(&in, unit->address_size);
@@ -160,7 +160,7 @@ bool pg_form_is_address(uint16_t form)
            form == DW_FORM_GNU_addr_index || form == FORM_LLVM_ADDRX_OFFSET;
 }
 
-bool pg_entry_address(const struct pg_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute,
+bool pg_entry_address(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute,
                       uint64_t *ret)
 {
     if (!pg_entry_has(entry, attribute) || !pg_form_is_address(entry->forms[attribute]))
@@ -179,7 +179,7 @@ static bool string_at(struct pg_str section, uint64_t offset, struct pg_str *ret
     return offset < section.size && offset + ret->size < section.size;
 }
 
-bool pg_entry_read_string(const struct pg_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute,
+bool pg_entry_read_string(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute,
                           struct pg_str *ret)
 {
     *ret = pg_str_of("");
@@ -208,7 +208,8 @@ bool pg_entry_read_string(const struct pg_unit *unit, const struct pg_entry *ent
     }
 }
 
-struct pg_str pg_entry_string(const struct pg_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute)
+struct pg_str pg_entry_string(const struct pg_dwarf_unit *unit, const struct pg_entry *entry,
+                              enum pg_attribute attribute)
 {
     struct pg_str text;
     pg_entry_read_string(unit, entry, attribute, &text);
@@ -234,7 +235,7 @@ static bool is_function(const struct pg_entry *entry)
 }
 
 /* Reads the entry that this one links to, and returns its unit. NULL if the link leads to no function. */
-static struct pg_unit *follow(struct pg_unit *unit, const struct pg_entry *entry, struct pg_entry *ret)
+static struct pg_dwarf_unit *follow(struct pg_dwarf_unit *unit, const struct pg_entry *entry, struct pg_entry *ret)
 {
     uint64_t offset = entry->values[link_of(entry)];
     switch (entry->forms[link_of(entry)]) {
@@ -252,7 +253,7 @@ static struct pg_unit *follow(struct pg_unit *unit, const struct pg_entry *entry
     return unit && read_entry(unit, pg_unit_abbrevs(unit), offset, ret) && is_function(ret) ? unit : NULL;
 }
 
-struct pg_error *pg_entry_identity(struct pg_unit *unit, const struct pg_entry *entry, struct pg_identity *ret)
+struct pg_error *pg_entry_identity(struct pg_dwarf_unit *unit, const struct pg_entry *entry, struct pg_identity *ret)
 {
     *ret = (struct pg_identity){{"", 0}, 0};
     struct pg_entry referred;
@@ -282,7 +283,7 @@ struct pg_error *pg_entry_identity(struct pg_unit *unit, const struct pg_entry *
     }
 }
 
-struct pg_unit *pg_entry_decl_file(struct pg_unit *unit, const struct pg_entry *entry, uint64_t *ret)
+struct pg_dwarf_unit *pg_entry_decl_file(struct pg_dwarf_unit *unit, const struct pg_entry *entry, uint64_t *ret)
 {
     struct pg_entry referred;
     for (int hops = 0; unit && hops < MAX_REFERENCES; hops++) {

@@ -104,7 +104,7 @@ static char *join(struct pg_str folder, struct pg_str name)
     return pg_format("%.*s%s%.*s", alone ? 0 : (int)folder.size, folder.data, alone ? "" : "/", PG_STR_ARGS(name));
 }
 
-struct pg_error *pg_file_table_path(const struct pg_unit *unit, uint64_t index, char **ret)
+struct pg_error *pg_file_table_path(const struct pg_dwarf_unit *unit, uint64_t index, char **ret)
 {
     struct pg_entry root;
     *ret = NULL;

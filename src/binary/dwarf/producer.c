@@ -47,7 +47,7 @@ struct pg_producer pg_producer_by_weight(const struct pg_debug *debug, const uin
     PG_AUTO_FREE candidates all = {0};
     struct candidate best = {0};
     for (size_t i = 0; i < debug->units.count; i++) {
-        const struct pg_unit *unit = debug->units.items[i].entries;
+        const struct pg_dwarf_unit *unit = debug->units.items[i].entries;
         struct pg_entry root;
         if (!weights[i] || !pg_entry_read_root(unit, &root))
             continue;

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 struct list {
-    const struct pg_unit *unit;
+    const struct pg_dwarf_unit *unit;
     struct pg_text text;
     uint64_t base;
     bool base_dropped;
@@ -31,7 +31,7 @@ static void add_from_base(struct list *list, uint64_t start, uint64_t end)
 
 static struct pg_error *read_pairs(struct list *list, uint64_t offset)
 {
-    const struct pg_unit *unit = list->unit;
+    const struct pg_dwarf_unit *unit = list->unit;
     struct pg_cursor in = pg_cursor_at(unit->file->sections.ranges, unit->ranges_base + offset);
     for (;;) {
         uint64_t start = pg_cursor_fixed(&in, unit->address_size), end = pg_cursor_fixed(&in, unit->address_size);
@@ -76,7 +76,7 @@ static struct pg_error *read_list(struct list *list, uint64_t offset)
     return in.failed ? pg_dwarf_damaged(list->unit->file, ".debug_rnglists", offset) : NULL;
 }
 
-struct pg_error *pg_entry_ranges(const struct pg_unit *unit, const struct pg_entry *entry, struct pg_text text,
+struct pg_error *pg_entry_ranges(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, struct pg_text text,
                                  pg_ranges *ret)
 {
     struct list list = {unit, text, unit->base_address, false, ret};

@@ -11,7 +11,7 @@ struct pg_range {
 typedef PG_VEC(struct pg_range) pg_ranges;
 
 /* Replaces the contents of `ret`. Empty ranges are left out, and so are those of code that the linker dropped. */
-struct pg_error *pg_entry_ranges(const struct pg_unit *unit, const struct pg_entry *entry, struct pg_text text,
+struct pg_error *pg_entry_ranges(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, struct pg_text text,
                                  pg_ranges *ret);
 
 /* PG_EXTERNAL also for the addresses 0 and 1, to which linkers resolve references to dropped code. */

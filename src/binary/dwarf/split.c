@@ -80,8 +80,8 @@ static enum lookup cut_from_package(const struct pg_package *package, uint64_t i
 }
 
 /* Lists the file's units and gives each what only the skeleton knows. Leaves *ret NULL if none is the skeleton's. */
-static struct pg_error *join(struct pg_dwarf *file, const struct pg_unit *skeleton, const struct pg_entry *root,
-                             struct pg_unit **ret)
+static struct pg_error *join(struct pg_dwarf *file, const struct pg_dwarf_unit *skeleton, const struct pg_entry *root,
+                             struct pg_dwarf_unit **ret)
 {
     file->sections.addr = skeleton->file->sections.addr;
     file->sections.ranges = skeleton->file->sections.ranges;
@@ -97,8 +97,8 @@ static struct pg_error *join(struct pg_dwarf *file, const struct pg_unit *skelet
 }
 
 /* With type units, a .dwo file has several .debug_info.dwo sections. */
-static struct pg_error *join_dwo(struct pg_split *split, const struct pg_unit *skeleton, const struct pg_entry *root,
-                                 struct pg_unit **ret)
+static struct pg_error *join_dwo(struct pg_split *split, const struct pg_dwarf_unit *skeleton,
+                                 const struct pg_entry *root, struct pg_dwarf_unit **ret)
 {
     split->file.path = split->elf->path;
     PG_TRY(pg_dwarf_sections_load(split->elf, ".dwo", &split->file.sections));
@@ -112,8 +112,8 @@ static struct pg_error *join_dwo(struct pg_split *split, const struct pg_unit *s
 }
 
 /* Leaves *ret NULL if there is no file at the path, or one of another build; the second also sets *stale. */
-static struct pg_error *try_dwo(struct pg_split *split, const char *path, const struct pg_unit *skeleton,
-                                const struct pg_entry *root, bool *stale, struct pg_unit **ret)
+static struct pg_error *try_dwo(struct pg_split *split, const char *path, const struct pg_dwarf_unit *skeleton,
+                                const struct pg_entry *root, bool *stale, struct pg_dwarf_unit **ret)
 {
     pg_split_deinit(split);
     *split = (struct pg_split){0};
@@ -128,8 +128,8 @@ static struct pg_error *try_dwo(struct pg_split *split, const char *path, const 
 }
 
 /* A damaged file is reported unless a later place has a good one. */
-static struct pg_error *open_dwo(struct pg_split *split, const struct pg_unit *skeleton, const struct pg_entry *root,
-                                 struct pg_unit **ret)
+static struct pg_error *open_dwo(struct pg_split *split, const struct pg_dwarf_unit *skeleton,
+                                 const struct pg_entry *root, struct pg_dwarf_unit **ret)
 {
     const char *binary = skeleton->file->path;
     int beside = (int)(pg_str_base_name(pg_str_of(binary)).data - binary);
@@ -157,8 +157,8 @@ static struct pg_error *open_dwo(struct pg_split *split, const struct pg_unit *s
         binary, recorded, stale ? "from another build" : "missing");
 }
 
-struct pg_error *pg_split_open(struct pg_split *split, const struct pg_unit *skeleton, const struct pg_package *package,
-                               struct pg_unit **ret)
+struct pg_error *pg_split_open(struct pg_split *split, const struct pg_dwarf_unit *skeleton,
+                               const struct pg_package *package, struct pg_dwarf_unit **ret)
 {
     struct pg_entry root;
     pg_entry_read_root(skeleton, &root);

@@ -49,7 +49,7 @@ uint8_t pg_dwarf_enter(struct pg_cursor *in)
     return wide ? 8 : 4;
 }
 
-static bool read_header(struct pg_unit *unit)
+static bool read_header(struct pg_dwarf_unit *unit)
 {
     struct pg_cursor in = pg_cursor_at(unit->file->sections.info, unit->offset);
     unit->offset_size = pg_dwarf_enter(&in);
@@ -73,7 +73,7 @@ static bool read_header(struct pg_unit *unit)
            unit->type <= DW_UT_split_type && (unit->address_size == 8 || unit->address_size == 4);
 }
 
-static bool read_bases(struct pg_unit *unit)
+static bool read_bases(struct pg_dwarf_unit *unit)
 {
     struct pg_entry root;
     if (!pg_entry_read_root(unit, &root))
@@ -95,7 +95,7 @@ static bool read_bases(struct pg_unit *unit)
 struct pg_error *pg_dwarf_read_units(struct pg_dwarf *file)
 {
     for (uint64_t offset = 0; offset < file->sections.info.size;) {
-        struct pg_unit unit = {.file = file, .offset = offset};
+        struct pg_dwarf_unit unit = {.file = file, .offset = offset};
         if (!read_header(&unit))
             return pg_dwarf_damaged(file, ".debug_info", offset);
         bool wanted = unit.type != DW_UT_type && unit.type != DW_UT_split_type && unit.first_entry < unit.end;
@@ -115,7 +115,7 @@ void pg_dwarf_deinit(struct pg_dwarf *file)
     free(file->units.items);
 }
 
-struct pg_unit *pg_dwarf_unit_at(const struct pg_dwarf *file, uint64_t offset)
+struct pg_dwarf_unit *pg_dwarf_unit_at(const struct pg_dwarf *file, uint64_t offset)
 {
     size_t at;
     PG_PARTITION(at, file->units.count, file->units.items[at].end <= offset);

@@ -14,7 +14,7 @@ struct pg_dwarf_sections {
     struct pg_str info, abbrev, str, str_offsets, line_str, line, addr, ranges, rnglists;
 };
 
-struct pg_unit {
+struct pg_dwarf_unit {
     struct pg_dwarf *file;
     uint64_t offset, first_entry, end; /* in .debug_info */
     uint8_t version, type, address_size, offset_size;
@@ -27,7 +27,7 @@ struct pg_dwarf {
     const char *path;
     struct pg_dwarf_sections sections;
     struct pg_dwarf *shared; /* dwz's file, if any */
-    PG_VEC(struct pg_unit) units;
+    PG_VEC(struct pg_dwarf_unit) units;
 };
 
 /* `suffix` is "" or ".dwo". */
@@ -38,7 +38,7 @@ struct pg_error *pg_dwarf_read_units(struct pg_dwarf *file);
 void pg_dwarf_deinit(struct pg_dwarf *file);
 
 /* The unit that holds an offset of .debug_info, or NULL. */
-struct pg_unit *pg_dwarf_unit_at(const struct pg_dwarf *file, uint64_t offset);
+struct pg_dwarf_unit *pg_dwarf_unit_at(const struct pg_dwarf *file, uint64_t offset);
 
 /* Reads a contribution's length, and narrows the cursor to it. Returns the size of its offsets. */
 uint8_t pg_dwarf_enter(struct pg_cursor *in);
@@ -48,7 +48,7 @@ struct pg_error *pg_dwarf_damaged(const struct pg_dwarf *file, const char *secti
 /* Whether all that is left could be alignment. A longer run of zeros is a hole in the file. */
 bool pg_dwarf_only_padding_left(const struct pg_cursor *in);
 
-static inline struct pg_cursor pg_unit_cursor(const struct pg_unit *unit, uint64_t offset)
+static inline struct pg_cursor pg_unit_cursor(const struct pg_dwarf_unit *unit, uint64_t offset)
 {
     return pg_cursor_at((struct pg_str){unit->file->sections.info.data, unit->end}, offset);
 }

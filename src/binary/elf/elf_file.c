@@ -106,17 +106,17 @@ static struct pg_error *read_segments(struct pg_elf *elf)
     return NULL;
 }
 
-static const char *architecture(const GElf_Ehdr *header)
+static struct pg_error *find_arch(struct pg_elf *elf, const GElf_Ehdr *header)
 {
-    switch (header->e_machine) {
-    case EM_386: return "32-bit x86";
-    case EM_X86_64: return "x32";
-    case EM_AARCH64: return "AArch64";
-    case EM_ARM: return "Arm";
-    case EM_RISCV: return "RISC-V";
-    case EM_PPC64: return "PowerPC";
-    default: return "unknown";
-    }
+    if (header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB)
+        elf->arch = pg_arch_of_elf_machine(header->e_machine);
+    if (elf->arch)
+        return NULL;
+    PG_AUTO_FREE char *supported = pg_arch_supported_names();
+    return pg_error_new(PG_ERROR_UNSUPPORTED,
+                        "%s: built for another architecture (%s, ELF machine %u)\nprofgen reads only %s; use "
+                        "llvm-profgen for this binary",
+                        elf->path, pg_arch_foreign_name(header->e_machine), header->e_machine, supported);
 }
 
 static void start_libelf(void)
@@ -140,12 +140,7 @@ static struct pg_error *load(void *context)
     if (elf_kind(elf->handle) != ELF_K_ELF || !gelf_getehdr(elf->handle, &header))
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "%s: not an ELF file\npass the executable or shared library that was sampled", elf->path);
-    if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return pg_error_new(PG_ERROR_UNSUPPORTED,
-                            "%s: built for another architecture (%s, ELF machine %u)\nprofgen reads only x86-64; use "
-                            "llvm-profgen for this binary",
-                            elf->path, architecture(&header), header.e_machine);
+    PG_TRY(find_arch(elf, &header));
     elf->kind = header.e_type == ET_DYN ? PG_ELF_POSITION_INDEPENDENT : PG_ELF_FIXED;
     if (header.e_type == ET_REL)
         elf->kind = PG_ELF_RELOCATABLE;

@@ -1,6 +1,7 @@
-/* A mapped x86-64 ELF file. */
+/* A mapped ELF file of an architecture that has a table in src/arch. */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/arena.h"
 #include "base/mapped_file.h"
 #include "base/str.h"
@@ -21,6 +22,7 @@ enum pg_elf_kind { PG_ELF_FIXED, PG_ELF_POSITION_INDEPENDENT, PG_ELF_RELOCATABLE
 
 struct pg_elf {
     char *path;
+    const struct pg_arch *arch;
     enum pg_elf_kind kind;
     struct pg_str image, build_id;
     uint64_t entry; /* the address at which a program starts */
@@ -35,7 +37,7 @@ struct pg_elf {
 struct pg_error *pg_elf_open(const char *path, struct pg_elf **ret);
 
 /* For a path at which a file is looked for. It succeeds with NULL if nothing there can be opened, and fails if a file
- * is there but is no x86-64 ELF file or is damaged. */
+ * is there but is no such ELF file or is damaged. */
 struct pg_error *pg_elf_open_if_present(const char *path, struct pg_elf **ret);
 
 /* NULL if the file is absent, unreadable or damaged. */

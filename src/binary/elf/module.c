@@ -23,10 +23,9 @@ void pg_module_lay_out(struct pg_elf *elf)
 
 static void apply(const struct pg_elf *elf, struct pg_str symbols, Elf64_Rela relocation, char *bytes, size_t size)
 {
-    uint64_t type = ELF64_R_TYPE(relocation.r_info), index = ELF64_R_SYM(relocation.r_info);
-    size_t width = type == R_X86_64_64 ? 8 : 4;
-    if ((type != R_X86_64_64 && type != R_X86_64_32) || index >= symbols.size / sizeof(Elf64_Sym) || size < width ||
-        relocation.r_offset > size - width)
+    uint64_t index = ELF64_R_SYM(relocation.r_info);
+    size_t width = elf->arch->relocation_size(ELF64_R_TYPE(relocation.r_info));
+    if (!width || index >= symbols.size / sizeof(Elf64_Sym) || size < width || relocation.r_offset > size - width)
         return;
     Elf64_Sym symbol;
     memcpy(&symbol, symbols.data + index * sizeof symbol, sizeof symbol);

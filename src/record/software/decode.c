@@ -1,7 +1,7 @@
 #include "record/software/decode.h"
 
+#include "arch/x86_64/decode.h"
 #include "base/memory.h"
-#include "binary/x86.h"
 
 /* The opcodes that may run natively: they touch only registers and up to 64 bytes at their ModRM operand.
  *   i  integer, no ModRM      m  integer, ModRM      r  integer, ModRM that must be a register

@@ -4,8 +4,8 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
+#include "arch/x86_64/decode.h"
 #include "base/memory.h"
-#include "binary/x86.h"
 
 enum { CARRY = 1, PARITY = 4, ZERO = 0x40, SIGN = 0x80, TRAP = 0x100, DIRECTION = 0x400, OVERFLOW = 0x800 };
 enum { CODE_SEGMENT_64 = 0x33, FS_PREFIX = 0x64, MAX_STRING_BYTES = 16 * PG_PAGE };

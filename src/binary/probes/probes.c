@@ -1,4 +1,4 @@
-#include "binary/probes.h"
+#include "binary/probes/probes.h"
 
 #include "base/location.h"
 

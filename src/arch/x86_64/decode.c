@@ -1,4 +1,4 @@
-#include "binary/x86.h"
+#include "arch/x86_64/decode.h"
 
 #include "base/memory.h"
 
@@ -240,12 +240,17 @@ struct pg_instruction pg_x86_decode(struct pg_str bytes)
     return (struct pg_instruction){(uint8_t)size, decoder.flow};
 }
 
-int32_t pg_x86_jump_distance(struct pg_str instruction)
+/* A direct branch ends with its distance, which counts from the instruction's end and has one byte or four. */
+bool pg_x86_branch_distance(struct pg_str instruction, enum pg_flow flow, int64_t *ret)
 {
-    int32_t distance;
-    uint8_t opcode = instruction.size > sizeof distance ? (uint8_t)instruction.data[instruction.size - 5] : 0;
-    if (opcode != 0xe9 && (opcode & 0xf0) != 0x80)
-        return (int8_t)instruction.data[instruction.size - 1];
-    memcpy(&distance, instruction.data + instruction.size - sizeof distance, sizeof distance);
-    return distance;
+    enum { DIRECT_CALL = 0xe8, NEAR_JUMP = 0xe9, NEAR_CONDITIONAL = 0x80 };
+    const char *end = instruction.data + instruction.size;
+    int32_t distance = (int8_t)end[-1];
+    uint8_t opcode = instruction.size > sizeof distance ? (uint8_t)end[-5] : 0;
+    if (flow == PG_FLOW_CALL ? opcode != DIRECT_CALL : flow != PG_FLOW_JUMP && flow != PG_FLOW_CONDITIONAL)
+        return false;
+    if (flow == PG_FLOW_CALL || opcode == NEAR_JUMP || (opcode & 0xf0) == NEAR_CONDITIONAL)
+        memcpy(&distance, end - sizeof distance, sizeof distance);
+    *ret = (int64_t)instruction.size + distance;
+    return true;
 }

@@ -1,0 +1,89 @@
+/* Everything that depends on the architecture of the sampled machine. Each ELF file points to one constant table,
+ * and no code outside src/arch asks which one it is.
+ *
+ * To add an architecture:
+ *  1. Make src/arch/NAME/table.c with a `struct pg_arch`, and list its files in src/arch/meson.build. Each member
+ *     below says what it must do.
+ *  2. Add the table to the list in arch.c. From then on pg_elf_open accepts such files.
+ *  3. Test the decoder in tests/unit/arch/NAME, and hold it equal to llvm-objdump on a large library, as
+ *     tests/cli/test_instructions.py does. One wrong boundary changes counts without any other sign.
+ *  4. Record with tests/lbrsim and compare the profiles with those of llvm-profgen.
+ * That is all that converting needs. To record on such a machine, the samplers in src/record need a back end too.
+ *
+ * The rest of profgen takes for granted that the files are 64-bit and little-endian, that no instruction is longer
+ * than PG_MAX_INSTRUCTION_SIZE, and that a call returns to the instruction after it. */
+#pragma once
+
+#include "base/str.h"
+
+enum { PG_MAX_INSTRUCTION_SIZE = 15 };
+
+/* What an instruction does to the flow of control. Those from PG_FLOW_JUMP on never go on to the next instruction
+ * without a taken branch. */
+enum pg_flow {
+    PG_FLOW_INVALID, /* not an instruction */
+    PG_FLOW_PLAIN,
+    PG_FLOW_CONDITIONAL,
+    PG_FLOW_INDIRECT_JUMP,
+    PG_FLOW_JUMP,
+    PG_FLOW_CALL, /* direct or indirect */
+    PG_FLOW_RETURN,
+};
+
+struct pg_instruction {
+    uint8_t size; /* at least 1; for bytes that are no instruction, how many to step over */
+    enum pg_flow flow;
+};
+
+/* Some architectures keep data among the code, and mark where each begins with a symbol such as $d or $x. */
+enum pg_mapping_symbol { PG_NO_MAPPING_SYMBOL, PG_MAPPING_SYMBOL_CODE, PG_MAPPING_SYMBOL_DATA };
+
+struct pg_arch {
+    const char *name;     /* as messages spell it */
+    uint16_t elf_machine; /* e_machine */
+
+    /* The length and flow of the instruction at the start of `bytes`, which is not empty. It reads nothing beyond
+     * them, and any thread may call it. */
+    struct pg_instruction (*decode)(struct pg_str bytes);
+
+    /* Given exactly the bytes of a jump or call and its flow, gives the distance from its first byte to its target.
+     * False if the instruction does not state its target. */
+    bool (*branch_distance)(struct pg_str instruction, enum pg_flow flow, int64_t *ret);
+
+    /* Debug sections of kernel modules need relocating. If a relocation of this type stores a symbol's value plus the
+     * addend, this gives the number of bytes that it stores; otherwise 0. */
+    size_t (*relocation_size)(uint32_t type);
+
+    /* A frame-pointer walk misses the caller while a function's frame is not yet built or already gone. These are the
+     * numbers of instructions for which that may be so: from a function's start, and up to and including a return. */
+    unsigned unsafe_after_entry, unsafe_until_return;
+
+    /* The bits of a return address on the stack that make up the address, as opposed to a signature or a tag. */
+    uint64_t return_address_mask;
+
+    /* Tells mapping symbols by their name. NULL if the architecture has none. */
+    enum pg_mapping_symbol (*mapping_symbol)(struct pg_str name);
+
+    /* The kernel's functions start with a call of this function, which the kernel turns into a NOP as it loads them.
+     * In a module, the call ends this many bytes after the place of its relocation. NULL if there are no such calls. */
+    const char *ftrace_hook;
+    unsigned ftrace_relocation_size;
+
+    /* For listings: capstone's cs_arch, cs_mode and value for CS_OPT_SYNTAX. */
+    struct {
+        int arch, mode, syntax;
+    } capstone;
+
+    /* The numbers by which call frame information names these registers. */
+    struct {
+        unsigned stack_pointer, frame_pointer, return_address;
+    } dwarf_registers;
+};
+
+/* The table for a 64-bit little-endian file with this e_machine, or NULL if there is none. */
+const struct pg_arch *pg_arch_of_elf_machine(unsigned machine);
+
+/* For the message that refuses a file: a name for its e_machine, and the names of all tables, which the caller
+ * frees. */
+const char *pg_arch_foreign_name(unsigned machine);
+char *pg_arch_supported_names(void);

@@ -1,0 +1,30 @@
+#include "arch/x86_64/table.h"
+
+#include <capstone/capstone.h>
+#include <elf.h>
+
+#include "arch/x86_64/decode.h"
+
+static size_t relocation_size(uint32_t type)
+{
+    switch (type) {
+    case R_X86_64_64: return 8;
+    case R_X86_64_32: return 4;
+    default: return 0;
+    }
+}
+
+const struct pg_arch pg_arch_x86_64 = {
+    .name = "x86-64",
+    .elf_machine = EM_X86_64,
+    .decode = pg_x86_decode,
+    .branch_distance = pg_x86_branch_distance,
+    .relocation_size = relocation_size,
+    .unsafe_after_entry = 2,  /* push %rbp; mov %rsp, %rbp */
+    .unsafe_until_return = 2, /* pop %rbp; ret */
+    .return_address_mask = UINT64_MAX,
+    .ftrace_hook = "__fentry__",
+    .ftrace_relocation_size = 4,
+    .capstone = {CS_ARCH_X86, CS_MODE_64, CS_OPT_SYNTAX_ATT},
+    .dwarf_registers = {.stack_pointer = 7, .frame_pointer = 6, .return_address = 16},
+};
