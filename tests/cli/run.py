@@ -1,7 +1,18 @@
 """Runs test modules or single tests and reports in TAP, so that meson counts each test and shows each skip."""
-import io
+import re
 import sys
 import unittest
+
+
+class Result(unittest.TestResult):
+    """unittest counts a test that never started as no failure, so this notes the tests that ran and passed."""
+
+    def __init__(self):
+        super().__init__()
+        self.passed = set()
+
+    def addSuccess(self, test):
+        self.passed.add(test.id())
 
 
 def cases(suite):
@@ -9,20 +20,28 @@ def cases(suite):
         yield from cases(item) if isinstance(item, unittest.TestSuite) else [item]
 
 
+def affected(case, names):
+    """The tests that an outcome stands for. That of a setUpClass or setUpModule stands for all of its tests."""
+    name = getattr(case, "test_case", case).id()
+    if fixture := re.fullmatch(r"setUp(?:Class|Module) \((.*)\)", name):
+        return [other for other in names if other.startswith(fixture[1] + ".")]
+    return [name]
+
+
 def main():
     suite = unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:])
     names = [case.id() for case in cases(suite)]
-    result = unittest.TextTestRunner(stream=io.StringIO()).run(suite)
-    outcomes = dict.fromkeys(names, "ok {}")
+    result = suite.run(Result())
+    outcomes = {name: "ok {}" if name in result.passed else "not ok {}" for name in names}
     for case, reason in result.skipped:
-        outcomes[getattr(case, "test_case", case).id()] = "ok {} # SKIP " + reason
+        outcomes.update(dict.fromkeys(affected(case, names), "ok {} # SKIP " + " ".join(reason.split())))
     for case, trace in result.errors + result.failures:
-        outcomes[getattr(case, "test_case", case).id()] = "not ok {}"
+        outcomes.update(dict.fromkeys(affected(case, names), "not ok {}"))
         print(f"{case}\n{trace}", file=sys.stderr)
     print(f"1..{len(outcomes)}")
     for number, (name, outcome) in enumerate(outcomes.items(), 1):
         print(outcome.replace("{}", f"{number} {name}", 1))
-    return 0 if names and result.wasSuccessful() else 1
+    return 0 if names and all(outcome.startswith("ok") for outcome in outcomes.values()) else 1
 
 
 if __name__ == "__main__":
