@@ -1,4 +1,9 @@
 sources += files(
+    'conversion.c',
+    'files.c',
     'losses.c',
-    'verdict.c',
+    'product.c',
+    'products.c',
+    'request.c',
+    'review.c',
 )

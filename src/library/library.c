@@ -4,16 +4,13 @@
 #pragma GCC visibility pop
 
 #include "base/threads.h"
-#include "collect/diagnosis.h"
-#include "collect/sample_ledger.h"
-#include "convert/verdict.h"
-#include "profile/density.h"
+#include "convert/conversion.h"
 #include "profile/merge.h"
 #include "reader/reader.h"
 #include "writer/writer.h"
 
 struct profgen_profile {
-    struct pg_profile profile;
+    struct pg_profile *profile;
 };
 
 /* The arguments of a call that runs under a guard. */
@@ -23,8 +20,8 @@ struct call {
     const char *path, *format;
     uint64_t weight;
     struct profgen_generate_options options;
-    struct pg_collection collection;
-    pg_warnings warnings;
+    struct profgen_profile *handle;
+    struct pg_conversion conversion;
 };
 
 static struct profgen_error *guarded(pg_task *task, struct call *call)
@@ -37,7 +34,7 @@ static struct profgen_error *fill_new(pg_task *task, struct call *call, struct p
     struct profgen_profile *profile = *ret = calloc(1, sizeof *profile);
     if (!profile)
         return (struct profgen_error *)pg_error_no_memory();
-    call->profile = &profile->profile;
+    call->handle = profile;
     struct profgen_error *error = guarded(task, call);
     if (error) {
         profgen_free(profile);
@@ -68,34 +65,18 @@ static struct pg_error *generate(void *context)
     if (!given->binary || !given->recording_count)
         return pg_error_new(PG_ERROR_USAGE,
                             "profgen_generate needs a binary and a recording\nset them, and the size of the options");
-    struct pg_generate_options options = pg_generate_defaults();
-    options.threads = given->threads ? PG_MIN(given->threads, PG_MAX_THREADS) : pg_processor_count();
-    struct pg_collection *collection = &call->collection;
-    pg_collection_init(collection,
-                       &(struct pg_collection_options){.recording.threads = options.threads,
-                                                       .binary.debug_binary = given->debug_binary,
-                                                       .ignore_stacks = given->ignore_stacks,
-                                                       .read_ahead = true,
-                                                       .functions_from_symbols = options.functions_from_symbols});
-    PG_TRY(pg_collection_add_binary(collection, given->binary));
-    struct pg_target *target = collection->targets[0];
-    PG_TRY(pg_generate_check(target->binary, &options));
-    for (size_t i = 0; i < given->recording_count; i++)
-        PG_TRY(pg_collection_read(collection, given->recordings[i], &call->warnings));
-    PG_TRY(pg_collection_finish(collection));
-    PG_TRY(pg_collection_judge(collection, target, &call->warnings));
-
-    struct pg_verdict verdict = {
-        .binary = given->binary, .density_cutoff = PG_DENSITY_CUTOFF, .density_threshold = PG_DENSITY_THRESHOLD};
-    PG_TRY(pg_generate(target->binary, &target->counters, &options, call->profile, &verdict.generated));
-    verdict.generated.ledgers.samples = pg_sample_ledger(collection, &target->stats);
-    return pg_verdict_reach(&verdict, call->profile, &call->warnings);
-}
-
-static struct pg_error *generate_and_check(void *context)
-{
-    struct call *call = context;
-    return pg_collection_check_unchanged(&call->collection, generate(call));
+    struct pg_request request = pg_request_defaults();
+    request.binaries = (struct pg_paths){&given->binary, 1};
+    request.recordings = (struct pg_paths){given->recordings, given->recording_count};
+    request.binary.debug_binary = given->debug_binary;
+    request.ignore_stacks = given->ignore_stacks;
+    request.keep_profiles = true;
+    if (given->threads)
+        request.threads = PG_MIN(given->threads, PG_MAX_THREADS);
+    PG_TRY(pg_convert(&request, &call->conversion));
+    call->handle->profile = call->conversion.products.items[0].profile;
+    call->conversion.products.items[0].profile = NULL;
+    return NULL;
 }
 
 struct profgen_error *profgen_generate(const struct profgen_generate_options *options, struct profgen_profile **ret)
@@ -106,19 +87,19 @@ struct profgen_error *profgen_generate(const struct profgen_generate_options *op
         if (((const char *)options)[i])
             return (struct profgen_error *)pg_error_new(PG_ERROR_USAGE, "an option is newer than libprofgen " PG_VERSION
                                                                         "\ninstall a later release");
-    struct profgen_error *error = fill_new(generate_and_check, &call, ret);
+    struct profgen_error *error = fill_new(generate, &call, ret);
     if (call.options.warn)
-        PG_EACH (warning, &call.warnings)
+        PG_EACH (warning, &call.conversion.warnings)
             call.options.warn(call.options.context, pg_error_message(*warning));
-    pg_warnings_deinit(&call.warnings);
-    pg_collection_deinit(&call.collection);
+    pg_conversion_deinit(&call.conversion);
     return error;
 }
 
 static struct pg_error *read_profile(void *context)
 {
     struct call *call = context;
-    return pg_profile_read(call->profile, call->path);
+    call->handle->profile = pg_alloc(1, sizeof *call->handle->profile);
+    return pg_profile_read(call->handle->profile, call->path);
 }
 
 struct profgen_error *profgen_read(const char *path, struct profgen_profile **ret)
@@ -136,7 +117,7 @@ static struct pg_error *write_profile(void *context)
 
 struct profgen_error *profgen_write(struct profgen_profile *profile, const char *path, const char *format)
 {
-    return guarded(write_profile, &(struct call){.profile = &profile->profile, .path = path, .format = format});
+    return guarded(write_profile, &(struct call){.profile = profile->profile, .path = path, .format = format});
 }
 
 static struct pg_error *merge(void *context)
@@ -157,13 +138,13 @@ static struct pg_error *merge(void *context)
 
 struct profgen_error *profgen_merge(struct profgen_profile *into, const struct profgen_profile *from, uint64_t weight)
 {
-    return guarded(merge, &(struct call){.profile = &into->profile, .other = &from->profile, .weight = weight});
+    return guarded(merge, &(struct call){.profile = into->profile, .other = from->profile, .weight = weight});
 }
 
 void profgen_free(struct profgen_profile *profile)
 {
     if (profile)
-        pg_profile_deinit(&profile->profile);
+        pg_product_profile_destroy(profile->profile);
     free(profile);
 }
 
@@ -180,13 +161,13 @@ static struct profgen_location outer(pg_location location)
 const struct profgen_node *profgen_child(const struct profgen_profile *profile, const struct profgen_node *node,
                                          size_t index)
 {
-    const struct pg_node *parent = node ? inner(node) : &profile->profile.root;
+    const struct pg_node *parent = node ? inner(node) : &profile->profile->root;
     return index < parent->children.count ? (const struct profgen_node *)parent->children.items[index].node : NULL;
 }
 
 const char *profgen_name(const struct profgen_profile *profile, const struct profgen_node *node)
 {
-    return pg_names_text(&profile->profile.names, inner(node)->name).data;
+    return pg_names_text(&profile->profile->names, inner(node)->name).data;
 }
 
 uint64_t profgen_total_count(const struct profgen_node *node)
@@ -220,7 +201,7 @@ bool profgen_call(const struct profgen_profile *profile, const struct profgen_no
         return false;
     const struct pg_call *call = &inner(node)->calls.items[index];
     *location = outer(call->location);
-    *callee = pg_names_text(&profile->profile.names, call->name).data;
+    *callee = pg_names_text(&profile->profile->names, call->name).data;
     *count = call->count;
     return true;
 }

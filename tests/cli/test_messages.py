@@ -200,7 +200,7 @@ class Telling(Case):
 
     def test_every_option_of_the_peer_is_known_and_documented(self):
         names = set(re.findall(r"(?m)^  --([\w-]+)", run(PEER, "--help-hidden").stdout))
-        tables = "".join((ROOT / "tools" / name).read_text() for name in ("convert/settings.c", "options.h"))
+        tables = "".join((ROOT / "tools" / name).read_text() for name in ("convert/option_table.c", "options.h"))
         own = re.findall(r'OPTION\w*\("([\w -]+)"', tables)
         self.assertGreater(len(names), 40)
         self.assertEqual({name for name in names if "help" not in name} - set(" ".join(own).split()), {"version"})

@@ -6,25 +6,25 @@
 
 #define KEEP_FLAGS "\nkeep the other flags of the sampled build"
 
-static void advise_gcc(const struct pg_verdict *verdict, const struct pg_write_options *written, const char *path)
+static void advise_gcc(const struct pg_product *product, const struct pg_write_options *written, const char *path)
 {
-    struct pg_producer producer = verdict->generated.producer;
+    struct pg_producer producer = product->generated.producer;
     uint32_t version = pg_producer_gcov_version(producer);
     if (written->format != PG_FORMAT_GCC)
-        say("gcc built %s, and cannot read this format; for gcc, convert with --format=gcc", verdict->binary);
+        say("gcc built %s, and cannot read this format; for gcc, convert with --format=gcc", product->binary);
     else if (version && written->gcov_version && written->gcov_version != version)
         say("gcc %" PRIu32 " built %s, and reads only version %" PRIu32 "; for that gcc, leave out --gcov-version",
-            producer.major, verdict->binary, version);
+            producer.major, product->binary, version);
     else
         say("use it with: gcc -g -fauto-profile=%s" KEEP_FLAGS, path);
 }
 
-static void advise_clang(const struct pg_verdict *verdict, const char *path)
+static void advise_clang(const struct pg_product *product, const char *path)
 {
     say("use it with: clang %s%s%s -fprofile-sample-use=%s" KEEP_FLAGS,
-        verdict->kind.probes ? "-fpseudo-probe-for-profiling" : "-gline-tables-only -fdebug-info-for-profiling",
-        verdict->unique_names ? " -funique-internal-linkage-names" : "",
-        verdict->kind.flow_sensitive ? " -mllvm -enable-fs-discriminator" : "", path);
+        product->review.kind.probes ? "-fpseudo-probe-for-profiling" : "-gline-tables-only -fdebug-info-for-profiling",
+        product->review.unique_names ? " -funique-internal-linkage-names" : "",
+        product->review.kind.flow_sensitive ? " -mllvm -enable-fs-discriminator" : "", path);
 }
 
 static void advise_rustc(struct pg_producer producer, const char *path)
@@ -36,19 +36,19 @@ static void advise_rustc(struct pg_producer producer, const char *path)
         say("use it with: RUSTC_BOOTSTRAP=1 rustc -Zprofile-sample-use=%s" KEEP_FLAGS, path);
 }
 
-void say_advice(const struct pg_verdict *verdict, const struct pg_write_options *written, const char *path)
+void say_advice(const struct pg_product *product, const struct pg_write_options *written, const char *path)
 {
-    struct pg_producer producer = verdict->generated.producer;
+    struct pg_producer producer = product->generated.producer;
     bool gcc_format = written->format == PG_FORMAT_GCC;
     if (producer.compiler == PG_COMPILER_GCC || (producer.compiler == PG_COMPILER_UNKNOWN && gcc_format)) {
-        advise_gcc(verdict, written, path);
+        advise_gcc(product, written, path);
     } else if (gcc_format) {
         const char *compiler = producer.compiler == PG_COMPILER_RUSTC ? "rustc" : "clang";
-        say("%s built %s, and this format is gcc's; for %s, convert with --format=extbinary", compiler, verdict->binary,
+        say("%s built %s, and this format is gcc's; for %s, convert with --format=extbinary", compiler, product->binary,
             compiler);
     } else if (producer.compiler == PG_COMPILER_RUSTC) {
         advise_rustc(producer, path);
     } else {
-        advise_clang(verdict, path);
+        advise_clang(product, path);
     }
 }

@@ -1,8 +1,7 @@
 /* The closing advice: how to give a profile to the compiler that built the binary. */
 #pragma once
 
-#include "convert/verdict.h"
-#include "writer/writer.h"
+#include "convert/product.h"
 
 /* Says which flag takes the profile at `path`, or else which format that compiler needs. */
-void say_advice(const struct pg_verdict *verdict, const struct pg_write_options *written, const char *path);
+void say_advice(const struct pg_product *product, const struct pg_write_options *written, const char *path);

@@ -1,28 +1,22 @@
 #include "progress.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/phases.h"
 
 enum { WIDTH = 30 };
 
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 struct progress progress_start(bool quiet)
 {
-    return (struct progress){!quiet && isatty(STDERR_FILENO), false, seconds_now() + 0.5};
+    return (struct progress){!quiet && isatty(STDERR_FILENO), false, pg_seconds_now() + 0.5};
 }
 
 void progress_draw(struct progress *progress, uint64_t done, uint64_t size)
 {
-    if (!progress->enabled || seconds_now() < progress->next_draw)
+    if (!progress->enabled || pg_seconds_now() < progress->next_draw)
         return;
-    progress->next_draw = seconds_now() + 0.1;
+    progress->next_draw = pg_seconds_now() + 0.1;
     progress->shown = true;
     fputs("\rprofgen: reading ", stderr);
     if (done <= size && size) {

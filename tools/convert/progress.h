@@ -9,8 +9,6 @@ struct progress {
     double next_draw;
 };
 
-double seconds_now(void);
-
 /* Enabled if standard error is a terminal. The bar waits until the run has proved long. */
 struct progress progress_start(bool quiet);
 

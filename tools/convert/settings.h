@@ -1,31 +1,55 @@
-/* The options of a conversion. */
+/* The options of a conversion, for the main command and for any other that converts.
+ *
+ *     AUTO_SETTINGS struct settings settings = settings_defaults();
+ *     PG_AUTO_FREE option_list options = {0};
+ *     pg_vec_append(&options, own_options, PG_LENGTH(own_options));
+ *     settings_offer_options(&settings, &options);
+ *     PG_TRY(parse_options(&line, words, &command, options.items, options.count));
+ *     ... add to settings.binaries and settings.recordings, and set settings.request.output ...
+ *     PG_TRY(settings_complete(&settings));
+ *     PG_TRY(run_conversion(&settings));
+ */
 #pragma once
 
 #include "../options.h"
-#include "collect/collection.h"
-#include "profgen/listing.h"
-#include "writer/writer.h"
+#include "convert/conversion.h"
+#include "convert/files.h"
+
+typedef PG_VEC(struct option) option_list;
 
 struct settings {
-    struct command_line line;
-    texts binaries, recordings, unsymbolized, listed_functions, pid_texts;
+    struct pg_request request;
+
+    /* settings_complete puts these into the request. */
+    texts binaries, recordings, counter_files, pid_texts;
+    pg_path_list distinct_binaries;
     pg_u64s pids;
-    const char *sample_profile, *output, *output_dir, *stats;
-    bool skip_symbolization, quiet, strict, md5_ignored;
+    const char *format;
+    uint64_t threads;
+
+    /* These concern only the command. */
+    const char *stats;
+    bool quiet, strict;
     bool show_density, show_mappings, show_details, show_code;
-    double density_threshold;
-    uint64_t density_cutoff;
-    struct pg_collection_options collection;
-    struct pg_generate_options generate;
-    struct pg_write_options write;
+    texts listed_functions;
     struct pg_listing_options listing;
+    bool any_given, ignored;
 };
 
-/* Fills zeroed settings, and checks that they fit together. */
-struct pg_error *settings_read(struct settings *settings, char **words);
+struct settings settings_defaults(void);
 void settings_deinit(struct settings *settings);
+#define AUTO_SETTINGS __attribute__((cleanup(settings_deinit)))
 
-static inline bool has_many_binaries(const struct settings *settings)
-{
-    return settings->binaries.count > 1 || settings->collection.all_binaries;
-}
+/* Appends the options that choose the binaries and say how profiles are made and written. Where the list has one of the
+ * same name already, that one wins. The settings may not move afterwards. */
+void settings_offer_options(struct settings *settings, option_list *options);
+
+/* After parsing: whether the command line had any of those. */
+bool settings_any_given(const struct settings *settings);
+
+/* Appends those that only the main command has: its inputs, --output and the listings. */
+void settings_offer_main_options(struct settings *settings, option_list *options);
+
+/* Checks that the settings fit together, and completes the request. It opens no input, so a command may call it before
+ * the recording exists. */
+struct pg_error *settings_complete(struct settings *settings);

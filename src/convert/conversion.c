@@ -1,0 +1,84 @@
+#include "convert/conversion.h"
+
+#include "base/assert.h"
+#include "base/phases.h"
+#include "convert/files.h"
+#include "convert/products.h"
+
+static struct pg_error *open_binaries(const struct pg_request *request, struct pg_conversion *conversion,
+                                      bool for_profiles)
+{
+    pg_phase("open_binaries");
+    struct pg_collection *collection = &conversion->collection;
+    struct pg_collection_options options = pg_request_collection_options(request);
+    conversion->request = request;
+    pg_collection_init(collection, &options);
+
+    struct pg_generate_options generate = pg_request_generate_options(request, request->write.format);
+    PG_AUTO_FREE pg_path_list distinct = {0};
+    pg_list_distinct_files(request->binaries, &distinct);
+    PG_EACH (path, &distinct) {
+        PG_TRY(pg_collection_add_binary(collection, *path));
+        const struct pg_binary *binary = collection->targets[collection->target_count - 1]->binary;
+        if (for_profiles)
+            PG_TRY(pg_generate_check(binary, &generate));
+        if (request->observer.opened)
+            PG_TRY(request->observer.opened(request->observer.context, binary));
+    }
+    return NULL;
+}
+
+static struct pg_error *read_recordings(const struct pg_request *request, struct pg_conversion *conversion)
+{
+    pg_phase("read_recordings");
+    PG_EACH (path, &request->recordings)
+        PG_TRY(pg_collection_read(&conversion->collection, *path, &conversion->warnings));
+    pg_phase("merge_counters");
+    return pg_collection_finish(&conversion->collection);
+}
+
+static struct pg_error *convert(const struct pg_request *request, struct pg_conversion *conversion)
+{
+    PG_TRY(open_binaries(request, conversion, request->recordings.count && !request->skip_symbolization));
+    if (request->recordings.count)
+        PG_TRY(read_recordings(request, conversion));
+    PG_TRY(pg_products_make(request, &conversion->collection, &conversion->products, &conversion->warnings));
+    pg_name_outputs(request, &conversion->products);
+    return NULL;
+}
+
+struct pg_error *pg_convert(const struct pg_request *request, struct pg_conversion *conversion)
+{
+    PG_ASSERT(!!request->recordings.count + !!request->counter_files.count + !!request->sample_profile == 1);
+    PG_ASSERT(request->recordings.count || (!request->all_binaries && !request->skip_symbolization));
+    PG_ASSERT(request->binaries.count || request->all_binaries);
+    PG_TRY(pg_check_named_files(request));
+    if (!request->skip_symbolization)
+        PG_TRY(pg_write_options_check(&request->write));
+    return pg_collection_check_unchanged(&conversion->collection, convert(request, conversion));
+}
+
+struct pg_error *pg_convert_to_listing(const struct pg_request *request, const struct pg_listing_options *listing,
+                                       struct pg_conversion *conversion, pg_buffer *out)
+{
+    struct pg_generate_options options = pg_request_generate_options(request, request->write.format);
+    struct pg_error *error = open_binaries(request, conversion, false);
+    if (!error)
+        error = pg_list_code(conversion->collection.targets[0]->binary, &options, listing, out);
+    return pg_collection_check_unchanged(&conversion->collection, error);
+}
+
+struct pg_error *pg_conversion_write(const struct pg_conversion *conversion)
+{
+    pg_phase("write");
+    return pg_write_outputs(conversion->request, &conversion->products);
+}
+
+void pg_conversion_deinit(struct pg_conversion *conversion)
+{
+    PG_EACH (product, &conversion->products)
+        pg_product_deinit(product);
+    free(conversion->products.items);
+    pg_warnings_deinit(&conversion->warnings);
+    pg_collection_deinit(&conversion->collection);
+}

@@ -1,0 +1,73 @@
+#include "convert/product.h"
+
+#include "base/phases.h"
+#include "collect/diagnosis.h"
+#include "collect/sample_ledger.h"
+#include "reader/reader.h"
+
+static struct pg_error *generate(const struct pg_request *request, const struct pg_generate_options *options,
+                                 struct pg_target *target, struct pg_profile *profile, struct pg_generate_stats *stats)
+{
+    if (request->counter_files.count)
+        return pg_generate_from_text(target->binary, request->counter_files.items, request->counter_files.count,
+                                     options, profile, stats);
+    if (!request->sample_profile)
+        return pg_generate(target->binary, &target->counters, options, profile, stats);
+    PG_TRY(pg_profile_read(profile, request->sample_profile));
+    return pg_generate_again(target->binary, options, profile, stats);
+}
+
+static struct pg_error *encode(struct pg_product *product, struct pg_write_options options, pg_warnings *warnings)
+{
+    pg_phase("encode");
+    if (options.md5 && options.format == PG_FORMAT_EXTBINARY && product->review.unique_names)
+        pg_warn_hinted(warnings, PG_HINT_NO_MD5,
+                       "with hashes in place of names, clang will not find the functions whose names have a .__uniq "
+                       "suffix");
+    PG_TRY(pg_profile_encode(product->profile, &options, &product->bytes));
+    pg_product_profile_destroy(product->profile);
+    product->profile = NULL;
+    return NULL;
+}
+
+struct pg_error *pg_product_make(struct pg_product *product, const struct pg_request *request,
+                                 const struct pg_collection *collection, struct pg_target *target, unsigned threads,
+                                 pg_warnings *warnings)
+{
+    product->binary = target->binary->elf->path;
+    product->samples = target->stats;
+    if (request->recordings.count)
+        PG_TRY(pg_collection_judge(collection, target, warnings));
+    struct pg_generate_options options = pg_request_generate_options(request, request->write.format);
+    options.threads = threads;
+
+    pg_phase("build_profile");
+    if (request->skip_symbolization) {
+        PG_TRY(pg_generate_text(target->binary, &target->counters, &options, &product->bytes, &product->generated));
+        product->generated.ledgers.samples = pg_sample_ledger(collection, &target->stats);
+        return pg_check_loadable_size(product->bytes.count);
+    }
+    product->profile = pg_alloc(1, sizeof *product->profile);
+    PG_TRY(generate(request, &options, target, product->profile, &product->generated));
+    product->generated.ledgers.samples = pg_sample_ledger(collection, &target->stats);
+
+    pg_phase("review_profile");
+    struct pg_review_subject subject = {product->binary, product->profile, &product->generated};
+    PG_TRY(pg_review_profile(subject, request->density_cutoff, request->density_threshold, &product->review, warnings));
+    return request->keep_profiles ? NULL : encode(product, request->write, warnings);
+}
+
+void pg_product_profile_destroy(struct pg_profile *profile)
+{
+    if (profile)
+        pg_profile_deinit(profile);
+    free(profile);
+}
+
+void pg_product_deinit(struct pg_product *product)
+{
+    free(product->path);
+    free(product->bytes.items);
+    pg_product_profile_destroy(product->profile);
+    *product = (struct pg_product){0};
+}

@@ -1,0 +1,30 @@
+/* What a conversion makes of one binary. */
+#pragma once
+
+#include "convert/request.h"
+#include "convert/review.h"
+
+struct pg_product {
+    const char *binary; /* its path */
+
+    char *path;                 /* where the bytes are to go; "-" is standard output */
+    pg_buffer bytes;            /* of that file; empty if the request keeps the profiles */
+    struct pg_profile *profile; /* NULL unless it does; a caller that takes it sets this to NULL */
+
+    struct pg_unwind_stats samples;
+    struct pg_generate_stats generated; /* with all three ledgers */
+    struct pg_review review;            /* zero for counters */
+};
+
+typedef PG_VEC(struct pg_product) pg_products;
+
+/* Fills a zeroed product, all but its path, on up to `threads` threads. It takes the target's counters. Products of
+ * different targets may be made at once. Release the product after a failure too. */
+struct pg_error *pg_product_make(struct pg_product *product, const struct pg_request *request,
+                                 const struct pg_collection *collection, struct pg_target *target, unsigned threads,
+                                 pg_warnings *warnings);
+
+void pg_product_deinit(struct pg_product *product);
+
+/* Releases a profile that was taken from a product. Accepts NULL. */
+void pg_product_profile_destroy(struct pg_profile *profile);

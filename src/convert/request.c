@@ -1,0 +1,53 @@
+#include "convert/request.h"
+
+#include "base/threads.h"
+#include "profile/density.h"
+
+struct pg_request pg_request_defaults(void)
+{
+    return (struct pg_request){
+        .generate = pg_generate_defaults(),
+        .density_threshold = (double)PG_DENSITY_THRESHOLD,
+        .density_cutoff = PG_DENSITY_CUTOFF,
+        .write.format = PG_FORMAT_EXTBINARY,
+        .threads = pg_processor_count(),
+    };
+}
+
+struct pg_generate_options pg_request_generate_options(const struct pg_request *request, enum pg_format format)
+{
+    struct pg_generate_options options = request->generate;
+    options.threads = request->threads;
+    options.gcov_version = request->write.gcov_version;
+
+    /* As in llvm-profgen, a format that cannot hold a symbol list ignores the wish for one. */
+    options.symbol_list &= format == PG_FORMAT_EXTBINARY;
+
+    /* GCC knows neither probes nor LLVM's packing of discriminators. */
+    options.for_gcc = format == PG_FORMAT_GCC;
+    options.dwarf_correlation |= options.for_gcc;
+    return options;
+}
+
+struct pg_collection_options pg_request_collection_options(const struct pg_request *request)
+{
+    struct pg_generate_options generate = pg_request_generate_options(request, request->write.format);
+    return (struct pg_collection_options){
+        .recording = {.threads = request->threads,
+                      .event = request->event,
+                      .pids = request->pids,
+                      .pid_count = request->pid_count},
+        .binary = request->binary,
+        .all_binaries = request->all_binaries,
+        .kernel = request->kernel,
+        .ignore_build_id = request->ignore_build_id,
+        .ignore_stacks = request->ignore_stacks || generate.for_gcc, /* GCC knows no contexts */
+        .dwarf_correlation = generate.dwarf_correlation,
+        .functions_from_symbols = generate.functions_from_symbols,
+        .for_gcc = generate.for_gcc,
+        .read_ahead = !request->skip_symbolization,
+        .context = request->observer.context,
+        .progress = request->observer.progress,
+        .mapped = request->observer.mapped,
+    };
+}

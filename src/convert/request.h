@@ -1,0 +1,67 @@
+/* What a conversion is asked to do. A request owns nothing: its paths must live as long as the conversion does. */
+#pragma once
+
+#include "collect/collection.h"
+#include "profgen/generate.h"
+#include "writer/writer.h"
+
+struct pg_paths {
+    const char *const *items;
+    size_t count;
+};
+
+/* Lets the caller follow a conversion while it runs. Each function may be NULL, and they are called one at a time. */
+struct pg_conversion_observer {
+    void *context;
+    struct pg_error *(*opened)(void *context, const struct pg_binary *binary); /* one of the request's binaries */
+    void (*mapped)(void *context, const struct pg_binary *binary, const struct pg_mapping *mapping);
+    void (*progress)(void *context, uint64_t done, uint64_t size); /* bytes of a recording; the size may be 0 */
+};
+
+struct pg_request {
+    /* A file that is named twice counts once. Several binaries, or `all_binaries`, need recordings as the input. */
+    struct pg_paths binaries;
+    bool all_binaries; /* also convert each mapped file that has debug information */
+    struct pg_binary_options binary;
+    bool kernel, ignore_build_id;
+
+    /* The input is exactly one of these three. */
+    struct pg_paths recordings;    /* perf.data or the text of perf script */
+    struct pg_paths counter_files; /* written by an earlier conversion with `skip_symbolization` */
+    const char *sample_profile;    /* a finished profile, which only goes through the last steps again */
+
+    /* Which samples of the recordings count. */
+    const char *event;
+    const uint64_t *pids;
+    size_t pid_count;
+    bool ignore_stacks;
+
+    /* How a profile is made. The conversion itself sets the threads and all that follows from the format. */
+    struct pg_generate_options generate;
+    double density_threshold; /* a thinner profile gets a warning */
+    uint64_t density_cutoff;  /* the millionths of all counts that the density is measured over */
+
+    /* What comes out for each binary: the bytes of a file, unless `keep_profiles` asks for the profile itself. */
+    struct pg_write_options write;
+    bool skip_symbolization; /* the counters as text, in place of a profile */
+    bool keep_profiles;
+
+    /* Where the bytes go. Without `output`, which suits only one binary, a file is named after its binary. */
+    const char *output, *output_dir;
+    const char *caller_output; /* a file that the caller will write too, and that must not clash with the others */
+
+    unsigned threads; /* from 1 to PG_MAX_THREADS */
+    struct pg_conversion_observer observer;
+};
+
+/* The options that the profgen command has by default, with a thread for each processor, and no files. */
+struct pg_request pg_request_defaults(void);
+
+static inline bool pg_request_has_many_binaries(const struct pg_request *request)
+{
+    return request->binaries.count > 1 || request->all_binaries;
+}
+
+/* The options that the request implies for counting the samples, and for making a profile in the given format. */
+struct pg_collection_options pg_request_collection_options(const struct pg_request *request);
+struct pg_generate_options pg_request_generate_options(const struct pg_request *request, enum pg_format format);

@@ -1,0 +1,96 @@
+#include "run.h"
+
+#include <inttypes.h>
+
+#include "../messages.h"
+#include "base/output.h"
+#include "base/phases.h"
+#include "progress.h"
+#include "stats.h"
+#include "summary.h"
+
+struct job {
+    const struct settings *settings;
+    struct pg_request request;
+    struct pg_conversion conversion;
+    struct pg_phase_timer timer;
+    struct progress progress;
+    pg_buffer shown; /* what the --show options print */
+};
+
+static void job_deinit(struct job *job)
+{
+    pg_phase_timer_stop(&job->timer);
+    progress_erase(&job->progress);
+    pg_conversion_deinit(&job->conversion);
+    free(job->shown.items);
+}
+
+static struct pg_error *flush_shown(struct job *job)
+{
+    struct pg_str text = pg_buffer_str(&job->shown);
+    job->shown.count = 0;
+    return pg_output_write("-", text);
+}
+
+static void show_progress(void *context, uint64_t done, uint64_t size)
+{
+    progress_draw(&((struct job *)context)->progress, done, size);
+}
+
+static void show_mapping(void *context, const struct pg_binary *binary, const struct pg_mapping *mapping)
+{
+    pg_buffer_printf(&((struct job *)context)->shown, "Mmap: Binary %s loaded at 0x%" PRIx64 ": \n", binary->elf->path,
+                     mapping->start);
+}
+
+static struct pg_error *show_probe_descriptors(void *context, const struct pg_binary *binary)
+{
+    return pg_list_probe_descriptors(binary, &((struct job *)context)->shown);
+}
+
+static void show_densities(struct job *job)
+{
+    PG_EACH (product, &job->conversion.products)
+        pg_buffer_printf(&job->shown, "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
+                         product->review.density, (double)job->request.density_cutoff / 10000);
+}
+
+static struct pg_error *convert(struct job *job)
+{
+    const struct settings *settings = job->settings;
+    pg_warnings *warnings = &job->conversion.warnings;
+    if (job->request.write.md5 && job->request.write.format != PG_FORMAT_EXTBINARY)
+        pg_warn(warnings, "--use-md5 is ignored, since only --format=extbinary can hold hashes");
+    struct pg_error *error = pg_convert(&job->request, &job->conversion);
+    progress_erase(&job->progress);
+    if (error || !settings->quiet || settings->strict)
+        say_warnings(warnings);
+    if (!error && settings->show_density && !job->request.skip_symbolization)
+        show_densities(job);
+    PG_TRY(pg_error_first(error, flush_shown(job)));
+    if (settings->strict && warnings->count)
+        return pg_error_new(PG_ERROR_USAGE, "nothing is written, because of the warnings above and --strict");
+    return pg_conversion_write(&job->conversion);
+}
+
+struct pg_error *run_conversion(const struct settings *settings)
+{
+    PG_CLEANUP(job_deinit) struct job job = {settings, settings->request, .progress = progress_start(settings->quiet)};
+    job.request.observer = (struct pg_conversion_observer){
+        .context = &job,
+        .opened = settings->listing.probes ? show_probe_descriptors : NULL,
+        .mapped = settings->show_mappings ? show_mapping : NULL,
+        .progress = show_progress,
+    };
+    if (settings->show_code) {
+        PG_TRY(pg_convert_to_listing(&job.request, &settings->listing, &job.conversion, &job.shown));
+        return flush_shown(&job);
+    }
+    pg_phase_timer_start(&job.timer, "open_binaries");
+    PG_TRY(convert(&job));
+    pg_phase_timer_stop(&job.timer);
+    if (!settings->quiet)
+        say_conversion(&job.conversion, settings->show_details);
+    return settings->stats ? write_stats(&job.conversion, &job.timer, settings->stats) : NULL;
+}
