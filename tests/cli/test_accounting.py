@@ -33,20 +33,23 @@ int main(void)
 APPLY = "unsigned apply(unsigned (*step)(unsigned), unsigned x) { return step(x) + 1; }\n"
 
 
-def own_counts(text):
-    """The sum of the line counts of each function, over all its contexts and inlined copies."""
+def own_counts(text, with_callees=False):
+    """The sum of the line counts of each function, over all its contexts and inlined copies. `with_callees` adds the
+    counts of the callees that are nested directly in it, which is where nesting moves the count of a call."""
     sums, names = collections.Counter(), {}
     for line in text.splitlines():
         depth, body = len(line) - len(line.lstrip()), line.strip()
         if count := re.fullmatch(r"[\d.]+: (\d+)( \S+:\d+)*", body):
             sums[names[depth - 1]] += int(count[1])
+            if with_callees and depth > 1:
+                sums[names[depth - 2]] += int(count[1])
         elif not body.startswith("!"):
             names[depth] = re.search(r"([^ \[\]]+?)\]?:\d+" + ("$" if depth else r":\d+$"), body)[1]
     return sums
 
 
 class Accounting(Case):
-    def convert(self, binary, recording, *options):
+    def convert(self, binary, recording, *options, with_callees=False):
         """Checks that each ledger balances, and returns the statistics of the profile and its counts by function."""
         text = ours(binary, recording, *options, f"--stats={self.folder}/stats.json")
         stats = json.loads((self.folder / "stats.json").read_text())
@@ -55,9 +58,8 @@ class Accounting(Case):
         for unit in "ranges", "counts":
             self.assertEqual(profile[f"{unit}_read"],
                              profile[f"{unit}_kept"] + sum(profile[f"{unit}_dropped"].values()), unit)
-        counts = own_counts(text)
-        self.assertEqual(profile["counts_kept"], sum(counts.values()))
-        return profile, counts
+        self.assertEqual(profile["counts_kept"], sum(own_counts(text).values()))
+        return profile, own_counts(text, with_callees)
 
 
 class RandomPrograms(Accounting):
@@ -89,7 +91,7 @@ class RandomPrograms(Accounting):
         hot = {name for name, count in flat_counts.items() if count > sum(flat_counts.values()) / 100}
         self.assertTrue(hot)
         for options in [], RAW:
-            contexts, counts = self.convert(binary, recording, *options)
+            contexts, counts = self.convert(binary, recording, *options, with_callees=options != RAW)
             self.assertEqual(contexts["ranges_kept"] + contexts["ranges_dropped"]["stack_lost"], flat["ranges_kept"])
             self.assertEqual({name for name in hot if not counts[name]}, set(), options)
         self.convert(binary, recording, "--trim-cold-profile")
@@ -128,7 +130,20 @@ class Examples(Accounting):
             self.assert_refused([*words_for(*case), "--strict", "--profile-density-threshold=0"], "--strict")
 
     def test_stacks_that_a_callback_breaks_are_named(self):
-        self.assertGreater(self.convert(*by_lines(True))[0]["ranges_dropped"]["stack_lost"], 0)
+        """Without frame pointers in the C library, the frame above a callback can be that of _start."""
+        binary, recording = by_lines(True)
+        items = items_of(recording)
+        listing = run("objdump", "-d", "--disassemble=_start", "-F", binary).stdout
+        address, offset = (int(n, 16) for n in re.search(r"(\w+) <_start> \(File Offset: (\w+)\)", listing).groups())
+        after_call = int(re.search(r"(\w+):.*\shlt", listing)[1], 16) - address + offset
+        code = next(item for item in shapes.mappings(items) if item.path == str(binary))
+        inside = [sample for sample in shapes.samples(items) if 0 <= sample.frames[0] - code.start < code.size]
+        root = code.start + after_call - code.offset
+        broken = [sample._replace(frames=(sample.frames[0], root)) for sample in inside]
+        whole, cut = (self.convert(binary, self.write("perf.txt", script(shapes.mappings(items) + samples)))[0]
+                      for samples in (inside, broken))
+        self.assertGreater(cut["ranges_dropped"]["stack_lost"], whole["ranges_kept"] / 2)
+        self.assertEqual(*(stats["ranges_kept"] + stats["ranges_dropped"]["stack_lost"] for stats in (whole, cut)))
 
     def test_trimming_is_named(self):
         for case in by_lines(), by_probes(True):
