@@ -11,11 +11,11 @@
 
 static const char help[] = "Usage: profgen check [OPTION...] PROFILE --binary=FILE\n"
                            "\n"
-                           "Prints what share of a profile's weight applies to a build, and what loses the rest.\n"
+                           "Prints what share of a profile's weight applies to a build, and why the rest is lost.\n"
                            "\n"
                            "  --binary=FILE        the new build, with debug information\n"
                            "  --debug-binary=FILE  its separate debug file\n"
-                           "  --min=FRACTION       exit with status 2 if less applies\n"
+                           "  --min=FRACTION       exit with status 2 if a smaller share applies\n"
                            "  --topn=N             list N functions (default: 10)\n"
                            "  --json               print JSON\n"
                            "\n"

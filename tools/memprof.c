@@ -16,17 +16,17 @@ static const char help[] =
     "Each FILE is a raw heap profile from clang's -fmemory-profile, or an indexed one.\n"
     "\n"
     "  --profiled-binary=FILE   the program that wrote the raw profiles; repeat it for shared libraries\n"
-    "  --debug-binary=FILE      its separate debug file; the Nth belongs to the Nth binary\n"
+    "  --debug-binary=FILE      its separate debug file; give one for each binary, in the same order\n"
     "\n"
     "merge writes the indexed profile that clang's -fmemory-profile-use reads.\n"
     "  -o, --output=FILE        where to write it\n"
-    "  --memprof-version=N      2, 3 or 4; clang 19 and 22 both read the default, 3\n"
+    "  --memprof-version=N      the format's version: 2, 3 or 4; clang 19 and 22 both read the default, 3\n"
     "  --memprof-full-schema    store all 27 fields, not only the 4 that clang uses\n"
     "\n"
     "show prints a summary and the records as YAML.\n"
-    "  --function=NAME          only functions whose name holds NAME, or whose GUID is 0xHEX\n"
-    "  --top=N                  tables of the N largest and the N coldest contexts instead\n"
-    "  --yaml                   the dialect that llvm-profdata 22 reads back\n";
+    "  --function=NAME          show only functions whose name contains NAME, or whose GUID is 0xHEX\n"
+    "  --top=N                  print tables of the N largest and the N coldest contexts instead\n"
+    "  --yaml                   print the dialect of YAML that llvm-profdata 22 reads back\n";
 
 #define AUTO_LOADER __attribute__((cleanup(pg_heap_loader_deinit)))
 

@@ -3,24 +3,25 @@
 #include "options.h"
 #include "show/view.h"
 
-static const char help[] = "Usage: profgen show [OPTION...] PROFILE\n"
-                           "\n"
-                           "Prints a profile's summary, its hottest functions and contexts, and its sections.\n"
-                           "\n"
-                           "  --topn=N              list N functions and contexts (default: 20)\n"
-                           "  --all-functions       list them all\n"
-                           "  --function=NAME       print the lines of this function, or of all whose names hold NAME\n"
-                           "  --detailed-summary    add the distribution of the counts\n"
-                           "  --show-prof-sym-list  add the symbol list\n"
-                           "  --show-sec-info-only  print only the sections\n"
-                           "  --demangle=0          leave C++ and Rust names mangled\n"
-                           "  --json                print JSON\n"
-                           "  -o, --output=FILE     default: standard output\n"
-                           "\n"
-                           "Examples:\n"
-                           "  profgen show app.prof\n"
-                           "  profgen show --function=main app.prof\n"
-                           "  profgen show --json app.prof | jq .summary\n";
+static const char help[] =
+    "Usage: profgen show [OPTION...] PROFILE\n"
+    "\n"
+    "Prints a profile's summary, its hottest functions and contexts, and its sections.\n"
+    "\n"
+    "  --topn=N              list N functions and contexts (default: 20)\n"
+    "  --all-functions       list every function and context\n"
+    "  --function=NAME       print the lines of this function, or of all whose names contain NAME\n"
+    "  --detailed-summary    also print the distribution of the counts\n"
+    "  --show-prof-sym-list  also print the symbol list\n"
+    "  --show-sec-info-only  print only the sections\n"
+    "  --demangle=0          leave C++ and Rust names mangled\n"
+    "  --json                print JSON\n"
+    "  -o, --output=FILE     where to write (default: standard output)\n"
+    "\n"
+    "Examples:\n"
+    "  profgen show app.prof\n"
+    "  profgen show --function=main app.prof\n"
+    "  profgen show --json app.prof | jq .summary\n";
 
 static void view_deinit(struct view *view)
 {
