@@ -9,12 +9,13 @@ static struct pg_error *generate(const struct pg_request *request, const struct 
                                  struct pg_target *target, struct pg_profile *profile, struct pg_generate_stats *stats)
 {
     if (request->counter_files.count)
-        return pg_generate_from_text(target->binary, request->counter_files.items, request->counter_files.count,
-                                     options, profile, stats);
+        PG_TRY(pg_counters_read_text(&target->counters, target->binary, request->counter_files.items,
+                                     request->counter_files.count, &options->counters_text,
+                                     pg_uses_probes(target->binary, options), options->threads));
     if (!request->sample_profile)
-        return pg_generate(target->binary, &target->counters, options, profile, stats);
+        return pg_build_profile(target->binary, &target->counters, options, profile, stats);
     PG_TRY(pg_profile_read(profile, request->sample_profile));
-    return pg_generate_again(target->binary, options, profile, stats);
+    return pg_refine_profile(target->binary, options, profile, stats);
 }
 
 static struct pg_error *encode(struct pg_product *product, struct pg_write_options options, pg_warnings *warnings)
@@ -43,7 +44,8 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
 
     pg_phase("build_profile");
     if (request->skip_symbolization) {
-        PG_TRY(pg_generate_text(target->binary, &target->counters, &options, &product->bytes, &product->generated));
+        PG_TRY(pg_prepare_counters(target->binary, &target->counters, &options, &product->generated));
+        PG_TRY(pg_counters_write_text(&target->counters, target->binary, &options.counters_text, &product->bytes));
         product->generated.ledgers.samples = pg_sample_ledger(collection, &target->stats);
         return pg_check_loadable_size(product->bytes.count);
     }

@@ -66,6 +66,8 @@ static void tally_deinit(struct pg_counter_set *tally)
 void pg_counters_deinit(struct pg_counters *counters)
 {
     pg_trie_deinit(&counters->contexts);
+    pg_frames_deinit(&counters->frames);
+    pg_names_deinit(&counters->names);
     tally_deinit(&counters->ranges);
     tally_deinit(&counters->branches);
     pg_first_times_deinit(&counters->first_times);

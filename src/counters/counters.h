@@ -4,10 +4,12 @@
 
 #include <stdbool.h>
 
+#include "base/names.h"
 #include "base/sort.h"
 #include "base/trie.h"
 #include "binary/text.h"
 #include "counters/first_times.h"
+#include "counters/frames.h"
 #include "counters/ledger.h"
 
 /* A branch, or a range from its first instruction to its last. A branch's source may be PG_EXTERNAL. */
@@ -41,6 +43,9 @@ enum pg_context_kind {
 struct pg_counters {
     enum pg_context_kind kind;
     struct pg_trie contexts;
+    struct pg_frames frames;
+    struct pg_names names;
+    bool shortened; /* recursion and depth were dealt with already, as they are in counters that come from text */
     struct pg_counter_set ranges, branches;
     struct pg_first_times first_times; /* only for GCC's format */
     struct pg_ledger ledger;           /* of ranges: those read, and those dropped before they reached the counters */

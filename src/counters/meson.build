@@ -2,4 +2,6 @@ sources += files(
     'counters.c',
     'frames.c',
     'ledger.c',
+    'text_reader.c',
+    'text_writer.c',
 )

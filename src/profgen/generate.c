@@ -1,35 +1,6 @@
 #include "profgen/generate.h"
 
 #include "profgen/generator.h"
-#include "profgen/unsymbolized.h"
-#include "profile/summary.h"
-
-struct pg_generate_options pg_generate_defaults(void)
-{
-    return (struct pg_generate_options){
-        .threads = 1,
-        .functions_from_symbols = true,
-        .compress_recursion = -1,
-        .max_context_depth = -1,
-        .max_unsymbolized_depth = -1,
-        .infer_missing_frames = true,
-        .max_search_depth = INT32_MAX,
-        .hot_cutoff = PG_SUMMARY_HOT,
-        .cold_cutoff = PG_SUMMARY_COLD,
-        .preinliner = {.enabled = true,
-                       .context_cost = true,
-                       .sort_cycles = true,
-                       .multiplier = 100,
-                       .growth_limit = 12,
-                       .limit_min = 100,
-                       .limit_max = 50000,
-                       .hot_threshold = 1500},
-        .merge_cold = true,
-        .max_cold_depth = 1,
-        .nest = true,
-        .use_offset = true,
-    };
-}
 
 struct pg_error *pg_generate_check(const struct pg_binary *binary, const struct pg_generate_options *options)
 {
@@ -69,14 +40,22 @@ static struct pg_error *generate(struct pg_generator *generator, struct pg_gener
 
 static void take_counters(struct pg_generator *generator, struct pg_counters *counters)
 {
+    if (counters->names.all.count) {
+        pg_frames_deinit(&generator->frames);
+        generator->frames = counters->frames;
+        generator->profile->names = counters->names;
+        counters->frames = (struct pg_frames){0};
+        counters->names = (struct pg_names){0};
+    }
+    generator->shortened = counters->shortened;
     generator->counters = *counters;
     generator->ledgers.ranges = counters->ledger;
     *counters = (struct pg_counters){0};
 }
 
-struct pg_error *pg_generate(struct pg_binary *binary, struct pg_counters *counters,
-                             const struct pg_generate_options *options, struct pg_profile *profile,
-                             struct pg_generate_stats *stats)
+struct pg_error *pg_build_profile(struct pg_binary *binary, struct pg_counters *counters,
+                                  const struct pg_generate_options *options, struct pg_profile *profile,
+                                  struct pg_generate_stats *stats)
 {
     PG_AUTO_GENERATOR struct pg_generator generator;
     pg_generator_init(&generator, binary, options, profile);
@@ -84,25 +63,7 @@ struct pg_error *pg_generate(struct pg_binary *binary, struct pg_counters *count
     return generate(&generator, stats);
 }
 
-struct pg_error *pg_generate_from_text(struct pg_binary *binary, const char *const *paths, size_t count,
-                                       const struct pg_generate_options *options, struct pg_profile *profile,
-                                       struct pg_generate_stats *stats)
-{
-    PG_AUTO_GENERATOR struct pg_generator generator;
-    pg_generator_init(&generator, binary, options, profile);
-    generator.shortened = true;
-    for (size_t i = 0; i < count; i++) {
-        PG_TRY(pg_unsymbolized_read(&generator, paths[i], i == 0));
-
-        /* So that memory follows the distinct counters, not the number of files. */
-        const struct pg_counter_set *branches = &generator.counters.branches;
-        if (i + 1 < count && branches->added.count > 2 * branches->summed.count)
-            PG_TRY(pg_counters_sum(&generator.counters, options->threads));
-    }
-    return generate(&generator, stats);
-}
-
-struct pg_error *pg_generate_again(struct pg_binary *binary, const struct pg_generate_options *options,
+struct pg_error *pg_refine_profile(struct pg_binary *binary, const struct pg_generate_options *options,
                                    struct pg_profile *profile, struct pg_generate_stats *stats)
 {
     PG_AUTO_GENERATOR struct pg_generator generator;
@@ -114,9 +75,8 @@ struct pg_error *pg_generate_again(struct pg_binary *binary, const struct pg_gen
     return pg_generator_finish(&generator, stats);
 }
 
-struct pg_error *pg_generate_text(struct pg_binary *binary, struct pg_counters *counters,
-                                  const struct pg_generate_options *options, pg_buffer *out,
-                                  struct pg_generate_stats *stats)
+struct pg_error *pg_prepare_counters(struct pg_binary *binary, struct pg_counters *counters,
+                                     const struct pg_generate_options *options, struct pg_generate_stats *stats)
 {
     PG_AUTO_PROFILE struct pg_profile names = {0};
     PG_AUTO_GENERATOR struct pg_generator generator;
@@ -128,5 +88,11 @@ struct pg_error *pg_generate_text(struct pg_binary *binary, struct pg_counters *
     PG_EACH (entry, &generator.counters.ranges.added)
         pg_count_add(&stats->ledgers.ranges.kept, entry->counter.count);
     PG_TRY(pg_generator_settle(&generator));
-    return pg_unsymbolized_write(&generator, out);
+    *counters = generator.counters;
+    counters->frames = generator.frames;
+    counters->names = names.names;
+    generator.counters = (struct pg_counters){0};
+    generator.frames = (struct pg_frames){0};
+    names.names = (struct pg_names){0};
+    return NULL;
 }

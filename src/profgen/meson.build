@@ -11,6 +11,7 @@ sources += files(
     'generate.c',
     'generator.c',
     'listing.c',
+    'options.c',
     'preinliner.c',
     'promotion.c',
     'recursion.c',
@@ -18,6 +19,4 @@ sources += files(
     'sources.c',
     'tail_calls.c',
     'totals.c',
-    'unsymbolized_read.c',
-    'unsymbolized_write.c',
 )

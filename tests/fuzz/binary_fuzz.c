@@ -22,7 +22,7 @@ static void convert(struct pg_binary *binary, enum pg_context_kind kind, bool by
     options.symbol_list = options.fill_zero_for_all = by_lines && kind == PG_CONTEXTS_NONE;
     PG_AUTO_PROFILE struct pg_profile profile = {0};
     PG_AUTO_FREE pg_buffer bytes = {0};
-    struct pg_error *error = pg_generate(binary, &counters, &options, &profile, &(struct pg_generate_stats){0});
+    struct pg_error *error = pg_build_profile(binary, &counters, &options, &profile, &(struct pg_generate_stats){0});
     pg_error_destroy(
         error ? error : pg_profile_encode(&profile, &(struct pg_write_options){.format = PG_FORMAT_EXTBINARY}, &bytes));
 }

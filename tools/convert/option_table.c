@@ -24,8 +24,8 @@ void settings_offer_options(struct settings *settings, option_list *options)
         OPTION("compress-all-sections", &request->write.compress),
         OPTION("populate-profile-symbol-list", &generate->symbol_list),
         OPTION("skip-symbolization", &request->skip_symbolization),
-        OPTION("use-offset", &generate->use_offset),
-        OPTION("use-first-loadable-segment-as-base", &generate->first_segment_as_base),
+        OPTION("use-offset", &generate->counters_text.use_offset),
+        OPTION("use-first-loadable-segment-as-base", &generate->counters_text.first_segment_as_base),
 
         OPTION("use-dwarf-correlation", &generate->dwarf_correlation),
         OPTION("load-function-from-symbol", &generate->functions_from_symbols),
