@@ -38,6 +38,10 @@ static const struct {
     [PG_HINT_SOFTWARE_SAMPLER] = {"sampler", "--sampler=software needs no branch records"},
     [PG_HINT_HARDWARE_EVENT] = {"sampler", "name one with --event, or use --sampler=software"},
     [PG_HINT_LOWER_FREQUENCY] = {"F", "lower -F"},
+    [PG_HINT_LONGER_PERIOD] = {"c", "raise -c"},
+    [PG_HINT_SHORTER_DELAY] = {"delay", "shorten --delay, which counts seconds"},
+    [PG_HINT_FOLLOW_DAEMON] = {"duration", "to record a daemon, attach with profgen record -p PID; or give --duration, "
+                                           "which follows it from its start"},
 };
 
 static bool enabled[PG_HINT_COUNT];

@@ -3,6 +3,7 @@ sources += files(
     'data_file.c',
     'procfs.c',
     'record.c',
+    'signals.c',
     'software/bursts.c',
     'software/code_map.c',
     'software/decode.c',

@@ -1,67 +1,50 @@
 #include "record/record.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "record/hardware/event.h"
-#include "record/sampler.h"
+#include "record/hardware/hardware.h"
+#include "record/signals.h"
 
 struct pg_recorder {
     struct pg_record_options options;
+    struct pg_signals signals;
     struct pg_workload workload;
     struct pg_data_file file;
     struct pg_sampler *sampler;
-    struct pg_error *fallback;
+    struct pg_error *fallback; /* why the hardware sampler could not be used */
     char *executable;
-    struct pg_inherited_signals inherited;
-    int signals;
     bool interrupted;
 };
 
-static bool is_ignored(int number)
+static struct pg_error *create_sampler(struct pg_recorder *recorder)
 {
-    struct sigaction action;
-    return number == SIGWINCH || number == SIGURG || number == SIGCONT ||
-           (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN);
-}
-
-/* Signals arrive through a descriptor, so that none can end us while a thread is held. */
-static struct pg_error *take_signals(struct pg_recorder *recorder)
-{
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &recorder->inherited.child_action);
-    sigset_t taken;
-    sigfillset(&taken);
-    for (int number = 1; number < NSIG; number++)
-        if (is_ignored(number))
-            sigdelset(&taken, number);
-    sigprocmask(SIG_BLOCK, &taken, &recorder->inherited.mask);
-    recorder->signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
-    return recorder->signals < 0 ? pg_error_system(errno, "create", "a signal descriptor") : NULL;
-}
-
-static struct pg_error *create_hardware(struct pg_recorder *recorder)
-{
-    struct perf_event_attr attr;
-    PG_TRY(pg_event_attr(&recorder->options, &attr));
-    return pg_hardware_create(&attr, &recorder->workload, &recorder->file, &recorder->sampler);
+    const struct pg_record_options *options = &recorder->options;
+    if (options->sampler != PG_SAMPLER_SOFTWARE) {
+        struct pg_error *error = pg_hardware_create(options, &recorder->workload, &recorder->file, &recorder->sampler);
+        if (!error || options->sampler == PG_SAMPLER_HARDWARE || options->event)
+            return error;
+        recorder->fallback = error;
+    }
+    return pg_software_create(options, &recorder->workload, &recorder->file, &recorder->sampler);
 }
 
 static struct pg_error *prepare(struct pg_recorder *recorder)
 {
     const struct pg_record_options *options = &recorder->options;
-    PG_TRY(take_signals(recorder));
-    PG_TRY(options->command ? pg_workload_add_command(&recorder->workload, options->command, &recorder->inherited)
-                            : pg_workload_add_process(&recorder->workload, options->pid));
-    recorder->executable = pg_workload_executable(&recorder->workload, recorder->workload.pids.items[0]);
+    struct pg_workload *workload = &recorder->workload;
+    PG_TRY(pg_signals_take(&recorder->signals));
+    for (size_t i = 0; i < options->pid_count; i++)
+        PG_TRY(pg_workload_add_process(workload, options->pids[i]));
+    if (options->command)
+        PG_TRY(pg_workload_add_command(workload, options->command, &recorder->signals.inherited));
+
+    /* Without a limit, a daemon that a build or a script happens to start would keep the recording going for ever. */
+    workload->follows_orphans = options->duration > 0;
+    recorder->executable = pg_workload_executable(workload, workload->pids.items[0]);
     PG_TRY(pg_data_file_init(&recorder->file, options->output));
-    if (options->sampler == PG_SAMPLER_HARDWARE || options->event)
-        return create_hardware(recorder);
-    if (options->sampler == PG_SAMPLER_AUTO && !(recorder->fallback = create_hardware(recorder)))
-        return NULL;
-    return pg_software_create(options, &recorder->workload, &recorder->file, &recorder->sampler);
+    return create_sampler(recorder);
 }
 
 struct pg_error *pg_recorder_create(const struct pg_record_options *options, struct pg_recorder **ret)
@@ -91,13 +74,7 @@ void pg_recorder_destroy(struct pg_recorder *recorder)
     pg_data_file_deinit(&recorder->file);
     pg_workload_deinit(&recorder->workload);
     pg_error_destroy(recorder->fallback);
-    if (recorder->signals >= 0) {
-        for (struct signalfd_siginfo late; read(recorder->signals, &late, sizeof late) > 0;)
-            continue; /* it asked to end a recording that is over */
-        close(recorder->signals);
-    }
-    sigaction(SIGCHLD, &recorder->inherited.child_action, NULL);
-    sigprocmask(SIG_SETMASK, &recorder->inherited.mask, NULL);
+    pg_signals_restore(&recorder->signals);
     free(recorder->executable);
     free(recorder);
 }
@@ -112,75 +89,76 @@ const char *pg_recorder_binary(const struct pg_recorder *recorder)
     return recorder->executable;
 }
 
-static void suspend(struct pg_recorder *recorder, int number)
-{
-    if (recorder->sampler)
-        recorder->sampler->release(recorder->sampler);
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, number);
-    raise(number);
-    sigprocmask(SIG_UNBLOCK, &one, NULL);
-    sigprocmask(SIG_BLOCK, &one, NULL);
-}
-
-static bool is_descendant(pid_t pid)
-{
-    PG_AUTO_FREE pg_buffer scratch = {0};
-    struct pg_thread_status status = {.parent = pid};
-    while (status.parent > 0 && pg_thread_status_read(status.parent, status.parent, &scratch, &status))
-        if (status.parent == getpid())
-            return true;
-    return false;
-}
-
-/* The command has already had what the terminal, or it itself, sent to the process group. */
-static bool is_meant_for_command(const struct signalfd_siginfo *info)
-{
-    pid_t sender = (pid_t)info->ssi_pid;
-    if (info->ssi_code > 0)
-        return info->ssi_signo == SIGHUP && getsid(0) == getpid(); /* a hang-up goes only to the session's leader */
-    return sender == getpid() ? info->ssi_signo == SIGTERM : !is_descendant(sender);
-}
-
 static void handle_signal(struct pg_recorder *recorder, const struct signalfd_siginfo *info)
 {
-    int number = (int)info->ssi_signo;
-    if (number == SIGCHLD)
-        return;
-    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
-        suspend(recorder, number);
-    else if (!recorder->workload.is_command)
-        recorder->interrupted = true;
-    else if (!recorder->workload.command.has_ended && is_meant_for_command(info))
-        kill(recorder->workload.command.pid, number);
+    const struct pg_command *command = &recorder->workload.command;
+    switch (pg_signals_response(info, command->pid && !command->has_ended)) {
+    case PG_SIGNAL_SUSPEND:
+        if (recorder->sampler)
+            recorder->sampler->release(recorder->sampler);
+        pg_signals_suspend((int)info->ssi_signo);
+        break;
+    case PG_SIGNAL_PASS_ON: kill(command->pid, (int)info->ssi_signo); break;
+    case PG_SIGNAL_END_RECORDING: recorder->interrupted = true; break;
+    case PG_SIGNAL_IGNORE: break;
+    }
 }
 
+/* Returns early if a signal arrives or the sampler has work. */
 static void sleep_until(struct pg_recorder *recorder, uint64_t time)
 {
     uint64_t now = pg_now(), left = time > now ? time - now : 0;
     struct timespec timeout = {(time_t)(left / PG_SECOND), (long)(left % PG_SECOND)};
-    struct pollfd sources[] = {{recorder->signals, POLLIN, 0},
+    struct pollfd sources[] = {{recorder->signals.descriptor, POLLIN, 0},
                                {recorder->sampler ? recorder->sampler->descriptor : -1, POLLIN, 0}};
     ppoll(sources, PG_LENGTH(sources), &timeout, NULL);
-    for (struct signalfd_siginfo info; sources[0].revents && read(recorder->signals, &info, sizeof info) > 0;)
+    for (struct signalfd_siginfo info; sources[0].revents && read(sources[0].fd, &info, sizeof info) > 0;)
         handle_signal(recorder, &info);
+}
+
+static uint64_t time_after(double seconds)
+{
+    return pg_now() + (uint64_t)(PG_MIN(seconds, 1e9) * (double)PG_SECOND);
+}
+
+/* Lets the sampler work until the time `end`. Returns false if the recording must end before that. */
+static bool work_until(struct pg_recorder *recorder, uint64_t end)
+{
+    while (!recorder->interrupted && !recorder->file.failure) {
+        if (pg_now() >= end)
+            return true;
+        uint64_t next = recorder->sampler->work(recorder->sampler);
+        if (pg_workload_has_ended(&recorder->workload))
+            break;
+        sleep_until(recorder, PG_MIN(next, end));
+    }
+    return false;
+}
+
+static struct pg_error *sample(struct pg_recorder *recorder, pg_warnings *warnings)
+{
+    const struct pg_record_options *options = &recorder->options;
+    bool is_delayed = options->delay > 0;
+    if (!is_delayed)
+        recorder->sampler->start(recorder->sampler);
+    PG_TRY(pg_command_start(&recorder->workload.command));
+    if (is_delayed) {
+        if (!work_until(recorder, time_after(options->delay))) {
+            pg_warn_hinted(warnings, PG_HINT_SHORTER_DELAY, "the recording ended before its delay of %g s was over",
+                           options->delay);
+            return NULL;
+        }
+        recorder->sampler->start(recorder->sampler);
+    }
+    work_until(recorder, options->duration > 0 ? time_after(options->duration) : UINT64_MAX);
+    return NULL;
 }
 
 struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_stats *ret)
 {
     struct pg_sampler *sampler = recorder->sampler;
-    PG_TRY(pg_command_start(&recorder->workload.command));
-    double duration = recorder->options.duration;
-    uint64_t end = duration > 0 ? pg_now() + (uint64_t)(PG_MIN(duration, 1e9) * (double)PG_SECOND) : UINT64_MAX;
-    while (!recorder->interrupted && !recorder->file.failure && pg_now() < end) {
-        uint64_t next = sampler->work(sampler);
-        if (pg_workload_has_ended(&recorder->workload))
-            break;
-        sleep_until(recorder, PG_MIN(next, end));
-    }
+    PG_TRY(sample(recorder, &ret->warnings));
     sampler->release(sampler);
-    *ret = (struct pg_record_stats){0};
     sampler->finish(sampler, ret);
     struct perf_event_attr attr = sampler->attr;
     drop_sampler(recorder);
@@ -188,13 +166,15 @@ struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_
     ret->samples = recorder->file.samples;
     ret->lost = recorder->file.lost;
     ret->recorder_seconds = pg_seconds(pg_own_cpu_time());
+    pg_workload_warn(&recorder->workload, &ret->warnings);
+    pg_signals_allow_mapped_files();
     return error;
 }
 
 int pg_recorder_wait(struct pg_recorder *recorder)
 {
-    struct pg_workload *workload = &recorder->workload;
-    while (workload->is_command && (pg_workload_reap(workload), !workload->command.has_ended))
+    const struct pg_command *command = &recorder->workload.command;
+    while (command->pid && !command->is_waiting && (pg_workload_reap(&recorder->workload), !command->has_ended))
         sleep_until(recorder, pg_now() + PG_SECOND);
-    return workload->command.status;
+    return command->status;
 }

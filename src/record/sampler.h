@@ -2,14 +2,18 @@
 #pragma once
 
 #include "record/data_file.h"
-#include "record/record.h"
+#include "record/options.h"
 #include "record/workload.h"
 
 struct pg_sampler {
     struct perf_event_attr attr; /* describes its samples */
     int descriptor;              /* readable when it has work, or -1 */
 
-    /* Does what is due, and returns the time of pg_now at which to call again. Call it after SIGCHLD too. */
+    /* Called once, when sampling is to begin: before a command execs, or else after the delay. */
+    void (*start)(struct pg_sampler *sampler);
+
+    /* Does what is due, and returns the time of pg_now at which to call again. It is called after SIGCHLD
+     * too, and also before `start`. It passes every status that it gets from waitpid to pg_workload_note. */
     uint64_t (*work)(struct pg_sampler *sampler);
 
     /* Lets go of every thread. Working on afterwards is allowed. */
@@ -22,8 +26,4 @@ struct pg_sampler {
 
 /* The workload and the file must outlive the sampler. */
 struct pg_error *pg_software_create(const struct pg_record_options *options, struct pg_workload *workload,
-                                    struct pg_data_file *file, struct pg_sampler **ret);
-
-/* Samples any event, not only pg_event_attr's. */
-struct pg_error *pg_hardware_create(const struct perf_event_attr *attr, struct pg_workload *workload,
                                     struct pg_data_file *file, struct pg_sampler **ret);

@@ -1,12 +1,22 @@
 #include "record/workload.h"
 
 #include <limits.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "record/procfs.h"
+
+/* A daemon forks twice. After this long, the process in the middle has gone. */
+enum { DAEMON_START_MICROSECONDS = 50000 };
+
+struct process {
+    pid_t pid, parent;
+};
+
+typedef PG_VEC(struct process) process_list;
 
 /* A main thread that has ended is a zombie while the other threads of its process run on. */
 static bool process_has_ended(pid_t pid)
@@ -17,6 +27,49 @@ static bool process_has_ended(pid_t pid)
            (status.state == 'Z' && pg_proc_number(pid, "Threads") <= 1);
 }
 
+static bool have_all_ended(const pg_pids *pids)
+{
+    PG_EACH (pid, pids)
+        if (!process_has_ended(*pid))
+            return false;
+    return true;
+}
+
+static bool contains(const pg_pids *pids, pid_t wanted)
+{
+    PG_EACH (pid, pids)
+        if (*pid == wanted)
+            return true;
+    return false;
+}
+
+/* Every process but this one. */
+static void list_processes(process_list *ret)
+{
+    PG_AUTO_FREE pg_u32s ids = {0};
+    PG_AUTO_FREE pg_buffer scratch = {0};
+    pg_proc_list(0, &ids);
+    struct pg_thread_status status;
+    PG_EACH (id, &ids)
+        if ((pid_t)*id != getpid() && pg_thread_status_read((pid_t)*id, (pid_t)*id, &scratch, &status))
+            pg_vec_push(ret, (struct process){(pid_t)*id, status.parent});
+}
+
+/* Replaces the contents of `ret` with the running children of this process, except for the strangers. */
+static void list_children(const struct pg_workload *workload, pg_pids *ret)
+{
+    ret->count = 0;
+    siginfo_t unused;
+    if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+        return; /* there are none, which is the usual case and saves reading /proc */
+    PG_AUTO_FREE process_list all = {0};
+    list_processes(&all);
+    PG_EACH (process, &all)
+        if (process->parent == getpid() && !contains(&workload->strangers, process->pid) &&
+            !process_has_ended(process->pid))
+            pg_vec_push(ret, process->pid);
+}
+
 struct pg_error *pg_workload_add_process(struct pg_workload *workload, pid_t id)
 {
     pid_t pid = (pid_t)pg_proc_number(id, "Tgid");
@@ -24,20 +77,21 @@ struct pg_error *pg_workload_add_process(struct pg_workload *workload, pid_t id)
         return pg_error_new(PG_ERROR_SYSTEM, "there is no process %d", id);
     if (process_has_ended(pid))
         return pg_error_new(PG_ERROR_SYSTEM, "process %d has ended", id);
-    PG_EACH (other, &workload->pids)
-        if (*other == pid)
-            return NULL;
-    pg_vec_push(&workload->pids, pid);
+    if (!contains(&workload->pids, pid))
+        pg_vec_push(&workload->pids, pid);
     return NULL;
 }
 
 struct pg_error *pg_workload_add_command(struct pg_workload *workload, const char *const *words,
                                          const struct pg_inherited_signals *signals)
 {
+    list_children(workload, &workload->strangers);
     PG_TRY(pg_command_prepare(&workload->command, words, signals));
     workload->is_command = !workload->pids.count;
-    if (workload->is_command)
+    if (workload->is_command) {
         pg_vec_push(&workload->pids, workload->command.pid);
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    }
     return NULL;
 }
 
@@ -59,14 +113,61 @@ void pg_workload_reap(struct pg_workload *workload)
     }
 }
 
-bool pg_workload_has_ended(const struct pg_workload *workload)
+bool pg_workload_has_ended(struct pg_workload *workload)
 {
-    if (workload->is_command || workload->command.has_ended)
+    if (!workload->is_command)
+        return workload->command.has_ended || have_all_ended(&workload->pids);
+    if (!workload->command.has_ended || !workload->follows_orphans)
         return workload->command.has_ended;
-    PG_EACH (pid, &workload->pids)
-        if (!process_has_ended(*pid))
-            return false;
-    return true;
+    if (have_all_ended(&workload->orphans))
+        list_children(workload, &workload->orphans);
+
+    /* An orphan that forked and ended during the search hides its child from it, but not from a second one. */
+    if (!workload->orphans.count)
+        list_children(workload, &workload->orphans);
+    return !workload->orphans.count;
+}
+
+void pg_workload_processes(const struct pg_workload *workload, pg_pids *ret)
+{
+    if (workload->is_command)
+        list_children(workload, ret);
+    else
+        pg_vec_append(ret, workload->pids.items, workload->pids.count);
+    if (workload->is_command && workload->command.is_waiting)
+        return;
+    PG_AUTO_FREE process_list all = {0};
+    list_processes(&all);
+    for (size_t parent = 0; parent < ret->count; parent++)
+        PG_EACH (process, &all)
+            if (process->parent == ret->items[parent] && !contains(ret, process->pid))
+                pg_vec_push(ret, process->pid);
+}
+
+static void warn_of_daemons(struct pg_workload *workload, pg_warnings *warnings)
+{
+    list_children(workload, &workload->orphans);
+    if (workload->orphans.count) {
+        usleep(DAEMON_START_MICROSECONDS);
+        list_children(workload, &workload->orphans);
+    }
+    if (!workload->orphans.count)
+        return;
+    PG_AUTO_FREE pg_buffer ids = {0};
+    PG_EACH (pid, &workload->orphans)
+        pg_buffer_printf(&ids, "%s%d", ids.count ? "," : "", *pid);
+    pg_warn_hinted(warnings, PG_HINT_FOLLOW_DAEMON,
+                   "the recording ended with the command, which left %s %.*s running in the background",
+                   workload->orphans.count == 1 ? "process" : "processes", PG_STR_ARGS(pg_buffer_str(&ids)));
+}
+
+void pg_workload_warn(struct pg_workload *workload, pg_warnings *warnings)
+{
+    const struct pg_command *command = &workload->command;
+    if (workload->is_command && command->has_ended && !workload->follows_orphans)
+        warn_of_daemons(workload, warnings);
+    if (!workload->is_command && command->pid && !command->has_ended && have_all_ended(&workload->pids))
+        pg_warn(warnings, "the recorded processes ended before %s did", command->path);
 }
 
 char *pg_workload_executable(const struct pg_workload *workload, pid_t pid)
@@ -84,5 +185,9 @@ char *pg_workload_executable(const struct pg_workload *workload, pid_t pid)
 void pg_workload_deinit(struct pg_workload *workload)
 {
     pg_command_deinit(&workload->command);
+    if (workload->is_command)
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
     free(workload->pids.items);
+    free(workload->orphans.items);
+    free(workload->strangers.items);
 }

@@ -1,16 +1,23 @@
 /* The processes that a recording samples: a command that the recorder runs, or processes that are already running. */
 #pragma once
 
-#include "base/vec.h"
+#include "base/warnings.h"
 #include "record/command.h"
+
+typedef PG_VEC(pid_t) pg_pids;
 
 /* Start from a zeroed one. */
 struct pg_workload {
-    PG_VEC(pid_t) pids; /* each is sampled with all of its threads and descendants */
-    bool is_command;    /* the only pid is that of `command` */
+    pg_pids pids;    /* each is sampled with all of its threads and descendants */
+    bool is_command; /* the only pid is that of `command` */
 
     /* Unless `is_command` is set, this is absent, or it puts load on the sampled processes and is not sampled. */
     struct pg_command command;
+
+    /* When a sampled command's descendant loses its parent, as a daemon does, it becomes a child of this process. */
+    bool follows_orphans; /* the workload lasts until those have ended too */
+    pg_pids orphans;      /* those that were running when last looked for */
+    pg_pids strangers;    /* children that this process had before the command, and that are no part of the workload */
 };
 
 /* Adds a running process, given its id or that of one of its threads. Adding one twice has no effect. */
@@ -27,7 +34,14 @@ void pg_workload_note(struct pg_workload *workload, pid_t pid, int status);
 void pg_workload_reap(struct pg_workload *workload);
 
 /* Whether there is nothing more to record: the command has ended, or every sampled process has. */
-bool pg_workload_has_ended(const struct pg_workload *workload);
+bool pg_workload_has_ended(struct pg_workload *workload);
+
+/* Fills the empty `ret` with the sampled processes and all of their descendants, as they are now. */
+void pg_workload_processes(const struct pg_workload *workload, pg_pids *ret);
+
+/* After a recording: warns if it ended too early for the user's purpose, because the command left a daemon running or
+ * the sampled processes ended before their load did. */
+void pg_workload_warn(struct pg_workload *workload, pg_warnings *warnings);
 
 /* A path from which the executable of a sampled process can be read, also if it is deleted or in a container. For a
  * command it may be a script. The caller frees it. */

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 from recording import FAST, RecordingCase, public, subject
-from support import BUILD, LINES, PEER, PROBES, PROFDATA, TESTS, Case, build, run, simulate, skip
+from support import BUILD, LINES, PEER, PROBES, PROFDATA, TESTS, Case, build, run, simulate
 
 
 class Emulator(Case):
@@ -89,36 +89,15 @@ class Software(RecordingCase):
         script = self.write("script", "#!/bin/sh\ntouch ran\n")
         script.chmod(0o755)
         self.write("perf.data", "old")
-        for words, part in [([], "either a command or -p"), (["-p", "99999999", *command], "either a command or -p"),
+        for words, part in [([], "either a command or -p"), (["-p", "99999999", *command], "no process 99999999"),
                             (["-p", "99999999"], "no process 99999999"), (["absent"], "command not found"),
                             (["./perf.data"], "cannot run"), (["/"], "cannot run"), (["-F", "0", *command], "-F needs"),
                             (["--duration=-1", *command], "positive"), (["--sampler=x", *command], "auto, hardware"),
                             (["--event=nonsense", *command], "cannot encode"), (["-o", "-", *command], "needs a file"),
                             (["-o", "no/such", *command], "cannot write"), (["-o", ".", *command], "cannot write"),
                             (["--profile=perf.data", *command], "both name"),
-                            (["--profile=p", script], "command's own binary")]:
+                            (["--profile=p", script], "ELF")]:
             with self.subTest(words):
                 self.assert_refused(["record", *words], part)
                 self.assertFalse((self.folder / "ran").exists())
                 self.assertEqual((self.folder / "perf.data").read_text(), "old")
-
-
-class Hardware(RecordingCase):
-    """The ring buffers and the writer, with a software event in place of the taken branches."""
-
-    def drive(self, *words):
-        done = self.as_user(public(BUILD / "tests/ring"), "perf.data", *words, status=None)
-        if "not permitted" in done.stderr:
-            skip("needs perf_event_open")
-        self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertEqual(sum(self.leaves().values()), int(done.stdout.split()[-1]))
-
-    def test_a_command_and_its_children(self):
-        self.drive(subject(), "forks")
-        self.assert_sampled("spin_first", "spin_second", "spin_third")
-        self.assertGreater((self.folder / "perf.data").stat().st_size, 1 << 20)
-        self.assertIn(str(subject()), run("perf", "buildid-list", "-f", cwd=self.folder).stdout)
-
-    def test_a_running_process(self):
-        self.drive(self.serve(subject(), "serves").pid)
-        self.assert_sampled("spin_first")

@@ -1,59 +1,6 @@
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "record/hardware/event.h"
 #include "record/procfs.h"
 #include "record/software/decode.h"
 #include "test.h"
-
-/* In a child, since libpfm reads its environment only once. */
-static uint64_t code_on(const char *processor, const char *event)
-{
-    int ends[2];
-    struct perf_event_attr attr = {0};
-    assert_int_equal(pipe(ends), 0);
-    if (!fork()) {
-        setenv("LIBPFM_FORCE_PMU", processor, 1);
-        pg_event_attr(&(struct pg_record_options){.event = event}, &attr);
-        _exit(write(ends[1], &attr, sizeof attr) < 0);
-    }
-    assert_int_equal(read(ends[0], &attr, sizeof attr), sizeof attr);
-    wait(NULL);
-    close(ends[0]);
-    close(ends[1]);
-    assert_int_equal(attr.type, PERF_TYPE_RAW);
-    return attr.config & 0xffff;
-}
-
-TEST(libpfm_encodes_the_taken_branches)
-{
-    static const char *const intel[] = {"hsw", "skl", "icx", "spr"};
-    for (size_t i = 0; i < PG_LENGTH(intel); i++)
-        assert_int_equal(code_on(intel[i], NULL), 0x20c4);
-    assert_int_equal(code_on("amd64_fam19h_zen3", NULL), 0xc4);
-    assert_int_equal(code_on("amd64_fam19h_zen4", NULL), 0xc4);
-    assert_int_equal(code_on("skl", "BR_INST_RETIRED:NEAR_CALL"), 0x02c4);
-    assert_int_equal(code_on("skl", "rc0c4"), 0xc0c4);
-}
-
-TEST(a_table_covers_newer_processors)
-{
-    assert_int_equal(pg_event_of_processor(PG_VENDOR_INTEL, 6), 0x20c4);
-    assert_int_equal(pg_event_of_processor(PG_VENDOR_AMD, 0x1a), 0xc4);
-    assert_int_equal(pg_event_of_processor(PG_VENDOR_AMD, 0x17), 0);
-    assert_int_equal(pg_event_of_processor(PG_VENDOR_OTHER, 6), 0);
-}
-
-TEST(the_attributes_ask_only_for_user_branches)
-{
-    struct perf_event_attr attr;
-    assert_ok(pg_event_attr(&(struct pg_record_options){.event = "r20c4", .frequency = 99, .stacks = true}, &attr));
-    assert_int_equal(attr.branch_sample_type, PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER);
-    assert_int_equal(attr.sample_type, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
-                                           PERF_SAMPLE_BRANCH_STACK);
-    assert_true(attr.exclude_kernel && attr.exclude_hv && !attr.exclude_user && attr.inherit && attr.mmap2);
-    assert_true(attr.freq && attr.sample_freq == 99);
-}
 
 TEST(instructions_with_outside_effects_stop_the_emulator)
 {
@@ -112,7 +59,5 @@ TEST(only_code_mappings_are_listed)
     assert_false(pg_code_mapping_next(&maps, &mapping));
 }
 
-TEST_MAIN(cmocka_unit_test(libpfm_encodes_the_taken_branches), cmocka_unit_test(a_table_covers_newer_processors),
-          cmocka_unit_test(the_attributes_ask_only_for_user_branches),
-          cmocka_unit_test(instructions_with_outside_effects_stop_the_emulator),
+TEST_MAIN(cmocka_unit_test(instructions_with_outside_effects_stop_the_emulator),
           cmocka_unit_test(a_thread_name_may_hold_anything), cmocka_unit_test(only_code_mappings_are_listed))

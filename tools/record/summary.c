@@ -23,10 +23,7 @@ void say_summary(const struct pg_record_stats *stats, const char *output)
         stats->recorder_seconds, slowdown ? slowdown : "");
     if (stats->lost)
         say_warning("the kernel dropped %" PRIu64 " records\nlower -F", stats->lost);
-    if (stats->unsampled_processors)
-        say_warning("%" PRIu64 " processors refused the event, and nothing was sampled on them\n"
-                    "keep the program on the others with taskset, or use --sampler=software",
-                    stats->unsampled_processors);
+    say_warnings(&stats->warnings);
     if (stats->refusals > stats->samples / 100) /* a thread that is just ending refuses too */
         say_warning("%" PRIu64 " samples were missed because a thread could not be traced\n"
                     "it had another tracer, changed its user, or is not dumpable (PR_SET_DUMPABLE)",

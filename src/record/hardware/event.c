@@ -1,90 +1,125 @@
 #include "record/hardware/event.h"
 
-#include <cpuid.h>
-
 #include "record/data_file.h"
-#include "record/hardware/pfm.h"
+#include "record/hardware/host.h"
 
-enum { DEFAULT_FREQUENCY = 4000 };
-
-static const struct {
-    enum pg_vendor vendor;
-    unsigned first_family, last_family;
-    const char *name;
-    uint64_t code;
-} taken_branches[] = {
-    {PG_VENDOR_INTEL, 0x06, 0x06, "BR_INST_RETIRED:NEAR_TAKEN", 0x20c4},
-    {PG_VENDOR_INTEL, 0x12, 0x13, "BR_INST_RETIRED:NEAR_TAKEN", 0x20c4},
-    {PG_VENDOR_AMD, 0x19, 0x1a, "RETIRED_TAKEN_BRANCH_INSTRUCTIONS", 0xc4},
+enum {
+    DEFAULT_PERIOD = 100003,         /* a prime, which is unlikely to fall in step with a loop */
+    TYPICAL_BRANCH_RATE = 400000000, /* taken branches in a second of CPU time */
+    MAX_PROCESSORS = 1 << 16,
 };
 
-uint64_t pg_event_of_processor(enum pg_vendor vendor, unsigned family)
+#define PMU_FOLDER "/sys/bus/event_source/devices"
+
+bool pg_processor_list_parse(struct pg_str text, pg_u32s *ret)
 {
-    for (size_t i = 0; i < PG_LENGTH(taken_branches); i++)
-        if (taken_branches[i].vendor == vendor && taken_branches[i].first_family <= family &&
-            family <= taken_branches[i].last_family)
-            return taken_branches[i].code;
-    return 0;
+    for (struct pg_str list = pg_str_cut_line(&text); list.size;) {
+        struct pg_str range = pg_str_cut(&list, ",");
+        uint64_t first, last;
+        if (!pg_str_eat_decimal(&range, &first))
+            return false;
+        last = first;
+        if (range.size && !(pg_str_eat(&range, "-") && pg_str_to_decimal(range, &last)))
+            return false;
+        if (last < first || last >= MAX_PROCESSORS || ret->count >= MAX_PROCESSORS)
+            return false;
+        for (uint64_t number = first; number <= last; number++)
+            pg_vec_push(ret, (uint32_t)number);
+    }
+    return true;
 }
 
-static uint64_t event_of_this_processor(void)
+static bool starts_with_number(const pg_buffer *file, uint64_t *ret)
 {
-    unsigned version = 0, vendor = 0, unused;
-    __get_cpuid(0, &unused, &vendor, &unused, &unused);
-    __get_cpuid(1, &version, &unused, &unused, &unused);
-    return pg_event_of_processor(vendor == signature_INTEL_ebx ? PG_VENDOR_INTEL
-                                 : vendor == signature_AMD_ebx ? PG_VENDOR_AMD
-                                                               : PG_VENDOR_OTHER,
-                                 (version >> 8 & 0xf) + (version >> 20 & 0xff));
+    struct pg_str text = pg_buffer_str(file);
+    return pg_str_eat_decimal(&text, ret);
 }
 
-static struct pg_error *default_code(struct pg_event_code *ret)
+/* An event on an offline processor would open too, but its buffer would exceed the memory that a user may lock, which
+ * the kernel grants for each online one. */
+static struct pg_error *add_online_processors(struct pg_event_code code, pg_processor_events *ret)
 {
-    for (size_t i = 0; i < PG_LENGTH(taken_branches); i++)
-        if (!pg_pfm_encode(taken_branches[i].name, ret))
-            return NULL;
-    *ret = (struct pg_event_code){.type = PERF_TYPE_RAW, .config = event_of_this_processor()};
-    return ret->config ? NULL
-                       : pg_error_hinted(PG_ERROR_SYSTEM, PG_HINT_HARDWARE_EVENT,
-                                         "no taken-branch event is known for this processor");
+    PG_AUTO_FREE pg_buffer file = {0};
+    PG_AUTO_FREE pg_u32s online = {0};
+    if (!pg_proc_read(&file, "/sys/devices/system/cpu/online") ||
+        !pg_processor_list_parse(pg_buffer_str(&file), &online))
+        return pg_error_hinted(PG_ERROR_SYSTEM, PG_HINT_SOFTWARE_SAMPLER,
+                               "/sys/devices/system/cpu/online does not list the processors\nmount /sys");
+    PG_EACH (processor, &online)
+        pg_vec_push(ret, (struct pg_processor_event){*processor, code});
+    return NULL;
 }
 
-static struct pg_error *named_code(const char *name, struct pg_event_code *ret)
+/* Gives the event to the processors of its PMU, if this machine has that PMU. */
+static void assign_to_pmu(const struct pg_branch_event *event, pg_processor_events *events)
 {
+    PG_AUTO_FREE pg_buffer file = {0};
+    PG_AUTO_FREE pg_u32s members = {0};
+    uint64_t type;
+    if (!pg_proc_read(&file, PMU_FOLDER "/%s/type", event->pmu) || !starts_with_number(&file, &type) ||
+        !pg_proc_read(&file, PMU_FOLDER "/%s/cpus", event->pmu) ||
+        !pg_processor_list_parse(pg_buffer_str(&file), &members))
+        return;
+    struct pg_event_code code = event->code;
+    code.type = (uint32_t)type;
+    PG_EACH (member, &members)
+        PG_EACH (entry, events)
+            if (entry->processor == *member)
+                entry->code = code;
+}
+
+static struct pg_error *choose_taken_branches(pg_processor_events *ret)
+{
+    PG_AUTO_FREE pg_buffer cpuinfo = {0};
+    PG_AUTO_FREE pg_branch_events events = {0};
+    pg_proc_read(&cpuinfo, "/proc/cpuinfo");
+    PG_TRY(pg_host_branch_events(pg_buffer_str(&cpuinfo), &events));
+    PG_EACH (event, &events) {
+        if (event->pmu)
+            assign_to_pmu(event, ret);
+        else
+            PG_TRY(add_online_processors(event->code, ret));
+    }
+    return NULL;
+}
+
+struct pg_error *pg_events_choose(const char *name, pg_processor_events *ret)
+{
+    if (!name)
+        return choose_taken_branches(ret);
     struct pg_str raw = pg_str_of(name);
-    *ret = (struct pg_event_code){.type = PERF_TYPE_RAW};
-    if (pg_str_eat(&raw, "r") && pg_str_to_hex(raw, &ret->config))
-        return NULL;
-    const char *failure = pg_pfm_encode(name, ret);
-    return failure ? pg_error_new(
-                         PG_ERROR_SYSTEM,
-                         "cannot encode the event %s: %s\ngive one of libpfm4's names, or a raw code such as r20c4",
-                         name, failure)
-                   : NULL;
+    struct pg_event_code code = {.type = PERF_TYPE_RAW};
+    const char *failure = pg_str_eat(&raw, "r") && pg_str_to_hex(raw, &code.config) ? NULL : pg_pfm_encode(name, &code);
+    if (failure)
+        return pg_error_new(PG_ERROR_USAGE,
+                            "cannot encode the event %s: %s\ngive one of libpfm4's names, or a raw code such as r20c4",
+                            name, failure);
+    return add_online_processors(code, ret);
+}
+
+uint64_t pg_event_period_for(uint64_t frequency)
+{
+    return TYPICAL_BRANCH_RATE / frequency | 1;
 }
 
 struct pg_error *pg_event_attr(const struct pg_record_options *options, struct perf_event_attr *ret)
 {
-    struct pg_event_code code;
-    PG_TRY(options->event ? named_code(options->event, &code) : default_code(&code));
     *ret = pg_data_file_layout(options->stacks);
-    ret->type = code.type;
-    ret->config = code.config;
-    ret->config1 = code.config1;
-    ret->config2 = code.config2;
-    ret->sample_freq = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
     ret->exclude_callchain_kernel = options->stacks;
+    ret->freq = options->frequency != 0;
+    if (!ret->freq) {
+        ret->sample_period = options->period ? options->period : DEFAULT_PERIOD;
+        return NULL;
+    }
+    ret->sample_freq = options->frequency;
+    ret->sample_type |= PERF_SAMPLE_PERIOD; /* so that a conversion can tell how much the periods vary */
 
     /* The kernel lowers its limit by itself when interrupts take too long. */
     PG_AUTO_FREE pg_buffer file = {0};
-    pg_proc_read(&file, "/proc/sys/kernel/perf_event_max_sample_rate");
-    struct pg_str text = pg_buffer_str(&file);
     uint64_t limit;
-    if (!pg_str_eat_decimal(&text, &limit) || ret->sample_freq <= limit)
-        return NULL;
-    ret->sample_freq = limit;
-    return options->frequency
-               ? pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_LOWER_FREQUENCY,
-                                 "kernel.perf_event_max_sample_rate allows only %u samples a second", (unsigned)limit)
-               : NULL;
+    pg_proc_read(&file, "/proc/sys/kernel/perf_event_max_sample_rate");
+    if (starts_with_number(&file, &limit) && options->frequency > limit)
+        return pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_LOWER_FREQUENCY,
+                               "kernel.perf_event_max_sample_rate allows only %u samples a second", (unsigned)limit);
+    return NULL;
 }

@@ -1,14 +1,29 @@
-/* The hardware event that counts taken branches. */
+/* Which event the hardware sampler opens on which processor, and how often it takes a sample. */
 #pragma once
 
 #include <linux/perf_event.h>
 
-#include "record/record.h"
+#include "base/str.h"
+#include "record/hardware/pfm.h"
+#include "record/options.h"
 
-enum pg_vendor { PG_VENDOR_OTHER, PG_VENDOR_INTEL, PG_VENDOR_AMD };
+struct pg_processor_event {
+    uint32_t processor;
+    struct pg_event_code code;
+};
 
-/* The raw code for a processor that libpfm does not know, or 0. */
-uint64_t pg_event_of_processor(enum pg_vendor vendor, unsigned family);
+typedef PG_VEC(struct pg_processor_event) pg_processor_events;
 
-/* Everything but the precision, which only the system call can tell. */
+/* Appends an entry for each processor that is online. `name` is a name that libpfm4 knows, a raw code such as r20c4,
+ * or NULL for the taken branches of each processor. */
+struct pg_error *pg_events_choose(const char *name, pg_processor_events *ret);
+
+/* Sets all of perf_event_open's attributes but the event's code and its precision. Without a frequency in the options,
+ * the period is fixed, so that every sample stands for as many branches as any other. */
 struct pg_error *pg_event_attr(const struct pg_record_options *options, struct perf_event_attr *ret);
+
+/* The fixed period that gives a typical program about this many samples a second. */
+uint64_t pg_event_period_for(uint64_t frequency);
+
+/* Appends the numbers in one of the kernel's lists of processors, such as "0-3,8". False if it is not such a list. */
+bool pg_processor_list_parse(struct pg_str text, pg_u32s *ret);

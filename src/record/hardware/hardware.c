@@ -1,50 +1,60 @@
-/* Sampling through perf_event_open: an event for each thread and processor, and a ring buffer for each processor. */
+/* An event that new threads and processes inherit must be bound to one processor. So there is an event for each pair
+ * of a thread that exists at the start and a processor, and the events of a processor share one ring buffer. */
+#include "record/hardware/hardware.h"
+
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "record/sampler.h"
+#include "record/hardware/event.h"
+#include "record/hardware/ring.h"
 
-/* The data of a ring is what an ordinary user may lock for each processor by default. */
-enum { RING_BYTES = 512 << 10, MOST_PRECISE = 3, DRAIN_PERIOD = 100 * PG_MILLISECOND };
-
-struct ring {
-    struct perf_event_mmap_page *page;
-    size_t size;
-    int fd;
+enum {
+    RING_BYTES = 512 << 10, /* what an ordinary user may lock for each processor by default */
+    MOST_PRECISE = 3,
+    DRAIN_PERIOD = 100 * PG_MILLISECOND,
+    SHORTEST_PORTABLE_PERIOD = 17, /* Zen 3 fills its 16 branch records within the period */
 };
 
 struct hardware {
-    struct pg_sampler sampler;
+    struct pg_sampler sampler; /* its attr is that of the first event that opened */
     struct pg_workload *workload;
     struct pg_data_file *file;
     PG_VEC(int) events;
-    PG_VEC(struct ring) rings;
+    PG_VEC(struct pg_ring) rings;
     pg_buffer scratch;
-    uint64_t refusing_processors;
+    uint64_t refusing_processors, throttles;
+    bool refused_frequency;
 };
 
-static void drain(struct hardware *hardware, const struct ring *ring)
+/* The kernel reports only the mappings that are made while an event is enabled. */
+static void describe_process(struct hardware *hardware, pid_t pid)
 {
-    const char *data = (const char *)ring->page + ring->page->data_offset;
-    uint64_t size = ring->page->data_size, tail = ring->page->data_tail;
-    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-    for (struct perf_event_header header; tail < head; tail += header.size) {
-        size_t at = tail % size;
-        memcpy(&header, data + at, sizeof header);
-        if (header.size < sizeof header)
-            break;
-        size_t before_end = PG_MIN(header.size, size - at);
-        hardware->scratch.count = 0;
-        pg_vec_append(&hardware->scratch, data + at, before_end);
-        pg_vec_append(&hardware->scratch, data, header.size - before_end);
-        pg_data_file_add(hardware->file, pg_buffer_str(&hardware->scratch));
-    }
-    __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+    struct pg_origin origin = {pid, pid, 0};
+    struct pg_thread_status status = {0};
+    pg_thread_status_read(pid, pid, &hardware->scratch, &status);
+    pg_data_file_add_exec(hardware->file, origin, status.name);
+    pg_proc_read(&hardware->scratch, "/proc/%d/maps", pid);
+    struct pg_str maps = pg_buffer_str(&hardware->scratch);
+    for (struct pg_code_mapping mapping; pg_code_mapping_next(&maps, &mapping);)
+        pg_data_file_add_mapping(hardware->file, origin, &mapping);
+}
+
+static void start(struct pg_sampler *sampler)
+{
+    struct hardware *hardware = (struct hardware *)sampler;
+    if (sampler->attr.enable_on_exec)
+        return;
+    PG_EACH (fd, &hardware->events)
+        ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+    PG_AUTO_FREE pg_pids processes = {0};
+    pg_workload_processes(hardware->workload, &processes);
+    PG_EACH (pid, &processes)
+        describe_process(hardware, *pid);
 }
 
 static uint64_t work(struct pg_sampler *sampler)
@@ -54,9 +64,20 @@ static uint64_t work(struct pg_sampler *sampler)
     struct epoll_event ready[64];
     while (epoll_wait(sampler->descriptor, ready, PG_LENGTH(ready), 0) == PG_LENGTH(ready))
         continue;
-    PG_EACH (ring, &hardware->rings)
-        drain(hardware, ring);
-    pg_data_file_end_round(hardware->file);
+    bool has_records = false;
+    PG_EACH (ring, &hardware->rings) {
+        /* At most one ring's worth, so that a busy processor cannot keep the others waiting. */
+        for (size_t taken = 0; taken < RING_BYTES && pg_ring_take(ring, &hardware->scratch);) {
+            struct perf_event_header header;
+            memcpy(&header, hardware->scratch.items, sizeof header);
+            hardware->throttles += header.type == PERF_RECORD_THROTTLE;
+            pg_data_file_add(hardware->file, pg_buffer_str(&hardware->scratch));
+            taken += header.size;
+            has_records = true;
+        }
+    }
+    if (has_records)
+        pg_data_file_end_round(hardware->file);
     return pg_now() + DRAIN_PERIOD;
 }
 
@@ -71,14 +92,27 @@ static void finish(struct pg_sampler *sampler, struct pg_record_stats *stats)
     PG_EACH (fd, &hardware->events)
         ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
     work(sampler);
-    stats->unsampled_processors = hardware->refusing_processors;
+    if (hardware->refusing_processors)
+        pg_warn_hinted(&stats->warnings, PG_HINT_SOFTWARE_SAMPLER,
+                       "%" PRIu64 " processors refused the event, and nothing was sampled on them\n"
+                       "keep the program on the others with taskset",
+                       hardware->refusing_processors);
+    if (hardware->refused_frequency)
+        pg_warn(&stats->warnings,
+                "this processor cannot sample at a frequency, so it took a sample every %" PRIu64 " events",
+                (uint64_t)sampler->attr.sample_period);
+    if (hardware->throttles)
+        pg_warn_hinted(&stats->warnings, sampler->attr.freq ? PG_HINT_LOWER_FREQUENCY : PG_HINT_LONGER_PERIOD,
+                       "the kernel paused the sampling %" PRIu64 " times, so the busiest code has too few samples\n"
+                       "they came faster than kernel.perf_event_max_sample_rate allows",
+                       hardware->throttles);
 }
 
 static void destroy(struct pg_sampler *sampler)
 {
     struct hardware *hardware = (struct hardware *)sampler;
     PG_EACH (ring, &hardware->rings)
-        munmap(ring->page, ring->size);
+        pg_ring_unmap(ring);
     PG_EACH (fd, &hardware->events)
         close(*fd);
     close(sampler->descriptor);
@@ -88,7 +122,7 @@ static void destroy(struct pg_sampler *sampler)
     free(hardware);
 }
 
-static struct pg_error *explain(int number)
+static struct pg_error *explain_refusal(const struct perf_event_attr *attr, int number)
 {
     PG_AUTO_FREE char *setting = pg_setting_above("kernel.perf_event_paranoid", 2);
     if (number == EACCES || number == EPERM)
@@ -98,59 +132,87 @@ static struct pg_error *explain(int number)
     if (number == EMFILE)
         return pg_error_new(PG_ERROR_UNSUPPORTED,
                             "too many threads for the limit on open files\nraise it with ulimit -Hn");
+    if (number == EINVAL && !attr->freq && attr->sample_period < SHORTEST_PORTABLE_PERIOD)
+        return pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_LONGER_PERIOD, "this processor needs a period above %d",
+                               SHORTEST_PORTABLE_PERIOD - 1);
     return pg_error_hinted(PG_ERROR_SYSTEM, PG_HINT_SOFTWARE_SAMPLER,
                            "this machine has no usable branch records (perf_event_open: %s)\n"
                            "most virtual machines lack them",
                            strerror(number));
 }
 
-/* The first event to open settles the precision of all. */
-static int open_event(struct hardware *hardware, pid_t tid, int processor)
+static int open_event(struct perf_event_attr *attr, pid_t tid, uint32_t processor)
 {
-    struct perf_event_attr *attr = &hardware->sampler.attr;
-    bool settled = hardware->events.count;
-    if (!settled)
-        attr->precise_ip = MOST_PRECISE;
-    for (;; attr->precise_ip--) {
-        int fd = (int)syscall(SYS_perf_event_open, attr, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
-        if (fd >= 0)
-            pg_vec_push(&hardware->events, fd);
-        if (fd >= 0 || settled || !attr->precise_ip)
+    return (int)syscall(SYS_perf_event_open, attr, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Leaves the highest precision that the processor accepts in *attr. Only the system call can tell which that is. */
+static int open_most_precise(struct perf_event_attr *attr, pid_t tid, uint32_t processor)
+{
+    for (attr->precise_ip = MOST_PRECISE;; attr->precise_ip--) {
+        int fd = open_event(attr, tid, processor);
+        if (fd >= 0 || !attr->precise_ip)
             return fd;
     }
 }
 
+/* The very first event decides between a frequency and a period for all. Zen 3 refuses a frequency. */
+static int open_first_event(struct hardware *hardware, struct perf_event_attr *attr, pid_t tid, uint32_t processor)
+{
+    int fd = open_most_precise(attr, tid, processor);
+    if (hardware->events.count)
+        return fd;
+    if (fd < 0 && errno == EINVAL && attr->freq) {
+        struct perf_event_attr fixed = *attr;
+        fixed.freq = 0;
+        fixed.sample_period = pg_event_period_for(attr->sample_freq);
+        fd = open_most_precise(&fixed, tid, processor);
+        hardware->refused_frequency = fd >= 0;
+        *attr = fd >= 0 ? fixed : *attr;
+    }
+    if (fd >= 0)
+        hardware->sampler.attr = *attr;
+    return fd;
+}
+
 static struct pg_error *add_ring(struct hardware *hardware, int fd)
 {
-    size_t size = RING_BYTES + (size_t)sysconf(_SC_PAGESIZE);
-    void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (page == MAP_FAILED)
+    struct pg_ring ring;
+    if (!pg_ring_map(&ring, fd, RING_BYTES))
         return pg_error_new(PG_ERROR_SYSTEM,
                             "cannot map a sample buffer: %s\nraise kernel.perf_event_mlock_kb, or ulimit -l",
                             strerror(errno));
-    pg_vec_push(&hardware->rings, (struct ring){page, size, fd});
+    pg_vec_push(&hardware->rings, ring);
     return NULL;
 }
 
 /* Sets *refusal to an errno value if this processor cannot sample the event. */
-static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s *threads, int processor, int *refusal)
+static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s *threads,
+                                       const struct pg_processor_event *event, int *refusal)
 {
-    size_t ring = hardware->rings.count;
+    struct perf_event_attr attr = hardware->sampler.attr;
+    attr.type = event->code.type;
+    attr.config = event->code.config;
+    attr.config1 = event->code.config1;
+    attr.config2 = event->code.config2;
+    int ring_owner = -1;
     PG_EACH (tid, threads) {
-        int fd = open_event(hardware, (pid_t)*tid, processor);
+        int fd = ring_owner < 0 ? open_first_event(hardware, &attr, (pid_t)*tid, event->processor)
+                                : open_event(&attr, (pid_t)*tid, event->processor);
         if (fd < 0 && errno == ESRCH)
             continue;
-        if (fd < 0 && (ring < hardware->rings.count || errno == EMFILE))
-            return explain(errno);
+        if (fd < 0 && (ring_owner >= 0 || errno == EMFILE))
+            return explain_refusal(&attr, errno);
         if (fd < 0) {
-            hardware->refusing_processors += errno != ENODEV; /* which means offline */
+            hardware->refusing_processors++;
             *refusal = errno;
             return NULL;
         }
-        if (ring == hardware->rings.count)
-            PG_TRY(add_ring(hardware, fd));
-        else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, hardware->rings.items[ring].fd) != 0)
-            return explain(errno);
+        pg_vec_push(&hardware->events, fd);
+        if (ring_owner < 0)
+            PG_TRY(add_ring(hardware, ring_owner = fd));
+        else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_owner) != 0)
+            return explain_refusal(&attr, errno);
 
         /* By edge, since the event of a thread that has ended stays ready for good. */
         epoll_ctl(hardware->sampler.descriptor, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
@@ -158,51 +220,51 @@ static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s 
     return NULL;
 }
 
-/* The kernel reports only the mappings that are made from now on. */
-static void describe_process(struct hardware *hardware)
+static void list_threads(const struct pg_workload *workload, pg_u32s *ret)
 {
-    struct pg_origin origin = {hardware->workload->pids.items[0], hardware->workload->pids.items[0], 0};
-    struct pg_thread_status status = {0};
-    pg_thread_status_read(origin.pid, origin.tid, &hardware->scratch, &status);
-    pg_data_file_add_exec(hardware->file, origin, status.name);
-    pg_proc_read(&hardware->scratch, "/proc/%d/maps", origin.pid);
-    struct pg_str maps = pg_buffer_str(&hardware->scratch);
-    for (struct pg_code_mapping mapping; pg_code_mapping_next(&maps, &mapping);)
-        pg_data_file_add_mapping(hardware->file, origin, &mapping);
+    PG_AUTO_FREE pg_pids processes = {0};
+    PG_AUTO_FREE pg_u32s threads = {0};
+    pg_workload_processes(workload, &processes);
+    PG_EACH (pid, &processes)
+        if (pg_proc_list(*pid, &threads))
+            pg_vec_append(ret, threads.items, threads.count);
 }
 
-static struct pg_error *open_all(struct hardware *hardware)
+static struct pg_error *open_all(struct hardware *hardware, const struct pg_record_options *options)
 {
+    struct perf_event_attr *attr = &hardware->sampler.attr;
+    PG_AUTO_FREE pg_processor_events events = {0};
+    PG_TRY(pg_events_choose(options->event, &events));
+    PG_TRY(pg_event_attr(options, attr));
+    attr->disabled = 1;
+    attr->enable_on_exec = hardware->workload->is_command && options->delay <= 0;
+    attr->watermark = 1;
+    attr->wakeup_watermark = RING_BYTES / 4;
+
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     PG_AUTO_FREE pg_u32s threads = {0};
-    pg_proc_list(hardware->workload->pids.items[0], &threads);
-    int refusal = ESRCH, processors = (int)sysconf(_SC_NPROCESSORS_CONF);
-    for (int processor = 0; processor < processors; processor++)
-        PG_TRY(open_processor(hardware, &threads, processor, &refusal));
-    if (!hardware->rings.count)
-        return explain(refusal);
-    if (hardware->workload->is_command)
-        return NULL;
-    PG_EACH (fd, &hardware->events)
-        ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
-    describe_process(hardware);
-    return NULL;
+    list_threads(hardware->workload, &threads);
+    int refusal = ESRCH;
+    PG_EACH (event, &events)
+        PG_TRY(open_processor(hardware, &threads, event, &refusal));
+    return hardware->rings.count ? NULL : explain_refusal(attr, refusal);
 }
 
-struct pg_error *pg_hardware_create(const struct perf_event_attr *attr, struct pg_workload *workload,
+struct pg_error *pg_hardware_create(const struct pg_record_options *options, struct pg_workload *workload,
                                     struct pg_data_file *file, struct pg_sampler **ret)
 {
     struct hardware *hardware = pg_alloc(1, sizeof *hardware);
-    *hardware = (struct hardware){.sampler = {*attr, epoll_create1(EPOLL_CLOEXEC), work, release, finish, destroy},
+    *hardware = (struct hardware){.sampler = {.descriptor = epoll_create1(EPOLL_CLOEXEC),
+                                              .start = start,
+                                              .work = work,
+                                              .release = release,
+                                              .finish = finish,
+                                              .destroy = destroy},
                                   .workload = workload,
                                   .file = file};
-    hardware->sampler.attr.disabled = 1;
-    hardware->sampler.attr.enable_on_exec = workload->is_command;
-    hardware->sampler.attr.watermark = 1;
-    hardware->sampler.attr.wakeup_watermark = RING_BYTES / 4;
-    struct pg_error *error = open_all(hardware);
+    struct pg_error *error = open_all(hardware, options);
     if (error)
         destroy(&hardware->sampler);
     else

@@ -2,4 +2,6 @@ sources += files(
     'event.c',
     'hardware.c',
     'pfm.c',
+    'ring.c',
+    host_machine.cpu_family() / 'host.c',
 )

@@ -161,8 +161,8 @@ static bool may_have_newcomers(struct pg_family *family)
 
 void pg_family_scan(struct pg_family *family)
 {
-    if (!family->scanned)
-        add_process(family, family->root);
+    for (size_t i = 0; i < family->roots->count && !family->scanned; i++)
+        add_process(family, family->roots->items[i]);
     if (may_have_newcomers(family))
         find_processes(family);
     size_t kept = family->ready.count = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/software/code_map.h"
+#include "record/workload.h"
 
 struct pg_thread {
     pid_t tid;
@@ -19,7 +20,8 @@ struct pg_process {
 
 /* Zeroed but for the first two members. */
 struct pg_family {
-    pid_t root, adopter; /* the children of the second count too */
+    const pg_pids *roots;
+    pid_t adopter; /* its children count too */
     PG_VEC(struct pg_process *) processes;
     PG_VEC(struct pg_thread *) ready; /* those that were running at the last scan, or had run */
     pg_u32s seen;                     /* all processes of the last scan */

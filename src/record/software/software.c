@@ -42,7 +42,7 @@ struct software {
     uint64_t period, next_tick, next_scan;
     uint64_t held_time, stop_cost, refusals;
     uint16_t stops;
-    bool adaptive, releasing;
+    bool adaptive, started, releasing;
 };
 
 static struct hold *hold_of(const struct software *software, pid_t tid)
@@ -170,6 +170,13 @@ static void tick(struct software *software)
     }
 }
 
+static void start_sampling(struct pg_sampler *sampler)
+{
+    struct software *software = (struct software *)sampler;
+    software->started = true;
+    software->family.cpu_time = 0;
+}
+
 static uint64_t work(struct pg_sampler *sampler)
 {
     struct software *software = (struct software *)sampler;
@@ -182,6 +189,8 @@ static uint64_t work(struct pg_sampler *sampler)
         pg_data_file_end_round(software->bursts.file);
         software->next_scan = now + PG_MAX(SCAN_PERIOD, SCAN_COST_FACTOR * (pg_own_cpu_time() - spent));
     }
+    if (!software->started)
+        return software->next_scan;
     if (now >= software->next_tick) {
         tick(software);
         double jitter = 0.5 + erand48(software->bursts.seed);
@@ -225,18 +234,19 @@ static void destroy(struct pg_sampler *sampler)
 struct pg_error *pg_software_create(const struct pg_record_options *options, struct pg_workload *workload,
                                     struct pg_data_file *file, struct pg_sampler **ret)
 {
-    PG_TRY(pg_tracing_check(workload->pids.items[0], workload->is_command));
+    PG_EACH (pid, &workload->pids)
+        PG_TRY(pg_tracing_check(*pid, workload->is_command));
     struct pg_emulator *emulator;
     PG_TRY(pg_emulator_create(&emulator));
     uint64_t frequency = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
     struct software *software = pg_alloc(1, sizeof *software);
-    *software =
-        (struct software){.sampler = {pg_data_file_layout(options->stacks), -1, work, release, finish, destroy},
-                          .workload = workload,
-                          .family = {.root = workload->pids.items[0], .adopter = workload->is_command ? getpid() : 0},
-                          .bursts = {.emulator = emulator, .file = file, .stacks = options->stacks},
-                          .period = PG_SECOND / frequency,
-                          .adaptive = !options->frequency};
+    *software = (struct software){
+        .sampler = {pg_data_file_layout(options->stacks), -1, start_sampling, work, release, finish, destroy},
+        .workload = workload,
+        .family = {.roots = &workload->pids, .adopter = workload->is_command ? getpid() : 0},
+        .bursts = {.emulator = emulator, .file = file, .stacks = options->stacks},
+        .period = PG_SECOND / frequency,
+        .adaptive = !options->frequency};
     software->sampler.attr.type = PERF_TYPE_SOFTWARE;
     software->sampler.attr.config = PERF_COUNT_SW_TASK_CLOCK;
     software->sampler.attr.sample_freq = frequency;

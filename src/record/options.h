@@ -1,0 +1,41 @@
+/* What a recording is asked to do, and the figures that it ends with. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/warnings.h"
+
+enum pg_sampler_kind { PG_SAMPLER_AUTO, PG_SAMPLER_HARDWARE, PG_SAMPLER_SOFTWARE };
+
+/* The recorder borrows everything that these point to. */
+struct pg_record_options {
+    const char *output;
+
+    /* The running processes to sample. If there are none, the command is sampled. If there are both, the command only
+     * puts load on them, and the recording ends with it. */
+    const pid_t *pids;
+    size_t pid_count;
+    const char *const *command; /* ends in NULL; NULL for no command */
+
+    double delay;    /* seconds to let pass before the first sample */
+    double duration; /* seconds to sample for after that; 0 for no limit */
+    bool stacks;
+
+    enum pg_sampler_kind sampler;
+    uint64_t frequency; /* samples for each second of CPU time; 0 for the sampler's default */
+
+    /* For the hardware sampler. */
+    const char *event; /* NULL for this processor's taken branches */
+    uint64_t period;   /* events from one sample to the next, in place of a frequency; 0 for the default */
+};
+
+struct pg_record_stats {
+    uint64_t samples, lost;
+    uint64_t refusals;       /* times that a thread could not be traced */
+    double recorder_seconds; /* of CPU time */
+    double program_seconds;  /* of CPU time; software only, like the next */
+    double held_seconds;     /* that the program's threads stood still for us */
+    pg_warnings warnings;    /* whoever asked for the figures releases these */
+};

@@ -1,0 +1,20 @@
+/* The command line of `profgen record`. */
+#pragma once
+
+#include "../convert/settings.h"
+#include "record/options.h"
+
+/* Start from a zeroed one. It may not move once it is filled. */
+struct record_arguments {
+    struct pg_record_options options;
+    const char *profile;        /* NULL if the recording is not to be converted */
+    struct settings conversion; /* complete, if there is a profile to make */
+
+    /* What the members above point to. */
+    struct command_line line;
+    PG_VEC(pid_t) pids;
+};
+
+/* Parses the words and checks that they fit together. */
+struct pg_error *record_arguments_read(struct record_arguments *arguments, char **words, const struct command *command);
+void record_arguments_deinit(struct record_arguments *arguments);
