@@ -1,11 +1,9 @@
 #include "collect/copies.h"
 
-#include "collect/collection.h"
-
 enum {
     PAGE_SIZE = 4096,
     HUGE_PAGE_SIZE = 2 << 20,
-    DECISIVE_BRANCHES = 1024, /* after so many, the verdict on a mapping stands */
+    DECISIVE_BRANCHES = 1024, /* after so many, the decision on a mapping stands */
     EAGER_SEARCHES = 16,      /* after so many samples, the search for a mapping's binary is tried ever more rarely */
 };
 
@@ -23,9 +21,9 @@ bool pg_mapping_may_be_copy(const struct pg_mapping *mapping, bool matched)
                         (mapping->deleted && mapping->beneath));
 }
 
-static const struct pg_binary *binary_of(const struct pg_collection *collection, uint32_t target)
+static const struct pg_binary *binary_of(const struct pg_tracked_list *list, uint32_t number)
 {
-    return collection->targets[target]->binary;
+    return list->items[number]->binary;
 }
 
 static bool overlaps_text(const struct pg_copy *copy, const struct pg_binary *binary, uint64_t bias)
@@ -41,51 +39,52 @@ static bool has_size_of_copy(const struct pg_copy *copy, const struct pg_binary 
            copy->size < binary->text.size + 2 * (uint64_t)HUGE_PAGE_SIZE;
 }
 
-static bool could_hold(const struct pg_copy *copy, const struct pg_target *target)
+static bool could_hold(const struct pg_copy *copy, const struct pg_tracked *tracked)
 {
-    enum pg_elf_kind kind = target->binary->elf->kind;
-    if (target->principal || kind == PG_ELF_RELOCATABLE)
+    enum pg_elf_kind kind = tracked->binary->elf->kind;
+    if (tracked->trial_of || kind == PG_ELF_RELOCATABLE)
         return false;
-    return kind == PG_ELF_FIXED ? overlaps_text(copy, target->binary, 0) : has_size_of_copy(copy, target->binary);
+    return kind == PG_ELF_FIXED ? overlaps_text(copy, tracked->binary, 0) : has_size_of_copy(copy, tracked->binary);
 }
 
-void pg_copies_add(struct pg_collection *collection, const struct pg_mapping *mapping, struct pg_image *image)
+void pg_copies_add(pg_copies *copies, const struct pg_tracked_list *list, bool more_may_come,
+                   const struct pg_mapping *mapping, struct pg_image *image)
 {
-    struct pg_copy copy = {mapping->start, mapping->size, mapping->offset, mapping->anonymous, .target = PG_NO_BINARY};
+    struct pg_copy copy = {mapping->start, mapping->size, mapping->offset, mapping->anonymous, .binary = PG_NO_BINARY};
     if (mapping->beneath) {
-        copy.target = mapping->beneath->binary;
+        copy.binary = mapping->beneath->binary;
         copy.bias = mapping->beneath->bias;
     }
-    bool possible = mapping->beneath || collection->options.all_binaries;
-    for (size_t i = 0; i < collection->given_count && !possible; i++)
-        possible = could_hold(&copy, collection->targets[i]);
+    bool possible = mapping->beneath || more_may_come;
+    for (size_t i = 0; i < list->given_count && !possible; i++)
+        possible = could_hold(&copy, list->items[i]);
     if (!possible)
         return;
-    pg_vec_push(&collection->copies, copy);
-    image->copy = (uint32_t)collection->copies.count;
-    image->binary = copy.target;
+    pg_vec_push(copies, copy);
+    image->copy = (uint32_t)copies->count;
+    image->binary = copy.binary;
     image->bias = copy.bias;
 }
 
 /* A sample, with the images of its process. */
-struct witness {
+struct sample_view {
     const struct pg_batch *batch;
     const struct pg_sample *sample;
     const struct pg_image *images;
 };
 
 static struct pg_fit fit_at(const struct pg_copy *copy, const struct pg_binary *binary, uint64_t bias,
-                            struct witness witness)
+                            struct sample_view view)
 {
     struct pg_image image = {.start = copy->start, .size = copy->size, .bias = bias};
-    return pg_fit_of(binary, &image, witness.batch, witness.sample);
+    return pg_fit_of(binary, &image, view.batch, view.sample);
 }
 
 /* An address in the copy that one of the sample's branches has, or 0. */
-static uint64_t sampled_address(const struct pg_image *image, struct witness witness)
+static uint64_t sampled_address(const struct pg_image *image, struct sample_view view)
 {
-    const struct pg_branch *branches = witness.batch->branches.items + witness.sample->first_branch;
-    for (uint32_t i = 0; i < witness.sample->branch_count; i++) {
+    const struct pg_branch *branches = view.batch->branches.items + view.sample->first_branch;
+    for (uint32_t i = 0; i < view.sample->branch_count; i++) {
         if (pg_image_holds(image, branches[i].from))
             return branches[i].from;
         if (pg_image_holds(image, branches[i].to))
@@ -95,13 +94,13 @@ static uint64_t sampled_address(const struct pg_image *image, struct witness wit
 }
 
 /* What was not copied of a text is still mapped from its file, and tells where the binary lies. */
-static bool guess_from_neighbours(const struct pg_collection *collection, struct pg_copy *copy, struct witness witness)
+static bool guess_from_neighbours(const struct pg_tracked_list *list, struct pg_copy *copy, struct sample_view view)
 {
-    for (uint32_t i = 0; i < witness.sample->image_count; i++) {
-        const struct pg_image *image = &witness.images[i];
+    for (uint32_t i = 0; i < view.sample->image_count; i++) {
+        const struct pg_image *image = &view.images[i];
         if (!image->copy && image->binary != PG_NO_BINARY &&
-            overlaps_text(copy, binary_of(collection, image->binary), image->bias)) {
-            copy->target = image->binary;
+            overlaps_text(copy, binary_of(list, image->binary), image->bias)) {
+            copy->binary = image->binary;
             copy->bias = image->bias;
             return true;
         }
@@ -109,69 +108,68 @@ static bool guess_from_neighbours(const struct pg_collection *collection, struct
     return false;
 }
 
-static bool is_mapped_from_file(uint32_t target, struct witness witness)
+static bool is_mapped_from_file(uint32_t number, struct sample_view view)
 {
-    for (uint32_t i = 0; i < witness.sample->image_count; i++)
-        if (!witness.images[i].copy && witness.images[i].binary == target)
+    for (uint32_t i = 0; i < view.sample->image_count; i++)
+        if (!view.images[i].copy && view.images[i].binary == number)
             return true;
     return false;
 }
 
 /* The places that were tried for a copy's code, and the last of those at which the sample fits. */
-struct search {
+struct place_search {
     uint64_t tried, found, bias;
-    uint32_t target, exact;
+    uint32_t binary, exact;
 };
 
-static void try_place(struct search *search, uint32_t target, uint64_t bias, struct pg_fit fit)
+static void try_place(struct place_search *search, uint32_t number, uint64_t bias, struct pg_fit fit)
 {
     search->tried++;
     if (pg_fit_is_good(fit))
-        *search = (struct search){search->tried, search->found + 1, bias, target, fit.exact};
+        *search = (struct place_search){search->tried, search->found + 1, bias, number, fit.exact};
 }
 
 /* Tries each page of the text as the one that holds the address. */
-static void try_pages(struct search *search, const struct pg_copy *copy, const struct pg_binary *binary,
-                      uint32_t target, uint64_t address, struct witness witness)
+static void try_pages(struct place_search *search, const struct pg_copy *copy, const struct pg_binary *binary,
+                      uint32_t number, uint64_t address, struct sample_view view)
 {
     uint64_t page = address & -(uint64_t)PAGE_SIZE, before = page - copy->start, after = copy->size - before;
     for (uint64_t pc = 0; pc < binary->text.size; pc += PAGE_SIZE) {
         uint64_t bias = page - pc - binary->text.base;
         if (before < pc + HUGE_PAGE_SIZE && pc + after < binary->text.size + (uint64_t)HUGE_PAGE_SIZE)
-            try_place(search, target, bias, fit_at(copy, binary, bias, witness));
+            try_place(search, number, bias, fit_at(copy, binary, bias, view));
     }
 }
 
 /* When perf attaches after a whole text was replaced, only the branches tell what the copy holds, and where. */
-static void guess_from_branches(const struct pg_collection *collection, struct pg_copy *copy, uint64_t address,
-                                struct witness witness)
+static void guess_from_branches(const struct pg_tracked_list *list, struct pg_copy *copy, uint64_t address,
+                                struct sample_view view)
 {
-    struct search search = {0};
-    for (uint32_t i = 0; i < collection->given_count; i++) {
-        const struct pg_binary *binary = binary_of(collection, i);
-        if (!could_hold(copy, collection->targets[i]) || is_mapped_from_file(i, witness))
+    struct place_search search = {0};
+    for (uint32_t i = 0; i < list->given_count; i++) {
+        const struct pg_binary *binary = binary_of(list, i);
+        if (!could_hold(copy, list->items[i]) || is_mapped_from_file(i, view))
             continue;
         if (binary->elf->kind == PG_ELF_FIXED)
-            try_place(&search, i, 0, fit_at(copy, binary, 0, witness));
+            try_place(&search, i, 0, fit_at(copy, binary, 0, view));
         else
-            try_pages(&search, copy, binary, i, address, witness);
+            try_pages(&search, copy, binary, i, address, view);
     }
     /* A direct branch of other code fits by chance at one place in thousands, so many places need more proof. */
     uint32_t needed = search.tried <= 16 ? 1 : search.tried <= 4096 ? 2 : 3;
     if (search.found == 1 && (search.exact >= needed || (!search.bias && copy->unplaced == 1))) {
-        copy->target = search.target;
+        copy->binary = search.binary;
         copy->bias = search.bias;
     }
 }
 
-static void guess(const struct pg_collection *collection, struct pg_copy *copy, uint64_t address,
-                  struct witness witness)
+static void guess(const struct pg_tracked_list *list, struct pg_copy *copy, uint64_t address, struct sample_view view)
 {
-    if (guess_from_neighbours(collection, copy, witness) || !address)
+    if (guess_from_neighbours(list, copy, view) || !address)
         return;
     uint64_t count = ++copy->unplaced;
     if (count <= EAGER_SEARCHES || !(count & (count - 1)))
-        guess_from_branches(collection, copy, address, witness);
+        guess_from_branches(list, copy, address, view);
 }
 
 static bool is_decided(const struct pg_copy *copy)
@@ -180,18 +178,18 @@ static bool is_decided(const struct pg_copy *copy)
 }
 
 /* Weighs the sample, and returns whether the copy holds its binary's code by all that is known so far. */
-static bool holds_binary(const struct pg_collection *collection, struct pg_copy *copy, const struct pg_image *image,
-                         struct witness witness)
+static bool holds_binary(const struct pg_tracked_list *list, struct pg_copy *copy, const struct pg_image *image,
+                         struct sample_view view)
 {
     if (is_decided(copy))
         return pg_fit_is_good(copy->fit);
-    uint64_t address = sampled_address(image, witness);
-    if (copy->target == PG_NO_BINARY)
-        guess(collection, copy, address, witness);
-    if (copy->target == PG_NO_BINARY)
+    uint64_t address = sampled_address(image, view);
+    if (copy->binary == PG_NO_BINARY)
+        guess(list, copy, address, view);
+    if (copy->binary == PG_NO_BINARY)
         return false;
     if (address) {
-        struct pg_fit fit = fit_at(copy, binary_of(collection, copy->target), copy->bias, witness);
+        struct pg_fit fit = fit_at(copy, binary_of(list, copy->binary), copy->bias, view);
         copy->fit.fitting += fit.fitting;
         copy->fit.misfitting += fit.misfitting;
     }
@@ -225,7 +223,7 @@ static void restore_offsets(const struct pg_copy *copy, const struct pg_binary *
     }
 }
 
-/* Samples share their images, but a verdict may hold for one sample only. */
+/* Samples share their images, but a decision may hold for one sample only. */
 static void give_own_images(struct pg_batch *batch, struct pg_sample *sample)
 {
     size_t first = batch->images.count;
@@ -244,24 +242,23 @@ static bool has_copy(const struct pg_batch *batch, const struct pg_sample *sampl
     return false;
 }
 
-void pg_copies_judge(struct pg_collection *collection, struct pg_batch *batch, struct pg_sample *sample,
-                     bool frames_are_offsets)
+void pg_copies_resolve(pg_copies *copies, const struct pg_tracked_list *list, struct pg_batch *batch,
+                       struct pg_sample *sample, bool frames_are_offsets)
 {
-    if (!collection->copies.count || !has_copy(batch, sample))
+    if (!copies->count || !has_copy(batch, sample))
         return;
     give_own_images(batch, sample);
     struct pg_image *images = batch->images.items + sample->first_image;
     for (struct pg_image *image = images; image < images + sample->image_count; image++) {
         if (!image->copy)
             continue;
-        struct pg_copy *copy = &collection->copies.items[image->copy - 1];
+        struct pg_copy *copy = &copies->items[image->copy - 1];
         image->binary = PG_NO_BINARY;
-        if (!holds_binary(collection, copy, image, (struct witness){batch, sample, images}))
+        if (!holds_binary(list, copy, image, (struct sample_view){batch, sample, images}))
             continue;
-        const struct pg_target *target = collection->targets[copy->target];
-        image->binary = copy->target;
+        image->binary = copy->binary;
         image->bias = copy->bias;
         if (frames_are_offsets)
-            restore_offsets(copy, target->binary, batch, sample);
+            restore_offsets(copy, binary_of(list, copy->binary), batch, sample);
     }
 }

@@ -45,8 +45,8 @@ static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
 {
     size_t count = 0;
     for (int of_kernel = 0; of_kernel < 2; of_kernel++) {
-        for (uint32_t id = 1; id < collection->files.all.count; id++) {
-            const char *path = pg_names_text(&collection->files, id).data;
+        for (uint32_t id = 1; id < collection->files.keys.all.count; id++) {
+            const char *path = pg_mapped_file_path(&collection->files, id);
             if ((*path == '[' || strstr(path, ".ko")) == of_kernel && count++ < MAX_LISTED)
                 pg_buffer_printf(out, "%s\n  %s", count == 1 ? "the recording maps:" : "", path);
         }
@@ -55,22 +55,22 @@ static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
         pg_buffer_printf(out, "\n  and %zu more", count - MAX_LISTED);
 }
 
-static enum pg_hint explain_elsewhere(const struct pg_collection *collection, const struct pg_target *target,
+static enum pg_hint explain_elsewhere(const struct pg_collection *collection, const struct pg_tracked *tracked,
                                       pg_buffer *out)
 {
-    const struct pg_elf *elf = target ? target->binary->elf : NULL;
-    if (target && target->other_build_path) {
+    const struct pg_elf *elf = tracked ? tracked->binary->elf : NULL;
+    if (tracked && tracked->other_build_path) {
         PG_AUTO_FREE char *own = pg_build_id_text(elf->build_id);
         pg_buffer_printf(out, "the recording maps %s with build id %s, but %s has %s\npass the binary that was running",
-                         target->other_build_path, target->other_build_id, elf->path, own);
+                         tracked->other_build_path, tracked->other_build_id, elf->path, own);
         return PG_HINT_IGNORE_BUILD_ID;
     }
-    if (!collection->files.all.count && !(elf && elf->kind == PG_ELF_FIXED)) {
+    if (!collection->files.keys.all.count && !(elf && elf->kind == PG_ELF_FIXED)) {
         pg_buffer_text(out, "the recording has no mapping events, so it does not say where code was loaded\nprint it "
                             "with perf script --show-mmap-events, or pass perf.data itself");
         return PG_HINT_PERF_DATA;
     }
-    if (target && target->file) {
+    if (tracked && tracked->file) {
         pg_buffer_text(out,
                        "the binary was loaded, but none of its code was sampled\nrecord a longer run that uses it");
         return PG_HINT_ALL_BINARIES;
@@ -80,62 +80,39 @@ static enum pg_hint explain_elsewhere(const struct pg_collection *collection, co
     else
         list_mapped(collection, out);
     pg_buffer_text(out, out->count ? "\n" : "");
-    pg_buffer_text(out, target ? "pass the binary that was running" : "install their debug information");
-    return target ? PG_HINT_NONE : PG_HINT_NAME_BINARY;
+    pg_buffer_text(out, tracked ? "pass the binary that was running" : "install their debug information");
+    return tracked ? PG_HINT_NONE : PG_HINT_NAME_BINARY;
 }
 
-static struct pg_error *explain_none(const struct pg_collection *collection, const struct pg_target *target,
+static struct pg_error *explain_none(const struct pg_collection *collection, const struct pg_tracked *tracked,
                                      const char *inputs)
 {
     uint64_t samples = collection->samples;
     if (!samples)
         return explain_no_samples(collection, inputs);
-    if (target && (target->stats.in_prolog || target->stats.without_stack))
+    if (tracked && (tracked->stats.in_prolog || tracked->stats.without_stack))
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "every sample of %s in %s was dropped: %" PRIu64 " at a function's entry or exit, %" PRIu64
                             " without a call stack\nrecord a longer run, or record without -g for a flat profile",
-                            target->binary->elf->path, inputs, target->stats.in_prolog, target->stats.without_stack);
+                            tracked->binary->elf->path, inputs, tracked->stats.in_prolog, tracked->stats.without_stack);
     PG_AUTO_FREE pg_buffer cause = {0};
-    enum pg_hint hint = explain_elsewhere(collection, target, &cause);
+    enum pg_hint hint = explain_elsewhere(collection, tracked, &cause);
     return pg_error_hinted(PG_ERROR_BAD_INPUT, hint, "none of the %" PRIu64 " samples in %s falls in %s\n%.*s", samples,
-                           inputs, target ? target->binary->elf->path : "a file that has debug information",
+                           inputs, tracked ? tracked->binary->elf->path : "a file that has debug information",
                            PG_STR_ARGS(pg_buffer_str(&cause)));
 }
 
-void pg_recording_judge(const struct pg_recording_stats *stats, const char *name, pg_warnings *warnings)
+struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, const struct pg_tracked *tracked,
+                                        pg_warnings *warnings)
 {
-    if (stats->cut)
-        pg_warn(warnings,
-                "%s is cut off at its end\nthe profile holds its whole samples; check that perf finished and that the "
-                "disk was not full",
-                name);
-    if (stats->lost)
-        pg_warn(warnings,
-                "perf lost %" PRIu64 " records while it wrote %s\nrecord with a larger buffer (-m) or a longer period",
-                stats->lost, name);
-    if (stats->malformed)
-        pg_warn(warnings,
-                "%s: %" PRIu64 " lines are damaged, the first being line %" PRIu64
-                "\neach was read up to the damage; keep perf's own messages out of the file",
-                name, stats->malformed, stats->first_malformed);
-    if (stats->ambiguous)
-        pg_warn_hinted(warnings, PG_HINT_PERF_DATA,
-                       "%" PRIu64 " samples in %s name no known process, and the mappings of several processes "
-                       "overlap\nprint it with perf script -F pid,ip,brstack, or pass perf.data itself",
-                       stats->ambiguous, name);
-}
-
-struct pg_error *pg_collection_judge(const struct pg_collection *collection, const struct pg_target *target,
-                                     pg_warnings *warnings)
-{
-    if (!target || !target->stats.used)
-        return explain_none(collection, target, collection->inputs);
-    const struct pg_unwind_stats *stats = &target->stats;
-    const char *path = target->binary->elf->path;
-    if (target->other_build_path)
+    if (!tracked || !tracked->stats.used)
+        return explain_none(collection, tracked, collection->inputs);
+    const struct pg_unwind_stats *stats = &tracked->stats;
+    const char *path = tracked->binary->elf->path;
+    if (tracked->other_build_path)
         pg_warn_hinted(warnings, PG_HINT_ADD_BINARY,
                        "the samples of %s with build id %s are left out, since %s is another build",
-                       target->other_build_path, target->other_build_id, path);
+                       tracked->other_build_path, tracked->other_build_id, path);
     double misplaced = percent(stats->walk.misplaced, stats->walk.branches),
            bogus = percent(stats->walk.bogus_ranges, stats->walk.ranges);
     if (misplaced > 2)

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-enum { PAGE_SIZE = 4096, LARGE_PAGE_SIZE = 65536, RECORDED_ID_SIZE = 20 };
+enum { PAGE_SIZE = 4096, LARGE_PAGE_SIZE = 65536 };
 
 /* perf pads a short build id with zeros, and cuts a long one. */
 static bool same_build_id(struct pg_str recorded, struct pg_str own)
@@ -10,7 +10,7 @@ static bool same_build_id(struct pg_str recorded, struct pg_str own)
     for (size_t i = own.size; i < recorded.size; i++)
         if (recorded.data[i])
             return false;
-    return recorded.size >= PG_MIN(own.size, RECORDED_ID_SIZE) &&
+    return recorded.size >= PG_MIN(own.size, PG_RECORDED_BUILD_ID_SIZE) &&
            memcmp(recorded.data, own.data, PG_MIN(recorded.size, own.size)) == 0;
 }
 
@@ -34,70 +34,113 @@ static bool is_kernel_image(const struct pg_mapping *mapping)
            (pg_str_starts(mapping->path, PG_KERNEL_NAME) || pg_str_starts(pg_str_base_name(mapping->path), "vmlinux"));
 }
 
-static bool same_name(const struct pg_mapping *mapping, const struct pg_binary *binary, bool is_kernel)
+static bool find_file(const char *path, struct pg_file_number *ret)
 {
-    const struct pg_elf *elf = binary->elf;
-    if (elf->kind == PG_ELF_RELOCATABLE)
-        return mapping->in_kernel && same_module(mapping->path, pg_str_of(elf->path));
-    if (mapping->in_kernel)
-        return is_kernel_image(mapping) && (is_kernel || binary->text.base >= PG_KERNEL_SPACE);
-    struct pg_str name = pg_str_base_name(mapping->path);
-    PG_AUTO_FREE char *real = pg_real_path(elf->path);
-    return pg_str_equal(name, pg_str_base_name(pg_str_of(elf->path))) ||
-           (real && pg_str_equal(name, pg_str_base_name(pg_str_of(real))));
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    *ret = (struct pg_file_number){status.st_dev, status.st_ino};
+    return true;
 }
 
-static bool same_shape(const struct pg_mapping *mapping, const struct pg_elf *elf)
+void pg_binary_identity_init(struct pg_binary_identity *identity, const struct pg_binary *binary, bool is_kernel)
 {
+    const struct pg_elf *elf = binary->elf;
+    identity->binary = binary;
+    identity->runs_in_kernel = is_kernel || elf->kind == PG_ELF_RELOCATABLE || binary->text.base >= PG_KERNEL_SPACE;
+    identity->exists = find_file(elf->path, &identity->file);
+    identity->real_path = pg_real_path(elf->path);
+    identity->names[0] = pg_str_base_name(pg_str_of(elf->path));
+    identity->names[1] = pg_str_base_name(pg_str_of(identity->real_path ? identity->real_path : elf->path));
     PG_EACH (segment, &elf->segments) {
         for (uint64_t page = PAGE_SIZE; segment->executable && page <= LARGE_PAGE_SIZE; page *= 16) {
             uint64_t start = segment->address & -page, end = (segment->address + segment->size + page - 1) & -page;
-            if (mapping->offset == (segment->offset & -page) && mapping->size == end - start &&
-                (elf->kind != PG_ELF_FIXED || mapping->start == start))
-                return true;
+            pg_vec_push(&identity->shapes, (struct pg_mapping_shape){start, end - start, segment->offset & -page});
         }
     }
+}
+
+void pg_binary_identity_deinit(struct pg_binary_identity *identity)
+{
+    free(identity->real_path);
+    free(identity->shapes.items);
+}
+
+struct pg_mapping_identity pg_mapping_identify(const struct pg_mapping *mapping)
+{
+    struct pg_mapping_identity mapped = {.mapping = mapping};
+    if (!mapping->in_kernel && !pg_str_starts(mapping->path, "[") && !pg_str_starts(mapping->path, "//")) {
+        mapped.path = pg_format("%.*s", PG_STR_ARGS(mapping->path));
+        mapped.exists = find_file(mapped.path, &mapped.file);
+    }
+    return mapped;
+}
+
+void pg_mapping_identity_deinit(struct pg_mapping_identity *mapped)
+{
+    free(mapped->path);
+    pg_elf_close(mapped->on_disk);
+}
+
+const struct pg_elf *pg_mapping_file_on_disk(struct pg_mapping_identity *mapped)
+{
+    if (!mapped->opened && mapped->exists && !mapped->mapping->deleted)
+        mapped->on_disk = pg_elf_try_open(mapped->path);
+    mapped->opened = true;
+    return mapped->on_disk;
+}
+
+static bool same_name(const struct pg_mapping *mapping, const struct pg_binary_identity *identity)
+{
+    const struct pg_elf *elf = identity->binary->elf;
+    if (elf->kind == PG_ELF_RELOCATABLE)
+        return mapping->in_kernel && same_module(mapping->path, pg_str_of(elf->path));
+    if (mapping->in_kernel)
+        return is_kernel_image(mapping) && identity->runs_in_kernel;
+    struct pg_str name = pg_str_base_name(mapping->path);
+    return pg_str_equal(name, identity->names[0]) || pg_str_equal(name, identity->names[1]);
+}
+
+static bool same_shape(const struct pg_mapping *mapping, const struct pg_binary_identity *identity)
+{
+    PG_EACH (shape, &identity->shapes)
+        if (mapping->offset == shape->offset && mapping->size == shape->size &&
+            (identity->binary->elf->kind != PG_ELF_FIXED || mapping->start == shape->start))
+            return true;
     return false;
 }
 
-static bool same_file(const char *a, const char *b)
+static enum pg_match match_on_disk(struct pg_mapping_identity *mapped, const struct pg_binary_identity *identity,
+                                   bool named)
 {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-static enum pg_match match_on_disk(const struct pg_mapping *mapping, const struct pg_elf *elf, bool named)
-{
-    PG_AUTO_FREE char *path = pg_format("%.*s", PG_STR_ARGS(mapping->path));
-    if (same_file(path, elf->path))
+    if (mapped->exists && identity->exists && mapped->file.device == identity->file.device &&
+        mapped->file.inode == identity->file.inode)
         return PG_MATCH_PATH;
-    if (!named && !same_shape(mapping, elf))
+    if (!named && !same_shape(mapped->mapping, identity))
         return PG_MATCH_NONE;
-    struct pg_elf *found = mapping->deleted ? NULL : pg_elf_try_open(path);
-    enum pg_match match = named ? PG_MATCH_NAME : PG_MATCH_DOUBTFUL_SHAPE;
-    if (found && found->build_id.size && pg_str_equal(found->build_id, elf->build_id))
-        match = PG_MATCH_PATH;
-    else if (found && named)
-        match = PG_MATCH_DOUBTFUL_NAME;
-    else if (found && (found->build_id.size || elf->build_id.size))
-        match = PG_MATCH_NONE;
-    pg_elf_close(found);
-    return match;
+    const struct pg_elf *elf = identity->binary->elf, *on_disk = pg_mapping_file_on_disk(mapped);
+    if (!on_disk)
+        return named ? PG_MATCH_NAME : PG_MATCH_PERHAPS_BY_SHAPE;
+    if (on_disk->build_id.size && pg_str_equal(on_disk->build_id, elf->build_id))
+        return PG_MATCH_PATH;
+    if (named)
+        return PG_MATCH_PERHAPS_BY_NAME;
+    return on_disk->build_id.size || elf->build_id.size ? PG_MATCH_NONE : PG_MATCH_PERHAPS_BY_SHAPE;
 }
 
-enum pg_match pg_mapping_match(const struct pg_mapping *mapping, const struct pg_binary *binary, bool is_kernel)
+enum pg_match pg_mapping_match(struct pg_mapping_identity *mapped, const struct pg_binary_identity *identity)
 {
-    const struct pg_elf *elf = binary->elf;
+    const struct pg_mapping *mapping = mapped->mapping;
+    const struct pg_elf *elf = identity->binary->elf;
     bool comparable = mapping->build_id.size && elf->build_id.size;
     if (comparable && same_build_id(mapping->build_id, elf->build_id))
         return PG_MATCH_BUILD_ID;
-    bool named = same_name(mapping, binary, is_kernel);
+    bool named = same_name(mapping, identity);
     enum pg_match match = named ? PG_MATCH_NAME : PG_MATCH_NONE;
-    if (!mapping->in_kernel && !pg_str_starts(mapping->path, "[") && !pg_str_starts(mapping->path, "//"))
-        match = match_on_disk(mapping, elf, named);
+    if (mapped->path)
+        match = match_on_disk(mapped, identity, named);
     if (comparable)
-        return match > PG_MATCH_DOUBTFUL_SHAPE ? PG_MATCH_OTHER_BUILD : PG_MATCH_NONE;
+        return match > PG_MATCH_PERHAPS_BY_SHAPE ? PG_MATCH_OTHER_BUILD : PG_MATCH_NONE;
     return match;
 }
 

@@ -1,10 +1,13 @@
 sources += files(
     'collection.c',
     'copies.c',
+    'counting.c',
     'diagnosis.c',
     'fit.c',
+    'mappings.c',
     'match.c',
+    'match_index.c',
     'sample_ledger.c',
     'sampled_files.c',
-    'targets.c',
+    'tracked.c',
 )

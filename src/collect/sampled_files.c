@@ -1,7 +1,6 @@
 #include "collect/sampled_files.h"
 
 #include "base/count.h"
-#include "collect/collection.h"
 
 static void add_at(pg_u64s *counts, size_t index, uint64_t samples)
 {
@@ -17,7 +16,7 @@ void pg_file_tally_add(struct pg_file_tally *tally, const struct pg_batch *batch
             sample->image_count ? pg_image_at(batch->images.items + sample->first_image, sample->image_count, address)
                                 : NULL;
         if (image && image->binary != PG_NO_BINARY)
-            add_at(&tally->by_target, image->binary, sample->repeats);
+            add_at(&tally->by_binary, image->binary, sample->repeats);
         else
             add_at(&tally->by_file, image ? image->file : 0, sample->repeats);
     }
@@ -25,7 +24,7 @@ void pg_file_tally_add(struct pg_file_tally *tally, const struct pg_batch *batch
 
 void pg_file_tally_deinit(struct pg_file_tally *tally)
 {
-    free(tally->by_target.items);
+    free(tally->by_binary.items);
     free(tally->by_file.items);
 }
 
@@ -42,31 +41,30 @@ static int compare_samples(const void *first, const void *second)
     return a->samples != b->samples ? PG_COMPARE(b->samples, a->samples) : compare_paths(a, b);
 }
 
-static const char *path_of(const struct pg_collection *collection, uint32_t file)
+static const char *path_of(const struct pg_mapped_files *mapped, uint32_t file)
 {
-    return file ? pg_names_text(&collection->files, file).data : "[unknown]";
+    return file ? pg_mapped_file_path(mapped, file) : "[unknown]";
 }
 
-static void list_tally(struct pg_collection *collection, const struct pg_file_tally *tally)
+static void list_tally(const struct pg_mapped_files *mapped, const struct pg_file_tally *tally, pg_sampled_files *files)
 {
-    pg_sampled_files *files = &collection->sampled_files;
     for (uint32_t i = 0; i < tally->by_file.count; i++)
         if (tally->by_file.items[i])
-            pg_vec_push(files, (struct pg_sampled_file){path_of(collection, i), tally->by_file.items[i], false});
-    for (size_t i = 0; i < tally->by_target.count; i++) {
-        const struct pg_target *target = collection->targets[i];
-        const char *path = target->file ? path_of(collection, target->file) : target->binary->elf->path;
-        if (tally->by_target.items[i])
-            pg_vec_push(files, (struct pg_sampled_file){path, tally->by_target.items[i],
-                                                        target->binary->debug_elf && !target->rejected});
+            pg_vec_push(files, (struct pg_sampled_file){path_of(mapped, i), tally->by_file.items[i], false});
+    for (size_t i = 0; i < tally->by_binary.count; i++) {
+        const struct pg_tracked *tracked = mapped->tracked->items[i];
+        const char *path = tracked->file ? path_of(mapped, tracked->file) : tracked->binary->elf->path;
+        if (tally->by_binary.items[i])
+            pg_vec_push(files, (struct pg_sampled_file){path, tally->by_binary.items[i],
+                                                        tracked->binary->debug_elf && !tracked->trial_failed});
     }
 }
 
-void pg_sampled_files_list(struct pg_collection *collection)
+void pg_sampled_files_list(const struct pg_mapped_files *mapped, const struct pg_file_tally *tallies,
+                           pg_sampled_files *files)
 {
-    pg_sampled_files *files = &collection->sampled_files;
-    for (unsigned i = 0; i < collection->options.recording.threads; i++)
-        list_tally(collection, &collection->file_tallies[i]);
+    for (unsigned i = 0; i < mapped->tracked->threads; i++)
+        list_tally(mapped, &tallies[i], files);
     if (!files->count)
         return;
     qsort(files->items, files->count, sizeof *files->items, compare_paths);

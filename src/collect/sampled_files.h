@@ -1,9 +1,7 @@
 /* Where the samples of the recordings fell, whether or not a profile can be made of that file. */
 #pragma once
 
-#include "perf/recording.h"
-
-struct pg_collection;
+#include "collect/mappings.h"
 
 struct pg_sampled_file {
     const char *path; /* as recorded, or "[unknown]" for addresses outside every mapping; owned by the collection */
@@ -15,11 +13,12 @@ typedef PG_VEC(struct pg_sampled_file) pg_sampled_files;
 
 /* One thread's numbers of samples. */
 struct pg_file_tally {
-    pg_u64s by_target, by_file; /* the second is for code of no target, with 0 for an unknown file */
+    pg_u64s by_binary, by_file; /* the second is for code of no tracked binary, with 0 for an unknown file */
 };
 
 void pg_file_tally_add(struct pg_file_tally *tally, const struct pg_batch *batch);
 void pg_file_tally_deinit(struct pg_file_tally *tally);
 
-/* Fills the collection's `sampled_files` from its tallies, with the most sampled first. */
-void pg_sampled_files_list(struct pg_collection *collection);
+/* Fills an empty list from the tallies of all threads, with the most sampled file first. */
+void pg_sampled_files_list(const struct pg_mapped_files *mapped, const struct pg_file_tally *tallies,
+                           pg_sampled_files *files);

@@ -19,7 +19,7 @@ static struct pg_error *open_binaries(const struct pg_request *request, struct p
     pg_list_distinct_files(request->binaries, &distinct);
     PG_EACH (path, &distinct) {
         PG_TRY(pg_collection_add_binary(collection, *path));
-        const struct pg_binary *binary = collection->targets[collection->target_count - 1]->binary;
+        const struct pg_binary *binary = collection->tracked.items[collection->tracked.count - 1]->binary;
         if (for_profiles)
             PG_TRY(pg_generate_check(binary, &generate));
         if (request->observer.opened)
@@ -64,7 +64,7 @@ struct pg_error *pg_convert_to_listing(const struct pg_request *request, const s
     struct pg_generate_options options = pg_request_generate_options(request, request->write.format);
     struct pg_error *error = open_binaries(request, conversion, false);
     if (!error)
-        error = pg_list_code(conversion->collection.targets[0]->binary, &options, listing, out);
+        error = pg_list_code(conversion->collection.tracked.items[0]->binary, &options, listing, out);
     return pg_collection_check_unchanged(&conversion->collection, error);
 }
 

@@ -6,16 +6,17 @@
 #include "reader/reader.h"
 
 static struct pg_error *generate(const struct pg_request *request, const struct pg_generate_options *options,
-                                 struct pg_target *target, struct pg_profile *profile, struct pg_generate_stats *stats)
+                                 struct pg_tracked *tracked, struct pg_profile *profile,
+                                 struct pg_generate_stats *stats)
 {
     if (request->counter_files.count)
-        PG_TRY(pg_counters_read_text(&target->counters, target->binary, request->counter_files.items,
+        PG_TRY(pg_counters_read_text(&tracked->counters, tracked->binary, request->counter_files.items,
                                      request->counter_files.count, &options->counters_text,
-                                     pg_uses_probes(target->binary, options), options->threads));
+                                     pg_uses_probes(tracked->binary, options), options->threads));
     if (!request->sample_profile)
-        return pg_build_profile(target->binary, &target->counters, options, profile, stats);
+        return pg_build_profile(tracked->binary, &tracked->counters, options, profile, stats);
     PG_TRY(pg_profile_read(profile, request->sample_profile));
-    return pg_refine_profile(target->binary, options, profile, stats);
+    return pg_refine_profile(tracked->binary, options, profile, stats);
 }
 
 static struct pg_error *encode(struct pg_product *product, struct pg_write_options options, pg_warnings *warnings)
@@ -32,26 +33,26 @@ static struct pg_error *encode(struct pg_product *product, struct pg_write_optio
 }
 
 struct pg_error *pg_product_make(struct pg_product *product, const struct pg_request *request,
-                                 const struct pg_collection *collection, struct pg_target *target, unsigned threads,
+                                 const struct pg_collection *collection, struct pg_tracked *tracked, unsigned threads,
                                  pg_warnings *warnings)
 {
-    product->binary = target->binary->elf->path;
-    product->samples = target->stats;
+    product->binary = tracked->binary->elf->path;
+    product->samples = tracked->stats;
     if (request->recordings.count)
-        PG_TRY(pg_collection_judge(collection, target, warnings));
+        PG_TRY(pg_collection_diagnose(collection, tracked, warnings));
     struct pg_generate_options options = pg_request_generate_options(request, request->write.format);
     options.threads = threads;
 
     pg_phase("build_profile");
     if (request->skip_symbolization) {
-        PG_TRY(pg_prepare_counters(target->binary, &target->counters, &options, &product->generated));
-        PG_TRY(pg_counters_write_text(&target->counters, target->binary, &options.counters_text, &product->bytes));
-        product->generated.ledgers.samples = pg_sample_ledger(collection, &target->stats);
+        PG_TRY(pg_prepare_counters(tracked->binary, &tracked->counters, &options, &product->generated));
+        PG_TRY(pg_counters_write_text(&tracked->counters, tracked->binary, &options.counters_text, &product->bytes));
+        product->generated.ledgers.samples = pg_sample_ledger(collection, &tracked->stats);
         return pg_check_loadable_size(product->bytes.count);
     }
     product->profile = pg_alloc(1, sizeof *product->profile);
-    PG_TRY(generate(request, &options, target, product->profile, &product->generated));
-    product->generated.ledgers.samples = pg_sample_ledger(collection, &target->stats);
+    PG_TRY(generate(request, &options, tracked, product->profile, &product->generated));
+    product->generated.ledgers.samples = pg_sample_ledger(collection, &tracked->stats);
 
     pg_phase("review_profile");
     struct pg_review_subject subject = {product->binary, product->profile, &product->generated};

@@ -18,10 +18,10 @@ struct pg_product {
 
 typedef PG_VEC(struct pg_product) pg_products;
 
-/* Fills a zeroed product, all but its path, on up to `threads` threads. It takes the target's counters. Products of
- * different targets may be made at once. Release the product after a failure too. */
+/* Fills a zeroed product, all but its path, on up to `threads` threads. It takes the binary's counters. Products of
+ * different binaries may be made at once. Release the product after a failure too. */
 struct pg_error *pg_product_make(struct pg_product *product, const struct pg_request *request,
-                                 const struct pg_collection *collection, struct pg_target *target, unsigned threads,
+                                 const struct pg_collection *collection, struct pg_tracked *tracked, unsigned threads,
                                  pg_warnings *warnings);
 
 void pg_product_deinit(struct pg_product *product);

@@ -9,7 +9,7 @@
 
 /* The making of one product. */
 struct attempt {
-    struct pg_target *target;
+    struct pg_tracked *tracked;
     struct pg_product product;
     pg_warnings warnings;
     struct pg_error *error;
@@ -37,7 +37,7 @@ static void job_deinit(struct job *job)
 /* An estimate of the work, in no particular unit. */
 static uint64_t size_of(const struct attempt *attempt)
 {
-    return attempt->target->counters.ranges.added.count + 1;
+    return attempt->tracked->counters.ranges.added.count + 1;
 }
 
 /* A binary gets its share of the threads, rounded up, so that a program among its small libraries has them all. */
@@ -46,8 +46,8 @@ static struct pg_error *make(void *context, size_t rank)
     struct job *job = context;
     struct attempt *attempt = &job->attempts.items[job->largest_first[rank].value];
     unsigned threads = (unsigned)ceil(job->request->threads * ((double)size_of(attempt) / job->total_size));
-    attempt->error =
-        pg_product_make(&attempt->product, job->request, job->collection, attempt->target, threads, &attempt->warnings);
+    attempt->error = pg_product_make(&attempt->product, job->request, job->collection, attempt->tracked, threads,
+                                     &attempt->warnings);
     return pg_error_is(attempt->error, PG_ERROR_NO_MEMORY) ? pg_error_copy(attempt->error) : NULL;
 }
 
@@ -74,9 +74,9 @@ static void move_warnings(pg_warnings *to, pg_warnings *from)
 }
 
 /* A binary that was only found, or that simply did not run, does not hold up the others. */
-static bool may_fail(const struct pg_target *target, bool any_sampled)
+static bool may_fail(const struct pg_tracked *tracked, bool any_sampled)
 {
-    return target->found || (any_sampled && !target->stats.used && !target->other_build_path);
+    return tracked->found || (any_sampled && !tracked->stats.used && !tracked->other_build_path);
 }
 
 static struct pg_error *gather(struct job *job, bool any_sampled, pg_products *ret, pg_warnings *warnings)
@@ -86,7 +86,7 @@ static struct pg_error *gather(struct job *job, bool any_sampled, pg_products *r
         if (!attempt->error) {
             pg_vec_push(ret, attempt->product);
             attempt->product = (struct pg_product){0};
-        } else if (may_fail(attempt->target, any_sampled)) {
+        } else if (may_fail(attempt->tracked, any_sampled)) {
             pg_warnings_add(warnings, pg_error_copy(attempt->error));
         } else {
             return pg_error_copy(attempt->error);
@@ -100,15 +100,16 @@ struct pg_error *pg_products_make(const struct pg_request *request, struct pg_co
 {
     PG_CLEANUP(job_deinit) struct job job = {.request = request, .collection = collection};
     bool any_sampled = false;
-    for (size_t i = 0; i < collection->target_count; i++) {
-        struct pg_target *target = collection->targets[i];
-        if (target->principal || (target->found && !target->stats.used))
+    for (size_t i = 0; i < collection->tracked.count; i++) {
+        struct pg_tracked *tracked = collection->tracked.items[i];
+        if (tracked->trial_of || (tracked->found && !tracked->stats.used))
             continue;
-        any_sampled = any_sampled || target->stats.used;
-        pg_vec_push(&job.attempts, (struct attempt){.target = target});
+        any_sampled = any_sampled || tracked->stats.used;
+        pg_vec_push(&job.attempts, (struct attempt){.tracked = tracked});
     }
     if (request->recordings.count && !any_sampled)
-        return pg_collection_judge(collection, collection->given_count ? collection->targets[0] : NULL, warnings);
+        return pg_collection_diagnose(collection, collection->tracked.given_count ? collection->tracked.items[0] : NULL,
+                                      warnings);
     PG_TRY(make_all(&job));
     return gather(&job, any_sampled, ret, warnings);
 }

@@ -45,7 +45,6 @@ struct pg_collection_options pg_request_collection_options(const struct pg_reque
         .dwarf_correlation = generate.dwarf_correlation,
         .functions_from_symbols = generate.functions_from_symbols,
         .for_gcc = generate.for_gcc,
-        .read_ahead = !request->skip_symbolization,
         .context = request->observer.context,
         .progress = request->observer.progress,
         .mapped = request->observer.mapped,

@@ -1,0 +1,92 @@
+#include "collect/counting.h"
+
+struct batch_job {
+    const struct pg_tracked_list *list;
+    const struct pg_collection_options *options;
+    unsigned worker;
+    const struct pg_batch *batch;
+};
+
+static struct pg_error *add_sample(const struct batch_job *job, const struct pg_sample *sample,
+                                   struct pg_placement placement)
+{
+    const struct pg_collection_options *options = job->options;
+    const struct pg_batch *batch = job->batch;
+    unsigned worker = job->worker;
+    struct pg_tracked *tracked = job->list->items[placement.number];
+    if (!tracked->unwinders[worker]) {
+        bool by_probes = !options->dwarf_correlation && tracked->has_probes;
+        tracked->unwinders[worker] =
+            pg_unwinder_create(tracked->binary, batch->has_stacks && !options->ignore_stacks,
+                               (by_probes && options->functions_from_symbols) || !tracked->binary->debug_elf);
+        tracked->unwinders[worker]->for_gcc = options->for_gcc || (options->also_for_gcc && !batch->has_stacks);
+    }
+    return pg_unwinder_add(tracked->unwinders[worker], batch, sample, placement);
+}
+
+typedef PG_VEC(struct pg_placement) placements;
+
+static void note_image(placements *touched, struct pg_placement all, const struct pg_image *image)
+{
+    PG_EACH (placement, touched) {
+        if (placement->number == image->binary) {
+            if (placement->images != image)
+                *placement = (struct pg_placement){all.images, all.count, image->binary};
+            return;
+        }
+    }
+    pg_vec_push(touched, (struct pg_placement){image, 1, image->binary});
+}
+
+/* Lists the binaries that the sample's branches touch. Most lie in one image, which is the quick case. */
+static void find_touched(const struct pg_batch *batch, const struct pg_sample *sample, placements *touched)
+{
+    struct pg_placement all = {batch->images.items + sample->first_image, sample->image_count, 0};
+    const struct pg_branch *branches = batch->branches.items + sample->first_branch;
+    const struct pg_image *image = NULL;
+    size_t ends = 2 * (size_t)sample->branch_count;
+    touched->count = 0;
+    for (size_t i = 0; i < ends + sample->frame_count; i++) {
+        uint64_t address = i >= ends ? batch->frames.items[sample->first_frame + i - ends]
+                           : i & 1   ? branches[i / 2].to
+                                     : branches[i / 2].from;
+        if (!image || address - image->start >= image->size) {
+            image = pg_image_at(all.images, all.count, address);
+            if (image && image->binary != PG_NO_BINARY)
+                note_image(touched, all, image);
+        }
+    }
+}
+
+/* Without mapping events, a binary can only be where it was linked. */
+static struct pg_error *add_unmapped(const struct batch_job *job, const struct pg_sample *sample)
+{
+    for (uint32_t i = 0; i < job->list->given_count; i++) {
+        const struct pg_binary *binary = job->list->items[i]->binary;
+        struct pg_image image = {.start = binary->text.base, .size = binary->text.size, .binary = i};
+        if (binary->elf->kind == PG_ELF_FIXED || job->list->given_count == 1)
+            PG_TRY(add_sample(job, sample, (struct pg_placement){&image, 1, i}));
+    }
+    return NULL;
+}
+
+struct pg_error *pg_count_batch(const struct pg_tracked_list *list, const struct pg_collection_options *options,
+                                unsigned worker, const struct pg_batch *batch)
+{
+    const struct batch_job job = {list, options, worker, batch};
+    PG_AUTO_FREE placements touched = {0};
+    PG_EACH (sample, &batch->samples) {
+        if (sample->image_count == 1) {
+            const struct pg_image *image = batch->images.items + sample->first_image;
+            if (image->binary != PG_NO_BINARY)
+                PG_TRY(add_sample(&job, sample, (struct pg_placement){image, 1, image->binary}));
+        } else if (sample->image_count) {
+            find_touched(batch, sample, &touched);
+            PG_EACH (placement, &touched)
+                PG_TRY(add_sample(&job, sample, *placement));
+        } else if (batch->unmapped) {
+            PG_TRY(add_unmapped(&job, sample));
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/* Which samples a collection counts, and against which binaries. */
+#pragma once
+
+#include "binary/binary.h"
+#include "perf/samples.h"
+
+struct pg_collection_options {
+    struct pg_recording_options recording;
+    struct pg_binary_options binary;
+    bool all_binaries;    /* add each mapped file that has debug information */
+    bool kernel;          /* take a binary of fixed addresses for the kernel, even if they are not a kernel's */
+    bool ignore_build_id; /* a mapping with a binary's name counts even if it is of another build */
+    bool ignore_stacks;   /* count without contexts */
+
+    /* As in pg_generate_options. They decide where functions begin and end, and so which call stacks are trusted. */
+    bool dwarf_correlation, functions_from_symbols;
+
+    /* GCC's format has the time at which each function was first sampled. */
+    bool for_gcc;      /* keep those times and never look at a stack; needs `ignore_stacks` */
+    bool also_for_gcc; /* keep them if the recordings have no stacks, which changes no count */
+
+    /* These may be NULL. They are called one at a time. */
+    void *context;
+    void (*progress)(void *context, uint64_t done, uint64_t size);
+    void (*mapped)(void *context, const struct pg_binary *binary, const struct pg_mapping *mapping);
+};

@@ -1,0 +1,116 @@
+#include "collect/tracked.h"
+
+#include "base/threads.h"
+#include "binary/ftrace.h"
+#include "binary/probes/probes.h"
+
+/* A trial passes if at most one branch in this many misses the binary's instructions. In other code nearly all do. */
+enum { BRANCHES_PER_MISPLACED = 100 };
+
+void pg_tracked_list_init(struct pg_tracked_list *list, unsigned threads)
+{
+    *list = (struct pg_tracked_list){.threads = threads};
+    list->items = (struct pg_tracked **)pg_realloc(NULL, PG_MAX_TRACKED, sizeof *list->items);
+}
+
+static void destroy(struct pg_tracked *tracked, unsigned threads)
+{
+    for (unsigned i = 0; tracked->unwinders && i < threads; i++)
+        pg_unwinder_destroy(tracked->unwinders[i]);
+    free((void *)tracked->unwinders);
+    pg_counters_deinit(&tracked->counters);
+    pg_binary_identity_deinit(&tracked->identity);
+    if (!tracked->trial_of)
+        pg_binary_close(tracked->binary);
+    free(tracked->other_build_path);
+    free(tracked->other_build_id);
+    free(tracked);
+}
+
+void pg_tracked_list_deinit(struct pg_tracked_list *list)
+{
+    while (list->count)
+        destroy(list->items[--list->count], list->threads);
+    free((void *)list->items);
+}
+
+static struct pg_error *check_room(const struct pg_tracked_list *list)
+{
+    if (list->count < PG_MAX_TRACKED)
+        return NULL;
+    return pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_FEWER_BINARIES, "more than %d binaries, which is the limit",
+                           PG_MAX_TRACKED);
+}
+
+static struct pg_tracked *append(struct pg_tracked_list *list)
+{
+    struct pg_tracked *tracked = pg_alloc(1, sizeof *tracked);
+    list->items[list->count++] = tracked;
+    tracked->unwinders = (struct pg_unwinder **)pg_alloc(list->threads, sizeof *tracked->unwinders);
+    return tracked;
+}
+
+struct pg_error *pg_tracked_add(struct pg_tracked_list *list, struct pg_binary **binary, bool is_kernel)
+{
+    PG_TRY(check_room(list));
+    struct pg_tracked *tracked = append(list);
+    tracked->binary = *binary;
+    *binary = NULL;
+    tracked->has_probes = pg_probes_file(tracked->binary);
+    pg_binary_identity_init(&tracked->identity, tracked->binary, is_kernel);
+    if (tracked->identity.runs_in_kernel)
+        pg_ftrace_find_calls(tracked->binary);
+    return NULL;
+}
+
+struct pg_error *pg_tracked_add_trial(struct pg_tracked_list *list, struct pg_tracked *own, enum pg_match match)
+{
+    PG_TRY(check_room(list));
+    struct pg_tracked *trial = append(list);
+    trial->trial_of = own;
+    trial->trial_match = match;
+    trial->binary = own->binary;
+    trial->has_probes = own->has_probes;
+    return NULL;
+}
+
+static struct pg_error *finish_unwinder(void *context, size_t index)
+{
+    const struct pg_tracked_list *list = context;
+    struct pg_unwinder *unwinder = list->items[index / list->threads]->unwinders[index % list->threads];
+    if (unwinder)
+        pg_unwinder_finish(unwinder);
+    return NULL;
+}
+
+/* A mapping with the binary's name passes untested if no other mapping matched better. Should it be of another build,
+ * the user then learns that the binary looks rebuilt, and not that it has no samples. */
+static bool trial_passes(const struct pg_tracked *trial)
+{
+    if (trial->trial_match == PG_MATCH_PERHAPS_BY_NAME && !trial->trial_of->file)
+        return true;
+    const struct pg_walk_stats *walk = &trial->stats.walk;
+    return walk->branches && walk->misplaced <= walk->branches / BRANCHES_PER_MISPLACED;
+}
+
+struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_context_kind kind)
+{
+    unsigned threads = list->threads;
+    PG_TRY(pg_parallel(threads, list->count * threads, finish_unwinder, list));
+    for (size_t i = 0; i < list->count; i++) {
+        struct pg_tracked *tracked = list->items[i], *own = tracked->trial_of ? tracked->trial_of : tracked;
+        for (unsigned j = 0; j < threads; j++)
+            if (tracked->unwinders[j])
+                pg_unwind_stats_add(&tracked->stats, &tracked->unwinders[j]->stats);
+        tracked->trial_failed = tracked->trial_of && !trial_passes(tracked);
+        if (tracked->trial_failed)
+            continue;
+        if (tracked->trial_of)
+            pg_unwind_stats_add(&own->stats, &tracked->stats);
+        for (unsigned j = 0; j < threads; j++)
+            if (tracked->unwinders[j])
+                pg_unwinder_merge(tracked->unwinders[j], &own->counters);
+        own->counters.kind = kind;
+    }
+    return NULL;
+}

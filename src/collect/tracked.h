@@ -1,0 +1,56 @@
+/* The binaries that a collection counts samples against. */
+#pragma once
+
+#include "collect/match.h"
+#include "collect/options.h"
+#include "unwind/unwinder.h"
+
+enum { PG_MAX_TRACKED = 16384 };
+
+/* A binary, and what was counted for it.
+ *
+ * A mapping that only perhaps is of a binary gets a trial: a second entry that shares the binary and counts that
+ * mapping's samples apart. At the end, the trial's counts go to the binary's own entry if they fit its code. */
+struct pg_tracked {
+    struct pg_binary *binary;
+    struct pg_binary_identity identity; /* not of a trial */
+    bool found;                         /* it was not given, but found through `all_binaries` */
+    bool has_probes;
+
+    struct pg_tracked *trial_of; /* the binary's own entry, or NULL if this is it */
+    enum pg_match trial_match;   /* what spoke for the trial */
+    bool trial_failed;
+
+    uint32_t file;                           /* the mapped file that it was first matched with, or 0 */
+    char *other_build_path, *other_build_id; /* of the first mapping that had its name but not its build id */
+
+    struct pg_unwinder **unwinders; /* by thread; NULL until that thread meets one of its samples */
+    struct pg_unwind_stats stats;   /* these two are filled when the collection finishes */
+    struct pg_counters counters;
+};
+
+/* An entry's index is the `binary` of its images. The given binaries come first. */
+struct pg_tracked_list {
+    struct pg_tracked **items; /* never moves, since threads read it while it grows */
+    size_t count, given_count;
+    unsigned threads;
+};
+
+void pg_tracked_list_init(struct pg_tracked_list *list, unsigned threads);
+void pg_tracked_list_deinit(struct pg_tracked_list *list);
+
+/* Appends an entry for *binary. It takes the binary and sets the pointer to NULL, unless the list is full. */
+struct pg_error *pg_tracked_add(struct pg_tracked_list *list, struct pg_binary **binary, bool is_kernel);
+
+/* Appends a trial of an entry that is not one itself. */
+struct pg_error *pg_tracked_add_trial(struct pg_tracked_list *list, struct pg_tracked *own, enum pg_match match);
+
+/* Once every sample is counted: judges the trials, and gives each binary's own entry its stats and its counters, which
+ * are not summed yet. */
+struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_context_kind kind);
+
+/* For PG_CLEANUP, while a binary has no entry yet. */
+static inline void pg_close_untracked(struct pg_binary **binary)
+{
+    pg_binary_close(*binary);
+}
