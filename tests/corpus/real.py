@@ -1,0 +1,136 @@
+"""Large real programs, each sampled by `profgen record` while it runs a workload that uses much of its code.
+
+A program's folder holds perf.data, the same samples as flat.txt and (with call stacks) as cs.txt, and the binary with
+its debug information in whole/. A packaged program is also there as it was shipped: stripped in split/, with its
+compressed debug file as `debug`. Packages are only unpacked, never installed.
+"""
+import os
+import shutil
+import struct
+from pathlib import Path
+
+from shell import ROOT, run
+
+MMAP2, SAMPLE, CALLCHAIN, FIRST_MARKER = 10, 9, 32, 1 << 63
+WORDS_BEFORE_STACK = (1 << 16, 1, 2, 4, 8, 64, 512, 128, 256)  # PERF_SAMPLE_ bits
+
+
+def write_texts(folder: Path) -> None:
+    """As perf script prints the recording, but with the virtual stack addresses that llvm-profgen needs."""
+    data = (folder / "perf.data").read_bytes()
+    attrs, _, at, size = struct.unpack_from("4Q", data, 24)
+    fields, end = struct.unpack_from("Q", data, attrs + 24)[0], at + size
+    assert fields & CALLCHAIN
+    skipped = 8 + 8 * sum(bool(fields & bit) for bit in WORDS_BEFORE_STACK)
+    with (folder / "flat.txt").open("w") as flat, (folder / "cs.txt").open("w") as contexts:
+        while at < end:
+            kind, _, length = struct.unpack_from("IHH", data, at)
+            if kind == MMAP2:
+                pid, tid, start, span, offset = struct.unpack_from("IIQQQ", data, at + 8)
+                path = data[at + 72:at + length].split(b"\0")[0].decode()
+                line = f"PERF_RECORD_MMAP2 {pid}/{tid}: [{start:#x}({span:#x}) @ {offset:#x} 08:01 1 0]: r-xp {path}\n"
+                flat.write(line)
+                contexts.write(line)
+            elif kind == SAMPLE:
+                depth = struct.unpack_from("Q", data, at + skipped)[0]
+                *frames, count = struct.unpack_from(f"{depth + 1}Q", data, at + skipped + 8)
+                words = struct.unpack_from(f"{3 * count}Q", data, at + skipped + 16 + 8 * depth)
+                branches = "".join(f" {a:#x}/{b:#x}/P/-/-/1 " for a, b in zip(words[::3], words[1::3])) + "\n"
+                flat.write(f" {words[1]:16x}{branches}")
+                contexts.write("\n" + "".join(f"\t{f:16x}\n" for f in frames if f < FIRST_MARKER) + branches)
+            at += length
+
+
+def unpack(folder: Path, packages: str, binary: str) -> None:
+    """Unpacks the packages into root/, and takes one binary and its debug file from there."""
+    run(f"apt-get download -qq {packages} && for deb in *.deb; do dpkg -x $deb root && rm $deb; done", folder)
+    build_id = run(f"readelf -n root/{binary}", folder).split("Build ID: ")[1].split()[0]
+    whole = f"whole/{Path(binary).name}"
+    run(f"mkdir -p split whole && cp root/{binary} split && "
+        f"cp root/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug debug && "
+        f"eu-unstrip root/{binary} debug -o {whole} && eu-elfcompress -q -t none {whole}", folder)
+
+
+def jvm(folder: Path) -> str:
+    """Debian's libjvm.so (gcc, C++) while its compiler is busy. The machine needs a Java 17's files under /etc."""
+    home = "usr/lib/jvm/java-17-openjdk-amd64"
+    unpack(folder, "openjdk-17-dbg openjdk-17-jre-headless openjdk-17-jdk-headless", f"{home}/lib/server/libjvm.so")
+    (folder / "Hello.java").write_text(
+        "import java.util.stream.*;\n"
+        "public class Hello { public static void main(String[] words) {\n"
+        "    System.out.println(IntStream.range(0, 100).boxed()"
+        ".collect(Collectors.groupingBy(i -> i % 7)).size()); } }\n")
+    return f"exec root/{home}/bin/java -Xcomp -XX:-TieredCompilation Hello.java"
+
+
+CEPH_WORK = """
+export LD_LIBRARY_PATH=root/lib/x86_64-linux-gnu:root/usr/lib/x86_64-linux-gnu:root/usr/lib/x86_64-linux-gnu/ceph
+export PATH=root/usr/bin:$PATH CEPH_CONF=/dev/null CEPH_ARGS=--no-mon-config
+set -e
+for disks in $(seq 24 8 176); do
+    crushtool --build --num_osds $disks host straw2 4 rack straw2 2 root straw2 0 -o root/crush
+    crushtool -d root/crush -o root/crush.txt
+    crushtool -c root/crush.txt -o root/crush
+    crushtool -i root/crush --reweight --check $disks --tree --dump --test --num-rep 3 --max-x 200 --show-utilization
+    osdmaptool root/map --createsimple $disks --clobber --with-default-pool --pg-bits 2 --pgp-bits 2
+    osdmaptool root/map --import-crush root/crush
+    osdmaptool root/map --mark-up-in --mark-out 3 --health --test-map-pgs-dump --dump json-pretty
+    osdmaptool root/map --mark-up-in --upmap root/moves --upmap-deviation 1 --upmap-max 40 --save
+    osdmaptool root/map --mark-up-in --tree --print --clean-temps --upmap-cleanup root/moves
+    ceph-authtool -C root/keyring -n client.$disks --gen-key --cap osd 'allow rw' -l
+    ceph-conf --dump-all --format json-pretty
+done
+"""
+
+
+def ceph(folder: Path) -> str:
+    """Debian's libceph-common.so (gcc, C++ with many templates) under the tools that edit a cluster's maps as files."""
+    unpack(folder, "librados2 librados2-dbg ceph-base ceph-common libboost-thread1.74.0 libboost-iostreams1.74.0 "
+           "libboost-program-options1.74.0 libfmt9 libibverbs1 librdmacm1 libnl-3-200 libnl-route-3-200",
+           "usr/lib/x86_64-linux-gnu/ceph/libceph-common.so.2")
+    return CEPH_WORK
+
+
+CPYTHON_TESTS = """
+    array ast base64 binascii bisect bytes call class codecs collections compile coroutines csv dataclasses datetime
+    deque descr dict dis enum exceptions float fractions fstring functools generators grammar heapq itertools json
+    list long marshal math memoryview operator ordered_dict patma pickle pyexpat random range re set sort struct tuple
+    types typing unicode xml_etree_c""".split()
+
+
+def cpython(folder: Path) -> str:
+    """CPython with its modules built in, by clang with pseudo-probes and ThinLTO, while it runs its own tests."""
+    root = folder / "root"
+    if not (root / "python").exists():
+        (root / "lists/partial").mkdir(parents=True, exist_ok=True)
+        (root / "sources.list").write_text("deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] "
+                                           "http://deb.debian.org/debian bookworm main\n")
+        apt = (f"apt-get -qq -o Dir::Etc::SourceList={root}/sources.list -o Dir::Etc::SourceParts=- "
+               f"-o Dir::State::Lists={root}/lists -o Dir::Cache={root}/cache")
+        run(f"{apt} update && {apt} source --download-only python3.11 && "
+            "tar xf python3.11_*.orig.tar.gz --strip-components=1", root)
+        flags = "-O2 -g -fpseudo-probe-for-profiling -funique-internal-linkage-names -fno-omit-frame-pointer"
+        run(f"MODULE_BUILDTYPE=static CC=clang-22 AR=llvm-ar-22 OPT='-DNDEBUG -fwrapv' CFLAGS_NODIST='{flags} "
+            "-flto=thin' LDFLAGS_NODIST='-O2 -flto=thin -fuse-ld=lld' ./configure --disable-test-modules", root)
+        # The system's Python freezes the modules, which saves two of the three links.
+        freezer = "/usr/bin/python3.11 Programs/_freeze_module.py"
+        run("grep -vE '^(_gdbm|_tkinter|nis|_ssl|_hashlib|_sqlite3|_uuid) ' Modules/Setup.stdlib >Modules/Setup.local "
+            f"&& make Makefile && make -j{os.cpu_count()} PYTHON_FOR_FREEZE=/usr/bin/python3.11 FREEZE_MODULE_DEPS= "
+            f"FREEZE_MODULE_BOOTSTRAP_DEPS= FREEZE_MODULE_BOOTSTRAP='{freezer}' pybuilddir.txt", root)
+    run("mkdir -p whole && cp root/python whole", folder)
+    return "exec root/python -m test " + " ".join(f"test_{name}" for name in CPYTHON_TESTS)
+
+
+PROGRAMS = {"jvm": jvm, "ceph": ceph, "cpython": cpython}
+
+
+def make(name: str, profgen: str) -> Path:
+    folder = ROOT / name
+    if not (folder / "done").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "work.sh").write_text(PROGRAMS[name](folder))
+        run(f"{profgen} record -g -F 4000 -o perf.data -- sh work.sh", folder)
+        write_texts(folder)
+        shutil.rmtree(folder / "root")
+        (folder / "done").touch()
+    return folder
