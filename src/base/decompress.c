@@ -95,6 +95,24 @@ bool pg_decompressor_at_end(const struct pg_decompressor *decompressor)
     return decompressor->at_end;
 }
 
+static void destroy_decompressor(struct pg_decompressor **decompressor)
+{
+    pg_decompressor_destroy(*decompressor);
+}
+
+uint64_t pg_expanded_size(enum pg_codec codec, struct pg_str in, uint64_t limit)
+{
+    enum { PIECE_SIZE = 256 << 10 };
+    PG_CLEANUP(destroy_decompressor) struct pg_decompressor *decompressor = pg_decompressor_create(codec);
+    PG_AUTO_FREE pg_buffer piece = {0};
+    uint64_t size = 0;
+    for (bool more = true; more && size <= limit; size += piece.count) {
+        piece.count = 0;
+        more = pg_decompress(decompressor, &in, PIECE_SIZE, &piece) && piece.count == PIECE_SIZE;
+    }
+    return size;
+}
+
 static bool inflate_whole(struct pg_str in, char *out, size_t size)
 {
 #ifdef PG_HAVE_LIBDEFLATE

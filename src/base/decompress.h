@@ -21,6 +21,13 @@ bool pg_decompressor_at_end(const struct pg_decompressor *decompressor);
 #define PG_MAX_EXPANDED_SIZE (UINT64_C(16) << 30)
 enum { PG_MAX_EXPANSION = 1100 };
 
+/* How much a profile may expand to before its whole size is measured. Measuring is as slow as expanding. */
+enum { PG_TRUSTED_EXPANSION = 128 << 20 };
+
+/* Expands a stream without keeping the result, and returns how many bytes came before its end or its first damage.
+ * Stops soon after that number has passed `limit`. */
+uint64_t pg_expanded_size(enum pg_codec codec, struct pg_str in, uint64_t limit);
+
 /* Expands a zlib or zstd stream that claims to hold `size` bytes. False if it does not, or is beyond the limits. */
 bool pg_decompress_whole(enum pg_codec codec, struct pg_str in, uint64_t size, struct pg_arena *arena,
                          struct pg_str *ret);

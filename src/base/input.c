@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/assert.h"
 #include "base/decompress.h"
 #include "base/overwrite.h"
 
@@ -15,6 +16,8 @@ struct pg_input {
     int fd;
     uint64_t size, position;
     struct pg_decompressor *decompressor;
+    enum pg_codec codec;
+    bool keeps_stored;     /* `stored` holds the file from its start, as pg_input_read_whole needs */
     pg_buffer stored;      /* read from the descriptor */
     struct pg_str pending; /* the part of it not yet decompressed */
     pg_buffer head;
@@ -58,9 +61,9 @@ static struct pg_error *read_compressed(struct pg_input *input, size_t size, pg_
                                 input->name, (unsigned long long)input->position);
         if (out->count == goal)
             return NULL;
-        input->stored.count = 0;
+        size_t kept = input->stored.count = input->keeps_stored ? input->stored.count : 0;
         PG_TRY(read_next(input, BLOCK_SIZE, &input->stored));
-        input->pending = pg_buffer_str(&input->stored);
+        input->pending = pg_str_from(pg_buffer_str(&input->stored), kept);
         if (!input->pending.size) {
             input->cut = !pg_decompressor_at_end(input->decompressor);
             return NULL;
@@ -83,7 +86,9 @@ static struct pg_error *start(struct pg_input *input, const char *path)
     bool gzip = pg_str_starts(pg_buffer_str(&input->head), "\x1f\x8b");
     if (!gzip && !pg_str_starts(pg_buffer_str(&input->head), "\x28\xb5\x2f\xfd"))
         return NULL;
-    input->decompressor = pg_decompressor_create(gzip ? PG_CODEC_ZLIB : PG_CODEC_ZSTD);
+    input->codec = gzip ? PG_CODEC_ZLIB : PG_CODEC_ZSTD;
+    input->decompressor = pg_decompressor_create(input->codec);
+    input->keeps_stored = true;
     input->stored = input->head;
     input->pending = pg_buffer_str(&input->stored);
     input->head = (pg_buffer){0};
@@ -93,14 +98,12 @@ static struct pg_error *start(struct pg_input *input, const char *path)
 struct pg_error *pg_input_open(const char *path, struct pg_input **ret)
 {
     pg_overwrite_note_input(path);
-    struct pg_input *input = pg_alloc(1, sizeof *input);
+    PG_AUTO_INPUT struct pg_input *input = pg_alloc(1, sizeof *input);
     input->fd = -1;
-    struct pg_error *error = start(input, path);
-    if (error)
-        pg_input_close(input);
-    else
-        *ret = input;
-    return error;
+    PG_TRY(start(input, path));
+    *ret = input;
+    input = NULL;
+    return NULL;
 }
 
 void pg_input_close(struct pg_input *input)
@@ -126,12 +129,18 @@ struct pg_str pg_input_head(const struct pg_input *input)
     return pg_buffer_str(&input->head);
 }
 
-struct pg_error *pg_input_read(struct pg_input *input, size_t size, pg_buffer *out)
+static struct pg_error *read_more(struct pg_input *input, size_t size, pg_buffer *out)
 {
     size_t from_head = PG_MIN(size, input->head.count - input->head_used);
     pg_vec_append(out, input->head.items + input->head_used, from_head);
     input->head_used += from_head;
     return (input->decompressor ? read_compressed : read_next)(input, size - from_head, out);
+}
+
+struct pg_error *pg_input_read(struct pg_input *input, size_t size, pg_buffer *out)
+{
+    input->keeps_stored = false;
+    return read_more(input, size, out);
 }
 
 bool pg_input_was_cut(const struct pg_input *input)
@@ -159,15 +168,41 @@ struct pg_error *pg_input_read_at(const struct pg_input *input, uint64_t offset,
     return offset < input->size ? read_stored(input, (off_t)offset, PG_MIN(size, input->size - offset), out) : NULL;
 }
 
-static struct pg_error *read_all(struct pg_input *input, pg_buffer *out)
+static struct pg_error *check_loadable(const struct pg_input *input, uint64_t size)
 {
-    size_t before;
-    do {
+    if (size <= PG_MAX_LOADED_SIZE)
+        return NULL;
+    return pg_error_new(PG_ERROR_UNSUPPORTED, "%s: %slarger than the limit of 4 GiB", input->name,
+                        input->decompressor ? "once expanded, " : "");
+}
+
+/* Fails if a compressed input would expand beyond the limit. It costs only the memory of the compressed bytes. */
+static struct pg_error *check_expansion(struct pg_input *input)
+{
+    size_t used = input->stored.count - input->pending.size;
+    for (size_t before = SIZE_MAX; input->stored.count != before;) {
+        before = input->stored.count;
+        PG_TRY(check_loadable(input, before));
+        PG_TRY(read_next(input, BLOCK_SIZE, &input->stored));
+    }
+    input->pending = pg_str_from(pg_buffer_str(&input->stored), used);
+    return check_loadable(input, pg_expanded_size(input->codec, pg_buffer_str(&input->stored), PG_MAX_LOADED_SIZE));
+}
+
+struct pg_error *pg_input_read_whole(struct pg_input *input, pg_buffer *out)
+{
+    PG_ASSERT(!input->head_used);
+    PG_TRY(check_loadable(input, input->size));
+    bool needs_check = input->decompressor;
+    for (size_t start = out->count, before = SIZE_MAX; out->count != before;) {
         before = out->count;
-        if (before > PG_MAX_LOADED_SIZE || input->size > PG_MAX_LOADED_SIZE)
-            return pg_error_new(PG_ERROR_UNSUPPORTED, "%s: larger than the limit of 4 GiB", input->name);
-        PG_TRY(pg_input_read(input, before ? BLOCK_SIZE : PG_MAX(input->size, HEAD_SIZE), out));
-    } while (out->count > before);
+        PG_TRY(check_loadable(input, before - start));
+        if (needs_check && before - start > PG_TRUSTED_EXPANSION) {
+            PG_TRY(check_expansion(input));
+            needs_check = false;
+        }
+        PG_TRY(read_more(input, before > start ? BLOCK_SIZE : PG_MAX(input->size, HEAD_SIZE), out));
+    }
     if (input->cut)
         return pg_error_new(PG_ERROR_BAD_INPUT, "%s: the compressed data is cut short\ncopy the file again",
                             input->name);
@@ -176,9 +211,7 @@ static struct pg_error *read_all(struct pg_input *input, pg_buffer *out)
 
 struct pg_error *pg_input_load(const char *path, pg_buffer *out)
 {
-    struct pg_input *input;
+    PG_AUTO_INPUT struct pg_input *input = NULL;
     PG_TRY(pg_input_open(path, &input));
-    struct pg_error *error = read_all(input, out);
-    pg_input_close(input);
-    return error;
+    return pg_input_read_whole(input, out);
 }

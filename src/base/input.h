@@ -8,6 +8,12 @@ struct pg_input;
 struct pg_error *pg_input_open(const char *path, struct pg_input **ret);
 void pg_input_close(struct pg_input *input);
 
+static inline void pg_input_close_variable(struct pg_input **input)
+{
+    pg_input_close(*input);
+}
+#define PG_AUTO_INPUT PG_CLEANUP(pg_input_close_variable)
+
 /* The path, for messages. */
 const char *pg_input_name(const struct pg_input *input);
 
@@ -28,6 +34,11 @@ uint64_t pg_input_position(const struct pg_input *input);
 bool pg_input_is_seekable(const struct pg_input *input);
 struct pg_error *pg_input_read_at(const struct pg_input *input, uint64_t offset, size_t size, pg_buffer *out);
 
-/* Appends a whole input, which may not exceed PG_MAX_LOADED_SIZE. */
 #define PG_MAX_LOADED_SIZE (UINT64_C(4) << 30)
+
+/* Appends all of an input from which nothing has been read. Fails if it is compressed and cut short, or is larger than
+ * PG_MAX_LOADED_SIZE. A compressed input that would be too large is refused before it has taken much memory. */
+struct pg_error *pg_input_read_whole(struct pg_input *input, pg_buffer *out);
+
+/* Opens a file and does the same. */
 struct pg_error *pg_input_load(const char *path, pg_buffer *out);

@@ -1,6 +1,7 @@
 /* A hash table from a 64-bit and a 32-bit key to a 32-bit value other than zero. A zeroed table is empty. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -39,3 +40,16 @@ static inline uint32_t pg_table_get(const struct pg_table *table, uint64_t wide,
 /* Adds or replaces. */
 void pg_table_put(struct pg_table *table, uint64_t wide, uint32_t narrow, uint32_t value);
 void pg_table_deinit(struct pg_table *table);
+
+/* For a table whose values are indexes into an array, of which the first is 0. Use only this pair on such a table. */
+static inline void pg_table_put_index(struct pg_table *table, uint64_t wide, uint32_t narrow, size_t index)
+{
+    pg_table_put(table, wide, narrow, (uint32_t)index + 1);
+}
+
+/* If the key is absent, returns false and sets *ret to UINT32_MAX. */
+static inline bool pg_table_find_index(const struct pg_table *table, uint64_t wide, uint32_t narrow, uint32_t *ret)
+{
+    *ret = pg_table_get(table, wide, narrow) - 1;
+    return *ret != UINT32_MAX;
+}

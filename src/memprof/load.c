@@ -6,8 +6,6 @@
 
 #define RAW_COUNTERS_MAGIC UINT64_C(0xff6c70726f667281)
 
-enum { CHUNK = 1 << 20 };
-
 struct raw_file {
     struct pg_heap_loader *loader;
     const char *name;
@@ -70,12 +68,7 @@ static struct pg_error *add_indexed(struct pg_heap_loader *loader, struct pg_inp
 {
     const char *name = pg_input_name(input);
     PG_AUTO_FREE pg_buffer bytes = {0};
-    for (size_t before = SIZE_MAX; bytes.count != before;) {
-        before = bytes.count;
-        if (before > PG_MAX_LOADED_SIZE)
-            return pg_error_new(PG_ERROR_UNSUPPORTED, "%s: larger than the limit of 4 GiB", name);
-        PG_TRY(pg_input_read(input, CHUNK, &bytes));
-    }
+    PG_TRY(pg_input_read_whole(input, &bytes));
     PG_TRY(pg_indexed_heap_read(&loader->heap, name, pg_buffer_str(&bytes)));
     loader->indexed_profiles++;
     for (size_t slot = 0; slot < loader->heap.schema.count && !loader->for_display; slot++) {
@@ -115,10 +108,9 @@ static struct pg_error *check_unchanged(const struct pg_heap_loader *loader, str
 
 struct pg_error *pg_heap_loader_add(struct pg_heap_loader *loader, const char *path)
 {
-    struct pg_input *input;
+    PG_AUTO_INPUT struct pg_input *input = NULL;
     PG_TRY(pg_input_open(path, &input));
     struct pg_error *error = add_input(loader, input);
-    pg_input_close(input);
     return error ? check_unchanged(loader, error) : NULL;
 }
 

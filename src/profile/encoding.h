@@ -11,10 +11,6 @@
 #define PG_MAGIC_EXTBINARY UINT64_C(0x5350524f46343204)
 enum { PG_BINARY_VERSION = 103 };
 
-/* The readers' limit on a node's inlinees or callee contexts, on a line's call targets, and on how many places a line
- * may be out of order. The writers keep to it too. */
-enum { PG_MAX_FANOUT = 1 << 16 };
-
 /* Whether a stored name is a long decimal number. That stands for an MD5, as in the text of a --use-md5 profile. */
 bool pg_name_spells_md5(struct pg_str name, uint64_t *ret);
 

@@ -2,13 +2,14 @@
 
 #include "profile/outline.h"
 
-struct merger {
-    struct pg_profile *into;
+/* The adding of one profile. */
+struct addition {
+    struct pg_builder *builder;
     const struct pg_profile *from;
     uint64_t weight;
     bool hash_names;
     struct pg_conflicts *conflicts;
-    uint32_t *ids; /* in `into`, by id in `from`; 0 until needed */
+    uint32_t *ids; /* in the sum, by id in `from`; 0 until needed */
 };
 
 struct pg_error *pg_kinds_check(const char *action, struct pg_profile_kind a, const char *a_name,
@@ -34,86 +35,120 @@ bool pg_profile_has_hashes(const struct pg_profile *profile)
     return false;
 }
 
-static uint32_t import_name(struct merger *merger, uint32_t id)
+static uint32_t import_name(struct addition *addition, uint32_t id)
 {
-    if (!merger->ids[id]) {
-        const struct pg_name *name = &merger->from->names.all.items[id];
-        struct pg_names *names = &merger->into->names;
-        if (merger->hash_names)
-            merger->ids[id] = pg_names_intern_guid(names, pg_name_guid(name));
+    if (!addition->ids[id]) {
+        struct pg_profile *into = addition->builder->profile;
+        const struct pg_profile *from = addition->from;
+        const struct pg_name *name = &from->names.all.items[id];
+        if (addition->hash_names)
+            addition->ids[id] = pg_names_intern_guid(&into->names, pg_name_guid(name));
         else
-            merger->ids[id] = pg_gcc_intern(&merger->into->gcc, names, name->text, pg_gcc_file(&merger->from->gcc, id));
-        pg_gcc_note_time(&merger->into->gcc, merger->ids[id], pg_gcc_function(&merger->from->gcc, id).first_time);
+            addition->ids[id] = pg_gcc_intern(&into->gcc, &into->names, name->text, pg_gcc_file(&from->gcc, id));
+        pg_gcc_note_time(&into->gcc, addition->ids[id], pg_gcc_function(&from->gcc, id).first_time);
     }
-    return merger->ids[id];
+    return addition->ids[id];
 }
 
-static bool merge_counts(struct merger *merger, struct pg_node *to, const struct pg_node *from)
+static bool merge_counts(struct addition *addition, struct pg_node *to, const struct pg_node *from)
 {
-    if (!pg_node_add_lines(merger->into, to, from, merger->weight)) {
-        if (!merger->conflicts->count++)
-            pg_buffer_context(&merger->conflicts->first, merger->from, from);
+    if (!pg_builder_add_lines(addition->builder, to, from, addition->weight)) {
+        if (!addition->conflicts->count++)
+            pg_buffer_context(&addition->conflicts->first, addition->from, from);
         return false;
     }
     PG_EACH (call, &from->calls)
-        pg_count_add(pg_node_call(merger->into, to, call->location, import_name(merger, call->name)),
-                     pg_count_times(call->count, merger->weight));
+        pg_builder_add_call(addition->builder, to, call->location, import_name(addition, call->name),
+                            pg_count_times(call->count, addition->weight));
     return true;
 }
 
-static void merge_children(struct merger *merger, struct pg_node *to_parent, const struct pg_node *from_parent)
+static void merge_children(struct addition *addition, struct pg_node *to_parent, const struct pg_node *from_parent)
 {
     PG_EACH (child, &from_parent->children) {
         const struct pg_node *from = child->node;
-        struct pg_node *to = pg_node_child(merger->into, to_parent, from->site, import_name(merger, from->name));
+        struct pg_node *to =
+            pg_builder_child(addition->builder, to_parent, from->site, import_name(addition, from->name));
         if (!to->has_samples)
             to->attributes = from->attributes;
 
         /* Inlinees are a part of their caller's profile, but contexts stand alone. */
-        if (!from->has_samples || merge_counts(merger, to, from) || merger->from->kind.contexts)
-            merge_children(merger, to, from);
+        if (!from->has_samples || merge_counts(addition, to, from) || addition->from->kind.contexts)
+            merge_children(addition, to, from);
     }
 }
 
-static void merge(struct merger merger)
+static void merge_symbols(struct pg_merger *merger, const struct pg_profile *from)
 {
-    merger.ids = pg_alloc(merger.from->names.all.count, sizeof *merger.ids);
-    merge_children(&merger, &merger.into->root, &merger.from->root);
-    free(merger.ids);
-
-    struct pg_profile *into = merger.into;
-    into->gcc.version = PG_MAX(into->gcc.version, merger.from->gcc.version);
-    size_t known = into->names.all.count;
-    PG_AUTO_FREE bool *listed = pg_alloc(known, sizeof *listed);
-    PG_EACH (id, &into->symbols)
-        listed[*id] = true;
-    PG_EACH (symbol, &merger.from->symbols) {
-        uint32_t id = pg_names_intern(&into->names, pg_names_text(&merger.from->names, *symbol));
-        if (id >= known || !listed[id])
+    struct pg_profile *into = merger->builder.profile;
+    PG_EACH (symbol, &from->symbols) {
+        uint32_t id = pg_names_intern(&into->names, pg_names_text(&from->names, *symbol));
+        pg_vec_extend(&merger->is_symbol, id + (size_t)1);
+        if (!merger->is_symbol.items[id])
             pg_vec_push(&into->symbols, id);
+        merger->is_symbol.items[id] = true;
     }
+}
+
+static void add_profile(struct pg_merger *merger, const struct pg_profile *from, uint64_t weight,
+                        struct pg_conflicts *conflicts)
+{
+    struct pg_profile *into = merger->builder.profile;
+    PG_AUTO_FREE uint32_t *ids = pg_alloc(from->names.all.count, sizeof *ids);
+    struct addition addition = {&merger->builder, from, weight, merger->has_hashes, conflicts, ids};
+    merge_children(&addition, &into->root, &from->root);
+    into->gcc.version = PG_MAX(into->gcc.version, from->gcc.version);
+    merge_symbols(merger, from);
 }
 
 static void move_hashed(struct pg_profile *into, struct pg_profile *from)
 {
     PG_AUTO_FREE struct pg_conflicts conflicts = {0};
+    PG_AUTO_MERGER struct pg_merger merger = {.builder.profile = into, .has_hashes = true};
     into->kind = from->kind;
-    merge((struct merger){into, from, 1, true, &conflicts, NULL});
+    add_profile(&merger, from, 1, &conflicts);
     pg_profile_deinit(from);
 }
 
 void pg_profile_hash_names(struct pg_profile *profile)
 {
-    struct pg_profile hashed = {0};
+    PG_AUTO_PROFILE struct pg_profile hashed = {0};
     move_hashed(&hashed, profile);
     move_hashed(profile, &hashed);
+}
+
+void pg_merger_init(struct pg_merger *merger, struct pg_profile *into)
+{
+    *merger = (struct pg_merger){.builder.profile = into, .has_hashes = pg_profile_has_hashes(into)};
+    pg_vec_extend(&merger->is_symbol, into->names.all.count);
+    PG_EACH (id, &into->symbols)
+        merger->is_symbol.items[*id] = true;
+}
+
+void pg_merger_add(struct pg_merger *merger, const struct pg_profile *from, uint64_t weight,
+                   struct pg_conflicts *conflicts)
+{
+    if (!merger->has_hashes && pg_profile_has_hashes(from)) {
+        struct pg_profile *into = merger->builder.profile;
+        pg_merger_finish(merger);
+        pg_profile_hash_names(into);
+        pg_merger_init(merger, into);
+        merger->has_hashes = true;
+    }
+    add_profile(merger, from, weight, conflicts);
+}
+
+void pg_merger_finish(struct pg_merger *merger)
+{
+    pg_builder_finish(&merger->builder);
+    free(merger->is_symbol.items);
+    *merger = (struct pg_merger){0};
 }
 
 void pg_profile_merge(struct pg_profile *into, const struct pg_profile *from, uint64_t weight,
                       struct pg_conflicts *conflicts)
 {
-    bool were_hashed = pg_profile_has_hashes(into), hash_names = were_hashed || pg_profile_has_hashes(from);
-    if (hash_names && !were_hashed)
-        pg_profile_hash_names(into);
-    merge((struct merger){into, from, weight, hash_names, conflicts, NULL});
+    PG_AUTO_MERGER struct pg_merger merger = {0};
+    pg_merger_init(&merger, into);
+    pg_merger_add(&merger, from, weight, conflicts);
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "profile/profile.h"
+#include "profile/builder.h"
 
-/* What a merge left out. */
+/* The functions that a merge left out because their checksums differ. Release it with PG_AUTO_FREE. */
 struct pg_conflicts {
-    pg_buffer first; /* its context; first, for PG_AUTO_FREE */
+    pg_buffer first; /* the context of the first of them */
     uint64_t count;
 };
 
@@ -25,3 +25,21 @@ void pg_profile_hash_names(struct pg_profile *profile);
  * and the conflict is counted. */
 void pg_profile_merge(struct pg_profile *into, const struct pg_profile *from, uint64_t weight,
                       struct pg_conflicts *conflicts);
+
+/* Adds many profiles to one, each in time that depends on its own size and not on that of the sum. Nothing else may use
+ * the sum between pg_merger_init and pg_merger_finish, except to set its kind. */
+struct pg_merger {
+    struct pg_builder builder;
+    bool has_hashes;
+    PG_VEC(bool) is_symbol; /* by name id: whether the name is in the symbol list */
+};
+
+void pg_merger_init(struct pg_merger *merger, struct pg_profile *into);
+
+/* Has the effect of pg_profile_merge. */
+void pg_merger_add(struct pg_merger *merger, const struct pg_profile *from, uint64_t weight,
+                   struct pg_conflicts *conflicts);
+
+/* It cannot fail, so it serves as a cleanup too. */
+void pg_merger_finish(struct pg_merger *merger);
+#define PG_AUTO_MERGER PG_CLEANUP(pg_merger_finish)

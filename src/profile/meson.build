@@ -1,4 +1,5 @@
 sources += files(
+    'builder.c',
     'cold.c',
     'density.c',
     'encoding.c',

@@ -2,7 +2,7 @@
 
 #include "base/sort.h"
 
-static void *grow_list(struct pg_profile *profile, const void *items, uint32_t *capacity, uint32_t wanted, size_t size)
+void *pg_list_grow(struct pg_profile *profile, const void *items, uint32_t *capacity, uint32_t wanted, size_t size)
 {
     uint32_t grown = PG_MAX(2 * *capacity, wanted);
     void *moved = pg_arena_alloc(&profile->arena, grown * size);
@@ -15,7 +15,7 @@ static void *grow_list(struct pg_profile *profile, const void *items, uint32_t *
 #define LIST_INSERT(profile, list, at, ...)                                                                            \
     do {                                                                                                               \
         if ((list)->count == (list)->capacity)                                                                         \
-            (list)->items = grow_list(profile, (list)->items, &(list)->capacity, 2, sizeof *(list)->items);            \
+            (list)->items = pg_list_grow(profile, (list)->items, &(list)->capacity, 2, sizeof *(list)->items);         \
         if ((at) < (list)->count)                                                                                      \
             memmove((list)->items + (at) + 1, (list)->items + (at), ((list)->count - (at)) * sizeof *(list)->items);   \
         (list)->items[at] = (__VA_ARGS__);                                                                             \
@@ -151,8 +151,7 @@ static size_t call_from(const struct pg_node *node, pg_location location, uint32
 
 void pg_node_reserve_lines(struct pg_profile *profile, struct pg_node *node, uint32_t count)
 {
-    if (count > node->lines.capacity)
-        node->lines.items = grow_list(profile, node->lines.items, &node->lines.capacity, count, sizeof(struct pg_line));
+    pg_list_reserve(profile, &node->lines, count);
 }
 
 static size_t add_line(struct pg_profile *profile, struct pg_node *node, pg_location location)

@@ -71,6 +71,13 @@ struct pg_profile {
 void pg_profile_deinit(struct pg_profile *profile);
 #define PG_AUTO_PROFILE __attribute__((cleanup(pg_profile_deinit)))
 
+/* Makes room in a PG_LIST for `wanted` items in all. The arena keeps the old items, so it at least doubles the room. */
+#define pg_list_reserve(profile, list, wanted)                                                                         \
+    ((wanted) > (list)->capacity ? (void)((list)->items = pg_list_grow(profile, (list)->items, &(list)->capacity,      \
+                                                                       wanted, sizeof *(list)->items))                 \
+                                 : (void)0)
+void *pg_list_grow(struct pg_profile *profile, const void *items, uint32_t *capacity, uint32_t wanted, size_t size);
+
 void pg_profile_sort_top(struct pg_profile *profile);
 
 /* NULL when absent. Below the root, the site is ignored. */

@@ -1,6 +1,6 @@
 #include "reader/decoder.h"
 
-_Static_assert(PG_MAX_DEPTH == 4096 && PG_MAX_FANOUT == 65536, "the messages state the limits");
+_Static_assert(PG_MAX_DEPTH == 4096, "a message states the limit");
 
 void pg_decoder_fail(struct pg_decoder *decoder, const char *problem)
 {
@@ -29,31 +29,20 @@ struct pg_node *pg_decoder_child(struct pg_decoder *decoder, struct pg_node *par
         pg_decoder_fail(decoder, "a context or inline chain has more than 4096 frames");
     if (decoder->in.failed)
         return NULL;
-    struct pg_node *child = pg_node_child(decoder->profile, parent, site, name);
-    if (depth > 1 && parent->children.count > PG_MAX_FANOUT)
-        pg_decoder_fail(decoder, "a function has more than 65536 inlinees or callee contexts");
-    return child;
+    return pg_builder_child(&decoder->builder, parent, site, name);
 }
-
-/* Keeping a list sorted costs as much as the items that a new one goes in front of. */
-#define COMES_TOO_LATE(list, at)                                                                                       \
-    ((list).count > PG_MAX_FANOUT && (at) <= (list).items[(list).count - PG_MAX_FANOUT - 1].location)
 
 void pg_decoder_add_line(struct pg_decoder *decoder, struct pg_node *node, pg_location location, uint64_t count)
 {
-    if (COMES_TOO_LATE(node->lines, location))
-        pg_decoder_fail(decoder, "a line is more than 65536 places out of order");
     if (!decoder->in.failed)
-        pg_count_add(pg_node_line(decoder->profile, node, location), count);
+        pg_builder_add_line(&decoder->builder, node, location, count);
 }
 
 void pg_decoder_add_call(struct pg_decoder *decoder, struct pg_node *node, pg_location location, uint32_t name,
                          uint64_t count)
 {
-    if (COMES_TOO_LATE(node->calls, location))
-        pg_decoder_fail(decoder, "a line has more than 65536 call targets, or is that far out of order");
     if (!decoder->in.failed)
-        pg_count_add(pg_node_call(decoder->profile, node, location, name), count);
+        pg_builder_add_call(&decoder->builder, node, location, name, count);
 }
 
 void pg_decoder_set_checksum(struct pg_decoder *decoder, struct pg_node *node, uint64_t checksum)

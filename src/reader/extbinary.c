@@ -87,11 +87,14 @@ static void read_section(struct pg_decoder *decoder, const struct pg_profile_sec
     }
 }
 
+/* The claimed size decides how much memory is taken, so a large claim is checked first. */
 static void expand(struct pg_decoder *decoder, struct pg_arena *arena)
 {
     uint64_t size = pg_cursor_uleb(&decoder->in);
     struct pg_str packed = pg_cursor_take(&decoder->in, pg_cursor_uleb(&decoder->in)), expanded;
-    if (!decoder->in.failed && pg_decompress_whole(PG_CODEC_ZLIB, packed, size, arena, &expanded))
+    bool believable = size <= PG_TRUSTED_EXPANSION ||
+                      (size <= PG_MAX_EXPANDED_SIZE && pg_expanded_size(PG_CODEC_ZLIB, packed, size) == size);
+    if (!decoder->in.failed && believable && pg_decompress_whole(PG_CODEC_ZLIB, packed, size, arena, &expanded))
         decoder->in = pg_cursor_at(expanded, 0);
     else
         pg_decoder_fail(decoder, "the compressed data is damaged, or claims more than the limit of 16 GiB");
@@ -167,12 +170,11 @@ struct pg_error *pg_decode_extbinary(struct pg_decoder *decoder, const char *nam
     PG_EACH (section, &file->sections) {
         if (!section->size)
             continue;
-        struct pg_arena arena = {0};
+        PG_CLEANUP(pg_arena_deinit) struct pg_arena arena = {0};
         decoder->in = pg_cursor_at((struct pg_str){bytes.data + section->offset, section->size}, 0);
         if (section->common_flags & PG_SECTION_COMPRESSED)
             expand(decoder, &arena);
         read_section(decoder, section);
-        pg_arena_deinit(&arena);
         if (decoder->in.failed) {
             PG_AUTO_FREE char *part = pg_format("the %s section", pg_profile_section_name(section->type));
             return pg_decoder_error(decoder, name, part);

@@ -20,8 +20,9 @@ struct batch {
     size_t count;
 };
 
-struct job {
+struct merge_job {
     struct pg_profile *profile;
+    struct pg_merger *merger;
     pg_warnings *warnings;
     struct batch *adding, *reading;
     const char *first;        /* the path of the first input */
@@ -29,7 +30,7 @@ struct job {
     bool warned_of_preinlining;
 };
 
-static struct pg_error *adopt_kind(struct job *job, const struct loaded *loaded)
+static struct pg_error *adopt_kind(struct merge_job *job, const struct loaded *loaded)
 {
     struct pg_profile_kind *kind = &job->profile->kind, added = loaded->profile.kind;
     const char *path = loaded->input->path;
@@ -59,12 +60,12 @@ static struct pg_error *adopt_kind(struct job *job, const struct loaded *loaded)
     return NULL;
 }
 
-static struct pg_error *add_batch(struct job *job)
+static struct pg_error *add_batch(struct merge_job *job)
 {
     PG_EACH (loaded, job->adding) {
         PG_TRY(adopt_kind(job, loaded));
         PG_AUTO_FREE struct pg_conflicts conflicts = {0};
-        pg_profile_merge(job->profile, &loaded->profile, loaded->input->weight, &conflicts);
+        pg_merger_add(job->merger, &loaded->profile, loaded->input->weight, &conflicts);
         pg_profile_deinit(&loaded->profile);
         if (conflicts.count)
             pg_warn(job->warnings,
@@ -79,7 +80,7 @@ static struct pg_error *add_batch(struct job *job)
 /* One thread adds the last batch while the others read the next. */
 static struct pg_error *work(void *context, size_t index)
 {
-    struct job *job = context;
+    struct merge_job *job = context;
     if (!index)
         return add_batch(job);
     struct loaded *loaded = &job->reading->items[index - 1];
@@ -94,8 +95,11 @@ static struct pg_error *work(void *context, size_t index)
 struct pg_error *pg_merge_files(struct pg_profile *profile, const struct pg_merge_input *inputs, size_t count,
                                 unsigned threads, pg_warnings *warnings)
 {
+    PG_AUTO_MERGER struct pg_merger merger = {0};
+    pg_merger_init(&merger, profile);
     struct batch batches[2] = {0};
-    struct job job = {.profile = profile, .warnings = warnings, .adding = &batches[0], .reading = &batches[1]};
+    struct merge_job job = {
+        .profile = profile, .merger = &merger, .warnings = warnings, .adding = &batches[0], .reading = &batches[1]};
     size_t batch_size = PG_MIN(2 * threads - 1, LARGEST_BATCH);
     struct pg_error *error = NULL;
     for (size_t next = 0; !error && (next < count || job.reading->count);) {

@@ -1,3 +1,5 @@
+#include "reader/reader.h"
+
 #include <inttypes.h>
 
 #include "base/input.h"
@@ -27,14 +29,19 @@ static struct pg_error *decode_format(struct pg_decoder *decoder, const char *na
     return file->states_kind ? pg_decode_extbinary(decoder, name, file) : pg_decode_binary(decoder, name);
 }
 
+static void decoder_deinit(struct pg_decoder *decoder)
+{
+    pg_builder_finish(&decoder->builder);
+    free(decoder->names.items);
+    free((void *)decoder->contexts.items);
+}
+
 static struct pg_error *decode(struct pg_profile *profile, struct pg_str bytes, const char *name,
                                struct pg_profile_file *file)
 {
-    struct pg_decoder decoder = {.profile = profile, .in = pg_cursor_at(bytes, 0)};
-    struct pg_error *error = decode_format(&decoder, name, file);
-    free(decoder.names.items);
-    free((void *)decoder.contexts.items);
-    return error;
+    PG_CLEANUP(decoder_deinit) struct pg_decoder decoder = {
+        .profile = profile, .builder.profile = profile, .in = pg_cursor_at(bytes, 0)};
+    return decode_format(&decoder, name, file);
 }
 
 struct pg_error *pg_profile_decode(struct pg_profile *profile, struct pg_str bytes, const char *name)

@@ -1,18 +1,17 @@
-/* Reading a sample profile in any format, which its first bytes tell. */
+/* Reading a sample profile in any format, which its first bytes tell.
+ *
+ * Each function fills an empty profile. After an error the profile holds a part of the file, and must still be
+ * released. Damage is PG_ERROR_BAD_INPUT, and a newer version of a format is PG_ERROR_UNSUPPORTED. */
 #pragma once
 
-#include "profile/encoding.h"
 #include "profile/profile.h"
+#include "reader/profile_file.h"
 
-/* Fills an empty profile. `name` is for messages. */
+/* `name` is for messages. The profile keeps no pointer into the bytes. */
 struct pg_error *pg_profile_decode(struct pg_profile *profile, struct pg_str bytes, const char *name);
+
+/* The path may be "-" for standard input, and the file may be compressed with gzip or zstd. */
 struct pg_error *pg_profile_read(struct pg_profile *profile, const char *path);
 
-/* How a profile was stored. */
-struct pg_profile_file {
-    PG_VEC(struct pg_profile_section) sections; /* first, for PG_AUTO_FREE */
-    const char *format;                         /* as --format spells it */
-    bool states_kind;                           /* else only contexts and probes can be told */
-};
-
+/* The same, and describes the file in a zeroed `file`. */
 struct pg_error *pg_profile_read_file(struct pg_profile *profile, const char *path, struct pg_profile_file *file);

@@ -11,9 +11,8 @@ struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t versio
 void pg_encode_extbinary(struct pg_outline *outline, const struct pg_summary *summary,
                          const struct pg_write_options *options, pg_buffer *out);
 
-/* These fail for what a reader would refuse or misread: too many inlinees, callees or call targets, a name of digits
- * that would pass for an MD5, and a name that the text format cannot hold. */
-struct pg_error *pg_check_fanout(const struct pg_outline *outline);
+/* These fail for a name that a reader would misread: one of digits that would pass for an MD5, and one that the text
+ * format cannot hold. */
 struct pg_error *pg_check_numeric_names(const struct pg_outline *outline);
 struct pg_error *pg_check_text_names(const struct pg_outline *outline);
 

@@ -153,7 +153,6 @@ static struct pg_error *put_profile(struct pg_profile *folded, pg_buffer *out)
 {
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
     PG_TRY(pg_outline_init(&outline, folded));
-    PG_TRY(pg_check_fanout(&outline)); /* folding adds up the inlinees of clones */
     put_word(PG_GCOV_MAGIC, out);
     put_word(folded->gcc.version, out);
     put_word(0, out);

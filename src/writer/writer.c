@@ -29,7 +29,6 @@ static struct pg_error *encode(struct pg_profile *profile, const struct pg_write
     PG_TRY(pg_write_options_check(options));
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
     PG_TRY(pg_outline_init(&outline, profile));
-    PG_TRY(pg_check_fanout(&outline));
     bool hashes_names = options->format == PG_FORMAT_EXTBINARY && (options->md5 || pg_outline_has_hashes(&outline));
     if (options->format != PG_FORMAT_GCC && !hashes_names)
         PG_TRY(pg_check_numeric_names(&outline));

@@ -1,5 +1,6 @@
 """The writers and readers, against each other and against llvm-profdata."""
 import gzip
+import random
 import re
 import resource
 import struct
@@ -105,6 +106,11 @@ class RoundTrips(Case):
             self.assertEqual(text_of(self.write("a", content)), "f:10:2\n 1: 2\n 2: 5 g:3\n")
         self.assertEqual(profgen("merge", "--text", "-", input="f:1:0\n").stdout, "f:1:0\n")
 
+    def test_text_that_expands_far_is_measured_and_then_read_whole(self):
+        comments = gzip.compress((b"#" * 4095 + b"\n") * 4096)
+        self.assertEqual(text_of(self.write("a", gzip.compress(b"f:1:1\n") + comments * 9 + gzip.compress(b" 1: 1\n"))),
+                         "f:1:1\n 1: 1\n")
+
     def test_other_layouts_of_sections(self):
         source, split = self.write("source", random_profile(5)), self.folder / "split"
         run(PROFDATA, "merge", "--sample", "--split-layout", source, "-o", split)
@@ -170,15 +176,23 @@ class Refusals(Case):
         self.assertEqual(text_of(self.folder / "deepest"), deepest)
         self.refused(f"[{'f:1 @ ' * 10**6}f]:1:1\n", "4096 frames")
         self.refused(extbinary(NAMES, (32, 0, b"\0" + uleb(0, 1, 0, 1, 0, 0) * 10**6)), "4096 frames")
-        self.refused("f:1:1\n" + "".join(f" {n}: g:1\n" for n in range(70000)), "65536 inlinees")
-        self.refused("f:1:1\n" + "".join(f" 1.{n}: 1\n" for n in [*range(1, 70000), 0]), "out of order")
-        self.refused("f:1:1\n 1: 1" + "".join(f" g{n}:1" for n in range(70000)), "65536 call targets")
         packed = zlib.compress(bytes(1000))
         self.refused(extbinary((2, 1, uleb(2**40, len(packed)) + packed)), "16 GiB")
         self.refused(extbinary((2, 0, uleb(2**62))), "cut short")
         self.refused(extbinary(NAMES, (32, 0, uleb(0, 0, 0, 2**31))), "cut short")
         self.refused(HEADER + struct.pack("<Q", 2**60), "cut short")
         self.refused(HEADER + struct.pack("<Q", 3) + struct.pack("<4Q", 3, 0, 0, 100) * 3, "overlap")
+
+    def test_a_compressed_profile_beyond_the_limit_is_refused_in_little_memory(self):
+        """`refused` allows 1 GiB. The frame is in zstd's format, and each of its blocks repeats a byte 128 Ki times."""
+        block = (1 << 20 | 2).to_bytes(3, "little") + b"#"
+        frame = bytes.fromhex("28b52ffd 00 38") + block * (5 << 13) + bytes([1, 0, 0])
+        self.refused(frame, "once expanded, larger than the limit of 4 GiB")
+        self.assert_refused(["show", "-"], "limit of 4 GiB", input=frame.decode(errors="surrogateescape"))
+
+    def test_a_section_that_claims_gigabytes_is_refused_in_little_memory(self):
+        packed = zlib.compress(random.Random(1).randbytes(4 << 20), 0)
+        self.refused(extbinary((2, 1, uleb(4 << 30, len(packed)) + packed)), "compressed data is damaged")
 
     def test_a_format_that_cannot_hold_the_profile_leaves_the_output_alone(self):
         output = self.write("out", "earlier")

@@ -79,10 +79,12 @@ class Merge(Case):
                         self.assert_same(*(run(PROFDATA, "show", "--sample", shown, path).stdout
                                            for path in (ours, theirs)))
 
-    def test_a_sum_that_could_not_be_read_back_is_not_written(self):
-        paths = [self.write(name, "m:1:1\n" + "".join(f" 1: {name}{n}:5\n" for n in range(33000))) for name in "ab"]
-        self.assert_refused(["merge", *paths, "-o", "out"], "m has more than 65536 inlinees")
-        self.assertFalse((self.folder / "out").exists())
+    def test_a_sum_of_wide_functions_is_read_back(self):
+        inlinees = [sorted(f" 1: {name}{n}:5\n" for n in range(33000)) for name in "ab"]
+        paths = [self.write(str(side), "m:1:1\n" + "".join(lines)) for side, lines in enumerate(inlinees)]
+        profgen("merge", *paths, "-o", self.folder / "out")
+        read_back = profgen("merge", "--text", self.folder / "out").stdout
+        self.assertCountEqual(read_back.splitlines(True), ["m:2:2\n", *inlinees[0], *inlinees[1]])
 
     def test_md5_and_plain_names_meet(self):
         for program, kind in enumerate(KINDS):

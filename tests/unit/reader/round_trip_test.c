@@ -101,32 +101,4 @@ TEST(awkward_names_are_refused_or_read_back)
     }
 }
 
-static void check_fanout(uint32_t count, bool as_targets, enum pg_format format)
-{
-    PG_AUTO_PROFILE struct pg_profile profile = {0};
-    struct pg_node *caller = pg_node_child(&profile, &profile.root, 0, pg_names_intern(&profile.names, pg_str_of("f")));
-    caller->has_samples = true;
-    for (uint32_t i = 0; i < count; i++) {
-        PG_AUTO_FREE char *text = pg_format("g%06u", i);
-        if (as_targets)
-            *pg_node_call(&profile, caller, 0, pg_names_intern(&profile.names, pg_str_of(text))) = 1;
-        else
-            pg_node_child(&profile, caller, pg_location_of(i, 0), caller->name)->has_samples = true;
-    }
-    PG_AUTO_FREE pg_buffer file = {0};
-    if (count > PG_MAX_FANOUT)
-        assert_fails(pg_profile_encode(&profile, &(struct pg_write_options){.format = format}, &file), "65536");
-    else
-        assert_true(round_trip(&profile, format));
-}
-
-TEST(the_writers_stop_at_the_limits_of_the_readers)
-{
-    for (int as_targets = 0; as_targets < 2; as_targets++) {
-        check_fanout(PG_MAX_FANOUT, as_targets, PG_FORMAT_EXTBINARY);
-        check_fanout(PG_MAX_FANOUT + 1, as_targets, PG_FORMAT_TEXT);
-    }
-}
-
-TEST_MAIN(cmocka_unit_test(awkward_names_are_refused_or_read_back),
-          cmocka_unit_test(the_writers_stop_at_the_limits_of_the_readers))
+TEST_MAIN(cmocka_unit_test(awkward_names_are_refused_or_read_back))
