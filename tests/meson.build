@@ -18,8 +18,12 @@ foreach file : found['unit']
          timeout: 300)
 endforeach
 
+# The second is the first release's example with that release's header, on today's shared library.
+release = 'fixtures/release-0.1.0'
+programs = [executable('hottest', '../examples/hottest.c', dependencies: core),
+            executable('released_hottest', release / 'hottest.c', include_directories: release, link_with: shared)]
+
 # Without libFuzzer, a fuzz target runs each file that it is given once.
-programs = [executable('hottest', '../examples/hottest.c', dependencies: core)]
 foreach file : found['fuzz']
     programs += executable(fs.stem(file), file, get_option('fuzzers') ? [] : 'fuzz/replay.c', dependencies: core,
                            link_args: get_option('fuzzers') ? '-fsanitize=fuzzer' : [])
