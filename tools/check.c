@@ -55,7 +55,7 @@ static void print_text(const struct pg_check *check, const struct pg_profile *pr
         PG_AUTO_FREE char *cause = loss->shift ? pg_format("lines from +%u shifted by %+d", loss->line, loss->shift)
                                                : pg_format("%s", causes[loss->cause].text);
         pg_buffer_printf(out, "  %6.2f%% %-32s ", 100 * share_of(check, loss->weight), cause);
-        put_label(out, profile, loss->node, PG_LABEL_DEMANGLED);
+        put_label(out, profile, loss->node, PG_LABEL_SHORT);
     }
 }
 

@@ -134,7 +134,7 @@ static struct pg_error *run(char **words, int *status)
     if (json)
         print_json(&overlap, profiles, &out);
     else
-        print_text(&overlap, profiles, demangle ? PG_LABEL_DEMANGLED : 0, &out);
+        print_text(&overlap, profiles, demangle ? PG_LABEL_SHORT : 0, &out);
     PG_TRY(pg_output_write(output, pg_buffer_str(&out)));
     if (overlap.similarity < least - tolerance) {
         say("the similarity, %.5f, is below --min=%g", overlap.similarity, least);

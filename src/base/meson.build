@@ -15,6 +15,7 @@ sources += files(
     'overwrite.c',
     'phases.c',
     'quote.c',
+    'short_name.c',
     'sort.c',
     'str.c',
     'table.c',

@@ -1,6 +1,7 @@
 #include "profile/outline.h"
 
 #include "base/demangle.h"
+#include "base/short_name.h"
 
 struct sibling {
     pg_location site;
@@ -134,16 +135,25 @@ void pg_outline_take_targets(struct pg_outline *outline, const struct pg_node *n
         sort_targets(outline->targets.items, outline->targets.count, outline->ranks.items);
 }
 
-void pg_buffer_label(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node, unsigned flags)
+static void put_frames(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node, unsigned flags,
+                       size_t room)
 {
     if (flags & PG_LABEL_CONTEXT && node->parent != &profile->root) {
-        pg_buffer_label(out, profile, node->parent, flags);
+        put_frames(out, profile, node->parent, flags, PG_LABEL_CALLER_ROOM);
         pg_vec_push(out, ':');
         pg_buffer_location(out, node->site);
         pg_buffer_text(out, " @ ");
     }
-    if (flags & PG_LABEL_DEMANGLED)
-        pg_demangle(pg_names_text(&profile->names, node->name), out);
+    struct pg_str name = pg_names_text(&profile->names, node->name);
+    if (flags & PG_LABEL_SHORT)
+        pg_demangle_to_fit(name, room, out);
+    else if (flags & PG_LABEL_DEMANGLED)
+        pg_demangle(name, out);
     else
-        pg_buffer_put(out, pg_names_text(&profile->names, node->name));
+        pg_buffer_put(out, name);
+}
+
+void pg_buffer_label(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node, unsigned flags)
+{
+    put_frames(out, profile, node, flags, PG_LABEL_ROOM);
 }

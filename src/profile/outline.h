@@ -49,7 +49,14 @@ void pg_outline_take_targets(struct pg_outline *outline, const struct pg_node *n
 
 void pg_sort_names(const struct pg_names *names, pg_u32s *ids);
 
-enum pg_label_flags { PG_LABEL_CONTEXT = 1, PG_LABEL_DEMANGLED = 2 };
+enum pg_label_flags {
+    PG_LABEL_CONTEXT = 1,
+    PG_LABEL_DEMANGLED = 2,
+    PG_LABEL_SHORT = 4, /* demangled, and shortened to the room below */
+};
+
+/* The room, in bytes, for a function's name in a line of text, and for each caller in its context. */
+enum { PG_LABEL_ROOM = 72, PG_LABEL_CALLER_ROOM = 40 };
 
 /* Appends a node's name, or its context as "main:3.1 @ foo:2 @ bar". */
 void pg_buffer_label(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node, unsigned flags);

@@ -1,6 +1,7 @@
 #include "profile/ranking.h"
 
 #include "base/demangle.h"
+#include "base/short_name.h"
 
 static bool hotter(const struct pg_ranked *a, const struct pg_ranked *b, const void *context)
 {
@@ -67,10 +68,13 @@ bool *pg_select_names(const struct pg_outline *outline, struct pg_str text)
         }
     }
     PG_AUTO_FREE pg_buffer demangled = {0};
+    PG_AUTO_SHORT_NAME struct pg_short_name bare = {0};
     PG_EACH (id, &outline->names) {
         demangled.count = 0;
         pg_demangle(pg_names_text(names, *id), &demangled);
-        selected[*id] = holds(pg_names_text(names, *id), text) || holds(pg_buffer_str(&demangled), text);
+        pg_short_name_make(&bare, pg_buffer_str(&demangled), PG_SHORT_BARE);
+        selected[*id] = holds(pg_buffer_str(&bare.text), text) || holds(pg_names_text(names, *id), text) ||
+                        holds(pg_buffer_str(&demangled), text);
     }
     return selected;
 }

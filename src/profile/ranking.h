@@ -19,5 +19,6 @@ void pg_rank_functions(const struct pg_outline *outline, struct pg_ranking *ret)
 /* Full contexts or inline chains, by their total without that of their inlinees. */
 void pg_rank_contexts(const struct pg_outline *outline, struct pg_ranking *ret);
 
-/* Marks, by id, the name that is `text` or its MD5; or else those that hold it, mangled or not. Release with free. */
+/* Marks, by id, the name that is `text` or its MD5. If there is none, it marks those that contain the text in their
+ * mangled, demangled or bare form, so that "lexer::scan" finds "lexer<char>::scan()". Release the marks with free. */
 bool *pg_select_names(const struct pg_outline *outline, struct pg_str text);

@@ -88,6 +88,31 @@ class Demangle(Case):
         self.replay("demangle_fuzz", [name.encode() for name in (*RUST, *CXX, *UNREADABLE)], count=30)
 
 
+class LongNames(Case):
+    CLASS = "_ZN8nlohmann6detail5lexerISt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS8_EEE"
+    SCAN, GET = CLASS + "4scanEv", CLASS + "3getEi"
+
+    def setUp(self):
+        super().setUp()
+        self.profile = self.write("p", f"{self.SCAN}:90:1\n 1: 10 {self.GET}:5\n 2: {self.GET}:80\n  1: 80\n")
+
+    def test_text_folds_them_and_json_keeps_them_whole(self):
+        other = self.write("other", "other:1:1\n 1: 1\n")
+        for words in ["show"], ["overlap", other], ["check", f"--binary={build('cc -O2 -g')}"]:
+            with self.subTest(words[0]):
+                text = profgen(*words, self.profile).stdout
+                self.assertIn(" nlohmann::detail::lexer<…>::scan()\n", text)
+                self.assertNotIn("allocator", text)
+                self.assertIn("std::allocator<char> > > > >::scan()", profgen(*words, self.profile, "--json").stdout)
+
+    def test_a_function_is_found_by_its_bare_name_and_shown_whole_once(self):
+        lines = profgen("show", "--function=lexer::scan", self.profile).stdout.splitlines()
+        self.assertEqual(lines[:2], ["nlohmann::detail::lexer<…>::scan()",
+                                     "  whole name: " + run("c++filt", self.SCAN).stdout.strip()])
+        self.assertIn("calls nlohmann::detail::lexer<…>::get(…) (5)", lines[4])
+        self.assertIn("inlines nlohmann::detail::lexer<…>::get(…)", lines[5])
+
+
 class RustProgram(Case):
     def check_scheme(self, flags, shown):
         binary = build(f"rustc -O -g --crate-name=app -Cforce-frame-pointers=yes {flags}",

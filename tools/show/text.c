@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "base/demangle.h"
 #include "base/quote.h"
+#include "base/short_name.h"
 #include "label.h"
 #include "view.h"
 
@@ -9,7 +9,7 @@ enum { LOCATION_WIDTH = 14 };
 
 static unsigned label_flags(const struct view *view)
 {
-    return view->demangle ? PG_LABEL_DEMANGLED : 0;
+    return view->demangle ? PG_LABEL_SHORT : 0;
 }
 
 static void print_summary(const struct view *view, pg_buffer *out)
@@ -57,13 +57,23 @@ static void print_ranking(const struct view *view, const struct pg_ranking *rank
     }
 }
 
-static void print_name(const struct view *view, uint32_t id, pg_buffer *out)
+static void print_name(const struct view *view, uint32_t id, size_t room, pg_buffer *out)
 {
     PG_AUTO_FREE pg_buffer demangled = {0};
     struct pg_str name = pg_names_text(&view->profile.names, id);
     if (view->demangle)
-        pg_demangle(name, &demangled);
+        pg_demangle_to_fit(name, room, &demangled);
     pg_buffer_printable(out, view->demangle ? pg_buffer_str(&demangled) : name);
+}
+
+/* Shortened names can look alike, so a function's own lines come with its whole name. */
+static void print_whole_name_if_shortened(const struct view *view, const struct pg_node *node, pg_buffer *out)
+{
+    PG_AUTO_FREE pg_buffer whole = {0}, shown = {0};
+    print_name(view, node->name, SIZE_MAX, &whole);
+    print_name(view, node->name, PG_LABEL_ROOM, &shown);
+    if (!pg_str_equal(pg_buffer_str(&whole), pg_buffer_str(&shown)))
+        pg_buffer_printf(out, "  whole name: %.*s\n", PG_STR_ARGS(pg_buffer_str(&whole)));
 }
 
 static void print_count(pg_location location, uint64_t count, pg_buffer *out)
@@ -79,6 +89,7 @@ static void print_lines(struct view *view, const struct pg_outline_entry *entry,
 {
     const struct pg_node *node = entry->node;
     put_label(out, &view->profile, node, PG_LABEL_CONTEXT | label_flags(view));
+    print_whole_name_if_shortened(view, node, out);
     pg_buffer_printf(out, "  total %" PRIu64 ", head %" PRIu64, node->total, node->head);
     if (view->profile.kind.probes)
         pg_buffer_printf(out, ", checksum %" PRIu64, node->checksum);
@@ -90,7 +101,7 @@ static void print_lines(struct view *view, const struct pg_outline_entry *entry,
         pg_outline_take_targets(&view->outline, node, line->location, &next_call);
         PG_EACH (call, &view->outline.targets) {
             pg_buffer_text(out, call == view->outline.targets.items ? "  calls " : ", ");
-            print_name(view, call->name, out);
+            print_name(view, call->name, PG_LABEL_ROOM, out);
             pg_buffer_printf(out, " (%" PRIu64 ")", call->count);
         }
         pg_vec_push(out, '\n');
@@ -140,7 +151,7 @@ void print_text(struct view *view, pg_buffer *out)
         pg_buffer_text(out, "\nSymbol list\n");
         PG_EACH (id, &view->profile.symbols) {
             pg_buffer_spaces(out, 2);
-            print_name(view, *id, out);
+            print_name(view, *id, SIZE_MAX, out);
             pg_vec_push(out, '\n');
         }
     }
