@@ -24,6 +24,20 @@ const char *profgen_version(void);
 
 /* The first line says what failed; further lines give the cause and the fix. */
 const char *profgen_error_message(const struct profgen_error *error);
+
+/* Later releases may add kinds. */
+enum profgen_error_kind {
+    PROFGEN_ERROR_NO_MEMORY = 1,   /* says nothing about the input */
+    PROFGEN_ERROR_SYSTEM = 2,      /* a system call failed, or a file changed while it was read */
+    PROFGEN_ERROR_NOT_FOUND = 3,   /* a file does not exist, or only one of another build does */
+    PROFGEN_ERROR_BAD_INPUT = 4,   /* an input is damaged, or does not fit the others */
+    PROFGEN_ERROR_UNSUPPORTED = 5, /* the input may be valid, but it exceeds a limit or the format cannot hold it */
+    PROFGEN_ERROR_USAGE = 6,       /* an argument is wrong */
+};
+
+enum profgen_error_kind profgen_error_kind(const struct profgen_error *error);
+
+/* Accepts NULL. */
 void profgen_error_free(struct profgen_error *error);
 
 /* Set `size` to the size of this struct, and to zero what you do not use. */
@@ -39,19 +53,26 @@ struct profgen_generate_options {
     uint32_t ignore_stacks; /* nonzero for a flat profile from recordings with call stacks */
 };
 
-/* Gives the profile that the profgen command gives by default. */
+/* Gives the profile that the profgen command gives by default. After a failure, *ret is NULL. */
 struct profgen_error *profgen_generate(const struct profgen_generate_options *options, struct profgen_profile **ret);
 
-/* Reads any format that profgen writes. */
+/* Reads any format that profgen writes. After a failure, *ret is NULL. */
 struct profgen_error *profgen_read(const char *path, struct profgen_profile **ret);
 
-/* The format is "extbinary", "text", "binary" or "gcc". A failure leaves an earlier file as it was. */
+/* The format is "extbinary", "text", "binary" or "gcc". A failure leaves an earlier file as it was.
+ *
+ * For a profile that was generated from recordings without call stacks, "gcc" writes what the profgen command writes in
+ * that format: GCC's own names and discriminators, in the version that the binary's compiler reads. Other profiles are
+ * written with the names that they have, in the GCC version of their input, or else in version 2. */
 struct profgen_error *profgen_write(struct profgen_profile *profile, const char *path, const char *format);
 
-/* Adds `weight` times the counts of another profile. Profiles of different kinds fail, and change nothing. Functions
- * whose probe checksums disagree fail too, after all others were added. */
+/* Adds `weight` times the counts of another profile, as `profgen merge` does. The weight is 1 or more. Profiles fail,
+ * and change nothing, if only one of them has full contexts, pseudo-probes or flow-sensitive discriminators. The sum is
+ * marked as pre-inlined if either is. Functions whose probe checksums disagree fail too, after all others were added.
+ * If memory runs out, `into` holds a part of the sum, and is only good to be freed. */
 struct profgen_error *profgen_merge(struct profgen_profile *into, const struct profgen_profile *from, uint64_t weight);
 
+/* Accepts NULL. */
 void profgen_free(struct profgen_profile *profile);
 
 /* The functions below a node, or those at the top if it is NULL, in no promised order. NULL past the last. */

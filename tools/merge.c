@@ -53,7 +53,7 @@ static const char help[] =
     "  profgen merge -o next.prof old.prof --weighted-input=3,new.prof\n"
     "  profgen merge --text app.prof | less\n";
 
-struct request {
+struct merge_request {
     const char *output, *layout, *symbol_list;
     texts weighted, lists;
     bool formats[PG_FORMAT_GCC + 1];
@@ -65,7 +65,7 @@ struct request {
     PG_VEC(struct pg_merge_input) inputs;
 };
 
-static void request_deinit(struct request *request)
+static void request_deinit(struct merge_request *request)
 {
     free((void *)request->weighted.items);
     free((void *)request->lists.items);
@@ -73,14 +73,14 @@ static void request_deinit(struct request *request)
     command_line_deinit(&request->line);
 }
 
-static struct pg_error *add_input(struct request *request, struct pg_str path, uint64_t weight);
+static struct pg_error *add_input(struct merge_request *request, struct pg_str path, uint64_t weight);
 
 static int is_visible(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';
 }
 
-static struct pg_error *add_folder(struct request *request, const char *folder, uint64_t weight)
+static struct pg_error *add_folder(struct merge_request *request, const char *folder, uint64_t weight)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, alphasort);
@@ -97,7 +97,7 @@ static struct pg_error *add_folder(struct request *request, const char *folder, 
     return error;
 }
 
-static struct pg_error *add_input(struct request *request, struct pg_str path, uint64_t weight)
+static struct pg_error *add_input(struct merge_request *request, struct pg_str path, uint64_t weight)
 {
     const char *copy = pg_arena_copy(&request->line.arena, path.data, path.size);
     struct stat status = {0};
@@ -109,7 +109,7 @@ static struct pg_error *add_input(struct request *request, struct pg_str path, u
     return NULL;
 }
 
-static struct pg_error *add_weighted(struct request *request, struct pg_str text)
+static struct pg_error *add_weighted(struct merge_request *request, struct pg_str text)
 {
     struct pg_str path = text;
     uint64_t weight;
@@ -119,7 +119,7 @@ static struct pg_error *add_weighted(struct request *request, struct pg_str text
     return add_input(request, path, weight);
 }
 
-static struct pg_error *add_listed(struct request *request, const char *list)
+static struct pg_error *add_listed(struct merge_request *request, const char *list)
 {
     PG_AUTO_FREE pg_buffer bytes = {0};
     PG_TRY(pg_input_load(list, &bytes));
@@ -133,7 +133,7 @@ static struct pg_error *add_listed(struct request *request, const char *list)
     return NULL;
 }
 
-static struct pg_error *find_inputs(struct request *request)
+static struct pg_error *find_inputs(struct merge_request *request)
 {
     PG_EACH (path, &request->line.operands)
         PG_TRY(add_input(request, pg_str_of(*path), 1));
@@ -146,7 +146,7 @@ static struct pg_error *find_inputs(struct request *request)
                : pg_error_new(PG_ERROR_USAGE, "no profile to merge\nprofgen merge --help has examples");
 }
 
-static struct pg_error *choose_output(struct request *request)
+static struct pg_error *choose_output(struct merge_request *request)
 {
     int chosen = 0;
     for (size_t format = 0; format < PG_LENGTH(request->formats); format++) {
@@ -165,7 +165,7 @@ static struct pg_error *choose_output(struct request *request)
     return pg_write_options_check(&request->write);
 }
 
-static struct pg_error *check_cold_options(const struct request *request)
+static struct pg_error *check_cold_options(const struct merge_request *request)
 {
     if (!request->cold.kept_frames)
         return pg_error_new(PG_ERROR_USAGE, "--sample-frame-depth-for-cold-context must be 1 or more");
@@ -175,7 +175,7 @@ static struct pg_error *check_cold_options(const struct request *request)
     return NULL;
 }
 
-static struct pg_error *parse(struct request *request, char **words)
+static struct pg_error *parse(struct merge_request *request, char **words)
 {
     bool ignored;
     const struct option options[] = {
@@ -244,7 +244,7 @@ static struct pg_error *add_symbols(struct pg_profile *profile, const char *path
     return NULL;
 }
 
-static void reduce_cold_contexts(const struct request *request, struct pg_profile *profile, pg_warnings *warnings)
+static void reduce_cold_contexts(const struct merge_request *request, struct pg_profile *profile, pg_warnings *warnings)
 {
     struct pg_cold_options cold = request->cold;
     if (!cold.merge && !cold.trim)
@@ -265,7 +265,7 @@ static void reduce_cold_contexts(const struct request *request, struct pg_profil
                 conflicts);
 }
 
-static struct pg_error *reshape(const struct request *request, struct pg_profile *profile, pg_warnings *warnings)
+static struct pg_error *reshape(const struct merge_request *request, struct pg_profile *profile, pg_warnings *warnings)
 {
     reduce_cold_contexts(request, profile, warnings);
     if (request->layout && strcmp(request->layout, "flat") == 0)
@@ -277,7 +277,7 @@ static struct pg_error *reshape(const struct request *request, struct pg_profile
     return request->symbol_list ? add_symbols(profile, request->symbol_list) : NULL;
 }
 
-static struct pg_error *report_warnings(const struct request *request, const pg_warnings *warnings)
+static struct pg_error *report_warnings(const struct merge_request *request, const pg_warnings *warnings)
 {
     say_warnings(warnings);
     bool ignored = (request->write.md5 || request->write.compress || request->symbol_list) &&
@@ -292,7 +292,7 @@ static struct pg_error *report_warnings(const struct request *request, const pg_
 static struct pg_error *run(char **words, int *status)
 {
     (void)status;
-    __attribute__((cleanup(request_deinit))) struct request request = {
+    __attribute__((cleanup(request_deinit))) struct merge_request request = {
         .write.format = PG_FORMAT_EXTBINARY, .cold.kept_frames = 1, .cold_cutoff = PG_SUMMARY_COLD};
     unsigned threads;
     PG_TRY(parse(&request, words));
@@ -306,6 +306,7 @@ static struct pg_error *run(char **words, int *status)
             pg_overwrite_allow_update(input->path);
     PG_TRY(reshape(&request, &profile, &warnings));
     PG_TRY(report_warnings(&request, &warnings));
+    request.write.threads = threads;
     return pg_profile_write(&profile, &request.write, request.output);
 }
 

@@ -29,10 +29,10 @@ __attribute__((format(printf, 2, 0))) static void print_formatted(const char *la
                                                                   va_list arguments)
 {
     char *text;
-    if (vasprintf(&text, format, arguments) >= 0) {
-        print(label, text, NULL);
-        free(text);
-    }
+    if (vasprintf(&text, format, arguments) < 0)
+        pg_out_of_memory();
+    print(label, text, NULL);
+    free(text);
 }
 
 void say(const char *format, ...)

@@ -39,7 +39,7 @@ static struct pg_error *read_recordings(const struct pg_request *request, struct
 
 static struct pg_error *convert(const struct pg_request *request, struct pg_conversion *conversion)
 {
-    PG_TRY(open_binaries(request, conversion, request->recordings.count && !request->skip_symbolization));
+    PG_TRY(open_binaries(request, conversion, request->recordings.count && pg_request_format(request)->encode_profile));
     if (request->recordings.count)
         PG_TRY(read_recordings(request, conversion));
     PG_TRY(pg_products_make(request, &conversion->collection, &conversion->products, &conversion->warnings));
@@ -50,10 +50,10 @@ static struct pg_error *convert(const struct pg_request *request, struct pg_conv
 struct pg_error *pg_convert(const struct pg_request *request, struct pg_conversion *conversion)
 {
     PG_ASSERT(!!request->recordings.count + !!request->counter_files.count + !!request->sample_profile == 1);
-    PG_ASSERT(request->recordings.count || (!request->all_binaries && !request->skip_symbolization));
+    PG_ASSERT(request->recordings.count || (!request->all_binaries && pg_request_format(request)->encode_profile));
     PG_ASSERT(request->binaries.count || request->all_binaries);
     PG_TRY(pg_check_named_files(request));
-    if (!request->skip_symbolization)
+    if (pg_request_format(request)->encode_profile)
         PG_TRY(pg_write_options_check(&request->write));
     return pg_collection_check_unchanged(&conversion->collection, convert(request, conversion));
 }

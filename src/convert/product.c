@@ -3,33 +3,102 @@
 #include "base/phases.h"
 #include "collect/diagnosis.h"
 #include "collect/sample_ledger.h"
+#include "counters/copy.h"
+#include "profgen/generate.h"
 #include "reader/reader.h"
 
 static struct pg_error *generate(const struct pg_request *request, const struct pg_generate_options *options,
-                                 struct pg_tracked *tracked, struct pg_profile *profile,
+                                 struct pg_binary *binary, struct pg_counters *counters, struct pg_profile *profile,
                                  struct pg_generate_stats *stats)
 {
     if (request->counter_files.count)
-        PG_TRY(pg_counters_read_text(&tracked->counters, tracked->binary, request->counter_files.items,
-                                     request->counter_files.count, &options->counters_text,
-                                     pg_uses_probes(tracked->binary, options), options->threads));
+        PG_TRY(pg_counters_read_text(counters, binary, request->counter_files.items, request->counter_files.count,
+                                     &options->counters_text, pg_uses_probes(binary, options), options->threads));
     if (!request->sample_profile)
-        return pg_build_profile(tracked->binary, &tracked->counters, options, profile, stats);
+        return pg_build_profile(binary, counters, options, profile, stats);
     PG_TRY(pg_profile_read(profile, request->sample_profile));
-    return pg_refine_profile(tracked->binary, options, profile, stats);
+    return pg_refine_profile(binary, options, profile, stats);
 }
 
-static struct pg_error *encode(struct pg_product *product, struct pg_write_options options, pg_warnings *warnings)
+/* What a product is made from. */
+struct product_source {
+    const struct pg_request *request;
+    struct pg_tracked *tracked;
+    struct pg_ledger samples;
+    unsigned threads;
+    pg_warnings *warnings;
+};
+
+static struct pg_generate_options options_for(const struct product_source *source, enum pg_format format)
+{
+    struct pg_generate_options options = pg_request_generate_options(source->request, format);
+    options.threads = source->threads;
+    return options;
+}
+
+static struct pg_error *make_profile(struct pg_product *product, const struct product_source *source,
+                                     enum pg_format format, struct pg_counters *counters)
+{
+    const struct pg_request *request = source->request;
+    struct pg_generate_options options = options_for(source, format);
+    pg_phase("build_profile");
+    product->profile = pg_alloc(1, sizeof *product->profile);
+    PG_TRY(generate(request, &options, source->tracked->binary, counters, product->profile, &product->generated));
+    product->generated.ledgers.samples = source->samples;
+
+    pg_phase("review_profile");
+    struct pg_review_subject subject = {product->binary, product->profile, &product->generated};
+    return pg_review_profile(subject, request->density_cutoff, request->density_threshold, &product->review,
+                             source->warnings);
+}
+
+/* GCC's profile cannot be derived from LLVM's, which has lost GCC's names and discriminators. It is made while the
+ * binary is still open, from a copy of the counters. Its warnings would only repeat those of the other profile. */
+static struct pg_error *make_gcc_profile(struct pg_product *product, struct product_source source)
+{
+    PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
+    PG_CLEANUP(pg_product_deinit) struct pg_product for_gcc = {.binary = product->binary};
+    PG_AUTO_COUNTERS struct pg_counters counters = {0};
+    pg_counters_copy_flat(&counters, &source.tracked->counters);
+    source.warnings = &warnings;
+    struct pg_error *error = make_profile(&for_gcc, &source, PG_FORMAT_GCC, &counters);
+    if (pg_error_is(error, PG_ERROR_NO_MEMORY))
+        return error;
+    product->gcc_error = error;
+    if (!error) {
+        product->gcc_profile = for_gcc.profile;
+        for_gcc.profile = NULL;
+    }
+    return NULL;
+}
+
+static struct pg_error *encode_profile(struct pg_product *product, const struct product_source *source)
 {
     pg_phase("encode");
-    if (options.md5 && options.format == PG_FORMAT_EXTBINARY && product->review.unique_names)
-        pg_warn_hinted(warnings, PG_HINT_NO_MD5,
+    struct pg_write_options options = source->request->write;
+    options.threads = source->threads;
+    if (options.md5 && pg_output_format(options.format)->holds_hashes && product->review.unique_names)
+        pg_warn_hinted(source->warnings, PG_HINT_NO_MD5,
                        "with hashes in place of names, clang will not find the functions whose names have a .__uniq "
                        "suffix");
     PG_TRY(pg_profile_encode(product->profile, &options, &product->bytes));
     pg_product_profile_destroy(product->profile);
     product->profile = NULL;
     return NULL;
+}
+
+static struct pg_error *encode_counters(struct pg_product *product, const struct product_source *source)
+{
+    struct pg_generate_options options = options_for(source, source->request->write.format);
+    struct pg_tracked *tracked = source->tracked;
+    pg_phase("prepare_counters");
+    PG_TRY(pg_prepare_counters(tracked->binary, &tracked->counters, &options, &product->generated));
+    product->generated.ledgers.samples = source->samples;
+
+    pg_phase("encode");
+    struct pg_counted_binary counted = {tracked->binary, &tracked->counters, &options.counters_text};
+    PG_TRY(pg_request_format(source->request)->encode_counters(&counted, &product->bytes));
+    return pg_check_loadable_size(product->bytes.count);
 }
 
 struct pg_error *pg_product_make(struct pg_product *product, const struct pg_request *request,
@@ -40,24 +109,13 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
     product->samples = tracked->stats;
     if (request->recordings.count)
         PG_TRY(pg_collection_diagnose(collection, tracked, warnings));
-    struct pg_generate_options options = pg_request_generate_options(request, request->write.format);
-    options.threads = threads;
-
-    pg_phase("build_profile");
-    if (request->skip_symbolization) {
-        PG_TRY(pg_prepare_counters(tracked->binary, &tracked->counters, &options, &product->generated));
-        PG_TRY(pg_counters_write_text(&tracked->counters, tracked->binary, &options.counters_text, &product->bytes));
-        product->generated.ledgers.samples = pg_sample_ledger(collection, &tracked->stats);
-        return pg_check_loadable_size(product->bytes.count);
-    }
-    product->profile = pg_alloc(1, sizeof *product->profile);
-    PG_TRY(generate(request, &options, tracked, product->profile, &product->generated));
-    product->generated.ledgers.samples = pg_sample_ledger(collection, &tracked->stats);
-
-    pg_phase("review_profile");
-    struct pg_review_subject subject = {product->binary, product->profile, &product->generated};
-    PG_TRY(pg_review_profile(subject, request->density_cutoff, request->density_threshold, &product->review, warnings));
-    return request->keep_profiles ? NULL : encode(product, request->write, warnings);
+    struct product_source source = {request, tracked, pg_sample_ledger(collection, &tracked->stats), threads, warnings};
+    if (pg_request_format(request)->encode_counters)
+        return encode_counters(product, &source);
+    if (request->keep_gcc_profiles && request->recordings.count && !pg_collection_has_stacks(collection))
+        PG_TRY(make_gcc_profile(product, source));
+    PG_TRY(make_profile(product, &source, request->write.format, &tracked->counters));
+    return request->keep_profiles ? NULL : encode_profile(product, &source);
 }
 
 void pg_product_profile_destroy(struct pg_profile *profile)
@@ -72,5 +130,7 @@ void pg_product_deinit(struct pg_product *product)
     free(product->path);
     free(product->bytes.items);
     pg_product_profile_destroy(product->profile);
+    pg_product_profile_destroy(product->gcc_profile);
+    pg_error_destroy(product->gcc_error);
     *product = (struct pg_product){0};
 }

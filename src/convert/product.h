@@ -11,6 +11,10 @@ struct pg_product {
     pg_buffer bytes;            /* of that file; empty if the request keeps the profiles */
     struct pg_profile *profile; /* NULL unless it does; a caller that takes it sets this to NULL */
 
+    /* With `keep_gcc_profiles`, and if the counters have no contexts: that profile, or else why there is none. */
+    struct pg_profile *gcc_profile;
+    struct pg_error *gcc_error;
+
     struct pg_unwind_stats samples;
     struct pg_generate_stats generated; /* with all three ledgers */
     struct pg_review review;            /* zero for counters */

@@ -21,10 +21,10 @@ struct pg_generate_options pg_request_generate_options(const struct pg_request *
     options.gcov_version = request->write.gcov_version;
 
     /* As in llvm-profgen, a format that cannot hold a symbol list ignores the wish for one. */
-    options.symbol_list &= format == PG_FORMAT_EXTBINARY;
+    options.symbol_list &= pg_output_format(format)->holds_symbol_list;
 
     /* GCC knows neither probes nor LLVM's packing of discriminators. */
-    options.for_gcc = format == PG_FORMAT_GCC;
+    options.for_gcc = pg_output_format(format)->for_gcc;
     options.dwarf_correlation |= options.for_gcc;
     return options;
 }
@@ -45,6 +45,7 @@ struct pg_collection_options pg_request_collection_options(const struct pg_reque
         .dwarf_correlation = generate.dwarf_correlation,
         .functions_from_symbols = generate.functions_from_symbols,
         .for_gcc = generate.for_gcc,
+        .also_for_gcc = request->keep_gcc_profiles,
         .context = request->observer.context,
         .progress = request->observer.progress,
         .mapped = request->observer.mapped,

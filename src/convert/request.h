@@ -45,6 +45,7 @@ struct pg_request {
     struct pg_write_options write;
     bool skip_symbolization; /* the counters as text, in place of a profile */
     bool keep_profiles;
+    bool keep_gcc_profiles; /* with `keep_profiles`: also the profile that GCC's format would get, if there is one */
 
     /* Where the bytes go. Without `output`, which suits only one binary, a file is named after its binary. */
     const char *output, *output_dir;
@@ -60,6 +61,12 @@ struct pg_request pg_request_defaults(void);
 static inline bool pg_request_has_many_binaries(const struct pg_request *request)
 {
     return request->binaries.count > 1 || request->all_binaries;
+}
+
+/* The entry of the format that is written. */
+static inline const struct pg_output_format *pg_request_format(const struct pg_request *request)
+{
+    return pg_output_format(request->skip_symbolization ? PG_FORMAT_COUNTERS : request->write.format);
 }
 
 /* The options that the request implies for counting the samples, and for making a profile in the given format. */

@@ -1,4 +1,5 @@
 sources += files(
+    'copy.c',
     'counters.c',
     'frames.c',
     'ledger.c',

@@ -7,6 +7,7 @@ sources += files(
     'gcc_fold.c',
     'layout.c',
     'merge.c',
+    'merge_kinds.c',
     'outline.c',
     'overlap.c',
     'profile.c',

@@ -4,6 +4,7 @@
 
 #include "base/threads.h"
 #include "profile/merge.h"
+#include "profile/merge_kinds.h"
 #include "reader/reader.h"
 
 /* Adding is serial and takes about a third of the time, so more readers would only hold more memory. */
@@ -25,45 +26,15 @@ struct merge_job {
     struct pg_merger *merger;
     pg_warnings *warnings;
     struct batch *adding, *reading;
-    const char *first;        /* the path of the first input */
-    const char *first_stated; /* and of the first that states its kind */
-    bool warned_of_preinlining;
+    struct pg_merged_kind merged;
 };
-
-static struct pg_error *adopt_kind(struct merge_job *job, const struct loaded *loaded)
-{
-    struct pg_profile_kind *kind = &job->profile->kind, added = loaded->profile.kind;
-    const char *path = loaded->input->path;
-    if (!job->first) {
-        job->first = path;
-        *kind = added;
-    }
-    PG_TRY(pg_kinds_check("merge", *kind, job->first, added, path));
-    if (loaded->states_kind && !job->first_stated) {
-        job->first_stated = path;
-        kind->flow_sensitive = added.flow_sensitive;
-    }
-    if (loaded->states_kind && kind->flow_sensitive != added.flow_sensitive)
-        return pg_error_new(PG_ERROR_BAD_INPUT,
-                            "cannot merge profiles of different kinds\n"
-                            "only one of %s and %s has flow-sensitive discriminators\n"
-                            "use profiles of binaries that were built alike",
-                            job->first_stated, path);
-    if (kind->preinlined != added.preinlined && !job->warned_of_preinlining) {
-        job->warned_of_preinlining = true;
-        pg_warn(job->warnings,
-                "only one of %s and %s is marked as pre-inlined\n"
-                "the result is, so clang will follow its inlining decisions",
-                job->first, path);
-    }
-    kind->preinlined |= added.preinlined;
-    return NULL;
-}
 
 static struct pg_error *add_batch(struct merge_job *job)
 {
     PG_EACH (loaded, job->adding) {
-        PG_TRY(adopt_kind(job, loaded));
+        PG_TRY(pg_merged_kind_add(&job->merged, loaded->profile.kind, loaded->states_kind, loaded->input->path,
+                                  job->warnings));
+        job->profile->kind = job->merged.kind;
         PG_AUTO_FREE struct pg_conflicts conflicts = {0};
         pg_merger_add(job->merger, &loaded->profile, loaded->input->weight, &conflicts);
         pg_profile_deinit(&loaded->profile);

@@ -1,9 +1,10 @@
 /* The writers of the formats, and the parts that the two binary ones share. */
 #pragma once
 
+#include "base/buffer.h"
 #include "profile/outline.h"
 #include "profile/summary.h"
-#include "writer/writer.h"
+#include "writer/options.h"
 
 struct pg_error *pg_encode_text(struct pg_outline *outline, pg_buffer *out);
 struct pg_error *pg_encode_binary(struct pg_outline *outline, const struct pg_summary *summary, pg_buffer *out);

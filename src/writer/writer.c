@@ -1,18 +1,72 @@
+#include "writer/writer.h"
+
 #include "base/input.h"
 #include "base/output.h"
 #include "profile/encoding.h"
 #include "writer/formats.h"
 
+static struct pg_error *encode_text(const struct pg_outlined_profile *in, pg_buffer *out)
+{
+    PG_TRY(pg_check_numeric_names(in->outline));
+    return pg_encode_text(in->outline, out);
+}
+
+static struct pg_error *encode_binary(const struct pg_outlined_profile *in, pg_buffer *out)
+{
+    PG_TRY(pg_check_numeric_names(in->outline));
+    struct pg_summary summary;
+    pg_summary_of(in->profile, &summary);
+    return pg_encode_binary(in->outline, &summary, out);
+}
+
+static struct pg_error *encode_extbinary(const struct pg_outlined_profile *in, pg_buffer *out)
+{
+    if (!in->options->md5 && !pg_outline_has_hashes(in->outline))
+        PG_TRY(pg_check_numeric_names(in->outline));
+    struct pg_summary summary;
+    pg_summary_of(in->profile, &summary);
+    pg_encode_extbinary(in->outline, &summary, in->options, out);
+    return NULL;
+}
+
+static struct pg_error *encode_gcc(const struct pg_outlined_profile *in, pg_buffer *out)
+{
+    return pg_encode_gcc(in->outline, in->options->gcov_version, out);
+}
+
+static struct pg_error *encode_counters(const struct pg_counted_binary *counted, pg_buffer *out)
+{
+    return pg_counters_write_text(counted->counters, counted->binary, counted->addresses, out);
+}
+
+static const struct pg_output_format formats[PG_FORMAT_COUNT] = {
+    [PG_FORMAT_TEXT] = {"text", .encode_profile = encode_text},
+    [PG_FORMAT_BINARY] = {"binary", .encode_profile = encode_binary},
+    [PG_FORMAT_EXTBINARY] = {"extbinary", .encode_profile = encode_extbinary, .holds_hashes = true,
+                             .holds_symbol_list = true},
+    [PG_FORMAT_GCC] = {"gcc", .encode_profile = encode_gcc, .for_gcc = true},
+    [PG_FORMAT_COUNTERS] = {NULL, .encode_counters = encode_counters},
+};
+
+const struct pg_output_format *pg_output_format(enum pg_format format)
+{
+    return &formats[format];
+}
+
 struct pg_error *pg_format_parse(const char *name, enum pg_format *ret)
 {
-    static const char *const names[] = {"text", "binary", "extbinary", "gcc"};
-    for (size_t i = 0; i < PG_LENGTH(names); i++) {
-        if (strcmp(name, names[i]) == 0) {
-            *ret = (enum pg_format)i;
+    PG_AUTO_FREE pg_buffer known = {0};
+    for (enum pg_format format = 0; format < PG_FORMAT_COUNT; format++) {
+        if (!formats[format].name)
+            continue;
+        if (strcmp(name, formats[format].name) == 0) {
+            *ret = format;
             return NULL;
         }
+        pg_buffer_printf(&known, "%s%s", known.count ? ", " : "", formats[format].name);
     }
-    return pg_error_new(PG_ERROR_USAGE, "unknown format \"%s\"\nchoose extbinary, text, binary or gcc", name);
+    return pg_error_new(PG_ERROR_USAGE, "unknown format \"%s\"\nchoose one of %.*s", name,
+                        PG_STR_ARGS(pg_buffer_str(&known)));
 }
 
 struct pg_error *pg_write_options_check(const struct pg_write_options *options)
@@ -26,23 +80,13 @@ struct pg_error *pg_write_options_check(const struct pg_write_options *options)
 
 static struct pg_error *encode(struct pg_profile *profile, const struct pg_write_options *options, pg_buffer *out)
 {
+    const struct pg_output_format *format = &formats[options->format];
+    if (!format->encode_profile)
+        return pg_error_new(PG_ERROR_USAGE, "this format is made from a recording, and not from a profile");
     PG_TRY(pg_write_options_check(options));
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
     PG_TRY(pg_outline_init(&outline, profile));
-    bool hashes_names = options->format == PG_FORMAT_EXTBINARY && (options->md5 || pg_outline_has_hashes(&outline));
-    if (options->format != PG_FORMAT_GCC && !hashes_names)
-        PG_TRY(pg_check_numeric_names(&outline));
-    if (options->format == PG_FORMAT_TEXT)
-        return pg_encode_text(&outline, out);
-    if (options->format == PG_FORMAT_GCC)
-        return pg_encode_gcc(&outline, options->gcov_version, out);
-
-    struct pg_summary summary;
-    pg_summary_of(profile, &summary);
-    if (options->format == PG_FORMAT_BINARY)
-        return pg_encode_binary(&outline, &summary, out);
-    pg_encode_extbinary(&outline, &summary, options, out);
-    return NULL;
+    return format->encode_profile(&(struct pg_outlined_profile){profile, &outline, options}, out);
 }
 
 struct pg_error *pg_check_loadable_size(uint64_t size)

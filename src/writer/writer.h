@@ -1,18 +1,42 @@
-/* Turning a profile into the bytes of a file. */
+/* Turning a profile, or the counters of a binary, into the bytes of a file.
+ *
+ * To add a format, give it a value in enum pg_format, an encoder in a file of its own, and an entry in the table in
+ * writer.c. The conversion learns all that it needs from that entry. */
 #pragma once
 
 #include "base/buffer.h"
-#include "profile/profile.h"
+#include "counters/text.h"
+#include "profile/outline.h"
+#include "writer/options.h"
 
-enum pg_format { PG_FORMAT_TEXT, PG_FORMAT_BINARY, PG_FORMAT_EXTBINARY, PG_FORMAT_GCC };
-
-struct pg_write_options {
-    enum pg_format format;
-    bool md5, compress;    /* ext-binary only */
-    uint64_t gcov_version; /* 0 for the profile's own */
+/* What a format that takes a profile is made from. */
+struct pg_outlined_profile {
+    struct pg_profile *profile;
+    struct pg_outline *outline; /* its functions and names in the order of a file */
+    const struct pg_write_options *options;
 };
 
-/* Reads "text", "binary", "extbinary" or "gcc". */
+/* What a format that takes counters is made from. */
+struct pg_counted_binary {
+    const struct pg_binary *binary;
+    const struct pg_counters *counters; /* summed, and with the contexts that pg_prepare_counters gives them */
+    const struct pg_counters_text_options *addresses;
+};
+
+struct pg_output_format {
+    const char *name; /* NULL if it is not chosen by name */
+
+    /* Exactly one of these is set. Both append to `out`. */
+    struct pg_error *(*encode_profile)(const struct pg_outlined_profile *in, pg_buffer *out);
+    struct pg_error *(*encode_counters)(const struct pg_counted_binary *counted, pg_buffer *out);
+
+    bool holds_hashes, holds_symbol_list;
+    bool for_gcc; /* its profile is flat, by lines, and has GCC's names and discriminators */
+};
+
+const struct pg_output_format *pg_output_format(enum pg_format format);
+
+/* Finds a format by its name. The error lists the names. */
 struct pg_error *pg_format_parse(const char *name, enum pg_format *ret);
 
 /* Lets a long job fail at its start. */

@@ -35,10 +35,11 @@ class Faults(Case):
     def errors(self, words, step=1, before=lambda number: {}):
         """Injects the fault at one allocation after another, and returns the messages of the runs that failed.
         Sanitizers bring their own allocator, so under them only the run without a fault is made."""
-        shim = build("gcc -shared -fPIC", TESTS / "fixtures/convert/one_fault.c")
+        shim = build("gcc -shared -fPIC", TESTS / "fixtures/convert/faults.c")
         status, said, want = self.outcome(words)
         self.assertEqual(status, 0, said)
         self.assertTrue(any(want))
+        summary = said
         errors = []
         for number in [] if SANITIZED else itertools.count(0, step):
             status, said, got = self.outcome(words, LD_PRELOAD=shim, FAULT_AT=str(number), **before(number))
@@ -48,6 +49,7 @@ class Faults(Case):
                 errors.append(said)
             else:
                 self.assertEqual(got, want, f"allocation {number}")
+                self.assertEqual(said.replace("fault injected\n", ""), summary, f"allocation {number}")
             if "fault injected" not in said:
                 break
         return errors

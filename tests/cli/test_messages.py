@@ -103,13 +103,13 @@ class Refusals(Case):
 
     def test_failing_allocations(self):
         """Sanitizers bring their own allocator, so under them this checks only the run in which nothing fails."""
-        shim = build("gcc -shared -fPIC", ROOT / "tests/fixtures/convert/failing_malloc.c")
+        shim = build("gcc -shared -fPIC", ROOT / "tests/fixtures/convert/faults.c")
         for case in by_lines(True), by_probes(True):
             want, failures = ours(*case), 0
             for allowed in [] if SANITIZED else range(0, 2000, 11):
                 output = self.write("out/app.prof", "earlier")
                 done = profgen(*words_for(*case), "--format=text", "-o", output, "--threads=2", status=None,
-                               env={"LD_PRELOAD": shim, "ALLOCATIONS": str(allowed)})
+                               env={"LD_PRELOAD": shim, "FAULT_AT": str(allowed), "FAULT_PERSISTS": "1"})
                 self.assertIn(done.returncode, (0, 1), allowed)
                 self.assertEqual(os.listdir(output.parent), ["app.prof"])
                 self.assertIn(output.read_text(), ["earlier", want] if done.returncode else [want], allowed)

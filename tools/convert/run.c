@@ -60,13 +60,13 @@ static struct pg_error *convert(struct job *job)
 {
     const struct settings *settings = job->settings;
     pg_warnings *warnings = &job->conversion.warnings;
-    if (job->request.write.md5 && job->request.write.format != PG_FORMAT_EXTBINARY)
+    if (job->request.write.md5 && !pg_output_format(job->request.write.format)->holds_hashes)
         pg_warn(warnings, "--use-md5 is ignored, since only --format=extbinary can hold hashes");
     struct pg_error *error = pg_convert(&job->request, &job->conversion);
     progress_erase(&job->progress);
     if (error || !settings->quiet || settings->strict)
         say_warnings(warnings);
-    if (!error && settings->show_density && !job->request.skip_symbolization)
+    if (!error && settings->show_density && pg_request_format(&job->request)->encode_profile)
         show_densities(job);
     PG_TRY(pg_error_first(error, flush_shown(job)));
     if (settings->strict && warnings->count)

@@ -1,0 +1,72 @@
+/* profgen_merge, which decides as `profgen merge` does. */
+#include "profile/merge.h"
+
+#include <inttypes.h>
+
+#include "convert/product.h"
+#include "library/handles.h"
+#include "profile/merge_kinds.h"
+
+struct merge_call {
+    struct profgen_profile *into;
+    const struct profgen_profile *from;
+    uint64_t weight;
+};
+
+/* The counts under GCC's names and discriminators, or NULL if they are not known. */
+static const struct pg_profile *as_gcc_sees(const struct profgen_profile *handle)
+{
+    return handle->from_gcc_file && !handle->gcc_profile ? handle->profile : handle->gcc_profile;
+}
+
+/* The sum keeps a profile for GCC if both parts have one, or are one. */
+static void merge_gcc_profiles(struct profgen_profile *into, const struct profgen_profile *from, uint64_t weight)
+{
+    PG_AUTO_FREE struct pg_conflicts none = {0}; /* only probes have checksums */
+    if (!as_gcc_sees(into) || !as_gcc_sees(from)) {
+        pg_product_profile_destroy(into->gcc_profile);
+        into->gcc_profile = NULL;
+    } else if (into->gcc_profile || from->gcc_profile) {
+        if (!into->gcc_profile) {
+            into->gcc_profile = pg_alloc(1, sizeof *into->gcc_profile);
+            pg_profile_merge(into->gcc_profile, into->profile, 1, &none);
+        }
+        pg_profile_merge(into->gcc_profile, as_gcc_sees(from), weight, &none);
+    }
+    into->from_gcc_file &= from->from_gcc_file && !from->gcc_profile;
+    pg_error_destroy(into->gcc_error);
+    into->gcc_error = NULL;
+}
+
+static struct pg_error *merge(void *context)
+{
+    const struct merge_call *call = context;
+    struct profgen_profile *into = call->into;
+    const struct profgen_profile *from = call->from;
+    if (into == from)
+        return pg_error_new(PG_ERROR_USAGE, "a profile cannot be merged into itself\nread it a second time");
+    if (!call->weight)
+        return pg_error_new(PG_ERROR_USAGE, "a profile cannot be merged with the weight 0\ngive a weight of 1 or more");
+
+    PG_CLEANUP(pg_warnings_deinit) pg_warnings unreported = {0};
+    struct pg_merged_kind merged = {0};
+    PG_TRY(pg_merged_kind_add(&merged, into->profile->kind, into->states_kind, "the first profile", &unreported));
+    PG_TRY(pg_merged_kind_add(&merged, from->profile->kind, from->states_kind, "the second", &unreported));
+    into->profile->kind = merged.kind;
+    into->states_kind |= from->states_kind;
+    merge_gcc_profiles(into, from, call->weight);
+
+    PG_AUTO_FREE struct pg_conflicts conflicts = {0};
+    pg_profile_merge(into->profile, from->profile, call->weight, &conflicts);
+    if (!conflicts.count)
+        return NULL;
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%" PRIu64 " functions are left out, since their probe checksums disagree; the first is "
+                        "%.*s\nmerge only profiles of the same source",
+                        conflicts.count, PG_STR_ARGS(pg_buffer_str(&conflicts.first)));
+}
+
+struct profgen_error *profgen_merge(struct profgen_profile *into, const struct profgen_profile *from, uint64_t weight)
+{
+    return pg_public_call(merge, &(struct merge_call){into, from, weight});
+}
