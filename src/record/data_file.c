@@ -121,12 +121,12 @@ static void put_padded(pg_buffer *out, struct pg_str text)
     pg_vec_extend(out, out->count + 8 - text.size % 8);
 }
 
-static void put_ids(pg_buffer *out, struct pg_origin origin)
+static void put_ids(pg_buffer *out, struct pg_record_source origin)
 {
     pg_buffer_u64(out, pg_pack((uint32_t)origin.tid, (uint32_t)origin.pid));
 }
 
-static void put_origin(pg_buffer *out, struct pg_origin origin)
+static void put_origin(pg_buffer *out, struct pg_record_source origin)
 {
     put_ids(out, origin);
     pg_buffer_u64(out, origin.time);
@@ -196,7 +196,7 @@ void pg_data_file_end_round(struct pg_data_file *file)
     end_record(&file->pending, begin_record(&file->pending, RECORD_FINISHED_ROUND, 0));
 }
 
-void pg_data_file_add_exec(struct pg_data_file *file, struct pg_origin origin, const char *name)
+void pg_data_file_add_exec(struct pg_data_file *file, struct pg_record_source origin, const char *name)
 {
     pg_buffer *out = &file->pending;
     size_t start = begin_record(out, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC);
@@ -207,7 +207,7 @@ void pg_data_file_add_exec(struct pg_data_file *file, struct pg_origin origin, c
     end_record(out, start);
 }
 
-static void put_mapping(struct pg_data_file *file, struct pg_origin origin, const struct pg_code_mapping *map)
+static void put_mapping(struct pg_data_file *file, struct pg_record_source origin, const struct pg_code_mapping *map)
 {
     pg_buffer *out = &file->pending;
     size_t start = begin_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
@@ -227,7 +227,8 @@ static void put_mapping(struct pg_data_file *file, struct pg_origin origin, cons
 
 /* If a program moved its text to huge pages before we looked, this adds the mapping that the kernel would have reported
  * earlier. It tells a reader which file the copy may be of. */
-static void put_replaced_text(struct pg_data_file *file, struct pg_origin origin, const struct pg_code_mapping *copy)
+static void put_replaced_text(struct pg_data_file *file, struct pg_record_source origin,
+                              const struct pg_code_mapping *copy)
 {
     PG_AUTO_FREE char *path = pg_format("%.*s", PG_STR_ARGS(copy->file_below));
     struct pg_elf *elf = open_mapped((uint32_t)origin.pid, path);
@@ -247,14 +248,15 @@ static void put_replaced_text(struct pg_data_file *file, struct pg_origin origin
     pg_elf_close(elf);
 }
 
-void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_origin origin, const struct pg_code_mapping *map)
+void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_record_source origin,
+                              const struct pg_code_mapping *map)
 {
     if (map->file_below.size)
         put_replaced_text(file, origin, map);
     put_mapping(file, origin, map);
 }
 
-void pg_data_file_add_burst(struct pg_data_file *file, struct pg_origin origin, const struct pg_burst *burst)
+void pg_data_file_add_burst(struct pg_data_file *file, struct pg_record_source origin, const struct pg_burst *burst)
 {
     pg_buffer *out = &file->pending;
     size_t start = begin_record(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_EXACT_IP);

@@ -33,14 +33,15 @@ void pg_data_file_add(struct pg_data_file *file, struct pg_str record);
 /* Promises that no later record is older than any before the previous round's end. */
 void pg_data_file_end_round(struct pg_data_file *file);
 
-struct pg_origin {
+struct pg_record_source {
     pid_t pid, tid;
     uint64_t time;
 };
 
 /* An exec, after which the process has no mappings. */
-void pg_data_file_add_exec(struct pg_data_file *file, struct pg_origin origin, const char *name);
-void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_origin origin, const struct pg_code_mapping *map);
+void pg_data_file_add_exec(struct pg_data_file *file, struct pg_record_source origin, const char *name);
+void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_record_source origin,
+                              const struct pg_code_mapping *map);
 
 struct pg_burst {
     struct {
@@ -50,4 +51,4 @@ struct pg_burst {
     uint32_t branch_count, frame_count;
 };
 
-void pg_data_file_add_burst(struct pg_data_file *file, struct pg_origin origin, const struct pg_burst *burst);
+void pg_data_file_add_burst(struct pg_data_file *file, struct pg_record_source origin, const struct pg_burst *burst);

@@ -4,18 +4,7 @@ sources += files(
     'procfs.c',
     'record.c',
     'signals.c',
-    'software/bursts.c',
-    'software/code_map.c',
-    'software/decode.c',
-    'software/emulator.c',
-    'software/family.c',
-    'software/native.c',
-    'software/permission.c',
-    'software/seize.c',
-    'software/shadow.c',
-    'software/software.c',
-    'software/syscalls.c',
-    'software/walker.c',
     'workload.c',
 )
 subdir('hardware')
+subdir('software')

@@ -1,24 +1,29 @@
 /* lockstep [+]LIMIT COMMAND...: single-steps a command beside the emulator, and compares their registers at each
  * step. It starts at the first int3 of the command, or with "+" at its first instruction.
  *
- * lockstep COUNT: does the same for random instructions, and compares memory too. */
+ * lockstep COUNT: does the same for random instructions, and compares memory too.
+ *
+ * A second emulator starts every few steps from only the registers that a tick carries. It must agree as well, until it
+ * says that it needs the others. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "record/software/emulator.h"
+#include "record/software/x86_64/decode.h"
+#include "record/software/x86_64/emulator.h"
 
-enum { RESTART_EVERY = 5000, ARITHMETIC_FLAGS = 0x8d5, XMM_START = 160, XMM_SIZE = 256 };
+enum { RESTART_EVERY = 5000, TICK_EVERY = 97, ARITHMETIC_FLAGS = 0x8d5, XMM_START = 160, XMM_SIZE = 256 };
 
 struct run {
     pid_t pid;
     struct user_regs_struct real;
-    struct pg_emulator *emulator;
+    struct pg_emulator *emulator, *from_tick;
 };
 
 static bool resume(struct run *run, enum __ptrace_request how)
@@ -30,10 +35,10 @@ static bool resume(struct run *run, enum __ptrace_request how)
 
 static bool is_repeated_string(const struct run *run, uint64_t ip)
 {
-    uint8_t code[PG_MAX_INSTRUCTION] = {0};
-    struct pg_native_form form;
+    uint8_t code[PG_MAX_INSTRUCTION_SIZE] = {0};
+    struct pg_x86_native_form form;
     pg_remote_read(run->pid, ip, code, sizeof code);
-    return pg_decode_step((struct pg_str){(const char *)code, sizeof code}, &form).repeated;
+    return pg_x86_decode_step((struct pg_str){(const char *)code, sizeof code}, &form).repeated;
 }
 
 /* The processor stops after each round of a REP instruction. */
@@ -46,19 +51,35 @@ static bool step_whole(struct run *run)
     return false;
 }
 
-static const char *difference(const struct run *run)
+static const char *general_difference(const struct run *run, const struct pg_emulator *emulator)
 {
     const struct user_regs_struct *real = &run->real;
-    const struct pg_registers *ours = run->emulator->registers;
+    const struct pg_x86_registers *ours = pg_emulator_x86_registers(emulator);
     const uint64_t general[] = {real->rax, real->rcx, real->rdx, real->rbx, real->rsp, real->rbp, real->rsi, real->rdi,
                                 real->r8,  real->r9,  real->r10, real->r11, real->r12, real->r13, real->r14, real->r15};
-    struct user_fpregs_struct vectors;
     if (real->rip != ours->ip)
         return "the instruction pointer";
     if (memcmp(general, ours->general, sizeof general) != 0)
         return "a general register";
-    if ((real->eflags ^ ours->flags) & ARITHMETIC_FLAGS)
-        return "a flag";
+    return (real->eflags ^ ours->flags) & ARITHMETIC_FLAGS ? "a flag" : NULL;
+}
+
+static bool start_from_tick(const struct run *run)
+{
+    const struct user_regs_struct *r = &run->real;
+    const uint64_t registers[] = {
+        r->rax, r->rbx, r->rcx, r->rdx, r->rsi, r->rdi, r->rbp, r->rsp, r->rip, r->eflags & ~0x100U,
+        r->cs,  r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
+    return pg_emulator_start_at_tick(run->from_tick, run->pid, registers);
+}
+
+static const char *difference(const struct run *run)
+{
+    const char *wrong = general_difference(run, run->emulator);
+    if (wrong)
+        return wrong;
+    const struct pg_x86_registers *ours = pg_emulator_x86_registers(run->emulator);
+    struct user_fpregs_struct vectors;
     ptrace(PTRACE_GETFPREGS, run->pid, NULL, &vectors);
     return memcmp(vectors.xmm_space, ours->vectors + XMM_START, XMM_SIZE) != 0 ? "a vector register" : NULL;
 }
@@ -75,30 +96,36 @@ static void describe(const struct run *run, const char *what, uint64_t ip)
 
 static bool compare(struct run *run, uint64_t limit)
 {
-    uint64_t steps = 0, branches = 0;
-    for (bool stuck = true; steps < limit; steps++) {
-        if ((stuck || steps % RESTART_EVERY == 0) && !pg_emulator_start(run->emulator, run->pid, &run->real))
+    uint64_t steps = 0, branches = 0, from_tick = 0;
+    for (bool stuck = true, follows = false; steps < limit; steps++) {
+        if ((stuck || steps % RESTART_EVERY == 0) && !pg_emulator_start_at_stop(run->emulator, run->pid))
             break;
+        follows = (follows && steps % TICK_EVERY) || start_from_tick(run);
+        follows = follows && pg_emulator_run(run->from_tick, 1).end < PG_RUN_BLOCKED;
+        from_tick += follows;
         uint64_t ip = run->real.rip;
-        enum pg_outcome outcome = pg_emulator_step(run->emulator);
-        branches += outcome >= PG_BRANCHED;
-        if ((stuck = outcome == PG_STUCK))
+        enum pg_run_end end = pg_emulator_run(run->emulator, 1).end;
+        branches += end <= PG_RUN_CALLED;
+        if ((stuck = end == PG_RUN_BLOCKED))
             describe(run, "stuck", ip);
         if (!step_whole(run))
             break;
         const char *wrong = stuck ? NULL : difference(run);
+        if (!wrong && follows && general_difference(run, run->from_tick))
+            wrong = "the run from a tick";
         if (wrong) {
             describe(run, wrong, ip);
             return false;
         }
     }
-    printf("agreed on %" PRIu64 " steps and %" PRIu64 " branches\n", steps, branches);
+    printf("agreed on %" PRIu64 " steps and %" PRIu64 " branches; %" PRIu64 " steps needed only a tick\n", steps,
+           branches, from_tick);
     return true;
 }
 
 /* Shared with the child, at an address that survives 32-bit addressing. */
 struct arena {
-    uint8_t code[PG_PAGE], data[2 * PG_PAGE];
+    uint8_t code[PG_COPY_PAGE_SIZE], data[2 * PG_COPY_PAGE_SIZE];
 };
 
 static void randomize(uint8_t *bytes, size_t size)
@@ -110,7 +137,7 @@ static void randomize(uint8_t *bytes, size_t size)
 static void invent_instruction(uint8_t *code)
 {
     static const uint8_t prefixes[] = {0x66, 0x66, 0xf2, 0xf3, 0x67, 0xf0, 0x2e, 0x64};
-    randomize(code, PG_MAX_INSTRUCTION + 1);
+    randomize(code, PG_MAX_INSTRUCTION_SIZE + 1);
     long kind = random() % 8;
     if (kind < 5 && random() % 2)
         *code++ = prefixes[random() % 8];
@@ -136,7 +163,7 @@ static void invent_registers(struct user_regs_struct *real, const struct arena *
                                      &real->r12, &real->r13, &real->r14, &real->r15};
     for (size_t i = 0; i < PG_LENGTH(general); i++) {
         uint64_t small = (uint64_t)random() % 256 & (random() % 2 ? 0xc0 : 0xff);
-        *general[i] = random() % 4 ? (uintptr_t)arena->data + PG_PAGE - 128 + small : small;
+        *general[i] = random() % 4 ? (uintptr_t)arena->data + PG_COPY_PAGE_SIZE - 128 + small : small;
     }
     real->eflags = (uint64_t)random() & ARITHMETIC_FLAGS;
     real->rip = (uintptr_t)arena->code;
@@ -149,16 +176,15 @@ static const char *try_instruction(struct run *run, struct arena *arena, uint64_
     uint8_t predicted[sizeof arena->data];
     invent_instruction(arena->code);
     invent_registers(&run->real, arena);
-    if (ptrace(PTRACE_SETREGS, run->pid, NULL, &run->real) != 0 ||
-        !pg_emulator_start(run->emulator, run->pid, &run->real))
+    if (ptrace(PTRACE_SETREGS, run->pid, NULL, &run->real) != 0 || !pg_emulator_start_at_stop(run->emulator, run->pid))
         return "no start";
-    pg_shadow_read(&run->emulator->memory, (uintptr_t)arena->data, predicted, sizeof predicted);
-    if (pg_emulator_step(run->emulator) == PG_STUCK)
+    pg_memory_copy_read(pg_emulator_memory(run->emulator), (uintptr_t)arena->data, predicted, sizeof predicted);
+    if (pg_emulator_run(run->emulator, 1).end == PG_RUN_BLOCKED)
         return NULL;
     if (!step_whole(run))
         return "a fault";
     ++*compared;
-    pg_shadow_read(&run->emulator->memory, (uintptr_t)arena->data, predicted, sizeof predicted);
+    pg_memory_copy_read(pg_emulator_memory(run->emulator), (uintptr_t)arena->data, predicted, sizeof predicted);
     return memcmp(predicted, arena->data, sizeof predicted) != 0 ? "memory" : difference(run);
 }
 
@@ -206,8 +232,9 @@ int main(int argc, char **argv)
     }
     waitpid(run.pid, NULL, 0);
     bool agreed =
-        !pg_emulator_create(&run.emulator) &&
+        !pg_emulator_create(&run.emulator) && !pg_emulator_create(&run.from_tick) &&
         (argc > 2 ? compare_command(&run, argv[1]) : compare_random(&run, arena, strtoull(argv[1], NULL, 10)));
+    pg_emulator_destroy(run.from_tick);
     pg_emulator_destroy(run.emulator);
     if (waitpid(run.pid, NULL, WNOHANG) == 0 && kill(run.pid, SIGKILL) == 0)
         waitpid(run.pid, NULL, 0);

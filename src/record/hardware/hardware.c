@@ -34,7 +34,7 @@ struct hardware {
 /* The kernel reports only the mappings that are made while an event is enabled. */
 static void describe_process(struct hardware *hardware, pid_t pid)
 {
-    struct pg_origin origin = {pid, pid, 0};
+    struct pg_record_source origin = {pid, pid, 0};
     struct pg_thread_status status = {0};
     pg_thread_status_read(pid, pid, &hardware->scratch, &status);
     pg_data_file_add_exec(hardware->file, origin, status.name);

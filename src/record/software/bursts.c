@@ -8,7 +8,8 @@ enum { WINDOW = 1000, LIMIT = 20000 };
 /* Steadies the average until there is one. */
 enum { USUAL_BRANCHES = WINDOW / 10 };
 
-static void emit(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_origin origin, struct pg_burst *burst)
+static void emit(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_record_source origin,
+                 struct pg_burst *burst)
 {
     if (burst->branch_count > 1 && pg_code_map_covers(map, burst)) {
         if (bursts->stacks)
@@ -29,17 +30,6 @@ static bool count_branch(struct pg_bursts *bursts)
     return true;
 }
 
-/* A burst that met a system call ends at its last branch. Its stack is the one from just after that branch. */
-static void emit_cut_short(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_origin origin,
-                           struct pg_burst *burst, const uint64_t *general)
-{
-    if (!burst->branch_count)
-        return;
-    memcpy(bursts->emulator->registers->general, general, PG_REGISTERS * sizeof *general);
-    bursts->emulator->registers->ip = burst->branches[burst->branch_count - 1].to;
-    emit(bursts, map, origin, burst);
-}
-
 static void add_branch(struct pg_burst *burst, uint64_t from, uint64_t to)
 {
     if (burst->branch_count == PG_BURST_BRANCHES)
@@ -50,31 +40,28 @@ static void add_branch(struct pg_burst *burst, uint64_t from, uint64_t to)
 
 /* Converters distrust a stack that was taken at a function's entry or exit, which would count against code with many
  * calls. Such a burst slides on to a later branch. */
-static bool would_be_dropped(const struct pg_bursts *bursts, enum pg_outcome outcome)
+static bool would_be_dropped(const struct pg_bursts *bursts, enum pg_run_end end)
 {
-    return bursts->stacks && (outcome == PG_CALLED || pg_emulator_is_near_return(bursts->emulator));
+    return bursts->stacks && (end == PG_RUN_CALLED || pg_emulator_is_near_return(bursts->emulator));
 }
 
-void pg_bursts_take(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_origin origin)
+void pg_bursts_take(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_record_source origin)
 {
-    const struct pg_registers *registers = bursts->emulator->registers;
     struct pg_burst burst = {0};
-    uint64_t at_last_branch[PG_REGISTERS];
     unsigned owed = 0;
     bursts->windows++;
-    for (unsigned done = 0; done < (owed ? LIMIT : WINDOW); done++) {
-        uint64_t from = registers->ip;
-        enum pg_outcome outcome = pg_emulator_step(bursts->emulator);
-        if (outcome == PG_STUCK)
+    for (uint32_t done = 0; done < (owed ? LIMIT : WINDOW);) {
+        struct pg_run run = pg_emulator_run(bursts->emulator, (owed ? LIMIT : WINDOW) - done);
+        if (run.end > PG_RUN_CALLED)
             break;
-        if (outcome == PG_WENT_ON || !(owed += done < WINDOW && count_branch(bursts)))
+        done += run.instructions;
+        if (!(owed += done <= WINDOW && count_branch(bursts)))
             continue;
-        add_branch(&burst, from, registers->ip);
-        memcpy(at_last_branch, registers->general, sizeof at_last_branch);
-        if (burst.branch_count == PG_BURST_BRANCHES && !would_be_dropped(bursts, outcome)) {
+        add_branch(&burst, run.from, run.to);
+        if (burst.branch_count == PG_BURST_BRANCHES && !would_be_dropped(bursts, run.end)) {
             emit(bursts, map, origin, &burst);
             owed--;
         }
     }
-    emit_cut_short(bursts, map, origin, &burst, at_last_branch);
+    emit(bursts, map, origin, &burst);
 }

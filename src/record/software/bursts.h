@@ -13,4 +13,4 @@ struct pg_bursts {
 };
 
 /* Runs the emulator, which was started on a thread of this map. It gives one burst on average. */
-void pg_bursts_take(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_origin origin);
+void pg_bursts_take(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_record_source origin);

@@ -1,13 +1,13 @@
 #include "record/software/code_map.h"
 
-#include "record/software/walker.h"
+#include "record/software/stack_walk.h"
 
 /* Nothing tells us when a library is swapped for one of the same size, so this part of the time goes to looking. */
 enum { TRUST_FACTOR = 100 };
 
 static void forget_walker(struct pg_code_map *map)
 {
-    pg_walker_destroy(map->walker);
+    pg_stack_walker_destroy(map->walker);
     map->walker = NULL;
 }
 
@@ -25,7 +25,7 @@ static const struct pg_code_span *span_at(const struct pg_code_map *map, uint64_
     return at < map->spans.count && map->spans.items[at].start <= address ? &map->spans.items[at] : NULL;
 }
 
-static void read_mappings(struct pg_code_map *map, struct pg_origin origin, struct pg_data_file *file)
+static void read_mappings(struct pg_code_map *map, struct pg_record_source origin, struct pg_data_file *file)
 {
     uint64_t spent = pg_own_cpu_time();
     pg_proc_read(&map->maps, "/proc/%d/maps", origin.tid);
@@ -46,7 +46,7 @@ static void read_mappings(struct pg_code_map *map, struct pg_origin origin, stru
     map->spans = spans;
 }
 
-void pg_code_map_update(struct pg_code_map *map, struct pg_origin origin, const struct pg_thread_status *status,
+void pg_code_map_update(struct pg_code_map *map, struct pg_record_source origin, const struct pg_thread_status *status,
                         struct pg_data_file *file)
 {
     bool is_new = status->image != map->image;
@@ -73,8 +73,8 @@ bool pg_code_map_covers(struct pg_code_map *map, const struct pg_burst *burst)
 void pg_code_map_unwind(struct pg_code_map *map, struct pg_emulator *emulator, struct pg_burst *burst)
 {
     if (!map->walker)
-        map->walker = pg_walker_create(emulator);
-    burst->frames[0] = emulator->registers->ip;
-    size_t count = pg_walker_walk(map->walker, burst->frames, PG_MAX_FRAMES);
+        map->walker = pg_stack_walker_create(pg_buffer_str(&map->maps), pg_emulator_memory(emulator)->tid);
+    burst->frames[0] = burst->branches[burst->branch_count - 1].to;
+    size_t count = pg_stack_walker_walk(map->walker, emulator, burst->frames, PG_MAX_FRAMES);
     burst->frame_count = (uint32_t)PG_MAX(count, 1);
 }

@@ -13,13 +13,13 @@ struct pg_code_map {
     PG_VEC(struct pg_code_span) spans;
     uint64_t image, mapped_size, trusted_until;
     pg_buffer maps;
-    struct pg_walker *walker;
+    struct pg_stack_walker *walker;
 };
 
 void pg_code_map_deinit(struct pg_code_map *map);
 
 /* Reads the mappings again if they may have changed. The thread is stopped. */
-void pg_code_map_update(struct pg_code_map *map, struct pg_origin origin, const struct pg_thread_status *status,
+void pg_code_map_update(struct pg_code_map *map, struct pg_record_source origin, const struct pg_thread_status *status,
                         struct pg_data_file *file);
 
 /* Whether every branch leads to code that is mapped. If not, the next update looks again. */

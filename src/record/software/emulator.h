@@ -1,29 +1,60 @@
-/* Computes what a stopped thread will do next, on a copy of its registers and memory. The thread is left as it is. */
+/* Computes what a thread will do next, on a copy of its registers and memory. The thread itself is left as it is.
+ *
+ * This header and syscalls.h are all that the software sampler needs from the host's architecture. A folder named
+ * after the architecture implements both, and meson.build picks it. */
 #pragma once
 
-#include <sys/user.h>
+#include "base/error.h"
+#include "record/software/memory_copy.h"
 
-#include "record/software/decode.h"
-#include "record/software/shadow.h"
+enum { PG_MAX_HOST_REGISTERS = 64 };
 
-struct pg_emulator {
-    struct pg_registers *registers;
-    struct pg_shadow memory;
-    struct pg_native *native;
-    struct pg_known_step *known; /* by address, one for each native slot */
-};
+struct pg_emulator;
 
-/* See native.h for what this does to signals. */
+/* An emulator belongs to the thread that creates it, which must block every signal that has a handler. While any
+ * exists, it handles SIGSEGV, SIGILL and SIGFPE for the process, and turns one that somebody sent into SIGTERM. */
 struct pg_error *pg_emulator_create(struct pg_emulator **ret);
+
+/* Accepts NULL. */
 void pg_emulator_destroy(struct pg_emulator *emulator);
 
-/* Starts from a thread that is stopped under our ptrace. False if it is gone, or in a mode that is not emulated. */
-bool pg_emulator_start(struct pg_emulator *emulator, pid_t tid, const struct user_regs_struct *registers);
+/* The registers that a tick must carry, as perf_event_attr.sample_regs_user. */
+uint64_t pg_emulator_tick_registers(void);
 
-/* After PG_STUCK the registers mean nothing. */
-enum pg_outcome { PG_STUCK, PG_WENT_ON, PG_BRANCHED, PG_CALLED };
+/* Starts from the registers of a tick, in perf's order. They are only some of the thread's, so the run may end in
+ * PG_RUN_NEEDS_REGISTERS. False if the thread is in a mode that is not emulated. */
+bool pg_emulator_start_at_tick(struct pg_emulator *emulator, pid_t tid, const uint64_t *registers);
 
-enum pg_outcome pg_emulator_step(struct pg_emulator *emulator);
+/* Starts from all the registers of a thread that the calling thread has stopped with ptrace. False if it is gone, or
+ * in a mode that is not emulated. */
+bool pg_emulator_start_at_stop(struct pg_emulator *emulator, pid_t tid);
 
-/* Whether one of the next two instructions in memory is a return. */
+enum pg_run_end {
+    PG_RUN_JUMPED,          /* took a branch other than a call */
+    PG_RUN_CALLED,          /* made a call */
+    PG_RUN_AT_LIMIT,        /* ran all the instructions that it was allowed */
+    PG_RUN_BLOCKED,         /* met what a copy cannot tell, such as a system call or unreadable memory */
+    PG_RUN_NEEDS_REGISTERS, /* would have to read a register that the tick did not carry */
+};
+
+struct pg_run {
+    enum pg_run_end end;
+    uint32_t instructions; /* that were run, with the branch */
+    uint64_t from, to;     /* of the branch */
+};
+
+/* Runs through the next taken branch, or for `limit` instructions. After PG_RUN_BLOCKED and PG_RUN_NEEDS_REGISTERS it
+ * cannot run on. */
+struct pg_run pg_emulator_run(struct pg_emulator *emulator, uint32_t limit);
+
+/* The memory as the instructions so far have left it. */
+struct pg_memory_copy *pg_emulator_memory(struct pg_emulator *emulator);
+
+/* Stores the registers as they were just after the latest taken branch, by their DWARF numbers and with the
+ * instruction pointer as the return address. Returns how many there are, at most PG_MAX_HOST_REGISTERS. */
+size_t pg_emulator_frame_registers(const struct pg_emulator *emulator, uint64_t *ret);
+
+uint64_t pg_emulator_stack_pointer(const struct pg_emulator *emulator);
+
+/* Whether a return is so close ahead that a converter would distrust a call stack taken here. */
 bool pg_emulator_is_near_return(struct pg_emulator *emulator);

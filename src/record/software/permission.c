@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "record/procfs.h"
-#include "record/software/shadow.h"
+#include "record/software/memory_copy.h"
 
 static char *find_cause(pid_t pid, bool is_child)
 {

@@ -53,15 +53,15 @@ static struct hold *hold_of(const struct software *software, pid_t tid)
     return NULL;
 }
 
-static void sample(struct software *software, pid_t tid, const struct user_regs_struct *registers)
+static void sample(struct software *software, pid_t tid)
 {
     struct pg_family *family = &software->family;
     struct pg_thread *thread = pg_family_thread(family, tid);
     struct pg_thread_status status;
-    if (!thread || !pg_emulator_start(software->bursts.emulator, tid, registers) ||
+    if (!thread || !pg_emulator_start_at_stop(software->bursts.emulator, tid) ||
         !pg_thread_status_read(thread->process->pid, tid, &family->scratch, &status))
         return;
-    struct pg_origin origin = {thread->process->pid, tid, pg_now()};
+    struct pg_record_source origin = {thread->process->pid, tid, pg_now()};
     pg_code_map_update(&thread->process->map, origin, &status, software->bursts.file);
     pg_bursts_take(&software->bursts, &thread->process->map, origin);
 }
@@ -79,9 +79,9 @@ static bool use_stop(struct software *software, struct hold *hold, int status)
         pg_syscall_is_unfinished(hold->tid, &registers) || pg_stop_signal(status))
         return false;
     hold->transferring = pg_transfer_start(&hold->transfer, hold->tid, &registers);
-    bool in_user_code = (int64_t)registers.orig_rax < 0; /* else the time went to the kernel, or to waking up */
+    bool in_user_code = !pg_syscall_is_under_way(&registers); /* else the time went to the kernel, or to waking up */
     if (in_user_code && !software->releasing)
-        sample(software, hold->tid, &registers);
+        sample(software, hold->tid);
     return hold->transferring;
 }
 

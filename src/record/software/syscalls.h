@@ -12,6 +12,8 @@
 /* Whether the thread was stopped in a call that has not ended yet. Makes it restart unless a handler runs first. */
 bool pg_syscall_is_unfinished(pid_t tid, struct user_regs_struct *registers);
 
+bool pg_syscall_is_under_way(const struct user_regs_struct *registers);
+
 /* A transfer that the thread completes under our control, in further calls. */
 struct pg_transfer {
     struct user_regs_struct saved; /* rax is the count so far */

@@ -1,13 +1,16 @@
-#include "record/software/walker.h"
+#include "record/software/stack_walk.h"
 
 #include <elfutils/libdwfl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "record/procfs.h"
 
-struct pg_walker {
+struct pg_stack_walker {
     Dwfl *session; /* NULL if it could not be set up */
+
+    /* The walk in progress. */
     struct pg_emulator *emulator;
     uint64_t *frames;
     size_t count, limit;
@@ -33,28 +36,36 @@ static pid_t next_thread(Dwfl *session, void *walker, void **thread)
 static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *ret, void *context)
 {
     (void)session;
-    const struct pg_walker *walker = context;
-    return pg_shadow_read(&walker->emulator->memory, address, ret, sizeof *ret) == sizeof *ret;
+    const struct pg_stack_walker *walker = context;
+    return pg_memory_copy_read(pg_emulator_memory(walker->emulator), address, ret, sizeof *ret) == sizeof *ret;
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *context)
 {
-    static const uint8_t dwarf_order[] = {PG_RAX, PG_RDX, PG_RCX, PG_RBX, PG_RSI, PG_RDI, PG_RBP, PG_RSP};
-    const struct pg_registers *registers = ((const struct pg_walker *)context)->emulator->registers;
-    Dwarf_Word values[PG_REGISTERS + 1] = {[PG_REGISTERS] = registers->ip};
-    for (size_t i = 0; i < PG_REGISTERS; i++)
-        values[i] = registers->general[i < PG_LENGTH(dwarf_order) ? dwarf_order[i] : i];
-    return dwfl_thread_state_registers(thread, 0, PG_LENGTH(values), values);
+    uint64_t values[PG_MAX_HOST_REGISTERS];
+    size_t count = pg_emulator_frame_registers(((const struct pg_stack_walker *)context)->emulator, values);
+    return dwfl_thread_state_registers(thread, 0, (unsigned)count, values);
+}
+
+/* libdwfl would keep a descriptor for each file of each process, and a pre-fork server would use them all up. */
+static int map_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base, char **path, Elf **ret)
+{
+    int fd = dwfl_linux_proc_find_elf(module, user, name, base, path, ret);
+    if (fd < 0)
+        return -1;
+    *ret = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    elf_cntl(*ret, ELF_C_FDREAD);
+    close(fd);
+    free(*path); /* or libdwfl would open it again */
+    *path = NULL;
+    return -1;
 }
 
 /* libdwfl's own reading of /proc would take a copy of a file's text for another file, and find no .eh_frame in it. */
-static bool report_modules(Dwfl *session, pid_t tid)
+static bool report_modules(Dwfl *session, struct pg_str maps, pid_t tid)
 {
-    PG_AUTO_FREE pg_buffer maps = {0};
     PG_AUTO_FREE pg_buffer files = {0};
-    if (!pg_proc_read(&maps, "/proc/%d/maps", tid))
-        return false;
-    pg_maps_without_copies(pg_buffer_str(&maps), &files);
+    pg_maps_without_copies(maps, &files);
     FILE *stream = files.count ? fmemopen(files.items, files.count, "r") : NULL;
     if (!stream)
         return false;
@@ -63,23 +74,20 @@ static bool report_modules(Dwfl *session, pid_t tid)
 
     /* libdwfl reads a module of this name from the process's memory. */
     PG_AUTO_FREE char *vdso = pg_format("[vdso: %d]", tid);
-    struct pg_str rest = pg_buffer_str(&maps);
-    for (struct pg_code_mapping mapping; pg_code_mapping_next(&rest, &mapping);)
+    for (struct pg_code_mapping mapping; pg_code_mapping_next(&maps, &mapping);)
         if (pg_str_is(mapping.path, "[vdso]"))
             dwfl_report_module(session, vdso, mapping.start, mapping.end);
     return reported;
 }
 
-struct pg_walker *pg_walker_create(struct pg_emulator *emulator)
+struct pg_stack_walker *pg_stack_walker_create(struct pg_str maps, pid_t tid)
 {
-    static const Dwfl_Callbacks files = {.find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = find_no_debug_file};
+    static const Dwfl_Callbacks files = {.find_elf = map_file, .find_debuginfo = find_no_debug_file};
     static const Dwfl_Thread_Callbacks threads = {
         .next_thread = next_thread, .memory_read = read_word, .set_initial_registers = set_registers};
-    struct pg_walker *walker = pg_alloc(1, sizeof *walker);
-    walker->emulator = emulator;
+    struct pg_stack_walker *walker = pg_alloc(1, sizeof *walker);
     Dwfl *session = dwfl_begin(&files);
-    pid_t tid = emulator->memory.pid;
-    if (session && report_modules(session, tid) && dwfl_report_end(session, NULL, NULL) == 0 &&
+    if (session && report_modules(session, maps, tid) && dwfl_report_end(session, NULL, NULL) == 0 &&
         dwfl_attach_state(session, NULL, tid, &threads, walker))
         walker->session = session;
     else
@@ -87,7 +95,7 @@ struct pg_walker *pg_walker_create(struct pg_emulator *emulator)
     return walker;
 }
 
-void pg_walker_destroy(struct pg_walker *walker)
+void pg_stack_walker_destroy(struct pg_stack_walker *walker)
 {
     if (walker)
         dwfl_end(walker->session);
@@ -96,7 +104,7 @@ void pg_walker_destroy(struct pg_walker *walker)
 
 static int add_frame(Dwfl_Frame *frame, void *context)
 {
-    struct pg_walker *walker = context;
+    struct pg_stack_walker *walker = context;
     Dwarf_Addr address;
     if (!dwfl_frame_pc(frame, &address, NULL))
         return DWARF_CB_ABORT;
@@ -104,8 +112,10 @@ static int add_frame(Dwfl_Frame *frame, void *context)
     return walker->count < walker->limit ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-size_t pg_walker_walk(struct pg_walker *walker, uint64_t *frames, size_t limit)
+size_t pg_stack_walker_walk(struct pg_stack_walker *walker, struct pg_emulator *emulator, uint64_t *frames,
+                            size_t limit)
 {
+    walker->emulator = emulator;
     walker->frames = frames;
     walker->limit = limit;
     walker->count = 0;

@@ -13,7 +13,7 @@
 #include <sys/xattr.h>
 
 #include "record/procfs.h"
-#include "record/software/shadow.h"
+#include "record/software/memory_copy.h"
 
 /* The kernel's own codes for a call that is to be restarted. Only a tracer sees them. */
 enum { RESTART_FIRST = 512, RESTART_WITHOUT_HANDLER = 514, RESTART_LAST = 516 };
@@ -175,4 +175,9 @@ bool pg_transfer_continue(struct pg_transfer *transfer, pid_t tid, int status, b
     }
     ptrace(PTRACE_SETREGS, tid, NULL, &transfer->saved);
     return false;
+}
+
+bool pg_syscall_is_under_way(const struct user_regs_struct *registers)
+{
+    return (int64_t)registers->orig_rax >= 0;
 }

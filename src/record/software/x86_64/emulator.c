@@ -1,0 +1,243 @@
+#include "record/software/x86_64/emulator.h"
+
+#include <asm/perf_regs.h>
+#include <elf.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+#include "arch/x86_64/table.h"
+#include "base/memory.h"
+#include "record/software/x86_64/decode.h"
+#include "record/software/x86_64/machine.h"
+
+enum { TRAP_FLAG = 0x100, DIRECTION_FLAG = 0x400, CODE_SEGMENT_64 = 0x33 };
+enum { X87_CONTROL_OFFSET = 0, MXCSR_OFFSET = 24, DEFAULT_X87_CONTROL = 0x37f, DEFAULT_MXCSR = 0x1f80 };
+enum { HINTS = 1 << 17, MAX_THREAD_BLOCK_SIZE = 2048 };
+
+/* It is valid wherever the same bytes are found, so no change of code or of process can leave it stale. */
+struct cached_step {
+    _Alignas(64) uint64_t code[2]; /* starts with the instruction's bytes */
+    struct pg_x86_step step;
+};
+
+struct pg_emulator {
+    struct pg_x86_machine machine;
+
+    /* Sets of the registers that a tick does not carry (see step.h): those whose first 16 bytes are known, and those
+     * whose remaining bytes are. A register becomes known when an instruction overwrites it. */
+    uint64_t known, known_upper;
+
+    uint64_t general_at_branch[PG_GENERAL_REGISTERS], ip_at_branch;
+
+    /* Step i runs in native slot i. They are handed out in turn, starting over when all are taken. */
+    struct cached_step *steps;
+    uint32_t next_step;
+    uint16_t hints[HINTS]; /* for each hash of an address, the step that was last found there */
+};
+
+struct pg_error *pg_emulator_create(struct pg_emulator **ret)
+{
+    PG_AUTO_FREE struct pg_emulator *emulator = pg_alloc(1, sizeof *emulator);
+    PG_TRY(pg_native_create(&emulator->machine.native));
+    emulator->machine.registers = pg_native_registers(emulator->machine.native);
+    *ret = emulator;
+    emulator = NULL;
+    pg_memory_copy_init(&(*ret)->machine.memory);
+    (*ret)->steps = pg_sparse_alloc(PG_NATIVE_SLOTS * sizeof(struct cached_step));
+    return NULL;
+}
+
+void pg_emulator_destroy(struct pg_emulator *emulator)
+{
+    if (!emulator)
+        return;
+    pg_native_destroy(emulator->machine.native);
+    pg_memory_copy_deinit(&emulator->machine.memory);
+    if (emulator->steps)
+        pg_sparse_free(emulator->steps, PG_NATIVE_SLOTS * sizeof(struct cached_step));
+    free(emulator);
+}
+
+static bool is_emulated_mode(uint64_t code_segment, uint64_t flags)
+{
+    return code_segment == CODE_SEGMENT_64 && !(flags & (TRAP_FLAG | DIRECTION_FLAG));
+}
+
+uint64_t pg_emulator_tick_registers(void)
+{
+    return ((1U << (PERF_REG_X86_CS + 1)) - 1) | 0xffU << PERF_REG_X86_R8;
+}
+
+bool pg_emulator_start_at_tick(struct pg_emulator *emulator, pid_t tid, const uint64_t *registers)
+{
+    static const uint8_t first_eight[] = {PERF_REG_X86_AX, PERF_REG_X86_CX, PERF_REG_X86_DX, PERF_REG_X86_BX,
+                                          PERF_REG_X86_SP, PERF_REG_X86_BP, PERF_REG_X86_SI, PERF_REG_X86_DI};
+    struct pg_x86_registers *ours = emulator->machine.registers;
+    for (size_t i = 0; i < 8; i++) {
+        ours->general[i] = registers[first_eight[i]];
+        ours->general[8 + i] = registers[PERF_REG_X86_CS + 1 + i];
+    }
+    ours->flags = registers[PERF_REG_X86_FLAGS];
+    ours->ip = registers[PERF_REG_X86_IP];
+
+    /* Arithmetic is taken to round as usual. Whatever else the vector state holds is never read. */
+    memcpy(ours->vectors + X87_CONTROL_OFFSET, &(uint32_t){DEFAULT_X87_CONTROL}, sizeof(uint32_t));
+    memcpy(ours->vectors + MXCSR_OFFSET, &(uint32_t){DEFAULT_MXCSR}, sizeof(uint32_t));
+    emulator->known = emulator->known_upper = 0;
+    pg_memory_copy_reset(&emulator->machine.memory, tid);
+    return is_emulated_mode(registers[PERF_REG_X86_CS], ours->flags);
+}
+
+bool pg_emulator_start_at_stop(struct pg_emulator *emulator, pid_t tid)
+{
+    struct user_regs_struct r;
+    pg_memory_copy_reset(&emulator->machine.memory, tid);
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
+        return false;
+    struct pg_x86_registers *ours = emulator->machine.registers;
+    const uint64_t general[] = {r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi,
+                                r.r8,  r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15};
+    memcpy(ours->general, general, sizeof general);
+    ours->flags = r.eflags;
+    ours->ip = r.rip;
+    ours->fs_base = r.fs_base;
+    ours->gs_base = r.gs_base;
+    emulator->known = emulator->known_upper = UINT64_MAX;
+    struct iovec vectors = {ours->vectors, sizeof ours->vectors};
+    return is_emulated_mode(r.cs, r.eflags) && (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) == 0 ||
+                                                ptrace(PTRACE_GETFPREGS, tid, NULL, ours->vectors) == 0);
+}
+
+/* FS points to the thread's control block, whose first and third words point to the block itself. glibc keeps the
+ * thread's list of robust mutexes a little further on in the block, and the kernel tells where that list is. */
+static void find_fs_base(struct pg_emulator *emulator)
+{
+    struct pg_memory_copy *memory = &emulator->machine.memory;
+    uint64_t list = 0, words[3];
+    size_t list_size;
+    if (syscall(SYS_get_robust_list, memory->tid, &list, &list_size) != 0)
+        return;
+    for (uint64_t block = list & ~UINT64_C(15); block && list - block < MAX_THREAD_BLOCK_SIZE; block -= 16)
+        if (pg_memory_copy_read(memory, block, words, sizeof words) == sizeof words && words[0] == block &&
+            words[2] == block) {
+            emulator->machine.registers->fs_base = block;
+            emulator->known |= UINT64_C(1) << PG_FS_BASE_BIT;
+            return;
+        }
+}
+
+/* Whether every register that the step reads is known. If so, those that it overwrites become known. */
+static bool track_known_registers(struct pg_emulator *emulator, const struct pg_x86_step *step)
+{
+    if ((step->needs & ~emulator->known) >> PG_FS_BASE_BIT & 1)
+        find_fs_base(emulator);
+    if (step->needs & ~emulator->known || (step->needs_upper && (uint32_t)(step->needs & ~emulator->known_upper)))
+        return false;
+    emulator->known |= UINT64_C(1) << step->defines;
+    emulator->known_upper |= (uint64_t)step->defines_upper << step->defines | (step->clears_upper ? 0xffff : 0);
+    return true;
+}
+
+/* Clears all but the first `size` of 16 bytes. */
+static unsigned __int128 first_bytes(const void *bytes, size_t size)
+{
+    unsigned __int128 all;
+    memcpy(&all, bytes, sizeof all);
+    return all & (((unsigned __int128)1 << 8 * size) - 1);
+}
+
+/* The number of the step for the instruction at the instruction pointer. */
+static uint32_t find_step(struct pg_emulator *emulator)
+{
+    struct pg_x86_machine *machine = &emulator->machine;
+    uint64_t ip = machine->registers->ip;
+    uint8_t joined[16];
+    size_t readable = sizeof joined;
+    const uint8_t *code = pg_memory_copy_at(&machine->memory, ip);
+    if (!code || ip % PG_COPY_PAGE_SIZE + sizeof joined > PG_COPY_PAGE_SIZE) {
+        memset(joined, 0, sizeof joined);
+        readable = pg_memory_copy_read(&machine->memory, ip, joined, sizeof joined);
+        code = joined;
+    }
+
+    uint16_t *hint = &emulator->hints[(ip ^ ip / HINTS * 64) % HINTS];
+    struct cached_step *cached = &emulator->steps[*hint];
+    size_t size = cached->step.size;
+    if (size && size <= readable && first_bytes(code, size) == first_bytes(cached->code, size))
+        return *hint;
+
+    struct pg_x86_native_form form;
+    uint32_t number = *hint = (uint16_t)emulator->next_step;
+    cached = &emulator->steps[number];
+    memcpy(cached->code, code, sizeof cached->code);
+    cached->step = pg_x86_decode_step((struct pg_str){(const char *)code, readable}, &form);
+    if (cached->step.action == PG_DO_NATIVE)
+        pg_native_load(machine->native, number, (struct pg_str){(const char *)form.bytes, form.size});
+    if (cached->step.action != PG_DO_STOP)
+        emulator->next_step = (number + 1) % PG_NATIVE_SLOTS;
+    return number;
+}
+
+struct pg_run pg_emulator_run(struct pg_emulator *emulator, uint32_t limit)
+{
+    const struct pg_x86_registers *registers = emulator->machine.registers;
+    for (uint32_t done = 0; done < limit; done++) {
+        uint64_t from = registers->ip;
+        uint32_t number = find_step(emulator);
+        const struct pg_x86_step *step = &emulator->steps[number].step;
+        if ((step->needs || step->register_set != PG_GENERAL_SET) && !track_known_registers(emulator, step))
+            return (struct pg_run){.end = PG_RUN_NEEDS_REGISTERS, .instructions = done};
+        enum pg_x86_effect effect = pg_x86_machine_step(&emulator->machine, step, number);
+        if (effect == PG_EFFECT_UNKNOWN)
+            return (struct pg_run){.end = PG_RUN_BLOCKED, .instructions = done};
+        if (effect == PG_EFFECT_BRANCHED) {
+            memcpy(emulator->general_at_branch, registers->general, sizeof registers->general);
+            emulator->ip_at_branch = registers->ip;
+            return (struct pg_run){step->action == PG_DO_CALL ? PG_RUN_CALLED : PG_RUN_JUMPED, done + 1, from,
+                                   registers->ip};
+        }
+    }
+    return (struct pg_run){.end = PG_RUN_AT_LIMIT, .instructions = limit};
+}
+
+struct pg_memory_copy *pg_emulator_memory(struct pg_emulator *emulator)
+{
+    return &emulator->machine.memory;
+}
+
+const struct pg_x86_registers *pg_emulator_x86_registers(const struct pg_emulator *emulator)
+{
+    return emulator->machine.registers;
+}
+
+size_t pg_emulator_frame_registers(const struct pg_emulator *emulator, uint64_t *ret)
+{
+    static const uint8_t first_eight[] = {PG_RAX, PG_RDX, PG_RCX, PG_RBX, PG_RSI, PG_RDI, PG_RBP, PG_RSP};
+    for (size_t i = 0; i < PG_GENERAL_REGISTERS; i++)
+        ret[i] = emulator->general_at_branch[i < PG_LENGTH(first_eight) ? first_eight[i] : i];
+    ret[pg_arch_x86_64.dwarf_registers.return_address] = emulator->ip_at_branch;
+    return pg_arch_x86_64.dwarf_registers.return_address + 1;
+}
+
+uint64_t pg_emulator_stack_pointer(const struct pg_emulator *emulator)
+{
+    return emulator->machine.registers->general[PG_RSP];
+}
+
+bool pg_emulator_is_near_return(struct pg_emulator *emulator)
+{
+    char code[4 * PG_MAX_INSTRUCTION_SIZE];
+    struct pg_x86_machine *machine = &emulator->machine;
+    struct pg_str ahead = {code, pg_memory_copy_read(&machine->memory, machine->registers->ip, code, sizeof code)};
+    for (unsigned i = 0; i < pg_arch_x86_64.unsafe_until_return && ahead.size; i++) {
+        struct pg_instruction instruction = pg_arch_x86_64.decode(ahead);
+        if (instruction.flow == PG_FLOW_RETURN)
+            return true;
+        ahead = pg_str_from(ahead, instruction.size);
+    }
+    return false;
+}

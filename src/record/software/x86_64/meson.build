@@ -1,0 +1,9 @@
+sources += files(
+    'decode.c',
+    'emulator.c',
+    'machine.c',
+    'native.c',
+    'native_form.c',
+    'syscalls.c',
+)
+libraries += cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')

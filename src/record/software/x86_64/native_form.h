@@ -1,0 +1,13 @@
+/* Decides which instructions are safe to run inside profgen, and rewrites them for that. */
+#pragma once
+
+#include <Zydis/Zydis.h>
+
+#include "record/software/x86_64/step.h"
+
+/* An instruction is safe if it touches nothing but registers and one explicit memory operand of limited size. If so,
+ * this sets `form` and the members of `step` from `register_set` to `clears_upper`, adds to its `needs`, and returns
+ * true. `bytes` are those that the instruction and its operands were decoded from. */
+bool pg_x86_make_native_form(const uint8_t *bytes, const ZydisDecodedInstruction *instruction,
+                             const ZydisDecodedOperand *operands, struct pg_x86_step *step,
+                             struct pg_x86_native_form *form);
