@@ -23,7 +23,7 @@ static const char help[] =
     "  profgen show --function=main app.prof\n"
     "  profgen show --json app.prof | jq .summary\n";
 
-static void view_deinit(struct view *view)
+static void view_deinit(struct profile_view *view)
 {
     free(view->selected.items);
     free(view->functions.rows.items);
@@ -33,7 +33,7 @@ static void view_deinit(struct view *view)
     pg_profile_deinit(&view->profile);
 }
 
-static struct pg_error *select_function(struct view *view, const char *function)
+static struct pg_error *select_function(struct profile_view *view, const char *function)
 {
     PG_AUTO_FREE bool *names = pg_select_names(&view->outline, pg_str_of(function));
     for (size_t i = 0; i < view->outline.entries.count; i++) {
@@ -48,7 +48,7 @@ static struct pg_error *select_function(struct view *view, const char *function)
     return NULL;
 }
 
-static struct pg_error *load(struct view *view, uint64_t rows)
+static struct pg_error *load(struct profile_view *view, uint64_t rows)
 {
     PG_TRY(pg_profile_read_file(&view->profile, view->path, &view->file));
     if (view->sections_only && !view->file.sections.count)
@@ -68,7 +68,7 @@ static struct pg_error *load(struct view *view, uint64_t rows)
 static struct pg_error *run(char **words, int *status)
 {
     (void)status;
-    __attribute__((cleanup(view_deinit))) struct view view = {.demangle = true};
+    __attribute__((cleanup(view_deinit))) struct profile_view view = {.demangle = true};
     const char *output = "-", *function = NULL, *format = "text";
     uint64_t rows = 20;
     bool all = false, json = false, ignored;

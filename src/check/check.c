@@ -6,7 +6,7 @@
 /* Code without a line gets an offset that depends on where its function starts, and is far beyond its end. */
 enum { FAR_BEYOND = 1000 };
 
-struct tally {
+struct function_tally {
     PG_VEC(struct pg_landmark) landmarks;
     uint64_t lost[PG_LOSS_CAUSES];
     const struct pg_node *node;
@@ -15,7 +15,7 @@ struct tally {
 struct checker {
     struct pg_profile *profile;
     struct pg_facts facts;
-    struct tally *tallies; /* by name id */
+    struct function_tally *tallies; /* by name id */
     struct pg_check *result;
 };
 
@@ -143,7 +143,7 @@ static void weigh(struct checker *checker, const struct pg_node *node)
     }
 }
 
-static struct pg_loss loss_of(const struct tally *tally)
+static struct pg_loss loss_of(const struct function_tally *tally)
 {
     struct pg_loss loss = {.node = tally->node};
     for (enum pg_loss_cause cause = 0; cause < PG_LOSS_CAUSES; cause++) {
@@ -170,7 +170,7 @@ struct pg_error *pg_check_profile(struct pg_profile *profile, struct pg_binary *
 {
     size_t names = profile->names.all.count;
     __attribute__((cleanup(checker_deinit))) struct checker checker = {
-        .profile = profile, .tallies = pg_alloc(names + 1, sizeof(struct tally)), .result = ret};
+        .profile = profile, .tallies = pg_alloc(names + 1, sizeof(struct function_tally)), .result = ret};
     PG_TRY(pg_facts_load(&checker.facts, profile, binary, options));
     if (!profile->kind.probes)
         find_shifts(&checker);

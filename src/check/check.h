@@ -22,8 +22,9 @@ struct pg_loss {
     int32_t shift;
 };
 
+/* Release it with PG_AUTO_FREE, which frees its first member. */
 struct pg_check {
-    PG_VEC(struct pg_loss) losses; /* by function, worst first; first, for PG_AUTO_FREE */
+    PG_VEC(struct pg_loss) losses; /* one for each function, worst first */
     uint64_t weight, applied, lost[PG_LOSS_CAUSES];
 };
 

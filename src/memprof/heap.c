@@ -25,50 +25,52 @@ void pg_heap_deinit(struct pg_heap *heap)
 
 uint32_t pg_heap_function(struct pg_heap *heap, uint64_t guid)
 {
-    uint32_t id = pg_table_get(&heap->function_ids, guid, 0);
-    if (!id) {
+    uint32_t index;
+    if (!pg_table_find_index(&heap->function_ids, guid, 0, &index)) {
+        index = (uint32_t)heap->functions.count;
         pg_vec_push(&heap->functions, (struct pg_heap_function){.guid = guid});
-        id = (uint32_t)heap->functions.count;
-        pg_table_put(&heap->function_ids, guid, 0, id);
+        pg_table_put_index(&heap->function_ids, guid, 0, index);
     }
-    return id - 1;
+    return index;
 }
 
 bool pg_heap_name_function(struct pg_heap *heap, uint64_t guid, struct pg_str name)
 {
-    uint32_t id = pg_table_get(&heap->function_ids, guid, 0);
-    if (id && name.size && !heap->functions.items[id - 1].name.size)
-        heap->functions.items[id - 1].name =
-            (struct pg_str){pg_arena_copy(&heap->arena, name.data, name.size), name.size};
-    return id;
+    uint32_t index;
+    if (!pg_table_find_index(&heap->function_ids, guid, 0, &index))
+        return false;
+    struct pg_heap_function *function = &heap->functions.items[index];
+    if (name.size && !function->name.size)
+        function->name = (struct pg_str){pg_arena_copy(&heap->arena, name.data, name.size), name.size};
+    return true;
 }
 
 uint32_t pg_heap_frame(struct pg_heap *heap, struct pg_heap_frame frame)
 {
-    uint64_t place = pg_pack(frame.line_offset, frame.column);
-    uint32_t owner = frame.function << 1 | frame.is_inline;
-    uint32_t id = pg_table_get(&heap->frame_ids, place, owner);
-    if (!id) {
+    uint64_t position = pg_pack(frame.line_offset, frame.column);
+    uint32_t function_and_flag = frame.function << 1 | frame.is_inline, index;
+    if (!pg_table_find_index(&heap->frame_ids, position, function_and_flag, &index)) {
+        index = (uint32_t)heap->frames.count;
         pg_vec_push(&heap->frames, frame);
-        id = (uint32_t)heap->frames.count;
-        pg_table_put(&heap->frame_ids, place, owner, id);
+        pg_table_put_index(&heap->frame_ids, position, function_and_flag, index);
     }
-    return id - 1;
+    return index;
 }
 
 uint32_t pg_heap_stack(struct pg_heap *heap, const uint32_t *frames, size_t count)
 {
     size_t size = count * sizeof *frames;
     uint64_t hash = pg_str_hash((struct pg_str){(const char *)frames, size});
-    uint32_t collisions = 0;
-    for (uint32_t id; (id = pg_table_get(&heap->stack_ids, hash, collisions)); collisions++)
-        if (heap->stacks.items[id - 1].count == count && memcmp(pg_heap_stack_frames(heap, id - 1), frames, size) == 0)
-            return id - 1;
+    uint32_t collisions = 0, index;
+    for (; pg_table_find_index(&heap->stack_ids, hash, collisions, &index); collisions++)
+        if (heap->stacks.items[index].count == count && memcmp(pg_heap_stack_frames(heap, index), frames, size) == 0)
+            return index;
+    index = (uint32_t)heap->stacks.count;
     size_t first = heap->stack_frames.count;
     pg_vec_append(&heap->stack_frames, frames, count);
-    pg_vec_push(&heap->stacks, (struct pg_heap_stack){first, (uint32_t)count, 0});
-    pg_table_put(&heap->stack_ids, hash, collisions, (uint32_t)heap->stacks.count);
-    return (uint32_t)heap->stacks.count - 1;
+    pg_vec_push(&heap->stacks, (struct pg_heap_stack){first, (uint32_t)count, PG_HEAP_NONE});
+    pg_table_put_index(&heap->stack_ids, hash, collisions, index);
+    return index;
 }
 
 uint32_t pg_heap_chain_length(const struct pg_heap *heap, uint32_t stack)
@@ -93,12 +95,13 @@ static uint64_t *lengthen(struct pg_heap *heap, struct pg_u64_span *span, size_t
 
 void pg_heap_add_allocation(struct pg_heap *heap, uint32_t stack, const uint64_t *values, struct pg_u64_span histogram)
 {
-    uint32_t *first = &heap->stacks.items[stack].allocation;
-    size_t index = *first && heap->profile_count > 1 ? *first - 1 : heap->allocations.count;
+    uint32_t *first = &heap->stacks.items[stack].first_allocation;
+    size_t index = *first != PG_HEAP_NONE && heap->profile_count > 1 ? *first : heap->allocations.count;
     if (index == heap->allocations.count) {
         pg_vec_append(&heap->values, values, heap->schema.count);
         pg_vec_push(&heap->allocations, (struct pg_heap_allocation){.stack = stack});
-        *first = *first ? *first : (uint32_t)index + 1;
+        if (*first == PG_HEAP_NONE)
+            *first = (uint32_t)index;
     } else {
         pg_heap_values_merge(&heap->schema, pg_heap_values(heap, index), values);
     }
@@ -109,14 +112,13 @@ void pg_heap_add_allocation(struct pg_heap *heap, uint32_t stack, const uint64_t
 
 static void add_callees(struct pg_heap *heap, struct pg_u64_span *callees, struct pg_u64_span more)
 {
-    struct pg_table known = {0};
+    PG_CLEANUP(pg_table_deinit) struct pg_table known = {0};
     PG_AUTO_FREE pg_u64s added = {0};
     PG_EACH (guid, callees)
         pg_table_put(&known, *guid, 0, 1);
     PG_EACH (guid, &more)
         if (!pg_table_get(&known, *guid, 0))
             pg_vec_push(&added, *guid);
-    pg_table_deinit(&known);
     size_t old = callees->count;
     if (added.count)
         memcpy(lengthen(heap, callees, old + added.count) + old, added.items, added.count * sizeof *added.items);
@@ -124,24 +126,24 @@ static void add_callees(struct pg_heap *heap, struct pg_u64_span *callees, struc
 
 void pg_heap_add_call(struct pg_heap *heap, struct pg_heap_call call)
 {
-    uint32_t id = pg_table_get(&heap->call_ids, call.function, call.stack);
-    if (!id || heap->profile_count <= 1) {
+    uint32_t index;
+    if (!pg_table_find_index(&heap->call_ids, call.function, call.stack, &index) || heap->profile_count <= 1) {
+        index = (uint32_t)heap->calls.count;
         pg_vec_push(&heap->calls, (struct pg_heap_call){.function = call.function, .stack = call.stack});
-        id = (uint32_t)heap->calls.count;
-        pg_table_put(&heap->call_ids, call.function, call.stack, id);
+        pg_table_put_index(&heap->call_ids, call.function, call.stack, index);
     }
     if (call.callees.count)
-        add_callees(heap, &heap->calls.items[id - 1].callees, call.callees);
+        add_callees(heap, &heap->calls.items[index].callees, call.callees);
 }
 
 /* Adds every site again. The lists can only shrink, so they are rebuilt in place. */
-static void sum_twins(struct pg_heap *heap)
+static void sum_duplicate_sites(struct pg_heap *heap)
 {
     size_t allocations = heap->allocations.count, calls = heap->calls.count;
     heap->allocations.count = heap->values.count = heap->calls.count = 0;
     pg_table_deinit(&heap->call_ids);
     PG_EACH (stack, &heap->stacks)
-        stack->allocation = 0;
+        stack->first_allocation = PG_HEAP_NONE;
     for (size_t i = 0; i < allocations; i++) {
         uint64_t values[PG_HEAP_FIELDS];
         memcpy(values, pg_heap_values(heap, i), heap->schema.count * sizeof *values);
@@ -154,5 +156,5 @@ static void sum_twins(struct pg_heap *heap)
 void pg_heap_begin_profile(struct pg_heap *heap)
 {
     if (++heap->profile_count == 2)
-        sum_twins(heap);
+        sum_duplicate_sites(heap);
 }

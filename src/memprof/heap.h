@@ -1,8 +1,8 @@
 /* A symbolized heap profile. Functions, frames and stacks are stored once, and known by their index.
  *
- * Two sites are twins if their frames are equal, as when the optimizer copies a call. A lone profile keeps its twins
- * apart, as llvm-profdata does, because clang judges each by itself. Nothing tells which twin of one profile belongs to
- * which of another, so they are summed once a second profile begins. */
+ * Two allocation sites, or two call sites, can have equal frames, as when the optimizer copies a call. A lone profile
+ * keeps such duplicates apart, as llvm-profdata does, because clang judges each by itself. Nothing tells which
+ * duplicate in one profile belongs to which in another, so they are summed once a second profile begins. */
 #pragma once
 
 #include "base/arena.h"
@@ -13,6 +13,9 @@
 
 /* The runtime records up to 255 addresses, and inlining multiplies them. */
 enum { PG_HEAP_MAX_FRAMES = 1 << 14 };
+
+/* In place of an index. */
+#define PG_HEAP_NONE UINT32_MAX
 
 struct pg_heap_function {
     uint64_t guid;
@@ -25,9 +28,9 @@ struct pg_heap_frame {
 };
 
 struct pg_heap_stack {
-    size_t first; /* in stack_frames, leaf first */
+    size_t first; /* where its frames begin in stack_frames; the innermost comes first */
     uint32_t count;
-    uint32_t allocation; /* the index of its first, plus one */
+    uint32_t first_allocation; /* the index of the first that has this stack, or PG_HEAP_NONE */
 };
 
 struct pg_u64_span {
@@ -60,12 +63,14 @@ struct pg_heap {
     struct pg_arena arena;
 };
 
+/* Makes an empty profile that stores every field of an allocation, or only the four that clang uses. */
 void pg_heap_init(struct pg_heap *heap, bool full_schema);
 void pg_heap_deinit(struct pg_heap *heap);
 
 /* Call it before adding the sites of each profile. */
 void pg_heap_begin_profile(struct pg_heap *heap);
 
+/* These find or add an item, and return its index. A stack is given as indexes of frames, innermost first. */
 uint32_t pg_heap_function(struct pg_heap *heap, uint64_t guid);
 uint32_t pg_heap_frame(struct pg_heap *heap, struct pg_heap_frame frame);
 uint32_t pg_heap_stack(struct pg_heap *heap, const uint32_t *frames, size_t count);
@@ -73,6 +78,7 @@ uint32_t pg_heap_stack(struct pg_heap *heap, const uint32_t *frames, size_t coun
 /* Copies the name, if the profile has a function with its GUID. Returns whether it has. */
 bool pg_heap_name_function(struct pg_heap *heap, uint64_t guid, struct pg_str name);
 
+/* These copy what they are given. `values` are in the order of the heap's schema. */
 void pg_heap_add_allocation(struct pg_heap *heap, uint32_t stack, const uint64_t *values, struct pg_u64_span histogram);
 void pg_heap_add_call(struct pg_heap *heap, struct pg_heap_call call);
 
@@ -81,8 +87,8 @@ static inline const uint32_t *pg_heap_stack_frames(const struct pg_heap *heap, u
     return heap->stack_frames.items + heap->stacks.items[stack].first;
 }
 
-/* Stacks in any order but their own miss the cache. A loop over them asks for the one that is PG_HEAP_AHEAD turns
- * away, and for the frames of the one at half that distance. */
+/* A loop that visits the stacks in sorted order would miss the cache at each one. So it prefetches the stack that it
+ * will reach in PG_HEAP_AHEAD iterations (`far`), and the frames of the one at half that distance (`near`). */
 enum { PG_HEAP_AHEAD = 16 };
 
 /* gcc deletes a call that only prefetches, unless it has inlined it first. */

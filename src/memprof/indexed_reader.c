@@ -8,41 +8,46 @@
 /* A section of version 0 has no version number. It starts with an offset, which lies beyond its own header. */
 enum { LEAST_OFFSET = 24, FRAME_SIZE = 17, DATA_ACCESS_COUNTS = 5 };
 
-/* A context is listed for each frame of its inline chain. Only the listings of one such frame may count. */
-struct listing {
-    uint32_t function, repeats, seen;
+/* The file repeats an allocation under the function of each frame of its innermost inline chain, but it must be added
+ * only once. So the first function under which a stack is met becomes its owner, and the others are passed over. */
+struct stack_owner {
+    uint32_t function;
+    uint32_t
+        repeats;   /* how often the function occurs in the chain, and so repeats each allocation; 0 for no owner yet */
+    uint32_t seen; /* the copies met so far under the function */
 };
 
-struct reader {
+struct indexed_reader {
     struct pg_heap *heap;
     const char *name;
     struct pg_str bytes, stack_tree;
     uint64_t version;
     struct pg_heap_schema schema;
-    struct pg_table frames, stacks; /* from the file's ids to the profile's, plus one */
-    PG_VEC(struct listing) listings;
+    struct pg_table frames, stacks; /* from the file's ids to the heap's indexes */
+    PG_VEC(struct stack_owner) owners;
     pg_u32s stack;
     pg_u64s callees;
 };
 
-typedef void entry_reader(struct reader *reader, uint64_t key, struct pg_cursor *in);
+typedef void entry_reader(struct indexed_reader *reader, uint64_t key, struct pg_cursor *in);
 
-static struct pg_error *damaged(const struct reader *reader, const char *part, uint64_t offset)
+static struct pg_error *damaged(const struct indexed_reader *reader, const char *part, uint64_t offset)
 {
     return pg_error_new(PG_ERROR_BAD_INPUT,
                         "%s: damaged indexed profile: cannot read %s at byte %" PRIu64 "\nmerge it again", reader->name,
                         part, offset);
 }
 
-static void read_frame(struct reader *reader, uint64_t id, struct pg_cursor *in)
+static void read_frame(struct indexed_reader *reader, uint64_t id, struct pg_cursor *in)
 {
     struct pg_heap_frame frame = {.function = pg_heap_function(reader->heap, pg_cursor_u64(in))};
     frame.line_offset = pg_cursor_u32(in);
     frame.column = pg_cursor_u32(in);
     frame.is_inline = pg_cursor_u8(in);
-    pg_table_put(&reader->frames, id, 0, pg_heap_frame(reader->heap, frame) + 1);
+    pg_table_put_index(&reader->frames, id, 0, pg_heap_frame(reader->heap, frame));
 }
 
+/* A negative word is a jump forward, to the frames that this stack shares with another. */
 static uint32_t next_in_tree(struct pg_cursor *in)
 {
     uint32_t word = pg_cursor_u32(in);
@@ -52,65 +57,69 @@ static uint32_t next_in_tree(struct pg_cursor *in)
     return pg_cursor_u32(in);
 }
 
-/* Returns the stack's index plus one, or fails the cursor. */
-static uint32_t read_frame_list(struct reader *reader, struct pg_cursor *in, uint64_t count)
+/* Returns the stack's index, or fails the cursor and returns PG_HEAP_NONE. */
+static uint32_t read_frame_list(struct indexed_reader *reader, struct pg_cursor *in, uint64_t count)
 {
     if (!count || count > PG_HEAP_MAX_FRAMES)
         pg_cursor_fail(in);
     for (reader->stack.count = 0; reader->stack.count < count && !in->failed;) {
         uint64_t id = reader->version >= PG_HEAP_WITH_STACK_TREE ? next_in_tree(in) : pg_cursor_u64(in);
-        uint32_t frame = pg_table_get(&reader->frames, id, 0);
-        if (!frame)
+        uint32_t frame;
+        if (!pg_table_find_index(&reader->frames, id, 0, &frame))
             pg_cursor_fail(in);
-        pg_vec_push(&reader->stack, frame - 1);
+        pg_vec_push(&reader->stack, frame);
     }
-    return in->failed ? 0 : pg_heap_stack(reader->heap, reader->stack.items, count) + 1;
+    return in->failed ? PG_HEAP_NONE : pg_heap_stack(reader->heap, reader->stack.items, count);
 }
 
-static void read_stack(struct reader *reader, uint64_t id, struct pg_cursor *in)
+static void read_stack(struct indexed_reader *reader, uint64_t id, struct pg_cursor *in)
 {
     uint32_t stack = read_frame_list(reader, in, pg_cursor_left(in) / sizeof(uint64_t));
-    if (stack)
-        pg_table_put(&reader->stacks, id, 0, stack);
+    if (stack != PG_HEAP_NONE)
+        pg_table_put_index(&reader->stacks, id, 0, stack);
 }
 
-static uint32_t find_in_tree(struct reader *reader, uint32_t position)
+static uint32_t find_in_tree(struct indexed_reader *reader, uint32_t position)
 {
-    uint32_t stack = pg_table_get(&reader->stacks, position, 0);
-    if (!stack) {
+    uint32_t stack;
+    if (!pg_table_find_index(&reader->stacks, position, 0, &stack)) {
         struct pg_cursor in = pg_cursor_at(reader->stack_tree, position * sizeof position);
         stack = read_frame_list(reader, &in, pg_cursor_u32(&in));
-        if (stack)
-            pg_table_put(&reader->stacks, position, 0, stack);
+        if (stack != PG_HEAP_NONE)
+            pg_table_put_index(&reader->stacks, position, 0, stack);
     }
     return stack;
 }
 
-static uint32_t read_stack_reference(struct reader *reader, struct pg_cursor *in)
+static uint32_t read_stack_reference(struct indexed_reader *reader, struct pg_cursor *in)
 {
-    uint32_t stack = reader->version >= PG_HEAP_WITH_STACK_TREE    ? find_in_tree(reader, pg_cursor_u32(in))
-                     : reader->version == PG_HEAP_WITH_STACK_TABLE ? pg_table_get(&reader->stacks, pg_cursor_u64(in), 0)
-                                                                   : read_frame_list(reader, in, pg_cursor_u64(in));
-    if (!stack)
+    uint32_t stack;
+    if (reader->version >= PG_HEAP_WITH_STACK_TREE)
+        stack = find_in_tree(reader, pg_cursor_u32(in));
+    else if (reader->version < PG_HEAP_WITH_STACK_TABLE)
+        stack = read_frame_list(reader, in, pg_cursor_u64(in));
+    else if (!pg_table_find_index(&reader->stacks, pg_cursor_u64(in), 0, &stack))
+        stack = PG_HEAP_NONE;
+    if (stack == PG_HEAP_NONE)
         pg_cursor_fail(in);
-    return stack - 1;
+    return stack;
 }
 
-static bool listing_counts(struct reader *reader, uint32_t function, uint32_t stack)
+static bool is_first_copy(struct indexed_reader *reader, uint32_t function, uint32_t stack)
 {
-    while (reader->listings.count <= stack)
-        pg_vec_push(&reader->listings, (struct listing){0});
-    struct listing *listing = &reader->listings.items[stack];
-    if (!listing->repeats) {
+    while (reader->owners.count <= stack)
+        pg_vec_push(&reader->owners, (struct stack_owner){0});
+    struct stack_owner *owner = &reader->owners.items[stack];
+    if (!owner->repeats) {
         uint32_t repeats = 0;
         for (uint32_t depth = pg_heap_chain_length(reader->heap, stack); depth--;)
             repeats += pg_heap_frame_at(reader->heap, stack, depth)->function == function;
-        *listing = (struct listing){function, PG_MAX(repeats, 1), 0};
+        *owner = (struct stack_owner){function, PG_MAX(repeats, 1), 0};
     }
-    return listing->function == function && listing->seen++ % listing->repeats == 0;
+    return owner->function == function && owner->seen++ % owner->repeats == 0;
 }
 
-static void read_allocation(struct reader *reader, uint32_t function, struct pg_cursor *in)
+static void read_allocation(struct indexed_reader *reader, uint32_t function, struct pg_cursor *in)
 {
     uint32_t stack = read_stack_reference(reader, in);
     uint64_t fields[PG_HEAP_FIELDS] = {0}, values[PG_HEAP_FIELDS];
@@ -119,11 +128,11 @@ static void read_allocation(struct reader *reader, uint32_t function, struct pg_
     fields[PG_HEAP_HISTOGRAM_POINTER] = 0;
     for (size_t slot = 0; slot < reader->heap->schema.count; slot++)
         values[slot] = fields[reader->heap->schema.fields[slot]];
-    if (!in->failed && listing_counts(reader, function, stack))
+    if (!in->failed && is_first_copy(reader, function, stack))
         pg_heap_add_allocation(reader->heap, stack, values, (struct pg_u64_span){0});
 }
 
-static void read_call(struct reader *reader, uint32_t function, struct pg_cursor *in)
+static void read_call(struct indexed_reader *reader, uint32_t function, struct pg_cursor *in)
 {
     uint32_t stack = read_stack_reference(reader, in);
     uint64_t count = reader->version >= PG_HEAP_WITH_CALLEES ? pg_cursor_u64(in) : 0;
@@ -133,7 +142,7 @@ static void read_call(struct reader *reader, uint32_t function, struct pg_cursor
         pg_heap_add_call(reader->heap, (struct pg_heap_call){function, stack, {reader->callees.items, count}});
 }
 
-static void read_record(struct reader *reader, uint64_t guid, struct pg_cursor *in)
+static void read_record(struct indexed_reader *reader, uint64_t guid, struct pg_cursor *in)
 {
     uint32_t function = pg_heap_function(reader->heap, guid);
     for (uint64_t count = pg_cursor_u64(in); count && !in->failed; count--)
@@ -143,7 +152,7 @@ static void read_record(struct reader *reader, uint64_t guid, struct pg_cursor *
 }
 
 /* The chains of a hash table lie side by side from `chains`, and end within the padding before `buckets`. */
-static struct pg_error *read_table(struct reader *reader, const char *part, uint64_t chains, uint64_t buckets,
+static struct pg_error *read_table(struct indexed_reader *reader, const char *part, uint64_t chains, uint64_t buckets,
                                    entry_reader *read_entry)
 {
     struct pg_cursor head = pg_cursor_at(reader->bytes, buckets);
@@ -166,7 +175,7 @@ static struct pg_error *read_table(struct reader *reader, const char *part, uint
     return in.failed || pg_cursor_left(&in) >= sizeof(uint64_t) ? damaged(reader, "a hash table", buckets) : NULL;
 }
 
-static struct pg_error *read_schema(struct reader *reader, struct pg_cursor *in)
+static struct pg_error *read_schema(struct indexed_reader *reader, struct pg_cursor *in)
 {
     size_t offset = pg_cursor_offset(in);
     uint64_t count = pg_cursor_u64(in);
@@ -184,7 +193,7 @@ static struct pg_error *read_schema(struct reader *reader, struct pg_cursor *in)
     return NULL;
 }
 
-static struct pg_error *read_section_with_tables(struct reader *reader, struct pg_cursor *in)
+static struct pg_error *read_section_with_tables(struct indexed_reader *reader, struct pg_cursor *in)
 {
     uint64_t records = pg_cursor_u64(in), frame_chains = pg_cursor_u64(in), frames = pg_cursor_u64(in);
     bool has_stacks = reader->version == PG_HEAP_WITH_STACK_TABLE;
@@ -197,7 +206,7 @@ static struct pg_error *read_section_with_tables(struct reader *reader, struct p
 }
 
 /* An empty one is a row of counts that are all 0. */
-static struct pg_error *refuse_data_accesses(const struct reader *reader, uint64_t offset)
+static struct pg_error *refuse_data_accesses(const struct indexed_reader *reader, uint64_t offset)
 {
     struct pg_cursor in = pg_cursor_at(reader->bytes, offset);
     for (size_t i = 0; offset && i < DATA_ACCESS_COUNTS; i++)
@@ -206,7 +215,7 @@ static struct pg_error *refuse_data_accesses(const struct reader *reader, uint64
     return in.failed ? damaged(reader, "the data access profile", offset) : NULL;
 }
 
-static struct pg_error *read_section_with_tree(struct reader *reader, struct pg_cursor *in)
+static struct pg_error *read_section_with_tree(struct indexed_reader *reader, struct pg_cursor *in)
 {
     uint64_t tree = pg_cursor_u64(in), record_chains = pg_cursor_u64(in), records = pg_cursor_u64(in);
     if (reader->version >= PG_HEAP_WITH_CALLEES) {
@@ -226,7 +235,7 @@ static struct pg_error *read_section_with_tree(struct reader *reader, struct pg_
 
 static struct pg_error *read_file(void *context)
 {
-    struct reader *reader = context;
+    struct indexed_reader *reader = context;
     uint64_t offset;
     PG_TRY(pg_container_find_heap(reader->name, reader->bytes, &offset));
     struct pg_cursor in = pg_cursor_at(reader->bytes, offset);
@@ -246,11 +255,11 @@ static struct pg_error *read_file(void *context)
 
 struct pg_error *pg_indexed_heap_read(struct pg_heap *heap, const char *name, struct pg_str bytes)
 {
-    struct reader reader = {.heap = heap, .name = name, .bytes = bytes};
+    struct indexed_reader reader = {.heap = heap, .name = name, .bytes = bytes};
     struct pg_error *error = pg_guard(read_file, &reader);
     pg_table_deinit(&reader.frames);
     pg_table_deinit(&reader.stacks);
-    free(reader.listings.items);
+    free(reader.owners.items);
     free(reader.stack.items);
     free(reader.callees.items);
     return error;

@@ -5,12 +5,12 @@
 /* The newest container that clang 19 reads. clang 22 reads it too. */
 enum { CONTAINER_VERSION = 12, SUMMARY_FIELDS = 6 };
 
-struct writer {
+struct indexed_writer {
     const struct pg_heap *heap;
     const struct pg_heap_order *order;
     unsigned version;
     pg_buffer *out;
-    uint32_t *references; /* by which records refer to the stack of each rank */
+    uint32_t *references; /* by a stack's rank: the number by which records refer to it */
     bool too_large;
 };
 
@@ -35,14 +35,14 @@ static void patch(pg_buffer *out, size_t at, uint64_t value)
     memcpy(out->items + at, &value, sizeof value);
 }
 
-struct table {
+struct disk_table {
     size_t count;
-    uint64_t (*key)(const struct writer *writer, size_t index);
-    void (*put_data)(struct writer *writer, size_t index);
+    uint64_t (*key)(const struct indexed_writer *writer, size_t index);
+    void (*put_data)(struct indexed_writer *writer, size_t index);
     bool states_key_size;
 };
 
-static void put_entry(struct writer *writer, const struct table *table, size_t index)
+static void put_entry(struct indexed_writer *writer, const struct disk_table *table, size_t index)
 {
     pg_buffer *out = writer->out;
     uint64_t key = table->key(writer, index);
@@ -57,7 +57,7 @@ static void put_entry(struct writer *writer, const struct table *table, size_t i
 }
 
 /* Writes the chains of a hash table, then its buckets, whose offset is returned. */
-static uint64_t put_table(struct writer *writer, struct table table)
+static uint64_t put_table(struct indexed_writer *writer, struct disk_table table)
 {
     pg_buffer *out = writer->out;
     size_t bucket_count = 1;
@@ -85,18 +85,18 @@ static uint64_t put_table(struct writer *writer, struct table table)
     return offset;
 }
 
-static uint64_t rank_as_key(const struct writer *writer, size_t rank)
+static uint64_t rank_as_key(const struct indexed_writer *writer, size_t rank)
 {
     (void)writer;
     return rank;
 }
 
-static uint64_t record_key(const struct writer *writer, size_t index)
+static uint64_t record_key(const struct indexed_writer *writer, size_t index)
 {
     return writer->heap->functions.items[writer->order->records.items[index].function].guid;
 }
 
-static void put_record(struct writer *writer, size_t index)
+static void put_record(struct indexed_writer *writer, size_t index)
 {
     const struct pg_heap *heap = writer->heap;
     const struct pg_heap_record *record = &writer->order->records.items[index];
@@ -123,12 +123,12 @@ static void put_record(struct writer *writer, size_t index)
     }
 }
 
-static uint64_t put_records(struct writer *writer)
+static uint64_t put_records(struct indexed_writer *writer)
 {
-    return put_table(writer, (struct table){writer->order->records.count, record_key, put_record, true});
+    return put_table(writer, (struct disk_table){writer->order->records.count, record_key, put_record, true});
 }
 
-static void put_frame(struct writer *writer, size_t rank)
+static void put_frame(struct indexed_writer *writer, size_t rank)
 {
     const struct pg_heap_frame *frame = &writer->heap->frames.items[writer->order->frames.ids.items[rank]];
     pg_buffer_u64(writer->out, writer->heap->functions.items[frame->function].guid);
@@ -136,7 +136,7 @@ static void put_frame(struct writer *writer, size_t rank)
     put(writer->out, frame->is_inline, 1);
 }
 
-static void put_stack(struct writer *writer, size_t rank)
+static void put_stack(struct indexed_writer *writer, size_t rank)
 {
     uint32_t stack = writer->order->stacks.ids.items[rank];
     const uint32_t *frames = pg_heap_stack_frames(writer->heap, stack);
@@ -144,14 +144,14 @@ static void put_stack(struct writer *writer, size_t rank)
         pg_buffer_u64(writer->out, writer->order->frames.ranks.items[frames[i]]);
 }
 
-static void put_schema(struct writer *writer)
+static void put_schema(struct indexed_writer *writer)
 {
     pg_buffer_u64(writer->out, writer->heap->schema.count);
     for (size_t slot = 0; slot < writer->heap->schema.count; slot++)
         pg_buffer_u64(writer->out, writer->heap->schema.fields[slot] + 1U);
 }
 
-static void put_section_with_tables(struct writer *writer)
+static void put_section_with_tables(struct indexed_writer *writer)
 {
     pg_buffer *out = writer->out;
     const struct pg_heap *heap = writer->heap;
@@ -162,9 +162,9 @@ static void put_section_with_tables(struct writer *writer)
     put_schema(writer);
     offsets[0] = put_records(writer);
     offsets[1] = out->count;
-    offsets[2] = put_table(writer, (struct table){heap->frames.count, rank_as_key, put_frame, true});
+    offsets[2] = put_table(writer, (struct disk_table){heap->frames.count, rank_as_key, put_frame, true});
     offsets[3] = out->count;
-    offsets[4] = put_table(writer, (struct table){heap->stacks.count, rank_as_key, put_stack, false});
+    offsets[4] = put_table(writer, (struct disk_table){heap->stacks.count, rank_as_key, put_stack, false});
     memcpy(out->items + offsets_at, offsets, sizeof offsets);
 }
 
@@ -186,7 +186,8 @@ static inline uint32_t prepend(uint32_t *words, uint32_t *next, uint32_t value)
 /* An array of 32-bit words. A stack is its length, then its frames from the leaf; a negative word stands for the frames
  * that continue so many words further on. Jumps lead only forward, so the array is filled from its end. Returns where
  * it starts. */
-static uint32_t fill_stack_tree(struct writer *writer, uint32_t *words, uint32_t next, uint32_t *places)
+static uint32_t fill_stack_tree(struct indexed_writer *writer, uint32_t *words, uint32_t next,
+                                uint32_t *frame_positions)
 {
     const struct pg_heap *heap = writer->heap;
     const uint32_t *sorted = writer->order->stacks.ids.items, *frame_ranks = writer->order->frames.ranks.items;
@@ -197,24 +198,25 @@ static uint32_t fill_stack_tree(struct writer *writer, uint32_t *words, uint32_t
         uint32_t count = heap->stacks.items[sorted[rank]].count;
         uint32_t shared = rank ? shared_callers(heap, sorted[rank - 1], sorted[rank]) : 0;
         if (shared)
-            prepend(words, &next, next - 1 - places[shared - 1]);
+            prepend(words, &next, next - 1 - frame_positions[shared - 1]);
         for (uint32_t depth = shared; depth < count; depth++)
-            places[depth] = prepend(words, &next, frame_ranks[frames[count - 1 - depth]]);
+            frame_positions[depth] = prepend(words, &next, frame_ranks[frames[count - 1 - depth]]);
         writer->references[rank] = prepend(words, &next, count);
     }
     return next;
 }
 
-static void put_stack_tree(struct writer *writer)
+static void put_stack_tree(struct indexed_writer *writer)
 {
     const struct pg_heap *heap = writer->heap;
     size_t room = heap->stack_frames.count + heap->stacks.count;
     writer->too_large |= room > INT32_MAX;
     if (writer->too_large)
         return;
-    PG_AUTO_FREE uint32_t *places = pg_alloc(PG_HEAP_MAX_FRAMES, sizeof *places); /* of the last stack, by depth */
+    PG_AUTO_FREE uint32_t *frame_positions =
+        pg_alloc(PG_HEAP_MAX_FRAMES, sizeof *frame_positions); /* of the last stack, by depth */
     uint32_t *words = pg_dense_alloc(room * sizeof *words);
-    uint32_t start = fill_stack_tree(writer, words, (uint32_t)room, places);
+    uint32_t start = fill_stack_tree(writer, words, (uint32_t)room, frame_positions);
     for (size_t rank = 0; rank < heap->stacks.count; rank++)
         writer->references[rank] -= start;
     pg_vec_append(writer->out, words + start, (room - start) * sizeof *words);
@@ -229,18 +231,18 @@ static bool is_cold(const struct pg_heap *heap, size_t allocation)
            (float)pg_heap_value(heap, allocation, PG_HEAP_TOTAL_LIFETIME) / count >= 200 * 1000;
 }
 
-/* As in LLVM, the first of twins stands for all, and no context counts as hot. */
-static void put_heap_summary(struct writer *writer)
+/* As in LLVM, the first allocation with a stack stands for all that have it, and no context counts as hot. */
+static void put_heap_summary(struct indexed_writer *writer)
 {
     struct {
         uint64_t contexts, cold, hot, largest_cold, largest_warm, largest_hot;
     } summary = {0};
     PG_EACH (stack, &writer->heap->stacks) {
-        if (!stack->allocation)
+        if (stack->first_allocation == PG_HEAP_NONE)
             continue;
-        bool cold = is_cold(writer->heap, stack->allocation - 1);
+        bool cold = is_cold(writer->heap, stack->first_allocation);
         uint64_t *largest = cold ? &summary.largest_cold : &summary.largest_warm;
-        *largest = PG_MAX(*largest, pg_heap_value(writer->heap, stack->allocation - 1, PG_HEAP_TOTAL_SIZE));
+        *largest = PG_MAX(*largest, pg_heap_value(writer->heap, stack->first_allocation, PG_HEAP_TOTAL_SIZE));
         summary.contexts++;
         summary.cold += cold;
     }
@@ -248,7 +250,7 @@ static void put_heap_summary(struct writer *writer)
     pg_vec_append(writer->out, &summary, sizeof summary);
 }
 
-static void put_section_with_tree(struct writer *writer)
+static void put_section_with_tree(struct indexed_writer *writer)
 {
     pg_buffer *out = writer->out;
     uint64_t offsets[3];
@@ -286,12 +288,12 @@ struct pg_error *pg_indexed_heap_write(const struct pg_heap *heap, unsigned vers
     PG_AUTO_HEAP_ORDER struct pg_heap_order order;
     pg_heap_order_init(&order, heap);
     PG_AUTO_FREE uint32_t *references = pg_alloc(heap->stacks.count, sizeof *references);
-    struct writer writer = {heap, &order, version, out, references, false};
+    struct indexed_writer writer = {heap, &order, version, out, references, false};
     struct pg_indexed_header header = {.magic = PG_INDEXED_MAGIC, .version = PG_INDEXED_HAS_HEAP | CONTAINER_VERSION};
 
     put_blanks(out, sizeof header / sizeof(uint64_t));
     put_counter_summary(out);
-    header.counters = put_table(&writer, (struct table){0});
+    header.counters = put_table(&writer, (struct disk_table){0});
     header.heap = out->count;
     pg_buffer_u64(out, version);
     if (version >= PG_HEAP_WITH_STACK_TREE)

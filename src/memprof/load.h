@@ -11,11 +11,12 @@ struct pg_heap_loader {
     size_t raw_profiles, indexed_profiles;
 };
 
-/* For display, histograms are kept and an input may lack fields. The loader may not move afterwards. */
+/* With `for_display`, histograms are kept, and an indexed input may lack fields of the schema. The loader points into
+ * itself, so it may not be moved afterwards. */
 void pg_heap_loader_init(struct pg_heap_loader *loader, bool full_schema, bool for_display);
 void pg_heap_loader_deinit(struct pg_heap_loader *loader);
 
-/* Add the binaries to the symbolizer first. */
+/* Adds a raw or an indexed file. A raw one needs its binaries to have been added to the symbolizer. */
 struct pg_error *pg_heap_loader_add(struct pg_heap_loader *loader, const char *path);
 
 /* Checks that every binary was of use, and that none has changed since it was opened. */

@@ -1,13 +1,13 @@
 #include "memprof/order.h"
 
-static void rank(struct pg_ranking *ranking, const pg_keyeds *sorted)
+static void rank(struct pg_heap_sorted_ids *list, const pg_keyeds *sorted)
 {
-    *ranking = (struct pg_ranking){0};
-    pg_vec_extend(&ranking->ids, sorted->count);
-    pg_vec_extend(&ranking->ranks, sorted->count);
+    *list = (struct pg_heap_sorted_ids){0};
+    pg_vec_extend(&list->ids, sorted->count);
+    pg_vec_extend(&list->ranks, sorted->count);
     for (uint32_t i = 0; i < sorted->count; i++) {
-        ranking->ids.items[i] = (uint32_t)sorted->items[i].value;
-        ranking->ranks.items[sorted->items[i].value] = i;
+        list->ids.items[i] = (uint32_t)sorted->items[i].value;
+        list->ranks.items[sorted->items[i].value] = i;
     }
 }
 
@@ -35,7 +35,7 @@ static void rank_frames(struct pg_heap_order *order, const struct pg_heap *heap)
 }
 
 /* Stacks that agree in their `depth` outermost frames. */
-struct tie {
+struct tied_stacks {
     size_t first, count, depth;
 };
 
@@ -56,13 +56,13 @@ static void rank_stacks(struct pg_heap_order *order, const struct pg_heap *heap)
 {
     unsigned bits = 64 - (unsigned)__builtin_clzll(heap->frames.count | 1);
     PG_AUTO_FREE pg_keyeds keyed = {0};
-    PG_AUTO_FREE PG_VEC(struct tie) ties = {0};
+    PG_AUTO_FREE PG_VEC(struct tied_stacks) ties = {0};
     pg_vec_extend(&keyed, heap->stacks.count);
     for (size_t i = 0; i < keyed.count; i++)
         keyed.items[i].value = i;
-    pg_vec_push(&ties, (struct tie){0, keyed.count, 0});
+    pg_vec_push(&ties, (struct tied_stacks){0, keyed.count, 0});
     while (ties.count) {
-        struct tie tie = ties.items[--ties.count];
+        struct tied_stacks tie = ties.items[--ties.count];
         struct pg_keyed *items = keyed.items + tie.first;
         for (size_t i = 0; i < tie.count; i++) {
             if (i + PG_HEAP_AHEAD < tie.count)
@@ -75,7 +75,7 @@ static void rank_stacks(struct pg_heap_order *order, const struct pg_heap *heap)
             while (end < tie.count && items[end].key == items[start].key)
                 end++;
             if (end - start > 1)
-                pg_vec_push(&ties, (struct tie){tie.first + start, end - start, tie.depth + 64 / bits});
+                pg_vec_push(&ties, (struct tied_stacks){tie.first + start, end - start, tie.depth + 64 / bits});
         }
     }
     rank(&order->stacks, &keyed);
@@ -128,10 +128,10 @@ void pg_heap_order_init(struct pg_heap_order *order, const struct pg_heap *heap)
 
 void pg_heap_order_deinit(struct pg_heap_order *order)
 {
-    struct pg_ranking *rankings[] = {&order->functions, &order->frames, &order->stacks};
-    for (size_t i = 0; i < PG_LENGTH(rankings); i++) {
-        free(rankings[i]->ids.items);
-        free(rankings[i]->ranks.items);
+    struct pg_heap_sorted_ids *lists[] = {&order->functions, &order->frames, &order->stacks};
+    for (size_t i = 0; i < PG_LENGTH(lists); i++) {
+        free(lists[i]->ids.items);
+        free(lists[i]->ranks.items);
     }
     free(order->records.items);
     free(order->allocations.items);

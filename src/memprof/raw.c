@@ -4,42 +4,42 @@
 
 enum { OLDEST = 3, FIRST_WITH_HISTOGRAMS = 4, FIRST_WITH_SHORT_BUCKETS = 5, NEWEST = 5, CHUNK = 1 << 17 };
 
-struct header {
+struct raw_header {
     uint64_t magic, version, size, segments, records, stacks;
 };
 
 /* A record that waits for its stack, which comes later in the file. */
-struct pending {
+struct pending_record {
     uint64_t stack_id;
     size_t first_bucket;
     uint32_t bucket_count;
     bool delivered;
 };
 
-struct reader {
+struct raw_reader {
     struct pg_input *input;
     const struct pg_raw_visitor *visitor;
     pg_buffer window;
     size_t used;              /* of the window */
     uint64_t position, limit; /* in the file; the limit ends the current part */
     const char *part;
-    struct header header;
+    struct raw_header header;
     uint8_t offsets[PG_HEAP_FIELDS + 1];
     pg_raw_segments segments;
-    PG_VEC(struct pending) pending;
-    size_t next_pending;
+    PG_VEC(struct pending_record) pending;
+    uint32_t next_pending;
     struct pg_table pending_by_stack;
     pg_u64s values, buckets, addresses;
 };
 
-static struct pg_error *damaged(const struct reader *reader, const char *why)
+static struct pg_error *damaged(const struct raw_reader *reader, const char *why)
 {
     return pg_error_new(PG_ERROR_BAD_INPUT,
                         "%s: damaged raw heap profile: %s, near byte %" PRIu64 " in the %s\nrecord it again",
                         pg_input_name(reader->input), why, reader->position, reader->part);
 }
 
-static struct pg_error *cut_short(const struct reader *reader)
+static struct pg_error *cut_short(const struct raw_reader *reader)
 {
     return pg_error_new(PG_ERROR_BAD_INPUT,
                         "%s: the raw heap profile is cut short at byte %" PRIu64 ", in the %s\n"
@@ -49,7 +49,7 @@ static struct pg_error *cut_short(const struct reader *reader)
 }
 
 /* Grows by chunks, so that a damaged size costs no more memory than the file has bytes. */
-static struct pg_error *fill(struct reader *reader, size_t size)
+static struct pg_error *fill(struct raw_reader *reader, size_t size)
 {
     pg_buffer *window = &reader->window;
     window->count -= reader->used;
@@ -64,7 +64,7 @@ static struct pg_error *fill(struct reader *reader, size_t size)
 }
 
 /* The bytes are valid until the next call. */
-static inline struct pg_error *take(struct reader *reader, uint64_t count, size_t size, const char **ret)
+static inline struct pg_error *take(struct raw_reader *reader, uint64_t count, size_t size, const char **ret)
 {
     *ret = "";
     if (__builtin_mul_overflow(count, size, &size) || size > reader->limit - reader->position)
@@ -80,7 +80,7 @@ static inline struct pg_error *take(struct reader *reader, uint64_t count, size_
     return NULL;
 }
 
-static inline struct pg_error *copy(struct reader *reader, void *to, size_t size)
+static inline struct pg_error *copy(struct raw_reader *reader, void *to, size_t size)
 {
     const char *bytes;
     PG_TRY(take(reader, 1, size, &bytes));
@@ -89,16 +89,16 @@ static inline struct pg_error *copy(struct reader *reader, void *to, size_t size
 }
 
 /* Parts are padded to 8 bytes. More than that is left over only if a count is too small. */
-static struct pg_error *leave_part(struct reader *reader)
+static struct pg_error *leave_part(struct raw_reader *reader)
 {
     const char *padding;
     uint64_t left = reader->limit - reader->position;
     return left >= sizeof(uint64_t) ? damaged(reader, "a count is too small") : take(reader, left, 1, &padding);
 }
 
-static struct pg_error *read_header(struct reader *reader)
+static struct pg_error *read_header(struct raw_reader *reader)
 {
-    struct header *header = &reader->header;
+    struct raw_header *header = &reader->header;
     uint64_t start = reader->position;
     reader->part = "header";
     reader->limit = UINT64_MAX;
@@ -117,7 +117,7 @@ static struct pg_error *read_header(struct reader *reader)
     return leave_part(reader);
 }
 
-static struct pg_error *read_segment(struct reader *reader)
+static struct pg_error *read_segment(struct raw_reader *reader)
 {
     struct pg_raw_segment segment;
     PG_TRY(copy(reader, &segment, sizeof segment));
@@ -127,7 +127,7 @@ static struct pg_error *read_segment(struct reader *reader)
     return NULL;
 }
 
-static inline uint64_t field_value(const struct reader *reader, const char *record, size_t field)
+static inline uint64_t field_value(const struct raw_reader *reader, const char *record, size_t field)
 {
     if (field == PG_HEAP_HISTOGRAM_POINTER ||
         (field == PG_HEAP_HISTOGRAM_SIZE && reader->header.version < FIRST_WITH_HISTOGRAMS))
@@ -140,14 +140,14 @@ static inline uint64_t field_value(const struct reader *reader, const char *reco
 }
 
 /* A short bucket is a 4-bit exponent above a 12-bit mantissa. */
-static struct pg_error *read_histogram(struct reader *reader, uint64_t stack_id, uint32_t count)
+static struct pg_error *read_histogram(struct raw_reader *reader, uint64_t stack_id, uint32_t count)
 {
     bool is_short = reader->header.version >= FIRST_WITH_SHORT_BUCKETS;
     size_t size = is_short ? sizeof(uint16_t) : sizeof(uint64_t);
     const char *bytes;
     PG_TRY(take(reader, count, size, &bytes));
     uint32_t kept = reader->visitor->wants_histograms ? count : 0;
-    pg_vec_push(&reader->pending, (struct pending){stack_id, reader->buckets.count, kept, false});
+    pg_vec_push(&reader->pending, (struct pending_record){stack_id, reader->buckets.count, kept, false});
     for (size_t i = 0; i < kept; i++) {
         uint64_t bucket = 0;
         memcpy(&bucket, bytes + i * size, size);
@@ -156,7 +156,7 @@ static struct pg_error *read_histogram(struct reader *reader, uint64_t stack_id,
     return NULL;
 }
 
-static struct pg_error *read_record(struct reader *reader)
+static struct pg_error *read_record(struct raw_reader *reader)
 {
     const struct pg_heap_schema *schema = reader->visitor->schema;
     size_t fields = reader->header.version < FIRST_WITH_HISTOGRAMS ? PG_HEAP_HISTOGRAM_SIZE : PG_HEAP_FIELDS;
@@ -169,19 +169,21 @@ static struct pg_error *read_record(struct reader *reader)
     return read_histogram(reader, stack_id, (uint32_t)field_value(reader, record, PG_HEAP_HISTOGRAM_SIZE));
 }
 
-/* Its index plus one, or 0. The runtime writes stacks in the order of the records, so the table is seldom needed. */
-static size_t find_pending(struct reader *reader, uint64_t stack_id)
+/* The runtime writes stacks in the order of the records, so the table is seldom needed. */
+static bool find_pending(struct raw_reader *reader, uint64_t stack_id, uint32_t *ret)
 {
-    const struct pending *pending = reader->pending.items;
-    if (reader->next_pending < reader->pending.count && pending[reader->next_pending].stack_id == stack_id)
-        return ++reader->next_pending;
+    const struct pending_record *pending = reader->pending.items;
+    if (reader->next_pending < reader->pending.count && pending[reader->next_pending].stack_id == stack_id) {
+        *ret = reader->next_pending++;
+        return true;
+    }
     if (!reader->pending_by_stack.count)
-        for (uint32_t i = 0; i < reader->pending.count; i++)
-            pg_table_put(&reader->pending_by_stack, pending[i].stack_id, 0, i + 1);
-    return pg_table_get(&reader->pending_by_stack, stack_id, 0);
+        for (size_t i = 0; i < reader->pending.count; i++)
+            pg_table_put_index(&reader->pending_by_stack, pending[i].stack_id, 0, i);
+    return pg_table_find_index(&reader->pending_by_stack, stack_id, 0, ret);
 }
 
-static struct pg_error *read_stack(struct reader *reader)
+static struct pg_error *read_stack(struct raw_reader *reader)
 {
     struct {
         uint64_t id, depth;
@@ -189,10 +191,10 @@ static struct pg_error *read_stack(struct reader *reader)
     const char *addresses;
     PG_TRY(copy(reader, &stack, sizeof stack));
     PG_TRY(take(reader, stack.depth, sizeof(uint64_t), &addresses));
-    size_t number = find_pending(reader, stack.id);
-    if (!number)
+    uint32_t index;
+    if (!find_pending(reader, stack.id, &index))
         return NULL;
-    struct pending *pending = &reader->pending.items[number - 1];
+    struct pending_record *pending = &reader->pending.items[index];
     if (pending->delivered)
         return damaged(reader, "two stacks have the same id");
     pending->delivered = true;
@@ -201,12 +203,12 @@ static struct pg_error *read_stack(struct reader *reader)
     struct pg_raw_record record = {
         {reader->addresses.items, stack.depth},
         {pending->bucket_count ? reader->buckets.items + pending->first_bucket : NULL, pending->bucket_count},
-        reader->values.items + (number - 1) * reader->visitor->schema->count};
+        reader->values.items + (size_t)index * reader->visitor->schema->count};
     return reader->visitor->record(reader->visitor->context, &record);
 }
 
-static struct pg_error *read_part(struct reader *reader, const char *name, uint64_t size,
-                                  struct pg_error *(*read_item)(struct reader *))
+static struct pg_error *read_part(struct raw_reader *reader, const char *name, uint64_t size,
+                                  struct pg_error *(*read_item)(struct raw_reader *))
 {
     uint64_t count;
     reader->part = name;
@@ -217,9 +219,9 @@ static struct pg_error *read_part(struct reader *reader, const char *name, uint6
     return leave_part(reader);
 }
 
-static struct pg_error *read_profile(struct reader *reader)
+static struct pg_error *read_profile(struct raw_reader *reader)
 {
-    const struct header *header = &reader->header;
+    const struct raw_header *header = &reader->header;
     reader->segments.count = reader->pending.count = reader->values.count = reader->buckets.count = 0;
     reader->next_pending = 0;
     pg_table_deinit(&reader->pending_by_stack);
@@ -236,7 +238,7 @@ static struct pg_error *read_profile(struct reader *reader)
 
 static struct pg_error *read_profiles(void *context)
 {
-    struct reader *reader = context;
+    struct raw_reader *reader = context;
     do {
         PG_TRY(read_profile(reader));
         PG_TRY(fill(reader, 1));
@@ -246,7 +248,7 @@ static struct pg_error *read_profiles(void *context)
 
 struct pg_error *pg_raw_heap_read(struct pg_input *input, const struct pg_raw_visitor *visitor)
 {
-    struct reader reader = {.input = input, .visitor = visitor};
+    struct raw_reader reader = {.input = input, .visitor = visitor};
     for (size_t field = 0; field < PG_HEAP_FIELDS; field++)
         reader.offsets[field + 1] = (uint8_t)(reader.offsets[field] + pg_heap_fields[field].size);
     struct pg_error *error = pg_guard(read_profiles, &reader);

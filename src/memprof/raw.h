@@ -22,7 +22,7 @@ static inline struct pg_str pg_raw_build_id(const struct pg_raw_segment *segment
 struct pg_raw_record {
     struct pg_u64_span addresses; /* leaf first; each lies within its call instruction */
     struct pg_u64_span histogram;
-    const uint64_t *values;
+    const uint64_t *values; /* in the order of the visitor's schema */
 };
 
 struct pg_raw_visitor {
@@ -30,8 +30,10 @@ struct pg_raw_visitor {
     bool wants_histograms;
     /* Begins each of the file's profiles. The segments stay valid until the next one. */
     struct pg_error *(*profile)(void *context, const pg_raw_segments *segments);
+    /* Takes one allocation context. The record is valid only during the call. */
     struct pg_error *(*record)(void *context, const struct pg_raw_record *record);
     void *context;
 };
 
+/* Reads every profile of the input, since the runtime appends to a file. A visitor's error ends the reading. */
 struct pg_error *pg_raw_heap_read(struct pg_input *input, const struct pg_raw_visitor *visitor);

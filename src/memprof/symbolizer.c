@@ -3,7 +3,7 @@
 #include "base/names.h"
 #include "binary/dwarf/debug.h"
 
-enum { NOWHERE = 1 }; /* the first location, which is empty */
+enum { NOWHERE = 0 }; /* the index of an empty location, for the addresses that lie in none of the binaries */
 
 struct pg_error *pg_heap_symbolizer_add_binary(struct pg_heap_symbolizer *symbolizer, const char *path,
                                                const char *debug_path)
@@ -66,7 +66,7 @@ bool pg_heap_symbolizer_begin(struct pg_heap_symbolizer *symbolizer, const pg_ra
 
 /* clang counts lines from a function's first, which -gmlt alone leaves out along with the linkage name. The functions
  * that the compiler makes up have no first line under any flags. */
-static void judge(struct pg_profiled_binary *profiled, const struct pg_source_frame *frame)
+static void note_whether_matchable(struct pg_profiled_binary *profiled, const struct pg_source_frame *frame)
 {
     static const char *const made_up[] = {"__cxx_global_", "_GLOBAL__", "__tls_init", "__dtor_", "__clang_", "_ZT"};
     if (frame->function_line) {
@@ -109,8 +109,7 @@ static struct pg_error *locate_pc(struct pg_heap_symbolizer *symbolizer, struct 
                                   uint32_t pc, uint32_t *ret)
 {
     uint32_t binary_index = (uint32_t)(profiled - symbolizer->binaries.items);
-    *ret = pg_table_get(&symbolizer->by_pc, pc, binary_index);
-    if (*ret)
+    if (pg_table_find_index(&symbolizer->by_pc, pc, binary_index, ret))
         return NULL;
     pg_source_frames *source = &symbolizer->source;
     PG_TRY(pg_binary_symbolize(profiled->binary, pc, source));
@@ -118,14 +117,14 @@ static struct pg_error *locate_pc(struct pg_heap_symbolizer *symbolizer, struct 
     if (source->count && source->items[0].name.size && !is_runtime(profiled->binary, pc)) {
         location.count = (uint32_t)source->count;
         PG_EACH (frame, source) {
-            judge(profiled, frame);
+            note_whether_matchable(profiled, frame);
             pg_vec_push(&symbolizer->chain_frames,
                         intern_frame(symbolizer->heap, frame, frame != &pg_vec_last(source)));
         }
     }
-    pg_vec_push(&symbolizer->locations, location);
     *ret = (uint32_t)symbolizer->locations.count;
-    pg_table_put(&symbolizer->by_pc, pc, binary_index, *ret);
+    pg_vec_push(&symbolizer->locations, location);
+    pg_table_put_index(&symbolizer->by_pc, pc, binary_index, *ret);
     return NULL;
 }
 
@@ -141,7 +140,7 @@ static struct pg_error *locate(struct pg_heap_symbolizer *symbolizer, uint64_t a
             break;
         }
     }
-    pg_table_put(&symbolizer->by_address, address, 0, *ret);
+    pg_table_put_index(&symbolizer->by_address, address, 0, *ret);
     return NULL;
 }
 
@@ -170,10 +169,10 @@ struct pg_error *pg_heap_symbolizer_add(struct pg_heap_symbolizer *symbolizer, c
     pg_vec_reserve(stack, PG_HEAP_MAX_FRAMES);
     size_t depth = 0;
     PG_EACH (address, &record->addresses) {
-        uint32_t number = pg_table_get(&symbolizer->by_address, *address, 0);
-        if (!number)
-            PG_TRY(locate(symbolizer, *address, &number));
-        struct pg_heap_location *location = &symbolizer->locations.items[number - 1];
+        uint32_t index;
+        if (!pg_table_find_index(&symbolizer->by_address, *address, 0, &index))
+            PG_TRY(locate(symbolizer, *address, &index));
+        struct pg_heap_location *location = &symbolizer->locations.items[index];
         if (!location->count) {
             symbolizer->dropped_frames++;
             continue;

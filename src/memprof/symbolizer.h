@@ -6,9 +6,9 @@
 
 struct pg_profiled_binary {
     struct pg_binary *binary;
-    bool mapped;               /* some profile has its build id */
-    size_t matchable;          /* the frames that clang can match */
-    struct pg_str unmatchable; /* the first function that it cannot */
+    bool mapped;               /* whether any raw profile has a segment with its build id */
+    size_t matchable;          /* how many of its frames have the debug information that clang needs to match them */
+    struct pg_str unmatchable; /* the name of the first function that lacks it, or empty */
 };
 
 /* The inline chain at one address of a binary. It is empty if the address is dropped. */
@@ -23,7 +23,7 @@ struct pg_heap_symbolizer {
     uint64_t dropped_frames, dropped_contexts;
 
     const pg_raw_segments *segments;
-    struct pg_table by_address, by_pc; /* to a location's index plus one; addresses hold for one profile only */
+    struct pg_table by_address, by_pc; /* to a location's index; the first is emptied for each profile */
     PG_VEC(struct pg_heap_location) locations;
     pg_u32s chain_frames, stack;
     pg_source_frames source;

@@ -3,13 +3,13 @@
 #include "base/demangle.h"
 #include "base/short_name.h"
 
-static bool hotter(const struct pg_ranked *a, const struct pg_ranked *b, const void *context)
+static bool hotter(const struct pg_ranking_row *a, const struct pg_ranking_row *b, const void *context)
 {
     (void)context;
     return a->samples > b->samples;
 }
 
-PG_DEFINE_SORT(sort_rows, struct pg_ranked, hotter)
+PG_DEFINE_SORT(sort_rows, struct pg_ranking_row, hotter)
 
 static void finish(struct pg_ranking *ranking)
 {
@@ -29,7 +29,7 @@ void pg_rank_functions(const struct pg_outline *outline, struct pg_ranking *ret)
     pg_vec_extend(&ret->rows, outline->names.count);
     PG_EACH (function, &outline->functions) {
         const struct pg_node *node = outline->entries.items[function->value].node;
-        struct pg_ranked *row = &ret->rows.items[outline->ranks.items[node->name]];
+        struct pg_ranking_row *row = &ret->rows.items[outline->ranks.items[node->name]];
         row->node = node;
         pg_count_add(&row->samples, node->total);
         pg_count_add(&row->head, node->head);
@@ -45,7 +45,7 @@ void pg_rank_contexts(const struct pg_outline *outline, struct pg_ranking *ret)
         for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);)
             own -= PG_MIN(own, inlinee->node->total);
         if (entry->node->has_samples)
-            pg_vec_push(&ret->rows, (struct pg_ranked){entry->node, own, entry->node->head});
+            pg_vec_push(&ret->rows, (struct pg_ranking_row){entry->node, own, entry->node->head});
     }
     finish(ret);
 }

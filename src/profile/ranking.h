@@ -3,20 +3,21 @@
 
 #include "profile/outline.h"
 
-struct pg_ranked {
-    const struct pg_node *node; /* for a function with full contexts, one of them */
+struct pg_ranking_row {
+    const struct pg_node *node; /* for a function that has several full contexts, one of them */
     uint64_t samples, head;
 };
 
+/* Release it with PG_AUTO_FREE, which frees its first member. */
 struct pg_ranking {
-    PG_VEC(struct pg_ranked) rows; /* by descending samples; first, for PG_AUTO_FREE */
-    uint64_t samples;
+    PG_VEC(struct pg_ranking_row) rows; /* by descending samples, and then in the order of the outline */
+    uint64_t samples;                   /* the sum over all rows */
 };
 
-/* By total, which includes the inlinees, and sums the full contexts. */
+/* Ranks functions by their totals. A total includes the function's inlinees, and sums its full contexts. */
 void pg_rank_functions(const struct pg_outline *outline, struct pg_ranking *ret);
 
-/* Full contexts or inline chains, by their total without that of their inlinees. */
+/* Ranks full contexts, or chains of inlined calls, by their totals without those of their inlinees. */
 void pg_rank_contexts(const struct pg_outline *outline, struct pg_ranking *ret);
 
 /* Marks, by id, the name that is `text` or its MD5. If there is none, it marks those that contain the text in their

@@ -5,41 +5,41 @@
 static const uint32_t cutoffs[PG_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000, 600000, 700000,
                                                   800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999};
 
-struct tally {
+struct histogram {
     struct pg_summary *summary;
     struct pg_table index;
     pg_keyeds frequencies; /* of each count but zero */
 };
 
-static void add_count(struct tally *tally, uint64_t count)
+static void add_count(struct histogram *histogram, uint64_t count)
 {
-    uint32_t id = pg_table_get(&tally->index, count, 0);
+    uint32_t id = pg_table_get(&histogram->index, count, 0);
     if (!id) {
-        pg_vec_push(&tally->frequencies, (struct pg_keyed){count, 0});
-        id = (uint32_t)tally->frequencies.count;
-        pg_table_put(&tally->index, count, 0, id);
+        pg_vec_push(&histogram->frequencies, (struct pg_keyed){count, 0});
+        id = (uint32_t)histogram->frequencies.count;
+        pg_table_put(&histogram->index, count, 0, id);
     }
-    tally->frequencies.items[id - 1].value++;
+    histogram->frequencies.items[id - 1].value++;
 }
 
-static void add_body(struct tally *tally, const struct pg_node *node)
+static void add_body(struct histogram *histogram, const struct pg_node *node)
 {
-    tally->summary->counts += node->lines.count;
+    histogram->summary->counts += node->lines.count;
     PG_EACH (line, &node->lines)
         if (line->count)
-            add_count(tally, line->count);
+            add_count(histogram, line->count);
     PG_EACH (child, &node->children)
         if (child->node->has_samples && !(child->node->attributes & PG_DUPLICATED_INTO_BASE))
-            add_body(tally, child->node);
+            add_body(histogram, child->node);
 }
 
-static void add_function(struct tally *tally, const struct pg_node *node)
+static void add_function(struct histogram *histogram, const struct pg_node *node)
 {
     if (!node->has_samples)
         return;
-    tally->summary->functions++;
-    tally->summary->max_head = PG_MAX(tally->summary->max_head, node->head);
-    add_body(tally, node);
+    histogram->summary->functions++;
+    histogram->summary->max_head = PG_MAX(histogram->summary->max_head, node->head);
+    add_body(histogram, node);
 }
 
 static void merge_by_name(struct pg_profile *merged, const struct pg_node *node)
@@ -51,12 +51,12 @@ static void merge_by_name(struct pg_profile *merged, const struct pg_node *node)
         merge_by_name(merged, child->node);
 }
 
-static void add_contexts(struct tally *tally, const struct pg_profile *profile)
+static void add_contexts(struct histogram *histogram, const struct pg_profile *profile)
 {
     PG_AUTO_PROFILE struct pg_profile merged = {0};
     merge_by_name(&merged, &profile->root);
     PG_EACH (child, &merged.root.children)
-        add_function(tally, child->node);
+        add_function(histogram, child->node);
 }
 
 static void find_cutoffs(const pg_keyeds *ascending, struct pg_summary *summary)
@@ -84,17 +84,17 @@ static void find_cutoffs(const pg_keyeds *ascending, struct pg_summary *summary)
 void pg_summary_of_sorted(const struct pg_profile *profile, struct pg_summary *ret)
 {
     *ret = (struct pg_summary){0};
-    struct tally tally = {.summary = ret};
-    pg_vec_reserve(&tally.frequencies, 1);
+    struct histogram histogram = {.summary = ret};
+    pg_vec_reserve(&histogram.frequencies, 1);
     if (profile->kind.contexts)
-        add_contexts(&tally, profile);
+        add_contexts(&histogram, profile);
     else
         PG_EACH (child, &profile->root.children)
-            add_function(&tally, child->node);
-    pg_sort_keyed(tally.frequencies.items, tally.frequencies.count);
-    find_cutoffs(&tally.frequencies, ret);
-    pg_table_deinit(&tally.index);
-    free(tally.frequencies.items);
+            add_function(&histogram, child->node);
+    pg_sort_keyed(histogram.frequencies.items, histogram.frequencies.count);
+    find_cutoffs(&histogram.frequencies, ret);
+    pg_table_deinit(&histogram.index);
+    free(histogram.frequencies.items);
 }
 
 void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret)

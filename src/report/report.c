@@ -27,19 +27,19 @@ void pg_report_name(struct pg_report *report, struct pg_report_function *functio
 static uint32_t function_of(struct pg_report *report, struct pg_profile *profile, const struct pg_node *node)
 {
     uint64_t guid = pg_names_guid(&profile->names, node->name);
-    uint32_t id = pg_table_get(&report->function_ids, guid, 0);
-    if (!id) {
-        pg_vec_push(&report->functions, (struct pg_report_function){.guid = guid});
+    uint32_t id;
+    if (!pg_table_find_index(&report->function_ids, guid, 0, &id)) {
         id = (uint32_t)report->functions.count;
-        pg_table_put(&report->function_ids, guid, 0, id);
+        pg_vec_push(&report->functions, (struct pg_report_function){.guid = guid});
+        pg_table_put_index(&report->function_ids, guid, 0, id);
     }
-    struct pg_report_function *function = &report->functions.items[id - 1];
+    struct pg_report_function *function = &report->functions.items[id];
     if (!profile->names.all.items[node->name].hashed)
         pg_report_name(report, function, pg_names_text(&profile->names, node->name));
     if (node->checksum)
         function->checksum = node->checksum;
     pg_count_add(&function->entries[report->side_count], pg_node_entry_count(profile, node));
-    return id - 1;
+    return id;
 }
 
 /* A line's discriminators are parts of one execution of it, so the line counts as its busiest part. */
@@ -50,16 +50,16 @@ static void add_lines(struct pg_report *report, uint32_t function, const struct 
         uint64_t count = 0;
         for (; i < node->lines.count && pg_location_line(node->lines.items[i].location) == place; i++)
             count = PG_MAX(count, node->lines.items[i].count);
-        uint32_t id = pg_table_get(&report->line_ids, function, place);
-        if (!id) {
+        uint32_t id;
+        if (!pg_table_find_index(&report->line_ids, function, place, &id)) {
             /* Offsets are stored in 16 bits, and those above a function's first line wrap. */
             bool wrapped = !report->sides[0].kind.probes && place <= UINT16_MAX;
+            id = (uint32_t)report->lines.count;
             pg_vec_push(&report->lines, (struct pg_report_line){.function = function,
                                                                 .place = wrapped ? (int16_t)place : (int32_t)place});
-            id = (uint32_t)report->lines.count;
-            pg_table_put(&report->line_ids, function, place, id);
+            pg_table_put_index(&report->line_ids, function, place, id);
         }
-        pg_count_add(&report->lines.items[id - 1].counts[report->side_count], count);
+        pg_count_add(&report->lines.items[id].counts[report->side_count], count);
     }
 }
 
@@ -78,13 +78,13 @@ static void add_children(struct pg_report *report, struct pg_profile *profile, c
 {
     PG_EACH (child, &node->children) {
         uint32_t function = function_of(report, profile, child->node);
-        uint32_t id = pg_table_get(&report->context_ids, parent, function);
-        if (!id) {
-            pg_vec_push(&report->contexts, (struct pg_report_context){parent, function, depth, {0}});
+        uint32_t id;
+        if (!pg_table_find_index(&report->context_ids, parent, function, &id)) {
             id = (uint32_t)report->contexts.count;
-            pg_table_put(&report->context_ids, parent, function, id);
+            pg_vec_push(&report->contexts, (struct pg_report_context){parent, function, depth, {0}});
+            pg_table_put_index(&report->context_ids, parent, function, id);
         }
-        pg_count_add(&report->contexts.items[id - 1].self[report->side_count], own_samples(profile, child->node));
+        pg_count_add(&report->contexts.items[id].self[report->side_count], own_samples(profile, child->node));
         add_lines(report, function, child->node);
         add_children(report, profile, child->node, id, depth + 1);
     }
@@ -103,7 +103,7 @@ struct pg_error *pg_report_add(struct pg_report *report, struct pg_profile *prof
                             profile->kind.probes ? path : first->path, profile->kind.probes ? first->path : path);
     report->sides[report->side_count] =
         (struct pg_report_side){path, profile->kind, pg_profile_density(profile, PG_DENSITY_CUTOFF)};
-    add_children(report, profile, &profile->root, 0, 0);
+    add_children(report, profile, &profile->root, PG_REPORT_NO_PARENT, 0);
     report->side_count++;
     return NULL;
 }
@@ -125,7 +125,7 @@ static void list_contexts(const pg_keyeds *siblings, uint32_t parent, pg_u32s *r
     PG_PARTITION(at, siblings->count, siblings->items[at].key >> 32 < parent);
     for (; at < siblings->count && siblings->items[at].key >> 32 == parent; at++) {
         pg_vec_push(ret, (uint32_t)siblings->items[at].value);
-        list_contexts(siblings, (uint32_t)siblings->items[at].value + 1, ret);
+        list_contexts(siblings, (uint32_t)siblings->items[at].value, ret);
     }
 }
 
@@ -149,7 +149,7 @@ void pg_report_arrange(struct pg_report *report, struct pg_report_order *ret)
         pg_vec_push(&siblings, (struct pg_keyed){pg_pack(context->parent, ret->ranks.items[context->function]), i});
     }
     pg_sort_keyed(siblings.items, siblings.count);
-    list_contexts(&siblings, 0, &ret->contexts);
+    list_contexts(&siblings, PG_REPORT_NO_PARENT, &ret->contexts);
 }
 
 void pg_report_order_deinit(struct pg_report_order *order)

@@ -20,8 +20,10 @@ struct pg_report_function {
     uint64_t entries[PG_REPORT_SIDES];
 };
 
+#define PG_REPORT_NO_PARENT UINT32_MAX
+
 struct pg_report_context {
-    uint32_t parent; /* its index plus one, or 0 at the top */
+    uint32_t parent; /* its index, or PG_REPORT_NO_PARENT at the top */
     uint32_t function, depth;
     uint64_t self[PG_REPORT_SIDES];
 };
@@ -41,7 +43,7 @@ struct pg_report {
     PG_VEC(struct pg_report_function) functions;
     PG_VEC(struct pg_report_context) contexts; /* a parent comes before its children */
     PG_VEC(struct pg_report_line) lines;
-    struct pg_table function_ids, context_ids, line_ids; /* to an index plus one */
+    struct pg_table function_ids, context_ids, line_ids; /* to indexes in those three */
 };
 
 void pg_report_deinit(struct pg_report *report);

@@ -32,27 +32,27 @@ static void put_string(struct pg_str text, uint64_t version, pg_buffer *out)
     pg_vec_extend(out, out->count + size - text.size);
 }
 
-struct record {
+struct line_record {
     struct pg_line line;
     uint32_t first_call;
 };
 
 /* GCC 12 ignores discriminators and keeps a line's last record, which must therefore be its largest. */
-static bool record_before(const struct record *a, const struct record *b, const void *context)
+static bool record_before(const struct line_record *a, const struct line_record *b, const void *context)
 {
     (void)context;
     uint32_t first = pg_location_line(a->line.location), second = pg_location_line(b->line.location);
     return first != second ? first < second : a->line.count < b->line.count;
 }
 
-PG_DEFINE_SORT(sort_records, struct record, record_before)
+PG_DEFINE_SORT(sort_records, struct line_record, record_before)
 
 static void put_lines(struct pg_outline *outline, const struct pg_node *node, pg_buffer *out)
 {
-    PG_AUTO_FREE PG_VEC(struct record) records = {0};
+    PG_AUTO_FREE PG_VEC(struct line_record) records = {0};
     uint32_t next_call = 0;
     PG_EACH (line, &node->lines) {
-        pg_vec_push(&records, (struct record){*line, next_call});
+        pg_vec_push(&records, (struct line_record){*line, next_call});
         pg_outline_take_targets(outline, node, line->location, &next_call);
     }
     sort_records(records.items, records.count, NULL);

@@ -24,7 +24,7 @@ static void print_kind(struct pg_profile_kind kind, struct pg_json *json)
     pg_json_end_object(json);
 }
 
-static void print_summary(const struct view *view, struct pg_json *json)
+static void print_summary(const struct profile_view *view, struct pg_json *json)
 {
     const struct pg_summary *summary = &view->summary;
     pg_json_new_line(json, 1);
@@ -51,7 +51,7 @@ static void print_summary(const struct view *view, struct pg_json *json)
     pg_json_end_array(json);
 }
 
-static void print_ranking(const struct view *view, const struct pg_ranking *ranking, unsigned flags,
+static void print_ranking(const struct profile_view *view, const struct pg_ranking *ranking, unsigned flags,
                           struct pg_json *json)
 {
     begin_section(json, flags & PG_LABEL_CONTEXT ? "contexts" : "functions");
@@ -75,7 +75,7 @@ static void begin_located(pg_location location, uint64_t count, struct pg_json *
     pg_json_u64(json, "samples", count);
 }
 
-static void print_lines(struct view *view, const struct pg_node *node, struct pg_json *json)
+static void print_lines(struct profile_view *view, const struct pg_node *node, struct pg_json *json)
 {
     pg_json_begin_array(json, "lines");
     uint32_t next_call = 0;
@@ -95,7 +95,7 @@ static void print_lines(struct view *view, const struct pg_node *node, struct pg
     pg_json_end_array(json);
 }
 
-static void print_selected(struct view *view, const struct pg_outline_entry *entry, struct pg_json *json)
+static void print_selected(struct profile_view *view, const struct pg_outline_entry *entry, struct pg_json *json)
 {
     const struct pg_node *node = entry->node;
     begin_row(json);
@@ -114,7 +114,7 @@ static void print_selected(struct view *view, const struct pg_outline_entry *ent
     pg_json_end_object(json);
 }
 
-static void print_sections(const struct view *view, struct pg_json *json)
+static void print_sections(const struct profile_view *view, struct pg_json *json)
 {
     begin_section(json, "sections");
     PG_EACH (section, &view->file.sections) {
@@ -132,7 +132,7 @@ static void print_sections(const struct view *view, struct pg_json *json)
     pg_json_end_array(json);
 }
 
-void print_json(struct view *view, pg_buffer *out)
+void print_json(struct profile_view *view, pg_buffer *out)
 {
     struct pg_json json = {.out = out};
     pg_json_begin_object(&json, NULL);

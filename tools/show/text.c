@@ -7,12 +7,12 @@
 
 enum { LOCATION_WIDTH = 14 };
 
-static unsigned label_flags(const struct view *view)
+static unsigned label_flags(const struct profile_view *view)
 {
     return view->demangle ? PG_LABEL_SHORT : 0;
 }
 
-static void print_summary(const struct view *view, pg_buffer *out)
+static void print_summary(const struct profile_view *view, pg_buffer *out)
 {
     const struct pg_summary *summary = &view->summary;
     struct pg_profile_kind kind = view->profile.kind;
@@ -45,7 +45,8 @@ static void print_cutoffs(const struct pg_summary *summary, pg_buffer *out)
                          at->least);
 }
 
-static void print_ranking(const struct view *view, const struct pg_ranking *ranking, unsigned flags, pg_buffer *out)
+static void print_ranking(const struct profile_view *view, const struct pg_ranking *ranking, unsigned flags,
+                          pg_buffer *out)
 {
     bool contexts = flags & PG_LABEL_CONTEXT;
     pg_buffer_printf(out, "\nHottest %s\n  %7s %14s %12s  %s\n", contexts ? "contexts" : "functions", "Share",
@@ -57,7 +58,7 @@ static void print_ranking(const struct view *view, const struct pg_ranking *rank
     }
 }
 
-static void print_name(const struct view *view, uint32_t id, size_t room, pg_buffer *out)
+static void print_name(const struct profile_view *view, uint32_t id, size_t room, pg_buffer *out)
 {
     PG_AUTO_FREE pg_buffer demangled = {0};
     struct pg_str name = pg_names_text(&view->profile.names, id);
@@ -67,7 +68,7 @@ static void print_name(const struct view *view, uint32_t id, size_t room, pg_buf
 }
 
 /* Shortened names can look alike, so a function's own lines come with its whole name. */
-static void print_whole_name_if_shortened(const struct view *view, const struct pg_node *node, pg_buffer *out)
+static void print_whole_name_if_shortened(const struct profile_view *view, const struct pg_node *node, pg_buffer *out)
 {
     PG_AUTO_FREE pg_buffer whole = {0}, shown = {0};
     print_name(view, node->name, SIZE_MAX, &whole);
@@ -85,7 +86,7 @@ static void print_count(pg_location location, uint64_t count, pg_buffer *out)
     pg_buffer_printf(out, " %12" PRIu64, count);
 }
 
-static void print_lines(struct view *view, const struct pg_outline_entry *entry, pg_buffer *out)
+static void print_lines(struct profile_view *view, const struct pg_outline_entry *entry, pg_buffer *out)
 {
     const struct pg_node *node = entry->node;
     put_label(out, &view->profile, node, PG_LABEL_CONTEXT | label_flags(view));
@@ -113,7 +114,7 @@ static void print_lines(struct view *view, const struct pg_outline_entry *entry,
     }
 }
 
-static void print_sections(const struct view *view, pg_buffer *out)
+static void print_sections(const struct profile_view *view, pg_buffer *out)
 {
     pg_buffer_printf(out, "Sections\n  %-10s %12s %12s  %s\n", "Name", "Offset", "Size", "Flags");
     PG_EACH (section, &view->file.sections) {
@@ -126,7 +127,7 @@ static void print_sections(const struct view *view, pg_buffer *out)
     }
 }
 
-void print_text(struct view *view, pg_buffer *out)
+void print_text(struct profile_view *view, pg_buffer *out)
 {
     if (view->sections_only) {
         print_sections(view, out);

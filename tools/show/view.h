@@ -5,7 +5,7 @@
 #include "profile/summary.h"
 #include "reader/reader.h"
 
-struct view {
+struct profile_view {
     const char *path;
     struct pg_profile profile;
     struct pg_profile_file file;
@@ -17,5 +17,5 @@ struct view {
     bool demangle, cutoffs, sections_only, symbols;
 };
 
-void print_text(struct view *view, pg_buffer *out);
-void print_json(struct view *view, pg_buffer *out);
+void print_text(struct profile_view *view, pg_buffer *out);
+void print_json(struct profile_view *view, pg_buffer *out);
