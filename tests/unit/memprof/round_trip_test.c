@@ -1,3 +1,4 @@
+/* Heap profiles read back from each version of the indexed format, and merge in any order. */
 #include "memprof/indexed.h"
 #include "test.h"
 
