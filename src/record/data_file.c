@@ -1,32 +1,17 @@
 #include "record/data_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
-#include "base/output.h"
 #include "binary/elf/elf_file.h"
+#include "record/data_frame.h"
+#include "record/lock.h"
 
-enum { FLUSH_SIZE = 1 << 18, RECORD_FINISHED_ROUND = 68, BUILD_ID_SIZE = 20, BUILD_ID_HAS_SIZE = 1 << 15 };
-enum { FEATURE_BUILD_ID = 2, FEATURE_BRANCH_STACK = 15, MAPPING_PATH_OFFSET = 72, MAX_PATH_SIZE = 4095 };
-
-struct section {
-    uint64_t offset, size;
-};
-
-struct head {
-    char magic[8];
-    uint64_t size, attr_size;
-    struct section attrs, data, event_types;
-    uint64_t features[4];
-    struct perf_event_attr attr;
-    struct section ids;
-};
+enum { RECORD_FINISHED_ROUND = 68, BUILD_ID_SIZE = 20, BUILD_ID_HAS_SIZE = 1 << 15 };
+enum { MAPPING_PATH_OFFSET = 72, MAX_PATH_SIZE = 4095 };
 
 struct perf_event_attr pg_data_file_layout(bool stacks)
 {
@@ -48,56 +33,43 @@ struct perf_event_attr pg_data_file_layout(bool stacks)
                                     .clockid = CLOCK_MONOTONIC};
 }
 
-/* Beside the output if that is a file, which shows early that it can be written. */
-static int open_spool(const char *path)
-{
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && S_ISDIR(old.st_mode)) {
-        errno = EISDIR;
-        return -1;
-    }
-    int folder_size = (int)(strlen(path) - pg_str_base_name(pg_str_of(path)).size);
-    PG_AUTO_FREE char *name = exists && !S_ISREG(old.st_mode) ? pg_format("%s/profgen-XXXXXX", P_tmpdir)
-                                                              : pg_format("%.*s.profgen-XXXXXX", folder_size, path);
-    int fd = mkostemp(name, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(name);
-    return fd;
-}
-
 struct pg_error *pg_data_file_init(struct pg_data_file *file, const char *path)
 {
-    *file = (struct pg_data_file){.path = path, .spool = open_spool(path)};
-    if (file->spool < 0)
-        return pg_error_system(errno, "write", path);
-    pg_vec_extend(&file->pending, sizeof(struct head));
-    return NULL;
+    *file = (struct pg_data_file){.lock = PTHREAD_MUTEX_INITIALIZER};
+    pg_vec_extend(&file->pending, pg_data_frame_header_size());
+    return pg_draft_open(&file->draft, path);
 }
 
 void pg_data_file_deinit(struct pg_data_file *file)
 {
-    if (file->path && file->spool >= 0)
-        close(file->spool);
+    pg_draft_close(&file->draft);
+    free(file->writing.items);
     free(file->pending.items);
     free(file->build_ids.items);
     pg_names_deinit(&file->mapped_paths);
 }
 
-static void write_at(struct pg_data_file *file, uint64_t offset, struct pg_str bytes)
+void pg_data_file_lock(struct pg_data_file *file)
 {
-    for (size_t done = 0; done < bytes.size && !file->failure;) {
-        ssize_t written = pwrite(file->spool, bytes.data + done, bytes.size - done, (off_t)(offset + done));
-        file->failure = written < 0 ? errno : 0;
-        done += (size_t)written;
-    }
+    pthread_mutex_lock(&file->lock);
 }
 
-static void flush(struct pg_data_file *file)
+void pg_data_file_unlock(struct pg_data_file *file)
 {
-    write_at(file, file->size, pg_buffer_str(&file->pending));
-    file->size += file->pending.count;
-    file->pending.count = 0;
+    pthread_mutex_unlock(&file->lock);
+}
+
+/* Without the lock, since a thread of the program waits while its sample is added. */
+static void write_pending(struct pg_data_file *file)
+{
+    pg_data_file_lock(file);
+    pg_buffer records = file->pending;
+    file->pending = file->writing;
+    pg_data_file_unlock(file);
+    if (!file->failure)
+        file->failure = pg_draft_write_at(&file->draft, file->draft.size, pg_buffer_str(&records));
+    file->writing = records;
+    file->writing.count = 0;
 }
 
 static size_t begin_record(pg_buffer *out, uint32_t type, uint16_t misc)
@@ -121,15 +93,15 @@ static void put_padded(pg_buffer *out, struct pg_str text)
     pg_vec_extend(out, out->count + 8 - text.size % 8);
 }
 
-static void put_ids(pg_buffer *out, struct pg_record_source origin)
+static void put_ids(pg_buffer *out, struct pg_record_source source)
 {
-    pg_buffer_u64(out, pg_pack((uint32_t)origin.tid, (uint32_t)origin.pid));
+    pg_buffer_u64(out, pg_pack((uint32_t)source.tid, (uint32_t)source.pid));
 }
 
-static void put_origin(pg_buffer *out, struct pg_record_source origin)
+static void put_source(pg_buffer *out, struct pg_record_source source)
 {
-    put_ids(out, origin);
-    pg_buffer_u64(out, origin.time);
+    put_ids(out, source);
+    pg_buffer_u64(out, source.time);
 }
 
 /* Through the process, where that is possible: it may have another root, or its executable may be deleted. */
@@ -168,7 +140,6 @@ static void note_build_id(struct pg_data_file *file, uint32_t pid, struct pg_str
     pg_elf_close(elf);
 }
 
-/* The record is the last of the pending ones. */
 static void note_record(struct pg_data_file *file, struct pg_str record)
 {
     struct pg_cursor in = pg_cursor_at(record, 0);
@@ -181,37 +152,42 @@ static void note_record(struct pg_data_file *file, struct pg_str record)
         file->observe(file->observer, record);
     if (type == PERF_RECORD_MMAP2)
         note_build_id(file, (uint32_t)first, pg_str_at(record, MAPPING_PATH_OFFSET));
-    if (file->pending.count >= FLUSH_SIZE)
-        flush(file);
 }
 
 void pg_data_file_add(struct pg_data_file *file, struct pg_str record)
 {
+    PG_HOLD_LOCK(&file->lock);
     pg_buffer_put(&file->pending, record);
     note_record(file, record);
 }
 
 void pg_data_file_end_round(struct pg_data_file *file)
 {
-    end_record(&file->pending, begin_record(&file->pending, RECORD_FINISHED_ROUND, 0));
+    {
+        PG_HOLD_LOCK(&file->lock);
+        if (file->pending.count)
+            end_record(&file->pending, begin_record(&file->pending, RECORD_FINISHED_ROUND, 0));
+    }
+    write_pending(file);
 }
 
-void pg_data_file_add_exec(struct pg_data_file *file, struct pg_record_source origin, const char *name)
+void pg_data_file_add_exec(struct pg_data_file *file, struct pg_record_source source, const char *name)
 {
+    PG_HOLD_LOCK(&file->lock);
     pg_buffer *out = &file->pending;
     size_t start = begin_record(out, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC);
-    origin.tid = origin.pid;
-    put_ids(out, origin);
+    source.tid = source.pid;
+    put_ids(out, source);
     put_padded(out, pg_str_of(name));
-    put_origin(out, origin);
+    put_source(out, source);
     end_record(out, start);
 }
 
-static void put_mapping(struct pg_data_file *file, struct pg_record_source origin, const struct pg_code_mapping *map)
+static void put_mapping(struct pg_data_file *file, struct pg_record_source source, const struct pg_code_mapping *map)
 {
     pg_buffer *out = &file->pending;
     size_t start = begin_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
-    put_ids(out, origin);
+    put_ids(out, source);
     const uint64_t fields[] = {map->start,
                                map->end - map->start,
                                map->offset,
@@ -221,17 +197,17 @@ static void put_mapping(struct pg_data_file *file, struct pg_record_source origi
                                pg_pack(map->flags, map->protection)};
     pg_vec_append(out, fields, sizeof fields);
     put_padded(out, map->path);
-    put_origin(out, origin);
+    put_source(out, source);
     note_record(file, end_record(out, start));
 }
 
 /* If a program moved its text to huge pages before we looked, this adds the mapping that the kernel would have reported
  * earlier. It tells a reader which file the copy may be of. */
-static void put_replaced_text(struct pg_data_file *file, struct pg_record_source origin,
+static void put_replaced_text(struct pg_data_file *file, struct pg_record_source source,
                               const struct pg_code_mapping *copy)
 {
     PG_AUTO_FREE char *path = pg_format("%.*s", PG_STR_ARGS(copy->file_below));
-    struct pg_elf *elf = open_mapped((uint32_t)origin.pid, path);
+    struct pg_elf *elf = open_mapped((uint32_t)source.pid, path);
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     for (size_t i = 0; elf && i < elf->segments.count; i++) {
         const struct pg_segment *segment = &elf->segments.items[i];
@@ -243,25 +219,46 @@ static void put_replaced_text(struct pg_data_file *file, struct pg_record_source
                                        .path = copy->file_below};
         text.offset = segment->offset + text.start - address;
         if (segment->executable && text.start < text.end)
-            put_mapping(file, origin, &text);
+            put_mapping(file, source, &text);
     }
     pg_elf_close(elf);
 }
 
-void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_record_source origin,
+void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_record_source source,
                               const struct pg_code_mapping *map)
 {
+    PG_HOLD_LOCK(&file->lock);
     if (map->file_below.size)
-        put_replaced_text(file, origin, map);
-    put_mapping(file, origin, map);
+        put_replaced_text(file, source, map);
+    put_mapping(file, source, map);
 }
 
-void pg_data_file_add_burst(struct pg_data_file *file, struct pg_record_source origin, const struct pg_burst *burst)
+void pg_data_file_add_process(struct pg_data_file *file, pid_t pid)
 {
+    PG_AUTO_FREE pg_buffer scratch = {0};
+    struct pg_record_source source = {pid, pid, 0};
+    struct pg_thread_status status = {0};
+    pg_thread_status_read(pid, pid, &scratch, &status);
+    pg_data_file_add_exec(file, source, status.name);
+
+    /* A first thread that has ended shows no mappings, although the others run on. */
+    PG_AUTO_FREE pg_u32s threads = {0};
+    pg_proc_list(pid, &threads);
+    scratch.count = 0;
+    for (size_t i = 0; i < threads.count && !scratch.count; i++)
+        pg_proc_read(&scratch, "/proc/%u/maps", threads.items[i]);
+    struct pg_str maps = pg_buffer_str(&scratch);
+    for (struct pg_code_mapping mapping; pg_code_mapping_next(&maps, &mapping);)
+        pg_data_file_add_mapping(file, source, &mapping);
+}
+
+void pg_data_file_add_burst(struct pg_data_file *file, struct pg_record_source source, const struct pg_burst *burst)
+{
+    PG_HOLD_LOCK(&file->lock);
     pg_buffer *out = &file->pending;
     size_t start = begin_record(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_EXACT_IP);
     pg_buffer_u64(out, burst->branches[burst->branch_count - 1].to);
-    put_origin(out, origin);
+    put_source(out, source);
     if (burst->frame_count) {
         pg_buffer_u64(out, burst->frame_count + 1);
         pg_buffer_u64(out, PERF_CONTEXT_USER);
@@ -277,28 +274,6 @@ void pg_data_file_add_burst(struct pg_data_file *file, struct pg_record_source o
 
 struct pg_error *pg_data_file_finish(struct pg_data_file *file, const struct perf_event_attr *attr)
 {
-    flush(file);
-    bool has_branches = attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
-    struct head head = {.size = offsetof(struct head, attr),
-                        .attr_size = sizeof head - offsetof(struct head, attr),
-                        .attrs = {offsetof(struct head, attr), sizeof head - offsetof(struct head, attr)},
-                        .data = {sizeof head, file->size - sizeof head},
-                        .features = {1U << FEATURE_BUILD_ID | (unsigned)has_branches << FEATURE_BRANCH_STACK},
-                        .attr = *attr};
-    memcpy(head.magic, "PERFILE2", sizeof head.magic);
-    size_t table_size = (1U + has_branches) * sizeof(struct section);
-    const struct section features[] = {{file->size + table_size, file->build_ids.count},
-                                       {file->size + table_size + file->build_ids.count, 0}};
-    pg_vec_append(&file->pending, features, table_size);
-    pg_buffer_put(&file->pending, pg_buffer_str(&file->build_ids));
-    flush(file);
-    write_at(file, 0, (struct pg_str){(const char *)&head, sizeof head});
-    if (file->failure)
-        return pg_error_system(file->failure, "write", file->path);
-    void *bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->spool, 0);
-    if (bytes == MAP_FAILED)
-        return pg_error_system(errno, "write", file->path);
-    struct pg_error *error = pg_output_write(file->path, (struct pg_str){bytes, file->size});
-    munmap(bytes, file->size);
-    return error;
+    write_pending(file);
+    return pg_data_frame_finish(&file->draft, attr, pg_buffer_str(&file->build_ids), file->failure, &file->samples);
 }

@@ -1,6 +1,8 @@
 sources += files(
     'command.c',
     'data_file.c',
+    'data_frame.c',
+    'draft.c',
     'procfs.c',
     'record.c',
     'signals.c',

@@ -31,19 +31,6 @@ struct hardware {
     bool refused_frequency;
 };
 
-/* The kernel reports only the mappings that are made while an event is enabled. */
-static void describe_process(struct hardware *hardware, pid_t pid)
-{
-    struct pg_record_source origin = {pid, pid, 0};
-    struct pg_thread_status status = {0};
-    pg_thread_status_read(pid, pid, &hardware->scratch, &status);
-    pg_data_file_add_exec(hardware->file, origin, status.name);
-    pg_proc_read(&hardware->scratch, "/proc/%d/maps", pid);
-    struct pg_str maps = pg_buffer_str(&hardware->scratch);
-    for (struct pg_code_mapping mapping; pg_code_mapping_next(&maps, &mapping);)
-        pg_data_file_add_mapping(hardware->file, origin, &mapping);
-}
-
 static void start(struct pg_sampler *sampler)
 {
     struct hardware *hardware = (struct hardware *)sampler;
@@ -54,7 +41,7 @@ static void start(struct pg_sampler *sampler)
     PG_AUTO_FREE pg_pids processes = {0};
     pg_workload_processes(hardware->workload, &processes);
     PG_EACH (pid, &processes)
-        describe_process(hardware, *pid);
+        pg_data_file_add_process(hardware->file, *pid);
 }
 
 static uint64_t work(struct pg_sampler *sampler)

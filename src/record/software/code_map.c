@@ -75,6 +75,6 @@ void pg_code_map_unwind(struct pg_code_map *map, struct pg_emulator *emulator, s
     if (!map->walker)
         map->walker = pg_stack_walker_create(pg_buffer_str(&map->maps), pg_emulator_memory(emulator)->tid);
     burst->frames[0] = burst->branches[burst->branch_count - 1].to;
-    size_t count = pg_stack_walker_walk(map->walker, emulator, burst->frames, PG_MAX_FRAMES);
+    size_t count = pg_stack_walker_walk(map->walker, emulator, burst->frames, PG_BURST_MAX_FRAMES);
     burst->frame_count = (uint32_t)PG_MAX(count, 1);
 }

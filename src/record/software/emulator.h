@@ -12,7 +12,8 @@ enum { PG_MAX_HOST_REGISTERS = 64 };
 struct pg_emulator;
 
 /* An emulator belongs to the thread that creates it, which must block every signal that has a handler. While any
- * exists, it handles SIGSEGV, SIGILL and SIGFPE for the process, and turns one that somebody sent into SIGTERM. */
+ * exists, it handles SIGSEGV, SIGILL and SIGFPE for the process, and turns one that somebody sent into SIGTERM.
+ * Destroy *ret even if this fails. */
 struct pg_error *pg_emulator_create(struct pg_emulator **ret);
 
 /* Accepts NULL. */

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum { PG_COPY_PAGE_SIZE = 4096, PG_COPY_MAX_PAGES = 256, PG_COPY_TABLE_SIZE = 2 * PG_COPY_MAX_PAGES };
+enum { PG_COPY_PAGE_SIZE = 4096, PG_COPY_MAX_PAGES = 1024, PG_COPY_TABLE_SIZE = 2 * PG_COPY_MAX_PAGES };
 
 struct pg_memory_copy {
     pid_t tid;           /* any thread of the process */

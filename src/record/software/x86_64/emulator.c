@@ -34,20 +34,17 @@ struct pg_emulator {
     uint64_t general_at_branch[PG_GENERAL_REGISTERS], ip_at_branch;
 
     /* Step i runs in native slot i. They are handed out in turn, starting over when all are taken. */
-    struct cached_step *steps;
+    struct cached_step steps[PG_NATIVE_SLOTS];
     uint32_t next_step;
     uint16_t hints[HINTS]; /* for each hash of an address, the step that was last found there */
 };
 
 struct pg_error *pg_emulator_create(struct pg_emulator **ret)
 {
-    PG_AUTO_FREE struct pg_emulator *emulator = pg_alloc(1, sizeof *emulator);
+    struct pg_emulator *emulator = *ret = pg_sparse_alloc(sizeof *emulator);
+    pg_memory_copy_init(&emulator->machine.memory);
     PG_TRY(pg_native_create(&emulator->machine.native));
     emulator->machine.registers = pg_native_registers(emulator->machine.native);
-    *ret = emulator;
-    emulator = NULL;
-    pg_memory_copy_init(&(*ret)->machine.memory);
-    (*ret)->steps = pg_sparse_alloc(PG_NATIVE_SLOTS * sizeof(struct cached_step));
     return NULL;
 }
 
@@ -57,9 +54,7 @@ void pg_emulator_destroy(struct pg_emulator *emulator)
         return;
     pg_native_destroy(emulator->machine.native);
     pg_memory_copy_deinit(&emulator->machine.memory);
-    if (emulator->steps)
-        pg_sparse_free(emulator->steps, PG_NATIVE_SLOTS * sizeof(struct cached_step));
-    free(emulator);
+    pg_sparse_free(emulator, sizeof *emulator);
 }
 
 static bool is_emulated_mode(uint64_t code_segment, uint64_t flags)
