@@ -13,10 +13,12 @@ static const char help[] =
     "Writes one self-contained page: a flame graph, a table of functions, shaded source lines and the profile's\n"
     "density. With two profiles it shows their difference.\n"
     "\n"
-    "  -o, --output=FILE      where to write it\n"
-    "  --binary=FILE          the profiled binary (of AFTER), for source lines and the names behind MD5 hashes\n"
+    "  -o, --output=FILE      where to write the page\n"
+    "  --binary=FILE          the binary that was profiled (with two profiles, that of AFTER); it gives the source\n"
+    "                         lines, and the names behind MD5 hashes\n"
     "  --debug-binary=FILE    its separate debug file\n"
-    "  --folded               collapsed stacks for other flame-graph tools instead; by default to standard output\n";
+    "  --source-map=OLD=NEW   read the sources that were compiled in the folder OLD from NEW; it may repeat\n"
+    "  --folded               print collapsed stacks for other flame-graph tools instead of a page\n";
 
 static struct pg_error *add_profile(struct pg_report *report, const char *path)
 {
@@ -36,16 +38,38 @@ static struct pg_error *add_binary(struct pg_report *report, const char *binary,
     return NULL;
 }
 
+static struct pg_error *add_source_mapping(struct pg_report *report, const char *text)
+{
+    struct pg_str to = pg_str_of(text), from = pg_str_cut(&to, "=");
+    if (!from.size || !to.size)
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--source-map needs two folders, not \"%s\"\n"
+                            "give the folder of the build and then today's, as in --source-map=/build/app=src/app",
+                            text);
+    pg_vec_push(&report->source_map, (struct pg_source_mapping){from, to});
+    return NULL;
+}
+
+static void make_page(struct pg_report *report, pg_buffer *out)
+{
+    struct pg_missing_sources missing = {0};
+    pg_report_page(report, out, &missing);
+    if (missing.count)
+        say_warning("the page lacks the text of %zu source file%s\n%.*s\n"
+                    "if the sources have moved, say where they are with --source-map=OLD=NEW",
+                    missing.count, missing.count == 1 ? "" : "s", PG_STR_ARGS(pg_buffer_str(&missing.first_problem)));
+    free(missing.first_problem.items);
+}
+
 static struct pg_error *run(char **words, int *status)
 {
     (void)status;
     const char *output = NULL, *binary = NULL, *debug_binary = NULL;
     bool folded = false;
+    PG_AUTO_FREE texts source_map = {0};
     const struct option options[] = {
-        OPTION("output o", &output),
-        OPTION("binary", &binary),
-        OPTION("debug-binary", &debug_binary),
-        OPTION("folded", &folded),
+        OPTION("output o", &output),       OPTION("binary", &binary), OPTION("debug-binary", &debug_binary),
+        OPTION("source-map", &source_map), OPTION("folded", &folded),
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &report_command, options, PG_LENGTH(options)));
@@ -53,16 +77,18 @@ static struct pg_error *run(char **words, int *status)
         return pg_error_new(PG_ERROR_USAGE, "no profile was given\nsee profgen report --help");
     if (!output && !folded)
         return pg_error_new(PG_ERROR_USAGE, "report needs an output\nname the page with -o FILE.html");
-    if (debug_binary && !binary)
-        return pg_error_new(PG_ERROR_USAGE, "--debug-binary needs --binary");
+    if ((debug_binary || source_map.count) && !binary)
+        return pg_error_new(PG_ERROR_USAGE, "%s needs --binary", debug_binary ? "--debug-binary" : "--source-map");
 
     __attribute__((cleanup(pg_report_deinit))) struct pg_report report = {0};
+    PG_EACH (mapping, &source_map)
+        PG_TRY(add_source_mapping(&report, *mapping));
     PG_EACH (path, &line.operands)
         PG_TRY(add_profile(&report, *path));
     if (binary)
         PG_TRY(add_binary(&report, binary, debug_binary));
     PG_AUTO_FREE pg_buffer out = {0};
-    (folded ? pg_report_folded : pg_report_page)(&report, &out);
+    (folded ? pg_report_folded : make_page)(&report, &out);
     return pg_output_write(output ? output : "-", pg_buffer_str(&out));
 }
 

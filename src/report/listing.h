@@ -4,6 +4,13 @@
 #include "base/json.h"
 #include "report/report.h"
 
-/* Adds {function, file, rows, unplaced} to the open array, for each function that has lines. A row is [line, text]
- * and, if the profile has them, its counts. Counts without a line of text are unplaced: [place, counts...]. */
-void pg_report_listings(const struct pg_report *report, const struct pg_report_order *order, struct pg_json *json);
+/* Adds an object to the open array for each function that has counted lines, and counts the unreadable files in
+ * `missing`. The object has these members:
+ *
+ *     function   the function's rank in `order`
+ *     file       the path that was read or tried, or "" if none is known
+ *     problem    only if text is missing: a key of the explanations in page/listing.js, perhaps with a `detail`
+ *     rows       [line number, text], followed by each side's count if the line has counts
+ *     unplaced   [offset or probe index, counts...] for the counts that have no line number */
+void pg_report_listings(const struct pg_report *report, const struct pg_report_order *order, struct pg_json *json,
+                        struct pg_missing_sources *missing);

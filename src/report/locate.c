@@ -31,23 +31,32 @@ static struct pg_error *note_declaration(void *context, const struct pg_declarat
     if (!function || function->file)
         return NULL;
     pg_report_name(locator->report, function, pg_name_canonical(declaration->identity.name));
+    function->placement = PG_REPORT_NO_FILE;
     PG_AUTO_FREE char *path = NULL;
     if (declaration->identity.line)
         PG_TRY(pg_declaration_path(declaration, &path));
     if (path) {
         function->file = pg_names_intern(&locator->report->texts, pg_str_of(path));
         function->first_line = declaration->identity.line;
+        function->placement = PG_REPORT_PLACED;
         locator->found++;
     }
     return NULL;
 }
 
+/* Compilers give line 0 to code that belongs to no one line. An offset keeps only 16 bits, so in a large file line 0
+ * has the same offset as line 65536, 131072 and so on. Such a line is taken for real only if the function has counts
+ * below it too. */
 static void place_offsets(struct pg_report *report)
 {
+    PG_AUTO_FREE int32_t *last_places = pg_alloc(report->functions.count, sizeof *last_places);
+    PG_EACH (line, &report->lines)
+        last_places[line->function] = PG_MAX(last_places[line->function], line->place);
     PG_EACH (line, &report->lines) {
         const struct pg_report_function *function = &report->functions.items[line->function];
         int64_t number = (int64_t)function->first_line + line->place;
-        if (function->file && number > 0)
+        bool within_function = line->place == 0 || (line->place > 0 && line->place < last_places[line->function]);
+        if (function->file && number > 0 && (number % (UINT16_MAX + 1) || within_function))
             line->source_line = (uint32_t)number;
     }
 }
@@ -57,9 +66,14 @@ static struct pg_error *place_probe(struct locator *locator, const struct pg_pro
 {
     struct pg_report *report = locator->report;
     const struct pg_probe_owner *owner = &locator->probes.owners.items[probe->owner];
-    const struct pg_report_function *function = function_with(report, owner->guid);
-    if (!function || !function->file || function->checksum != owner->checksum)
+    struct pg_report_function *function = function_with(report, owner->guid);
+    if (!function || !function->file)
         return NULL;
+    if (function->checksum != owner->checksum) {
+        if (function->checksum) /* a context that only calls others has none */
+            function->placement = PG_REPORT_OTHER_CHECKSUM;
+        return NULL;
+    }
     uint32_t id = pg_table_get(&report->line_ids, (uint64_t)(function - report->functions.items), probe->index);
     if (!id || report->lines.items[id - 1].source_line)
         return NULL;
@@ -104,6 +118,7 @@ struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_p
                                   size_t *ret)
 {
     struct locator locator = {.report = report};
+    report->binary_path = binary_path;
     PG_TRY(pg_binary_open(binary_path, &(struct pg_binary_options){.debug_binary = debug_path}, &locator.binary));
     struct pg_error *error = pg_binary_check_unchanged(locator.binary, pg_guard(locate, &locator));
     *ret = locator.found;

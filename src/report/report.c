@@ -6,6 +6,7 @@
 void pg_report_deinit(struct pg_report *report)
 {
     pg_names_deinit(&report->texts);
+    free(report->source_map.items);
     free(report->functions.items);
     free(report->contexts.items);
     free(report->lines.items);

@@ -13,8 +13,17 @@ struct pg_report_side {
     double density;
 };
 
+/* What the binary told about where a function's source is. */
+enum pg_report_placement {
+    PG_REPORT_UNDECLARED, /* nothing: there is no binary, or its debug information lacks the function */
+    PG_REPORT_NO_FILE,    /* the debug information has the function, but no file or line for it */
+    PG_REPORT_PLACED,
+    PG_REPORT_OTHER_CHECKSUM, /* it has a file, but its probes are not those that the profile counts */
+};
+
 struct pg_report_function {
     uint64_t guid, checksum;
+    enum pg_report_placement placement;
     uint32_t name;             /* demangled; 0 while only the GUID is known */
     uint32_t file, first_line; /* 0 if unknown */
     uint64_t entries[PG_REPORT_SIDES];
@@ -31,14 +40,21 @@ struct pg_report_context {
 struct pg_report_line {
     uint32_t function;
     int32_t place;        /* a line offset, or a probe's index */
-    uint32_t source_line; /* 0 if unknown */
+    uint32_t source_line; /* 0 if it is unknown, or if the compiler gave the code no line */
     uint64_t counts[PG_REPORT_SIDES];
+};
+
+/* Source files that the binary places under the folder `from` are read from the folder `to`. The texts are borrowed. */
+struct pg_source_mapping {
+    struct pg_str from, to;
 };
 
 /* A zeroed report is empty. */
 struct pg_report {
     size_t side_count;
     struct pg_report_side sides[PG_REPORT_SIDES];
+    const char *binary_path; /* borrowed; NULL until pg_report_locate */
+    PG_VEC(struct pg_source_mapping) source_map;
     struct pg_names texts; /* names and paths */
     PG_VEC(struct pg_report_function) functions;
     PG_VEC(struct pg_report_context) contexts; /* a parent comes before its children */
@@ -72,5 +88,11 @@ void pg_report_order_deinit(struct pg_report_order *order);
 /* A line for each context that has samples of its own: its names joined by ";", then each side's count. */
 void pg_report_folded(struct pg_report *report, pg_buffer *out);
 
-/* The self-contained page. */
-void pg_report_page(struct pg_report *report, pg_buffer *out);
+/* The source files that a page lacks because they could not be read. */
+struct pg_missing_sources {
+    size_t count;
+    pg_buffer first_problem; /* the path of one of them and the reason, which the caller frees */
+};
+
+/* Appends the self-contained page, and fills a zeroed `missing`. */
+void pg_report_page(struct pg_report *report, pg_buffer *out, struct pg_missing_sources *missing);

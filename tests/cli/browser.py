@@ -28,7 +28,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", **target, flatten=True)
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(f"{domain}.enable")
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.resize(width, height)
 
     def close(self):
         """Chromium exits when its pipe closes."""
@@ -55,11 +55,28 @@ class Browser:
         assert "error" not in message, message
         return message["result"]
 
-    def open(self, path):
-        self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        while not any(event["method"] == "Page.loadEventFired" for event in self.events):
+    def load(self, method, **params):
+        seen = len(self.events)
+        self.call(method, **params)
+        while not any(event["method"] == "Page.loadEventFired" for event in self.events[seen:]):
             self.receive()
+
+    def open(self, path, fragment=""):
+        """Loads the page afresh, also when only the fragment differs from the present address."""
+        if fragment:
+            self.load("Page.navigate", url="about:blank")
+        self.events.clear()
+        self.load("Page.navigate", url=path.as_uri() + fragment)
+
+    def go(self, steps):
+        """Moves through the history of one page, as the Back and Forward buttons do."""
+        self.evaluate(f"new Promise(done => {{ addEventListener('popstate', () => done()); history.go({steps}); }})")
+
+    def resize(self, width, height):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+
+    def wait_for_layout(self):
+        self.evaluate("(async () => { for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame); })()")
 
     def evaluate(self, expression):
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
@@ -83,6 +100,14 @@ class Browser:
     def type(self, selector, text):
         self.each(selector, "(e.focus(), e.select())")
         self.call("Input.insertText", text=text)
+
+    def press(self, *keys):
+        """Real presses of keys, named as in KeyboardEvent.key."""
+        for key in keys:
+            text = {"Enter": "\r"}.get(key, key if len(key) == 1 else "")
+            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=text,
+                      windowsVirtualKeyCode={"Tab": 9, "Enter": 13}.get(key, 0))
+            self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])

@@ -57,8 +57,9 @@ class Folded(Case):
 
 class Sources(Case):
     def assert_finds_app(self, found, folder=APP.parent):
+        loop = APP.read_text().splitlines()[6]
         self.assertEqual(found["scale"], (f"{folder}/include/scale.h", [[5, "    return value * total;", 300]], []))
-        self.assertEqual(found["main"], (f"{folder}/app.c", [[7, APP.read_text().splitlines()[6], 150]], [[90, 5]]))
+        self.assertEqual(found["main"], (f"{folder}/app.c", [[7, loop, 150], [95, "", 5]], []))
 
     def test_kinds_of_debug_information(self):
         profile = self.write("p", APP_PROFILE)
@@ -82,7 +83,21 @@ class Sources(Case):
         new = old.rename(self.folder / "new")
         self.assert_finds_app(listings(profile, "--binary", self.folder / "app", cwd=new), "src")
         self.assertEqual(listings(profile, "--binary", self.folder / "app", cwd=self.folder)["scale"],
-                         (f"{old}/src/include/scale.h", [], [[2, 300]]))
+                         (f"{old}/src/include/scale.h", [[5, "", 300]], []))
+        self.assertRegex(profgen("report", profile, "--binary=app", "-o", "page", cwd=self.folder).stderr,
+                         f"(?s)warning: .* 2 source files.*{old}/src/app.c: .*--source-map")
+        # A mapping applies to whole folders, and the longest wins.
+        mappings = f"{self.folder}=/absent", f"{old}/={new}/", f"{old}/sr=/absent", "/=/absent"
+        self.assert_finds_app(listings(profile, "--binary=app", *(f"--source-map={one}" for one in mappings),
+                                       cwd=self.folder), new / "src")
+
+    def test_line_65536_is_real_only_within_a_function(self):
+        source = self.write("large.c", "\n" * 65533 + "int main(void)\n{\n    return 0;\n}\nvoid f(void) {}\n" +
+                            "\n" * 65531 + "void g(void) {}\n")
+        found = listings(self.write("p", "main:9:1\n 2: 5\n 3: 4\nf:7:1\n 65534: 7\ng:3:1\n 2: 3\n"),
+                         "--binary", build(f"clang-22 {LINES}", source))
+        self.assertEqual([found[name][1:] for name in ("main", "f", "g")],
+                         [([[65536, "    return 0;", 5], [65537, "}", 4]], []), ([], [[-2, 7]]), ([], [[2, 3]])])
 
     def test_probes_land_on_the_lines_that_a_line_profile_finds_hot(self):
         hottest = []
@@ -107,6 +122,8 @@ class BadInput(Case):
         output = self.write("out.html", "precious")
         for words, part in [([], "no profile"), ([lines] * 3, "difference of two"), (["absent"], "absent"),
                             ([lines, probes], "counts probes"), ([self.write("bad", "main:1\n")], "bad"),
+                            ([lines, "--source-map=a=b"], "--source-map needs --binary"),
+                            ([lines, "--binary=app", "--source-map=a"], "needs two folders"),
                             ([lines, "--binary", build("gcc -O2", APP)], "no debug information"),
                             ([probes, "--binary", build("gcc -O2 -g", APP)], "no pseudo-probes")]:
             self.assert_refused(["report", *words, "-o", output], part)

@@ -1,55 +1,17 @@
-"""The page, in a real browser."""
+"""What the page shows, in a real browser."""
 import hashlib
 
-from browser import Browser
-from support import LINES, TESTS, Case, build, profgen
+from report_page import CONTEXTS, PageCase
+from support import LINES, PROBES, TESTS, build
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>@SCRIPT@"
-ROW = 19
-CONTEXTS = """[main]:100:1
- 1: 100
-[main:1 @ _Z5parsei]:200:7
- 1: 200
-[main:1 @ _Z5parsei:2 @ walk]:300:5
- 0: 300
-[main:1 @ _Z5parsei:2 @ walk:1 @ walk]:100:5
- 0: 100
-[main:2 @ write]:300:2
- 3: 300
-"""
+APP = TESTS / "fixtures/report/app.c"
+LEXER = "_ZN8nlohmann6detail5lexerISt3mapINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES8_ES8_S8_E"
+SCAN, SCAN_STRING, GET = LEXER + "4scanEv", LEXER + "11scan_stringEv", LEXER + "3getEi"
+TEMPLATES = f"{SCAN}:1000:1\n 1: {SCAN_STRING}:900\n  1: {GET}:100\n   1: 100\n_Z4swapISt6vectorIiEEvv:1:1\n 1: 1\n"
 
 
-class Page(Case):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-
-    def show(self, *texts, options=()):
-        self.page = self.folder / "report.html"
-        names = [self.write(f"{number}.prof", text).name for number, text in enumerate(texts)]
-        profgen("report", *names, *options, "-o", self.page, cwd=self.folder)
-        self.browser.open(self.page)
-
-    def tearDown(self):
-        self.assertEqual(self.browser.troubles(), [])
-        self.assertEqual(self.browser.requests(), [self.page.as_uri()])
-
-    def rows(self, table):
-        return self.browser.each(f"{table} tbody tr", "[...e.cells].map(cell => cell.textContent)")
-
-    def click_box(self, level, across):
-        self.browser.click("#flame", across, ROW * level + 9)
-        return self.browser.text("#status")
-
-    def colour(self, level, across):
-        """Read from a copy, since Chromium warns about a canvas that is read repeatedly."""
-        return self.browser.evaluate(f"""{{
-            const flame = document.getElementById("flame"), pen = new OffscreenCanvas(1, 1).getContext("2d");
-            pen.drawImage(flame, -Math.round(flame.width * {across}), -{ROW * level + 1});
-            [...pen.getImageData(0, 0, 1, 1).data];
-        }}""")
-
+class Page(PageCase):
     def test_zoom(self):
         self.show(CONTEXTS)
         self.assertEqual(self.browser.text("#status"), "1,000 samples (100.00%) in all")
@@ -72,6 +34,13 @@ class Page(Case):
         self.assertEqual([row[0] for row in self.rows("#functions")], ["walk"])
         self.assertEqual(self.colour(3, 0.1), self.colour(4, 0.05))
         self.assertNotIn(self.colour(3, 0.1), [plain, self.colour(2, 0.1)])
+        self.browser.type("#search", "  walk ")
+        self.assertEqual(self.browser.text("#matched"), "40.00% of samples match")
+        self.browser.type("#search", "absent")
+        self.assertEqual(self.browser.text("#matched"), "No function matches")
+        self.assertTrue(self.is_in_sight("#functions .none"))
+        self.browser.type("#search", " ")
+        self.assertEqual((self.browser.text("#matched"), len(self.names())), ("", 4))
         self.browser.type("#search", "(")
         self.assertEqual(self.browser.text("#matched"), "60.00% of samples match")
 
@@ -83,14 +52,13 @@ class Page(Case):
             self.browser.click(f"#functions th:nth-child({column})")
             self.assertEqual([row[0] for row in self.rows("#functions")], names.split())
         self.browser.click("#functions tbody tr:last-child")
-        self.assertEqual(self.rows("#listing"), [["", "", "The source is unknown; --binary finds it."],
-                                                 ["300", "", "line +3"]])
+        self.assertEqual(self.rows("#listing"), [["300", "", "line +3 of the function"]])
 
     def test_hostile_text_stays_text(self):
         source = self.write("<img src=y>.c", f"int main(void)\n{{\n    return 0; // {HOSTILE}\n}}\n")
         binary = build(f"clang-22 {LINES}", source)
         self.show(f"{HOSTILE}:900:1\n 1: 900\nmain:100:1\n 2: 100\n", options=["--binary", binary])
-        self.assertEqual(self.rows("#functions")[0][0], HOSTILE)
+        self.assertEqual(self.names()[0][:30], HOSTILE[:30])
         self.assertIn(HOSTILE, self.click_box(1, 0.5))
         self.assertEqual(self.browser.text("#selected"), HOSTILE)
         self.browser.click("#functions tbody tr:last-child")
@@ -99,10 +67,9 @@ class Page(Case):
         self.assertEqual(self.browser.each("img, script", "e.tagName"), ["SCRIPT", "SCRIPT"])
 
     def test_source_lines_are_shaded(self):
-        source = TESTS / "fixtures/report/app.c"
-        self.show("main:1100:1\n 2: 100\n 3: 1000\n", options=["--binary", build(f"clang-22 {LINES}", source)])
+        self.show("main:1100:1\n 2: 100\n 3: 1000\n", options=["--binary", build(f"clang-22 {LINES}", APP)])
         self.assertEqual(self.rows("#listing")[3], ["1,000", "8", "        total += scale(i);"])
-        alphas = self.browser.each("#listing tr", "+(getComputedStyle(e).backgroundColor.match(/[\\d.]+/g)[3])")
+        alphas = self.browser.each("#listing tbody tr", "+(getComputedStyle(e).backgroundColor.match(/[\\d.]+/g)[3])")
         self.assertTrue(0 == alphas[0] < alphas[2] < alphas[3], alphas)
 
     def test_density(self):
@@ -113,9 +80,11 @@ class Page(Case):
     def test_difference(self):
         self.show("gone:100:1\n 1: 100\ngrew:100:1\n 1: 100\nsame:200:1\n 1: 200\n",
                   "grew:500:1\n 1: 500\nsame:500:1\n 1: 500\n")
-        self.assertEqual(self.rows("#functions"), [["gone", "−25.00", "25.00%", "0.00%"],
-                                                   ["grew", "+25.00", "25.00%", "50.00%"],
-                                                   ["same", "+0.00", "50.00%", "50.00%"]])
+        self.assertEqual(self.rows("#gainers"), [["grew", "+25.00", "25.00%", "50.00%"]])
+        self.assertEqual(self.rows("#losers"), [["gone", "−25.00", "25.00%", "0.00%"]])
+        self.assertEqual(self.rows("#unchanged"), [["same", "+0.00", "50.00%", "50.00%"]])
+        self.assertEqual(self.browser.each("#listing th"), ["Before", "After", "Line", "Source"])
+        self.assertEqual(self.rows("#listing")[0][:2], ["100", "500"])
         (red, _, blue, _), same = self.colour(1, 0.2), self.colour(1, 0.8)
         self.assertTrue(red > blue and same[0] == same[2])
         self.assertEqual(self.click_box(1, 0.1), "100 → 500 samples (25.00% → 50.00%) in grew")
@@ -123,6 +92,76 @@ class Page(Case):
         red, _, blue, _ = self.colour(1, 0.1)
         self.assertLess(red, blue)
         self.assertIn("in gone", self.click_box(1, 0.1))
+
+    def test_the_colours_are_scaled_to_the_changes_present(self):
+        colours = []
+        for change in 1, 300:
+            self.show(*(f"down:{500 - by}:1\n 1: 1\nup:{500 + by}:1\n 1: 1\n" for by in (0, change)))
+            colours.append([self.colour(1, 0.1), self.colour(1, 0.9)])
+            self.assertEqual(self.browser.text("#largest-gain"), f"+{change / 10:.2f}")
+        self.assertEqual(colours[0], colours[1])
+        (red, _, blue, _), _ = colours[0]
+        self.assertGreater(blue, red + 100)
+
+    def test_code_without_a_line_lands_on_no_line_of_a_large_file(self):
+        """main starts on line 70000, so line 0 and line 65536 both have the offset 61072."""
+        source = self.write("large.c", "#define UNRELATED\n" * 69999 + "int main(void)\n{\n    return 0;\n}\n")
+        self.show("main:905:1\n 2: 5\n 61072: 900\n", options=["--binary", build(f"clang-22 {LINES}", source)])
+        self.assertEqual([row for row in self.rows("#listing") if row[0]],
+                         [["5", "70002", "    return 0;"], ["900", "", "code that has no line"]])
+        self.assertNotIn("UNRELATED", self.browser.text("#listing"))
+
+    def test_a_missing_source_is_explained_at_the_top(self):
+        options = ["--binary", build(f"clang-22 {LINES}", APP), f"--source-map={APP.parent}={self.folder}/moved"]
+        profile = "main:5000:1\n" + "".join(f" {offset}: {offset}\n" for offset in range(1, 100))
+        self.show(profile, options=options)
+        self.assertTrue(self.is_in_sight("#problem"))
+        self.assertRegex(self.browser.text("#problem"), f"{self.folder}/moved/app.c: .*No such file.*--source-map")
+        self.assertEqual(self.rows("#listing")[2], ["3", "8", ""])
+        self.write("moved/app.c", APP.read_text())
+        self.show(profile, options=options)
+        self.assertIn("app.c has only 10 lines", self.browser.text("#problem"))
+
+    def test_the_reason_for_a_lack_of_source_is_the_true_one(self):
+        lines, probes = (["--binary", build(f"clang-22 {flags}", APP)] for flags in (LINES, PROBES))
+        for profile, options, reason in [
+            ("main:9:1\n 1: 9\n", [], "made without --binary"),
+            ("other:9:1\n 1: 9\n", lines, "does not have this function"),
+            ("main:9:1\n 1: 9\n !CFGChecksum: 7\n", probes, "other pseudo-probes"),
+            ("scale:9:1\n 1: 9\n", ["--binary", build("clang-22 -O2 -gmlt", APP)], "gives no source line"),
+            ("main:9:1\n 65531: 9\n", lines, "^$"),  # all of its counts have line 0, and the file is there
+        ]:
+            with self.subTest(reason):
+                self.show(profile, options=options)
+                self.assertRegex(self.browser.text("#problem"), reason)
+        self.assertEqual(self.rows("#listing")[0], ["", "5", "int main(int argc, char **argv)"])
+
+    def test_long_names_are_folded_and_can_be_found_and_copied(self):
+        self.show(TEMPLATES)
+        labels, _ = self.drawn()
+        self.assertEqual(labels, ["all", "nlohmann::detail::lexer<…>::scan()",
+                                  "nlohmann::detail::lexer<…>::scan_string()", "lexer<…>::get(…)"])
+        for query, count in ("lexer::scan", 2), ("lexer<…>::get", 1), ("string", 1), ("std::vector", 1):
+            self.browser.type("#search", query)
+            self.assertEqual(len(self.names()), count, query)
+        whole = self.browser.text("#whole-name")
+        self.assertRegex(whole, r"^nlohmann::detail::lexer<std::map<.{300,}>::scan_string\(\)$")
+        self.assertEqual(self.browser.each("#whole-name", "e.scrollWidth <= e.clientWidth"), [True])
+        self.browser.evaluate("document.oncopy = () => { window.copied = `${getSelection()}`; }; 0")
+        self.browser.click("#copy")
+        self.assertEqual(self.browser.evaluate("copied"), whole)
+
+    def test_names_stay_readable_in_narrow_windows(self):
+        self.addCleanup(self.browser.resize, 1280, 800)
+        for profiles in [TEMPLATES], [TEMPLATES.replace(":900", ":500"), TEMPLATES]:
+            self.show(*profiles)
+            for width in 1024, 390:
+                self.browser.resize(width, 800)
+                self.browser.wait_for_layout()
+                for name in self.names("#lists")[0], self.browser.text("#selected"):
+                    self.assertRegex(name, "lexer(<…>)?::scan_string")
+                self.assertEqual(set(self.browser.each("html, td.name, #selected", "e.scrollWidth <= e.clientWidth")),
+                                 {True})
 
     def test_a_profile_without_samples(self):
         self.show("idle:0:0\n 1: 0\n")
@@ -145,5 +184,8 @@ class Page(Case):
         self.browser.type("#search", "b42")
         self.assertIn(self.browser.evaluate("boxes"), range(1000, 2000))
         self.assertEqual(self.click_box(2, 0.95), "100,000 samples (10.00%) in a9")
-        self.browser.click("#more")
+        self.browser.click("#functions .earlier")
+        self.assertGreater(len(self.rows("#functions")), 200)
+        self.browser.click("#functions th:first-child")
+        self.browser.click("#functions .later")
         self.assertGreater(len(self.rows("#functions")), 200)

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pg_error *error = pg_profile_decode(&profile, (struct pg_str){(const char *)data, size}, "input");
     if (!error && !(error = pg_report_add(&report, &profile, "<input>"))) {
         PG_AUTO_FREE pg_buffer out = {0};
-        pg_report_page(&report, &out);
+        pg_report_page(&report, &out, &(struct pg_missing_sources){0});
         struct pg_str rest = pg_buffer_str(&out);
         pg_str_cut(&rest, "application/json\">");
         struct pg_str json = pg_str_cut(&rest, "<");

@@ -1,4 +1,22 @@
-// One function's source, shaded by count; in a difference, by the change of each line's share.
+// The selected function: its whole name, and its source shaded by count or by the change of each line's share.
+
+const SOURCE_MAP_ADVICE = "Make the report in the top folder of the sources, or with --source-map=OLD=NEW.";
+const BINARY_ADVICE = "Check that --binary names the build that was profiled.";
+
+// Why a listing lacks text, and what to do. All keys but the first are written by listing.c.
+const PROBLEMS = {
+  noCounts: () => "This function has no counts of its own.",
+  noBinary: () => "This report has no source, because it was made without --binary. Pass the binary that was profiled.",
+  undeclared: (listing, binary) => `The debug information of ${binary} does not have this function. Either the ` +
+    `compiler left none of its code, or the profile is of another build. ${BINARY_ADVICE}`,
+  noFile: (listing, binary) => `The debug information of ${binary} gives no source line for this function. Unless ` +
+    "the compiler generated the function, build with -g or -fdebug-info-for-profiling.",
+  otherChecksum: (listing, binary) => `This function has other pseudo-probes in ${binary} than in the profile, so ` +
+    `its counts cannot be placed. ${BINARY_ADVICE}`,
+  unreadable: listing => `The source could not be read. ${listing.detail}. ${SOURCE_MAP_ADVICE}`,
+  tooShort: listing => `${listing.file} has only ${formatCount(listing.detail)} lines, and the counts lie beyond its ` +
+    "end. If it is not the file that was compiled, say where that is with --source-map=OLD=NEW.",
+};
 
 function heatOf(model, counts) {
   if (!counts.length) return 0;
@@ -10,38 +28,68 @@ function noteRow(model, text) {
   return element("tr", "", ...model.sides.map(() => element("td")), element("td"), element("td", "note", text));
 }
 
-function unplacedNote(listing) {
-  if (listing.rows.length) return "Without a line of this file:";
-  return listing.file ? "The source file was not found." : "The source is unknown; --binary finds it.";
+// The counts that have no line number, as rows. Where the function's first line is known, an offset can lack a line
+// number only because the compiler gave its code none.
+function unplacedRows(model, listing) {
+  const label = place => {
+    if (model.sides[0].probes) return listing.problem ? `probe ${place}` : `probe ${place}, which has no line`;
+    return listing.file ? "code that has no line" : `line ${place < 0 ? "−" : "+"}${Math.abs(place)} of the function`;
+  };
+  return listing.unplaced.map(([place, ...counts]) => ["", label(place), ...counts]);
+}
+
+function showLines(model, listing) {
+  const body = byId("listing").tBodies[0], unplaced = unplacedRows(model, listing);
+  const heatOfRow = row => Math.abs(heatOf(model, row.slice(2)));
+  const hottest = [...listing.rows, ...unplaced].reduce((most, row) => Math.max(most, heatOfRow(row)), 0);
+  const addRow = ([number, text, ...counts]) => {
+    const cells = model.sides.map((_, side) => element("td", "", counts.length ? formatCount(counts[side]) : ""));
+    cells.push(element("td", "number", number), element("td", number ? "text" : "note", text));
+    const row = element("tr", "", ...cells);
+    const heat = heatOf(model, counts);
+    if (heat) row.style.background = colourOfLine(model, heat, hottest);
+    return body.appendChild(row);
+  };
+  let centre, centreHeat = 0; // the hottest row that has a line
+  listing.rows.forEach((row, at) => {
+    const followsGap = at && row[0] > listing.rows[at - 1][0] + 1;
+    if (followsGap && listing.problem !== "unreadable") body.append(noteRow(model, "⋯"));
+    const added = addRow(row);
+    if (heatOfRow(row) > centreHeat) [centre, centreHeat] = [added, heatOfRow(row)];
+  });
+  unplaced.forEach(addRow);
+  const pane = body.closest(".scroll");
+  pane.scrollTo(0, (centre?.offsetTop ?? 0) - pane.clientHeight / 2);
+}
+
+function fitListingTitle(model, index) {
+  const title = byId("selected");
+  title.textContent = model.names.fit(index, roomIn(title));
+  byId("whole").hidden = title.textContent === model.names.whole[index];
 }
 
 function showListing(model, index) {
-  const listing = model.listings.get(index), body = byId("listing").tBodies[0];
-  byId("selected").textContent = model.names[index];
+  const listing = model.listings.get(index);
+  byId("whole-name").textContent = model.names.whole[index];
+  byId("whole-name").scrollTop = 0;
   byId("file").title = listing?.file ?? "";
   byId("file").textContent = byId("file").title.split("/").at(-1);
-  body.replaceChildren();
-  if (!listing) return body.append(noteRow(model, "It has no counts of its own."));
+  fitListingTitle(model, index);
+  const problem = PROBLEMS[listing ? listing.problem : "noCounts"]?.(listing, model.binary);
+  byId("problem").textContent = problem ?? "";
+  byId("problem").hidden = !problem;
+  byId("listing").hidden = !listing;
+  byId("listing").tBodies[0].replaceChildren();
+  if (listing) showLines(model, listing);
+}
 
-  const label = place => model.sides[0].probes ? `probe ${place}` : `line ${place < 0 ? "" : "+"}${place}`;
-  const unplaced = listing.unplaced.map(([place, ...counts]) => ["", label(place), ...counts]);
-  const hottest = [...listing.rows, ...unplaced]
-    .reduce((most, row) => Math.max(most, Math.abs(heatOf(model, row.slice(2)))), 0);
-  let hottestRow;
-  const addRow = ([number, text, ...counts]) => {
-    const cells = model.sides.map((_, side) => element("td", "", counts.length ? formatCount(counts[side]) : ""));
-    const row = element("tr", "", ...cells, element("td", "number", number), element("td", "text", text));
-    const heat = heatOf(model, counts), hue = !model.isDifference ? 24 : heat > 0 ? 5 : 215;
-    if (heat) row.style.background = `hsl(${hue} 95% 55% / ${0.06 + 0.5 * Math.abs(heat) / hottest})`;
-    if (heat && Math.abs(heat) === hottest) hottestRow ??= row;
-    body.append(row);
+function prepareListing(model) {
+  const counts = model.isDifference ? ["Before", "After"] : ["Count"];
+  const headers = [...counts, "Line"].map(title => element("th", "", title));
+  byId("listing").tHead.append(element("tr", "", ...headers, element("th", "text", "Source")));
+  // navigator.clipboard would not work on a page that is served without TLS.
+  byId("copy").onclick = () => {
+    getSelection().selectAllChildren(byId("whole-name"));
+    document.execCommand("copy");
   };
-  listing.rows.forEach((row, at) => {
-    if (at && row[0] > listing.rows[at - 1][0] + 1) body.append(noteRow(model, "⋯"));
-    addRow(row);
-  });
-  if (unplaced.length) body.append(noteRow(model, unplacedNote(listing)));
-  unplaced.forEach(addRow);
-  const pane = body.closest(".scroll");
-  pane.scrollTop = (hottestRow?.offsetTop ?? 0) - pane.clientHeight / 2;
 }

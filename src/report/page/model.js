@@ -3,7 +3,9 @@
 function loadModel(data) {
   const count = data.tree.length / 2 + 1;
   const model = {
-    names: data.names,
+    names: new Names(data),
+    keys: data.keys, // a hash of each function's name
+    binary: data.binary,
     count,
     depth: new Int32Array(count),
     functionOf: new Int32Array(count).fill(-1),
@@ -33,7 +35,7 @@ function loadSide(model, side) {
   inclusive.set(side.self, 1);
   for (let at = model.count - 1; at; at--) inclusive[model.parent[at]] += inclusive[at];
 
-  const functions = model.names.length;
+  const functions = model.keys.length;
   const own = new Float64Array(functions), below = new Float64Array(functions), places = new Int32Array(functions);
   const countedUntil = new Int32Array(functions); // so that recursion counts once
   for (let at = 1; at < model.count; at++) {
@@ -60,10 +62,23 @@ function samplesMatching(model, side, flags) {
   return samples;
 }
 
+// The context in which a function has most samples on this side, or 0 if it has none.
+function largestContextOf(model, side, index) {
+  let largest = 0, samples = 0;
+  for (let at = 1; at < model.count; at++)
+    if (model.functionOf[at] === index && side.inclusive[at] > samples) [largest, samples] = [at, side.inclusive[at]];
+  return largest;
+}
+
 const byId = id => document.getElementById(id);
 const formatCount = new Intl.NumberFormat("en-US").format;
 const formatShare = share => `${(100 * share).toFixed(2)}%`;
-const formatChange = change => `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(2)}`;
+
+// A change of share, in percentage points. One that is not zero never looks like zero.
+function formatChange(change) {
+  const points = Math.abs(100 * change);
+  return `${change < 0 ? "−" : "+"}${points && points < 0.01 ? "<0.01" : points.toFixed(2)}`;
+}
 
 // Strings become text nodes, so that nothing from a profile is ever parsed as markup.
 function element(tag, className, ...children) {
