@@ -83,11 +83,22 @@ static void remove_declaration(struct demangle_component *list)
         *list = *last->u.s_binary.right;
 }
 
+/* Debian 12's libiberty has two ways to parse a name such as "is_ok<T>::value" in an expression. When it is asked for a
+ * tree, it leaves the variable that chooses between them uninitialised on its stack. Any value but 0 chooses the way
+ * that clang's names need, so this fills the part of the stack that the caller's next call will use. */
+__attribute__((noinline, no_sanitize("address"))) static void fill_stack(void)
+{
+    char area[1024];
+    memset(area, 1, sizeof area);
+    __asm__ volatile("" : : "r"(area) : "memory");
+}
+
 static bool demangle_cxx_with_declarations(struct sink *sink)
 {
     void *memory;
     if (!disguise_declarations(sink->copy))
         return false;
+    fill_stack();
     struct demangle_component *root = cplus_demangle_v3_components(sink->copy, CXX_OPTIONS, &memory);
     if (!root)
         return false;

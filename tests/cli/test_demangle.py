@@ -28,6 +28,7 @@ CXX = {
     # S1_ is the type in the declaration, and T1_ is the argument after it.
     "_Z1fIiTnPT_LDnEcEvS1_T1_": "void f<int, decltype(nullptr), char>(int*, char)",
     "_ZN6MyType1fITnDaLi1EEEv4FooTyz": "void MyType::f<1>(FooT, unsigned long long, ...)",
+    "_Z1fIiTnNSt9enable_ifIXsr6detail5is_okIT_EE5valueEiE4typeELi0EEvS1_": "void f<int, 0>(int)",
     "_Z1fITnDaLi1EiEDTngfp_ET0_": "decltype (-{parm#1}) f<1, int>(int)",
 }
 DIGITS = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -64,6 +65,12 @@ class Demangle(Case):
 
     def test_cxx_names(self):
         self.assertEqual(self.demangled(CXX), CXX)
+
+    def test_names_do_not_depend_on_what_the_stack_held(self):
+        """report reaches the demangler by other calls than show does."""
+        path = self.write("names", "".join(f"{name}:1:1\n 1: 1\n" for name in CXX))
+        self.assertEqual({line[:-2] for line in profgen("report", "--folded", path).stdout.splitlines()},
+                         set(CXX.values()))
 
     def test_damaged_and_endless_names_stay_as_they_are(self):
         self.assertEqual(self.demangled(UNREADABLE), {name: name for name in UNREADABLE})
