@@ -168,6 +168,11 @@ struct pg_error *pg_input_read_at(const struct pg_input *input, uint64_t offset,
     return offset < input->size ? read_stored(input, (off_t)offset, PG_MIN(size, input->size - offset), out) : NULL;
 }
 
+int pg_input_descriptor(const struct pg_input *input)
+{
+    return input->fd;
+}
+
 static struct pg_error *check_loadable(const struct pg_input *input, uint64_t size)
 {
     if (size <= PG_MAX_LOADED_SIZE)

@@ -34,6 +34,9 @@ uint64_t pg_input_position(const struct pg_input *input);
 bool pg_input_is_seekable(const struct pg_input *input);
 struct pg_error *pg_input_read_at(const struct pg_input *input, uint64_t offset, size_t size, pg_buffer *out);
 
+/* The descriptor, which the input keeps owning. */
+int pg_input_descriptor(const struct pg_input *input);
+
 #define PG_MAX_LOADED_SIZE (UINT64_C(4) << 30)
 
 /* Appends all of an input from which nothing has been read. Fails if it is compressed and cut short, or is larger than

@@ -145,12 +145,25 @@ struct pg_str pg_mapped_file_bytes(const struct pg_mapped_file *file)
     return (struct pg_str){file->start ? file->start : "", file->size};
 }
 
+/* False if the path no longer leads to the file that was mapped. */
+static bool current_status(const struct pg_mapped_file *file, struct stat *ret)
+{
+    return file->start && stat(file->path, ret) == 0 && ret->st_dev == file->status.st_dev &&
+           ret->st_ino == file->status.st_ino;
+}
+
+bool pg_mapped_file_was_cut(const struct pg_mapped_file *file)
+{
+    struct stat now;
+    return file->lost_pages || (current_status(file, &now) && now.st_size < file->status.st_size);
+}
+
 /* A file that was rewritten in place, or cut within its last page, raises no signal. */
 static bool was_written(const struct pg_mapped_file *file)
 {
     const struct stat *then = &file->status;
     struct stat now;
-    if (!file->start || stat(file->path, &now) != 0 || now.st_dev != then->st_dev || now.st_ino != then->st_ino)
+    if (!current_status(file, &now))
         return false;
     return now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;

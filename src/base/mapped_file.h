@@ -22,3 +22,7 @@ struct pg_str pg_mapped_file_bytes(const struct pg_mapped_file *file);
 /* An error if the file has been written to since it was opened. Deleting it, or renaming another file over it, leaves
  * the mapped bytes as they were and is no error. */
 struct pg_error *pg_mapped_file_check(const struct pg_mapped_file *file);
+
+/* Whether the file has become shorter, or lost pages. For a file that may grow while it is read, such as a recording,
+ * ask this in place of pg_mapped_file_check. */
+bool pg_mapped_file_was_cut(const struct pg_mapped_file *file);

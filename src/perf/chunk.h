@@ -1,19 +1,29 @@
-/* A piece of a recording on its way from bytes to a batch. */
+/* A chunk is a piece of a recording, made of whole samples, that one thread parses into a batch. */
 #pragma once
 
 #include "base/buffer.h"
 #include "perf/samples.h"
 
-enum { PG_NO_PID = -1, PG_MAX_BUILD_ID = 32 };
+enum { PG_NO_PID = -1, PG_MAX_BUILD_ID = 32, PG_CHUNK_SIZE = 256 << 10 };
+
+/* A parser asks for the bytes so far ahead of it, since those of a mapped file are in no cache. */
+enum { PG_PREFETCH_DISTANCE = 2048 };
+
+static inline size_t pg_chunk_size(const struct pg_recording_options *options)
+{
+    return options->chunk_size ? options->chunk_size : PG_CHUNK_SIZE;
+}
 
 enum pg_process_event_kind { PG_PROCESS_MAP, PG_PROCESS_FORK, PG_PROCESS_EXEC, PG_PROCESS_NAME, PG_PROCESS_EXIT };
 
-/* Something that a process did to its address space. */
+/* Something that a process did to its address space, as opposed to a sampling event such as cycles. */
 struct pg_process_event {
     enum pg_process_event_kind kind;
     int32_t pid, tid, parent;
     uint64_t time;
     size_t samples_before; /* in its chunk */
+
+    /* For PG_PROCESS_MAP only. */
     uint64_t start, size, offset;
     struct pg_str path; /* as recorded */
     char build_id[PG_MAX_BUILD_ID];
@@ -23,42 +33,45 @@ struct pg_process_event {
 
 typedef PG_VEC(struct pg_process_event) pg_process_events;
 
-/* What a sample has beyond struct pg_sample. */
+/* What the reader needs to know about a sample, but the sink does not. */
 struct pg_sample_details {
-    uint64_t time;
-    int32_t pid; /* in text, perhaps a thread's id */
-    bool frames_are_offsets, unmapped;
+    int32_t pid;         /* or PG_NO_PID; in text, perhaps a thread's id */
     struct pg_str event; /* its name, in text that has an event column */
+
+    /* The parser leaves these zero. */
+    uint32_t view; /* which of the chunk's views of an address space the sample has */
+    bool frames_are_offsets, unmapped;
 };
 
+struct pg_stored_file;
+
 struct pg_chunk {
-    pg_buffer bytes;
-    uint64_t offset, unread; /* where the bytes are, and their number if they remain to be read */
-    uint64_t progress;
+    /* Where the chunk is. */
+    const char *name;                  /* of its file, for messages */
+    struct pg_str bytes;               /* in `buffer` or in the file's mapping */
+    pg_buffer buffer;                  /* keeps its memory from one chunk to the next */
+    const struct pg_stored_file *file; /* if the bytes are stored as they are; NULL if they come from a stream */
+    uint64_t offset, end;              /* in that file or stream */
+    uint64_t progress;                 /* the stored bytes of the whole recording up to here */
     bool last;
 
+    /* What it holds. */
     struct pg_batch batch;
     PG_VEC(struct pg_sample_details) details; /* one for each sample */
     pg_process_events events;
     PG_VEC(struct pg_str) events_without_branches; /* the event's name for each such sample that has one */
     struct pg_recording_stats stats;               /* line numbers count from the chunk's start */
     uint64_t lines;
-    const char *refusal; /* why the last of those lines ends the reading */
+    const char *refusal; /* why the last of those lines ends the reading, or NULL */
 };
 
-/* Makes a sample of the frames and branches from these indexes on. */
-static inline void pg_chunk_add_sample(struct pg_chunk *chunk, size_t first_frame, size_t first_branch,
-                                       uint64_t repeats, struct pg_sample_details details)
+/* Adds a sample whose frames and branches run from its `first_frame` and `first_branch` to the ends of the batch's. */
+static inline void pg_chunk_add_sample(struct pg_chunk *chunk, struct pg_sample sample,
+                                       struct pg_sample_details details)
 {
     struct pg_batch *batch = &chunk->batch;
-    struct pg_sample sample = {
-        .repeats = repeats,
-        .time = details.time,
-        .first_branch = (uint32_t)first_branch,
-        .branch_count = (uint32_t)(batch->branches.count - first_branch),
-        .first_frame = (uint32_t)first_frame,
-        .frame_count = (uint32_t)(batch->frames.count - first_frame),
-    };
+    sample.branch_count = (uint32_t)batch->branches.count - sample.first_branch;
+    sample.frame_count = (uint32_t)batch->frames.count - sample.first_frame;
     pg_vec_push(&chunk->details, details);
     pg_vec_push(&batch->samples, sample);
 }

@@ -1,19 +1,29 @@
 sources += files(
     'data/catalog.c',
     'data/decode.c',
+    'data/files.c',
     'data/header.c',
     'data/reader.c',
     'data/spool.c',
     'data/stream.c',
+    'data/survey.c',
     'event_choice.c',
+    'jobs.c',
     'pipeline.c',
     'recording.c',
+    'script/entries.c',
     'script/events.c',
     'script/fields.c',
     'script/lines.c',
     'script/reader.c',
     'spaces/address_map.c',
-    'spaces/images.c',
+    'spaces/resolve.c',
     'spaces/spaces.c',
+    'spaces/view.c',
+    'stored_file.c',
 )
-sources += files(host_machine.cpu_family() == 'x86_64' ? 'script/vector_x86_64.c' : 'script/vector_portable.c')
+if host_machine.cpu_family() == 'x86_64'
+    sources += files('script/x86_64/entries.c', 'script/x86_64/library_entries.c', 'script/x86_64/vector.c')
+else
+    sources += files('script/vector_portable.c')
+endif

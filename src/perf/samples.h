@@ -1,10 +1,10 @@
-/* What the readers of recordings produce: mappings, and batches of samples, which they hand to a sink. */
+/* What the readers of recordings produce: mappings and batches of samples, which they hand to a sink. */
 #pragma once
 
 #include "base/str.h"
 #include "base/vec.h"
 
-/* The kernel's addresses start here, and its mapping's name starts so. */
+/* The kernel's addresses start here, and the name of its mapping starts with this text. */
 #define PG_KERNEL_SPACE (UINT64_C(1) << 63)
 #define PG_KERNEL_NAME "[kernel.kallsyms]"
 
@@ -13,13 +13,18 @@ struct pg_branch {
     uint64_t from, to;
 };
 
+/* What the processor says about its prediction of a branch. The values are the letters that perf script prints, so
+ * that the parser can store them without looking at them. Any other value also means that nothing is known. */
+enum pg_prediction { PG_PREDICTED = 'P', PG_MISPREDICTED = 'M', PG_PREDICTION_UNKNOWN = '-' };
+
 #define PG_NO_BINARY UINT32_MAX
 
-/* A mapping that the sink wants: at `address` in it lies the binary's own `address - bias`. */
+/* A mapping that the sink wants. At `address` in it lies what the binary itself has at `address - bias`. */
 struct pg_image {
     uint64_t start, size, bias;
-    uint32_t binary;     /* PG_NO_BINARY if the sink only wants to know which samples fall in it */
-    uint32_t file, copy; /* the sink's own notes, which the reader hands back unchanged */
+    uint32_t binary; /* PG_NO_BINARY if the sink only wants to know which samples fall in it */
+    uint32_t file;   /* the sink's own note, which the reader hands back unchanged */
+    uint32_t copy;   /* another such note; unless it is 0, the samples that have this image go through `revise` */
 };
 
 /* Code that a process or the kernel mapped. */
@@ -33,18 +38,23 @@ struct pg_mapping {
     const struct pg_image *beneath; /* the first binary's image that it replaces in its process, or NULL */
 };
 
-/* Refers to runs of its batch's arrays. Branches are newest first, and frames leaf first. */
+/* A sample refers to slices of its batch's arrays. It has at least one branch. Its branches are newest first, and its
+ * frames leaf first. Its images are those of its process and of the kernel; they rise and do not overlap. A process
+ * with very many images lends a sample only those that hold one of its branches or frames. */
 struct pg_sample {
-    uint64_t repeats;
-    uint64_t time;                       /* on the recording's clock; 0 if it is not known */
-    uint32_t first_branch, branch_count; /* at least one */
+    uint64_t repeats; /* how many equal samples this one stands for; at least 1 */
+    uint64_t time;    /* on the recording's clock; 0 if it is not known, as in all text */
+    uint64_t address; /* of the sampled instruction, or 0; in text with call stacks, the first frame */
+    uint64_t period;  /* the number of events since the sample before, or 0 if the recording does not say */
+    uint32_t first_branch, branch_count;
     uint32_t first_frame, frame_count;
-    uint32_t first_image, image_count; /* those of its process and the kernel, which do not overlap, by address */
+    uint32_t first_image, image_count;
 };
 
 struct pg_batch {
     PG_VEC(struct pg_sample) samples;
-    PG_VEC(struct pg_branch) branches;
+    PG_VEC(struct pg_branch) branches; /* all that were taken, whether or not they touch an image */
+    char *predictions;                 /* an enum pg_prediction for each branch */
     pg_u64s frames;
     PG_VEC(struct pg_image) images;
     bool has_stacks;         /* the recording's first sample has a call stack */
@@ -52,6 +62,26 @@ struct pg_batch {
     bool unmapped;           /* no mapping event of any file came before these samples */
 };
 
+/* Makes room for `added` more branches and their predictions. */
+static inline void pg_batch_reserve_branches(struct pg_batch *batch, size_t added)
+{
+    if (__builtin_expect(batch->branches.count + added >= batch->branches.capacity, 0)) {
+        pg_vec_reserve(&batch->branches, batch->branches.count + added);
+        batch->predictions = pg_realloc(batch->predictions, batch->branches.capacity, sizeof *batch->predictions);
+    }
+}
+
+static inline void pg_batch_deinit(struct pg_batch *batch)
+{
+    free(batch->samples.items);
+    free(batch->branches.items);
+    free(batch->predictions);
+    free(batch->frames.items);
+    free(batch->images.items);
+}
+
+/* Receives what a recording holds. All that a function is given is borrowed until it returns. An error that it returns
+ * ends the reading. */
 struct pg_sink {
     void *context;
 
@@ -65,8 +95,10 @@ struct pg_sink {
     /* Called one at a time, with bytes as stored. The size is 0 for a pipe. May be NULL. */
     void (*progress)(void *context, uint64_t done, uint64_t size);
 
-    /* Called for each sample before `consume` gets it, one at a time and in the recording's order. It may change the
-     * sample's frames, and give it other images by appending them to the batch's. May be NULL. */
+    /* Called before `consume` for each sample that has an image whose `copy` is not 0. It may change the sample's
+     * frames, and give it other images by appending them to the batch's. The calls come one at a time and in the
+     * recording's order, and never during one of `place`; but `place` may already have seen later mappings. May be
+     * NULL. */
     void (*revise)(void *context, struct pg_batch *batch, struct pg_sample *sample, bool frames_are_offsets);
 };
 
@@ -75,8 +107,10 @@ struct pg_recording_options {
     const char *event;    /* the event to read; NULL for the first that has branch stacks */
     const uint64_t *pids; /* if there are any, only their samples count */
     size_t pid_count;
+
+    /* For tests, which compare the results of different ways of reading. */
     size_t chunk_size; /* bytes that a thread takes at a time; 0 for the default */
-    bool portable;     /* use no vector instructions */
+    bool portable;     /* use no vector instructions, and do not map the file into memory */
 };
 
 struct pg_recording_stats {

@@ -47,7 +47,11 @@ static inline struct pg_error *check_batch(void *context, unsigned worker, const
         require(sample->first_frame + sample->frame_count <= batch->frames.count);
         require(sample->first_image + sample->image_count <= batch->images.count);
         mix(hash, sample->repeats << 3 | 4U * batch->has_stacks | 2U * batch->frames_are_offsets | batch->unmapped);
+        mix(hash, sample->address);
+        mix(hash, sample->period);
         for (uint32_t i = 0; i < sample->branch_count; i++) {
+            char prediction = batch->predictions[sample->first_branch + i];
+            mix(hash, 2U * (prediction == PG_PREDICTED) | (prediction == PG_MISPREDICTED));
             mix(hash, batch->branches.items[sample->first_branch + i].from);
             mix(hash, batch->branches.items[sample->first_branch + i].to);
         }

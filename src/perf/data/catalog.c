@@ -31,6 +31,7 @@ bool pg_catalog_add_attr(struct pg_catalog *catalog, struct pg_str attr, struct 
         .sample_type = known.sample_type,
         .read_format = known.read_format,
         .branch_sample_type = known.branch_sample_type,
+        .period = known.freq ? 0 : known.sample_period,
         .sample_id_all = known.sample_id_all,
     };
     pg_vec_push(&catalog->attrs, added);
@@ -147,6 +148,7 @@ static struct pg_error *refuse_event(const struct pg_catalog *catalog, const cha
     return pg_event_unknown(name, event, &list);
 }
 
+/* Higher for a better choice, and 0 if the event is not the one that the user named. */
 static int suitability(const struct pg_attr *attr, const char *event)
 {
     enum pg_name_match match = pg_event_name_match(attr->name, event);

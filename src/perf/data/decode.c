@@ -3,7 +3,16 @@
 
 /* Newer than some linux/perf_event.h that this must build with. */
 enum { FORMAT_LOST = 1 << 4, BRANCH_HW_INDEX = 1 << 17, MISC_MMAP_BUILD_ID = 1 << 14 };
-enum { SPECULATION_SHIFT = 24, SPECULATION_MASK = 3, WRONG_PATH = 1, NOT_TAKEN_SHIFT = 33 };
+
+/* The flags of a struct perf_branch_entry. */
+enum {
+    MISPREDICTED = 1,
+    PREDICTED = 2,
+    SPECULATION_SHIFT = 24,
+    SPECULATION_MASK = 3,
+    WRONG_PATH = 1,
+    NOT_TAKEN_SHIFT = 33
+};
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 enum { WORD = 8, BRANCH_ENTRY = 3 * WORD, FILE_IDENTITY = 24 };
@@ -41,18 +50,23 @@ static void skip_counts(struct pg_cursor *in, uint64_t format)
 
 static void add_branches(struct pg_batch *batch, struct pg_str entries)
 {
-    pg_vec_reserve(&batch->branches, batch->branches.count + entries.size / BRANCH_ENTRY);
-    struct pg_branch *next = batch->branches.items + batch->branches.count;
-    uint64_t relevant = (uint64_t)SPECULATION_MASK << SPECULATION_SHIFT | UINT64_C(1) << NOT_TAKEN_SHIFT;
+    static const char predictions[] = {PG_PREDICTION_UNKNOWN, PG_MISPREDICTED, PG_PREDICTED, PG_PREDICTED};
+    const uint64_t deciding = (uint64_t)SPECULATION_MASK << SPECULATION_SHIFT | UINT64_C(1) << NOT_TAKEN_SHIFT;
+    pg_batch_reserve_branches(batch, entries.size / BRANCH_ENTRY);
+    struct pg_branch *branches = batch->branches.items;
+    char *prediction = batch->predictions;
+    size_t count = batch->branches.count;
     for (const char *at = entries.data, *end = at + entries.size; at < end; at += BRANCH_ENTRY) {
         uint64_t flags;
-        memcpy(next, at, sizeof *next);
-        memcpy(&flags, at + sizeof *next, sizeof flags);
-        flags = (flags & relevant) >> SPECULATION_SHIFT;
+        __builtin_prefetch(at + PG_PREFETCH_DISTANCE);
+        memcpy(&branches[count], at, sizeof *branches);
+        memcpy(&flags, at + sizeof *branches, sizeof flags);
+        prediction[count] = predictions[flags & (MISPREDICTED | PREDICTED)];
+        flags = (flags & deciding) >> SPECULATION_SHIFT;
         if (__builtin_expect(flags <= SPECULATION_MASK && flags != WRONG_PATH, 1))
-            next++;
+            count++;
     }
-    batch->branches.count = (size_t)(next - batch->branches.items);
+    batch->branches.count = count;
 }
 
 static void add_frames(struct pg_batch *batch, struct pg_str chain)
@@ -80,11 +94,13 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
         return true;
     }
     type = attr->sample_type;
-    struct pg_cursor in = pg_cursor_at(record->body, size_of_fields(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP)));
+    struct pg_cursor in = pg_cursor_at(record->body, type & PERF_SAMPLE_IDENTIFIER ? WORD : 0);
+    struct pg_sample sample = {.repeats = 1, .address = type & PERF_SAMPLE_IP ? pg_cursor_u64(&in) : 0};
     struct pg_sample_details details = {.pid = type & PERF_SAMPLE_TID ? (int32_t)pg_cursor_u64(&in) : PG_NO_PID};
-    details.time = type & PERF_SAMPLE_TIME ? pg_cursor_u64(&in) : 0;
-    pg_cursor_skip(&in, size_of_fields(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-                                               PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)));
+    sample.time = type & PERF_SAMPLE_TIME ? pg_cursor_u64(&in) : 0;
+    pg_cursor_skip(
+        &in, size_of_fields(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+    sample.period = type & PERF_SAMPLE_PERIOD ? pg_cursor_u64(&in) : attr->period;
     if (type & PERF_SAMPLE_READ)
         skip_counts(&in, attr->read_format);
     struct pg_str chain = take_array(&in, type & PERF_SAMPLE_CALLCHAIN ? pg_cursor_u64(&in) : 0, WORD);
@@ -99,14 +115,15 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
     if (in.failed)
         return false;
 
-    size_t first_frame = chunk->batch.frames.count, first_branch = chunk->batch.branches.count;
+    sample.first_frame = (uint32_t)chunk->batch.frames.count;
+    sample.first_branch = (uint32_t)chunk->batch.branches.count;
     add_branches(&chunk->batch, entries);
-    if (chunk->batch.branches.count == first_branch) {
+    if (chunk->batch.branches.count == sample.first_branch) {
         chunk->stats.without_branches++;
         return true;
     }
     add_frames(&chunk->batch, chain);
-    pg_chunk_add_sample(chunk, first_frame, first_branch, 1, details);
+    pg_chunk_add_sample(chunk, sample, details);
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "perf/data/catalog.h"
 
+/* Adds the sample to the chunk, or counts in the chunk's stats why it is left out. */
 bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_record *record, struct pg_chunk *chunk);
 
 /* Appends the record's event, if it has one. Its path is borrowed from the record. */

@@ -1,246 +1,213 @@
-/* Processors write their records out of time order. So a first pass applies every event, in time order, and the
- * samples of the second look up the mappings of their own time. No sample has to wait in memory. */
+/* Processors write their records out of time order. So the process events are applied after a first pass, in time
+ * order, and the samples of the second pass look up the mappings of their own time. No sample has to wait in memory. */
 #include "perf/data/reader.h"
-
-#include <dirent.h>
-#include <errno.h>
 
 #include "base/count.h"
 #include "base/sort.h"
 #include "perf/data/decode.h"
-#include "perf/data/header.h"
-#include "perf/data/spool.h"
-#include "perf/data/stream.h"
+#include "perf/data/survey.h"
 #include "perf/pipeline.h"
 
 enum { MISC_FILTERED_BY_BPF = 1 << 15 };
 
-struct data {
+/* The compressed files that are expanded side by side. Each needs a megabyte or more while it is. */
+enum { STREAMS_AT_ONCE = 16 };
+
+struct planned_chunk {
+    struct pg_data_file *file;
+    struct pg_data_extent extent;
+    struct pg_turn turn; /* in the file's stream; zeroed for plain records */
+    uint64_t progress;
+};
+
+struct data_reader {
     const char *path, *name;
-    struct pg_input *input, *spooled;
+    struct pg_input *input;
     struct pg_spaces *spaces;
     struct pg_recording_stats *stats;
     struct pg_catalog catalog;
-    struct pg_data_header header;
-
-    PG_VEC(char *) parts; /* the other files of a directory */
-    size_t next_part;
-    struct pg_input *part;
-    struct pg_data_stream records;
-    uint64_t size, finished; /* of all files, and of those before the current one */
-
-    pg_process_events events;
-    struct pg_names paths;
+    struct pg_data_files files;
+    pg_process_events events; /* their paths lie in the files' notable records */
+    PG_VEC(struct planned_chunk) plan;
     _Atomic uint64_t lost_records, lost_samples;
 };
 
-static struct pg_error *add_part(struct data *data, struct pg_str folder, const char *name)
+static struct pg_error *read_notable_records(struct data_reader *reader, const struct pg_data_file *file)
 {
-    struct pg_str suffix = pg_str_of(name);
-    uint64_t number;
-    if (!pg_str_eat(&suffix, "data.") || !pg_str_to_decimal(suffix, &number))
-        return NULL;
-    pg_vec_reserve(&data->parts, data->parts.count + 1);
-    pg_vec_push(&data->parts, pg_format("%.*s%s", PG_STR_ARGS(folder), name));
-    struct pg_input *input;
-    PG_TRY(pg_input_open(pg_vec_last(&data->parts), &input));
-    data->size += pg_input_size(input);
-    pg_input_close(input);
-    return NULL;
-}
-
-static struct pg_error *find_parts(struct data *data)
-{
-    struct pg_str path = pg_str_of(data->path), folder = pg_str_until(path, pg_str_base_name(path).data);
-    PG_AUTO_FREE char *listed = pg_format("%.*s.", PG_STR_ARGS(folder));
-    PG_AUTO_FREE struct dirent **entries = NULL;
-    int count = data->spooled ? 0 : scandir(listed, &entries, NULL, versionsort);
-    struct pg_error *error = count < 0 ? pg_error_system(errno, "list", listed) : NULL;
-    for (int i = 0; i < count; i++) {
-        if (!error)
-            error = add_part(data, folder, entries[i]->d_name);
-        free(entries[i]);
-    }
-    if (!error && !data->parts.count)
-        return pg_error_new(PG_ERROR_BAD_INPUT,
-                            "%s: its samples are in the files data.0, data.1 and so on, which are missing\n"
-                            "pass the whole folder that perf record --threads wrote",
-                            data->name);
-    return error;
-}
-
-static void start_pass(struct data *data)
-{
-    pg_data_stream_deinit(&data->records);
-    data->records = (struct pg_data_stream){
-        .input = data->input,
-        .name = data->name,
-        .position = data->header.start,
-        .end = data->header.end,
-        .unfinished = data->header.unfinished,
-    };
-    data->next_part = 0;
-    data->finished = 0;
-}
-
-/* Fills `out`, which stays empty at the end of the last file. */
-static struct pg_error *next_records(struct data *data, pg_buffer *out)
-{
-    struct pg_data_stream *records = &data->records;
-    for (;;) {
-        PG_TRY(pg_data_stream_next(records, pg_chunk_size(data->spaces->options), out));
-        data->header.cut |= records->cut;
-        if (out->count || data->next_part == data->parts.count)
-            return NULL;
-        data->finished += pg_input_size(records->input);
-        pg_data_stream_deinit(records);
-        pg_input_close(data->part);
-        data->part = NULL;
-        PG_TRY(pg_input_open(data->parts.items[data->next_part++], &data->part));
-        *records = (struct pg_data_stream){.input = data->part,
-                                           .name = pg_input_name(data->part),
-                                           .end = pg_input_size(data->part),
-                                           .unfinished = data->header.unfinished};
-    }
-}
-
-static struct pg_error *survey_record(struct data *data, const struct pg_data_record *record)
-{
-    if (!pg_catalog_add_record(&data->catalog, record))
-        return pg_data_too_many_events(data->name);
-    size_t before = data->events.count;
-    if (!pg_data_event(&data->catalog, record, &data->events))
-        return pg_data_damaged(data->records.name, "a record", data->records.position);
-    if (data->events.count > before && pg_vec_last(&data->events).path.size) {
-        struct pg_str *path = &pg_vec_last(&data->events).path;
-        *path = pg_names_text(&data->paths, pg_names_intern(&data->paths, *path));
+    struct pg_str rest = pg_buffer_str(&file->notable);
+    uint64_t offset;
+    for (struct pg_data_record record; pg_data_notable_cut(&rest, &record, &offset);) {
+        if (!pg_catalog_add_record(&reader->catalog, &record))
+            return pg_data_too_many_events(reader->name);
+        if (!pg_data_event(&reader->catalog, &record, &reader->events))
+            return pg_data_damaged(file->name, "a record", offset);
     }
     return NULL;
 }
 
-/* The first pass. */
-static struct pg_error *survey(struct data *data)
-{
-    PG_AUTO_FREE pg_buffer bytes = {0};
-    start_pass(data);
-    do {
-        bytes.count = 0;
-        PG_TRY(next_records(data, &bytes));
-        struct pg_str rest = pg_buffer_str(&bytes);
-        for (struct pg_data_record record; pg_data_record_cut(&rest, &record);)
-            if (record.type != PERF_RECORD_SAMPLE)
-                PG_TRY(survey_record(data, &record));
-    } while (bytes.count);
-    return NULL;
-}
-
-static struct pg_error *apply_events(struct data *data)
+static struct pg_error *apply_events_in_time_order(struct data_reader *reader)
 {
     PG_AUTO_FREE pg_keyeds order = {0};
-    for (size_t i = 0; i < data->events.count; i++)
-        pg_vec_push(&order, (struct pg_keyed){data->events.items[i].time, i});
+    for (size_t i = 0; i < reader->events.count; i++)
+        pg_vec_push(&order, (struct pg_keyed){reader->events.items[i].time, i});
     pg_sort_keyed(order.items, order.count);
     PG_EACH (next, &order) {
-        struct pg_process_event *event = &data->events.items[next->value];
-        pg_catalog_fill_build_id(&data->catalog, event);
-        PG_TRY(pg_spaces_apply(data->spaces, event, data->stats));
+        struct pg_process_event *event = &reader->events.items[next->value];
+        pg_catalog_fill_build_id(&reader->catalog, event);
+        PG_TRY(pg_spaces_apply(reader->spaces, event, reader->stats));
     }
     return NULL;
 }
 
-static struct pg_error *take(void *context, struct pg_chunk *chunk)
+/* The file form describes its events in the header, so a wrong choice is refused before the long survey. The pipe form
+ * describes them in records. */
+static struct pg_error *first_pass(struct data_reader *reader)
 {
-    struct data *data = context;
-    PG_TRY(next_records(data, &chunk->bytes));
-    chunk->last = !chunk->bytes.count;
-    chunk->offset = data->records.position - PG_MIN(chunk->bytes.count, data->records.position);
-    chunk->progress = chunk->last ? data->size : data->finished + data->records.position;
+    const struct pg_recording_options *options = reader->spaces->options;
+    bool is_pipe = reader->files.header.pipe;
+    if (!is_pipe)
+        PG_TRY(pg_catalog_choose(&reader->catalog, reader->name, options->event));
+    PG_TRY(pg_data_survey(&reader->files, options));
+    PG_EACH (file, &reader->files.all)
+        PG_TRY(read_notable_records(reader, file));
+    if (is_pipe)
+        PG_TRY(pg_catalog_choose(&reader->catalog, reader->name, options->event));
+    reader->spaces->timed = pg_catalog_is_timed(&reader->catalog);
+    return reader->spaces->timed ? apply_events_in_time_order(reader) : NULL;
+}
+
+static void plan_chunk(struct data_reader *reader, struct pg_data_file *file, struct pg_data_extent extent,
+                       struct pg_turn turn)
+{
+    uint64_t before = reader->plan.count ? pg_vec_last(&reader->plan).progress : 0;
+    pg_vec_push(&reader->plan, (struct planned_chunk){file, extent, turn, before + extent.end - extent.start});
+}
+
+/* The streams of these files take turns, so that neighbouring chunks can be expanded at once. */
+static void plan_files(struct data_reader *reader, struct pg_data_file *files, size_t count)
+{
+    size_t longest_stream = 0;
+    for (struct pg_data_file *file = files; file < files + count; file++) {
+        PG_EACH (extent, &file->plain_chunks)
+            plan_chunk(reader, file, *extent, (struct pg_turn){0});
+        longest_stream = PG_MAX(longest_stream, file->stream_chunks.count);
+    }
+    for (size_t turn = 0; turn < longest_stream; turn++)
+        for (struct pg_data_file *file = files; file < files + count; file++)
+            if (turn < file->stream_chunks.count)
+                plan_chunk(reader, file, file->stream_chunks.items[turn], (struct pg_turn){&file->sequence, turn});
+}
+
+/* Without times, a sample sees the events that are stored before it, so the files must follow one another. */
+static void plan_second_pass(struct data_reader *reader)
+{
+    size_t count = reader->files.all.count, at_once = reader->spaces->timed ? STREAMS_AT_ONCE : 1;
+    for (size_t first = 0; first < count; first += at_once)
+        plan_files(reader, reader->files.all.items + first, PG_MIN(at_once, count - first));
+    if (reader->plan.count)
+        pg_vec_last(&reader->plan).progress = reader->files.size;
+}
+
+static struct pg_turn turn_of(void *context, uint64_t number)
+{
+    return ((const struct data_reader *)context)->plan.items[number].turn;
+}
+
+static struct pg_error *take(void *context, uint64_t number, struct pg_chunk *chunk)
+{
+    const struct data_reader *reader = context;
+    const struct planned_chunk *planned = &reader->plan.items[number];
+    struct pg_data_file *file = planned->file;
+    chunk->name = file->name;
+    chunk->offset = planned->extent.start;
+    chunk->end = planned->extent.end;
+    chunk->progress = planned->progress;
+    if (!planned->turn.sequence) {
+        chunk->file = &file->stored;
+        return pg_stored_file_read(chunk->file, chunk->offset, chunk->end - chunk->offset, &chunk->buffer,
+                                   &chunk->bytes);
+    }
+    PG_TRY(pg_data_stream_next(&file->stream, pg_chunk_size(reader->spaces->options), &chunk->buffer));
+    chunk->bytes = pg_buffer_str(&chunk->buffer);
+    if (planned->turn.number + 1 == file->stream_chunks.count)
+        pg_data_stream_deinit(&file->stream);
     return NULL;
 }
 
-static void count_lost(struct data *data, const struct pg_data_record *record)
+static void count_lost(struct data_reader *reader, const struct pg_data_record *record)
 {
     struct pg_cursor in = pg_cursor_at(record->body, record->type == PERF_RECORD_LOST ? sizeof(uint64_t) : 0);
     if (record->type == PERF_RECORD_LOST)
-        data->lost_records += pg_cursor_u64(&in);
+        reader->lost_records += pg_cursor_u64(&in);
     else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_FILTERED_BY_BPF))
-        data->lost_samples += pg_cursor_u64(&in);
+        reader->lost_samples += pg_cursor_u64(&in);
 }
 
-static bool parse_record(struct data *data, const struct pg_data_record *record, struct pg_chunk *chunk)
+static bool parse_record(struct data_reader *reader, const struct pg_data_record *record, struct pg_chunk *chunk)
 {
     if (record->type == PERF_RECORD_SAMPLE)
-        return pg_data_sample(&data->catalog, record, chunk);
-    count_lost(data, record);
+        return pg_data_sample(&reader->catalog, record, chunk);
+    count_lost(reader, record);
     size_t before = chunk->events.count;
-    if (!data->spaces->timed && !pg_data_event(&data->catalog, record, &chunk->events))
+    if (!reader->spaces->timed && !pg_data_event(&reader->catalog, record, &chunk->events))
         return false;
     if (chunk->events.count > before) {
         pg_vec_last(&chunk->events).samples_before = chunk->batch.samples.count;
-        pg_catalog_fill_build_id(&data->catalog, &pg_vec_last(&chunk->events));
+        pg_catalog_fill_build_id(&reader->catalog, &pg_vec_last(&chunk->events));
     }
     return true;
 }
 
 static struct pg_error *parse(void *context, struct pg_chunk *chunk)
 {
-    struct data *data = context;
-    struct pg_str rest = pg_buffer_str(&chunk->bytes);
-    for (struct pg_data_record record; pg_data_record_cut(&rest, &record);)
-        if (!parse_record(data, &record, chunk))
-            return pg_data_damaged(data->name, record.type == PERF_RECORD_SAMPLE ? "a sample" : "a record",
-                                   chunk->offset + chunk->bytes.count - rest.size - record.stored_size);
+    struct pg_str rest = chunk->bytes;
+    for (struct pg_data_record record; pg_data_record_cut(&rest, &record);) {
+        if (parse_record(context, &record, chunk))
+            continue;
+        uint64_t offset = chunk->bytes.size - rest.size - record.stored_size;
+        return pg_data_damaged(chunk->name, record.type == PERF_RECORD_SAMPLE ? "a sample" : "a record",
+                               PG_MIN(chunk->offset + offset, chunk->end));
+    }
     return NULL;
 }
 
-static struct pg_error *read_header(struct data *data)
+static struct pg_error *read_both_passes(void *context)
 {
-    if (!pg_input_is_seekable(data->input)) {
-        PG_TRY(pg_spool(data->input, &data->spooled));
-        data->stats->cut |= pg_input_was_cut(data->input);
-        data->input = data->spooled;
-    }
-    data->size = pg_input_size(data->input);
-    PG_TRY(pg_data_header_read(data->input, data->name, &data->catalog, &data->header));
-    return data->header.directory ? find_parts(data) : NULL;
-}
+    struct data_reader *reader = context;
+    PG_TRY(pg_data_files_open(&reader->files, reader->path, reader->input, reader->spaces->options, &reader->catalog));
+    PG_TRY(first_pass(reader));
+    plan_second_pass(reader);
+    struct pg_chunk_source source = {
+        .context = reader,
+        .size = reader->files.size,
+        .chunk_count = reader->plan.count,
+        .turn_of = turn_of,
+        .take = take,
+        .parse = parse,
+    };
+    PG_TRY(pg_pipeline_run(&source, reader->spaces, reader->stats));
 
-static struct pg_error *read_data(void *context)
-{
-    struct data *data = context;
-    PG_TRY(read_header(data));
-    if (data->header.pipe)
-        PG_TRY(survey(data));
-    PG_TRY(pg_catalog_choose(&data->catalog, data->name, data->spaces->options->event));
-    data->spaces->timed = pg_catalog_is_timed(&data->catalog);
-    if (data->spaces->timed && !data->header.pipe)
-        PG_TRY(survey(data));
-    if (data->spaces->timed)
-        PG_TRY(apply_events(data));
-
-    start_pass(data);
-    struct pg_chunk_source source = {data, data->name, data->size, take, parse, NULL};
-    PG_TRY(pg_pipeline_run(&source, data->spaces, data->stats));
     /* Since Linux 6.0, perf repeats the lost records' total as lost samples. */
-    uint64_t records = data->lost_records, samples = data->lost_samples;
-    pg_count_add(&data->stats->lost, PG_MAX(records, samples));
-    data->stats->cut |= data->header.cut;
+    uint64_t records = reader->lost_records, samples = reader->lost_samples;
+    pg_count_add(&reader->stats->lost, PG_MAX(records, samples));
+    PG_EACH (file, &reader->files.all)
+        reader->stats->cut |= file->cut;
     return NULL;
 }
 
 struct pg_error *pg_data_read(const char *path, struct pg_input *input, struct pg_spaces *spaces,
                               struct pg_recording_stats *stats)
 {
-    struct data data = {.path = path, .name = pg_input_name(input), .input = input, .spaces = spaces, .stats = stats};
-    struct pg_error *error = pg_guard(read_data, &data);
-    PG_EACH (part, &data.parts)
-        free(*part);
-    free((void *)data.parts.items);
-    free(data.events.items);
-    pg_names_deinit(&data.paths);
-    pg_data_stream_deinit(&data.records);
-    pg_catalog_deinit(&data.catalog);
-    pg_input_close(data.part);
-    pg_input_close(data.spooled);
+    struct data_reader reader = {
+        .path = path, .name = pg_input_name(input), .input = input, .spaces = spaces, .stats = stats};
+    struct pg_error *error = pg_guard(read_both_passes, &reader);
+
+    /* A file that was cut short explains any other error. */
+    PG_EACH (file, &reader.files.all)
+        error = pg_error_first(pg_stored_file_check(&file->stored), error);
+    pg_data_files_close(&reader.files);
+    pg_catalog_deinit(&reader.catalog);
+    free(reader.events.items);
+    free(reader.plan.items);
     return error;
 }

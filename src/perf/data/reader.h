@@ -4,6 +4,7 @@
 #include "base/input.h"
 #include "perf/spaces/spaces.h"
 
-/* `path` names the input, which in the directory form is the file "data". */
+/* Hands the recording to the sink of `spaces`, and adds to *stats. `path` names the input, which in the directory form
+ * is the file "data". */
 struct pg_error *pg_data_read(const char *path, struct pg_input *input, struct pg_spaces *spaces,
                               struct pg_recording_stats *stats);

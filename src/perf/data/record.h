@@ -20,6 +20,8 @@ enum {
     PG_RECORD_COMPRESSED2 = 83,
 };
 
+enum { PG_LONGEST_RECORD = UINT16_MAX };
+
 struct pg_data_record {
     uint32_t type;
     uint16_t misc;
@@ -46,7 +48,7 @@ static inline bool pg_data_record_peek(struct pg_str bytes, struct pg_data_recor
     return true;
 }
 
-/* Removes a record that is all there. */
+/* Removes the first record, with its trace data. False if that is not all there. */
 static inline bool pg_data_record_cut(struct pg_str *bytes, struct pg_data_record *ret)
 {
     if (!pg_data_record_peek(*bytes, ret) || ret->stored_size > bytes->size)
@@ -55,6 +57,12 @@ static inline bool pg_data_record_cut(struct pg_str *bytes, struct pg_data_recor
     return true;
 }
 
+static inline bool pg_data_record_is_compressed(const struct pg_data_record *record)
+{
+    return record->type == PG_RECORD_COMPRESSED || record->type == PG_RECORD_COMPRESSED2;
+}
+
+/* `what` is a phrase such as "a sample". */
 static inline struct pg_error *pg_data_damaged(const char *name, const char *what, uint64_t offset)
 {
     return pg_error_new(PG_ERROR_BAD_INPUT,

@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "perf/pipeline.h"
+#include "perf/chunk.h"
+#include "perf/expansion.h"
 
 struct spool {
     struct pg_input *input, **ret;

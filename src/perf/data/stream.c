@@ -1,13 +1,8 @@
 #include "perf/data/stream.h"
 
-#include "perf/pipeline.h"
+#include "perf/expansion.h"
 
-enum { LONGEST_RECORD = UINT16_MAX, EXPANSION_STEP = 128 << 10 };
-
-static bool is_compressed(const struct pg_data_record *record)
-{
-    return record->type == PG_RECORD_COMPRESSED || record->type == PG_RECORD_COMPRESSED2;
-}
+enum { EXPANSION_STEP = 128 << 10 };
 
 /* Whether bytes that start with no whole record could be the start of one. */
 static bool may_go_on(struct pg_str bytes)
@@ -19,103 +14,105 @@ static bool may_go_on(struct pg_str bytes)
 }
 
 /* Deals with the start of `out`, which is no whole record. Sets *ret if more must be read. */
-static struct pg_error *pass_obstacle(struct pg_data_stream *records, const pg_buffer *out, bool *ret)
+static struct pg_error *pass_obstacle(struct pg_data_stream *stream, const pg_buffer *out, bool *ret)
 {
-    uint64_t left = records->end - records->position;
+    uint64_t left = stream->end - stream->position;
     struct pg_data_record record;
     bool has_trace = pg_data_record_peek(pg_buffer_str(out), &record);
-    if (!has_trace && !may_go_on(pg_buffer_str(out)) && !records->unfinished)
-        return pg_data_damaged(records->name, "a record", records->position);
-    *ret = !has_trace && out->count < PG_MIN(left, LONGEST_RECORD);
+    if (!has_trace && !may_go_on(pg_buffer_str(out)) && !stream->unfinished)
+        return pg_data_damaged(stream->name, "a record", stream->position);
+    *ret = !has_trace && out->count < PG_MIN(left, PG_LONGEST_RECORD);
     if (*ret)
         return NULL;
-    records->cut |= !has_trace || record.stored_size > left;
-    records->position += has_trace ? PG_MIN(record.stored_size, left) : left;
+    stream->cut |= !has_trace || record.stored_size > left;
+    stream->position += has_trace ? PG_MIN(record.stored_size, left) : left;
     return NULL;
 }
 
 /* Records as they are stored. Starts the decompressor if any of them needs it. */
-static struct pg_error *read_stored(struct pg_data_stream *records, size_t size, pg_buffer *out)
+static struct pg_error *read_stored(struct pg_data_stream *stream, size_t size, pg_buffer *out)
 {
-    for (out->count = 0; !out->count && records->position < records->end;) {
-        size_t asked = PG_MIN(size, records->end - records->position);
-        PG_TRY(pg_input_read_at(records->input, records->position, asked, out));
+    for (out->count = 0; !out->count && stream->position < stream->end;) {
+        size_t asked = PG_MIN(size, stream->end - stream->position);
+        PG_TRY(pg_input_read_at(stream->input, stream->position, asked, out));
         if (out->count < asked) {
-            records->end = records->position + out->count;
-            records->cut = true;
+            stream->end = stream->position + out->count;
+            stream->cut = true;
         }
         struct pg_str rest = pg_buffer_str(out);
         for (struct pg_data_record record; pg_data_record_cut(&rest, &record);)
-            if (is_compressed(&record) && !records->zstd)
-                records->zstd = pg_decompressor_create(PG_CODEC_ZSTD);
+            if (pg_data_record_is_compressed(&record) && !stream->zstd)
+                stream->zstd = pg_decompressor_create(PG_CODEC_ZSTD);
         bool read_more = false;
         if (rest.size == out->count)
-            PG_TRY(pass_obstacle(records, out, &read_more));
+            PG_TRY(pass_obstacle(stream, out, &read_more));
         size *= read_more ? 2 : 1;
         out->count -= rest.size;
-        records->position += out->count;
+        stream->position += out->count;
     }
     return NULL;
 }
 
 /* The compressed records form one stream, and a record inside it may go on in the next of them. */
-static struct pg_error *expand(struct pg_data_stream *records, pg_buffer *out)
+static struct pg_error *expand(struct pg_data_stream *stream, pg_buffer *out)
 {
-    pg_buffer *expanded = &records->expanded;
-    size_t before = expanded->count;
-    if (!pg_decompress(records->zstd, &records->compressed, EXPANSION_STEP, expanded))
-        return pg_data_damaged(records->name, "a compressed record", records->position);
-    records->expanding = expanded->count - before == EXPANSION_STEP;
-    records->expanded_size += expanded->count - before;
-    PG_TRY(pg_check_expansion(records->name, records->expanded_size, records->position));
+    size_t first = out->count;
+    pg_buffer_put(out, pg_buffer_str(&stream->partial));
+    size_t before = out->count;
+    if (!pg_decompress(stream->zstd, &stream->compressed, EXPANSION_STEP, out))
+        return pg_data_damaged(stream->name, "a compressed record", stream->position);
+    stream->expanding = out->count - before == EXPANSION_STEP;
+    stream->expanded_size += out->count - before;
+    PG_TRY(pg_check_expansion(stream->name, stream->expanded_size, stream->position));
 
-    struct pg_str rest = pg_buffer_str(expanded);
+    struct pg_str rest = pg_str_from(pg_buffer_str(out), first);
     for (struct pg_data_record record; pg_data_record_cut(&rest, &record);)
         ;
     if (!may_go_on(rest))
-        return pg_data_damaged(records->name, "a compressed record", records->position);
-    pg_buffer_put(out, pg_str_until(pg_buffer_str(expanded), rest.data));
-    memmove(expanded->items, rest.data, rest.size);
-    expanded->count = rest.size;
+        return pg_data_damaged(stream->name, "a compressed record", stream->position);
+    stream->partial.count = 0;
+    pg_buffer_put(&stream->partial, rest);
+    out->count -= rest.size;
     return NULL;
 }
 
-static struct pg_error *take_stored(struct pg_data_stream *records, pg_buffer *out)
+static struct pg_error *take_stored(struct pg_data_stream *stream, pg_buffer *out)
 {
-    struct pg_str start = records->unseen;
+    struct pg_str start = stream->unseen;
     struct pg_data_record record = {0};
-    pg_data_record_cut(&records->unseen, &record);
-    if (!is_compressed(&record)) {
-        pg_buffer_put(out, pg_str_until(start, records->unseen.data));
+    pg_data_record_cut(&stream->unseen, &record);
+    if (!pg_data_record_is_compressed(&record)) {
+        pg_buffer_put(out, pg_str_until(start, stream->unseen.data));
         return NULL;
     }
     struct pg_cursor in = pg_cursor_at(record.body, 0);
-    records->compressed =
+    stream->compressed =
         pg_cursor_take(&in, record.type == PG_RECORD_COMPRESSED ? record.body.size : pg_cursor_u64(&in));
-    records->expanding = true;
-    return in.failed ? pg_data_damaged(records->name, "a compressed record", records->position) : NULL;
+    stream->expanding = true;
+    return in.failed ? pg_data_damaged(stream->name, "a compressed record", stream->position) : NULL;
 }
 
-struct pg_error *pg_data_stream_next(struct pg_data_stream *records, size_t size, pg_buffer *out)
+struct pg_error *pg_data_stream_next(struct pg_data_stream *stream, size_t size, pg_buffer *out)
 {
-    if (!records->zstd) {
-        PG_TRY(read_stored(records, size, out));
-        if (!records->zstd)
+    out->count = 0;
+    if (!stream->zstd) {
+        PG_TRY(read_stored(stream, size, out));
+        if (!stream->zstd)
             return NULL;
-        pg_buffer_put(&records->stored, pg_buffer_str(out));
-        records->unseen = pg_buffer_str(&records->stored);
+        pg_buffer_put(&stream->stored, pg_buffer_str(out));
+        stream->unseen = pg_buffer_str(&stream->stored);
         out->count = 0;
     }
     while (out->count < size) {
-        if (records->expanding) {
-            PG_TRY(expand(records, out));
-        } else if (records->unseen.size) {
-            PG_TRY(take_stored(records, out));
+        if (stream->expanding) {
+            PG_TRY(expand(stream, out));
+        } else if (stream->unseen.size) {
+            PG_TRY(take_stored(stream, out));
         } else {
-            PG_TRY(read_stored(records, size, &records->stored));
-            records->unseen = pg_buffer_str(&records->stored);
-            if (!records->unseen.size) {
-                records->cut |= records->expanded.count != 0;
+            PG_TRY(read_stored(stream, size, &stream->stored));
+            stream->unseen = pg_buffer_str(&stream->stored);
+            if (!stream->unseen.size) {
+                stream->cut |= stream->partial.count != 0;
                 break;
             }
         }
@@ -123,10 +120,10 @@ struct pg_error *pg_data_stream_next(struct pg_data_stream *records, size_t size
     return NULL;
 }
 
-void pg_data_stream_deinit(struct pg_data_stream *records)
+void pg_data_stream_deinit(struct pg_data_stream *stream)
 {
-    pg_decompressor_destroy(records->zstd);
-    free(records->stored.items);
-    free(records->expanded.items);
-    *records = (struct pg_data_stream){0};
+    pg_decompressor_destroy(stream->zstd);
+    free(stream->stored.items);
+    free(stream->partial.items);
+    *stream = (struct pg_data_stream){0};
 }

@@ -1,62 +1,39 @@
-/* Puts lines together into samples: a repeat count, a header, frames, then the line of branches. */
 #include "perf/script/lines.h"
 
+#include "perf/script/entries.h"
 #include "perf/script/events.h"
-#include "perf/script/fields.h"
+#include "perf/script/pending.h"
 #include "perf/script/vector.h"
 
-enum { ADDRESS_COLUMNS = 16, PADDING = 128 };
+enum { PADDING = 256 };
 
-/* What the lines so far say about the next sample. */
-struct pending {
-    uint64_t repeats;
-    int32_t pid;
-    struct pg_str event;
-    size_t stray_words; /* frames without a tab or padding, which are no samples if no branches follow */
-    bool has_header;
-    bool tabbed;  /* the frames are certain to be frames, not samples without branches */
-    bool inlined; /* the last frame is an inlined function's, so the next may repeat its address */
+/* The latest line with branches that had an address column: what stood before that column, what stood between it and
+ * the entries, and what all that said. Most lines differ from it only in the address and the entries. */
+struct usual_line {
+    struct pg_str before, after;
+    struct pg_script_fields fields;
 };
 
-struct parser {
+struct line_parser {
     struct pg_chunk *chunk;
-    struct pg_batch *batch;
-    const struct pg_script_vector *vector;
-    struct pending pending;
-    size_t first_frame;
+    const char *end;                       /* of the last whole line */
+    const struct pg_script_vector *vector; /* may be NULL */
+    struct pg_pending_sample pending;
+    struct usual_line usual;
+
+    /* The latest header that frames followed, with its line end and their first tab. */
+    struct pg_str usual_header;
+    struct pg_script_fields usual_header_fields;
 };
 
-static const struct pending nothing_pending = {.repeats = 1, .pid = PG_NO_PID};
-
-static size_t frame_count(const struct parser *parser)
+static size_t frame_count(const struct line_parser *parser)
 {
-    return parser->batch->frames.count - parser->first_frame;
+    return pg_pending_frame_count(&parser->pending, parser->chunk);
 }
 
-static void drop_frames(struct parser *parser)
+static void abandon(struct line_parser *parser)
 {
-    parser->batch->frames.count = parser->first_frame;
-    parser->pending.tabbed = parser->pending.inlined = false;
-    parser->pending.stray_words = 0;
-}
-
-static void count_without_branches(struct pg_chunk *chunk, size_t samples, struct pg_str event)
-{
-    chunk->stats.without_branches += samples;
-    if (samples && event.size)
-        pg_vec_push(&chunk->events_without_branches, event);
-}
-
-/* What is pending will get no branches. */
-static void abandon(struct parser *parser)
-{
-    struct pending *pending = &parser->pending;
-    size_t samples = pending->tabbed ? 1 : pending->has_header + frame_count(parser) - pending->stray_words;
-    count_without_branches(parser->chunk, samples, pending->event);
-    drop_frames(parser);
-    uint64_t repeats = samples ? 1 : pending->repeats;
-    *pending = nothing_pending;
-    pending->repeats = repeats;
+    pg_pending_abandon(&parser->pending, parser->chunk);
 }
 
 static void note_malformed(struct pg_chunk *chunk)
@@ -65,35 +42,27 @@ static void note_malformed(struct pg_chunk *chunk)
         chunk->stats.first_malformed = chunk->lines;
 }
 
-/* An address or a pid in front of the branches starts a sample of its own. */
-static void finish_sample(struct parser *parser, size_t first_branch, bool has_fields, struct pg_sample_details details)
+static void remember_line(struct line_parser *parser, struct pg_script_line line, struct pg_script_fields fields)
 {
-    if (has_fields && !parser->pending.tabbed)
-        abandon(parser);
-    else
-        details = (struct pg_sample_details){.pid = parser->pending.pid, .event = parser->pending.event};
-    if (parser->batch->branches.count > first_branch && parser->pending.repeats) {
-        pg_chunk_add_sample(parser->chunk, parser->first_frame, first_branch, parser->pending.repeats, details);
-        parser->first_frame = parser->batch->frames.count;
-    } else {
-        count_without_branches(parser->chunk, 1, details.event);
-        parser->batch->branches.count = first_branch;
-        drop_frames(parser);
-    }
-    parser->pending = nothing_pending;
+    const char *start = line.fields.data, *end = fields.address_end;
+    if (end && end - start > PG_ADDRESS_COLUMNS && start[0] != '\t' && end[-PG_ADDRESS_COLUMNS - 1] == ' ')
+        parser->usual = (struct usual_line){
+            {start, (size_t)(end - start) - PG_ADDRESS_COLUMNS}, {end, (size_t)(line.entries.data - end)}, fields};
 }
 
-static void read_branches(struct parser *parser, struct pg_script_line line)
+static void read_branches(struct line_parser *parser, struct pg_script_line line)
 {
-    size_t first_branch = parser->batch->branches.count;
-    if (!(parser->vector && parser->vector->entries(line.entries.data, parser->batch)) &&
-        !pg_script_entries(line.entries, parser->batch))
+    struct pg_batch *batch = &parser->chunk->batch;
+    size_t first_branch = batch->branches.count;
+    if (!(parser->vector && parser->vector->entries(line.entries.data, batch)) &&
+        !pg_script_entries(line.entries, batch))
         note_malformed(parser->chunk);
-    struct pg_str fields = pg_str_trim(line.fields);
-    bool continues = !fields.size || (parser->pending.has_header && fields.data == line.fields.data + 2 &&
-                                      pg_script_is_source_line((struct pg_str){line.fields.data, fields.size + 2}));
-    struct pg_sample_details details = {.pid = pg_script_pid(line.fields), .event = pg_script_event_name(line.fields)};
-    finish_sample(parser, first_branch, !continues, details);
+    struct pg_str words = pg_str_trim(line.fields);
+    bool continues = !words.size || (parser->pending.has_header && words.data == line.fields.data + 2 &&
+                                     pg_script_is_source_line((struct pg_str){line.fields.data, words.size + 2}));
+    struct pg_script_fields fields = pg_script_fields_of(line.fields);
+    remember_line(parser, line, fields);
+    pg_pending_finish(&parser->pending, parser->chunk, first_branch, continues ? NULL : &fields);
 }
 
 static bool is_inlined(struct pg_str line)
@@ -101,7 +70,7 @@ static bool is_inlined(struct pg_str line)
     return pg_str_eat_suffix(&line, "(inlined)");
 }
 
-static void start_tabbed_frames(struct parser *parser)
+static void start_tabbed_frames(struct line_parser *parser)
 {
     parser->pending.tabbed = true;
     if (frame_count(parser) > PG_MAX_SCRIPT_FRAMES) {
@@ -111,8 +80,8 @@ static void start_tabbed_frames(struct parser *parser)
     }
 }
 
-/* A tab, an address and perhaps a symbol; or spaces and an address. */
-static bool read_frame(struct parser *parser, struct pg_str line)
+/* False unless the line is a tab, an address and perhaps a symbol; or spaces and an address. */
+static bool read_frame(struct line_parser *parser, struct pg_str line)
 {
     struct pg_str rest = line;
     uint64_t address;
@@ -120,14 +89,14 @@ static bool read_frame(struct parser *parser, struct pg_str line)
     pg_str_eat(&rest, "0x");
     if (!pg_str_eat_hex(&rest, &address))
         return false;
-    pg_u64s *frames = &parser->batch->frames;
+    pg_u64s *frames = &parser->chunk->batch.frames;
     if (line.data[0] != '\t') {
         if (rest.size)
             return false;
         if (frame_count(parser) >= PG_MAX_SCRIPT_FRAMES)
             abandon(parser);
         pg_vec_push(frames, address);
-        parser->pending.stray_words += line.data[0] != ' ' && line.size < ADDRESS_COLUMNS;
+        parser->pending.stray_words += line.data[0] != ' ' && line.size < PG_ADDRESS_COLUMNS;
         return true;
     }
     if (rest.size && (rest.data[0] != ' ' || pg_str_starts(rest, " 0x")))
@@ -154,7 +123,7 @@ static const char *line_after(struct pg_str line)
 }
 
 /* Whether the line is a sample without branches, or the start of a sample whose frames or branches follow. */
-static bool is_header(const struct parser *parser, struct pg_str line)
+static bool is_header(const struct line_parser *parser, struct pg_str line)
 {
     if (line.data[0] == '#' || line.data[0] == '\t')
         return false;
@@ -163,7 +132,14 @@ static bool is_header(const struct parser *parser, struct pg_str line)
     return pg_script_has_sample_columns(line) || (goes_on && !is_remark(line));
 }
 
-static void read_fields(struct parser *parser, struct pg_str line)
+static void start_header(struct line_parser *parser, struct pg_script_fields fields)
+{
+    abandon(parser);
+    parser->pending.header = fields;
+    parser->pending.has_header = true;
+}
+
+static void read_fields(struct line_parser *parser, struct pg_str line)
 {
     if (!pg_str_trim(line).size) {
         abandon(parser);
@@ -171,14 +147,16 @@ static void read_fields(struct parser *parser, struct pg_str line)
         if (parser->pending.tabbed) {
             parser->pending.inlined |= is_inlined(line);
         } else if (frame_count(parser)) {
-            drop_frames(parser); /* it was the sample's address */
+            parser->pending.header.address = pg_vec_last(&parser->chunk->batch.frames); /* it was no frame */
+            pg_pending_drop_frames(&parser->pending, parser->chunk);
             parser->pending.has_header = true;
         }
     } else if (is_header(parser, line)) {
-        abandon(parser);
-        parser->pending.pid = pg_script_pid(line);
-        parser->pending.event = pg_script_event_name(line);
-        parser->pending.has_header = true;
+        start_header(parser, pg_script_fields_of(line));
+        if (*line_after(line) == '\t') {
+            parser->usual_header = pg_str_until(line, line_after(line) + 1);
+            parser->usual_header_fields = parser->pending.header;
+        }
     }
 }
 
@@ -188,7 +166,7 @@ static bool is_trimmed_header(struct pg_str line)
     return line.size && line.data[0] == ' ' && *line_after(line) == '\t' && pg_script_pid(line) != PG_NO_PID;
 }
 
-static void read_line(struct parser *parser, struct pg_str line)
+static void read_line(struct line_parser *parser, struct pg_str line)
 {
     uint64_t repeats;
     if (line.size && pg_is_digit(line.data[0]) && pg_str_to_decimal(line, &repeats)) {
@@ -203,7 +181,7 @@ static void read_line(struct parser *parser, struct pg_str line)
         read_branches(parser, parts);
     } else if (parts.event.size) {
         abandon(parser);
-        parser->pending = nothing_pending;
+        pg_pending_start(&parser->pending, parser->chunk);
         if (!pg_script_event(parts.event, parser->chunk))
             note_malformed(parser->chunk);
     } else {
@@ -211,33 +189,52 @@ static void read_line(struct parser *parser, struct pg_str line)
     }
 }
 
-/* Reads the lines that -F ip,brstack prints. Returns `at` for any other. */
-static const char *read_quickly(struct parser *parser, const char *at)
+static inline bool starts_with(const struct line_parser *parser, const char *at, struct pg_str text)
+{
+    if (text.size == 1)
+        return at[0] == text.data[0];
+    return text.size && (ptrdiff_t)text.size <= parser->end - at && memcmp(at, text.data, text.size) == 0;
+}
+
+/* Reads frames, a line of entries alone, or a line like the usual ones. Returns where the next line starts, which is
+ * `at` if this line is none of those. */
+static const char *read_quickly(struct line_parser *parser, const char *at)
 {
     const struct pg_script_vector *vector = parser->vector;
-    if (at[0] == '\t' && !parser->pending.inlined) {
-        size_t before = parser->batch->frames.count;
-        const char *next = vector->frames(at, parser->batch);
-        parser->chunk->lines += parser->batch->frames.count - before;
+    struct pg_chunk *chunk = parser->chunk;
+    if (at[0] == '\t') {
+        size_t before = chunk->batch.frames.count;
+        const char *next = parser->pending.inlined ? at : vector->frames(at, parser->end, &chunk->batch);
+        chunk->lines += chunk->batch.frames.count - before;
         if (next != at)
             start_tabbed_frames(parser);
         return next;
     }
-    if (at[0] != ' ')
-        return at;
-    bool has_address = memcmp(at, " 0x", 3) != 0;
-    if (has_address && !(at[2] == ' ' && at[ADDRESS_COLUMNS + 1] == ' ' && vector->is_address(at + 1)))
-        return at;
-    size_t first_branch = parser->batch->branches.count;
-    const char *next = vector->entries(has_address ? at + ADDRESS_COLUMNS + 2 : at + 1, parser->batch);
+    struct usual_line *usual = &parser->usual;
+    const char *entries = at + 1;
+    bool has_fields = memcmp(at, " 0x", 3) != 0;
+    if (has_fields) {
+        if (starts_with(parser, at, parser->usual_header)) {
+            chunk->lines++;
+            start_header(parser, parser->usual_header_fields);
+            return at + parser->usual_header.size - 1;
+        }
+        const char *address = at + usual->before.size, *after = address + PG_ADDRESS_COLUMNS;
+        if (parser->pending.has_header || !starts_with(parser, at, usual->before) ||
+            !vector->address(address, &usual->fields.address) || !starts_with(parser, after, usual->after))
+            return at;
+        entries = after + usual->after.size;
+    }
+    size_t first_branch = chunk->batch.branches.count;
+    const char *next = vector->entries(entries, &chunk->batch);
     if (!next)
         return at;
-    parser->chunk->lines++;
-    finish_sample(parser, first_branch, has_address, (struct pg_sample_details){.pid = PG_NO_PID});
+    chunk->lines++;
+    pg_pending_finish(&parser->pending, chunk, first_branch, has_fields ? &usual->fields : NULL);
     return next;
 }
 
-static void read_next(struct parser *parser, struct pg_str line)
+static void read_next(struct line_parser *parser, struct pg_str line)
 {
     parser->chunk->lines++;
     line.size -= line.size && line.data[line.size - 1] == '\r';
@@ -257,25 +254,29 @@ static bool is_whole(struct pg_str line)
                             : line.data[0] != '\t' && is_remark(line);
 }
 
-/* The vector code reads past a line's end. A word that is no entry makes it refuse a last line without a newline. */
-static void pad(pg_buffer *bytes)
+/* The parser looks past a line's end. A word that is no entry makes the vector code refuse a last line that has no
+ * newline. */
+static struct pg_str pad(pg_buffer *bytes)
 {
     pg_vec_reserve(bytes, bytes->count + PADDING);
     char *padding = bytes->items + bytes->count;
     memset(padding, '\n', PADDING);
     padding[0] = ' ';
     padding[1] = '?';
+    return pg_buffer_str(bytes);
 }
 
 void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *options, bool cut)
 {
-    struct parser parser = {chunk, &chunk->batch, options->portable ? NULL : pg_script_vector(), nothing_pending, 0};
-    pad(&chunk->bytes);
-    struct pg_str text = pg_buffer_str(&chunk->bytes);
+    if (chunk->bytes.data == chunk->buffer.items)
+        chunk->bytes = pad(&chunk->buffer);
+    struct pg_str text = chunk->bytes;
     if (!chunk->offset)
         pg_str_eat_byte_order_mark(&text);
     const char *last_newline = pg_str_find_last(text, '\n'), *end = last_newline ? last_newline + 1 : text.data;
     struct pg_str tail = pg_str_from(text, (size_t)(end - text.data));
+    struct line_parser parser = {.chunk = chunk, .end = end, .vector = options->portable ? NULL : pg_script_vector()};
+    pg_pending_start(&parser.pending, chunk);
 
     for (const char *at = text.data; at < end && !chunk->refusal;) {
         if (at[0] == '\n') {
@@ -286,7 +287,9 @@ void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *
         }
         const char *next = parser.vector ? read_quickly(&parser, at) : at;
         if (next == at) {
-            next = (const char *)memchr(at, '\n', (size_t)(end - at)) + 1;
+            /* The newline is only missing if the mapped file has changed. */
+            const char *newline = memchr(at, '\n', (size_t)(end - at));
+            next = newline ? newline + 1 : end;
             read_next(&parser, (struct pg_str){at, (size_t)(next - 1 - at)});
         }
         at = next;

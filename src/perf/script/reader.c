@@ -2,15 +2,21 @@
 #include "perf/script/reader.h"
 
 #include "base/count.h"
+#include "perf/expansion.h"
 #include "perf/pipeline.h"
 #include "perf/script/fields.h"
 #include "perf/script/lines.h"
+#include "perf/stored_file.h"
 
 enum { SNIFFED_SIZE = 4096, WINDOW_SIZE = 4096, LONG_SEARCH = 2 * PG_MAX_SCRIPT_LINE };
 
-struct script {
+struct script_reader {
     struct pg_input *input;
     const struct pg_recording_options *options;
+    struct pg_spaces *spaces;
+    struct pg_recording_stats *stats;
+    struct pg_stored_file file; /* zeroed if the input is a stream */
+    struct pg_sequence taking;
     uint64_t offset;
     pg_buffer carry; /* read from a stream but not yet taken; for a file, only room to search in */
     struct pg_event_choice choice;
@@ -41,29 +47,29 @@ static size_t last_cut(struct pg_str text)
     return text.size >= LONG_SEARCH ? before_header : 0;
 }
 
-/* Reads only the end of the chunk, and leaves the rest to be read without the lock. */
-static struct pg_error *take_from_file(struct script *script, struct pg_chunk *chunk)
+/* Looks only at the end of the chunk, and leaves the rest to be read out of turn. */
+static struct pg_error *take_from_file(struct script_reader *script, struct pg_chunk *chunk)
 {
-    uint64_t left = pg_input_size(script->input) - script->offset;
+    uint64_t left = script->file.size - script->offset;
     size_t size = pg_chunk_size(script->options), window = PG_MIN(WINDOW_SIZE, size), cut = 0;
     while (size < left && size <= PG_MAX_SAMPLE_TEXT) {
-        script->carry.count = 0;
-        PG_TRY(pg_input_read_at(script->input, script->offset + size - window, window, &script->carry));
-        if ((cut = last_cut(pg_buffer_str(&script->carry))))
+        struct pg_str text;
+        PG_TRY(pg_stored_file_read(&script->file, script->offset + size - window, window, &script->carry, &text));
+        if ((cut = last_cut(text)))
             break;
         size *= window == size ? 2 : 1;
         window = PG_MIN(4 * window, size);
     }
     chunk->last = !cut;
-    chunk->unread = cut ? size - window + cut : PG_MIN(size, left);
-    script->offset += chunk->unread;
+    chunk->file = &script->file;
+    script->offset += cut ? size - window + cut : PG_MIN(size, left);
     chunk->progress = script->offset;
     return NULL;
 }
 
-static struct pg_error *take_from_stream(struct script *script, struct pg_chunk *chunk)
+static struct pg_error *take_from_stream(struct script_reader *script, struct pg_chunk *chunk)
 {
-    pg_buffer *bytes = &chunk->bytes;
+    pg_buffer *bytes = &chunk->buffer;
     pg_buffer_put(bytes, pg_buffer_str(&script->carry));
     size_t cut = 0;
     for (size_t size = bytes->count + pg_chunk_size(script->options);; size *= 2) {
@@ -77,31 +83,50 @@ static struct pg_error *take_from_stream(struct script *script, struct pg_chunk 
         pg_buffer_put(&script->carry, pg_str_from(pg_buffer_str(bytes), cut));
         bytes->count = cut;
     }
+    chunk->bytes = pg_buffer_str(bytes);
     script->offset += bytes->count;
     chunk->progress = pg_input_position(script->input);
     return pg_check_expansion(pg_input_name(script->input), script->offset, chunk->progress);
 }
 
-static struct pg_error *take(void *context, struct pg_chunk *chunk)
+static struct pg_turn turn_of(void *context, uint64_t number)
 {
-    struct script *script = context;
+    return (struct pg_turn){&((struct script_reader *)context)->taking, number};
+}
+
+static struct pg_error *take(void *context, uint64_t number, struct pg_chunk *chunk)
+{
+    (void)number;
+    struct script_reader *script = context;
+    chunk->name = pg_input_name(script->input);
     chunk->offset = script->offset;
-    return (pg_input_is_seekable(script->input) ? take_from_file : take_from_stream)(script, chunk);
+    PG_TRY((script->file.input ? take_from_file : take_from_stream)(script, chunk));
+    chunk->end = script->offset;
+    return NULL;
+}
+
+static struct pg_error *read_from_file(struct pg_chunk *chunk)
+{
+    PG_TRY(pg_stored_file_read(chunk->file, chunk->offset, chunk->end - chunk->offset, &chunk->buffer, &chunk->bytes));
+    if (chunk->file->mapped && (chunk->last || chunk->file->size - chunk->end < PG_SCRIPT_LOOKAHEAD)) {
+        pg_buffer_put(&chunk->buffer, chunk->bytes);
+        chunk->bytes = pg_buffer_str(&chunk->buffer);
+    }
+    return NULL;
 }
 
 static struct pg_error *parse(void *context, struct pg_chunk *chunk)
 {
-    const struct script *script = context;
-    pg_buffer *bytes = &chunk->bytes;
-    if (chunk->unread)
-        PG_TRY(pg_input_read_at(script->input, chunk->offset, chunk->unread, bytes));
+    const struct script_reader *script = context;
+    if (chunk->file)
+        PG_TRY(read_from_file(chunk));
     pg_script_parse(chunk, script->options, chunk->last && pg_input_was_cut(script->input));
-    if (chunk->last && bytes->count > PG_MAX_SAMPLE_TEXT && !chunk->refusal)
+    if (chunk->last && chunk->bytes.size > PG_MAX_SAMPLE_TEXT && !chunk->refusal)
         chunk->refusal = "a sample is longer than the limit of 16 MiB\nprint it without symbols: -F pid,ip,brstack";
     return NULL;
 }
 
-static struct pg_error *check_start(struct script *script)
+static struct pg_error *check_start(struct script_reader *script)
 {
     struct pg_input *input = script->input;
     PG_TRY(pg_input_read(input, SNIFFED_SIZE, &script->carry));
@@ -131,7 +156,7 @@ static bool names_event(struct pg_str text, const char *event)
         struct pg_str rest = pg_str_from(text, newline ? (size_t)(newline + 1 - text.data) : 0);
         struct pg_str line = pg_str_cut_line(&rest);
         if ((after == end || *after == '\n' || pg_is_blank(*after)) &&
-            pg_str_is(pg_script_event_name(pg_script_split(line).fields), event))
+            pg_str_is(pg_script_fields_of(pg_script_split(line).fields).event, event))
             return true;
         text = rest;
     }
@@ -139,39 +164,60 @@ static bool names_event(struct pg_str text, const char *event)
 }
 
 /* An event with exactly the wanted name is preferred to one with modifiers, even if its samples come later. */
-static struct pg_error *look_for_exact_event(struct script *script)
+static struct pg_error *look_for_exact_event(struct script_reader *script)
 {
-    PG_AUTO_FREE pg_buffer bytes = {0};
-    for (struct pg_chunk place = {0}; !place.last && !script->choice.exact;) {
-        bytes.count = 0;
-        PG_TRY(take(script, &place));
-        PG_TRY(pg_input_read_at(script->input, place.offset, place.unread, &bytes));
-        script->choice.exact = bytes.count && names_event(pg_buffer_str(&bytes), script->choice.wanted);
+    PG_AUTO_FREE pg_buffer room = {0};
+    for (struct pg_chunk chunk = {0}; !chunk.last && !script->choice.exact;) {
+        PG_TRY(take(script, 0, &chunk));
+        PG_TRY(pg_stored_file_read(&script->file, chunk.offset, chunk.end - chunk.offset, &room, &chunk.bytes));
+        script->choice.exact = chunk.bytes.size && names_event(chunk.bytes, script->choice.wanted);
+        pg_stored_file_release(&script->file, chunk.offset, chunk.end);
     }
     script->offset = 0;
     return NULL;
 }
 
-static struct pg_error *read_script(struct script *script, struct pg_spaces *spaces, struct pg_recording_stats *stats)
+static struct pg_error *read_script(void *context)
 {
+    struct script_reader *script = context;
     struct pg_input *input = script->input;
-    struct pg_chunk_source source = {script, pg_input_name(input), pg_input_size(input), take, parse, &script->choice};
     PG_TRY(check_start(script));
+    if (pg_input_is_seekable(input))
+        PG_TRY(pg_stored_file_open(&script->file, input, script->options));
     if (script->choice.wanted && pg_input_is_seekable(input))
         PG_TRY(look_for_exact_event(script));
-    PG_TRY(pg_pipeline_run(&source, spaces, stats));
+    struct pg_chunk_source source = {
+        .context = script,
+        .size = pg_input_size(input),
+        .chunk_count = UINT64_MAX,
+        .turn_of = turn_of,
+        .take = take,
+        .parse = parse,
+        .choice = &script->choice,
+    };
+    PG_TRY(pg_pipeline_run(&source, script->spaces, script->stats));
     uint64_t of_other_events = 0;
-    PG_TRY(pg_event_choice_finish(&script->choice, source.name, &of_other_events));
-    stats->without_branches -= of_other_events;
-    pg_count_add(&stats->other_event, of_other_events);
+    PG_TRY(pg_event_choice_finish(&script->choice, pg_input_name(input), &of_other_events));
+    script->stats->without_branches -= of_other_events;
+    pg_count_add(&script->stats->other_event, of_other_events);
     return NULL;
 }
 
 struct pg_error *pg_script_read(struct pg_input *input, struct pg_spaces *spaces, struct pg_recording_stats *stats)
 {
-    struct script script = {.input = input, .options = spaces->options, .choice.wanted = spaces->options->event};
+    struct script_reader script = {
+        .input = input,
+        .options = spaces->options,
+        .spaces = spaces,
+        .stats = stats,
+        .choice.wanted = spaces->options->event,
+    };
     spaces->text = true;
-    struct pg_error *error = read_script(&script, spaces, stats);
+    struct pg_error *error = pg_guard(read_script, &script);
+
+    /* A file that was cut short explains any other error. */
+    error = pg_error_first(pg_stored_file_check(&script.file), error);
+    pg_stored_file_close(&script.file);
     pg_event_choice_deinit(&script.choice);
     free(script.carry.items);
     return error;

@@ -39,6 +39,11 @@ static void release(struct edit edit, struct pg_address_map_node *node)
     edit.pool->unused = node;
 }
 
+static size_t count_nodes(const struct pg_address_map_node *node)
+{
+    return node ? 1 + count_nodes(node->left) + count_nodes(node->right) : 0;
+}
+
 static void split(struct edit edit, struct pg_address_map_node *node, uint64_t start,
                   struct pg_address_map_node **below, struct pg_address_map_node **rest)
 {
@@ -102,6 +107,8 @@ static void replace(struct pg_address_map_pool *pool, struct pg_address_map *map
     struct pg_address_map_node *low, *covered, *high;
     split(edit, map->root, first.image.start, &low, &high);
     split(edit, high, end, &covered, &high);
+    map->size -= count_nodes(covered);
+    map->size += (size_t)(first.image.start < start) + (range != NULL) + (pg_mapped_range_end(&last) > end);
     release(edit, covered);
     if (first.image.start < start)
         low = append(edit, low, first, first.image.start, start);
@@ -133,4 +140,23 @@ const struct pg_mapped_range *pg_address_map_from(struct pg_address_map map, uin
         node = after ? node->left : node->right;
     }
     return found;
+}
+
+const struct pg_mapped_range *pg_address_map_at(struct pg_address_map map, uint64_t address,
+                                                struct pg_address_bounds *bounds)
+{
+    for (const struct pg_address_map_node *node = map.root; node;) {
+        uint64_t start = node->range.image.start, end = pg_mapped_range_end(&node->range);
+        if (address < start) {
+            bounds->last = PG_MIN(bounds->last, start - 1);
+            node = node->left;
+        } else if (address >= end) {
+            bounds->first = PG_MAX(bounds->first, end);
+            node = node->right;
+        } else {
+            *bounds = (struct pg_address_bounds){PG_MAX(bounds->first, start), PG_MIN(bounds->last, end - 1)};
+            return &node->range;
+        }
+    }
+    return NULL;
 }

@@ -6,7 +6,7 @@ static uint32_t start_program(struct pg_spaces *spaces)
     return (uint32_t)spaces->running.count - 1;
 }
 
-/* Moves the other processes. */
+/* The space of the event's process. Adding one moves all the others. */
 static struct pg_space *process_of(struct pg_spaces *spaces, const struct pg_process_event *event)
 {
     struct pg_space *space = pg_spaces_find(spaces, event->pid);
@@ -22,9 +22,8 @@ static struct pg_space *process_of(struct pg_spaces *spaces, const struct pg_pro
     return space;
 }
 
-static void note_change(struct pg_spaces *spaces, struct pg_space *space, uint64_t time)
+static void note_change(const struct pg_spaces *spaces, struct pg_space *space, uint64_t time)
 {
-    spaces->epoch++;
     if (!spaces->timed || space == &spaces->everyone)
         return;
     /* Most processes have one version or two, for which a vector's usual first size is too large. */
@@ -140,6 +139,7 @@ static struct pg_error *apply_mapping(struct pg_spaces *spaces, struct pg_proces
     PG_TRY(place(spaces, &event, &range));
     stats->mappings++;
     spaces->any_mapping = true;
+    spaces->any_copy |= range.wanted && range.image.copy;
     if (event.in_kernel) {
         put(spaces, &spaces->kernel, &event, &range);
         return NULL;
@@ -165,6 +165,7 @@ static void restart(struct pg_spaces *spaces, struct pg_space *space, struct pg_
     space->has_binary = parent && parent->has_binary;
     space->complete = parent && parent->complete;
     space->strayed = parent && parent->strayed;
+    space->known_size = 0;
     note_change(spaces, space, time);
 }
 

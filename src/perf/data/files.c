@@ -1,0 +1,111 @@
+#include "perf/data/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+#include "perf/data/spool.h"
+
+struct folder_listing {
+    struct dirent **entries;
+    int count;
+};
+
+static void free_listing(struct folder_listing *listing)
+{
+    for (int i = 0; i < listing->count; i++)
+        free(listing->entries[i]);
+    free((void *)listing->entries);
+}
+
+static struct pg_data_file *add_file(struct pg_data_files *files)
+{
+    pg_vec_extend(&files->all, files->all.count + 1);
+    return &pg_vec_last(&files->all);
+}
+
+/* Adds the folder's entry if its name is "data." and a number. */
+static struct pg_error *add_part(struct pg_data_files *files, struct pg_str folder, const char *name,
+                                 const struct pg_recording_options *options)
+{
+    struct pg_str suffix = pg_str_of(name);
+    uint64_t number;
+    if (!pg_str_eat(&suffix, "data.") || !pg_str_to_decimal(suffix, &number))
+        return NULL;
+    PG_AUTO_FREE char *path = pg_format("%.*s%s", PG_STR_ARGS(folder), name);
+    struct pg_data_file *file = add_file(files);
+    PG_TRY(pg_input_open(path, &file->owned_input));
+    file->name = pg_input_name(file->owned_input);
+    file->end = pg_input_size(file->owned_input);
+    file->unfinished = files->header.unfinished;
+    files->size += file->end;
+    return pg_stored_file_open(&file->stored, file->owned_input, options);
+}
+
+static struct pg_error *add_parts(struct pg_data_files *files, const char *path,
+                                  const struct pg_recording_options *options)
+{
+    struct pg_str whole = pg_str_of(path), folder = pg_str_until(whole, pg_str_base_name(whole).data);
+    PG_AUTO_FREE char *listed = pg_format("%.*s.", PG_STR_ARGS(folder));
+    PG_CLEANUP(free_listing) struct folder_listing listing = {0};
+    listing.count = scandir(listed, &listing.entries, NULL, versionsort);
+    if (listing.count < 0)
+        return pg_error_system(errno, "list", listed);
+    for (int i = 0; i < listing.count; i++)
+        PG_TRY(add_part(files, folder, listing.entries[i]->d_name, options));
+    return NULL;
+}
+
+struct pg_error *pg_data_files_open(struct pg_data_files *files, const char *path, struct pg_input *input,
+                                    const struct pg_recording_options *options, struct pg_catalog *catalog)
+{
+    const char *name = pg_input_name(input);
+    struct pg_data_file *first = add_file(files);
+    bool is_copied = !pg_input_is_seekable(input);
+    if (is_copied) {
+        PG_TRY(pg_spool(input, &first->owned_input));
+        first->cut = pg_input_was_cut(input);
+        input = first->owned_input;
+    }
+    PG_TRY(pg_data_header_read(input, name, catalog, &files->header));
+    PG_TRY(pg_stored_file_open(&first->stored, input, options));
+    first->name = name;
+    first->start = files->header.start;
+    first->end = files->header.end;
+    first->unfinished = files->header.unfinished;
+    first->cut |= files->header.cut;
+    files->size = pg_input_size(input);
+
+    if (files->header.directory && !is_copied)
+        PG_TRY(add_parts(files, path, options));
+    if (files->header.directory && files->all.count == 1)
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: its samples are in the files data.0, data.1 and so on, which are missing\n"
+                            "pass the whole folder that perf record --threads wrote",
+                            name);
+    return NULL;
+}
+
+void pg_data_files_close(struct pg_data_files *files)
+{
+    PG_EACH (file, &files->all) {
+        pg_data_stream_deinit(&file->stream);
+        pg_stored_file_close(&file->stored);
+        pg_input_close(file->owned_input);
+        free(file->plain_chunks.items);
+        free(file->stream_chunks.items);
+        free(file->notable.items);
+    }
+    free(files->all.items);
+}
+
+void pg_data_file_rewind(struct pg_data_file *file)
+{
+    pg_data_stream_deinit(&file->stream);
+    file->stream = (struct pg_data_stream){
+        .input = file->stored.input,
+        .name = file->name,
+        .position = file->plain_end,
+        .end = file->end,
+        .unfinished = file->unfinished,
+    };
+}
