@@ -4,7 +4,7 @@
  * To add an architecture:
  *  1. Make src/arch/NAME/table.c with a `struct pg_arch`, and list its files in src/arch/meson.build. Each member
  *     below says what it must do.
- *  2. Add the table to the list in arch.c. From then on pg_elf_open accepts such files.
+ *  2. Add the table to the list in list.c. From then on pg_elf_open accepts such files.
  *  3. Test the decoder in tests/unit/arch/NAME, and hold it equal to llvm-objdump on a large library, as
  *     tests/cli/test_instructions.py does. One wrong boundary changes counts without any other sign.
  *  4. Record with tests/lbrsim and compare the profiles with those of llvm-profgen.
@@ -79,11 +79,3 @@ struct pg_arch {
         unsigned stack_pointer, frame_pointer, return_address;
     } dwarf_registers;
 };
-
-/* The table for a 64-bit little-endian file with this e_machine, or NULL if there is none. */
-const struct pg_arch *pg_arch_of_elf_machine(unsigned machine);
-
-/* For the message that refuses a file: a name for its e_machine, and the names of all tables, which the caller
- * frees. */
-const char *pg_arch_foreign_name(unsigned machine);
-char *pg_arch_supported_names(void);

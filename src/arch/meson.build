@@ -1,6 +1,6 @@
 sources += files(
-    'arch.c',
     'disassembler.c',
+    'list.c',
     'x86_64/decode.c',
     'x86_64/table.c',
 )

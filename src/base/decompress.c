@@ -131,13 +131,23 @@ static bool inflate_whole(struct pg_str in, char *out, size_t size)
 #endif
 }
 
+bool pg_expansion_is_plausible(size_t packed_size, uint64_t size)
+{
+    return size <= PG_MAX_EXPANDED_SIZE && size / PG_MAX_EXPANSION <= packed_size;
+}
+
+bool pg_decompress_into(enum pg_codec codec, struct pg_str in, char *out, size_t size)
+{
+    return codec == PG_CODEC_ZSTD ? checked_zstd(ZSTD_decompress(out, size, in.data, in.size)) == size
+                                  : inflate_whole(in, out, size);
+}
+
 bool pg_decompress_whole(enum pg_codec codec, struct pg_str in, uint64_t size, struct pg_arena *arena,
                          struct pg_str *ret)
 {
-    if (size > PG_MAX_EXPANDED_SIZE || size / PG_MAX_EXPANSION > in.size)
+    if (!pg_expansion_is_plausible(in.size, size))
         return false;
     char *out = pg_arena_alloc(arena, size);
     *ret = (struct pg_str){out, size};
-    return codec == PG_CODEC_ZSTD ? checked_zstd(ZSTD_decompress(out, size, in.data, in.size)) == size
-                                  : inflate_whole(in, out, size);
+    return pg_decompress_into(codec, in, out, size);
 }

@@ -28,6 +28,12 @@ enum { PG_TRUSTED_EXPANSION = 128 << 20 };
  * Stops soon after that number has passed `limit`. */
 uint64_t pg_expanded_size(enum pg_codec codec, struct pg_str in, uint64_t limit);
 
+/* Whether a stream of `packed_size` bytes that claims to hold `size` bytes is within those limits. */
+bool pg_expansion_is_plausible(size_t packed_size, uint64_t size);
+
+/* Expands a zlib or zstd stream into `out`. False unless it is whole and holds exactly `size` bytes. */
+bool pg_decompress_into(enum pg_codec codec, struct pg_str in, char *out, size_t size);
+
 /* Expands a zlib or zstd stream that claims to hold `size` bytes. False if it does not, or is beyond the limits. */
 bool pg_decompress_whole(enum pg_codec codec, struct pg_str in, uint64_t size, struct pg_arena *arena,
                          struct pg_str *ret);

@@ -12,12 +12,15 @@
 
 #include "base/memory.h"
 
+enum { MAX_READ_BEFORE_DROPPING = 24 << 20 };
+
 struct pg_mapped_file {
     LIST_ENTRY(pg_mapped_file) link;
     char *start; /* NULL if the file is empty; it is then not in the list */
     size_t size;
     struct stat status; /* when it was opened */
     atomic_bool lost_pages;
+    atomic_size_t read_since_drop;
     char path[];
 };
 
@@ -156,6 +159,19 @@ bool pg_mapped_file_was_cut(const struct pg_mapped_file *file)
 {
     struct stat now;
     return file->lost_pages || (current_status(file, &now) && now.st_size < file->status.st_size);
+}
+
+void pg_mapped_file_drop_pages(struct pg_mapped_file *file)
+{
+    atomic_store(&file->read_since_drop, 0);
+    if (file->start)
+        madvise(file->start, file->size, MADV_DONTNEED);
+}
+
+void pg_mapped_file_note_read(struct pg_mapped_file *file, size_t size)
+{
+    if (file && atomic_fetch_add(&file->read_since_drop, size) + size >= MAX_READ_BEFORE_DROPPING)
+        pg_mapped_file_drop_pages(file);
 }
 
 /* A file that was rewritten in place, or cut within its last page, raises no signal. */

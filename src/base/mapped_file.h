@@ -19,6 +19,17 @@ void pg_mapped_file_close(struct pg_mapped_file *file);
 
 struct pg_str pg_mapped_file_bytes(const struct pg_mapped_file *file);
 
+/* Each page that was read counts as the process's memory until it is dropped. Dropping is safe at any time and from
+ * any thread: the bytes stay readable, and the kernel maps them again from its cache when they are next read. */
+void pg_mapped_file_drop_pages(struct pg_mapped_file *file);
+
+/* Reading one byte makes the kernel map about this much around it. */
+enum { PG_FAULT_AROUND_SIZE = 64 << 10 };
+
+/* Says that about `size` more bytes were read and will not be needed again soon. Whenever these add up to some tens of
+ * megabytes, it drops all pages. `file` may be NULL. */
+void pg_mapped_file_note_read(struct pg_mapped_file *file, size_t size);
+
 /* An error if the file has been written to since it was opened. Deleting it, or renaming another file over it, leaves
  * the mapped bytes as they were and is no error. */
 struct pg_error *pg_mapped_file_check(const struct pg_mapped_file *file);

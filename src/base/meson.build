@@ -11,6 +11,7 @@ sources += files(
     'mapped_file.c',
     'memory.c',
     'names.c',
+    'once.c',
     'output.c',
     'overwrite.c',
     'phases.c',

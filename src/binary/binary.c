@@ -1,6 +1,6 @@
 #include "binary/binary.h"
 
-#include "binary/dwarf/body.h"
+#include "binary/dwarf/bodies.h"
 #include "binary/elf/debug_file.h"
 #include "binary/elf/module.h"
 
@@ -67,27 +67,34 @@ static struct pg_error *load(struct pg_binary *binary, const char *path, const s
     pg_symbols_init(&binary->symbols, stripped && debug && pg_elf_has_symbol_table(debug) ? debug : binary->elf,
                     binary->text);
     pg_code_init(&binary->code, binary->elf, &binary->symbols, binary->text);
-    binary->debug = pg_debug_create(debug, binary->text, path, options->dwp, root);
+    binary->debug = pg_alloc(1, sizeof *binary->debug);
+    pg_debug_init(binary->debug, debug, binary->text, &binary->symbols,
+                  (struct pg_debug_paths){path, options->dwp, root});
     return NULL;
+}
+
+static void close_binary(struct pg_binary **binary)
+{
+    pg_binary_close(*binary);
 }
 
 struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options *options, struct pg_binary **ret)
 {
-    struct pg_binary *binary = pg_alloc(1, sizeof *binary);
+    PG_CLEANUP(close_binary) struct pg_binary *binary = pg_alloc(1, sizeof *binary);
     struct pg_error *error = load(binary, path, options ? options : &(struct pg_binary_options){0});
-    error = pg_binary_check_unchanged(binary, error);
-    if (error)
-        pg_binary_close(binary);
-    else
-        *ret = binary;
-    return error;
+    PG_TRY(pg_binary_check_unchanged(binary, error));
+    *ret = binary;
+    binary = NULL;
+    return NULL;
 }
 
 void pg_binary_close(struct pg_binary *binary)
 {
     if (!binary)
         return;
-    pg_debug_destroy(binary->debug);
+    if (binary->debug)
+        pg_debug_deinit(binary->debug);
+    free(binary->debug);
     pg_code_deinit(&binary->code);
     pg_symbols_deinit(&binary->symbols);
     if (binary->debug_elf != binary->elf)
@@ -105,6 +112,11 @@ struct pg_error *pg_binary_check_unchanged(const struct pg_binary *binary, struc
     if (!change && binary->debug)
         change = pg_debug_check_unchanged(binary->debug);
     return pg_error_first(change, error);
+}
+
+void pg_binary_read_ahead(struct pg_binary *binary)
+{
+    pg_debug_open_in_background(binary->debug);
 }
 
 struct pg_error *pg_binary_need_debug(const struct pg_binary *binary)

@@ -28,6 +28,10 @@ void pg_binary_close(struct pg_binary *binary);
  * returns an error that says so. Otherwise it returns `error`. No other thread may be using the binary. */
 struct pg_error *pg_binary_check_unchanged(const struct pg_binary *binary, struct pg_error *error);
 
+/* Starts to open large debug information on an extra thread, for a caller that has other work to do first, such as
+ * reading a recording. No other thread may be using the binary yet. */
+void pg_binary_read_ahead(struct pg_binary *binary);
+
 /* An error that says how to get debug information, unless the binary has it. */
 struct pg_error *pg_binary_need_debug(const struct pg_binary *binary);
 

@@ -1,20 +1,23 @@
-/* A binary's functions as llvm-profgen sees them: DWARF's subprograms, of which namesakes are one function. */
+/* A binary's functions as llvm-profgen sees them: all of DWARF's subprograms that have one name are one function, which
+ * may so have many ranges. The table is read-only once it is loaded, apart from the `sampled` marks. */
 #pragma once
 
 #include "base/names.h"
 #include "binary/binary.h"
-#include "binary/dwarf/ranges.h"
 
-enum pg_naming { PG_NAMED_BY_DWARF, PG_NAMED_BY_SYMBOL, PG_NAMES_DISAGREE };
+enum pg_naming {
+    PG_NAMED_BY_DWARF,
+    PG_NAMED_BY_SYMBOL, /* DWARF lacks its code */
+    PG_NAMES_DISAGREE,  /* a symbol in its code has another name */
+};
 
 struct pg_function {
     uint32_t name;
     enum pg_naming naming;
-    uint32_t first_range, range_count; /* including those that another function claimed first */
+    uint32_t first_range, range_count; /* in `ranges`; they include those that start where another function does */
     bool sampled;
 };
 
-/* The first claim on a start address. */
 struct pg_function_range {
     struct pg_range range;
     uint32_t function;
@@ -25,19 +28,19 @@ struct pg_functions {
     struct pg_names *names;
     PG_VEC(struct pg_function) all;
     pg_ranges ranges;
-    PG_VEC(struct pg_function_range) by_start; /* by start */
-    pg_u32s by_name;                           /* index plus one */
+    PG_VEC(struct pg_function_range) by_start; /* of several with one start, only the first in the file */
+    pg_u32s by_name;                           /* for the id of a function's name, its index; 0 for other ids */
     pg_keyeds aliases;                         /* a function, and the GUID of another name that its symbols give it */
 };
 
 struct pg_function_options {
-    const pg_u32s *pcs; /* rising; their functions are marked as sampled */
-    bool all;           /* otherwise only the sampled functions are sure to be there, and whole */
+    const pg_u32s *pcs; /* rising; their functions are marked as sampled. It may be NULL with `all`. */
+    bool all;           /* otherwise only the sampled functions are sure to be in the table */
     bool from_symbols;  /* adds those that DWARF lacks */
     unsigned threads;
 };
 
-/* Fills a zeroed table. */
+/* Fills a zeroed table, and interns the functions' names. Each function in it has all its ranges. */
 struct pg_error *pg_functions_load(struct pg_functions *functions, struct pg_binary *binary, struct pg_names *names,
                                    const struct pg_function_options *options);
 void pg_functions_deinit(struct pg_functions *functions);

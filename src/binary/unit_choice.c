@@ -1,147 +1,142 @@
 #include "binary/unit_choice.h"
 
-#include "base/names.h"
 #include "base/threads.h"
 #include "binary/dwarf/debug.h"
+#include "binary/stems.h"
 
-enum { SYMBOLS_PER_TASK = 8192 };
+enum { SYMBOLS_PER_SLICE = 4096 };
 
-struct choice {
-    struct pg_binary *binary;
-    bool *chosen;
-    atomic_bool *hinted;
-    bool required;
-    struct pg_names stems;
-    uint64_t plain_lengths; /* a bit for the length of each stem that is not mangled, modulo 64 */
-};
-
-/* What a symbol and the DWARF name of its function have in common. */
-static struct pg_str stem_of(struct pg_str name)
+static void mark_sampled_units(const struct pg_debug *debug, const pg_u32s *pcs, bool *chosen)
 {
-    const char *dot = memchr(name.data, '.', name.size);
-    if (!dot)
-        return name;
-    struct pg_str rest = pg_str_from(name, (size_t)(dot - name.data));
-    if (pg_str_eat(&rest, ".__uniq."))
-        dot = memchr(rest.data, '.', rest.size);
-    return dot ? pg_str_until(name, dot) : name;
-}
-
-static void want_stem(struct choice *choice, struct pg_str stem)
-{
-    pg_names_intern(&choice->stems, stem);
-    if (!pg_str_starts(stem, "_Z"))
-        choice->plain_lengths |= UINT64_C(1) << stem.size % 64;
-}
-
-/* GCC gives a C++ function with internal linkage only its plain name in DWARF. */
-static bool holds_wanted_identifier(const struct choice *choice, struct pg_str mangled)
-{
-    while (mangled.size) {
-        uint64_t size;
-        if (!pg_is_digit(*mangled.data) || !pg_str_eat_decimal(&mangled, &size))
-            mangled = pg_str_from(mangled, 1);
-        else if (size <= mangled.size && choice->plain_lengths >> size % 64 & 1 &&
-                 pg_names_find(&choice->stems, (struct pg_str){mangled.data, size}))
-            return true;
+    size_t place = 0;
+    PG_EACH (pc, pcs) {
+        const struct pg_unit_range *found = pg_unit_map_advance(&debug->map, &place, *pc);
+        if (found)
+            chosen[found->unit] = true;
     }
-    return false;
 }
 
-static struct pg_error *find_namesakes(void *context, size_t task)
+/* The units of the pcs are indexed. Returns false if a sampled function has no symbol that its name leads to, since
+ * then its namesakes may have none either. */
+static bool add_sampled_stems(const struct pg_binary *binary, const pg_u32s *pcs, struct pg_stems *stems)
 {
-    struct choice *choice = context;
-    const struct pg_symbols *symbols = &choice->binary->symbols;
-    const struct pg_debug *debug = choice->binary->debug;
-    for (size_t i = task * SYMBOLS_PER_TASK; i < PG_MIN((task + 1) * SYMBOLS_PER_TASK, symbols->all.count); i++) {
-        struct pg_str stem = stem_of(pg_symbol_name(symbols, &symbols->all.items[i]));
-        bool wanted = pg_names_find(&choice->stems, stem);
-        if (!wanted && pg_str_starts(stem, "_Z") && !memchr(stem.data, '.', stem.size))
-            wanted = holds_wanted_identifier(choice, stem);
-        const struct pg_compile_unit *unit = wanted ? pg_debug_unit_at(debug, symbols->all.items[i].pc) : NULL;
-        if (unit)
-            atomic_store_explicit(&choice->hinted[unit - debug->units.items], true, memory_order_relaxed);
-    }
-    return NULL;
-}
-
-/* A unit that was not sampled may lack its .dwo file. Any other failure could hide a namesake, so it is reported. */
-static struct pg_error *index_unit(void *context, size_t index)
-{
-    struct choice *choice = context;
-    if (!choice->hinted[index] || choice->chosen[index])
-        return NULL;
-    struct pg_error *error = pg_compile_unit_index(&choice->binary->debug->units.items[index]);
-    choice->chosen[index] = !error;
-    if (choice->required || !pg_error_is(error, PG_ERROR_NOT_FOUND))
-        return error;
-    pg_error_destroy(error);
-    return NULL;
-}
-
-static struct pg_error *index_hinted(struct choice *choice, unsigned threads)
-{
-    size_t count = choice->binary->debug->units.count, new = 0;
-    for (size_t i = 0; i < count; i++)
-        new += choice->hinted[i] && !choice->chosen[i];
-    return pg_parallel((unsigned)PG_MIN(threads, new), count, index_unit, choice);
-}
-
-/* Sets *trusted to false if a sampled function has no symbol of its name, as then its namesakes may have none. */
-static struct pg_error *want_sampled_stems(struct choice *choice, const pg_u32s *pcs, bool *trusted)
-{
-    const struct pg_symbols *symbols = &choice->binary->symbols;
+    const struct pg_symbols *symbols = &binary->symbols;
     uint32_t done = 0;
     PG_EACH (pc, pcs) {
         if (*pc < done)
             continue;
-        struct pg_subprogram_range *subprogram;
-        PG_TRY(pg_debug_subprogram_at(choice->binary->debug, *pc, &subprogram));
-        size_t after;
-        PG_PARTITION(after, symbols->all.count, symbols->all.items[after].pc <= *pc);
-        uint32_t start = after ? symbols->all.items[after - 1].pc : 0;
-        struct pg_symbol_slice run = pg_symbols_within(symbols, subprogram ? subprogram->range.start : start, *pc + 1);
-        bool named = !subprogram;
-        PG_EACH (symbol, &run) {
-            struct pg_str stem = stem_of(pg_symbol_name(symbols, symbol));
-            want_stem(choice, stem);
-            named = named || pg_str_equal(stem, stem_of(subprogram->name));
+        const struct pg_compile_unit *unit = pg_debug_unit_at(binary->debug, *pc);
+        const struct pg_subprogram_range *subprogram = unit ? pg_compile_unit_subprogram_at(unit, *pc) : NULL;
+        uint32_t start = subprogram ? subprogram->range.start : pg_symbols_start_up_to(symbols, *pc);
+        struct pg_symbol_slice own = pg_symbols_within(symbols, start, *pc + 1);
+        bool findable = !subprogram;
+        PG_EACH (symbol, &own) {
+            struct pg_str name = pg_symbol_name(symbols, symbol);
+            pg_stems_add_symbol(stems, name);
+            findable = findable || pg_stems_add_function(stems, subprogram->name, name);
         }
-        *trusted &= named;
+        if (!findable)
+            return false;
         done = subprogram ? subprogram->range.end : *pc + 1;
+    }
+    return true;
+}
+
+struct namesake_search {
+    const struct pg_binary *binary;
+    const struct pg_stems *stems;
+    const bool *chosen;
+    atomic_bool *found; /* for each unit */
+};
+
+static struct pg_error *search_symbols(void *context, unsigned worker, size_t first, size_t end)
+{
+    (void)worker;
+    const struct namesake_search *search = context;
+    const struct pg_symbols *symbols = &search->binary->symbols;
+    const struct pg_unit_map *map = &search->binary->debug->map;
+    size_t place = pg_unit_map_from(map, symbols->all.items[first].pc);
+    for (size_t i = first; i < end; i++) {
+        const struct pg_symbol *symbol = &symbols->all.items[i];
+        const struct pg_unit_range *around = pg_unit_map_advance(map, &place, symbol->pc);
+        if (!around || search->chosen[around->unit])
+            continue;
+        atomic_bool *found = &search->found[around->unit];
+        if (!atomic_load_explicit(found, memory_order_relaxed) &&
+            pg_stems_match(search->stems, pg_symbol_name(symbols, symbol)))
+            atomic_store_explicit(found, true, memory_order_relaxed);
     }
     return NULL;
 }
 
-static struct pg_error *choose(struct choice *choice, const pg_u32s *pcs, unsigned threads)
+/* Whether the symbols show that the range is exactly one function. Its aliases, such as a constructor's variants, have
+ * names that differ in one place at most. Functions that a linker has merged seldom do. */
+static bool is_one_function(const struct pg_symbols *symbols, struct pg_range range, struct pg_symbol_slice inside)
 {
-    struct pg_debug *debug = choice->binary->debug;
-    const struct pg_symbols *symbols = &choice->binary->symbols;
-    bool trusted = pcs && symbols->complete;
-    if (pcs) {
-        PG_EACH (pc, pcs) {
-            const struct pg_compile_unit *unit = pg_debug_unit_at(debug, *pc);
-            if (unit)
-                atomic_store_explicit(&choice->hinted[unit - debug->units.items], true, memory_order_relaxed);
-        }
-        PG_TRY(index_hinted(choice, threads));
-        PG_TRY(want_sampled_stems(choice, pcs, &trusted));
-        choice->required = false;
+    PG_EACH (symbol, &inside) {
+        if (symbol->pc != range.start || symbol->size != range.end - range.start)
+            return false;
+        if (symbol == inside.items)
+            continue;
+        struct pg_str first = pg_symbol_name(symbols, inside.items), name = pg_symbol_name(symbols, symbol);
+        size_t differences = 0;
+        for (size_t i = 0; name.size == first.size && i < name.size; i++)
+            differences += name.data[i] != first.data[i];
+        if (name.size != first.size || differences > 1 || !pg_str_starts(name, "_ZN"))
+            return false;
     }
-    if (trusted)
-        PG_TRY(pg_parallel(threads, (symbols->all.count + SYMBOLS_PER_TASK - 1) / SYMBOLS_PER_TASK, find_namesakes,
-                           choice));
-    for (size_t i = 0; !trusted && i < debug->units.count; i++)
-        choice->hinted[i] = true;
-    return index_hinted(choice, threads);
+    return true;
+}
+
+static bool may_hide_namesake(const struct pg_symbols *symbols, const struct pg_stems *stems, struct pg_range range)
+{
+    struct pg_symbol_slice inside = pg_symbols_within(symbols, range.start, range.end);
+    if (is_one_function(symbols, range, inside))
+        return false;
+    PG_EACH (symbol, &inside)
+        if (pg_stems_match(stems, pg_symbol_name(symbols, symbol)))
+            return true;
+    return false;
+}
+
+static void mark_hidden_units(const struct pg_binary *binary, const struct pg_stems *stems, bool *chosen)
+{
+    struct pg_range judged = {0};
+    bool needed = false;
+    PG_EACH (hidden, &binary->debug->map.hidden) {
+        if (!pg_range_equal(hidden->range, judged))
+            needed = may_hide_namesake(&binary->symbols, stems, hidden->range);
+        judged = hidden->range;
+        chosen[hidden->unit] |= needed;
+    }
+}
+
+static struct pg_error *mark_units_of_namesakes(const struct pg_binary *binary, const struct pg_stems *stems,
+                                                unsigned threads, bool *chosen)
+{
+    size_t count = binary->debug->units.count;
+    PG_AUTO_FREE atomic_bool *found = pg_alloc(count, sizeof *found);
+    struct namesake_search search = {binary, stems, chosen, found};
+    PG_TRY(pg_parallel_slices(threads, binary->symbols.all.count, SYMBOLS_PER_SLICE, search_symbols, &search));
+    for (size_t i = 0; i < count; i++)
+        chosen[i] |= found[i];
+    mark_hidden_units(binary, stems, chosen);
+    return NULL;
 }
 
 struct pg_error *pg_units_choose(struct pg_binary *binary, const pg_u32s *pcs, unsigned threads, bool *ret)
 {
-    struct choice choice = {.binary = binary, .chosen = ret, .required = true};
-    choice.hinted = pg_alloc(binary->debug->units.count, sizeof *choice.hinted);
-    struct pg_error *error = choose(&choice, pcs, threads);
-    free((void *)choice.hinted);
-    pg_names_deinit(&choice.stems);
-    return error;
+    struct pg_debug *debug = binary->debug;
+    PG_CLEANUP(pg_stems_deinit) struct pg_stems stems = {0};
+    if (pcs) {
+        mark_sampled_units(debug, pcs, ret);
+        PG_TRY(pg_debug_index_units(debug, ret, false, threads));
+        if (!memchr(ret, false, debug->units.count))
+            return NULL;
+    }
+    if (pcs && binary->symbols.complete && add_sampled_stems(binary, pcs, &stems))
+        PG_TRY(mark_units_of_namesakes(binary, &stems, threads, ret));
+    else
+        memset(ret, true, debug->units.count);
+    return pg_debug_index_units(debug, ret, pcs, threads);
 }

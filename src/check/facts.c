@@ -2,7 +2,8 @@
 
 #include "base/threads.h"
 #include "binary/discriminator.h"
-#include "binary/dwarf/body.h"
+#include "binary/dwarf/bodies.h"
+#include "binary/elf/contents.h"
 #include "binary/probes/probes.h"
 
 /* Keys of `places` beside real callees and places. */

@@ -15,6 +15,8 @@ struct pg_error *pg_mapped_files_add_given(struct pg_mapped_files *files, const 
 {
     PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
     PG_TRY(pg_binary_open(path, &files->options->binary, &binary));
+    if (files->options->recording.threads > 1)
+        pg_binary_read_ahead(binary);
     PG_TRY(track(files, &binary, false));
     files->tracked->given_count++;
     return NULL;

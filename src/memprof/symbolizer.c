@@ -95,10 +95,7 @@ static bool is_runtime(const struct pg_binary *binary, uint32_t pc)
 {
     static const char *const units[] = {"memprof_malloc_linux.cpp", "memprof_interceptors.cpp",
                                         "memprof_new_delete.cpp"};
-    const struct pg_dwarf_unit *entries = pg_debug_unit_at(binary->debug, pc)->entries;
-    struct pg_entry root;
-    pg_entry_read_root(entries, &root);
-    struct pg_str unit = pg_str_base_name(pg_entry_string(entries, &root, PG_AT_NAME));
+    struct pg_str unit = pg_str_base_name(pg_debug_unit_at(binary->debug, pc)->name);
     for (size_t i = 0; i < PG_LENGTH(units); i++)
         if (pg_str_is(unit, units[i]))
             return true;

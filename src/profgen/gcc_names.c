@@ -1,35 +1,26 @@
 #include "profgen/gcc_names.h"
 
-#include <dwarf.h>
-
 #include "binary/dwarf/file_table.h"
 
-/* The file that declares the function of an entry, or empty text. */
-static struct pg_str file_of(struct pg_gcc_namer *namer, const struct pg_compile_unit *unit, uint64_t offset)
+/* The file that declares the function of a scope, or empty text. */
+static struct pg_str file_of(struct pg_gcc_namer *namer, const struct pg_body *body, const struct pg_scope *scope)
 {
-    struct pg_walk walk = pg_walk_begin(unit->entries, offset, true);
-    struct pg_entry entry;
-    uint64_t number = 0;
-    const struct pg_dwarf_unit *owner =
-        pg_walk_next(&walk, &entry) ? pg_entry_decl_file(unit->entries, &entry, &number) : NULL;
-    if (!owner)
-        return pg_str_of("");
-    uint32_t id = pg_table_get(&namer->file_by_number, (uintptr_t)owner, (uint32_t)number);
+    struct pg_file_ref file = {0};
+    *namer->error = pg_error_first(*namer->error, pg_scope_file(body, scope, &file));
+    uint32_t id = pg_table_get(&namer->file_by_number, (uintptr_t)file.unit, (uint32_t)file.number);
     if (!id) {
-        /* A split unit numbers its files in the table of its skeleton. */
         PG_AUTO_FREE char *path = NULL;
-        struct pg_error *error = pg_file_table_path(owner == unit->entries ? unit->unit : owner, number, &path);
-        *namer->error = pg_error_first(*namer->error, error);
+        *namer->error = pg_error_first(*namer->error, pg_file_ref_path(file, &path));
         id = pg_names_intern(&namer->files, pg_str_of(path ? path : ""));
-        pg_table_put(&namer->file_by_number, (uintptr_t)owner, (uint32_t)number, id);
+        pg_table_put(&namer->file_by_number, (uintptr_t)file.unit, (uint32_t)file.number, id);
     }
     return pg_names_text(&namer->files, id);
 }
 
-static uint32_t intern(struct pg_gcc_namer *namer, struct pg_str name, const struct pg_compile_unit *unit,
-                       uint64_t offset)
+static uint32_t intern(struct pg_gcc_namer *namer, struct pg_str name, const struct pg_body *body,
+                       const struct pg_scope *scope)
 {
-    return pg_gcc_intern(&namer->profile->gcc, &namer->profile->names, name, file_of(namer, unit, offset));
+    return pg_gcc_intern(&namer->profile->gcc, &namer->profile->names, name, file_of(namer, body, scope));
 }
 
 static struct pg_str without_cold_suffix(struct pg_str symbol)
@@ -47,8 +38,9 @@ static int likeness(struct pg_str symbol, struct pg_str name)
     return memmem(symbol.data, symbol.size, name.data, name.size) ? 2 : 1;
 }
 
-uint32_t pg_gcc_name_function(struct pg_gcc_namer *namer, const struct pg_subprogram_range *subprogram)
+uint32_t pg_gcc_name_function(struct pg_gcc_namer *namer, const struct pg_body *body)
 {
+    const struct pg_subprogram_range *subprogram = body->subprogram;
     const struct pg_symbols *symbols = &namer->binary->symbols;
     struct pg_symbol_slice run = pg_symbols_within(symbols, subprogram->range.start, subprogram->range.start + 1);
     struct pg_str name = subprogram->name;
@@ -64,42 +56,19 @@ uint32_t pg_gcc_name_function(struct pg_gcc_namer *namer, const struct pg_subpro
             name = text;
         }
     }
-    return name.size ? intern(namer, name, subprogram->unit, subprogram->entry) : 0;
+    return name.size ? intern(namer, name, body, body->scopes.items) : 0;
 }
 
-uint32_t pg_gcc_name_inlinee(struct pg_gcc_namer *namer, const struct pg_subprogram_range *subprogram,
-                             const struct pg_scope *scope)
+uint32_t pg_gcc_name_inlinee(struct pg_gcc_namer *namer, const struct pg_body *body, const struct pg_scope *scope)
 {
-    return intern(namer, scope->function.name, subprogram->unit, scope->entry);
+    return intern(namer, scope->function.name, body, scope);
 }
 
-/* gcc lists the range that holds a function's entry before any cold part. */
-static uint32_t entry_pc(const struct pg_compile_unit *unit, const struct pg_entry *entry)
+uint32_t pg_gcc_function_line(struct pg_gcc_namer *namer, const struct pg_body *body, const struct pg_scope *scope)
 {
-    uint64_t address;
-    if (pg_entry_has(entry, PG_AT_ENTRY_PC) && pg_entry_address(unit->entries, entry, PG_AT_ENTRY_PC, &address))
-        return pg_dwarf_pc(unit->debug->text, address);
-    if (entry->tag != DW_TAG_subprogram)
-        return PG_EXTERNAL;
-
-    /* These ranges were read without an error when the unit was indexed. */
-    PG_AUTO_FREE pg_ranges ranges = {0};
-    pg_error_destroy(pg_entry_ranges(unit->entries, entry, unit->debug->text, &ranges));
-    return ranges.count ? ranges.items[0].start : PG_EXTERNAL;
-}
-
-/* gcc declares no line for the functions that it makes up, such as lambdas and OpenMP regions. Its line table has that
- * line in the row that marks their entry. */
-uint32_t pg_gcc_function_line(const struct pg_subprogram_range *subprogram, const struct pg_scope *scope)
-{
-    if (scope->function.line)
-        return scope->function.line;
-    const struct pg_compile_unit *unit = subprogram->unit;
-    struct pg_walk walk = pg_walk_begin(unit->entries, scope->entry, true);
-    struct pg_entry entry;
-    if (!pg_walk_next(&walk, &entry))
-        return 0;
-    return pg_lines_line_of_view(unit->lines, entry_pc(unit, &entry), pg_entry_number(&entry, PG_AT_ENTRY_VIEW));
+    uint32_t line;
+    *namer->error = pg_error_first(*namer->error, pg_scope_first_line(body, scope, &line));
+    return line;
 }
 
 void pg_gcc_namer_deinit(struct pg_gcc_namer *namer)

@@ -16,13 +16,12 @@ struct pg_gcc_namer {
 
 /* The name of the function that a subprogram belongs to. A clone keeps its suffix, so that it is counted on its own and
  * can then be added to its function. A cold part does not. */
-uint32_t pg_gcc_name_function(struct pg_gcc_namer *namer, const struct pg_subprogram_range *subprogram);
+uint32_t pg_gcc_name_function(struct pg_gcc_namer *namer, const struct pg_body *body);
 
 /* The name of a call that is inlined into the subprogram's function. */
-uint32_t pg_gcc_name_inlinee(struct pg_gcc_namer *namer, const struct pg_subprogram_range *subprogram,
-                             const struct pg_scope *scope);
+uint32_t pg_gcc_name_inlinee(struct pg_gcc_namer *namer, const struct pg_body *body, const struct pg_scope *scope);
 
 /* The line from which gcc counts the offsets in a scope of the subprogram's function, or 0 if it cannot be told. */
-uint32_t pg_gcc_function_line(const struct pg_subprogram_range *subprogram, const struct pg_scope *scope);
+uint32_t pg_gcc_function_line(struct pg_gcc_namer *namer, const struct pg_body *body, const struct pg_scope *scope);
 
 void pg_gcc_namer_deinit(struct pg_gcc_namer *namer);

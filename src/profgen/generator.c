@@ -1,7 +1,7 @@
 #include "profgen/generator.h"
 
 #include "base/threads.h"
-#include "binary/dwarf/body.h"
+#include "binary/dwarf/bodies.h"
 
 enum { NO_CALLEE = UINT32_MAX };
 

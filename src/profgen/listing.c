@@ -4,6 +4,7 @@
 
 #include "arch/disassembler.h"
 #include "base/quote.h"
+#include "binary/elf/contents.h"
 #include "profgen/generator.h"
 
 enum { PLACE_COLUMN = 40 };

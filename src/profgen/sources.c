@@ -1,6 +1,6 @@
 #include "profgen/sources.h"
 
-#include "binary/dwarf/body.h"
+#include "binary/dwarf/bodies.h"
 
 /* As in LLVM, a scope without a name hides what lies in it: all of that is at the place of its call. */
 struct known_scope {
@@ -42,8 +42,8 @@ static uint32_t scope_name(struct pg_sources *sources, const struct pg_body *bod
 {
     if (!sources->gcc.profile)
         return name_id(sources, scope->function.name);
-    return scope->parent == PG_NO_SCOPE ? pg_gcc_name_function(&sources->gcc, body->subprogram)
-                                        : pg_gcc_name_inlinee(&sources->gcc, body->subprogram, scope);
+    return scope->parent == PG_NO_SCOPE ? pg_gcc_name_function(&sources->gcc, body)
+                                        : pg_gcc_name_inlinee(&sources->gcc, body, scope);
 }
 
 static struct pg_place place_in(const struct known_scope *known, uint32_t scope, struct pg_row row)
@@ -67,7 +67,7 @@ static void name_scopes(struct pg_sources *sources, const struct pg_body *body, 
             known[i] = (struct known_scope){
                 {i ? pg_inline_stack_at(sources->frames, call) : 0, scope_name(sources, body, scope), 0},
                 false,
-                sources->gcc.profile ? pg_gcc_function_line(body->subprogram, scope) : scope->function.line};
+                sources->gcc.profile ? pg_gcc_function_line(&sources->gcc, body, scope) : scope->function.line};
     }
 }
 

@@ -107,7 +107,7 @@ static struct pg_error *locate(void *context)
 {
     struct locator *locator = context;
     PG_TRY(pg_binary_need_debug(locator->binary));
-    PG_TRY(pg_declarations_visit(locator->binary, note_declaration, locator));
+    PG_TRY(pg_declarations_visit(locator->binary->debug, note_declaration, locator));
     if (locator->report->sides[0].kind.probes)
         return place_probes(locator);
     place_offsets(locator->report);

@@ -1,7 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "base/count.h"
-#include "binary/dwarf/body.h"
+#include "binary/dwarf/bodies.h"
 #include "unwind/window.h"
 
 struct pg_unwinder *pg_unwinder_create(struct pg_binary *binary, bool with_stacks, bool symbols_are_functions)

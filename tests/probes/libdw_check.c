@@ -97,10 +97,10 @@ static void visit(Dwarf_Die *parent)
 static struct pg_error *time_readers(struct pg_binary *binary, Dwarf *dwarf)
 {
     clock_t start = clock();
-    PG_TRY(pg_debug_open(binary->debug));
+    PG_TRY(pg_debug_open(binary->debug, 1));
     PG_EACH (unit, &binary->debug->units) {
         PG_TRY(pg_compile_unit_index(unit));
-        PG_TRY(pg_compile_unit_read_lines(unit));
+        PG_TRY(pg_compile_unit_keep_lines(unit));
     }
     clock_t middle = clock();
     Dwarf_Die root;

@@ -44,7 +44,7 @@ static const char two_byte[] = "mmmmx.....x.xm.B" /* 0 */
                                "mmmmmmmmmmmmmmmm" /* e */
                                "mmmmmmmmmmmmmmmm";
 
-struct decoder {
+struct opcode_reader {
     const uint8_t *at; /* WINDOW bytes from the instruction's start are readable */
     uint8_t opcode;
     bool narrow, wide, short_address, repeat_not_equal;
@@ -63,62 +63,62 @@ static bool prefix_stands_alone(const uint8_t *code)
            (release && ((code[1] & 0xfe) == 0x88 || (code[1] & 0xfe) == 0xc6));
 }
 
-static void read_prefixes(struct decoder *decoder)
+static void read_prefixes(struct opcode_reader *reader)
 {
-    for (int count = 0; count < MAX_SIZE && one_byte[*decoder->at] == 'p'; count++) {
-        uint8_t prefix = *decoder->at++;
-        decoder->narrow |= prefix == 0x66;
-        decoder->short_address |= prefix == 0x67;
-        decoder->repeat_not_equal |= prefix == 0xf2;
-        decoder->wide = (prefix & 0xf8) == 0x48; /* REX counts only when it comes last */
+    for (int count = 0; count < MAX_SIZE && one_byte[*reader->at] == 'p'; count++) {
+        uint8_t prefix = *reader->at++;
+        reader->narrow |= prefix == 0x66;
+        reader->short_address |= prefix == 0x67;
+        reader->repeat_not_equal |= prefix == 0xf2;
+        reader->wide = (prefix & 0xf8) == 0x48; /* REX counts only when it comes last */
     }
 }
 
 /* The functions below read up to the opcode and return its letter. */
-static char read_two_byte(struct decoder *decoder)
+static char read_two_byte(struct opcode_reader *reader)
 {
-    uint8_t opcode = decoder->opcode = *decoder->at++;
+    uint8_t opcode = reader->opcode = *reader->at++;
     if (opcode == 0x38 || opcode == 0x3a) {
-        decoder->at++;
+        reader->at++;
         return opcode == 0x38 ? 'm' : 'B';
     }
     if ((opcode & 0xf0) == 0x80)
-        decoder->flow = PG_FLOW_CONDITIONAL;
-    if (opcode == 0x78 && (decoder->narrow || decoder->repeat_not_equal))
+        reader->flow = PG_FLOW_CONDITIONAL;
+    if (opcode == 0x78 && (reader->narrow || reader->repeat_not_equal))
         return 'W'; /* EXTRQ, INSERTQ */
     return two_byte[opcode];
 }
 
-static char read_one_byte(struct decoder *decoder)
+static char read_one_byte(struct opcode_reader *reader)
 {
-    uint8_t opcode = decoder->opcode = *decoder->at++;
-    unsigned group = *decoder->at >> 3 & 7;
+    uint8_t opcode = reader->opcode = *reader->at++;
+    unsigned group = *reader->at >> 3 & 7;
     bool valid = true;
     switch (opcode) {
     case 0xc2:
     case 0xc3:
     case 0xca:
     case 0xcb:
-    case 0xcf: decoder->flow = PG_FLOW_RETURN; break;
-    case 0xe8: decoder->flow = PG_FLOW_CALL; break;
+    case 0xcf: reader->flow = PG_FLOW_RETURN; break;
+    case 0xe8: reader->flow = PG_FLOW_CALL; break;
     case 0xe9:
-    case 0xeb: decoder->flow = PG_FLOW_JUMP; break;
-    case 0x8d: valid = *decoder->at < 0xc0; break;
+    case 0xeb: reader->flow = PG_FLOW_JUMP; break;
+    case 0x8d: valid = *reader->at < 0xc0; break;
     case 0xc6:
-    case 0xc7: valid = group == 0 || *decoder->at == 0xf8; break;
+    case 0xc7: valid = group == 0 || *reader->at == 0xf8; break;
     case 0xfe: valid = group < 2; break;
     case 0xff:
-        valid = group != 7 && (*decoder->at < 0xc0 || (group != 3 && group != 5));
+        valid = group != 7 && (*reader->at < 0xc0 || (group != 3 && group != 5));
         if (group >= 2 && group <= 5)
-            decoder->flow = group < 4 ? PG_FLOW_CALL : PG_FLOW_INDIRECT_JUMP;
+            reader->flow = group < 4 ? PG_FLOW_CALL : PG_FLOW_INDIRECT_JUMP;
         break;
     default:
         if ((opcode & 0xf0) == 0x70 || (opcode & 0xfc) == 0xe0)
-            decoder->flow = PG_FLOW_CONDITIONAL;
+            reader->flow = PG_FLOW_CONDITIONAL;
     }
     if (valid)
         return one_byte[opcode];
-    decoder->at++;
+    reader->at++;
     return 'x';
 }
 
@@ -142,13 +142,13 @@ static char promoted_letter(uint8_t opcode)
 }
 
 /* VEX, EVEX and XOP: a prefix of `size` bytes that selects an opcode map. */
-static char read_mapped(struct decoder *decoder, unsigned size, unsigned map)
+static char read_mapped(struct opcode_reader *reader, unsigned size, unsigned map)
 {
     bool evex = size == 4;
-    decoder->narrow = map == 4 && (decoder->at[2] & 3) == 1;
-    decoder->wide = map == 4 && decoder->at[2] & 0x80;
-    uint8_t opcode = decoder->opcode = decoder->at[size];
-    decoder->at += size + 1;
+    reader->narrow = map == 4 && (reader->at[2] & 3) == 1;
+    reader->wide = map == 4 && reader->at[2] & 0x80;
+    uint8_t opcode = reader->opcode = reader->at[size];
+    reader->at += size + 1;
     switch (map) {
     case 1:
         if (opcode == 0x77 && !evex)
@@ -168,21 +168,20 @@ static char read_mapped(struct decoder *decoder, unsigned size, unsigned map)
     }
 }
 
-static char read_opcode(struct decoder *decoder)
+static char read_opcode(struct opcode_reader *reader)
 {
-    uint8_t next = decoder->at[1];
-    switch (*decoder->at) {
-    case 0x0f: decoder->at++; return read_two_byte(decoder);
-    case 0x62: return read_mapped(decoder, 4, next & 7);
-    case 0xc4: return read_mapped(decoder, 3, (next & 0x1f) < 8 ? next & 7 : 0);
-    case 0xc5: return read_mapped(decoder, 2, 1);
-    case 0x8f:
-        return next & 0x38 ? read_mapped(decoder, 3, (next & 0x1f) < 8 ? 0 : next & 0x1f) : read_one_byte(decoder);
+    uint8_t next = reader->at[1];
+    switch (*reader->at) {
+    case 0x0f: reader->at++; return read_two_byte(reader);
+    case 0x62: return read_mapped(reader, 4, next & 7);
+    case 0xc4: return read_mapped(reader, 3, (next & 0x1f) < 8 ? next & 7 : 0);
+    case 0xc5: return read_mapped(reader, 2, 1);
+    case 0x8f: return next & 0x38 ? read_mapped(reader, 3, (next & 0x1f) < 8 ? 0 : next & 0x1f) : read_one_byte(reader);
     case 0xd5: /* REX2 */
-        decoder->wide = next & 8;
-        decoder->at += 2;
-        return next & 0x80 ? read_two_byte(decoder) : read_one_byte(decoder);
-    default: return read_one_byte(decoder);
+        reader->wide = next & 8;
+        reader->at += 2;
+        return next & 0x80 ? read_two_byte(reader) : read_one_byte(reader);
+    default: return read_one_byte(reader);
     }
 }
 
@@ -198,22 +197,22 @@ static unsigned modrm_size(const uint8_t *modrm)
     return 1 + indexed + displacement;
 }
 
-static unsigned operands_size(const struct decoder *decoder, char letter)
+static unsigned operands_size(const struct opcode_reader *reader, char letter)
 {
-    unsigned word = decoder->narrow && !decoder->wide ? 2 : 4;
+    unsigned word = reader->narrow && !reader->wide ? 2 : 4;
     switch (letter) {
-    case 'm': return modrm_size(decoder->at);
-    case 'B': return modrm_size(decoder->at) + 1;
-    case 'W': return modrm_size(decoder->at) + 2;
-    case 'Z': return modrm_size(decoder->at) + word;
-    case 'g': return modrm_size(decoder->at) + (*decoder->at & 0x30 ? 0 : decoder->opcode & 1 ? word : 1);
+    case 'm': return modrm_size(reader->at);
+    case 'B': return modrm_size(reader->at) + 1;
+    case 'W': return modrm_size(reader->at) + 2;
+    case 'Z': return modrm_size(reader->at) + word;
+    case 'g': return modrm_size(reader->at) + (*reader->at & 0x30 ? 0 : reader->opcode & 1 ? word : 1);
     case 'b':
     case 'r': return 1;
     case 'w': return 2;
     case 'e': return 3;
     case 'z': return word;
-    case 'v': return decoder->wide ? 8 : word;
-    case 'a': return decoder->short_address ? 4 : 8;
+    case 'v': return reader->wide ? 8 : word;
+    case 'a': return reader->short_address ? 4 : 8;
     default: return 0;
     }
 }
@@ -227,17 +226,17 @@ struct pg_instruction pg_x86_decode(struct pg_str bytes)
         code = memcpy(padded, code, bytes.size);
     }
 
-    struct decoder decoder = {.at = code, .flow = PG_FLOW_PLAIN};
+    struct opcode_reader reader = {.at = code, .flow = PG_FLOW_PLAIN};
     if (one_byte[*code] == 'p') {
         if (prefix_stands_alone(code))
             return (struct pg_instruction){1, PG_FLOW_PLAIN};
-        read_prefixes(&decoder);
+        read_prefixes(&reader);
     }
-    char letter = read_opcode(&decoder);
-    size_t size = (size_t)(decoder.at - code) + operands_size(&decoder, letter), limit = PG_MIN(bytes.size, MAX_SIZE);
+    char letter = read_opcode(&reader);
+    size_t size = (size_t)(reader.at - code) + operands_size(&reader, letter), limit = PG_MIN(bytes.size, MAX_SIZE);
     if (letter == 'x' || letter == 'p' || size > limit)
         return (struct pg_instruction){(uint8_t)(size > bytes.size ? 1 : PG_MIN(size, limit)), PG_FLOW_INVALID};
-    return (struct pg_instruction){(uint8_t)size, decoder.flow};
+    return (struct pg_instruction){(uint8_t)size, reader.flow};
 }
 
 /* A direct branch ends with its distance, which counts from the instruction's end and has one byte or four. */

@@ -1,45 +1,12 @@
 #include "binary/dwarf/abbrev.h"
 
-#include <dwarf.h>
+enum { MAX_ATTRIBUTES = 1024, AT_GNU_DISCRIMINATOR = 0x2136, STANDARD_FORMS = DW_FORM_addrx4 + 1 };
 
-enum { MAX_FIELDS = 1024, AT_GNU_DISCRIMINATOR = 0x2136 };
-
-int8_t pg_form_size(const struct pg_dwarf_unit *unit, uint64_t form)
-{
-    switch (form) {
-    case DW_FORM_flag_present:
-    case DW_FORM_implicit_const: return 0;
-    case DW_FORM_data1:
-    case DW_FORM_ref1:
-    case DW_FORM_flag:
-    case DW_FORM_strx1:
-    case DW_FORM_addrx1: return 1;
-    case DW_FORM_data2:
-    case DW_FORM_ref2:
-    case DW_FORM_strx2:
-    case DW_FORM_addrx2: return 2;
-    case DW_FORM_strx3:
-    case DW_FORM_addrx3: return 3;
-    case DW_FORM_data4:
-    case DW_FORM_ref4:
-    case DW_FORM_ref_sup4:
-    case DW_FORM_strx4:
-    case DW_FORM_addrx4: return 4;
-    case DW_FORM_data8:
-    case DW_FORM_ref8:
-    case DW_FORM_ref_sig8:
-    case DW_FORM_ref_sup8: return 8;
-    case DW_FORM_addr: return (int8_t)unit->address_size;
-    case DW_FORM_ref_addr: return (int8_t)(unit->version == 2 ? unit->address_size : unit->offset_size);
-    case DW_FORM_strp:
-    case DW_FORM_line_strp:
-    case DW_FORM_strp_sup:
-    case DW_FORM_sec_offset:
-    case DW_FORM_GNU_ref_alt:
-    case DW_FORM_GNU_strp_alt: return (int8_t)unit->offset_size;
-    default: return PG_SIZE_VARIES;
-    }
-}
+struct table_reader {
+    struct pg_abbrevs *abbrevs;
+    struct pg_dwarf_format format;
+    struct pg_form forms[STANDARD_FORMS]; /* pg_form_of, which is too slow to call for each attribute */
+};
 
 static enum pg_attribute classify(uint64_t attribute)
 {
@@ -74,82 +41,118 @@ static enum pg_attribute classify(uint64_t attribute)
     }
 }
 
-static void add_field(struct pg_abbrevs *abbrevs, struct pg_abbrev *abbrev, struct pg_field field)
+/* Only these entries are ever read. Of any other, a walk needs no more than the size. */
+static bool is_read(uint64_t tag)
 {
-    pg_vec_push(&abbrevs->fields, field);
-    abbrev->field_count++;
-    abbrev->has_addresses |= field.attribute == PG_AT_HIGH_PC || field.attribute == PG_AT_RANGES;
-    if (field.size != PG_SIZE_VARIES) {
-        abbrev->trailing_bytes += (uint8_t)field.size;
-        return;
-    }
-    pg_vec_push(&abbrevs->hops, (struct pg_hop){abbrev->trailing_bytes, field.form});
-    abbrev->hop_count++;
-    abbrev->trailing_bytes = 0;
+    return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_entry_point ||
+           tag == DW_TAG_compile_unit || tag == DW_TAG_partial_unit || tag == DW_TAG_skeleton_unit;
 }
 
-/* Only skips the abbreviation if abbrevs is NULL. */
-static void read_abbrev(const struct pg_dwarf_unit *unit, struct pg_cursor *in, uint64_t code,
-                        struct pg_abbrevs *abbrevs)
+static uint8_t kinds_of(uint64_t tag, bool has_code, bool is_declaration)
 {
-    struct pg_abbrev abbrev = {.tag = (uint16_t)pg_cursor_uleb(in)};
-    abbrev.has_children = pg_cursor_u8(in);
-    for (;;) {
-        uint64_t attribute = pg_cursor_uleb(in), form = pg_cursor_uleb(in);
-        uint64_t implicit = form == DW_FORM_implicit_const ? pg_cursor_sleb(in) : 0;
-        if (!attribute && !form)
-            break;
-        if (form > UINT16_MAX || abbrev.field_count == MAX_FIELDS)
-            pg_cursor_fail(in);
-        else if (abbrevs)
-            add_field(
-                abbrevs, &abbrev,
-                (struct pg_field){implicit, (uint16_t)form, (uint8_t)classify(attribute), pg_form_size(unit, form)});
+    switch (tag) {
+    case DW_TAG_subprogram:
+        if (has_code)
+            return PG_ENTRY_FUNCTION | PG_ENTRY_DEFINITION;
+        return is_declaration ? PG_ENTRY_WITHOUT_CODE : PG_ENTRY_DEFINITION;
+    case DW_TAG_inlined_subroutine: return has_code ? PG_ENTRY_INLINED_CALL : 0;
+    case DW_TAG_class_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type: return PG_ENTRY_CLASS;
+    case DW_TAG_array_type:
+    case DW_TAG_call_site:
+    case DW_TAG_enumeration_type:
+    case DW_TAG_GNU_call_site:
+    case DW_TAG_subroutine_type: return PG_ENTRY_WITHOUT_CODE;
+    default: return 0;
     }
-    if (!abbrevs || in->failed)
-        return;
+}
 
-    abbrev.first_field = (uint32_t)abbrevs->fields.count - abbrev.field_count;
-    abbrev.first_hop = (uint32_t)abbrevs->hops.count - abbrev.hop_count;
+static uint8_t sibling_size_of(uint64_t attribute, struct pg_form form)
+{
+    bool usable = form.number == DW_FORM_ref1 || form.number == DW_FORM_ref2 || form.number == DW_FORM_ref4;
+    return attribute == DW_AT_sibling && usable ? (uint8_t)form.size : 0;
+}
+
+/* Reads what follows an abbreviation's code, and adds its fields to the table. */
+static inline struct pg_abbrev read_abbrev(const struct table_reader *reader, struct pg_cursor *in)
+{
+    struct pg_abbrevs *abbrevs = reader->abbrevs;
+    uint64_t tag = pg_cursor_uleb(in);
+    struct pg_abbrev abbrev = {.first_field = (uint32_t)abbrevs->fields.count, .tag = (uint16_t)tag};
+    abbrev.depth_change = (int8_t)(pg_cursor_u8(in) != 0);
+    bool keeps_attributes = is_read(tag), has_code = false, is_declaration = false;
+    for (unsigned count = 0;; count++) {
+        uint64_t attribute = pg_cursor_uleb(in), number = pg_cursor_uleb(in);
+        if (!attribute && !number)
+            break;
+        uint32_t implicit = number == DW_FORM_implicit_const ? (uint32_t)pg_cursor_sleb(in) : 0;
+        if (count == MAX_ATTRIBUTES)
+            pg_cursor_fail(in);
+        struct pg_form form = number < STANDARD_FORMS ? reader->forms[number] : pg_form_of(reader->format, number);
+        enum pg_attribute use = keeps_attributes ? classify(attribute) : PG_AT_OTHER;
+        has_code |= use == PG_AT_HIGH_PC || use == PG_AT_RANGES;
+        is_declaration |= attribute == DW_AT_declaration;
+        abbrev.sibling_size = sibling_size_of(attribute, form);
+        abbrev.size_varies |= form.size == PG_SIZE_VARIES;
+        abbrev.size = (uint16_t)(abbrev.size + form.size);
+        if (use == PG_AT_OTHER && form.size != PG_SIZE_VARIES && abbrev.trailing_size + form.size <= UINT8_MAX) {
+            abbrev.trailing_size = (uint16_t)(abbrev.trailing_size + form.size);
+            continue;
+        }
+        pg_vec_push(&abbrevs->fields, (struct pg_field){implicit, (uint8_t)abbrev.trailing_size, (uint8_t)use, form});
+        abbrev.field_count++;
+        abbrev.trailing_size = 0;
+    }
+    abbrev.kinds = kinds_of(tag, has_code, is_declaration);
+    return abbrev;
+}
+
+static void skip_abbrev(struct pg_cursor *in)
+{
+    pg_cursor_uleb(in);
+    pg_cursor_u8(in);
+    for (uint64_t attribute = 1, form = 1; attribute || form;) {
+        attribute = pg_cursor_uleb(in);
+        form = pg_cursor_uleb(in);
+        if (form == DW_FORM_implicit_const)
+            pg_cursor_sleb(in);
+    }
+}
+
+static void add_abbrev(struct pg_abbrevs *abbrevs, uint64_t code, struct pg_abbrev abbrev)
+{
+    size_t index = abbrevs->all.count;
     pg_vec_push(&abbrevs->all, abbrev);
-    if (code == abbrevs->all.count && code == abbrevs->in_order + 1)
+    if (code == index && code == abbrevs->in_order)
         abbrevs->in_order++;
     else
-        pg_table_put(&abbrevs->other_codes, code, 0, (uint32_t)abbrevs->all.count);
+        pg_table_put(&abbrevs->other_codes, code, 0, (uint32_t)index);
 }
 
-struct pg_abbrevs *pg_abbrevs_read(const struct pg_dwarf_unit *unit, uint64_t only_code)
+void pg_abbrevs_read(struct pg_abbrevs *abbrevs, struct pg_cursor in, struct pg_dwarf_format format, uint64_t only_code)
 {
-    struct pg_abbrevs *abbrevs = pg_alloc(1, sizeof *abbrevs);
-    struct pg_cursor in = pg_cursor_at(unit->file->sections.abbrev, unit->abbrev_offset);
+    struct table_reader reader = {.abbrevs = abbrevs, .format = format};
+    for (unsigned number = 0; number < STANDARD_FORMS; number++)
+        reader.forms[number] = pg_form_of(format, number);
+    add_abbrev(abbrevs, 0, (struct pg_abbrev){.depth_change = -1});
     for (uint64_t code; (code = pg_cursor_uleb(&in));) {
-        read_abbrev(unit, &in, code, !only_code || code == only_code ? abbrevs : NULL);
-        if (code == only_code)
+        if (only_code && code != only_code) {
+            skip_abbrev(&in);
+            continue;
+        }
+        struct pg_abbrev abbrev = read_abbrev(&reader, &in);
+        if (!in.failed)
+            add_abbrev(abbrevs, code, abbrev);
+        if (only_code)
             break;
     }
     abbrevs->damaged = in.failed;
-    return abbrevs;
 }
 
-void pg_abbrevs_destroy(struct pg_abbrevs *abbrevs)
+void pg_abbrevs_deinit(struct pg_abbrevs *abbrevs)
 {
-    if (!abbrevs)
-        return;
     free(abbrevs->all.items);
     free(abbrevs->fields.items);
-    free(abbrevs->hops.items);
     pg_table_deinit(&abbrevs->other_codes);
-    free(abbrevs);
-}
-
-const struct pg_abbrevs *pg_unit_abbrevs(struct pg_dwarf_unit *unit)
-{
-    struct pg_abbrevs *known = atomic_load_explicit(&unit->abbrevs, memory_order_acquire);
-    if (known)
-        return known;
-    struct pg_abbrevs *own = pg_abbrevs_read(unit, 0);
-    if (atomic_compare_exchange_strong(&unit->abbrevs, &known, own))
-        return own;
-    pg_abbrevs_destroy(own);
-    return known;
 }

@@ -1,19 +1,31 @@
-/* The source positions and inlined calls of one range of a function. */
+/* A body: the inlined calls and source positions of one range of a function.
+ *
+ * DWARF keeps the two apart. The entries say which code belongs to which inlined call, and the line table says which
+ * line each instruction comes from. A body joins them, so that one row gives an instruction's whole inline stack:
+ *
+ *     scopes:  0  main, declared at line 10
+ *              1  square, declared at line 2, called by scope 0 at line 12
+ *     rows:    pc 0x00  line 11  scope 0
+ *              pc 0x08  line 3   scope 1      square:3, inlined at main:12
+ *              pc 0x0c  line 13  scope 0
+ *
+ * dwarf/bodies.h has the usual ways to get bodies. */
 #pragma once
 
-#include "binary/dwarf/debug.h"
+#include "binary/dwarf/compile_unit.h"
+#include "binary/dwarf/scope_map.h"
 
 #define PG_NO_SCOPE UINT32_MAX
 
-/* The function itself, or a call inlined into an earlier scope. */
+/* The function itself, which is scope 0, or a call that is inlined into an earlier scope. */
 struct pg_scope {
     struct pg_identity function;
-    uint32_t parent;
-    struct pg_row call; /* without a pc */
+    uint32_t parent;    /* PG_NO_SCOPE for scope 0 */
+    struct pg_row call; /* the position of the call in the parent; it has no pc */
     uint64_t entry;     /* its offset in .debug_info */
 };
 
-/* Holds from its pc up to the next site. */
+/* Holds from its pc up to the next row. The scope is PG_NO_SCOPE for code that no scope covers. */
 struct pg_body_row {
     struct pg_row row;
     uint32_t scope;
@@ -21,12 +33,50 @@ struct pg_body_row {
 
 struct pg_body {
     const struct pg_subprogram_range *subprogram;
-    struct pg_range range; /* ends early where another function starts */
+    const struct pg_lines *lines; /* of its unit */
+    struct pg_range range;        /* the subprogram's, but it ends early where the unit's next function starts */
+
+    /* All scopes of the function, even those whose code lies in another of its ranges. */
     PG_VEC(struct pg_scope) scopes;
-    PG_VEC(struct pg_body_row) rows; /* the first is at the range's start */
+
+    /* The pcs rise, and the first is at the range's start. */
+    PG_VEC(struct pg_body_row) rows;
 };
 
-/* Reads the body on first use, from any thread. It belongs to `debug`. *ret is NULL outside every function. */
-struct pg_error *pg_body_at(struct pg_debug *debug, uint32_t pc, const struct pg_body **ret);
+/* The range that the subprogram's body has. It is empty if the next subprogram starts at the same pc. */
+struct pg_range pg_body_range_of(const struct pg_subprogram_range *subprogram);
 
-void pg_body_destroy(struct pg_body *body);
+struct pg_scope_range {
+    struct pg_range range;
+    uint32_t scope;
+};
+
+struct pg_open_scope {
+    uint32_t depth, scope;
+};
+
+/* A body, and the memory that is reused from one body to the next. It belongs to one thread. A zeroed one is ready. */
+struct pg_body_reader {
+    struct pg_body body;
+    struct pg_identity_cache *identities; /* optional; the reader frees it */
+
+    const struct pg_subprogram_range *scopes_of; /* whose scopes were read last */
+    PG_VEC(struct pg_scope_range) scope_ranges;
+    PG_VEC(struct pg_open_scope) open_scopes;
+    pg_ranges ranges;
+    struct pg_scope_map map;
+    pg_rows rows;
+};
+
+/* Replaces reader->body with the body of a subprogram, whose range is not empty. `lines` is its unit's line table.
+ * Reading the ranges of one function one after another is quicker. */
+struct pg_error *pg_body_read(struct pg_body_reader *reader, const struct pg_subprogram_range *subprogram,
+                              const struct pg_lines *lines);
+void pg_body_reader_deinit(struct pg_body_reader *reader);
+
+/* The file that declares a scope's function; dwarf/file_table.h gives its path. Any thread may ask. */
+struct pg_error *pg_scope_file(const struct pg_body *body, const struct pg_scope *scope, struct pg_file_ref *ret);
+
+/* The line from which GCC counts the offsets in a scope's function, or 0. That is the line of its declaration, but GCC
+ * declares none for the functions that it makes up, such as lambdas and OpenMP regions. Any thread may ask. */
+struct pg_error *pg_scope_first_line(const struct pg_body *body, const struct pg_scope *scope, uint32_t *ret);

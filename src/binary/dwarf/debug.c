@@ -1,269 +1,169 @@
 #include "binary/dwarf/debug.h"
 
-#include <dwarf.h>
 #include <unistd.h>
 
-#include "base/sort.h"
-#include "binary/dwarf/body.h"
+#include "base/threads.h"
+#include "binary/elf/contents.h"
 #include "binary/elf/debug_file.h"
 
-static void step_init(struct pg_step *step)
-{
-    pthread_mutex_init(&step->lock, NULL);
-}
+/* With less .debug_info than this, opening takes about as long as starting a thread. */
+enum { MIN_BACKGROUND_SIZE = 1 << 20 };
 
-static void step_deinit(struct pg_step *step)
+void pg_debug_init(struct pg_debug *debug, struct pg_elf *elf, struct pg_text text, const struct pg_symbols *symbols,
+                   struct pg_debug_paths paths)
 {
-    pthread_mutex_destroy(&step->lock);
-    pg_error_destroy(step->error);
-}
-
-static struct pg_error *step_run(struct pg_step *step, pg_task *task, void *context)
-{
-    if (!atomic_load_explicit(&step->done, memory_order_acquire)) {
-        pthread_mutex_lock(&step->lock);
-        if (!atomic_load(&step->done))
-            step->error = pg_guard(task, context);
-        atomic_store(&step->done, true);
-        pthread_mutex_unlock(&step->lock);
-    }
-    return pg_error_copy(step->error);
-}
-
-struct pg_debug *pg_debug_create(struct pg_elf *elf, struct pg_text text, const char *binary_path, const char *package,
-                                 const char *root)
-{
-    struct pg_debug *debug = pg_alloc(1, sizeof *debug);
     debug->elf = elf;
-    debug->text = text;
-    debug->root = pg_format("%s", root);
-    debug->package_required = package;
-    debug->package_path = package ? pg_format("%s", package) : pg_format("%s.dwp", binary_path);
-    if (!package && elf && access(debug->package_path, F_OK) != 0) {
+    debug->setting = (struct pg_unit_setting){.text = text, .symbols = symbols};
+    debug->root = pg_format("%s", paths.root);
+    debug->package_required = paths.package;
+    debug->package_path = paths.package ? pg_format("%s", paths.package) : pg_format("%s.dwp", paths.binary);
+    if (!paths.package && elf && access(debug->package_path, F_OK) != 0) {
+        char *beside_debug_file = pg_format("%s.dwp", elf->path);
         free(debug->package_path);
-        debug->package_path = pg_format("%s.dwp", elf->path);
+        debug->package_path = beside_debug_file;
     }
-    step_init(&debug->opening);
-    return debug;
 }
 
-static void source_unit_deinit(struct pg_compile_unit *unit)
+static void wait_for_opener(struct pg_debug *debug)
 {
-    PG_EACH (subprogram, &unit->subprograms)
-        pg_body_destroy(subprogram->body);
-    free(unit->subprograms.items);
-    if (unit->lines)
-        pg_lines_deinit(unit->lines);
-    free(unit->lines);
-    pg_split_deinit(&unit->split);
-    step_deinit(&unit->indexing);
-    step_deinit(&unit->line_reading);
+    if (debug->has_opener)
+        pthread_join(debug->opener, NULL);
+    debug->has_opener = false;
 }
 
-void pg_debug_destroy(struct pg_debug *debug)
+void pg_debug_deinit(struct pg_debug *debug)
 {
-    if (!debug)
-        return;
+    wait_for_opener(debug);
     PG_EACH (unit, &debug->units)
-        source_unit_deinit(unit);
+        pg_compile_unit_deinit(unit);
     free(debug->units.items);
-    free(debug->map.items);
-    pg_package_deinit(&debug->package);
+    pg_unit_map_deinit(&debug->map);
+    pg_package_deinit(&debug->setting.package);
     pg_dwarf_deinit(&debug->file);
     pg_dwarf_deinit(&debug->shared);
     pg_elf_close(debug->shared_elf);
-    step_deinit(&debug->opening);
+    pg_once_deinit(&debug->opening);
     free(debug->package_path);
     free(debug->root);
-    free(debug);
 }
 
-struct pg_error *pg_debug_check_unchanged(const struct pg_debug *debug)
+struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug)
 {
+    wait_for_opener(debug);
     PG_TRY(pg_elf_check_unchanged(debug->shared_elf));
-    PG_TRY(pg_elf_check_unchanged(debug->package.elf));
+    PG_TRY(pg_elf_check_unchanged(debug->setting.package.elf));
     PG_EACH (unit, &debug->units)
         PG_TRY(pg_elf_check_unchanged(unit->split.elf));
     return NULL;
 }
 
-static struct pg_error *read_file(struct pg_elf *elf, struct pg_dwarf *file)
+static struct pg_error *read_file(struct pg_elf *elf, unsigned threads, struct pg_dwarf *file)
 {
-    file->path = elf->path;
-    PG_TRY(pg_dwarf_sections_load(elf, "", &file->sections));
-    return pg_dwarf_read_units(file);
+    PG_TRY(pg_dwarf_sections_load(elf, "", threads, &file->sections));
+    return pg_dwarf_list_units(file);
 }
 
-static bool may_hold_code(struct pg_dwarf_unit *unit)
-{
-    const struct pg_abbrevs *abbrevs = pg_unit_abbrevs(unit);
-    PG_EACH (abbrev, &abbrevs->all)
-        if (abbrev->tag == DW_TAG_subprogram && abbrev->has_addresses)
-            return true;
-    return abbrevs->damaged;
-}
-
-/* A unit need not state its ranges; then they are those of its functions. */
-static struct pg_error *ranges_of_unit(struct pg_compile_unit *unit, pg_ranges *ret)
-{
-    struct pg_entry root;
-    pg_entry_read_root(unit->unit, &root);
-    PG_TRY(pg_entry_ranges(unit->unit, &root, unit->debug->text, ret));
-    if (root.tag != DW_TAG_compile_unit || pg_entry_has(&root, PG_AT_RANGES) || pg_entry_has(&root, PG_AT_HIGH_PC) ||
-        !may_hold_code(unit->unit))
-        return NULL;
-    PG_TRY(pg_compile_unit_index(unit));
-    PG_EACH (subprogram, &unit->subprograms)
-        pg_vec_push(ret, subprogram->range);
-    return NULL;
-}
-
-/* Where units overlap, as they do for the copies of an inline function, the first keeps the code. */
-static struct pg_error *map_units(struct pg_debug *debug)
-{
-    PG_AUTO_FREE pg_keyeds starts = {0};
-    PG_AUTO_FREE pg_ranges ranges = {0};
-    for (uint32_t i = 0; i < debug->units.count; i++) {
-        PG_TRY(ranges_of_unit(&debug->units.items[i], &ranges));
-        PG_EACH (range, &ranges)
-            pg_vec_push(&starts, (struct pg_keyed){range->start, pg_pack(i, range->end)});
-    }
-    pg_sort_keyed(starts.items, starts.count);
-    uint32_t covered = 0;
-    PG_EACH (start, &starts) {
-        struct pg_range range = {PG_MAX((uint32_t)start->key, covered), (uint32_t)start->value};
-        if (range.start < range.end) {
-            pg_vec_push(&debug->map, (struct pg_unit_range){range, (uint32_t)(start->value >> 32)});
-            covered = range.end;
-        }
-    }
-    return NULL;
-}
+struct opening {
+    struct pg_debug *debug;
+    unsigned threads;
+};
 
 static struct pg_error *open_files(void *context)
 {
-    struct pg_debug *debug = context;
-    if (!debug->elf)
-        return NULL;
+    const struct opening *opening = context;
+    struct pg_debug *debug = opening->debug;
     PG_TRY(pg_debug_file_find_shared(debug->elf, debug->root, &debug->shared_elf));
     if (debug->shared_elf) {
-        PG_TRY(read_file(debug->shared_elf, &debug->shared));
+        PG_TRY(read_file(debug->shared_elf, opening->threads, &debug->shared));
         debug->file.shared = &debug->shared;
     }
-    PG_TRY(read_file(debug->elf, &debug->file));
+    PG_TRY(read_file(debug->elf, opening->threads, &debug->file));
     if (debug->package_required || access(debug->package_path, F_OK) == 0)
-        PG_TRY(pg_package_open(&debug->package, debug->package_path));
+        PG_TRY(pg_package_open(&debug->setting.package, debug->package_path, opening->threads));
 
     pg_vec_extend(&debug->units, debug->file.units.count);
-    PG_EACH (unit, &debug->units) {
-        unit->debug = debug;
-        unit->unit = unit->entries = &debug->file.units.items[unit - debug->units.items];
-        step_init(&unit->indexing);
-        step_init(&unit->line_reading);
+    for (size_t i = 0; i < debug->units.count; i++) {
+        debug->units.items[i].setting = &debug->setting;
+        debug->units.items[i].unit = &debug->file.units.items[i];
     }
-    return map_units(debug);
+    return pg_unit_map_build(&debug->map, &debug->file, debug->units.items, debug->setting.text, opening->threads);
 }
 
-struct pg_error *pg_debug_open(struct pg_debug *debug)
+struct pg_error *pg_debug_open(struct pg_debug *debug, unsigned threads)
 {
-    return step_run(&debug->opening, open_files, debug);
+    return debug->elf ? pg_once_run(&debug->opening, open_files, &(struct opening){debug, threads}) : NULL;
+}
+
+/* Expanding .debug_info takes longest and cannot be divided, so it comes first, and outside the opening. A caller of
+ * pg_debug_open can then expand the other sections meanwhile. Both steps keep their errors for that caller. */
+static void *run_opener(void *context)
+{
+    struct pg_debug *debug = context;
+    struct pg_str info;
+    pg_error_destroy(pg_elf_contents(debug->elf, ".debug_info", &info));
+    pg_error_destroy(pg_debug_open(debug, 1));
+    return NULL;
+}
+
+void pg_debug_open_in_background(struct pg_debug *debug)
+{
+    const struct pg_section *info = debug->elf ? pg_elf_section(debug->elf, ".debug_info") : NULL;
+    if (info && info->size >= MIN_BACKGROUND_SIZE && !debug->has_opener)
+        debug->has_opener = pthread_create(&debug->opener, NULL, run_opener, debug) == 0;
 }
 
 struct pg_compile_unit *pg_debug_unit_at(const struct pg_debug *debug, uint32_t pc)
 {
-    const struct pg_unit_range *map = debug->map.items;
-    size_t at;
-    PG_PARTITION(at, debug->map.count, map[at].range.end <= pc);
-    return at < debug->map.count && map[at].range.start <= pc ? &debug->units.items[map[at].unit] : NULL;
-}
-
-static bool extent_before(const struct pg_subprogram_range *a, const struct pg_subprogram_range *b, const void *context)
-{
-    (void)context;
-    return a->range.start < b->range.start;
-}
-
-PG_DEFINE_SORT(sort_extents, struct pg_subprogram_range, extent_before)
-
-/* After this, pg_entry_string can be trusted for the unit's own entry. */
-static struct pg_error *check_root_strings(const struct pg_dwarf_unit *unit, const struct pg_entry *root)
-{
-    struct pg_str text;
-    static const enum pg_attribute strings[] = {PG_AT_NAME, PG_AT_COMP_DIR, PG_AT_DWO_NAME};
-    for (size_t i = 0; i < PG_LENGTH(strings); i++)
-        if (!pg_entry_read_string(unit, root, strings[i], &text))
-            return pg_dwarf_damaged(unit->file, ".debug_info", root->offset);
-    return NULL;
-}
-
-/* Sets unit->entries, to the split unit if this is a skeleton. */
-static struct pg_error *find_entries(struct pg_compile_unit *unit)
-{
-    struct pg_entry root;
-    pg_entry_read_root(unit->unit, &root);
-    PG_TRY(check_root_strings(unit->unit, &root));
-    if (!pg_entry_has(&root, PG_AT_DWO_NAME) || !unit->unit->dwo_id)
-        return NULL;
-    PG_TRY(pg_split_open(&unit->split, unit->unit, &unit->debug->package, &unit->entries));
-    pg_entry_read_root(unit->entries, &root);
-    return check_root_strings(unit->entries, &root);
-}
-
-static struct pg_error *index_functions(void *context)
-{
-    struct pg_compile_unit *unit = context;
-    PG_TRY(find_entries(unit));
-
-    struct pg_entry entry;
-    PG_AUTO_FREE pg_ranges ranges = {0};
-    struct pg_walk walk = pg_walk_begin(unit->entries, unit->entries->first_entry, false);
-    while (pg_walk_next(&walk, &entry)) {
-        PG_TRY(pg_entry_ranges(unit->entries, &entry, unit->debug->text, &ranges));
-        if (!ranges.count)
-            continue;
-        struct pg_identity function;
-        PG_TRY(pg_entry_identity(unit->entries, &entry, &function));
-        PG_EACH (range, &ranges)
-            pg_vec_push(&unit->subprograms,
-                        (struct pg_subprogram_range){
-                            .range = *range, .name = function.name, .entry = entry.offset, .unit = unit});
-    }
-    sort_extents(unit->subprograms.items, unit->subprograms.count, NULL);
-    return pg_walk_check_whole_unit(&walk);
-}
-
-struct pg_error *pg_compile_unit_index(struct pg_compile_unit *unit)
-{
-    return step_run(&unit->indexing, index_functions, unit);
-}
-
-static struct pg_error *read_lines(void *context)
-{
-    struct pg_compile_unit *unit = context;
-    struct pg_entry root;
-    pg_entry_read_root(unit->unit, &root);
-    unit->lines = pg_alloc(1, sizeof *unit->lines);
-    if (!pg_entry_has(&root, PG_AT_STMT_LIST))
-        return NULL;
-    return pg_lines_read(unit->lines, unit->unit->file, pg_entry_number(&root, PG_AT_STMT_LIST), unit->debug->text);
-}
-
-struct pg_error *pg_compile_unit_read_lines(struct pg_compile_unit *unit)
-{
-    return step_run(&unit->line_reading, read_lines, unit);
+    size_t place = pg_unit_map_from(&debug->map, pc);
+    const struct pg_unit_range *found = pg_unit_map_advance(&debug->map, &place, pc);
+    return found ? &debug->units.items[found->unit] : NULL;
 }
 
 struct pg_error *pg_debug_subprogram_at(struct pg_debug *debug, uint32_t pc, struct pg_subprogram_range **ret)
 {
     *ret = NULL;
-    PG_TRY(pg_debug_open(debug));
+    PG_TRY(pg_debug_open(debug, 1));
     struct pg_compile_unit *unit = pg_debug_unit_at(debug, pc);
     if (!unit)
         return NULL;
     PG_TRY(pg_compile_unit_index(unit));
-    size_t after;
-    PG_PARTITION(after, unit->subprograms.count, unit->subprograms.items[after].range.start <= pc);
-    if (after && pc < unit->subprograms.items[after - 1].range.end)
-        *ret = &unit->subprograms.items[after - 1];
+    *ret = pg_compile_unit_subprogram_at(unit, pc);
     return NULL;
+}
+
+struct indexing {
+    struct pg_debug *debug;
+    bool *wanted;
+    bool may_be_missing;
+};
+
+static struct pg_error *index_if_wanted(void *context, size_t index)
+{
+    const struct indexing *indexing = context;
+    if (!indexing->wanted[index])
+        return NULL;
+    struct pg_error *error = pg_compile_unit_index(&indexing->debug->units.items[index]);
+    if (!indexing->may_be_missing || !pg_error_is(error, PG_ERROR_NOT_FOUND))
+        return error;
+    indexing->wanted[index] = false;
+    pg_error_destroy(error);
+    return NULL;
+}
+
+struct pg_error *pg_debug_index_units(struct pg_debug *debug, bool *wanted, bool may_be_missing, unsigned threads)
+{
+    size_t to_do = 0;
+    for (size_t i = 0; i < debug->units.count; i++)
+        to_do += wanted[i] && !atomic_load(&debug->units.items[i].indexing.done);
+    struct indexing indexing = {.debug = debug, .may_be_missing = may_be_missing};
+    indexing.wanted = wanted;
+    return pg_parallel((unsigned)PG_MIN(threads, to_do), debug->units.count, index_if_wanted, &indexing);
+}
+
+void pg_debug_drop_pages(const struct pg_debug *debug)
+{
+    const struct pg_elf *files[] = {debug->elf, debug->shared_elf, debug->setting.package.elf};
+    for (size_t i = 0; i < PG_LENGTH(files); i++)
+        if (files[i])
+            pg_mapped_file_drop_pages(files[i]->file);
 }

@@ -1,69 +1,59 @@
-/* A binary's DWARF, read one unit at a time as its code is asked about. Any thread may ask. */
+/* A binary's DWARF, read one unit at a time as its code is asked about. Any thread may ask. Whatever has been read
+ * stays as it is until the binary is closed. */
 #pragma once
 
-#include "binary/dwarf/lines.h"
-#include "binary/dwarf/split.h"
-
-/* One range of a function. */
-struct pg_subprogram_range {
-    struct pg_range range;
-    struct pg_str name;
-    uint64_t entry;
-    struct pg_compile_unit *unit;
-    _Atomic(struct pg_body *) body;
-};
-
-/* Work that is done once, by the first thread to need it. A failure is kept for the others. */
-struct pg_step {
-    pthread_mutex_t lock;
-    atomic_bool done;
-    struct pg_error *error;
-};
-
-struct pg_compile_unit {
-    struct pg_debug *debug;
-    struct pg_dwarf_unit *unit;    /* in the binary; perhaps a skeleton */
-    struct pg_dwarf_unit *entries; /* the same, or the split unit */
-    struct pg_split split;
-    struct pg_step indexing, line_reading;
-    PG_VEC(struct pg_subprogram_range) subprograms; /* by start, then in the order of the file */
-    struct pg_lines *lines;
-};
-
-struct pg_unit_range {
-    struct pg_range range;
-    uint32_t unit;
-};
+#include "binary/dwarf/unit_map.h"
 
 struct pg_debug {
-    struct pg_elf *elf, *shared_elf;
-    struct pg_text text;
+    struct pg_elf *elf; /* NULL if the binary has no debug information; it then has no units */
     char *package_path, *root;
     bool package_required;
-    struct pg_step opening;
+    struct pg_unit_setting setting;
+
+    pthread_t opener;
+    bool has_opener;
+
+    /* Set by opening. */
+    struct pg_once opening;
+    struct pg_elf *shared_elf;
     struct pg_dwarf file, shared;
-    struct pg_package package;
-    PG_VEC(struct pg_compile_unit) units;
-    PG_VEC(struct pg_unit_range) map; /* rising, without overlaps */
+    PG_VEC(struct pg_compile_unit) units; /* one for each unit of `file` */
+    struct pg_unit_map map;
 };
 
-/* Reads nothing yet. `elf` and `package` may be NULL. */
-struct pg_debug *pg_debug_create(struct pg_elf *elf, struct pg_text text, const char *binary_path, const char *package,
-                                 const char *root);
-void pg_debug_destroy(struct pg_debug *debug);
+/* Where the other files of the debug information are looked for. */
+struct pg_debug_paths {
+    const char *binary;
+    const char *package; /* NULL for a .dwp beside the binary or its debug file, if there is one */
+    const char *root;    /* such as /usr/lib/debug */
+};
+
+/* Fills a zeroed pg_debug, and reads nothing yet. `elf` may be NULL. It and the symbols must outlive `debug`. */
+void pg_debug_init(struct pg_debug *debug, struct pg_elf *elf, struct pg_text text, const struct pg_symbols *symbols,
+                   struct pg_debug_paths paths);
+void pg_debug_deinit(struct pg_debug *debug);
 
 /* An error if a dwz, .dwp or .dwo file has changed since it was opened. No other thread may be using `debug`. */
-struct pg_error *pg_debug_check_unchanged(const struct pg_debug *debug);
+struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug);
 
-/* Lists the units. */
-struct pg_error *pg_debug_open(struct pg_debug *debug);
+/* Expands compressed sections, lists the units and maps the code to them. Only the first call works. */
+struct pg_error *pg_debug_open(struct pg_debug *debug, unsigned threads);
 
-/* After opening. NULL if no unit covers pc. */
-struct pg_compile_unit *pg_debug_unit_at(const struct pg_debug *debug, uint32_t pc);
-
-/* Fill the unit's subprograms, and its lines. */
-struct pg_error *pg_compile_unit_index(struct pg_compile_unit *unit);
-struct pg_error *pg_compile_unit_read_lines(struct pg_compile_unit *unit);
+/* If the debug information is large, starts to open it on a thread of its own, so that the caller can do other work
+ * meanwhile. A later pg_debug_open helps that thread and reports its error. Call this before sharing `debug`. */
+void pg_debug_open_in_background(struct pg_debug *debug);
 
 /* Opens and indexes what it needs. *ret is NULL outside every function. */
 struct pg_error *pg_debug_subprogram_at(struct pg_debug *debug, uint32_t pc, struct pg_subprogram_range **ret);
+
+/* The functions below take opened debug information. */
+
+/* NULL if no unit covers pc. */
+struct pg_compile_unit *pg_debug_unit_at(const struct pg_debug *debug, uint32_t pc);
+
+/* Indexes the units for which `wanted` is set. A unit whose .dwo file is missing is an error, unless `may_be_missing`;
+ * then it loses its place in `wanted`. */
+struct pg_error *pg_debug_index_units(struct pg_debug *debug, bool *wanted, bool may_be_missing, unsigned threads);
+
+/* Gives back the memory that the pages of its files take. They are read again if they are needed. */
+void pg_debug_drop_pages(const struct pg_debug *debug);

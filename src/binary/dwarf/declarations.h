@@ -1,7 +1,6 @@
 /* Where functions are declared in the source. */
 #pragma once
 
-#include "binary/binary.h"
 #include "binary/dwarf/debug.h"
 
 struct pg_declaration {
@@ -13,7 +12,7 @@ struct pg_declaration {
 typedef struct pg_error *pg_declaration_visitor(void *context, const struct pg_declaration *declaration);
 
 /* Visits every function and inlined call that has code, so most functions more than once. */
-struct pg_error *pg_declarations_visit(struct pg_binary *binary, pg_declaration_visitor *visit, void *context);
+struct pg_error *pg_declarations_visit(struct pg_debug *debug, pg_declaration_visitor *visit, void *context);
 
 /* Gives the source file, which the caller frees, or NULL if the debug information does not name one. */
 struct pg_error *pg_declaration_path(const struct pg_declaration *declaration, char **ret);

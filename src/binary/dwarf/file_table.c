@@ -1,22 +1,20 @@
 #include "binary/dwarf/file_table.h"
 
-#include <dwarf.h>
-
-struct item {
+struct listed_path {
     struct pg_str name;
     uint64_t folder;
 };
 
 /* Folders and files, each under the number by which it is referred to. */
-typedef PG_VEC(struct item) items;
+typedef PG_VEC(struct listed_path) listed_paths;
 
-struct header {
+struct table_header {
     const struct pg_dwarf_sections *sections;
     struct pg_cursor in;
     uint8_t offset_size;
 };
 
-static struct pg_str read_text(struct header *header, uint64_t form)
+static struct pg_str read_text(struct table_header *header, uint64_t form)
 {
     if (form == DW_FORM_string)
         return pg_cursor_string(&header->in);
@@ -42,9 +40,10 @@ static uint64_t read_number(struct pg_cursor *in, uint64_t form)
     return 0;
 }
 
-static struct item read_described_item(struct header *header, struct pg_cursor formats, uint8_t format_count)
+static struct listed_path read_described_item(struct table_header *header, struct pg_cursor formats,
+                                              uint8_t format_count)
 {
-    struct item item = {{"", 0}, 0};
+    struct listed_path item = {{"", 0}, 0};
     while (format_count--) {
         uint64_t content = pg_cursor_uleb(&formats), form = pg_cursor_uleb(&formats);
         if (form == DW_FORM_string || form == DW_FORM_strp || form == DW_FORM_line_strp) {
@@ -59,7 +58,7 @@ static struct item read_described_item(struct header *header, struct pg_cursor f
 }
 
 /* From DWARF 5, a list starts with the contents and forms of its items. */
-static void read_described_list(struct header *header, items *ret)
+static void read_described_list(struct table_header *header, listed_paths *ret)
 {
     uint8_t format_count = pg_cursor_u8(&header->in);
     struct pg_cursor formats = header->in;
@@ -70,19 +69,20 @@ static void read_described_list(struct header *header, items *ret)
 }
 
 /* Before that, a list is numbered from 1 and ends with an empty name. */
-static void read_plain_list(struct pg_cursor *in, bool of_files, items *ret)
+static void read_plain_list(struct pg_cursor *in, bool of_files, listed_paths *ret)
 {
-    pg_vec_push(ret, (struct item){{"", 0}, 0});
+    pg_vec_push(ret, (struct listed_path){{"", 0}, 0});
     for (struct pg_str name; (name = pg_cursor_string(in)).size;) {
-        pg_vec_push(ret, (struct item){name, of_files ? pg_cursor_uleb(in) : 0});
+        pg_vec_push(ret, (struct listed_path){name, of_files ? pg_cursor_uleb(in) : 0});
         for (int time_and_size = 0; of_files && time_and_size < 2; time_and_size++)
             pg_cursor_uleb(in);
     }
 }
 
-static bool read_lists(const struct pg_dwarf_sections *sections, uint64_t offset, items *folders, items *files)
+static bool read_lists(const struct pg_dwarf_sections *sections, uint64_t offset, listed_paths *folders,
+                       listed_paths *files)
 {
-    struct header header = {sections, pg_cursor_at(sections->line, offset), 0};
+    struct table_header header = {sections, pg_cursor_at(sections->line, offset), 0};
     struct pg_cursor *in = &header.in;
     header.offset_size = pg_dwarf_enter(in);
     uint16_t version = pg_cursor_u16(in);
@@ -104,25 +104,23 @@ static char *join(struct pg_str folder, struct pg_str name)
     return pg_format("%.*s%s%.*s", alone ? 0 : (int)folder.size, folder.data, alone ? "" : "/", PG_STR_ARGS(name));
 }
 
-struct pg_error *pg_file_table_path(const struct pg_dwarf_unit *unit, uint64_t index, char **ret)
+struct pg_error *pg_file_ref_path(struct pg_file_ref file, char **ret)
 {
-    struct pg_entry root;
+    const struct pg_dwarf_unit *unit = file.unit;
     *ret = NULL;
-    if (!pg_entry_read_root(unit, &root))
-        return pg_dwarf_damaged(unit->file, ".debug_info", unit->first_entry);
-    if (!pg_entry_has(&root, PG_AT_STMT_LIST))
+    if (!unit || !pg_entry_has(&unit->root, PG_AT_STMT_LIST))
         return NULL;
-    uint64_t offset = pg_entry_number(&root, PG_AT_STMT_LIST);
-    PG_AUTO_FREE items folders = {0}, files = {0};
-    if (!read_lists(&unit->file->sections, offset, &folders, &files) || index >= files.count ||
-        files.items[index].folder >= folders.count)
-        return pg_dwarf_damaged(unit->file, ".debug_line", offset);
-    if (!files.items[index].name.size)
+    uint64_t offset = pg_entry_number(&unit->root, PG_AT_STMT_LIST);
+    PG_AUTO_FREE listed_paths folders = {0}, files = {0};
+    if (!read_lists(&unit->file->sections, offset, &folders, &files) || file.number >= files.count ||
+        files.items[file.number].folder >= folders.count)
+        return pg_dwarf_damaged(&unit->file->sections, ".debug_line", offset);
+    struct pg_str name = files.items[file.number].name, folder = folders.items[files.items[file.number].folder].name;
+    if (!name.size)
         return NULL;
-    struct item file = files.items[index];
-    struct pg_str unit_folder = pg_entry_string(unit, &root, PG_AT_COMP_DIR);
-    PG_AUTO_FREE char *path = join(folders.items[file.folder].name, file.name);
-    *ret =
-        join(pg_str_equal(folders.items[file.folder].name, unit_folder) ? pg_str_of("") : unit_folder, pg_str_of(path));
+    struct pg_str unit_folder;
+    PG_TRY(pg_entry_string(unit, &unit->root, PG_AT_COMP_DIR, &unit_folder));
+    PG_AUTO_FREE char *path = join(folder, name);
+    *ret = join(pg_str_equal(folder, unit_folder) ? pg_str_of("") : unit_folder, pg_str_of(path));
     return NULL;
 }

@@ -1,8 +1,9 @@
 /* The source files that the header of a unit's line table lists. */
 #pragma once
 
-#include "binary/dwarf/entry.h"
+#include "binary/dwarf/identity.h"
 
-/* Gives a file's path, joined with its folder and the unit's, which the caller frees. *ret is NULL if the unit has no
- * line table, or if the index stands for no file, as 0 does before DWARF 5. */
-struct pg_error *pg_file_table_path(const struct pg_dwarf_unit *unit, uint64_t index, char **ret);
+/* Gives a file's path, joined with its folder and the unit's, which the caller frees. *ret is NULL if `file` has no
+ * unit, if the unit has no line table, or if the number stands for no file, as 0 does before DWARF 5. Any thread may
+ * ask. */
+struct pg_error *pg_file_ref_path(struct pg_file_ref file, char **ret);

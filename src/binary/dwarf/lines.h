@@ -1,44 +1,39 @@
-/* A unit's line table. libdw keeps only 24 bits of a discriminator, and pseudo-probes need all 32.
+/* A unit's line table, decoded into rows.
  *
- * The table stays encoded. One pass leaves bookmarks in it, from which the rows of any function are decoded. */
+ * libdw keeps only 24 bits of a discriminator, and pseudo-probes need all 32. It is also several times slower;
+ * tests/probes/libdw_check.c holds the two equal and times them. */
 #pragma once
 
-#include "binary/dwarf/ranges.h"
+#include "binary/dwarf/sections.h"
+#include "binary/text.h"
 
+/* The source position of the code from pc on. Line 0 means that it has none. */
 struct pg_row {
     uint32_t pc, line, column, discriminator;
 };
 
 typedef PG_VEC(struct pg_row) pg_rows;
 
-struct pg_line_state {
-    uint64_t address, offset;
-    uint32_t line, column;
-};
-
+/* Adjacent code that has rows. The first is at its start, and their pcs never fall. */
 struct pg_sequence {
-    uint32_t start, end;
-    size_t first_bookmark, bookmark_count;
+    struct pg_range range;
+    size_t first_row, row_count;
 };
 
+/* A zeroed table is empty. */
 struct pg_lines {
-    struct pg_str program, operand_counts;
-    uint8_t address_scale, opcode_base, line_range;
-    struct {
-        uint32_t address, line;
-    } steps[256]; /* of the special opcodes */
-    struct pg_text text;
-    PG_VEC(struct pg_sequence) sequences; /* by end */
-    PG_VEC(struct pg_line_state) bookmarks;
+    pg_rows rows;
+    PG_VEC(struct pg_sequence) sequences; /* by end, without those of code that the linker dropped */
 };
 
-/* Fills a zeroed table from the program at `offset` of .debug_line. */
-struct pg_error *pg_lines_read(struct pg_lines *lines, const struct pg_dwarf *file, uint64_t offset,
+/* Replaces the contents of `lines`, whose memory it reuses, with the table at `offset` of .debug_line. */
+struct pg_error *pg_lines_read(struct pg_lines *lines, const struct pg_dwarf_sections *sections, uint64_t offset,
                                struct pg_text text);
 void pg_lines_deinit(struct pg_lines *lines);
 
-/* Replaces the contents of `ret` with rising rows, the first at the range's start. A gap has line 0. */
+/* Replaces the contents of `ret` with the rows for a range that is not empty. Their pcs rise, and the first is at the
+ * range's start. Of several rows for one pc the last counts, and code between sequences gets a row with line 0. */
 void pg_lines_rows(const struct pg_lines *lines, struct pg_range range, pg_rows *ret);
 
-/* The line of one of the rows for the address pc, which are numbered from 0 by their view. 0 if there is none. */
+/* GCC numbers the rows for one pc from 0, and calls them views. This gives the line of one, or 0 if there is none. */
 uint32_t pg_lines_line_of_view(const struct pg_lines *lines, uint32_t pc, uint64_t view);

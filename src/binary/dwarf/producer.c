@@ -26,35 +26,33 @@ struct pg_producer pg_producer_parse(struct pg_str text)
     return (struct pg_producer){0};
 }
 
-struct candidate {
+struct weighed_producer {
     struct pg_producer producer;
     uint64_t weight;
 };
 
-typedef PG_VEC(struct candidate) candidates;
+typedef PG_VEC(struct weighed_producer) weighed_producers;
 
-static struct candidate *candidate_for(candidates *all, struct pg_producer producer)
+static struct weighed_producer *candidate_for(weighed_producers *all, struct pg_producer producer)
 {
     PG_EACH (known, all)
         if (known->producer.compiler == producer.compiler && known->producer.major == producer.major)
             return known;
-    pg_vec_push(all, (struct candidate){producer, 0});
+    pg_vec_push(all, (struct weighed_producer){producer, 0});
     return &pg_vec_last(all);
 }
 
 struct pg_producer pg_producer_by_weight(const struct pg_debug *debug, const uint64_t *weights)
 {
-    PG_AUTO_FREE candidates all = {0};
-    struct candidate best = {0};
+    PG_AUTO_FREE weighed_producers all = {0};
+    struct weighed_producer best = {0};
     for (size_t i = 0; i < debug->units.count; i++) {
-        const struct pg_dwarf_unit *unit = debug->units.items[i].entries;
-        struct pg_entry root;
-        if (!weights[i] || !pg_entry_read_root(unit, &root))
+        if (!weights[i])
             continue;
-        struct pg_producer producer = pg_producer_parse(pg_entry_string(unit, &root, PG_AT_PRODUCER));
+        struct pg_producer producer = pg_producer_parse(debug->units.items[i].producer);
         if (producer.compiler == PG_COMPILER_UNKNOWN)
             continue;
-        struct candidate *candidate = candidate_for(&all, producer);
+        struct weighed_producer *candidate = candidate_for(&all, producer);
         pg_count_add(&candidate->weight, weights[i]);
         if (candidate->weight > best.weight)
             best = *candidate;

@@ -16,7 +16,7 @@ struct pg_producer pg_producer_parse(struct pg_str text);
 
 /* A binary often holds code of several compilers, such as start files from gcc in a program from clang. This gives the
  * producer whose units weigh the most, of those that are known. `weights` has a number for each unit of the opened
- * debug information. A split unit states its producer only once it has been indexed. */
+ * debug information. The units whose number is not 0 must have been indexed. */
 struct pg_producer pg_producer_by_weight(const struct pg_debug *debug, const uint64_t *weights);
 
 /* The version of GCC's profile format that a compiler takes, or 0 if it is not a known release of gcc. */

@@ -1,8 +1,6 @@
 #include "binary/dwarf/ranges.h"
 
-#include <dwarf.h>
-
-struct list {
+struct range_list {
     const struct pg_dwarf_unit *unit;
     struct pg_text text;
     uint64_t base;
@@ -10,53 +8,54 @@ struct list {
     pg_ranges *found;
 };
 
-static void add(struct list *list, uint64_t start, uint64_t end)
+static void add(struct range_list *list, uint64_t start, uint64_t end)
 {
-    uint32_t pc = pg_dwarf_pc(list->text, start);
-    if (pc != PG_EXTERNAL && start < end)
-        pg_vec_push(list->found, (struct pg_range){pc, (uint32_t)PG_MIN(end - list->text.base, list->text.size)});
+    struct pg_range range = pg_text_debug_range(list->text, start, end);
+    if (range.start < range.end)
+        pg_vec_push(list->found, range);
 }
 
-static void set_base(struct list *list, uint64_t address)
+static void set_base(struct range_list *list, uint64_t address)
 {
     list->base = address;
-    list->base_dropped = address >= UINT64_MAX - 1 || (address <= 1 && list->unit->version >= 5);
+    list->base_dropped = address >= UINT64_MAX - 1 || (address <= 1 && list->unit->format.version >= 5);
 }
 
-static void add_from_base(struct list *list, uint64_t start, uint64_t end)
+static void add_from_base(struct range_list *list, uint64_t start, uint64_t end)
 {
     if (!list->base_dropped)
         add(list, list->base + start, list->base + end);
 }
 
-static struct pg_error *read_pairs(struct list *list, uint64_t offset)
+static struct pg_error *read_pairs(struct range_list *list, uint64_t offset)
 {
     const struct pg_dwarf_unit *unit = list->unit;
     struct pg_cursor in = pg_cursor_at(unit->file->sections.ranges, unit->ranges_base + offset);
     for (;;) {
-        uint64_t start = pg_cursor_fixed(&in, unit->address_size), end = pg_cursor_fixed(&in, unit->address_size);
+        uint64_t start = pg_cursor_fixed(&in, unit->format.address_size),
+                 end = pg_cursor_fixed(&in, unit->format.address_size);
         if (in.failed)
-            return pg_dwarf_damaged(unit->file, ".debug_ranges", offset);
+            return pg_dwarf_damaged(&unit->file->sections, ".debug_ranges", offset);
         if (!start && !end)
             return NULL;
-        if (start == (unit->address_size == 8 ? UINT64_MAX : UINT32_MAX))
+        if (start == (unit->format.address_size == 8 ? UINT64_MAX : UINT32_MAX))
             set_base(list, end);
         else
             add_from_base(list, start, end);
     }
 }
 
-static uint64_t read_address(const struct list *list, struct pg_cursor *in, bool indexed)
+static uint64_t read_address(const struct range_list *list, struct pg_cursor *in, bool indexed)
 {
     uint64_t address;
     if (!indexed)
-        return pg_cursor_fixed(in, list->unit->address_size);
-    if (!pg_unit_indexed_address(list->unit, pg_cursor_uleb(in), &address))
+        return pg_cursor_fixed(in, list->unit->format.address_size);
+    if (!pg_dwarf_unit_address(list->unit, pg_cursor_uleb(in), &address))
         pg_cursor_fail(in);
     return address;
 }
 
-static struct pg_error *read_list(struct list *list, uint64_t offset)
+static struct pg_error *read_list(struct range_list *list, uint64_t offset)
 {
     struct pg_cursor in = pg_cursor_at(list->unit->file->sections.rnglists, offset);
     for (uint8_t kind; (kind = pg_cursor_u8(&in)) != DW_RLE_end_of_list;) {
@@ -73,20 +72,20 @@ static struct pg_error *read_list(struct list *list, uint64_t offset)
         default: pg_cursor_fail(&in);
         }
     }
-    return in.failed ? pg_dwarf_damaged(list->unit->file, ".debug_rnglists", offset) : NULL;
+    return in.failed ? pg_dwarf_damaged(&list->unit->file->sections, ".debug_rnglists", offset) : NULL;
 }
 
 struct pg_error *pg_entry_ranges(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, struct pg_text text,
                                  pg_ranges *ret)
 {
-    struct list list = {unit, text, unit->base_address, false, ret};
+    struct range_list list = {unit, text, unit->base_address, false, ret};
     ret->count = 0;
     if (pg_entry_has(entry, PG_AT_LOW_PC) && pg_entry_has(entry, PG_AT_HIGH_PC)) {
         uint64_t start, end = entry->values[PG_AT_HIGH_PC];
         bool absolute = pg_form_is_address(entry->forms[PG_AT_HIGH_PC]);
         if (!pg_entry_address(unit, entry, PG_AT_LOW_PC, &start) ||
             (absolute && !pg_entry_address(unit, entry, PG_AT_HIGH_PC, &end)))
-            return pg_dwarf_damaged(unit->file, ".debug_info", entry->offset);
+            return pg_dwarf_unit_damaged(unit, entry->offset);
         add(&list, start, absolute ? end : start + end);
         return NULL;
     }
@@ -94,14 +93,14 @@ struct pg_error *pg_entry_ranges(const struct pg_dwarf_unit *unit, const struct 
         return NULL;
 
     uint64_t offset = entry->values[PG_AT_RANGES];
-    if (unit->version < 5)
+    if (unit->format.version < 5)
         return read_pairs(&list, offset);
     if (entry->forms[PG_AT_RANGES] == DW_FORM_rnglistx) {
         struct pg_cursor in =
-            pg_cursor_at(unit->file->sections.rnglists, unit->rnglists_base + offset * unit->offset_size);
-        offset = unit->rnglists_base + pg_cursor_fixed(&in, unit->offset_size);
+            pg_cursor_at(unit->file->sections.rnglists, unit->rnglists_base + offset * unit->format.offset_size);
+        offset = unit->rnglists_base + pg_cursor_fixed(&in, unit->format.offset_size);
         if (in.failed)
-            return pg_dwarf_damaged(unit->file, ".debug_rnglists", unit->rnglists_base);
+            return pg_dwarf_damaged(&unit->file->sections, ".debug_rnglists", unit->rnglists_base);
     }
     return read_list(&list, offset);
 }

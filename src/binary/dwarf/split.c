@@ -1,10 +1,8 @@
 #include "binary/dwarf/split.h"
 
-#include <dwarf.h>
+#include "binary/elf/contents.h"
 
-#include "binary/dwarf/entry.h"
-
-struct pg_error *pg_package_open(struct pg_package *package, const char *path)
+struct pg_error *pg_package_open(struct pg_package *package, const char *path, unsigned threads)
 {
     PG_TRY(pg_elf_open(path, &package->elf));
     PG_TRY(pg_elf_contents(package->elf, ".debug_cu_index", &package->index));
@@ -12,7 +10,7 @@ struct pg_error *pg_package_open(struct pg_package *package, const char *path)
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "%s: not a DWARF package, as it has no .debug_cu_index\nmake one with llvm-dwp -e BINARY",
                             path);
-    return pg_dwarf_sections_load(package->elf, ".dwo", &package->sections);
+    return pg_dwarf_sections_load(package->elf, ".dwo", threads, &package->sections);
 }
 
 void pg_package_deinit(struct pg_package *package)
@@ -49,10 +47,11 @@ static struct pg_str *section_of_column(struct pg_dwarf_sections *sections, uint
     }
 }
 
-enum lookup { FOUND, ABSENT, DAMAGED };
+enum package_lookup { FOUND, ABSENT, DAMAGED };
 
 /* Narrows the package's sections to one unit's parts of them. */
-static enum lookup cut_from_package(const struct pg_package *package, uint64_t id, struct pg_dwarf_sections *ret)
+static enum package_lookup cut_from_package(const struct pg_package *package, uint64_t id,
+                                            struct pg_dwarf_sections *ret)
 {
     struct pg_cursor in = pg_cursor_at(package->index, 0);
     uint32_t version = pg_cursor_u32(&in);
@@ -80,16 +79,16 @@ static enum lookup cut_from_package(const struct pg_package *package, uint64_t i
 }
 
 /* Lists the file's units and gives each what only the skeleton knows. Leaves *ret NULL if none is the skeleton's. */
-static struct pg_error *join(struct pg_dwarf *file, const struct pg_dwarf_unit *skeleton, const struct pg_entry *root,
-                             struct pg_dwarf_unit **ret)
+static struct pg_error *join(struct pg_dwarf *file, const struct pg_dwarf_unit *skeleton, struct pg_dwarf_unit **ret)
 {
     file->sections.addr = skeleton->file->sections.addr;
     file->sections.ranges = skeleton->file->sections.ranges;
-    PG_TRY(pg_dwarf_read_units(file));
+    PG_TRY(pg_dwarf_list_units(file));
     PG_EACH (unit, &file->units) {
+        PG_TRY(pg_dwarf_unit_open(unit));
         unit->addr_base = skeleton->addr_base;
         unit->base_address = skeleton->base_address;
-        unit->ranges_base = pg_entry_number(root, PG_AT_RANGES_BASE);
+        unit->ranges_base = pg_entry_number(&skeleton->root, PG_AT_RANGES_BASE);
         if (unit->dwo_id == skeleton->dwo_id)
             *ret = unit;
     }
@@ -98,58 +97,68 @@ static struct pg_error *join(struct pg_dwarf *file, const struct pg_dwarf_unit *
 
 /* With type units, a .dwo file has several .debug_info.dwo sections. */
 static struct pg_error *join_dwo(struct pg_split *split, const struct pg_dwarf_unit *skeleton,
-                                 const struct pg_entry *root, struct pg_dwarf_unit **ret)
+                                 struct pg_dwarf_unit **ret)
 {
-    split->file.path = split->elf->path;
-    PG_TRY(pg_dwarf_sections_load(split->elf, ".dwo", &split->file.sections));
-    for (struct pg_section *info; !*ret && (info = pg_elf_section(split->elf, ".debug_info.dwo"));) {
-        PG_TRY(pg_elf_contents(split->elf, ".debug_info.dwo", &split->file.sections.info));
-        info->bytes.size = 0;
-        split->file.units.count = 0;
-        PG_TRY(join(&split->file, skeleton, root, ret));
+    PG_TRY(pg_dwarf_sections_load(split->elf, ".dwo", 1, &split->file.sections));
+    const struct pg_section *first = pg_elf_section(split->elf, ".debug_info.dwo");
+    PG_EACH (section, &split->elf->sections) {
+        if (*ret || !first || !pg_str_equal(section->name, first->name))
+            continue;
+        pg_dwarf_deinit(&split->file);
+        PG_TRY(pg_section_contents(split->elf, section, &split->file.sections.info));
+        PG_TRY(join(&split->file, skeleton, ret));
     }
     return NULL;
 }
 
 /* Leaves *ret NULL if there is no file at the path, or one of another build; the second also sets *stale. */
 static struct pg_error *try_dwo(struct pg_split *split, const char *path, const struct pg_dwarf_unit *skeleton,
-                                const struct pg_entry *root, bool *stale, struct pg_dwarf_unit **ret)
+                                bool *stale, struct pg_dwarf_unit **ret)
 {
     pg_split_deinit(split);
     *split = (struct pg_split){0};
     PG_TRY(pg_elf_open_if_present(path, &split->elf));
     if (!split->elf)
         return NULL;
-    struct pg_error *error = join_dwo(split, skeleton, root, ret);
+    struct pg_error *error = join_dwo(split, skeleton, ret);
     if (!error && *ret)
         return NULL;
+    *ret = NULL;
     *stale = true;
     return pg_error_first(pg_elf_check_unchanged(split->elf), error);
 }
 
+static void destroy_error(struct pg_error **error)
+{
+    pg_error_destroy(*error);
+}
+
 /* A damaged file is reported unless a later place has a good one. */
 static struct pg_error *open_dwo(struct pg_split *split, const struct pg_dwarf_unit *skeleton,
-                                 const struct pg_entry *root, struct pg_dwarf_unit **ret)
+                                 struct pg_dwarf_unit **ret)
 {
-    const char *binary = skeleton->file->path;
+    const char *binary = skeleton->file->sections.path;
     int beside = (int)(pg_str_base_name(pg_str_of(binary)).data - binary);
-    struct pg_str name = pg_entry_string(skeleton, root, PG_AT_DWO_NAME);
-    struct pg_str folder = pg_str_starts(name, "/") ? pg_str_of("") : pg_entry_string(skeleton, root, PG_AT_COMP_DIR);
+    struct pg_str name, folder = pg_str_of("");
+    PG_TRY(pg_entry_string(skeleton, &skeleton->root, PG_AT_DWO_NAME, &name));
+    if (!pg_str_starts(name, "/"))
+        PG_TRY(pg_entry_string(skeleton, &skeleton->root, PG_AT_COMP_DIR, &folder));
     PG_AUTO_FREE char *recorded =
         pg_format("%.*s%s%.*s", PG_STR_ARGS(folder), folder.size ? "/" : "", PG_STR_ARGS(name));
     PG_AUTO_FREE char *moved = pg_format("%.*s%.*s", beside, binary, PG_STR_ARGS(name));
     PG_AUTO_FREE char *gathered = pg_format("%.*s%.*s", beside, binary, PG_STR_ARGS(pg_str_base_name(name)));
     const char *paths[] = {recorded, moved, gathered};
     bool stale = false;
-    struct pg_error *damage = NULL;
+    PG_CLEANUP(destroy_error) struct pg_error *damage = NULL;
     for (size_t i = 0; i < PG_LENGTH(paths); i++) {
-        damage = pg_error_first(damage, try_dwo(split, paths[i], skeleton, root, &stale, ret));
-        if (*ret) {
-            pg_error_destroy(damage);
+        struct pg_error *error = try_dwo(split, paths[i], skeleton, &stale, ret);
+        if (pg_error_is(error, PG_ERROR_NO_MEMORY))
+            return error;
+        damage = pg_error_first(damage, error);
+        if (*ret)
             return NULL;
-        }
     }
-    PG_TRY(damage);
+    PG_TRY(pg_error_copy(damage));
     return pg_error_hinted(
         PG_ERROR_NOT_FOUND, PG_HINT_DWP,
         "%s: its split debug information %s is %s\nput the .dwo files of this build there or beside the "
@@ -160,16 +169,14 @@ static struct pg_error *open_dwo(struct pg_split *split, const struct pg_dwarf_u
 struct pg_error *pg_split_open(struct pg_split *split, const struct pg_dwarf_unit *skeleton,
                                const struct pg_package *package, struct pg_dwarf_unit **ret)
 {
-    struct pg_entry root;
-    pg_entry_read_root(skeleton, &root);
     *ret = NULL;
-    enum lookup lookup = package->elf ? cut_from_package(package, skeleton->dwo_id, &split->file.sections) : ABSENT;
+    enum package_lookup lookup =
+        package->elf ? cut_from_package(package, skeleton->dwo_id, &split->file.sections) : ABSENT;
     if (lookup == ABSENT)
-        return open_dwo(split, skeleton, &root, ret);
-    split->file.path = package->elf->path;
+        return open_dwo(split, skeleton, ret);
     if (lookup == FOUND)
-        PG_TRY(join(&split->file, skeleton, &root, ret));
-    return *ret ? NULL : pg_dwarf_damaged(&split->file, ".debug_cu_index", 0);
+        PG_TRY(join(&split->file, skeleton, ret));
+    return *ret ? NULL : pg_dwarf_damaged(&package->sections, ".debug_cu_index", 0);
 }
 
 void pg_split_deinit(struct pg_split *split)

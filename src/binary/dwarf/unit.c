@@ -1,123 +1,203 @@
 #include "binary/dwarf/unit.h"
 
-#include <dwarf.h>
-#include <inttypes.h>
-
-#include "binary/dwarf/entry.h"
-
-struct pg_error *pg_dwarf_damaged(const struct pg_dwarf *file, const char *section, uint64_t offset)
-{
-    return pg_error_new(PG_ERROR_BAD_INPUT,
-                        "%s: damaged or unsupported debug information in %s at byte %" PRIu64
-                        "\ncheck the file with llvm-dwarfdump --verify, and build it again",
-                        file->path, section, offset);
-}
-
-bool pg_dwarf_only_padding_left(const struct pg_cursor *in)
-{
-    static const char padding[15];
-    return pg_cursor_left(in) <= sizeof padding && memcmp(in->at, padding, pg_cursor_left(in)) == 0;
-}
-
-struct pg_error *pg_dwarf_sections_load(struct pg_elf *elf, const char *suffix, struct pg_dwarf_sections *ret)
-{
-    const struct {
-        const char *name;
-        struct pg_str *bytes;
-    } wanted[] = {{"info", &ret->info},         {"abbrev", &ret->abbrev},
-                  {"str", &ret->str},           {"str_offsets", &ret->str_offsets},
-                  {"line_str", &ret->line_str}, {"line", &ret->line},
-                  {"addr", &ret->addr},         {"ranges", &ret->ranges},
-                  {"rnglists", &ret->rnglists}};
-    for (size_t i = 0; i < PG_LENGTH(wanted); i++) {
-        PG_AUTO_FREE char *name = pg_format(".debug_%s%s", wanted[i].name, suffix);
-        PG_TRY(pg_elf_contents(elf, name, wanted[i].bytes));
-    }
-    return NULL;
-}
-
-uint8_t pg_dwarf_enter(struct pg_cursor *in)
-{
-    uint64_t length = pg_cursor_u32(in);
-    bool wide = length == UINT32_MAX;
-    if (wide)
-        length = pg_cursor_u64(in);
-    if (length > pg_cursor_left(in))
-        pg_cursor_fail(in);
-    else
-        in->end = in->at + length;
-    return wide ? 8 : 4;
-}
-
 static bool read_header(struct pg_dwarf_unit *unit)
 {
+    struct pg_dwarf_format *format = &unit->format;
     struct pg_cursor in = pg_cursor_at(unit->file->sections.info, unit->offset);
-    unit->offset_size = pg_dwarf_enter(&in);
+    format->offset_size = pg_dwarf_enter(&in);
     unit->end = (uint64_t)(in.end - in.start);
     uint16_t version = pg_cursor_u16(&in);
-    unit->version = (uint8_t)version;
+    format->version = (uint8_t)version;
     unit->type = DW_UT_compile;
     if (version >= 5) {
         unit->type = pg_cursor_u8(&in);
-        unit->address_size = pg_cursor_u8(&in);
+        format->address_size = pg_cursor_u8(&in);
     }
-    unit->abbrev_offset = pg_cursor_fixed(&in, unit->offset_size);
+    unit->abbrev_offset = pg_cursor_fixed(&in, format->offset_size);
     if (version < 5)
-        unit->address_size = pg_cursor_u8(&in);
+        format->address_size = pg_cursor_u8(&in);
     if (unit->type == DW_UT_skeleton || unit->type == DW_UT_split_compile)
         unit->dwo_id = pg_cursor_u64(&in);
     if (unit->type == DW_UT_type || unit->type == DW_UT_split_type)
-        pg_cursor_skip(&in, 8 + unit->offset_size);
+        pg_cursor_skip(&in, 8 + format->offset_size);
     unit->first_entry = pg_cursor_offset(&in);
     return !in.failed && version >= 2 && version <= 5 && unit->type >= DW_UT_compile &&
-           unit->type <= DW_UT_split_type && (unit->address_size == 8 || unit->address_size == 4);
+           unit->type <= DW_UT_split_type && (format->address_size == 8 || format->address_size == 4);
 }
 
-static bool read_bases(struct pg_dwarf_unit *unit)
+/* dwz and link-time optimisation give many units one table of abbreviations. */
+static void share_abbrevs(struct pg_dwarf *file)
 {
-    struct pg_entry root;
-    if (!pg_entry_read_root(unit, &root))
-        return false;
-    if (unit->type == DW_UT_split_compile) {
-        /* A split unit's tables start right after their headers. */
-        unit->str_offsets_base = unit->offset_size == 8 ? 16 : 8;
-        unit->rnglists_base = unit->str_offsets_base + 4;
-        return true;
+    PG_CLEANUP(pg_table_deinit) struct pg_table owners = {0}; /* to the number of units up to and with the owner */
+    PG_EACH (unit, &file->units) {
+        struct pg_dwarf_format format = unit->format;
+        uint32_t sizes = (uint32_t)(format.version << 16 | format.address_size << 8 | format.offset_size);
+        uint32_t number = pg_table_get(&owners, unit->abbrev_offset, sizes);
+        unit->abbrevs_owner = number ? &file->units.items[number - 1] : unit;
+        if (number)
+            unit->shares_abbrevs = unit->abbrevs_owner->shares_abbrevs = true;
+        else
+            pg_table_put(&owners, unit->abbrev_offset, sizes, (uint32_t)(unit - file->units.items) + 1);
     }
-    unit->addr_base = pg_entry_number(&root, PG_AT_ADDR_BASE);
-    unit->str_offsets_base = pg_entry_number(&root, PG_AT_STR_OFFSETS_BASE);
-    unit->rnglists_base = pg_entry_number(&root, PG_AT_RNGLISTS_BASE);
-    if (pg_entry_has(&root, PG_AT_DWO_ID))
-        unit->dwo_id = pg_entry_number(&root, PG_AT_DWO_ID);
-    return !pg_entry_has(&root, PG_AT_LOW_PC) || pg_entry_address(unit, &root, PG_AT_LOW_PC, &unit->base_address);
 }
 
-struct pg_error *pg_dwarf_read_units(struct pg_dwarf *file)
+struct pg_error *pg_dwarf_list_units(struct pg_dwarf *file)
 {
     for (uint64_t offset = 0; offset < file->sections.info.size;) {
         struct pg_dwarf_unit unit = {.file = file, .offset = offset};
         if (!read_header(&unit))
-            return pg_dwarf_damaged(file, ".debug_info", offset);
-        bool wanted = unit.type != DW_UT_type && unit.type != DW_UT_split_type && unit.first_entry < unit.end;
-        if (wanted && !read_bases(&unit))
-            return pg_dwarf_damaged(file, ".debug_info", unit.first_entry);
-        if (wanted)
+            return pg_dwarf_unit_damaged(&unit, offset);
+        if (unit.type != DW_UT_type && unit.type != DW_UT_split_type && unit.first_entry < unit.end)
             pg_vec_append(&file->units, &unit, 1);
+        pg_mapped_file_note_read(file->sections.mapping, PG_MIN(unit.end - offset, PG_FAULT_AROUND_SIZE));
         offset = unit.end;
     }
+    share_abbrevs(file);
     return NULL;
 }
 
 void pg_dwarf_deinit(struct pg_dwarf *file)
 {
-    PG_EACH (unit, &file->units)
-        pg_abbrevs_destroy(unit->abbrevs);
+    PG_EACH (unit, &file->units) {
+        pg_once_deinit(&unit->opening);
+        pg_once_deinit(&unit->loading);
+        pg_abbrevs_deinit(&unit->abbrevs);
+    }
     free(file->units.items);
+    file->units = (__typeof__(file->units)){0};
 }
 
-struct pg_dwarf_unit *pg_dwarf_unit_at(const struct pg_dwarf *file, uint64_t offset)
+struct pg_dwarf_unit *pg_dwarf_unit_from(const struct pg_dwarf *file, uint64_t offset)
 {
     size_t at;
     PG_PARTITION(at, file->units.count, file->units.items[at].end <= offset);
-    return at < file->units.count && file->units.items[at].first_entry <= offset ? &file->units.items[at] : NULL;
+    return at < file->units.count ? &file->units.items[at] : NULL;
+}
+
+static void read_abbrevs(const struct pg_dwarf_unit *unit, uint64_t only_code, struct pg_abbrevs *ret)
+{
+    pg_abbrevs_read(ret, pg_cursor_at(unit->file->sections.abbrev, unit->abbrev_offset), unit->format, only_code);
+}
+
+static struct pg_error *read_own_abbrevs(void *context)
+{
+    struct pg_dwarf_unit *owner = context;
+    read_abbrevs(owner, 0, &owner->abbrevs);
+    return NULL;
+}
+
+static struct pg_error *load_abbrevs(const struct pg_dwarf_unit *unit)
+{
+    return pg_once_run(&unit->abbrevs_owner->loading, read_own_abbrevs, unit->abbrevs_owner);
+}
+
+/* Most units that are opened are never loaded, so this reads only the root's abbreviation unless the whole table is
+ * there already or will serve other units too. */
+static struct pg_error *read_root(struct pg_dwarf_unit *unit)
+{
+    struct pg_cursor in = pg_dwarf_unit_cursor(unit, unit->first_entry), after_code = in;
+    uint64_t code = pg_cursor_uleb(&after_code);
+    if (!code && !after_code.failed && pg_dwarf_only_padding_left(&after_code))
+        return NULL;
+    PG_CLEANUP(pg_abbrevs_deinit) struct pg_abbrevs one = {0};
+    bool whole_table = unit->shares_abbrevs || atomic_load(&unit->loading.done);
+    if (whole_table)
+        PG_TRY(load_abbrevs(unit));
+    else
+        read_abbrevs(unit, code, &one);
+    struct pg_entry *root = &unit->root;
+    if (pg_entry_read(whole_table ? pg_dwarf_unit_abbrevs(unit) : &one, unit->format, in, root) &&
+        (root->tag == DW_TAG_compile_unit || root->tag == DW_TAG_partial_unit || root->tag == DW_TAG_skeleton_unit ||
+         root->tag == DW_TAG_type_unit))
+        return NULL;
+    return pg_dwarf_unit_damaged(unit, unit->first_entry);
+}
+
+static struct pg_error *open_unit(void *context)
+{
+    struct pg_dwarf_unit *unit = context;
+    const struct pg_entry *root = &unit->root;
+    PG_TRY(read_root(unit));
+    if (unit->type == DW_UT_split_compile) {
+        /* A split unit's tables start right after their headers. */
+        unit->str_offsets_base = unit->format.offset_size == 8 ? 16 : 8;
+        unit->rnglists_base = unit->str_offsets_base + 4;
+        return NULL;
+    }
+    unit->addr_base = pg_entry_number(root, PG_AT_ADDR_BASE);
+    unit->str_offsets_base = pg_entry_number(root, PG_AT_STR_OFFSETS_BASE);
+    unit->rnglists_base = pg_entry_number(root, PG_AT_RNGLISTS_BASE);
+    if (pg_entry_has(root, PG_AT_DWO_ID))
+        unit->dwo_id = pg_entry_number(root, PG_AT_DWO_ID);
+    if (pg_entry_has(root, PG_AT_LOW_PC) && !pg_entry_address(unit, root, PG_AT_LOW_PC, &unit->base_address))
+        return pg_dwarf_unit_damaged(unit, unit->first_entry);
+    return NULL;
+}
+
+struct pg_error *pg_dwarf_unit_open(struct pg_dwarf_unit *unit)
+{
+    return pg_once_run(&unit->opening, open_unit, unit);
+}
+
+struct pg_error *pg_dwarf_unit_load(struct pg_dwarf_unit *unit)
+{
+    PG_TRY(load_abbrevs(unit));
+    return pg_dwarf_unit_open(unit);
+}
+
+bool pg_dwarf_unit_address(const struct pg_dwarf_unit *unit, uint64_t index, uint64_t *ret)
+{
+    struct pg_cursor in = pg_cursor_at(unit->file->sections.addr, unit->addr_base + index * unit->format.address_size);
+    *ret = pg_cursor_fixed(&in, unit->format.address_size);
+    return !in.failed;
+}
+
+bool pg_entry_address(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute,
+                      uint64_t *ret)
+{
+    if (!pg_entry_has(entry, attribute) || !pg_form_is_address(entry->forms[attribute]))
+        return false;
+    uint64_t value = *ret = entry->values[attribute];
+    if (entry->forms[attribute] != PG_FORM_ADDRX_OFFSET)
+        return entry->forms[attribute] == DW_FORM_addr || pg_dwarf_unit_address(unit, value, ret);
+    bool found = pg_dwarf_unit_address(unit, value >> 32, ret);
+    *ret += (uint32_t)value;
+    return found;
+}
+
+static bool string_at(struct pg_str section, uint64_t offset, struct pg_str *ret)
+{
+    *ret = pg_str_at(section, offset);
+    return offset < section.size && offset + ret->size < section.size;
+}
+
+static bool find_string(const struct pg_dwarf_unit *unit, uint8_t form, uint64_t value, struct pg_str *ret)
+{
+    const struct pg_dwarf *file = unit->file;
+    switch (form) {
+    case DW_FORM_string: return string_at(file->sections.info, value, ret);
+    case DW_FORM_strp: return string_at(file->sections.str, value, ret);
+    case DW_FORM_line_strp: return string_at(file->sections.line_str, value, ret);
+    case DW_FORM_strp_sup: return file->shared && string_at(file->shared->sections.str, value, ret);
+    case DW_FORM_strx:
+    case DW_FORM_strx1:
+    case DW_FORM_strx2:
+    case DW_FORM_strx3:
+    case DW_FORM_strx4: {
+        uint8_t size = unit->format.offset_size;
+        struct pg_cursor in = pg_cursor_at(file->sections.str_offsets, unit->str_offsets_base + value * size);
+        value = pg_cursor_fixed(&in, size);
+        return !in.failed && string_at(file->sections.str, value, ret);
+    }
+    default: return false;
+    }
+}
+
+struct pg_error *pg_entry_string(const struct pg_dwarf_unit *unit, const struct pg_entry *entry,
+                                 enum pg_attribute attribute, struct pg_str *ret)
+{
+    *ret = pg_str_of("");
+    if (!pg_entry_has(entry, attribute) || find_string(unit, entry->forms[attribute], entry->values[attribute], ret))
+        return NULL;
+    return pg_dwarf_unit_damaged(unit, entry->offset);
 }

@@ -1,54 +1,84 @@
-/* The units of one file's .debug_info, for DWARF 2 to 5.
+/* The units of one file's .debug_info, for DWARF 2 to 5, and the attributes whose meaning depends on their unit.
  *
- * libdw is slower, cannot be shared between threads, and in Debian 12 reads neither .dwp files nor zstd sections.
- * The tests hold the two equal. */
+ * libdw is several times slower, cannot be shared between threads, and in Debian 12 reads neither .dwp files nor zstd
+ * sections. tests/probes/libdw_check.c holds the two equal and times them.
+ *
+ * A large program has thousands of units and a profile needs few, so a unit is read in three steps. Listing reads its
+ * header, opening its root entry, and loading its abbreviations. Any thread may open or load a unit, and what a step
+ * has read never changes afterwards. */
 #pragma once
 
-#include <pthread.h>
-#include <stdatomic.h>
-
-#include "base/cursor.h"
-#include "binary/elf/elf_file.h"
-
-struct pg_dwarf_sections {
-    struct pg_str info, abbrev, str, str_offsets, line_str, line, addr, ranges, rnglists;
-};
+#include "base/once.h"
+#include "binary/dwarf/entry.h"
+#include "binary/dwarf/sections.h"
 
 struct pg_dwarf_unit {
+    /* Set by listing. */
     struct pg_dwarf *file;
     uint64_t offset, first_entry, end; /* in .debug_info */
-    uint8_t version, type, address_size, offset_size;
-    uint64_t abbrev_offset, dwo_id;
-    uint64_t base_address, addr_base, str_offsets_base, rnglists_base, ranges_base;
-    _Atomic(struct pg_abbrevs *) abbrevs;
+    uint64_t abbrev_offset;
+    struct pg_dwarf_format format;
+    uint8_t type;
+    bool shares_abbrevs;
+    struct pg_dwarf_unit *abbrevs_owner; /* the first unit with the same table, which may be this one */
+
+    /* Set by opening. The root has no tag if the unit is empty. */
+    struct pg_once opening;
+    struct pg_entry root;
+    uint64_t dwo_id, base_address, addr_base, str_offsets_base, rnglists_base, ranges_base;
+
+    /* Set by loading, and only in the owner. */
+    struct pg_once loading;
+    struct pg_abbrevs abbrevs;
 };
 
 struct pg_dwarf {
-    const char *path;
     struct pg_dwarf_sections sections;
-    struct pg_dwarf *shared; /* dwz's file, if any */
-    PG_VEC(struct pg_dwarf_unit) units;
+    struct pg_dwarf *shared;            /* the file of entries that dwz shares between binaries, or NULL */
+    PG_VEC(struct pg_dwarf_unit) units; /* in the order of the file, without type units */
 };
 
-/* `suffix` is "" or ".dwo". */
-struct pg_error *pg_dwarf_sections_load(struct pg_elf *elf, const char *suffix, struct pg_dwarf_sections *ret);
+/* Lists the units of a file whose sections are set. */
+struct pg_error *pg_dwarf_list_units(struct pg_dwarf *file);
 
-/* Lists the units of a file whose path and sections are set. */
-struct pg_error *pg_dwarf_read_units(struct pg_dwarf *file);
+/* Leaves the file without units. */
 void pg_dwarf_deinit(struct pg_dwarf *file);
 
-/* The unit that holds an offset of .debug_info, or NULL. */
-struct pg_dwarf_unit *pg_dwarf_unit_at(const struct pg_dwarf *file, uint64_t offset);
+/* The first unit that ends after an offset of .debug_info, or NULL. */
+struct pg_dwarf_unit *pg_dwarf_unit_from(const struct pg_dwarf *file, uint64_t offset);
 
-/* Reads a contribution's length, and narrows the cursor to it. Returns the size of its offsets. */
-uint8_t pg_dwarf_enter(struct pg_cursor *in);
+struct pg_error *pg_dwarf_unit_open(struct pg_dwarf_unit *unit);
 
-struct pg_error *pg_dwarf_damaged(const struct pg_dwarf *file, const char *section, uint64_t offset);
+/* Opens the unit too. */
+struct pg_error *pg_dwarf_unit_load(struct pg_dwarf_unit *unit);
 
-/* Whether all that is left could be alignment. A longer run of zeros is a hole in the file. */
-bool pg_dwarf_only_padding_left(const struct pg_cursor *in);
+/* For a loaded unit. */
+static inline const struct pg_abbrevs *pg_dwarf_unit_abbrevs(const struct pg_dwarf_unit *unit)
+{
+    return &unit->abbrevs_owner->abbrevs;
+}
 
-static inline struct pg_cursor pg_unit_cursor(const struct pg_dwarf_unit *unit, uint64_t offset)
+/* A cursor at an offset of .debug_info that cannot read past the unit's end. */
+static inline struct pg_cursor pg_dwarf_unit_cursor(const struct pg_dwarf_unit *unit, uint64_t offset)
 {
     return pg_cursor_at((struct pg_str){unit->file->sections.info.data, unit->end}, offset);
 }
+
+static inline struct pg_error *pg_dwarf_unit_damaged(const struct pg_dwarf_unit *unit, uint64_t offset)
+{
+    return pg_dwarf_damaged(&unit->file->sections, ".debug_info", offset);
+}
+
+/* The functions below take an opened unit. */
+
+/* False if the index lies outside .debug_addr. */
+bool pg_dwarf_unit_address(const struct pg_dwarf_unit *unit, uint64_t index, uint64_t *ret);
+
+/* False if the attribute is absent, is no address, or has an index outside .debug_addr. */
+bool pg_entry_address(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute,
+                      uint64_t *ret);
+
+/* Gives empty text for an attribute that is absent, and an error for one that is no string or points outside its
+ * section. The text lives as long as the file. */
+struct pg_error *pg_entry_string(const struct pg_dwarf_unit *unit, const struct pg_entry *entry,
+                                 enum pg_attribute attribute, struct pg_str *ret);

@@ -5,14 +5,14 @@
 #include "base/cursor.h"
 
 /* A file that is there but damaged does not end a search, as a good copy may be in the next place. */
-struct search {
+struct file_search {
     const char *root;
     struct pg_str build_id;
     struct pg_error *damage; /* the first */
 };
 
 /* Takes the path. A file is the right one if it has the build id or, without one, the checksum. */
-static struct pg_elf *open_matching(struct search *search, char *path, const uint32_t *checksum)
+static struct pg_elf *open_matching(struct file_search *search, char *path, const uint32_t *checksum)
 {
     struct pg_elf *elf;
     search->damage = pg_error_first(search->damage, pg_elf_open_if_present(path, &elf));
@@ -29,7 +29,7 @@ static struct pg_elf *open_matching(struct search *search, char *path, const uin
     return NULL;
 }
 
-static struct pg_elf *open_by_build_id(struct search *search)
+static struct pg_elf *open_by_build_id(struct file_search *search)
 {
     if (!search->build_id.size)
         return NULL;
@@ -37,7 +37,7 @@ static struct pg_elf *open_by_build_id(struct search *search)
     return open_matching(search, pg_format("%s/.build-id/%.2s/%s.debug", search->root, text, text + 2), NULL);
 }
 
-static struct pg_error *end_search(struct search *search, const struct pg_elf *found)
+static struct pg_error *end_search(struct file_search *search, const struct pg_elf *found)
 {
     if (!found)
         return search->damage;
@@ -51,7 +51,7 @@ static char *real_folder(const struct pg_elf *elf)
     return real ? pg_format("%.*s", (int)(strrchr(real, '/') - real), real) : pg_format(".");
 }
 
-static struct pg_elf *open_by_link(struct search *search, const struct pg_elf *binary)
+static struct pg_elf *open_by_link(struct file_search *search, const struct pg_elf *binary)
 {
     const struct pg_section *link = pg_elf_section(binary, ".gnu_debuglink");
     if (!link)
@@ -72,7 +72,7 @@ static struct pg_elf *open_by_link(struct search *search, const struct pg_elf *b
 
 struct pg_error *pg_debug_file_find(const struct pg_elf *binary, const char *root, struct pg_elf **ret)
 {
-    struct search search = {root, binary->build_id, NULL};
+    struct file_search search = {root, binary->build_id, NULL};
     *ret = open_by_build_id(&search);
     if (!*ret)
         *ret = open_by_link(&search, binary);
@@ -90,7 +90,7 @@ struct pg_error *pg_debug_file_find_shared(const struct pg_elf *debug, const cha
     struct pg_cursor in = link ? pg_cursor_at(link->bytes, 0) : pg_cursor_at(standard->bytes, 3);
     struct pg_str name = pg_cursor_string(&in), build_id = pg_cursor_take(&in, link ? pg_cursor_left(&in) : 0);
     PG_AUTO_FREE char *folder = real_folder(debug);
-    struct search search = {root, build_id, NULL};
+    struct file_search search = {root, build_id, NULL};
     *ret =
         open_matching(&search, pg_format("%s/%.*s", pg_str_starts(name, "/") ? "" : folder, PG_STR_ARGS(name)), NULL);
     if (!*ret)

@@ -7,12 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/list.h"
 #include "base/cursor.h"
-#include "base/decompress.h"
 #include "base/overwrite.h"
-#include "binary/elf/module.h"
-
-enum { COMPRESS_ZSTD = 2 }; /* newer than Debian 12's elf.h */
 
 static struct pg_error *damaged(const struct pg_elf *elf, const char *part)
 {
@@ -194,6 +191,11 @@ void pg_elf_close(struct pg_elf *elf)
         return;
     elf_end(elf->handle);
     pg_mapped_file_close(elf->file);
+    PG_EACH (section, &elf->sections) {
+        pg_once_deinit(&section->copy.reserving);
+        pg_once_deinit(&section->copy.filling);
+        pg_sparse_free(section->copy.bytes, section->copy.size);
+    }
     free(elf->sections.items);
     free(elf->segments.items);
     pg_arena_deinit(&elf->arena);
@@ -212,33 +214,6 @@ struct pg_section *pg_elf_section(const struct pg_elf *elf, const char *name)
     PG_EACH (section, &elf->sections)
         if (section->bytes.size && is_named(section, name))
             return section;
-    return NULL;
-}
-
-static bool expand(struct pg_elf *elf, bool old_style, struct pg_str *bytes)
-{
-    struct pg_cursor in = pg_cursor_at(*bytes, 0);
-    enum pg_codec codec = pg_cursor_u32(&in) == COMPRESS_ZSTD ? PG_CODEC_ZSTD : PG_CODEC_ZLIB;
-    pg_cursor_skip(&in, old_style ? 0 : 4);
-    uint64_t size = old_style ? __builtin_bswap64(pg_cursor_u64(&in)) : pg_cursor_u64(&in);
-    pg_cursor_skip(&in, old_style ? 0 : 8);
-    return pg_decompress_whole(codec, pg_cursor_take(&in, pg_cursor_left(&in)), size, &elf->arena, bytes);
-}
-
-struct pg_error *pg_elf_contents(struct pg_elf *elf, const char *name, struct pg_str *ret)
-{
-    const struct pg_section *section = pg_elf_section(elf, name);
-    *ret = section ? section->bytes : (struct pg_str){"", 0};
-    if (!section)
-        return NULL;
-    bool old_style = !pg_str_is(section->name, name);
-    if ((old_style || section->flags & SHF_COMPRESSED) && !expand(elf, old_style, ret))
-        return pg_error_new(PG_ERROR_BAD_INPUT,
-                            "%s: compressed section %s is damaged or expands beyond the limit\nbuild the file again, "
-                            "or run objcopy --decompress-debug-sections on it",
-                            elf->path, name);
-    if (elf->kind == PG_ELF_RELOCATABLE)
-        pg_module_relocate(elf, section, ret);
     return NULL;
 }
 

@@ -4,13 +4,22 @@
 #include "arch/arch.h"
 #include "base/arena.h"
 #include "base/mapped_file.h"
+#include "base/once.h"
 #include "base/str.h"
 #include "base/vec.h"
+
+/* The contents of a section that had to be decompressed or relocated. Only elf/contents.c fills it. */
+struct pg_section_copy {
+    struct pg_once reserving, filling;
+    char *bytes;
+    size_t size;
+};
 
 struct pg_section {
     struct pg_str name, bytes; /* the bytes are empty if the file does not store them */
     uint64_t address, size, flags, alignment;
     uint32_t type, link, info;
+    struct pg_section_copy copy;
 };
 
 struct pg_segment {
@@ -48,11 +57,8 @@ struct pg_error *pg_elf_check_unchanged(const struct pg_elf *elf);
 
 void pg_elf_close(struct pg_elf *elf);
 
-/* NULL when absent or empty. */
+/* The first section of that name, or NULL if it is absent or empty. elf/contents.h gives its contents. */
 struct pg_section *pg_elf_section(const struct pg_elf *elf, const char *name);
-
-/* A section's bytes, decompressed and relocated; empty when absent. One thread at a time. */
-struct pg_error *pg_elf_contents(struct pg_elf *elf, const char *name, struct pg_str *ret);
 
 bool pg_section_is_code(const struct pg_section *section);
 

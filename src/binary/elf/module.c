@@ -35,19 +35,21 @@ static void apply(const struct pg_elf *elf, struct pg_str symbols, Elf64_Rela re
     memcpy(bytes + relocation.r_offset, &value, width);
 }
 
-void pg_module_relocate(struct pg_elf *elf, const struct pg_section *section, struct pg_str *bytes)
+const struct pg_section *pg_module_relocations(const struct pg_elf *elf, const struct pg_section *section)
 {
-    PG_EACH (table, &elf->sections) {
-        if (table->type != SHT_RELA || table->info != section - elf->sections.items ||
-            table->link >= elf->sections.count)
-            continue;
-        char *copy = pg_arena_copy(&elf->arena, bytes->data, bytes->size);
-        for (size_t i = 0; i < table->bytes.size / sizeof(Elf64_Rela); i++) {
-            Elf64_Rela relocation;
-            memcpy(&relocation, table->bytes.data + i * sizeof relocation, sizeof relocation);
-            apply(elf, elf->sections.items[table->link].bytes, relocation, copy, bytes->size);
-        }
-        bytes->data = copy;
-        return;
+    PG_EACH (table, &elf->sections)
+        if (table->type == SHT_RELA && table->info == section - elf->sections.items &&
+            table->link < elf->sections.count)
+            return table;
+    return NULL;
+}
+
+void pg_module_relocate(const struct pg_elf *elf, const struct pg_section *section, char *bytes, size_t size)
+{
+    const struct pg_section *table = pg_module_relocations(elf, section);
+    for (size_t i = 0; table && i < table->bytes.size / sizeof(Elf64_Rela); i++) {
+        Elf64_Rela relocation;
+        memcpy(&relocation, table->bytes.data + i * sizeof relocation, sizeof relocation);
+        apply(elf, elf->sections.items[table->link].bytes, relocation, bytes, size);
     }
 }

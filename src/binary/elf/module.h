@@ -7,5 +7,8 @@
  * with offset 0 for it. */
 void pg_module_lay_out(struct pg_elf *elf);
 
-/* Replaces *bytes, the contents of a section, with a relocated copy. */
-void pg_module_relocate(struct pg_elf *elf, const struct pg_section *section, struct pg_str *bytes);
+/* The table of a section's relocations, or NULL. */
+const struct pg_section *pg_module_relocations(const struct pg_elf *elf, const struct pg_section *section);
+
+/* Applies those relocations to a copy of the section's contents. */
+void pg_module_relocate(const struct pg_elf *elf, const struct pg_section *section, char *bytes, size_t size);

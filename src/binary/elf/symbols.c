@@ -70,6 +70,13 @@ struct pg_symbol_slice pg_symbols_within(const struct pg_symbols *symbols, uint3
     return (struct pg_symbol_slice){count ? symbols->all.items + first : NULL, count};
 }
 
+uint32_t pg_symbols_start_up_to(const struct pg_symbols *symbols, uint32_t pc)
+{
+    size_t count;
+    PG_PARTITION(count, symbols->all.count, symbols->all.items[count].pc <= pc);
+    return count ? symbols->all.items[count - 1].pc : 0;
+}
+
 /* Each suffix is tried once, in order, and counts only if it holds the name's last dot. */
 static struct pg_str strip_suffixes(struct pg_str name, const char *const *suffixes, size_t count)
 {

@@ -34,6 +34,9 @@ struct pg_symbol_slice {
 };
 struct pg_symbol_slice pg_symbols_within(const struct pg_symbols *symbols, uint32_t start, uint32_t end);
 
+/* The pc of the last symbol at or before pc, or 0 if there is none. */
+uint32_t pg_symbols_start_up_to(const struct pg_symbols *symbols, uint32_t pc);
+
 /* The name under which the compiler looks a function up: without ".llvm.N" and ".part.N". */
 struct pg_str pg_name_canonical(struct pg_str name);
 

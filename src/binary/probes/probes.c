@@ -1,10 +1,11 @@
 #include "binary/probes/probes.h"
 
 #include "base/location.h"
+#include "binary/elf/contents.h"
 
 enum { TYPE_MASK = 0x0f, SENTINEL = 0x20, HAS_DISCRIMINATOR = 0x40, RELATIVE = 0x80 };
 
-struct decoder {
+struct probe_decoder {
     struct pg_probes *probes;
     struct pg_text text;
     struct pg_cursor in;
@@ -24,7 +25,7 @@ struct pg_elf *pg_probes_file(const struct pg_binary *binary)
     return NULL;
 }
 
-static void list_wanted(struct decoder *decoder, const struct pg_functions *functions)
+static void list_wanted(struct probe_decoder *decoder, const struct pg_functions *functions)
 {
     const struct pg_symbols *symbols = &functions->binary->symbols;
     PG_EACH (alias, &functions->aliases)
@@ -49,14 +50,14 @@ static void list_wanted(struct decoder *decoder, const struct pg_functions *func
     }
 }
 
-static void anchor_at(struct decoder *decoder, uint64_t guid)
+static void anchor_at(struct probe_decoder *decoder, uint64_t guid)
 {
     uint32_t start = pg_table_get(&decoder->starts, guid, 0);
     decoder->anchored = start;
     decoder->address = decoder->text.base + start - 1;
 }
 
-static void read_probe(struct decoder *decoder, uint32_t owner)
+static void read_probe(struct probe_decoder *decoder, uint32_t owner)
 {
     struct pg_cursor *in = &decoder->in;
     uint32_t index = (uint32_t)pg_cursor_uleb(in);
@@ -78,7 +79,7 @@ static void read_probe(struct decoder *decoder, uint32_t owner)
 }
 
 /* Below the top, a record without a parent is only skipped. */
-static void read_record(struct decoder *decoder, uint32_t parent, unsigned depth)
+static void read_record(struct probe_decoder *decoder, uint32_t parent, unsigned depth)
 {
     struct pg_cursor *in = &decoder->in;
     struct pg_probes *probes = decoder->probes;
@@ -166,7 +167,7 @@ struct pg_error *pg_probes_load(struct pg_probes *probes, const struct pg_functi
     PG_TRY(pg_elf_contents(elf, ".pseudo_probe", &records));
     PG_TRY(pg_elf_contents(elf, ".pseudo_probe_desc", &descriptors));
 
-    struct decoder decoder = {.probes = probes, .text = functions->binary->text, .in = pg_cursor_at(records, 0)};
+    struct probe_decoder decoder = {.probes = probes, .text = functions->binary->text, .in = pg_cursor_at(records, 0)};
     list_wanted(&decoder, functions);
     while (pg_cursor_left(&decoder.in))
         read_record(&decoder, PG_NO_OWNER, 0);

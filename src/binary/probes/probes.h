@@ -1,6 +1,7 @@
 /* The pseudo-probes of the sampled functions. */
 #pragma once
 
+#include "base/cursor.h"
 #include "binary/functions.h"
 
 enum pg_probe_type { PG_PROBE_BLOCK, PG_PROBE_INDIRECT_CALL, PG_PROBE_DIRECT_CALL };

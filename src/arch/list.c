@@ -1,4 +1,4 @@
-#include "arch/arch.h"
+#include "arch/list.h"
 
 #include <elf.h>
 

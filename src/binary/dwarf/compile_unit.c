@@ -1,0 +1,171 @@
+#include "binary/dwarf/compile_unit.h"
+
+#include "binary/dwarf/ranges.h"
+#include "binary/dwarf/walk.h"
+
+void pg_compile_unit_deinit(struct pg_compile_unit *unit)
+{
+    PG_EACH (subprogram, &unit->subprograms)
+        free(subprogram->body);
+    free(unit->subprograms.items);
+    pg_lines_deinit(&unit->kept_lines);
+    pg_split_deinit(&unit->split);
+    pg_once_deinit(&unit->indexing);
+    pg_once_deinit(&unit->line_keeping);
+}
+
+/* Sets unit->entries, to the split unit if this is a skeleton, and reads the strings of its root. */
+static struct pg_error *find_entries(struct pg_compile_unit *unit)
+{
+    struct pg_dwarf_unit *entries = unit->unit;
+    PG_TRY(pg_dwarf_unit_load(entries));
+    if (pg_entry_has(&entries->root, PG_AT_DWO_NAME) && entries->dwo_id) {
+        PG_TRY(pg_split_open(&unit->split, unit->unit, &unit->setting->package, &entries));
+        PG_TRY(pg_dwarf_unit_load(entries));
+    }
+    unit->entries = entries;
+    PG_TRY(pg_entry_string(entries, &entries->root, PG_AT_NAME, &unit->name));
+    return pg_entry_string(entries, &entries->root, PG_AT_PRODUCER, &unit->producer);
+}
+
+static bool starts_before(const struct pg_subprogram_range *a, const struct pg_subprogram_range *b, const void *context)
+{
+    (void)context;
+    return a->range.start < b->range.start;
+}
+
+PG_DEFINE_SORT(sort_subprograms, struct pg_subprogram_range, starts_before)
+
+static struct pg_error *list_subprograms(struct pg_compile_unit *unit, struct pg_walk *walk)
+{
+    PG_AUTO_FREE pg_ranges ranges = {0};
+    unit->subprograms.count = 0;
+    for (struct pg_entry entry; pg_walk_next(walk, &entry);) {
+        PG_TRY(pg_entry_ranges(unit->entries, &entry, unit->setting->text, &ranges));
+        if (!ranges.count)
+            continue;
+        struct pg_identity function;
+        PG_TRY(pg_entry_identity(unit->entries, &entry, &function));
+        uint32_t hash = (uint32_t)pg_str_hash(function.name);
+        PG_EACH (range, &ranges)
+            pg_vec_push(&unit->subprograms,
+                        (struct pg_subprogram_range){*range, function.name, entry.offset, unit, hash, NULL});
+    }
+    sort_subprograms(unit->subprograms.items, unit->subprograms.count, NULL);
+    return pg_walk_check_whole_unit(walk);
+}
+
+/* GCC defines a function inside a class's entry only if the class is local or has no name, as a lambda's has none. It
+ * also leaves many ordinary functions without an entry, when it merges those with equal code. */
+static bool may_be_defined_in_class(const struct pg_compile_unit *unit, const struct pg_symbol *symbol)
+{
+    struct pg_str name = pg_symbol_name(unit->setting->symbols, symbol);
+    return !pg_str_starts(unit->producer, "GNU C") || pg_str_starts(name, "_ZZ") || pg_str_find(name, "Ul") ||
+           pg_str_find(name, "Ut") || pg_str_find(name, "._anon");
+}
+
+/* Whether the subprograms cover each symbol in one of the unit's ranges that the quick walk could have missed. */
+static bool covers_symbols(const struct pg_compile_unit *unit, struct pg_range range)
+{
+    const struct pg_subprogram_range *first = pg_compile_unit_subprogram_at(unit, range.start);
+    if (first && first->range.end >= range.end)
+        return true;
+    struct pg_symbol_slice symbols = pg_symbols_within(unit->setting->symbols, range.start, range.end);
+    PG_EACH (symbol, &symbols)
+        if (symbol->is_function && !pg_compile_unit_subprogram_at(unit, symbol->pc) &&
+            may_be_defined_in_class(unit, symbol))
+            return false;
+    return true;
+}
+
+/* Most of a C++ unit describes classes, and the quick walk jumps over them. The symbol table then shows whether it has
+ * missed a function. */
+static struct pg_error *list_subprograms_quickly(struct pg_compile_unit *unit, bool *complete)
+{
+    struct pg_walk walk = pg_walk_begin(unit->entries, unit->entries->first_entry, PG_WALK_FUNCTIONS_QUICKLY);
+    struct pg_error *error = list_subprograms(unit, &walk);
+    *complete = !walk.has_jumped;
+    if (*complete || pg_error_is(error, PG_ERROR_NO_MEMORY))
+        return error;
+    if (error) {
+        pg_error_destroy(error); /* a wrong jump may be the cause; the full walk reports any other damage again */
+        return NULL;
+    }
+    PG_AUTO_FREE pg_ranges ranges = {0};
+    PG_TRY(pg_entry_ranges(unit->unit, &unit->unit->root, unit->setting->text, &ranges));
+    *complete = ranges.count;
+    PG_EACH (range, &ranges)
+        *complete = *complete && covers_symbols(unit, *range);
+    return NULL;
+}
+
+static struct pg_error *index_unit(void *context)
+{
+    struct pg_compile_unit *unit = context;
+    PG_TRY(find_entries(unit));
+    bool complete = false;
+    if (unit->setting->symbols->complete)
+        PG_TRY(list_subprograms_quickly(unit, &complete));
+    struct pg_walk walk = pg_walk_begin(unit->entries, unit->entries->first_entry, PG_WALK_FUNCTIONS);
+    if (!complete)
+        PG_TRY(list_subprograms(unit, &walk));
+    pg_compile_unit_note_read(unit);
+    return NULL;
+}
+
+struct pg_error *pg_compile_unit_index(struct pg_compile_unit *unit)
+{
+    return pg_once_run(&unit->indexing, index_unit, unit);
+}
+
+size_t pg_compile_unit_count_up_to(const struct pg_compile_unit *unit, uint32_t pc)
+{
+    size_t count;
+    PG_PARTITION(count, unit->subprograms.count, unit->subprograms.items[count].range.start <= pc);
+    return count;
+}
+
+struct pg_subprogram_range *pg_compile_unit_subprogram_at(const struct pg_compile_unit *unit, uint32_t pc)
+{
+    size_t count = pg_compile_unit_count_up_to(unit, pc);
+    return count && pc < unit->subprograms.items[count - 1].range.end ? &unit->subprograms.items[count - 1] : NULL;
+}
+
+struct pg_error *pg_compile_unit_read_lines(const struct pg_compile_unit *unit, struct pg_lines *ret)
+{
+    const struct pg_entry *root = &unit->unit->root;
+    if (pg_entry_has(root, PG_AT_STMT_LIST))
+        return pg_lines_read(ret, &unit->unit->file->sections, root->values[PG_AT_STMT_LIST], unit->setting->text);
+    ret->rows.count = ret->sequences.count = 0;
+    return NULL;
+}
+
+static struct pg_error *read_kept_lines(void *context)
+{
+    struct pg_compile_unit *unit = context;
+    return pg_compile_unit_read_lines(unit, &unit->kept_lines);
+}
+
+struct pg_error *pg_compile_unit_keep_lines(struct pg_compile_unit *unit)
+{
+    return pg_once_run(&unit->line_keeping, read_kept_lines, unit);
+}
+
+struct pg_error *pg_compile_unit_decl_file(const struct pg_compile_unit *unit, const struct pg_entry *entry,
+                                           struct pg_file_ref *ret)
+{
+    PG_TRY(pg_entry_decl_file(unit->entries, entry, ret));
+    /* A split unit numbers its files in the table of its skeleton. */
+    if (ret->unit == unit->entries)
+        ret->unit = unit->unit;
+    return NULL;
+}
+
+void pg_compile_unit_note_read(const struct pg_compile_unit *unit)
+{
+    /* No other unit will read a .dwo file, so none would ever make its count reach the limit. */
+    if (unit->split.elf)
+        pg_mapped_file_drop_pages(unit->split.elf->file);
+    else
+        pg_mapped_file_note_read(unit->entries->file->sections.mapping, unit->entries->end - unit->entries->offset);
+}

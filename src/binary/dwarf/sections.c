@@ -1,0 +1,58 @@
+#include "binary/dwarf/sections.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "binary/elf/contents.h"
+
+struct pg_error *pg_dwarf_sections_load(struct pg_elf *elf, const char *suffix, unsigned threads,
+                                        struct pg_dwarf_sections *ret)
+{
+    const struct {
+        const char *name;
+        struct pg_str *bytes;
+    } wanted[] = {{"info", &ret->info},       {"line", &ret->line},
+                  {"str", &ret->str},         {"rnglists", &ret->rnglists},
+                  {"ranges", &ret->ranges},   {"abbrev", &ret->abbrev},
+                  {"addr", &ret->addr},       {"str_offsets", &ret->str_offsets},
+                  {"aranges", &ret->aranges}, {"line_str", &ret->line_str}};
+    struct pg_section *sections[PG_LENGTH(wanted)];
+    for (size_t i = 0; i < PG_LENGTH(wanted); i++) {
+        char name[32];
+        snprintf(name, sizeof name, ".debug_%s%s", wanted[i].name, suffix);
+        sections[i] = pg_elf_section(elf, name);
+    }
+    ret->path = elf->path;
+    ret->mapping = elf->file;
+    PG_TRY(pg_sections_expand(elf, sections, PG_LENGTH(wanted), threads));
+    for (size_t i = 0; i < PG_LENGTH(wanted); i++)
+        PG_TRY(pg_section_contents(elf, sections[i], wanted[i].bytes));
+    return NULL;
+}
+
+struct pg_error *pg_dwarf_damaged(const struct pg_dwarf_sections *sections, const char *section, uint64_t offset)
+{
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: damaged or unsupported debug information in %s at byte %" PRIu64
+                        "\ncheck the file with llvm-dwarfdump --verify, and build it again",
+                        sections->path, section, offset);
+}
+
+uint8_t pg_dwarf_enter(struct pg_cursor *in)
+{
+    uint64_t length = pg_cursor_u32(in);
+    bool wide = length == UINT32_MAX;
+    if (wide)
+        length = pg_cursor_u64(in);
+    if (length > pg_cursor_left(in))
+        pg_cursor_fail(in);
+    else
+        in->end = in->at + length;
+    return wide ? 8 : 4;
+}
+
+bool pg_dwarf_only_padding_left(const struct pg_cursor *in)
+{
+    static const char padding[15];
+    return pg_cursor_left(in) <= sizeof padding && memcmp(in->at, padding, pg_cursor_left(in)) == 0;
+}

@@ -1,0 +1,30 @@
+/* Which unit describes each part of the code. */
+#pragma once
+
+#include "binary/dwarf/aranges.h"
+#include "binary/dwarf/compile_unit.h"
+
+/* Units overlap where each has a copy of an inline function, and the linker has pointed them all to the one copy that
+ * it kept. The range that starts first then keeps the code, and of equal starts the first unit's. */
+struct pg_unit_map {
+    pg_unit_ranges visible; /* rising, without overlaps */
+    pg_unit_ranges hidden;  /* by start; the whole of each range that lost some of its code to another */
+};
+
+/* Fills a zeroed map. `units` has one for each unit of the file. */
+struct pg_error *pg_unit_map_build(struct pg_unit_map *map, const struct pg_dwarf *file, struct pg_compile_unit *units,
+                                   struct pg_text text, unsigned threads);
+void pg_unit_map_deinit(struct pg_unit_map *map);
+
+/* The index of the first visible range that ends after pc. */
+size_t pg_unit_map_from(const struct pg_unit_map *map, uint32_t pc);
+
+/* The visible range that holds pc, or NULL, for pcs that rise from call to call. *place keeps the place between the
+ * calls; it starts at 0, or at what pg_unit_map_from gives. */
+static inline const struct pg_unit_range *pg_unit_map_advance(const struct pg_unit_map *map, size_t *place, uint32_t pc)
+{
+    const struct pg_unit_range *ranges = map->visible.items;
+    while (*place < map->visible.count && ranges[*place].range.end <= pc)
+        ++*place;
+    return *place < map->visible.count && ranges[*place].range.start <= pc ? &ranges[*place] : NULL;
+}

@@ -1,0 +1,145 @@
+#include "binary/elf/contents.h"
+
+#include <elf.h>
+#include <sys/mman.h>
+
+#include "base/cursor.h"
+#include "base/decompress.h"
+#include "base/threads.h"
+#include "binary/elf/module.h"
+
+enum {
+    COMPRESS_ZSTD = 2,             /* newer than Debian 12's elf.h */
+    MIN_PARALLEL_SIZE = 256 << 10, /* of compressed bytes */
+    HUGE_PAGE = 2 << 20,
+};
+
+struct packed_section {
+    enum pg_codec codec;
+    struct pg_str stream;
+    uint64_t size; /* once it is expanded */
+};
+
+struct section_job {
+    struct pg_elf *elf;
+    struct pg_section *section;
+};
+
+/* Old tools mark a compressed .debug_x by calling it .zdebug_x. */
+static bool is_old_style(const struct pg_section *section)
+{
+    return pg_str_starts(section->name, ".zdebug");
+}
+
+static bool is_compressed(const struct pg_section *section)
+{
+    return section && (section->flags & SHF_COMPRESSED || is_old_style(section));
+}
+
+static struct packed_section read_compression_header(const struct pg_section *section)
+{
+    bool old_style = is_old_style(section);
+    struct pg_cursor in = pg_cursor_at(section->bytes, 0);
+    enum pg_codec codec = pg_cursor_u32(&in) == COMPRESS_ZSTD ? PG_CODEC_ZSTD : PG_CODEC_ZLIB;
+    pg_cursor_skip(&in, old_style ? 0 : 4);
+    uint64_t size = old_style ? __builtin_bswap64(pg_cursor_u64(&in)) : pg_cursor_u64(&in);
+    pg_cursor_skip(&in, old_style ? 0 : 8);
+    return (struct packed_section){codec, pg_cursor_take(&in, pg_cursor_left(&in)), size};
+}
+
+static struct pg_error *damaged(const struct section_job *job)
+{
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: compressed section %.*s is damaged or expands beyond the limit\nbuild the file again, "
+                        "or run objcopy --decompress-debug-sections on it",
+                        job->elf->path, PG_STR_ARGS(job->section->name));
+}
+
+/* Gets memory for the section's contents, but does not touch it yet. */
+static struct pg_error *reserve_copy(void *context)
+{
+    const struct section_job *job = context;
+    struct pg_section_copy *copy = &job->section->copy;
+    copy->size = job->section->bytes.size;
+    if (is_compressed(job->section)) {
+        struct packed_section packed = read_compression_header(job->section);
+        if (!pg_expansion_is_plausible(packed.stream.size, packed.size))
+            return damaged(job);
+        copy->size = packed.size;
+    }
+    copy->bytes = pg_sparse_alloc(copy->size);
+    if (copy->size >= 2 * (size_t)HUGE_PAGE)
+        madvise(copy->bytes, copy->size, MADV_HUGEPAGE);
+    return NULL;
+}
+
+static struct pg_error *fill_copy(void *context)
+{
+    const struct section_job *job = context;
+    struct pg_section *section = job->section;
+    struct pg_section_copy *copy = &section->copy;
+    PG_TRY(pg_once_run(&copy->reserving, reserve_copy, context));
+    if (is_compressed(section)) {
+        struct packed_section packed = read_compression_header(section);
+        if (!pg_decompress_into(packed.codec, packed.stream, copy->bytes, copy->size))
+            return damaged(job);
+    } else {
+        memcpy(copy->bytes, section->bytes.data, copy->size);
+    }
+    if (job->elf->kind == PG_ELF_RELOCATABLE)
+        pg_module_relocate(job->elf, section, copy->bytes, copy->size);
+    pg_mapped_file_note_read(job->elf->file, section->bytes.size);
+    return NULL;
+}
+
+struct pg_error *pg_section_contents(struct pg_elf *elf, struct pg_section *section, struct pg_str *ret)
+{
+    *ret = section ? section->bytes : (struct pg_str){"", 0};
+    if (!section ||
+        (!is_compressed(section) && (elf->kind != PG_ELF_RELOCATABLE || !pg_module_relocations(elf, section))))
+        return NULL;
+    PG_TRY(pg_once_run(&section->copy.filling, fill_copy, &(struct section_job){elf, section}));
+    *ret = (struct pg_str){section->copy.bytes, section->copy.size};
+    return NULL;
+}
+
+/* A zlib stream can only be expanded by one thread, and a fifth of that thread's time or more goes to the kernel's
+ * clearing of new pages. This lets another thread do that ahead of it. It changes no byte. It works in small steps,
+ * since a long one would hold up every thread that maps memory. */
+static struct pg_error *prepare_pages(struct section_job job)
+{
+    struct pg_section_copy *copy = &job.section->copy;
+    PG_TRY(pg_once_run(&copy->reserving, reserve_copy, &job));
+    for (size_t at = 0; at < copy->size && !atomic_load(&copy->filling.done); at += HUGE_PAGE)
+        madvise(copy->bytes + at, PG_MIN(copy->size - at, HUGE_PAGE), MADV_POPULATE_WRITE);
+    return NULL;
+}
+
+struct expansion {
+    struct pg_elf *elf;
+    struct pg_section *const *sections;
+    bool parallel;
+};
+
+/* Task 0 expands the first section while task 1 prepares its pages. The others expand one section each. */
+static struct pg_error *run_expansion_task(void *context, size_t task)
+{
+    const struct expansion *expansion = context;
+    struct pg_section *section = expansion->sections[task ? task - 1 : 0];
+    struct pg_str contents;
+    if (!is_compressed(section))
+        return NULL;
+    if (task == 1)
+        return expansion->parallel ? prepare_pages((struct section_job){expansion->elf, section}) : NULL;
+    return pg_section_contents(expansion->elf, section, &contents);
+}
+
+struct pg_error *pg_sections_expand(struct pg_elf *elf, struct pg_section *const *sections, size_t count,
+                                    unsigned threads)
+{
+    size_t compressed = 0;
+    for (size_t i = 0; i < count; i++)
+        compressed += is_compressed(sections[i]) ? sections[i]->bytes.size : 0;
+    struct expansion expansion = {elf, sections, threads > 1 && compressed >= MIN_PARALLEL_SIZE};
+    return compressed ? pg_parallel(expansion.parallel ? threads : 1, count + 1, run_expansion_task, &expansion) : NULL;
+}
