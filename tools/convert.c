@@ -41,6 +41,7 @@ const struct command convert_command = {
     "Output:\n"
     "  -o, --output=FILE            - is standard output; the default is the binary's name with .prof\n"
     "  --output-dir=FOLDER          a profile for each binary\n"
+    "  --combine                    one profile of all the binaries\n"
     "  --format=FORMAT              extbinary (the default), text, binary or gcc\n"
     "  --use-md5, --populate-profile-symbol-list, --trim-cold-profile, --skip-symbolization\n"
     "\n"

@@ -39,6 +39,9 @@ static const struct {
     [PG_HINT_HARDWARE_EVENT] = {"sampler", "name one with --event, or use --sampler=software"},
     [PG_HINT_LOWER_FREQUENCY] = {"F", "lower -F"},
     [PG_HINT_LONGER_PERIOD] = {"c", "raise -c"},
+    [PG_HINT_UNTIL_STABLE] = {"until-stable", "--until-stable records a running program until there are enough"},
+    [PG_HINT_PROFILE_EACH] =
+        {"output-dir", "each binary gets a profile of its own with --output-dir, in place of --profile or --combine"},
     [PG_HINT_SHORTER_DELAY] = {"delay", "shorten --delay, which counts seconds"},
     [PG_HINT_FOLLOW_DAEMON] = {"duration", "to record a daemon, attach with profgen record -p PID; or give --duration, "
                                            "which follows it from its start"},

@@ -1,14 +1,19 @@
 /* profgen record: branch samples of a command or of running processes. */
 #include "record/record.h"
 
+#include <elf.h>
+#include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/overwrite.h"
-#include "convert/run.h"
 #include "messages.h"
 #include "record/arguments.h"
+#include "record/profile.h"
 #include "record/summary.h"
 
 static void release_stats(struct pg_record_stats *stats)
@@ -16,35 +21,59 @@ static void release_stats(struct pg_record_stats *stats)
     pg_warnings_deinit(&stats->warnings);
 }
 
-static struct pg_error *check_convertible(const char *path)
+static bool is_binary(const char *path)
 {
-    struct pg_binary *binary;
-    PG_TRY(pg_binary_open(path, NULL, &binary));
-    struct pg_error *error = pg_binary_need_debug(binary);
-    pg_binary_close(binary);
-    return error;
+    struct stat status;
+    char magic[SELFMAG];
+    int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    bool has_magic = read(fd, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    close(fd);
+    return has_magic;
 }
 
-/* The profile is made before the command has ended, if the recording ends first. */
+/* The libraries that a program will load cannot all be known beforehand, so no output may replace any binary. */
+static struct pg_error *check_outputs(const struct record_arguments *arguments, struct pg_paths programs)
+{
+    PG_EACH (path, &programs)
+        pg_overwrite_note_input(*path);
+    const char *outputs[] = {arguments->options.output, arguments->profile, arguments->conversion.stats};
+    PG_TRY(pg_overwrite_check(outputs, PG_LENGTH(outputs)));
+    for (size_t i = 0; i < PG_LENGTH(outputs); i++)
+        if (outputs[i] && is_binary(outputs[i]))
+            return pg_error_new(
+                PG_ERROR_USAGE,
+                "%s is a program or a library, and would be overwritten\nchoose another name for the output",
+                outputs[i]);
+    return NULL;
+}
+
+static void say_stability(double agreement, double goal)
+{
+    if (agreement >= goal)
+        say("the recording is stable: its earlier and its later half agree to %.0f%%", floor(100 * agreement));
+    else if (agreement > 0)
+        say_warning("the recording ended before it was stable: its halves agree to %.0f%%, and %.0f%% is wanted",
+                    floor(100 * agreement), 100 * goal);
+    else
+        say_warning("the recording ended before it had enough samples to tell whether it is stable");
+}
+
 static struct pg_error *record(struct record_arguments *arguments, struct pg_recorder *recorder)
 {
-    struct settings *conversion = &arguments->conversion;
-    pg_overwrite_note_input(pg_recorder_binary(recorder));
-    const char *outputs[] = {arguments->options.output, arguments->profile};
-    PG_TRY(pg_overwrite_check(outputs, PG_LENGTH(outputs)));
-    if (arguments->profile) {
-        if (!conversion->binaries.count)
-            pg_vec_push(&conversion->binaries, pg_recorder_binary(recorder));
-        pg_vec_push(&conversion->recordings, arguments->options.output);
-        conversion->request.output = arguments->profile;
-        PG_TRY(settings_complete(conversion));
-        PG_TRY(check_convertible(conversion->binaries.items[0]));
-    }
+    struct pg_paths programs;
+    programs.count = pg_recorder_programs(recorder, &programs.items);
+    PG_TRY(check_outputs(arguments, programs));
+    if (arguments->converts)
+        PG_TRY(profile_prepare(arguments, programs));
     say_opening(recorder);
     PG_CLEANUP(release_stats) struct pg_record_stats stats = {0};
     PG_TRY(pg_recorder_run(recorder, &stats));
     say_summary(&stats, arguments->options.output);
-    return arguments->profile ? run_conversion(conversion) : NULL;
+    if (arguments->options.until_stable.goal > 0)
+        say_stability(stats.agreement, arguments->options.until_stable.goal);
+    return NULL;
 }
 
 /* So that a shell sees what it would see without us. A core of ours would only replace the program's. */
@@ -66,9 +95,9 @@ static struct pg_error *run(char **words, int *status)
     struct pg_recorder *recorder;
     PG_TRY(pg_recorder_create(&arguments.options, &recorder));
 
-    /* An error is shown at once, although the command may run on for long. */
+    /* The command may run on for long after the recording, so neither an error nor the profile waits for it. */
     struct pg_error *error = record(&arguments, recorder);
-    *status = error ? 1 : 0;
+    *status = error || (arguments.converts && !profile_make(&arguments));
     if (error)
         say_error(error);
     int ending = pg_recorder_wait(recorder);
@@ -94,10 +123,15 @@ const struct command record_command = {
     "  -g                   call stacks too, for a context-sensitive profile\n"
     "  --delay=SECONDS      start after this time, to skip a warm-up\n"
     "  --duration=SECONDS   stop after this time; until then, follow a command that becomes a daemon\n"
+    "  --until-stable       stop when more samples would no longer change the profile\n"
     "\n"
     "Output:\n"
     "  -o, --output=FILE    the recording (default: perf.data)\n"
-    "  --profile=FILE       also convert it\n"
+    "  --profile=FILE       also convert it, to one profile of your own sampled programs and libraries\n"
+    "  --output-dir=DIR     or to a profile for each of them\n"
+    "  --binary=FILE        convert only for this binary; may be repeated\n"
+    "  --format=FORMAT      extbinary, text, binary or gcc (default: what the binaries' compiler reads)\n"
+    "  --strict, --stats=FILE and the other options of a conversion work too; see profgen --help\n"
     "\n"
     "Sampling:\n"
     "  --sampler=KIND       hardware, software, or auto (default): hardware where it works\n"

@@ -21,6 +21,7 @@ static struct pg_error *add_sample(const struct batch_job *job, const struct pg_
                                (by_probes && options->functions_from_symbols) || !tracked->binary->debug_elf);
         tracked->unwinders[worker]->for_gcc = options->for_gcc || (options->also_for_gcc && !batch->has_stacks);
     }
+    pg_loop_excess_add(&tracked->loop_excess_by_thread[worker], batch, sample, placement, &tracked->binary->text);
     return pg_unwinder_add(tracked->unwinders[worker], batch, sample, placement);
 }
 

@@ -9,5 +9,6 @@ sources += files(
     'match_index.c',
     'sample_ledger.c',
     'sampled_files.c',
+    'stability.c',
     'tracked.c',
 )

@@ -18,6 +18,10 @@ static void destroy(struct pg_tracked *tracked, unsigned threads)
     for (unsigned i = 0; tracked->unwinders && i < threads; i++)
         pg_unwinder_destroy(tracked->unwinders[i]);
     free((void *)tracked->unwinders);
+    for (unsigned i = 0; tracked->loop_excess_by_thread && i < threads; i++)
+        pg_target_sums_deinit(&tracked->loop_excess_by_thread[i]);
+    free(tracked->loop_excess_by_thread);
+    pg_target_sums_deinit(&tracked->loop_excess);
     pg_counters_deinit(&tracked->counters);
     pg_binary_identity_deinit(&tracked->identity);
     if (!tracked->trial_of)
@@ -47,6 +51,7 @@ static struct pg_tracked *append(struct pg_tracked_list *list)
     struct pg_tracked *tracked = pg_alloc(1, sizeof *tracked);
     list->items[list->count++] = tracked;
     tracked->unwinders = (struct pg_unwinder **)pg_alloc(list->threads, sizeof *tracked->unwinders);
+    tracked->loop_excess_by_thread = pg_alloc(list->threads, sizeof *tracked->loop_excess_by_thread);
     return tracked;
 }
 
@@ -110,6 +115,8 @@ struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_co
         for (unsigned j = 0; j < threads; j++)
             if (tracked->unwinders[j])
                 pg_unwinder_merge(tracked->unwinders[j], &own->counters);
+        for (unsigned j = 0; j < threads; j++)
+            pg_target_sums_merge(&own->loop_excess, &tracked->loop_excess_by_thread[j]);
         own->counters.kind = kind;
     }
     return NULL;

@@ -3,6 +3,7 @@
 
 #include "collect/match.h"
 #include "collect/options.h"
+#include "collect/stability.h"
 #include "unwind/unwinder.h"
 
 enum { PG_MAX_TRACKED = 16384 };
@@ -25,8 +26,10 @@ struct pg_tracked {
     char *other_build_path, *other_build_id; /* of the first mapping that had its name but not its build id */
 
     struct pg_unwinder **unwinders; /* by thread; NULL until that thread meets one of its samples */
-    struct pg_unwind_stats stats;   /* these two are filled when the collection finishes */
+    struct pg_target_sums *loop_excess_by_thread;
+    struct pg_unwind_stats stats; /* these three are filled when the collection finishes */
     struct pg_counters counters;
+    struct pg_target_sums loop_excess; /* see stability.h */
 };
 
 /* An entry's index is the `binary` of its images. The given binaries come first. */

@@ -37,6 +37,19 @@ static struct pg_error *read_recordings(const struct pg_request *request, struct
     return pg_collection_finish(&conversion->collection);
 }
 
+static struct pg_error *complete_request(const struct pg_request *request, struct pg_conversion *conversion)
+{
+    struct pg_own_code *own = &conversion->own_code;
+    PG_TRY(pg_own_code_find(own, request, &conversion->warnings));
+    conversion->completed = *request;
+    if (request->find_own_binaries)
+        conversion->completed.binaries =
+            (struct pg_paths){(const char *const *)own->binaries.items, own->binaries.count};
+    if (request->choose_format && own->is_from_gcc)
+        conversion->completed.write.format = PG_FORMAT_GCC;
+    return NULL;
+}
+
 static struct pg_error *convert(const struct pg_request *request, struct pg_conversion *conversion)
 {
     PG_TRY(open_binaries(request, conversion, request->recordings.count && pg_request_format(request)->encode_profile));
@@ -51,10 +64,14 @@ struct pg_error *pg_convert(const struct pg_request *request, struct pg_conversi
 {
     PG_ASSERT(!!request->recordings.count + !!request->counter_files.count + !!request->sample_profile == 1);
     PG_ASSERT(request->recordings.count || (!request->all_binaries && pg_request_format(request)->encode_profile));
-    PG_ASSERT(request->binaries.count || request->all_binaries);
+    PG_ASSERT(request->binaries.count || request->all_binaries || request->find_own_binaries);
     PG_TRY(pg_check_named_files(request));
     if (pg_request_format(request)->encode_profile)
         PG_TRY(pg_write_options_check(&request->write));
+    if (request->find_own_binaries || request->choose_format) {
+        PG_TRY(complete_request(request, conversion));
+        request = &conversion->completed;
+    }
     return pg_collection_check_unchanged(&conversion->collection, convert(request, conversion));
 }
 
@@ -81,4 +98,5 @@ void pg_conversion_deinit(struct pg_conversion *conversion)
     free(conversion->products.items);
     pg_warnings_deinit(&conversion->warnings);
     pg_collection_deinit(&conversion->collection);
+    pg_own_code_deinit(&conversion->own_code);
 }

@@ -8,11 +8,14 @@
  */
 #pragma once
 
+#include "convert/own_code.h"
 #include "convert/product.h"
 #include "profgen/listing.h"
 
 struct pg_conversion {
-    const struct pg_request *request;
+    const struct pg_request *request; /* the caller's, or `completed` if that left the binaries or the format open */
+    struct pg_request completed;
+    struct pg_own_code own_code;
     struct pg_collection collection; /* the binaries, and what is known of the recordings */
 
     /* In the order of the request's binaries, and then of those that were found. After success there is at least one.

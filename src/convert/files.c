@@ -72,8 +72,12 @@ void pg_name_outputs(const struct pg_request *request, pg_products *products)
 {
     PG_CLEANUP(namer_deinit) struct namer namer = {0};
     PG_EACH (product, products)
-        product->path = request->output ? pg_format("%s", request->output)
-                                        : unused_path(&namer, request->output_dir, product->binary);
+        if (!product->is_combined)
+            product->path = request->output ? pg_format("%s", request->output)
+                                            : unused_path(&namer, request->output_dir, product->binary);
+    PG_EACH (product, products)
+        if (product->is_combined)
+            product->path = pg_format("%s", pg_vec_last(products).path);
 }
 
 /* The folders that were made on the way to one. */
@@ -120,12 +124,13 @@ struct pg_error *pg_write_outputs(const struct pg_request *request, const pg_pro
     /* By now every file that was found on the way has been opened, and so is known as an input. */
     PG_AUTO_FREE pg_path_list outputs = {0};
     PG_EACH (product, products)
-        pg_vec_push(&outputs, product->path);
+        pg_vec_push(&outputs, product->is_combined ? NULL : product->path);
     pg_vec_push(&outputs, request->caller_output);
     PG_TRY(pg_overwrite_check(outputs.items, outputs.count));
 
     PG_EACH (product, products)
-        PG_TRY(pg_output_write(product->path, pg_buffer_str(&product->bytes)));
+        if (!product->is_combined)
+            PG_TRY(pg_output_write(product->path, pg_buffer_str(&product->bytes)));
     made.lengths.count = 0;
     return NULL;
 }

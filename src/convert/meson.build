@@ -1,7 +1,9 @@
 sources += files(
+    'combine.c',
     'conversion.c',
     'files.c',
     'losses.c',
+    'own_code.c',
     'product.c',
     'products.c',
     'request.c',

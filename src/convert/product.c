@@ -8,16 +8,18 @@
 #include "reader/reader.h"
 
 static struct pg_error *generate(const struct pg_request *request, const struct pg_generate_options *options,
-                                 struct pg_binary *binary, struct pg_counters *counters, struct pg_profile *profile,
-                                 struct pg_generate_stats *stats)
+                                 struct pg_tracked *tracked, struct pg_counters *counters, struct pg_product *product)
 {
+    struct pg_binary *binary = tracked->binary;
+    if (request->sample_profile) {
+        PG_TRY(pg_profile_read(product->profile, request->sample_profile));
+        return pg_refine_profile(binary, options, product->profile, &product->generated);
+    }
     if (request->counter_files.count)
         PG_TRY(pg_counters_read_text(counters, binary, request->counter_files.items, request->counter_files.count,
                                      &options->counters_text, pg_uses_probes(binary, options), options->threads));
-    if (!request->sample_profile)
-        return pg_build_profile(binary, counters, options, profile, stats);
-    PG_TRY(pg_profile_read(profile, request->sample_profile));
-    return pg_refine_profile(binary, options, profile, stats);
+    product->review.stability = pg_stability_measure(counters, &tracked->loop_excess);
+    return pg_build_profile(binary, counters, options, product->profile, &product->generated);
 }
 
 /* What a product is made from. */
@@ -43,12 +45,13 @@ static struct pg_error *make_profile(struct pg_product *product, const struct pr
     struct pg_generate_options options = options_for(source, format);
     pg_phase("build_profile");
     product->profile = pg_alloc(1, sizeof *product->profile);
-    PG_TRY(generate(request, &options, source->tracked->binary, counters, product->profile, &product->generated));
+    PG_TRY(generate(request, &options, source->tracked, counters, product));
     product->generated.ledgers.samples = source->samples;
 
     pg_phase("review_profile");
     struct pg_review_subject subject = {product->binary, product->profile, &product->generated};
-    return pg_review_profile(subject, request->density_cutoff, request->density_threshold, &product->review,
+    return pg_review_profile(subject, request->density_cutoff,
+                             request->judge_by_density ? request->density_threshold : 0, &product->review,
                              source->warnings);
 }
 
@@ -72,13 +75,14 @@ static struct pg_error *make_gcc_profile(struct pg_product *product, struct prod
     return NULL;
 }
 
-static struct pg_error *encode_profile(struct pg_product *product, const struct product_source *source)
+struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_request *request, unsigned threads,
+                                   pg_warnings *warnings)
 {
     pg_phase("encode");
-    struct pg_write_options options = source->request->write;
-    options.threads = source->threads;
+    struct pg_write_options options = request->write;
+    options.threads = threads;
     if (options.md5 && pg_output_format(options.format)->holds_hashes && product->review.unique_names)
-        pg_warn_hinted(source->warnings, PG_HINT_NO_MD5,
+        pg_warn_hinted(warnings, PG_HINT_NO_MD5,
                        "with hashes in place of names, clang will not find the functions whose names have a .__uniq "
                        "suffix");
     PG_TRY(pg_profile_encode(product->profile, &options, &product->bytes));
@@ -115,7 +119,7 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
     if (request->keep_gcc_profiles && request->recordings.count && !pg_collection_has_stacks(collection))
         PG_TRY(make_gcc_profile(product, source));
     PG_TRY(make_profile(product, &source, request->write.format, &tracked->counters));
-    return request->keep_profiles ? NULL : encode_profile(product, &source);
+    return request->keep_profiles || request->combine ? NULL : pg_product_encode(product, request, threads, warnings);
 }
 
 void pg_product_profile_destroy(struct pg_profile *profile)

@@ -10,6 +10,7 @@ struct pg_product {
     char *path;                 /* where the bytes are to go; "-" is standard output */
     pg_buffer bytes;            /* of that file; empty if the request keeps the profiles */
     struct pg_profile *profile; /* NULL unless it does; a caller that takes it sets this to NULL */
+    bool is_combined;           /* its profile went into the last product's, so it has neither of the two */
 
     /* With `keep_gcc_profiles`, and if the counters have no contexts: that profile, or else why there is none. */
     struct pg_profile *gcc_profile;
@@ -27,6 +28,10 @@ typedef PG_VEC(struct pg_product) pg_products;
 struct pg_error *pg_product_make(struct pg_product *product, const struct pg_request *request,
                                  const struct pg_collection *collection, struct pg_tracked *tracked, unsigned threads,
                                  pg_warnings *warnings);
+
+/* Turns the product's profile into its bytes. pg_product_make does that unless profiles are kept or combined. */
+struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_request *request, unsigned threads,
+                                   pg_warnings *warnings);
 
 void pg_product_deinit(struct pg_product *product);
 

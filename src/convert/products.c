@@ -6,6 +6,7 @@
 #include "base/sort.h"
 #include "base/threads.h"
 #include "collect/diagnosis.h"
+#include "convert/combine.h"
 
 /* The making of one product. */
 struct attempt {
@@ -74,9 +75,10 @@ static void move_warnings(pg_warnings *to, pg_warnings *from)
 }
 
 /* A binary that was only found, or that simply did not run, does not hold up the others. */
-static bool may_fail(const struct pg_tracked *tracked, bool any_sampled)
+static bool may_fail(const struct job *job, const struct pg_tracked *tracked, bool any_sampled)
 {
-    return tracked->found || (any_sampled && !tracked->stats.used && !tracked->other_build_path);
+    return tracked->found || (job->request->find_own_binaries && job->attempts.count > 1) ||
+           (any_sampled && !tracked->stats.used && !tracked->other_build_path);
 }
 
 static struct pg_error *gather(struct job *job, bool any_sampled, pg_products *ret, pg_warnings *warnings)
@@ -86,7 +88,7 @@ static struct pg_error *gather(struct job *job, bool any_sampled, pg_products *r
         if (!attempt->error) {
             pg_vec_push(ret, attempt->product);
             attempt->product = (struct pg_product){0};
-        } else if (may_fail(attempt->tracked, any_sampled)) {
+        } else if (may_fail(job, attempt->tracked, any_sampled)) {
             pg_warnings_add(warnings, pg_error_copy(attempt->error));
         } else {
             return pg_error_copy(attempt->error);
@@ -111,5 +113,12 @@ struct pg_error *pg_products_make(const struct pg_request *request, struct pg_co
         return pg_collection_diagnose(collection, collection->tracked.given_count ? collection->tracked.items[0] : NULL,
                                       warnings);
     PG_TRY(make_all(&job));
-    return gather(&job, any_sampled, ret, warnings);
+    PG_TRY(gather(&job, any_sampled, ret, warnings));
+    if (request->combine)
+        pg_products_combine(ret, request->write.format, warnings);
+    PG_EACH (product, ret)
+        if (!request->judge_by_density && !product->is_combined)
+            pg_review_stability(&product->review, product->binary, warnings);
+    bool is_encoded_last = request->combine && !request->keep_profiles;
+    return is_encoded_last ? pg_product_encode(&pg_vec_last(ret), request, request->threads, warnings) : NULL;
 }

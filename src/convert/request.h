@@ -21,7 +21,9 @@ struct pg_conversion_observer {
 struct pg_request {
     /* A file that is named twice counts once. Several binaries, or `all_binaries`, need recordings as the input. */
     struct pg_paths binaries;
-    bool all_binaries; /* also convert each mapped file that has debug information */
+    bool all_binaries;        /* also convert each mapped file that has debug information */
+    bool find_own_binaries;   /* in place of both: the user's own sampled binaries, as own_code.h defines them */
+    struct pg_paths programs; /* for that: the programs or scripts that the user ran or attached to */
     struct pg_binary_options binary;
     bool kernel, ignore_build_id;
 
@@ -38,16 +40,19 @@ struct pg_request {
 
     /* How a profile is made. The conversion itself sets the threads and all that follows from the format. */
     struct pg_generate_options generate;
-    double density_threshold; /* a thinner profile gets a warning */
+    bool judge_by_density;    /* llvm-profgen's test of whether there are enough samples, in place of the stability */
+    double density_threshold; /* with that, a thinner profile gets a warning */
     uint64_t density_cutoff;  /* the millionths of all counts that the density is measured over */
 
     /* What comes out for each binary: the bytes of a file, unless `keep_profiles` asks for the profile itself. */
     struct pg_write_options write;
+    bool choose_format;      /* GCC's if gcc built the most sampled binary, or else that of `write`; needs recordings */
+    bool combine;            /* one profile of all the binaries, as combine.h makes it */
     bool skip_symbolization; /* the counters as text, in place of a profile */
     bool keep_profiles;
     bool keep_gcc_profiles; /* with `keep_profiles`: also the profile that GCC's format would get, if there is one */
 
-    /* Where the bytes go. Without `output`, which suits only one binary, a file is named after its binary. */
+    /* Where the bytes go. Without `output`, which suits only one profile, a file is named after its binary. */
     const char *output, *output_dir;
     const char *caller_output; /* a file that the caller will write too, and that must not clash with the others */
 
@@ -60,7 +65,7 @@ struct pg_request pg_request_defaults(void);
 
 static inline bool pg_request_has_many_binaries(const struct pg_request *request)
 {
-    return request->binaries.count > 1 || request->all_binaries;
+    return request->binaries.count > 1 || request->all_binaries || request->find_own_binaries;
 }
 
 /* The entry of the format that is written. */

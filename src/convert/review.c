@@ -60,3 +60,17 @@ struct pg_error *pg_review_profile(struct pg_review_subject subject, uint64_t de
                 subject.generated->undescribed_probes, subject.binary);
     return NULL;
 }
+
+void pg_review_stability(const struct pg_review *review, const char *binary, pg_warnings *warnings)
+{
+    double stability = pg_stability_share(review->stability);
+    if (!review->stability.counts || stability >= PG_ENOUGH_STABILITY)
+        return;
+
+    /* The difference falls with the square root of the samples, or more slowly while they still find new code. */
+    double factor = pow((1 - stability) / (1 - PG_ENOUGH_STABILITY), 2);
+    pg_warn_hinted(warnings, PG_HINT_UNTIL_STABLE,
+                   "the profile of %s is thin: two halves of its samples agree to %.0f%%, and %.0f%% is wanted\n"
+                   "that takes at least %.1f times the samples; record longer or more often",
+                   binary, floor(100 * stability), 100 * PG_ENOUGH_STABILITY, ceil(10 * factor) / 10);
+}

@@ -148,7 +148,7 @@ static void note_record(struct pg_data_file *file, struct pg_str record)
     uint64_t first = pg_cursor_u64(&in), second = pg_cursor_u64(&in);
     file->samples += type == PERF_RECORD_SAMPLE;
     file->lost += type == PERF_RECORD_LOST ? second : type == PERF_RECORD_LOST_SAMPLES ? first : 0;
-    if (type == PERF_RECORD_SAMPLE && file->observe)
+    if (file->observe)
         file->observe(file->observer, record);
     if (type == PERF_RECORD_MMAP2)
         note_build_id(file, (uint32_t)first, pg_str_at(record, MAPPING_PATH_OFFSET));

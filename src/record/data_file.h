@@ -22,8 +22,7 @@ struct pg_data_file {
     pg_buffer pending, build_ids;
     struct pg_names mapped_paths;
 
-    /* If set, this is called with each sample record that is added, by the thread that adds it and with the lock held.
-     */
+    /* If set, this is called with each sample and mapping, by the thread that adds it and with the lock held. */
     void (*observe)(void *observer, struct pg_str record);
     void *observer;
 };

@@ -1,5 +1,6 @@
 sources += files(
     'command.c',
+    'convergence.c',
     'data_file.c',
     'data_frame.c',
     'draft.c',

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "base/warnings.h"
+#include "record/convergence.h"
 
 enum pg_sampler_kind { PG_SAMPLER_AUTO, PG_SAMPLER_HARDWARE, PG_SAMPLER_SOFTWARE };
 
@@ -19,8 +20,9 @@ struct pg_record_options {
     size_t pid_count;
     const char *const *command; /* ends in NULL; NULL for no command */
 
-    double delay;    /* seconds to let pass before the first sample */
-    double duration; /* seconds to sample for after that; 0 for no limit */
+    double delay;                               /* seconds to let pass before the first sample */
+    double duration;                            /* seconds to sample for after that; 0 for no limit */
+    struct pg_convergence_options until_stable; /* another limit, unless its goal is 0 */
     bool stacks;
 
     enum pg_sampler_kind sampler;
@@ -37,5 +39,6 @@ struct pg_record_stats {
     double recorder_seconds; /* of CPU time */
     double program_seconds;  /* of CPU time; software only, like the next */
     double held_seconds;     /* that the program's threads stood still for us */
+    double agreement;        /* of the recording's halves, with `until_stable` */
     pg_warnings warnings;    /* whoever asked for the figures releases these */
 };

@@ -13,8 +13,9 @@ struct pg_recorder {
     struct pg_workload workload;
     struct pg_data_file file;
     struct pg_sampler *sampler;
-    struct pg_error *fallback; /* why the hardware sampler could not be used */
-    char *executable;
+    struct pg_error *fallback;          /* why the hardware sampler could not be used */
+    struct pg_convergence *convergence; /* NULL unless the recording ends when it is stable */
+    PG_VEC(char *) programs;
     bool interrupted;
 };
 
@@ -41,10 +42,18 @@ static struct pg_error *prepare(struct pg_recorder *recorder)
         PG_TRY(pg_workload_add_command(workload, options->command, &recorder->signals.inherited));
 
     /* Without a limit, a daemon that a build or a script happens to start would keep the recording going for ever. */
-    workload->follows_orphans = options->duration > 0;
-    recorder->executable = pg_workload_executable(workload, workload->pids.items[0]);
+    workload->follows_orphans = options->duration > 0 || options->until_stable.goal > 0;
+    PG_EACH (pid, &workload->pids)
+        pg_vec_push(&recorder->programs, pg_workload_executable(workload, *pid));
     PG_TRY(pg_data_file_init(&recorder->file, options->output));
-    return create_sampler(recorder);
+    if (options->until_stable.goal > 0) {
+        recorder->file.observer = recorder->convergence = pg_convergence_create(options->until_stable);
+        recorder->file.observe = pg_convergence_observe;
+    }
+    PG_TRY(create_sampler(recorder));
+    if (recorder->convergence)
+        pg_convergence_set_layout(recorder->convergence, recorder->sampler->attr.sample_type);
+    return NULL;
 }
 
 struct pg_error *pg_recorder_create(const struct pg_record_options *options, struct pg_recorder **ret)
@@ -75,7 +84,10 @@ void pg_recorder_destroy(struct pg_recorder *recorder)
     pg_workload_deinit(&recorder->workload);
     pg_error_destroy(recorder->fallback);
     pg_signals_restore(&recorder->signals);
-    free(recorder->executable);
+    pg_convergence_destroy(recorder->convergence);
+    PG_EACH (path, &recorder->programs)
+        free(*path);
+    free((void *)recorder->programs.items);
     free(recorder);
 }
 
@@ -84,9 +96,10 @@ const char *pg_recorder_fallback_reason(const struct pg_recorder *recorder)
     return recorder->fallback ? pg_error_message(recorder->fallback) : NULL;
 }
 
-const char *pg_recorder_binary(const struct pg_recorder *recorder)
+size_t pg_recorder_programs(const struct pg_recorder *recorder, const char *const **ret)
 {
-    return recorder->executable;
+    *ret = (const char *const *)recorder->programs.items;
+    return recorder->programs.count;
 }
 
 static void handle_signal(struct pg_recorder *recorder, const struct signalfd_siginfo *info)
@@ -121,10 +134,16 @@ static uint64_t time_after(double seconds)
     return pg_now() + (uint64_t)(PG_MIN(seconds, 1e9) * (double)PG_SECOND);
 }
 
+static bool is_stable(const struct pg_recorder *recorder)
+{
+    return recorder->convergence &&
+           pg_convergence_agreement(recorder->convergence) >= recorder->options.until_stable.goal;
+}
+
 /* Lets the sampler work until the time `end`. Returns false if the recording must end before that. */
 static bool work_until(struct pg_recorder *recorder, uint64_t end)
 {
-    while (!recorder->interrupted && !recorder->file.failure) {
+    while (!recorder->interrupted && !recorder->file.failure && !is_stable(recorder)) {
         if (pg_now() >= end)
             return true;
         uint64_t next = recorder->sampler->work(recorder->sampler);
@@ -166,6 +185,7 @@ struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_
     ret->samples = recorder->file.samples;
     ret->lost = recorder->file.lost;
     ret->recorder_seconds = pg_seconds(pg_own_cpu_time());
+    ret->agreement = recorder->convergence ? pg_convergence_agreement(recorder->convergence) : 0;
     pg_workload_warn(&recorder->workload, &ret->warnings);
     pg_signals_allow_mapped_files();
     return error;

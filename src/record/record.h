@@ -17,8 +17,8 @@ void pg_recorder_destroy(struct pg_recorder *recorder);
 /* Why the automatic choice fell on the software sampler, or NULL. */
 const char *pg_recorder_fallback_reason(const struct pg_recorder *recorder);
 
-/* The path of the sampled command, which may be a script, or of the executable of the first sampled process. */
-const char *pg_recorder_binary(const struct pg_recorder *recorder);
+/* Returns the number of sampled programs, and points *ret at their paths. That of a command may be a script's. */
+size_t pg_recorder_programs(const struct pg_recorder *recorder, const char *const **ret);
 
 /* Starts the command and records until the workload ends, a limit in the options is reached, or a signal arrives that
  * there is no command to pass on to. Then it lets go of all threads and writes the file. A command may still be running

@@ -9,8 +9,7 @@
 
 #include "record/procfs.h"
 
-/* A daemon forks twice. After this long, the process in the middle has gone. */
-enum { DAEMON_START_MICROSECONDS = 50000 };
+enum { DAEMON_LOOKS = 100, MICROSECONDS_BETWEEN_LOOKS = 10000 };
 
 struct process {
     pid_t pid, parent;
@@ -113,6 +112,14 @@ void pg_workload_reap(struct pg_workload *workload)
     }
 }
 
+/* An orphan that forks and ends during the search hides its child from it, but not from a second one. */
+static void find_orphans(struct pg_workload *workload)
+{
+    list_children(workload, &workload->orphans);
+    if (!workload->orphans.count)
+        list_children(workload, &workload->orphans);
+}
+
 bool pg_workload_has_ended(struct pg_workload *workload)
 {
     if (!workload->is_command)
@@ -120,11 +127,7 @@ bool pg_workload_has_ended(struct pg_workload *workload)
     if (!workload->command.has_ended || !workload->follows_orphans)
         return workload->command.has_ended;
     if (have_all_ended(&workload->orphans))
-        list_children(workload, &workload->orphans);
-
-    /* An orphan that forked and ended during the search hides its child from it, but not from a second one. */
-    if (!workload->orphans.count)
-        list_children(workload, &workload->orphans);
+        find_orphans(workload);
     return !workload->orphans.count;
 }
 
@@ -144,12 +147,24 @@ void pg_workload_processes(const struct pg_workload *workload, pg_pids *ret)
                 pg_vec_push(ret, process->pid);
 }
 
+/* A daemon forks twice, and the process in the middle ends before it has slept or done any work to speak of. */
+static bool have_all_settled(const pg_pids *pids)
+{
+    PG_AUTO_FREE pg_buffer scratch = {0};
+    struct pg_thread_status status;
+    PG_EACH (pid, pids)
+        if (!pg_thread_status_read(*pid, *pid, &scratch, &status) ||
+            (status.state != 'S' && status.user_time + status.system_time <= UINT64_C(10) * PG_MILLISECOND))
+            return false;
+    return true;
+}
+
 static void warn_of_daemons(struct pg_workload *workload, pg_warnings *warnings)
 {
-    list_children(workload, &workload->orphans);
-    if (workload->orphans.count) {
-        usleep(DAEMON_START_MICROSECONDS);
-        list_children(workload, &workload->orphans);
+    find_orphans(workload);
+    for (int i = 0; i < DAEMON_LOOKS && !have_all_settled(&workload->orphans); i++) {
+        usleep(MICROSECONDS_BETWEEN_LOOKS);
+        find_orphans(workload);
     }
     if (!workload->orphans.count)
         return;

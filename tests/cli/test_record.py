@@ -86,8 +86,6 @@ class Software(RecordingCase):
 
     def test_mistakes_are_refused_before_the_command_runs(self):
         command = ["touch", "ran"]
-        script = self.write("script", "#!/bin/sh\ntouch ran\n")
-        script.chmod(0o755)
         self.write("perf.data", "old")
         for words, part in [([], "either a command or -p"), (["-p", "99999999", *command], "no process 99999999"),
                             (["-p", "99999999"], "no process 99999999"), (["absent"], "command not found"),
@@ -95,8 +93,9 @@ class Software(RecordingCase):
                             (["--duration=-1", *command], "positive"), (["--sampler=x", *command], "auto, hardware"),
                             (["--event=nonsense", *command], "cannot encode"), (["-o", "-", *command], "needs a file"),
                             (["-o", "no/such", *command], "cannot write"), (["-o", ".", *command], "cannot write"),
-                            (["--profile=perf.data", *command], "both name"),
-                            (["--profile=p", script], "ELF")]:
+                            (["--profile=perf.data", *command], "both name"), (["-c", "0", *command], "-c needs"),
+                            (["-c", "9", "-F", "9", *command], "only one"), (["--delay=-1", *command], "not negative"),
+                            (["-c", "9", "--sampler=software", *command], "has no -c")]:
             with self.subTest(words):
                 self.assert_refused(["record", *words], part)
                 self.assertFalse((self.folder / "ran").exists())

@@ -69,7 +69,7 @@ class Ways(RecordingCase):
         wait_for(lambda: (self.folder / "pid").exists() and (self.folder / "pid").read_text())
         pid = int((self.folder / "pid").read_text())
         os.kill(pid, signal.SIGKILL)
-        self.assertRegex(said, rf"left process(es)? (\d+,)?{pid} running")
+        self.assertRegex(said, f"left process {pid} running")
         self.assertIn("profgen record -p PID", said)
 
     def test_with_a_duration_a_daemon_is_followed_to_its_end(self):
@@ -89,6 +89,15 @@ class Ways(RecordingCase):
         self.assertIsNone(recorder.poll())
         recorder.terminate()
         self.assertEqual(recorder.wait(60), 42)
+
+    def test_until_stable_ends_the_recording_of_a_steady_server(self):
+        server = self.server()
+        said = self.record(*FAST, "--until-stable", "--profile=app.prof", "--strict", "-p", server.pid).stderr
+        self.assertRegex(said, r"the recording is stable: .* agree to (9\d|100)%")
+        self.assertIsNone(server.poll())
+
+    def test_until_stable_says_when_the_program_ends_first(self):
+        self.assertIn("the recording ended before", self.record("--until-stable", phases(), "serve:0.02").stderr)
 
     def test_a_signal_that_profgen_ignores_reaches_the_handler_of_the_command(self):
         for number in (signal.SIGINT, signal.SIGHUP, signal.SIGWINCH):

@@ -60,8 +60,8 @@ void settings_offer_options(struct settings *settings, option_list *options)
         OPTION("sample-profile-cold-inline-threshold", &preinliner->cold_threshold),
 
         OPTION("show-density", &settings->show_density),
-        OPTION("profile-density-threshold", &request->density_threshold),
-        OPTION("profile-density-cutoff-hot", &request->density_cutoff),
+        OPTION_NOTED("profile-density-threshold", &request->density_threshold, &request->judge_by_density),
+        OPTION_NOTED("profile-density-cutoff-hot", &request->density_cutoff, &request->judge_by_density),
         OPTION("show-mmap-events", &settings->show_mappings),
         OPTION("show-detailed-warning", &settings->show_details),
 
@@ -87,6 +87,7 @@ void settings_offer_main_options(struct settings *settings, option_list *options
         OPTION("pid", &settings->pid_texts),
         OPTION("event", &request->event),
         OPTION("output o", &request->output),
+        OPTION("combine", &request->combine),
         OPTION("show-disassembly-only", &settings->show_code),
         OPTION("show-source-locations", &settings->listing.places),
         OPTION("show-pseudo-probe", &settings->listing.probes),

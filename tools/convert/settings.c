@@ -4,20 +4,21 @@
 
 struct settings settings_defaults(void)
 {
-    return (struct settings){.request = pg_request_defaults(), .format = "extbinary"};
+    return (struct settings){.request = pg_request_defaults()};
 }
 
 bool settings_any_given(const struct settings *settings)
 {
     const struct pg_generate_options *generate = &settings->request.generate;
-    return settings->any_given || generate->hot_count_given || generate->cold_count_given || generate->merge_cold_given;
+    return settings->any_given || settings->request.judge_by_density || generate->hot_count_given ||
+           generate->cold_count_given || generate->merge_cold_given;
 }
 
 static struct pg_error *check_inputs(const struct settings *settings)
 {
     const struct pg_request *request = &settings->request;
     int kinds = !!request->recordings.count + !!request->counter_files.count + !!request->sample_profile;
-    if (!request->binaries.count && !request->all_binaries)
+    if (!request->binaries.count && !request->all_binaries && !request->find_own_binaries)
         return pg_error_new(PG_ERROR_USAGE,
                             "no binary is given\nname the sampled program with --binary; --help has examples");
     if (!kinds && !settings->show_code)
@@ -42,10 +43,12 @@ static struct pg_error *check_inputs(const struct settings *settings)
 
 static struct pg_error *check_outputs(const struct pg_request *request)
 {
-    if (request->output && (request->output_dir || pg_request_has_many_binaries(request)))
-        return pg_error_new(
-            PG_ERROR_USAGE,
-            "--output names one file, but there may be a profile for each binary\nuse only --output-dir");
+    if (request->combine && !pg_request_format(request)->encode_profile)
+        return pg_error_new(PG_ERROR_USAGE, "the counters of several binaries cannot share a file\n"
+                                            "give one --binary, or use only --output-dir");
+    if (request->output && (request->output_dir || (pg_request_has_many_binaries(request) && !request->combine)))
+        return pg_error_new(PG_ERROR_USAGE, "--output names one file, but there may be a profile for each binary\nuse "
+                                            "only --output-dir, or add --combine");
     const struct pg_generate_options *generate = &request->generate;
     if (PG_MAX(generate->hot_cutoff, generate->cold_cutoff) >= PG_CUTOFF_SCALE ||
         request->density_cutoff > PG_CUTOFF_SCALE)
@@ -78,7 +81,8 @@ static struct pg_paths paths_of(const texts *list)
 struct pg_error *settings_complete(struct settings *settings)
 {
     struct pg_request *request = &settings->request;
-    PG_TRY(pg_format_parse(settings->format, &request->write.format));
+    if (settings->format)
+        PG_TRY(pg_format_parse(settings->format, &request->write.format));
     PG_TRY(thread_count(settings->threads, &request->threads));
     PG_TRY(read_pids(settings));
 

@@ -24,7 +24,7 @@ struct settings {
     texts binaries, recordings, counter_files, pid_texts;
     pg_path_list distinct_binaries;
     pg_u64s pids;
-    const char *format;
+    const char *format; /* NULL if none was given */
     uint64_t threads;
 
     /* These concern only the command. */

@@ -40,6 +40,8 @@ static void put_product(const struct pg_product *product, struct pg_json *json)
     pg_json_u64(json, "functions", product->review.functions);
     pg_json_u64(json, "contexts", product->generated.contexts);
     pg_json_fixed(json, "density", product->review.density, 1);
+    if (product->review.stability.counts)
+        pg_json_fixed(json, "stability", pg_stability_share(product->review.stability), 4);
     pg_json_u64(json, "samples_used", product->samples.used);
     pg_json_new_line(json, 5);
     put_dropped("samples_dropped", &product->generated.ledgers.samples, PG_UNIT_SAMPLES, json);

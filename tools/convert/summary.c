@@ -48,6 +48,8 @@ static void say_product(const struct pg_request *request, const struct pg_produc
     if (request->recordings.count)
         say_samples(product, with_details);
     say_weights(product);
+    if (product->is_combined)
+        return;
     if (pg_request_format(request)->encode_counters) {
         say("wrote unsymbolized counters to %s", where);
         return;

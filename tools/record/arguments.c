@@ -2,11 +2,14 @@
 
 enum { MAX_FREQUENCY = 1000000 };
 
+/* Well above what a conversion asks for, since recording a little longer costs next to nothing. */
+static const double until_stable_goal = 0.9;
+
 /* Values as they were typed, where the options hold them in another form. */
 struct typed {
     const char *sampler;
     texts pid_lists;
-    bool has_frequency, has_period, has_duration;
+    bool has_frequency, has_period, has_duration, until_stable;
 };
 
 /* Ids are separated by commas or white space, so the output of pgrep and of pidof will do. */
@@ -100,6 +103,7 @@ struct pg_error *record_arguments_read(struct record_arguments *arguments, char 
         OPTION("p pid", &typed.pid_lists),
         OPTION("delay", &options->delay),
         OPTION_NOTED("duration", &options->duration, &typed.has_duration),
+        OPTION("until-stable", &typed.until_stable),
         OPTION("sampler", &typed.sampler),
         OPTION("event", &options->event),
         OPTION("profile", &arguments->profile),
@@ -112,7 +116,10 @@ struct pg_error *record_arguments_read(struct record_arguments *arguments, char 
     free((void *)typed.pid_lists.items);
     PG_TRY(error);
     PG_TRY(check_values(options, &typed));
-    if (!arguments->profile && settings_any_given(&arguments->conversion))
+    if (typed.until_stable)
+        options->until_stable = (struct pg_convergence_options){until_stable_goal, pg_is_system_file};
+    arguments->converts = arguments->profile || arguments->conversion.request.output_dir;
+    if (!arguments->converts && settings_any_given(&arguments->conversion))
         return pg_error_new(PG_ERROR_USAGE, "the options of a conversion need --profile\nname the profile to write");
     return choose_sampler(options, typed.sampler);
 }

@@ -7,8 +7,9 @@
 /* Start from a zeroed one. It may not move once it is filled. */
 struct record_arguments {
     struct pg_record_options options;
-    const char *profile;        /* NULL if the recording is not to be converted */
-    struct settings conversion; /* complete, if there is a profile to make */
+    const char *profile;        /* may be NULL */
+    bool converts;              /* the recording is to be converted, to `profile` or to a profile for each binary */
+    struct settings conversion; /* not completed yet */
 
     /* What the members above point to. */
     struct command_line line;

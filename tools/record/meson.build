@@ -1,1 +1,1 @@
-tool_sources += files('arguments.c', 'summary.c')
+tool_sources += files('arguments.c', 'profile.c', 'summary.c')

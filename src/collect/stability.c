@@ -1,0 +1,73 @@
+#include "collect/stability.h"
+
+#include <math.h>
+
+#include "base/count.h"
+
+static void add_to_target(struct pg_target_sums *sums, uint32_t pc, uint64_t amount)
+{
+    uint32_t position = pg_table_get(&sums->positions, pc, 0);
+    if (!position) {
+        pg_vec_push(&sums->all, (struct pg_target_sum){pc, 0});
+        position = (uint32_t)sums->all.count;
+        pg_table_put(&sums->positions, pc, 0, position);
+    }
+    pg_count_add(&sums->all.items[position - 1].sum, amount);
+}
+
+void pg_target_sums_merge(struct pg_target_sums *into, const struct pg_target_sums *from)
+{
+    PG_EACH (target, &from->all)
+        add_to_target(into, target->pc, target->sum);
+}
+
+void pg_target_sums_deinit(struct pg_target_sums *sums)
+{
+    free(sums->all.items);
+    pg_table_deinit(&sums->positions);
+}
+
+/* It looks at the branch in the middle, because the hardware favours some branches as the newest. */
+void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *batch, const struct pg_sample *sample,
+                        struct pg_placement placement, const struct pg_text *text)
+{
+    const struct pg_branch *branches = batch->branches.items + sample->first_branch;
+    uint64_t target = branches[sample->branch_count / 2].to, times = 0;
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < sample->branch_count; i++)
+        times += branches[i].to == target;
+    const struct pg_image *image = times > 1 ? pg_image_at(placement.images, placement.count, target) : NULL;
+    if (image && image->binary == placement.number)
+        add_to_target(excess, pg_text_pc(*text, target - image->bias),
+                      pg_count_times(sample->repeats, sample->branch_count * (times - 1)));
+}
+
+/* A target that only one sample reaches lies wholly in one half, so the difference is at most the count. */
+static uint64_t expected_difference(uint64_t count, uint64_t excess)
+{
+    double difference = round(sqrt(M_2_PI * ((double)count + (double)excess)));
+    return PG_MIN((uint64_t)difference, count);
+}
+
+struct pg_stability pg_stability_measure(const struct pg_counters *counters, const struct pg_target_sums *excess)
+{
+    PG_CLEANUP(pg_target_sums_deinit) struct pg_target_sums counts = {0};
+    PG_EACH (branch, &counters->branches.added)
+        add_to_target(&counts, branch->counter.to, branch->counter.count);
+    PG_EACH (branch, &counters->branches.summed)
+        add_to_target(&counts, branch->to, branch->count);
+
+    struct pg_stability stability = {0};
+    PG_EACH (target, &counts.all) {
+        uint32_t position = pg_table_get(&excess->positions, target->pc, 0);
+        pg_count_add(&stability.counts, target->sum);
+        pg_count_add(&stability.difference,
+                     expected_difference(target->sum, position ? excess->all.items[position - 1].sum : 0));
+    }
+    return stability;
+}
+
+double pg_stability_share(struct pg_stability stability)
+{
+    return stability.counts ? 1 - (double)stability.difference / (double)stability.counts : 0;
+}

@@ -1,0 +1,94 @@
+#include "convert/combine.h"
+
+#include <inttypes.h>
+
+#include "profile/merge.h"
+#include "profile/summary.h"
+
+static bool is_for_other_compiler(const struct pg_product *product, bool for_gcc)
+{
+    enum pg_compiler compiler = product->generated.producer.compiler;
+    return compiler != PG_COMPILER_UNKNOWN && (compiler == PG_COMPILER_GCC) != for_gcc;
+}
+
+static size_t choose_leading(const pg_products *products, bool for_gcc)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < products->count; i++) {
+        const struct pg_product *product = &products->items[i], *leader = &products->items[best];
+        int order = PG_COMPARE(is_for_other_compiler(leader, for_gcc), is_for_other_compiler(product, for_gcc));
+        if (order > 0 || (order == 0 && product->samples.used > leader->samples.used))
+            best = i;
+    }
+    return best;
+}
+
+/* What keeps a profile from being added to the leading one, or NULL. */
+static const char *difference(const struct pg_product *leading, const struct pg_product *other, bool for_gcc)
+{
+    struct pg_profile_kind a = leading->profile->kind, b = other->profile->kind;
+    if (is_for_other_compiler(other, for_gcc) && !is_for_other_compiler(leading, for_gcc))
+        return "only one of them was built by gcc";
+    if (a.probes != b.probes)
+        return "only one of them was built with pseudo-probes";
+    if (a.flow_sensitive != b.flow_sensitive)
+        return "only one of them has flow-sensitive discriminators";
+    return a.contexts != b.contexts ? "only one of their profiles has full contexts" : NULL;
+}
+
+static void add_profile(struct pg_merger *merger, struct pg_product *leading, const struct pg_product *other,
+                        pg_warnings *warnings)
+{
+    PG_AUTO_FREE struct pg_conflicts conflicts = {0};
+    pg_merger_add(merger, other->profile, 1, &conflicts);
+    leading->profile->kind.preinlined |= other->profile->kind.preinlined;
+    pg_count_add(&leading->review.stability.counts, other->review.stability.counts);
+    pg_count_add(&leading->review.stability.difference, other->review.stability.difference);
+    leading->review.unique_names |= other->review.unique_names;
+
+    /* Every program has a main of its own, which is seldom hot. */
+    if (conflicts.count > 1 || (conflicts.count && !pg_str_is(pg_buffer_str(&conflicts.first), "main")))
+        pg_warn_hinted(warnings, PG_HINT_PROFILE_EACH,
+                       "%" PRIu64 " functions of %s, such as %.*s, are left out of the profile\n"
+                       "another binary has different functions of the same names",
+                       conflicts.count, other->binary, PG_STR_ARGS(pg_buffer_str(&conflicts.first)));
+}
+
+static void add_others(pg_products *products, bool for_gcc, pg_warnings *warnings)
+{
+    struct pg_product *leading = &pg_vec_last(products);
+    PG_AUTO_MERGER struct pg_merger merger = {0};
+    pg_merger_init(&merger, leading->profile);
+    for (struct pg_product *other = products->items; other < leading; other++) {
+        const char *reason = difference(leading, other, for_gcc);
+        if (reason)
+            pg_warn_hinted(warnings, PG_HINT_PROFILE_EACH, "%s cannot share a profile with %s, and is left out\n%s",
+                           other->binary, leading->binary, reason);
+        else
+            add_profile(&merger, leading, other, warnings);
+        other->is_combined = !reason;
+        pg_product_profile_destroy(other->profile);
+        other->profile = NULL;
+    }
+}
+
+void pg_products_combine(pg_products *products, enum pg_format format, pg_warnings *warnings)
+{
+    if (products->count < 2)
+        return;
+    size_t chosen = choose_leading(products, format == PG_FORMAT_GCC);
+    struct pg_product leading = products->items[chosen];
+    memmove(products->items + chosen, products->items + chosen + 1, (products->count - chosen - 1) * sizeof leading);
+    pg_vec_last(products) = leading;
+    add_others(products, format == PG_FORMAT_GCC, warnings);
+    pg_vec_last(products).review.functions = pg_profile_function_count(leading.profile);
+
+    size_t kept = 0;
+    PG_EACH (product, products) {
+        if (product->is_combined || product->profile)
+            products->items[kept++] = *product;
+        else
+            pg_product_deinit(product);
+    }
+    products->count = kept;
+}

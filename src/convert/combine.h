@@ -1,0 +1,9 @@
+/* One profile of several binaries, such as a program and its libraries, so that one flag serves a whole build. */
+#pragma once
+
+#include "convert/product.h"
+
+/* Takes products that still have their profiles, and adds those to the profile of the most sampled binary whose
+ * compiler reads the format. That product moves to the end of the list, and the others are marked as combined with it.
+ * A profile of another kind, or for another compiler, is removed with a warning. */
+void pg_products_combine(pg_products *products, enum pg_format format, pg_warnings *warnings);
