@@ -4,12 +4,14 @@
 
 #include "base/count.h"
 #include "collect/counting.h"
+#include "collect/periods.h"
 #include "perf/recording.h"
 
 /* What the sink's functions get. */
 struct open_recording {
     struct pg_collection *collection;
     const char *name;
+    struct pg_period_histogram *periods; /* by thread */
 };
 
 void pg_collection_init(struct pg_collection *collection, const struct pg_collection_options *options)
@@ -62,6 +64,7 @@ static struct pg_error *consume(void *context, unsigned worker, const struct pg_
     if (batch->has_stacks && batch->frames_are_offsets)
         collection->offsets_seen = true;
     add_to_total(collection, batch);
+    pg_periods_add(&recording->periods[worker], batch);
     if (collection->file_tallies)
         pg_file_tally_add(&collection->file_tallies[worker], batch);
     return pg_count_batch(&collection->tracked, &collection->options, worker, batch);
@@ -120,11 +123,14 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
     free(collection->inputs);
     collection->inputs = inputs;
 
-    struct open_recording recording = {collection, name};
+    unsigned threads = collection->options.recording.threads;
+    PG_AUTO_FREE struct pg_period_histogram *periods = pg_alloc(threads, sizeof *periods);
+    struct open_recording recording = {collection, name, periods};
     struct pg_sink sink = {&recording, place, consume, progress, revise};
     struct pg_recording_stats own = {0}, *all = &collection->stats;
     PG_TRY(pg_recording_read(path, &collection->options.recording, &sink, &own));
     warn_of_damage(&own, name, warnings);
+    pg_periods_warn(periods, threads, name, warnings);
     all->bytes += own.bytes;
     all->cut |= own.cut;
     pg_count_add(&all->without_branches, own.without_branches);

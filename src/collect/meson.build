@@ -7,6 +7,7 @@ sources += files(
     'mappings.c',
     'match.c',
     'match_index.c',
+    'periods.c',
     'sample_ledger.c',
     'sampled_files.c',
     'stability.c',

@@ -116,7 +116,7 @@ static struct pg_error *explain_none(const struct pg_collection *collection, pg_
 static struct pg_error *find_producer(struct pg_tracked *tracked, unsigned threads, struct pg_producer *ret)
 {
     struct pg_debug *debug = tracked->binary->debug;
-    PG_TRY(pg_debug_open(debug));
+    PG_TRY(pg_debug_open(debug, threads));
     PG_TRY(pg_counters_sum(&tracked->counters, threads));
     PG_AUTO_FREE uint64_t *weights = pg_alloc(debug->units.count, sizeof *weights);
     PG_EACH (range, &tracked->counters.ranges.summed) {

@@ -30,6 +30,7 @@ class Sample(NamedTuple):
     frames: tuple = ()
     pid: int = PID
     event: int = 0
+    period: int = 1009
 
 
 NOT_TAKEN, WRONG_PATH = "not taken", "wrong path"
@@ -67,10 +68,10 @@ def event_line(item):
 
 
 def script(items, fields="", symbol="", frame="\t{0:16x}\n", **entry_style):
-    """As perf script prints them. `fields` may hold {pid}; `symbol` follows a sample's address."""
+    """As perf script prints them. `fields` may hold {pid} and {period}; `symbol` follows a sample's address."""
     lines = []
     for item in items:
-        lines.append(fields.format(pid=item.pid))
+        lines.append(fields.format(pid=item.pid, period=getattr(item, "period", 0)))
         if not isinstance(item, Sample):
             lines.append(event_line(item))
             continue

@@ -1,10 +1,12 @@
-"""A conversion judges whether there are enough samples by how well two halves of them agree."""
+"""A conversion judges whether there are enough samples, and whether equal weights suit them."""
 import json
 import random
+import re
 from collections import Counter
 
 import shapes
 from conversion import by_lines, by_probes, items_of, ours, words_for
+from perfdata import Writer
 from recordings import script
 from support import Case, profgen
 
@@ -67,3 +69,29 @@ class Stability(Case):
         counters = self.write("counters", ours(binary, recording, "--skip-symbolization"))
         self.assertGreater(self.figures(binary, None, f"--unsymbolized-profile={counters}")["stability"],
                            self.figures(binary, recording)["stability"])
+
+
+class Periods(Case):
+    def convert(self, period_of, as_text=False):
+        """The warnings and the profile, if the sample at each fraction of the recording has the given period."""
+        binary, recording = by_lines()
+        items = items_of(recording)
+        samples = shapes.samples(items)
+        items = shapes.mappings(items) + [sample._replace(period=period_of(number / len(samples)))
+                                          for number, sample in enumerate(samples)]
+        writer = Writer()
+        content = script(items, "app {pid} 7.000001: {period} cycles:u: ") if as_text else writer.file(
+            writer.records(items))
+        done = profgen(*words_for(binary, self.write("recording", content)), "--format=text", "-o", "-")
+        return re.findall("warning: .*", done.stderr), done.stdout
+
+    def test_phases_with_different_periods_get_a_warning_and_the_same_profile(self):
+        for as_text in (False, True):
+            warnings, profile = self.convert(lambda at: 3000 if at < 0.25 else 1000, as_text)
+            self.assertRegex("".join(warnings), r"the periods .* vary so much that up to 2[456]% of the counts")
+            self.assert_same(profile, ours(*by_lines()))
+
+    def test_jitter_and_a_short_ramp_get_none(self):
+        rng = random.Random(1)
+        for period_of in (lambda at: rng.randint(70000, 130000)), (lambda at: 1 if at < 0.02 else 2**40):
+            self.assertEqual(self.convert(period_of)[0], [])
