@@ -80,7 +80,7 @@ class Periods(Case):
         items = shapes.mappings(items) + [sample._replace(period=period_of(number / len(samples)))
                                           for number, sample in enumerate(samples)]
         writer = Writer()
-        content = script(items, "app {pid} 7.000001: {period} cycles:u: ") if as_text else writer.file(
+        content = script(items, "app {pid:5} 7.000001: {period:10} cycles:u: ") if as_text else writer.file(
             writer.records(items))
         done = profgen(*words_for(binary, self.write("recording", content)), "--format=text", "-o", "-")
         return re.findall("warning: .*", done.stderr), done.stdout
