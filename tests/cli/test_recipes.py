@@ -13,7 +13,10 @@ class Manual(Case):
         (folder / "bin").mkdir()
         for name, target in ("clang", "clang-22"), ("clang++", "clang++-22"), ("profgen", PROFGEN):
             (folder / "bin" / name).symlink_to(shutil.which(target))
-        (folder / "app.c").write_text(SMALL.read_text().replace(": 20000", ": 400000"))
+        rounds = 100000000 if "load-test" in block else 400000  # a server runs until it is killed
+        (folder / "app.c").write_text(SMALL.read_text().replace(": 20000", f": {rounds}"))
+        (folder / "load-test").write_text("#!/bin/sh\nsleep 1\n")
+        (folder / "load-test").chmod(0o755)
         shutil.copy(TESTS / "fixtures/convert/words.cpp", folder / "app.cpp")
         (folder / "CMakeLists.txt").write_text(
             "cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_executable(app app.c)\n")
