@@ -251,7 +251,7 @@ static void reduce_cold_contexts(const struct merge_request *request, struct pg_
         return;
     if (!request->cold_count_given) {
         struct pg_summary summary;
-        pg_summary_of(profile, &summary);
+        pg_summary_of(profile, request->write.threads, &summary);
         cold.threshold = pg_summary_threshold(&summary, (uint32_t)request->cold_cutoff);
     }
     uint64_t conflicts = pg_profile_reduce_cold_contexts(profile, &cold);
@@ -297,6 +297,7 @@ static struct pg_error *run(char **words, int *status)
     unsigned threads;
     PG_TRY(parse(&request, words));
     PG_TRY(thread_count(request.threads, &threads));
+    request.write.threads = threads;
 
     PG_AUTO_PROFILE struct pg_profile profile = {0};
     __attribute__((cleanup(pg_warnings_deinit))) pg_warnings warnings = {0};
@@ -306,7 +307,6 @@ static struct pg_error *run(char **words, int *status)
             pg_overwrite_allow_update(input->path);
     PG_TRY(reshape(&request, &profile, &warnings));
     PG_TRY(report_warnings(&request, &warnings));
-    request.write.threads = threads;
     return pg_profile_write(&profile, &request.write, request.output);
 }
 

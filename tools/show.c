@@ -1,5 +1,6 @@
 /* profgen show: what a profile holds. */
 #include "base/output.h"
+#include "base/threads.h"
 #include "options.h"
 #include "show/view.h"
 
@@ -54,8 +55,9 @@ static struct pg_error *load(struct profile_view *view, uint64_t rows)
     if (view->sections_only && !view->file.sections.count)
         return pg_error_new(PG_ERROR_USAGE, "%s has no sections\nit is in the %s format, and only extbinary has them",
                             view->path, view->file.format);
-    pg_summary_of(&view->profile, &view->summary);
-    PG_TRY(pg_outline_init(&view->outline, &view->profile));
+    unsigned threads = pg_processor_count();
+    pg_summary_of(&view->profile, threads, &view->summary);
+    PG_TRY(pg_outline_init(&view->outline, &view->profile, threads));
     pg_rank_functions(&view->outline, &view->functions);
     pg_rank_contexts(&view->outline, &view->contexts);
     view->function_count = pg_profile_function_count(&view->profile);

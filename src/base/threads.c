@@ -104,6 +104,28 @@ struct pg_error *pg_parallel(unsigned threads, size_t count, pg_indexed_task *ta
     return pg_parallel_slices(threads, count, 1, run_indexed, &(struct indexed){task, context});
 }
 
+struct infallible {
+    pg_slice_action *action;
+    void *context;
+};
+
+static struct pg_error *run_infallible(void *context, unsigned worker, size_t first, size_t end)
+{
+    const struct infallible *infallible = context;
+    infallible->action(infallible->context, worker, first, end);
+    return NULL;
+}
+
+void pg_for_slices(unsigned threads, size_t count, size_t slice_size, pg_slice_action *action, void *context)
+{
+    struct pg_error *error =
+        pg_parallel_slices(threads, count, slice_size, run_infallible, &(struct infallible){action, context});
+    if (error) {
+        pg_error_destroy(error);
+        pg_out_of_memory();
+    }
+}
+
 struct pg_error *pg_locked(pthread_mutex_t *lock, pg_task *task, void *context)
 {
     pthread_mutex_lock(lock);

@@ -49,7 +49,7 @@ static struct pg_error *make_profile(struct pg_product *product, const struct pr
     product->generated.ledgers.samples = source->samples;
 
     pg_phase("review_profile");
-    struct pg_review_subject subject = {product->binary, product->profile, &product->generated};
+    struct pg_review_subject subject = {product->binary, product->profile, &product->generated, source->threads};
     return pg_review_profile(subject, request->density_cutoff,
                              request->judge_by_density ? request->density_threshold : 0, &product->review,
                              source->warnings);

@@ -7,18 +7,30 @@
 #include "profile/density.h"
 #include "profile/summary.h"
 
-/* Returns whether any count is above zero. */
-static bool survey(struct pg_review *review, const struct pg_profile *profile, const struct pg_node *node, bool *seen)
+static bool has_counts(const struct pg_node *node)
 {
-    bool counted = node->total || node->head;
-    if (node->has_samples && !seen[node->name]) {
-        seen[node->name] = true;
-        review->unique_names =
-            review->unique_names || pg_str_find(pg_names_text(&profile->names, node->name), ".__uniq.");
-    }
     PG_EACH (child, &node->children)
-        counted |= survey(review, profile, child->node, seen);
-    return counted;
+        if (has_counts(child->node))
+            return true;
+    return node->total || node->head;
+}
+
+static bool has_marked_name(const struct pg_node *node, const bool *marked)
+{
+    PG_EACH (child, &node->children)
+        if (has_marked_name(child->node, marked))
+            return true;
+    return node->has_samples && marked[node->name];
+}
+
+/* Most programs have no such name at all, and then no node is visited. */
+static bool has_unique_names(const struct pg_profile *profile)
+{
+    PG_AUTO_FREE bool *unique = pg_alloc(profile->names.all.count, sizeof *unique);
+    bool any = false;
+    for (uint32_t id = 0; id < profile->names.all.count; id++)
+        any |= unique[id] = pg_str_find(pg_names_text(&profile->names, id), ".__uniq.");
+    return any && has_marked_name(&profile->root, unique);
 }
 
 static struct pg_error *explain_empty(struct pg_review_subject subject)
@@ -40,14 +52,14 @@ struct pg_error *pg_review_profile(struct pg_review_subject subject, uint64_t de
                                    struct pg_review *ret, pg_warnings *warnings)
 {
     const struct pg_profile *profile = subject.profile;
-    PG_AUTO_FREE bool *seen = pg_alloc(profile->names.all.count, sizeof *seen);
     ret->kind = profile->kind;
     ret->functions = pg_profile_function_count(profile);
+    ret->unique_names = has_unique_names(profile);
     bool zeros_wanted = subject.generated->zeros_for_all && !subject.generated->ledgers.ranges.read;
-    if (!survey(ret, profile, &profile->root, seen) && !(zeros_wanted && profile->root.children.count))
+    if (!has_counts(&profile->root) && !(zeros_wanted && profile->root.children.count))
         return explain_empty(subject);
     pg_warn_of_losses(&subject.generated->ledgers, subject.binary, warnings);
-    double density = ret->density = pg_profile_density(profile, density_cutoff);
+    double density = ret->density = pg_profile_density(profile, density_cutoff, subject.threads);
     if (density > 0 && density < density_threshold)
         pg_warn(warnings,
                 "the profile of %s is thin: its density is %.1f, below %.1f\nit would optimise better with %.1f times "

@@ -9,6 +9,7 @@ struct pg_review_subject {
     const char *binary; /* its path, for messages */
     const struct pg_profile *profile;
     const struct pg_generate_stats *generated;
+    unsigned threads;
 };
 
 /* What a review found. */

@@ -89,7 +89,7 @@ static struct pg_error *finish_contexts(struct pg_generator *generator, uint64_t
     if (options->preinliner.enabled) {
         PG_TRY(pg_preinline(generator, &summary, contexts));
     } else {
-        pg_summary_of(generator->profile, &summary);
+        pg_summary_of(generator->profile, generator->options->threads, &summary);
         *contexts = count_contexts(&generator->profile->root);
     }
     generator->ledgers.counts.read = generator->ledgers.counts.kept = summary.total;
@@ -113,7 +113,7 @@ static void finish_flat(struct pg_generator *generator)
     if (!generator->options->trim_cold)
         return;
     struct pg_summary summary;
-    pg_summary_of(profile, &summary);
+    pg_summary_of(profile, generator->options->threads, &summary);
     struct pg_cold_options cold = {.threshold = pg_cold_threshold(generator->options, &summary), .trim = true};
     pg_profile_reduce_cold_contexts(profile, &cold);
     account_step(generator, PG_DROP_COLD, ledger->read);

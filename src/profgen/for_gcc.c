@@ -23,7 +23,7 @@ static struct pg_error *move_folded(struct pg_profile *into, struct pg_profile *
                                     bool hierarchical)
 {
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
-    PG_TRY(pg_outline_init(&outline, from));
+    PG_TRY(pg_outline_init(&outline, from, 1));
     pg_gcc_fold(into, &outline, version, hierarchical);
     into->kind = from->kind;
     pg_profile_deinit(from);

@@ -128,7 +128,7 @@ static struct pg_error *prepare(void *context, size_t task)
     if (task == 0 && preinliner->options->context_cost)
         pg_sizes_init(&preinliner->sizes, preinliner->generator);
     if (task == 1)
-        pg_summary_of_sorted(preinliner->profile, preinliner->summary);
+        pg_summary_of_sorted(preinliner->profile, 1, preinliner->summary);
     if (task == 2)
         pg_calls_sum(preinliner->profile, &preinliner->calls);
     if (task == 3)

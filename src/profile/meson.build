@@ -8,6 +8,8 @@ sources += files(
     'layout.c',
     'merge.c',
     'merge_kinds.c',
+    'name_order.c',
+    'node_list.c',
     'outline.c',
     'overlap.c',
     'profile.c',

@@ -1,4 +1,5 @@
-/* A profile's nodes and names in the order of its files, which no id decides. */
+/* A profile's nodes and names in the order of its files. That order depends on the names and counts alone, and never on
+ * the ids of the names, which differ from run to run. Once it is made, any number of threads may read an outline. */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,26 +10,25 @@ struct pg_outline_entry {
     const struct pg_node *node;
     uint32_t end;     /* the index after its descendants */
     uint16_t depth;   /* 0 at the top level */
-    bool is_function; /* a context with samples, or a function at the top level */
+    bool is_function; /* whether it has a record of its own: a full context with samples, or a top-level function */
 };
 
 struct pg_outline {
     const struct pg_profile *profile;
-    pg_u32s names; /* those in use, sorted */
+    pg_u32s names; /* the ids of the names that the entries and their calls use, sorted by name */
     pg_u32s ranks; /* by name id: its index in `names` */
 
-    /* Parents first; siblings by call site, then name. That is also the order of contexts. Leaves out what has no
-     * samples and leads to none. */
+    /* Parents first, and siblings by call site and then name, which is also the order of full contexts. A node is left
+     * out if it has no samples and leads to none. */
     PG_VEC(struct pg_outline_entry) entries;
 
-    /* The values are indexes of entries, by descending total and then in their own order. */
+    /* The values are the indexes of the entries that are functions, by descending total and then by index. */
     pg_keyeds functions;
-
-    PG_VEC(struct pg_call) targets;
 };
 
-/* The outline is good until the profile changes. Fails if that is deeper than PG_MAX_DEPTH. */
-struct pg_error *pg_outline_init(struct pg_outline *outline, const struct pg_profile *profile);
+/* Uses up to `threads` threads. The outline is good until the profile changes. Fails if the profile is deeper than
+ * PG_MAX_DEPTH, and must be released even then. */
+struct pg_error *pg_outline_init(struct pg_outline *outline, const struct pg_profile *profile, unsigned threads);
 void pg_outline_deinit(struct pg_outline *outline);
 #define PG_AUTO_OUTLINE __attribute__((cleanup(pg_outline_deinit)))
 
@@ -42,12 +42,26 @@ static inline bool pg_next_inlinee(const struct pg_outline *outline, const struc
 
 uint32_t pg_outline_inlinee_count(const struct pg_outline *outline, const struct pg_outline_entry *entry);
 
-/* Sets outline->targets to the calls of a line, by descending count and then name. Ask for a node's lines in order,
- * with *next_call starting at 0. */
-void pg_outline_take_targets(struct pg_outline *outline, const struct pg_node *node, pg_location location,
-                             uint32_t *next_call);
+/* For a pass over the entries in their order: prefetches what it will need a few entries after this one. */
+__attribute__((always_inline)) static inline void pg_outline_prefetch(const struct pg_outline *outline,
+                                                                      const struct pg_outline_entry *entry)
+{
+    enum { NODES_AHEAD = 12, LISTS_AHEAD = 6 };
+    if (outline->entries.items + outline->entries.count - entry > NODES_AHEAD) {
+        __builtin_prefetch(entry[NODES_AHEAD].node);
+        __builtin_prefetch(&entry[NODES_AHEAD].node->calls.count);
+        __builtin_prefetch(entry[LISTS_AHEAD].node->lines.items);
+        __builtin_prefetch(entry[LISTS_AHEAD].node->calls.items);
+    }
+}
 
-void pg_sort_names(const struct pg_names *names, pg_u32s *ids);
+typedef PG_VEC(struct pg_call) pg_call_targets;
+
+/* Replaces the content of `ret` by the calls of one line, by descending count and then by name. *next_call is the index
+ * in the node's calls at which they begin, and is moved past them. So ask for a node's lines in order, starting at 0.
+ */
+void pg_outline_take_targets(const struct pg_outline *outline, const struct pg_node *node, pg_location location,
+                             uint32_t *next_call, pg_call_targets *ret);
 
 enum pg_label_flags {
     PG_LABEL_CONTEXT = 1,

@@ -92,7 +92,7 @@ static struct pg_error *pair_functions(struct comparison *comparison, int side)
 {
     struct pg_overlap *overlap = comparison->overlap;
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
-    PG_TRY(pg_outline_init(&outline, comparison->profiles[side]));
+    PG_TRY(pg_outline_init(&outline, comparison->profiles[side], 1));
     PG_AUTO_FREE const struct pg_node **others = (const struct pg_node **)pg_alloc(PG_MAX_DEPTH + 1, sizeof *others);
     others[0] = &comparison->profiles[!side]->root;
     PG_EACH (entry, &outline.entries) {

@@ -1,33 +1,59 @@
 #include "profile/summary.h"
 
 #include "base/sort.h"
+#include "base/threads.h"
+#include "profile/node_list.h"
 
 static const uint32_t cutoffs[PG_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000, 600000, 700000,
                                                   800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999};
 
+enum { SMALL_COUNTS = 256, FUNCTIONS_PER_SLICE = 32 };
+
+/* How often each count occurs in the part of a profile that one thread has seen. */
 struct histogram {
-    struct pg_summary *summary;
-    struct pg_table index;
-    pg_keyeds frequencies; /* of each count but zero */
+    uint64_t lines, functions, max_head;
+    pg_keyeds large; /* the keys are counts, and the values their frequencies */
+    struct pg_table large_by_count;
+    uint64_t small[SMALL_COUNTS]; /* the frequencies by count */
 };
 
-static void add_count(struct histogram *histogram, uint64_t count)
+struct summary_job {
+    const struct pg_profile *profile;
+    PG_VEC(struct histogram) histograms; /* one for each thread */
+    pg_node_list contexts;
+};
+
+static void summary_job_deinit(struct summary_job *job)
 {
-    uint32_t id = pg_table_get(&histogram->index, count, 0);
-    if (!id) {
-        pg_vec_push(&histogram->frequencies, (struct pg_keyed){count, 0});
-        id = (uint32_t)histogram->frequencies.count;
-        pg_table_put(&histogram->index, count, 0, id);
+    PG_EACH (histogram, &job->histograms) {
+        free(histogram->large.items);
+        pg_table_deinit(&histogram->large_by_count);
     }
-    histogram->frequencies.items[id - 1].value++;
+    free(job->histograms.items);
+    pg_node_list_deinit(&job->contexts);
+}
+
+static void add_large_count(struct histogram *histogram, uint64_t count)
+{
+    uint32_t index;
+    if (!pg_table_find_index(&histogram->large_by_count, count, 0, &index)) {
+        index = (uint32_t)histogram->large.count;
+        pg_vec_push(&histogram->large, (struct pg_keyed){count, 0});
+        pg_table_put_index(&histogram->large_by_count, count, 0, index);
+    }
+    histogram->large.items[index].value++;
 }
 
 static void add_body(struct histogram *histogram, const struct pg_node *node)
 {
-    histogram->summary->counts += node->lines.count;
-    PG_EACH (line, &node->lines)
-        if (line->count)
-            add_count(histogram, line->count);
+    pg_node_prefetch_children(node);
+    histogram->lines += node->lines.count;
+    PG_EACH (line, &node->lines) {
+        if (line->count < SMALL_COUNTS)
+            histogram->small[line->count]++;
+        else
+            add_large_count(histogram, line->count);
+    }
     PG_EACH (child, &node->children)
         if (child->node->has_samples && !(child->node->attributes & PG_DUPLICATED_INTO_BASE))
             add_body(histogram, child->node);
@@ -37,26 +63,65 @@ static void add_function(struct histogram *histogram, const struct pg_node *node
 {
     if (!node->has_samples)
         return;
-    histogram->summary->functions++;
-    histogram->summary->max_head = PG_MAX(histogram->summary->max_head, node->head);
+    histogram->functions++;
+    histogram->max_head = PG_MAX(histogram->max_head, node->head);
     add_body(histogram, node);
 }
 
-static void merge_by_name(struct pg_profile *merged, const struct pg_node *node)
+static void add_functions(void *context, unsigned worker, size_t first, size_t end)
 {
-    pg_node_prefetch_children(node);
-    if (node->has_samples)
-        pg_node_add_lines(merged, pg_node_child(merged, &merged->root, 0, node->name), node, 1);
-    PG_EACH (child, &node->children)
-        merge_by_name(merged, child->node);
+    const struct summary_job *job = context;
+    for (size_t i = first; i < end; i++)
+        add_function(&job->histograms.items[worker], job->profile->root.children.items[i].node);
 }
 
-static void add_contexts(struct histogram *histogram, const struct pg_profile *profile)
+/* The names are dealt out to as many shares as there are threads, and this sums the contexts of one share. It meets
+ * them in the order of the tree, which decides which checksum counts where those of a function differ. */
+static void add_share_of_contexts(void *context, unsigned worker, size_t share, size_t end)
 {
-    PG_AUTO_PROFILE struct pg_profile merged = {0};
-    merge_by_name(&merged, &profile->root);
-    PG_EACH (child, &merged.root.children)
-        add_function(histogram, child->node);
+    (void)end;
+    const struct summary_job *job = context;
+    PG_AUTO_PROFILE struct pg_profile sums = {0};
+    PG_AUTO_FREE pg_listed_nodes own = {0};
+    PG_EACH (part, &job->contexts) {
+        own.count = 0;
+        PG_EACH (listed, &part->nodes) {
+            if (listed->has_samples &&
+                (listed->name * UINT32_C(0x9e3779b9) * (uint64_t)job->histograms.count) >> 32 == share) {
+                __builtin_prefetch(&listed->node->lines);
+                pg_vec_push(&own, *listed);
+            }
+        }
+        PG_EACH (listed, &own)
+            __builtin_prefetch(listed->node->lines.items);
+        PG_EACH (listed, &own)
+            pg_node_add_lines(&sums, pg_node_child(&sums, &sums.root, 0, listed->name), listed->node, 1);
+    }
+    PG_EACH (child, &sums.root.children)
+        add_function(&job->histograms.items[worker], child->node);
+}
+
+/* Sets `ret` to each count above zero with its frequency, in ascending order. */
+static void sum_histograms(const struct summary_job *job, struct pg_summary *summary, pg_keyeds *ret)
+{
+    pg_vec_extend(ret, SMALL_COUNTS - 1);
+    PG_EACH (histogram, &job->histograms) {
+        summary->counts += histogram->lines;
+        summary->functions += histogram->functions;
+        summary->max_head = PG_MAX(summary->max_head, histogram->max_head);
+        for (size_t count = 1; count < SMALL_COUNTS; count++)
+            ret->items[count - 1] = (struct pg_keyed){count, ret->items[count - 1].value + histogram->small[count]};
+        pg_vec_append(ret, histogram->large.items, histogram->large.count);
+    }
+    pg_sort_keyed(ret->items, ret->count);
+    size_t kept = 0;
+    PG_EACH (entry, ret) {
+        if (kept && ret->items[kept - 1].key == entry->key)
+            ret->items[kept - 1].value += entry->value;
+        else if (entry->value)
+            ret->items[kept++] = *entry;
+    }
+    ret->count = kept;
 }
 
 static void find_cutoffs(const pg_keyeds *ascending, struct pg_summary *summary)
@@ -81,27 +146,27 @@ static void find_cutoffs(const pg_keyeds *ascending, struct pg_summary *summary)
     }
 }
 
-void pg_summary_of_sorted(const struct pg_profile *profile, struct pg_summary *ret)
+void pg_summary_of_sorted(const struct pg_profile *profile, unsigned threads, struct pg_summary *ret)
 {
+    PG_CLEANUP(summary_job_deinit) struct summary_job job = {.profile = profile};
+    pg_vec_extend(&job.histograms, PG_MAX(threads, 1));
+    if (profile->kind.contexts) {
+        pg_list_nodes(profile, PG_SIBLINGS_AS_STORED, threads, &job.contexts);
+        pg_for_slices(threads, job.histograms.count, 1, add_share_of_contexts, &job);
+    } else {
+        pg_for_slices(threads, profile->root.children.count, FUNCTIONS_PER_SLICE, add_functions, &job);
+    }
     *ret = (struct pg_summary){0};
-    struct histogram histogram = {.summary = ret};
-    pg_vec_reserve(&histogram.frequencies, 1);
-    if (profile->kind.contexts)
-        add_contexts(&histogram, profile);
-    else
-        PG_EACH (child, &profile->root.children)
-            add_function(&histogram, child->node);
-    pg_sort_keyed(histogram.frequencies.items, histogram.frequencies.count);
-    find_cutoffs(&histogram.frequencies, ret);
-    pg_table_deinit(&histogram.index);
-    free(histogram.frequencies.items);
+    PG_AUTO_FREE pg_keyeds frequencies = {0};
+    sum_histograms(&job, ret, &frequencies);
+    find_cutoffs(&frequencies, ret);
 }
 
-void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret)
+void pg_summary_of(struct pg_profile *profile, unsigned threads, struct pg_summary *ret)
 {
     if (profile->kind.contexts)
         pg_profile_sort_top(profile);
-    pg_summary_of_sorted(profile, ret);
+    pg_summary_of_sorted(profile, threads, ret);
 }
 
 static uint64_t count_unseen_functions(const struct pg_profile *profile, const struct pg_node *parent, bool *seen)

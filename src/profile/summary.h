@@ -7,22 +7,27 @@
 enum { PG_CUTOFF_COUNT = 16 };
 enum { PG_SUMMARY_HOT = 990000, PG_SUMMARY_COLD = 999999 }; /* the cutoffs of clang */
 
-/* The `counts` largest counts, of which `least` is the smallest, make up `cutoff` millionths of the total. */
+/* Taking the lines from the hottest down, it takes `counts` of them to reach `cutoff` millionths of the sum of all
+ * counts. The last one taken has the count `least`. */
 struct pg_cutoff {
     uint32_t cutoff;
     uint64_t least, counts;
 };
 
 struct pg_summary {
-    uint64_t total, max, max_head, counts, functions;
+    uint64_t total, max; /* the sum of the counts of all lines, and the largest of them */
+    uint64_t max_head;
+    uint64_t counts; /* the number of lines */
+    uint64_t functions;
     struct pg_cutoff cutoffs[PG_CUTOFF_COUNT];
 };
 
-/* The contexts of a function count as one. Changes no count. */
-void pg_summary_of(struct pg_profile *profile, struct pg_summary *ret);
+/* Uses up to `threads` threads. The full contexts of a function are summed line by line, and count as one function.
+ * Changes no count, but may reorder the top level. */
+void pg_summary_of(struct pg_profile *profile, unsigned threads, struct pg_summary *ret);
 
 /* The same after pg_profile_sort_top. It changes nothing and reads no name, so other threads may read meanwhile. */
-void pg_summary_of_sorted(const struct pg_profile *profile, struct pg_summary *ret);
+void pg_summary_of_sorted(const struct pg_profile *profile, unsigned threads, struct pg_summary *ret);
 
 /* How many functions have a profile of their own: at the top level, or as the innermost frame of a full context. One
  * that occurs only as an inlinee does not count. This is the figure that every command reports as "functions". */

@@ -103,7 +103,7 @@ struct pg_error *pg_report_add(struct pg_report *report, struct pg_profile *prof
                             "make both from binaries that were built with the same flags",
                             profile->kind.probes ? path : first->path, profile->kind.probes ? first->path : path);
     report->sides[report->side_count] =
-        (struct pg_report_side){path, profile->kind, pg_profile_density(profile, PG_DENSITY_CUTOFF)};
+        (struct pg_report_side){path, profile->kind, pg_profile_density(profile, PG_DENSITY_CUTOFF, 1)};
     add_children(report, profile, &profile->root, PG_REPORT_NO_PARENT, 0);
     report->side_count++;
     return NULL;

@@ -1,5 +1,8 @@
+/* LLVM's older binary format, and the parts that ext-binary shares with it. */
 #include "profile/encoding.h"
 #include "writer/formats.h"
+
+enum { NAMES_PER_SLICE = 512 };
 
 void pg_encode_summary(const struct pg_summary *summary, pg_buffer *out)
 {
@@ -14,16 +17,24 @@ void pg_encode_summary(const struct pg_summary *summary, pg_buffer *out)
     }
 }
 
-void pg_encode_names(const struct pg_outline *outline, pg_buffer *out)
+static void put_names(const void *context, size_t first, size_t end, pg_buffer *out)
 {
-    pg_buffer_uleb(out, outline->names.count);
-    PG_EACH (id, &outline->names) {
-        struct pg_str name = pg_names_text(&outline->profile->names, *id);
+    const struct pg_outline *outline = context;
+    for (size_t i = first; i < end; i++) {
+        struct pg_str name = pg_names_text(&outline->profile->names, outline->names.items[i]);
         pg_vec_append(out, name.data, name.size + 1);
     }
 }
 
-static void put_body(struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key, pg_buffer *out)
+void pg_encode_names(const struct pg_outline *outline, unsigned threads, pg_buffer *out)
+{
+    pg_buffer_uleb(out, outline->names.count);
+    pg_encode_slices((struct pg_slices){outline->names.count, NAMES_PER_SLICE, put_names, outline}, threads, UINT64_MAX,
+                     out);
+}
+
+static void put_body(const struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key,
+                     pg_call_targets *targets, pg_buffer *out)
 {
     const struct pg_node *node = entry->node;
     pg_buffer_uleb(out, key);
@@ -33,27 +44,40 @@ static void put_body(struct pg_outline *outline, const struct pg_outline_entry *
     PG_EACH (line, &node->lines) {
         pg_encode_location(line->location, out);
         pg_buffer_uleb(out, line->count);
-        pg_outline_take_targets(outline, node, line->location, &next_call);
-        pg_buffer_uleb(out, outline->targets.count);
-        PG_EACH (call, &outline->targets) {
+        pg_outline_take_targets(outline, node, line->location, &next_call, targets);
+        pg_buffer_uleb(out, targets->count);
+        PG_EACH (call, targets) {
             pg_buffer_uleb(out, outline->ranks.items[call->name]);
             pg_buffer_uleb(out, call->count);
         }
     }
     pg_buffer_uleb(out, pg_outline_inlinee_count(outline, entry));
     for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);) {
+        pg_outline_prefetch(outline, inlinee);
         pg_encode_location(inlinee->node->site, out);
-        put_body(outline, inlinee, outline->ranks.items[inlinee->node->name], out);
+        put_body(outline, inlinee, outline->ranks.items[inlinee->node->name], targets, out);
     }
 }
 
-void pg_encode_function(struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key, pg_buffer *out)
+void pg_encode_function(const struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key,
+                        pg_call_targets *targets, pg_buffer *out)
 {
     pg_buffer_uleb(out, entry->node->head);
-    put_body(outline, entry, key, out);
+    put_body(outline, entry, key, targets, out);
 }
 
-struct pg_error *pg_encode_binary(struct pg_outline *outline, const struct pg_summary *summary, pg_buffer *out)
+static void put_functions(const void *context, size_t first, size_t end, pg_buffer *out)
+{
+    const struct pg_outline *outline = context;
+    PG_AUTO_FREE pg_call_targets targets = {0};
+    for (size_t i = first; i < end; i++) {
+        const struct pg_outline_entry *entry = pg_function_entry(outline, i);
+        pg_encode_function(outline, entry, outline->ranks.items[entry->node->name], &targets, out);
+    }
+}
+
+struct pg_error *pg_encode_binary(const struct pg_outline *outline, const struct pg_summary *summary, unsigned threads,
+                                  pg_buffer *out)
 {
     struct pg_profile_kind kind = outline->profile->kind;
     if (kind.contexts || kind.probes || pg_outline_has_hashes(outline))
@@ -64,10 +88,8 @@ struct pg_error *pg_encode_binary(struct pg_outline *outline, const struct pg_su
     pg_buffer_uleb(out, PG_MAGIC_BINARY);
     pg_buffer_uleb(out, PG_BINARY_VERSION);
     pg_encode_summary(summary, out);
-    pg_encode_names(outline, out);
-    PG_EACH (function, &outline->functions) {
-        const struct pg_outline_entry *entry = &outline->entries.items[function->value];
-        pg_encode_function(outline, entry, outline->ranks.items[entry->node->name], out);
-    }
+    pg_encode_names(outline, threads, out);
+    pg_encode_slices(pg_function_slices(outline, put_functions, outline), threads, out->count + PG_MAX_LOADED_SIZE,
+                     out);
     return NULL;
 }

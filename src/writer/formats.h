@@ -1,21 +1,54 @@
-/* The writers of the formats, and the parts that the two binary ones share. */
+/* The encoders of the profile formats, and the parts that they share. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/input.h"
 #include "profile/outline.h"
 #include "profile/summary.h"
 #include "writer/options.h"
+#include "writer/slices.h"
 
-struct pg_error *pg_encode_text(struct pg_outline *outline, pg_buffer *out);
-struct pg_error *pg_encode_binary(struct pg_outline *outline, const struct pg_summary *summary, pg_buffer *out);
-struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t version, pg_buffer *out);
-void pg_encode_extbinary(struct pg_outline *outline, const struct pg_summary *summary,
-                         const struct pg_write_options *options, pg_buffer *out);
+/* Each appends a whole file to `out`, on up to `threads` threads, or fails if the format cannot hold the profile. One
+ * may stop early once `out` is larger than PG_MAX_LOADED_SIZE, which the caller must refuse. */
+struct pg_error *pg_encode_text(const struct pg_outline *outline, unsigned threads, pg_buffer *out);
+struct pg_error *pg_encode_binary(const struct pg_outline *outline, const struct pg_summary *summary, unsigned threads,
+                                  pg_buffer *out);
+struct pg_error *pg_encode_extbinary(const struct pg_outline *outline, const struct pg_summary *summary,
+                                     const struct pg_write_options *options, pg_buffer *out);
+struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t version, unsigned threads, pg_buffer *out);
 
 /* These fail for a name that a reader would misread: one of digits that would pass for an MD5, and one that the text
  * format cannot hold. */
 struct pg_error *pg_check_numeric_names(const struct pg_outline *outline);
-struct pg_error *pg_check_text_names(const struct pg_outline *outline);
+struct pg_error *pg_check_text_names(const struct pg_outline *outline, unsigned threads);
+
+/* Whether a name in use is known only by its MD5. Such names sort first. */
+static inline bool pg_outline_has_hashes(const struct pg_outline *outline)
+{
+    return outline->names.count && outline->profile->names.all.items[outline->names.items[0]].hashed;
+}
+
+/* The slices of the outline's functions. One with its inlinees is much more work than a full context. */
+static inline struct pg_slices pg_function_slices(const struct pg_outline *outline, pg_slice_encoder *encode,
+                                                  const void *context)
+{
+    return (struct pg_slices){outline->functions.count, outline->profile->kind.contexts ? 16 : 4, encode, context};
+}
+
+/* The entry of the function at this index of the outline's functions. Full contexts come in no order of memory, so it
+ * prefetches those that follow. */
+static inline const struct pg_outline_entry *pg_function_entry(const struct pg_outline *outline, size_t index)
+{
+    const struct pg_outline_entry *entries = outline->entries.items;
+    const struct pg_keyed *function = &outline->functions.items[index];
+    if (index + 4 < outline->functions.count) {
+        __builtin_prefetch(&entries[function[4].value]);
+        __builtin_prefetch(entries[function[2].value].node);
+        __builtin_prefetch(entries[function[1].value].node->lines.items);
+    }
+    return &entries[function->value];
+}
+
+/* The rest is shared by the binary and ext-binary formats. */
 
 static inline void pg_encode_location(pg_location location, pg_buffer *out)
 {
@@ -24,13 +57,11 @@ static inline void pg_encode_location(pg_location location, pg_buffer *out)
 }
 
 void pg_encode_summary(const struct pg_summary *summary, pg_buffer *out);
-void pg_encode_names(const struct pg_outline *outline, pg_buffer *out);
 
-/* `key` is the index of its name or its context. */
-void pg_encode_function(struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key, pg_buffer *out);
+/* Appends the number of the names in use, and each with its NUL. */
+void pg_encode_names(const struct pg_outline *outline, unsigned threads, pg_buffer *out);
 
-/* Whether a name in use is known only by its MD5. */
-static inline bool pg_outline_has_hashes(const struct pg_outline *outline)
-{
-    return outline->names.count && outline->profile->names.all.items[outline->names.items[0]].hashed;
-}
+/* Appends a function with its inlinees. `key` is the index of its name or its context, and `targets` is scratch space.
+ */
+void pg_encode_function(const struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key,
+                        pg_call_targets *targets, pg_buffer *out);

@@ -47,21 +47,22 @@ static bool record_before(const struct line_record *a, const struct line_record 
 
 PG_DEFINE_SORT(sort_records, struct line_record, record_before)
 
-static void put_lines(struct pg_outline *outline, const struct pg_node *node, pg_buffer *out)
+static void put_lines(const struct pg_outline *outline, const struct pg_node *node, pg_buffer *out)
 {
     PG_AUTO_FREE PG_VEC(struct line_record) records = {0};
+    PG_AUTO_FREE pg_call_targets targets = {0};
     uint32_t next_call = 0;
     PG_EACH (line, &node->lines) {
         pg_vec_push(&records, (struct line_record){*line, next_call});
-        pg_outline_take_targets(outline, node, line->location, &next_call);
+        pg_outline_take_targets(outline, node, line->location, &next_call, &targets);
     }
     sort_records(records.items, records.count, NULL);
     PG_EACH (record, &records) {
-        pg_outline_take_targets(outline, node, record->line.location, &record->first_call);
+        pg_outline_take_targets(outline, node, record->line.location, &record->first_call, &targets);
         put_location(record->line.location, out);
-        put_word(outline->targets.count, out);
+        put_word(targets.count, out);
         put_count(record->line.count, out);
-        PG_EACH (call, &outline->targets) {
+        PG_EACH (call, &targets) {
             put_word(PG_GCOV_CALL_HISTOGRAM, out);
             pg_buffer_u64(out, name_index(outline, call->name));
             put_count(call->count, out);
@@ -69,7 +70,7 @@ static void put_lines(struct pg_outline *outline, const struct pg_node *node, pg
     }
 }
 
-static void put_body(struct pg_outline *outline, const struct pg_outline_entry *entry, pg_buffer *out)
+static void put_body(const struct pg_outline *outline, const struct pg_outline_entry *entry, pg_buffer *out)
 {
     put_word(name_index(outline, entry->node->name), out);
     put_word(entry->node->lines.count, out);
@@ -89,10 +90,10 @@ static void start_section(uint32_t tag, pg_buffer *out)
 }
 
 /* gcc takes its scale and its threshold for hot code from here. This section has no length. */
-static void put_summary(struct pg_profile *profile, pg_buffer *out)
+static void put_summary(struct pg_profile *profile, unsigned threads, pg_buffer *out)
 {
     struct pg_summary summary;
-    pg_summary_of(profile, &summary);
+    pg_summary_of(profile, threads, &summary);
     put_word(PG_GCOV_SUMMARY, out);
     uint64_t counts[] = {summary.total,  summary.max,       summary.max_head,
                          summary.counts, summary.functions, PG_CUTOFF_COUNT};
@@ -133,13 +134,12 @@ static void put_names(const struct pg_outline *outline, pg_buffer *out)
         put_name(outline->profile, *id, out);
 }
 
-/* In the order of their names, because the format keeps no totals to order them by. */
-static void put_functions(struct pg_outline *outline, pg_buffer *out)
+static void put_functions_among(const void *context, size_t first, size_t end, pg_buffer *out)
 {
+    const struct pg_outline *outline = context;
     const struct pg_gcc_details *details = &outline->profile->gcc;
-    start_section(PG_GCOV_FUNCTIONS, out);
-    put_word(outline->functions.count, out);
-    PG_EACH (entry, &outline->entries) {
+    for (const struct pg_outline_entry *entry = outline->entries.items + first; entry < outline->entries.items + end;
+         entry++) {
         if (!entry->is_function)
             continue;
         put_count(entry->node->head, out);
@@ -149,23 +149,33 @@ static void put_functions(struct pg_outline *outline, pg_buffer *out)
     }
 }
 
-static struct pg_error *put_profile(struct pg_profile *folded, pg_buffer *out)
+/* In the order of their names, because the format keeps no totals to order them by. */
+static void put_functions(const struct pg_outline *outline, unsigned threads, pg_buffer *out)
+{
+    enum { ENTRIES_PER_SLICE = 256 };
+    start_section(PG_GCOV_FUNCTIONS, out);
+    put_word(outline->functions.count, out);
+    struct pg_slices slices = {outline->entries.count, ENTRIES_PER_SLICE, put_functions_among, outline};
+    pg_encode_slices(slices, threads, out->count + PG_MAX_LOADED_SIZE, out);
+}
+
+static struct pg_error *put_profile(struct pg_profile *folded, unsigned threads, pg_buffer *out)
 {
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
-    PG_TRY(pg_outline_init(&outline, folded));
+    PG_TRY(pg_outline_init(&outline, folded, threads));
     put_word(PG_GCOV_MAGIC, out);
     put_word(folded->gcc.version, out);
     put_word(0, out);
     if (folded->gcc.version >= PG_GCOV_WITH_FILES)
-        put_summary(folded, out);
+        put_summary(folded, threads, out);
     put_names(&outline, out);
-    put_functions(&outline, out);
+    put_functions(&outline, threads, out);
     start_section(PG_GCOV_MODULES, out);
     put_word(0, out);
     return NULL;
 }
 
-struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t version, pg_buffer *out)
+struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t version, unsigned threads, pg_buffer *out)
 {
     struct pg_profile_kind kind = outline->profile->kind;
     if (kind.probes || pg_outline_has_hashes(outline))
@@ -177,5 +187,5 @@ struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t versio
 
     PG_AUTO_PROFILE struct pg_profile folded = {0};
     pg_gcc_fold(&folded, outline, pg_gcc_version(outline->profile, version), false);
-    return put_profile(&folded, out);
+    return put_profile(&folded, threads, out);
 }

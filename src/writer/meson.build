@@ -1,8 +1,10 @@
 sources += files(
     'binary.c',
+    'compress.c',
     'extbinary.c',
     'gcc.c',
-    'limits.c',
+    'numeric_names.c',
+    'slices.c',
     'text.c',
     'text_names.c',
     'writer.c',

@@ -2,8 +2,11 @@
  * the text a name stands. Each rule here returns what is wrong with a name, or NULL. */
 #include "base/cursor.h"
 #include "base/quote.h"
+#include "base/threads.h"
 #include "profile/encoding.h"
 #include "writer/formats.h"
+
+enum { NAMES_PER_CHECK = 512 };
 
 static const char *anywhere(const struct pg_name *name)
 {
@@ -22,7 +25,6 @@ static bool starts_like_another_file(struct pg_str name)
     pg_str_eat_byte_order_mark(&unmarked);
     return magic == PG_MAGIC_BINARY || magic == PG_MAGIC_EXTBINARY || unmarked.size != name.size ||
            pg_str_starts(name, "\x1f\x8b") || pg_str_starts(name, "\x28\xb5\x2f\xfd"); /* gzip and zstd */
-    ;
 }
 
 static const char *as_function(struct pg_str name)
@@ -75,16 +77,30 @@ static struct pg_error *refuse_if(const char *problem, struct pg_str name)
                         PG_STR_ARGS(pg_buffer_str(&shown)), problem);
 }
 
-struct pg_error *pg_check_text_names(const struct pg_outline *outline)
+struct name_check {
+    const struct pg_outline *outline;
+    _Atomic bool any_awkward; /* whether a name would be misread in one of the places, though it may not stand there */
+};
+
+static struct pg_error *check_names(void *context, unsigned worker, size_t first, size_t end)
+{
+    (void)worker;
+    struct name_check *check = context;
+    for (size_t i = first; i < end; i++) {
+        const struct pg_name *name = &check->outline->profile->names.all.items[check->outline->names.items[i]];
+        PG_TRY(refuse_if(anywhere(name), name->text));
+        if (as_function(name->text) || as_frame(name->text) || as_inlinee(name->text) || as_target(name->text))
+            check->any_awkward = true;
+    }
+    return NULL;
+}
+
+struct pg_error *pg_check_text_names(const struct pg_outline *outline, unsigned threads)
 {
     const struct pg_names *names = &outline->profile->names;
-    bool any_awkward = false;
-    PG_EACH (id, &outline->names) {
-        struct pg_str name = pg_names_text(names, *id);
-        PG_TRY(refuse_if(anywhere(&names->all.items[*id]), name));
-        any_awkward |= as_function(name) || as_frame(name) || as_inlinee(name) || as_target(name);
-    }
-    if (!any_awkward) /* the usual case, which needs no walk over the profile */
+    struct name_check check = {.outline = outline};
+    PG_TRY(pg_parallel_slices(threads, outline->names.count, NAMES_PER_CHECK, check_names, &check));
+    if (!check.any_awkward) /* the usual case, which needs no walk over the profile */
         return NULL;
 
     PG_EACH (entry, &outline->entries) {

@@ -8,15 +8,15 @@
 static struct pg_error *encode_text(const struct pg_outlined_profile *in, pg_buffer *out)
 {
     PG_TRY(pg_check_numeric_names(in->outline));
-    return pg_encode_text(in->outline, out);
+    return pg_encode_text(in->outline, in->options->threads, out);
 }
 
 static struct pg_error *encode_binary(const struct pg_outlined_profile *in, pg_buffer *out)
 {
     PG_TRY(pg_check_numeric_names(in->outline));
     struct pg_summary summary;
-    pg_summary_of(in->profile, &summary);
-    return pg_encode_binary(in->outline, &summary, out);
+    pg_summary_of(in->profile, in->options->threads, &summary);
+    return pg_encode_binary(in->outline, &summary, in->options->threads, out);
 }
 
 static struct pg_error *encode_extbinary(const struct pg_outlined_profile *in, pg_buffer *out)
@@ -24,14 +24,13 @@ static struct pg_error *encode_extbinary(const struct pg_outlined_profile *in, p
     if (!in->options->md5 && !pg_outline_has_hashes(in->outline))
         PG_TRY(pg_check_numeric_names(in->outline));
     struct pg_summary summary;
-    pg_summary_of(in->profile, &summary);
-    pg_encode_extbinary(in->outline, &summary, in->options, out);
-    return NULL;
+    pg_summary_of(in->profile, in->options->threads, &summary);
+    return pg_encode_extbinary(in->outline, &summary, in->options, out);
 }
 
 static struct pg_error *encode_gcc(const struct pg_outlined_profile *in, pg_buffer *out)
 {
-    return pg_encode_gcc(in->outline, in->options->gcov_version, out);
+    return pg_encode_gcc(in->outline, in->options->gcov_version, in->options->threads, out);
 }
 
 static struct pg_error *encode_counters(const struct pg_counted_binary *counted, pg_buffer *out)
@@ -85,7 +84,7 @@ static struct pg_error *encode(struct pg_profile *profile, const struct pg_write
         return pg_error_new(PG_ERROR_USAGE, "this format is made from a recording, and not from a profile");
     PG_TRY(pg_write_options_check(options));
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
-    PG_TRY(pg_outline_init(&outline, profile));
+    PG_TRY(pg_outline_init(&outline, profile, options->threads));
     return format->encode_profile(&(struct pg_outlined_profile){profile, &outline, options}, out);
 }
 

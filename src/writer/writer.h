@@ -12,7 +12,7 @@
 /* What a format that takes a profile is made from. */
 struct pg_outlined_profile {
     struct pg_profile *profile;
-    struct pg_outline *outline; /* its functions and names in the order of a file */
+    const struct pg_outline *outline; /* its functions and names in the order of a file */
     const struct pg_write_options *options;
 };
 

@@ -1,6 +1,7 @@
 """Every threaded path gives the same bytes at any thread count. CI runs this under ThreadSanitizer too."""
 from conversion import by_lines, by_probes, recorded, words_for
-from support import TESTS, Case, profgen, run
+from random_profile import random_profile
+from support import PROFDATA, TESTS, Case, profgen, run
 
 
 class Threads(Case):
@@ -23,6 +24,14 @@ class Threads(Case):
         case = recorded(compiler, True, source=TESTS / "fixtures/convert/words.cpp")
         self.same_for_all(*words_for(*case))
         self.same_for_all(*words_for(*case), "--ignore-stack-samples", "--fill-zero-for-all-funcs")
+
+    def test_a_large_profile_is_written_as_the_peer_reads_it(self):
+        """It is large enough for the names to be sorted, and the sections encoded and compressed, in many pieces."""
+        for contexts in False, True:
+            source = self.write("source", random_profile(1, contexts=contexts, size=1500))
+            text = self.same_for_all("merge", source, "--text")
+            packed = self.write("packed", self.same_for_all("merge", source, "--compress-all-sections"))
+            self.assert_same(text, run(PROFDATA, "merge", "--sample", "--text", packed, text=False).stdout)
 
     def test_merge(self):
         profile = self.write("one.prof", self.same_for_all(*words_for(*by_probes(True))))

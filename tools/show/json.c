@@ -78,12 +78,13 @@ static void begin_located(pg_location location, uint64_t count, struct pg_json *
 static void print_lines(struct profile_view *view, const struct pg_node *node, struct pg_json *json)
 {
     pg_json_begin_array(json, "lines");
+    PG_AUTO_FREE pg_call_targets targets = {0};
     uint32_t next_call = 0;
     PG_EACH (line, &node->lines) {
         begin_located(line->location, line->count, json);
         pg_json_begin_array(json, "calls");
-        pg_outline_take_targets(&view->outline, node, line->location, &next_call);
-        PG_EACH (call, &view->outline.targets) {
+        pg_outline_take_targets(&view->outline, node, line->location, &next_call, &targets);
+        PG_EACH (call, &targets) {
             pg_json_begin_object(json, NULL);
             pg_json_u64(json, "samples", call->count);
             put_json_label(json, &view->profile, &(struct pg_node){.name = call->name}, 0);

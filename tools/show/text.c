@@ -96,12 +96,13 @@ static void print_lines(struct profile_view *view, const struct pg_outline_entry
         pg_buffer_printf(out, ", checksum %" PRIu64, node->checksum);
     pg_buffer_printf(out, "\n  %-*s %12s\n", LOCATION_WIDTH - 2, view->profile.kind.probes ? "Probe" : "Line offset",
                      "Count");
+    PG_AUTO_FREE pg_call_targets targets = {0};
     uint32_t next_call = 0;
     PG_EACH (line, &node->lines) {
         print_count(line->location, line->count, out);
-        pg_outline_take_targets(&view->outline, node, line->location, &next_call);
-        PG_EACH (call, &view->outline.targets) {
-            pg_buffer_text(out, call == view->outline.targets.items ? "  calls " : ", ");
+        pg_outline_take_targets(&view->outline, node, line->location, &next_call, &targets);
+        PG_EACH (call, &targets) {
+            pg_buffer_text(out, call == targets.items ? "  calls " : ", ");
             print_name(view, call->name, PG_LABEL_ROOM, out);
             pg_buffer_printf(out, " (%" PRIu64 ")", call->count);
         }
