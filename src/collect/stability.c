@@ -4,15 +4,19 @@
 
 #include "base/count.h"
 
-static void add_to_target(struct pg_target_sums *sums, uint32_t pc, uint64_t amount)
+static void append_target(struct pg_target_sums *sums, uint32_t pc, uint64_t amount)
+{
+    pg_vec_push(&sums->all, (struct pg_target_sum){pc, amount});
+    pg_table_put(&sums->positions, pc, 0, (uint32_t)sums->all.count);
+}
+
+static inline void add_to_target(struct pg_target_sums *sums, uint32_t pc, uint64_t amount)
 {
     uint32_t position = pg_table_get(&sums->positions, pc, 0);
-    if (!position) {
-        pg_vec_push(&sums->all, (struct pg_target_sum){pc, 0});
-        position = (uint32_t)sums->all.count;
-        pg_table_put(&sums->positions, pc, 0, position);
-    }
-    pg_count_add(&sums->all.items[position - 1].sum, amount);
+    if (position)
+        pg_count_add(&sums->all.items[position - 1].sum, amount);
+    else
+        append_target(sums, pc, amount);
 }
 
 void pg_target_sums_merge(struct pg_target_sums *into, const struct pg_target_sums *from)
@@ -27,19 +31,21 @@ void pg_target_sums_deinit(struct pg_target_sums *sums)
     pg_table_deinit(&sums->positions);
 }
 
-/* It looks at the branch in the middle, because the hardware favours some branches as the newest. */
+/* For speed, it compares the branch in the middle with only the older half of the others, and counts each match twice.
+ * The newest branch would not do, because the hardware favours some branches in that place. */
 void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *batch, const struct pg_sample *sample,
                         struct pg_placement placement, const struct pg_text *text)
 {
     const struct pg_branch *branches = batch->branches.items + sample->first_branch;
-    uint64_t target = branches[sample->branch_count / 2].to, times = 0;
-#pragma GCC unroll 8
-    for (uint32_t i = 0; i < sample->branch_count; i++)
-        times += branches[i].to == target;
-    const struct pg_image *image = times > 1 ? pg_image_at(placement.images, placement.count, target) : NULL;
+    size_t others = sample->branch_count - 1, middle = others / 2;
+    uint64_t target = branches[middle].to, matches = 0;
+#pragma GCC unroll 16
+    for (size_t i = middle + 1; i <= others; i++)
+        matches += branches[i].to == target;
+    const struct pg_image *image = matches ? pg_image_at(placement.images, placement.count, target) : NULL;
     if (image && image->binary == placement.number)
         add_to_target(excess, pg_text_pc(*text, target - image->bias),
-                      pg_count_times(sample->repeats, sample->branch_count * (times - 1)));
+                      pg_count_times(sample->repeats, 2 * others * matches));
 }
 
 /* A target that only one sample reaches lies wholly in one half, so the difference is at most the count. */

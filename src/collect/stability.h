@@ -8,7 +8,8 @@
  * between the halves has the variance V = sum of c squared, and its expected size is about sqrt(2 V / pi). Where every
  * c is 1, V is simply the target's count. A loop raises c, since it fills one sample with the same few branches, and so
  * adds c (c - 1) to V. Only this excess must be gathered while reading, and one branch of each sample is enough to
- * estimate it: in a sample of n branches, a target is that branch's with the chance c / n, and then gets n (c - 1).
+ * estimate it: in a sample of n branches, a target is that branch's with the chance c / n, and then gets about n (c -
+ * 1).
  *
  * For example, 100 samples that each hold 32 turns of one loop give a count of 3,200 and V = 100 * 32 * 32. The halves
  * differ by about 255, so the stability is 92%. The same count spread evenly over 800 targets gives 50%.
