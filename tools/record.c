@@ -67,9 +67,13 @@ static struct pg_error *record(struct record_arguments *arguments, struct pg_rec
     PG_TRY(check_outputs(arguments, programs));
     if (arguments->converts)
         PG_TRY(profile_prepare(arguments, programs));
-    say_opening(recorder);
+    bool quiet = arguments->conversion.quiet;
+    if (!quiet)
+        say_opening(recorder);
     PG_CLEANUP(release_stats) struct pg_record_stats stats = {0};
     PG_TRY(pg_recorder_run(recorder, &stats));
+    if (quiet)
+        return NULL;
     say_summary(&stats, arguments->options.output);
     if (arguments->options.until_stable.goal > 0)
         say_stability(stats.agreement, arguments->options.until_stable.goal);
@@ -97,6 +101,8 @@ static struct pg_error *run(char **words, int *status)
 
     /* The command may run on for long after the recording, so neither an error nor the profile waits for it. */
     struct pg_error *error = record(&arguments, recorder);
+    if (arguments.converts)
+        pg_recorder_return_signals(recorder);
     *status = error || (arguments.converts && !profile_make(&arguments));
     if (error)
         say_error(error);
@@ -131,6 +137,7 @@ const struct command record_command = {
     "  --output-dir=DIR     or to a profile for each of them\n"
     "  --binary=FILE        convert only for this binary; may be repeated\n"
     "  --format=FORMAT      extbinary, text, binary or gcc (default: what the binaries' compiler reads)\n"
+    "  --quiet              print only errors\n"
     "  --strict, --stats=FILE and the other options of a conversion work too; see profgen --help\n"
     "\n"
     "Sampling:\n"

@@ -102,16 +102,21 @@ size_t pg_recorder_programs(const struct pg_recorder *recorder, const char *cons
     return recorder->programs.count;
 }
 
-static void handle_signal(struct pg_recorder *recorder, const struct signalfd_siginfo *info)
+static bool has_running_command(const struct pg_recorder *recorder)
 {
     const struct pg_command *command = &recorder->workload.command;
-    switch (pg_signals_response(info, command->pid && !command->has_ended)) {
+    return command->pid && !command->is_waiting && !command->has_ended;
+}
+
+static void handle_signal(struct pg_recorder *recorder, const struct signalfd_siginfo *info)
+{
+    switch (pg_signals_response(info, has_running_command(recorder))) {
     case PG_SIGNAL_SUSPEND:
         if (recorder->sampler)
             recorder->sampler->release(recorder->sampler);
         pg_signals_suspend((int)info->ssi_signo);
         break;
-    case PG_SIGNAL_PASS_ON: kill(command->pid, (int)info->ssi_signo); break;
+    case PG_SIGNAL_PASS_ON: kill(recorder->workload.command.pid, (int)info->ssi_signo); break;
     case PG_SIGNAL_END_RECORDING: recorder->interrupted = true; break;
     case PG_SIGNAL_IGNORE: break;
     }
@@ -187,14 +192,23 @@ struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_
     ret->recorder_seconds = pg_seconds(pg_own_cpu_time());
     ret->agreement = recorder->convergence ? pg_convergence_agreement(recorder->convergence) : 0;
     pg_workload_warn(&recorder->workload, &ret->warnings);
-    pg_signals_allow_mapped_files();
     return error;
+}
+
+void pg_recorder_return_signals(struct pg_recorder *recorder)
+{
+    if (has_running_command(recorder))
+        pg_signals_allow_mapped_files();
+    else
+        pg_signals_restore(&recorder->signals);
 }
 
 int pg_recorder_wait(struct pg_recorder *recorder)
 {
-    const struct pg_command *command = &recorder->workload.command;
-    while (command->pid && !command->is_waiting && (pg_workload_reap(&recorder->workload), !command->has_ended))
-        sleep_until(recorder, pg_now() + PG_SECOND);
-    return command->status;
+    while (has_running_command(recorder)) {
+        pg_workload_reap(&recorder->workload);
+        if (has_running_command(recorder))
+            sleep_until(recorder, pg_now() + PG_SECOND);
+    }
+    return recorder->workload.command.status;
 }

@@ -25,5 +25,9 @@ size_t pg_recorder_programs(const struct pg_recorder *recorder, const char *cons
  * afterwards. *ret starts zeroed, and holds the figures even if the file could not be written. */
 struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_stats *ret);
 
+/* Call this after the recording and before other long work, such as a conversion. Signals then act as usual again,
+ * unless the command is still running: those that are meant for it wait until pg_recorder_wait passes them on. */
+void pg_recorder_return_signals(struct pg_recorder *recorder);
+
 /* Waits for the command while passing signals on to it, and returns its wait status, or 0 if there is no command. */
 int pg_recorder_wait(struct pg_recorder *recorder);

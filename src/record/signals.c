@@ -24,6 +24,7 @@ void pg_signals_restore(struct pg_signals *signals)
         for (struct signalfd_siginfo late; read(signals->descriptor, &late, sizeof late) > 0;)
             continue;
         close(signals->descriptor);
+        signals->descriptor = -1;
     }
     sigaction(SIGCHLD, &signals->inherited.child_action, NULL);
     sigprocmask(SIG_SETMASK, &signals->inherited.mask, NULL);

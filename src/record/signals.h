@@ -14,7 +14,7 @@ struct pg_signals {
 /* Blocks nearly all signals in the calling thread. Call pg_signals_restore afterwards, also if this fails. */
 struct pg_error *pg_signals_take(struct pg_signals *signals);
 
-/* Drops the signals that have not been read, since they asked to end a recording that is over. */
+/* Drops the signals that have not been read, since they asked to end a recording that is over. It may be repeated. */
 void pg_signals_restore(struct pg_signals *signals);
 
 enum pg_signal_response {

@@ -90,6 +90,18 @@ class Ways(RecordingCase):
         recorder.terminate()
         self.assertEqual(recorder.wait(60), 42)
 
+    def test_a_conversion_that_waits_can_be_ended(self):
+        os.mkfifo(self.folder / "unread", 0o666)
+        (self.folder / "unread").chmod(0o666)
+        recorder = self.start(public(PROFGEN), "record", *FAST, "--profile=unread", phases(), "serve:0.1")
+        wait_for((self.folder / "perf.data").exists)
+        wait_for(lambda: recorder.terminate() or recorder.poll() is not None)
+        self.assertEqual(recorder.returncode, -signal.SIGTERM)
+
+    def test_quiet(self):
+        for words in ([], ["--profile=app.prof"]):
+            self.assertEqual(self.record("--quiet", *words, phases(), "serve:0.1").stderr, "")
+
     def test_until_stable_ends_the_recording_of_a_steady_server(self):
         server = self.server()
         said = self.record(*FAST, "--until-stable", "--profile=app.prof", "--strict", "-p", server.pid).stderr

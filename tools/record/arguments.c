@@ -106,6 +106,7 @@ struct pg_error *record_arguments_read(struct record_arguments *arguments, char 
         OPTION("until-stable", &typed.until_stable),
         OPTION("sampler", &typed.sampler),
         OPTION("event", &options->event),
+        OPTION("quiet", &arguments->conversion.quiet),
         OPTION("profile", &arguments->profile),
     };
     PG_AUTO_FREE option_list all = {0};

@@ -35,7 +35,7 @@ static struct pg_error *check_files(const struct record_arguments *arguments)
     PG_EACH (path, &request->binaries)
         if (arguments->options.pid_count || access(*path, F_OK) == 0)
             PG_TRY(check_binary(request, *path));
-    for (size_t i = 0; request->find_own_binaries && i < request->programs.count; i++)
+    for (size_t i = 0; request->find_own_binaries && !arguments->conversion.quiet && i < request->programs.count; i++)
         note_if_without_debug_info(request, request->programs.items[i]);
     return NULL;
 }
