@@ -26,7 +26,7 @@ libraries = [dependency('threads'), dependency('libelf'), libdw, dependency('lib
 
 sources = []
 foreach folder : ['base', 'arch', 'perf', 'binary', 'counters', 'unwind', 'collect', 'profile', 'profgen', 'writer', 'reader',
-                  'convert', 'record', 'check', 'memprof', 'report', 'library']
+                  'convert', 'record', 'check', 'memprof', 'report', 'jobs', 'compare', 'library']
     subdir('src' / folder)
 endforeach
 

@@ -1,5 +1,6 @@
-tool_sources = files('check.c', 'convert.c', 'hints.c', 'main.c', 'memprof.c', 'merge.c', 'messages.c', 'options.c', 'overlap.c',
+tool_sources = files('check.c', 'compare.c', 'convert.c', 'hints.c', 'main.c', 'memprof.c', 'merge.c', 'messages.c', 'options.c', 'overlap.c',
                      'record.c', 'report.c', 'show.c')
+subdir('compare')
 subdir('convert')
 subdir('record')
 subdir('show')

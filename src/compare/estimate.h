@@ -1,0 +1,32 @@
+/* The speed-up that pairs of timings show, with its confidence interval.
+ *
+ * The estimate is the mean of the logarithms of the pairs' ratios, without their lowest and highest fifth, so that a
+ * run that something else disturbed does not move it. Its interval is Student's, with the winsorized variance (Tukey
+ * and McLaughlin, 1963). */
+#pragma once
+
+#include <stddef.h>
+
+enum { PG_LEAST_PAIRS = 3 };
+
+/* Seconds, both above zero. */
+struct pg_timing_pair {
+    double before, after;
+};
+
+struct pg_speedup {
+    double ratio, low, high;              /* the time before over the time after; above 1 is faster */
+    double before_seconds, after_seconds; /* medians */
+};
+
+enum pg_speed_verdict { PG_SPEED_SAME, PG_SPEED_FASTER, PG_SPEED_SLOWER };
+
+/* Needs PG_LEAST_PAIRS. The confidence lies between 0 and 1, and holds even if the caller adds pairs until the interval
+ * is narrow: stopping there about doubles the risk, so the interval is computed for a quarter of the stated one. */
+struct pg_speedup pg_speedup_estimate(const struct pg_timing_pair *pairs, size_t count, double confidence);
+
+/* PG_SPEED_SAME if the interval includes 1. */
+enum pg_speed_verdict pg_speedup_verdict(const struct pg_speedup *speedup);
+
+/* The t for which Student's distribution has the given probability between -t and t. */
+double pg_student_bound(size_t degrees_of_freedom, double probability);

@@ -1,0 +1,68 @@
+/* Running the user's commands: builds, workloads and servers.
+ *
+ * A job runs in a session of its own and reads from /dev/null, so it cannot wait for a terminal. What it prints is kept
+ * in temporary files. Jobs can run only between pg_jobs_begin and pg_jobs_end, in a process with one thread. */
+#pragma once
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+struct pg_jobs {
+    sigset_t held, earlier_mask;
+
+    /* If set, this is called about once a second while a job is waited for. */
+    void (*on_tick)(void *context, double seconds);
+    void *context;
+};
+
+/* Holds back the signals that ask a program to end. When one arrives, the job that is waited for gets it too, and
+ * every wait fails from then on. The caller can thus put things in order before pg_jobs_end lets the signal through. */
+void pg_jobs_begin(struct pg_jobs *jobs);
+void pg_jobs_end(struct pg_jobs *jobs);
+
+/* An error if such a signal has arrived. */
+struct pg_error *pg_jobs_check_interrupt(const struct pg_jobs *jobs);
+
+/* Set the first members, and leave the rest zero. The words are borrowed. */
+struct pg_job {
+    const char *const *words;    /* the program's path and its arguments, ending in NULL */
+    const char *const *settings; /* NULL, or NAME=VALUE words that replace those in the environment, ending in NULL */
+    bool separates_errors;       /* keep standard error apart from standard output */
+
+    pid_t pid; /* 0 once the job has ended */
+    FILE *output, *errors;
+    int status; /* as waitpid gives it */
+    double started, seconds;
+};
+
+/* The words with which the shell runs a command line. They last until the end of the enclosing block. */
+#define PG_SHELL_WORDS(command) ((const char *const[]){"/bin/sh", "-c", command, NULL})
+
+struct pg_error *pg_job_start(const struct pg_jobs *jobs, struct pg_job *job);
+
+/* Does not wait. */
+bool pg_job_has_ended(struct pg_job *job);
+
+/* Starts the job and waits for it. Unless its status is 0, the result is that of pg_job_failure. */
+struct pg_error *pg_job_run(const struct pg_jobs *jobs, struct pg_job *job, const char *what);
+
+/* For a job that has ended: "WHAT ended with status N", followed by the end of what it printed. */
+struct pg_error *pg_job_failure(const struct pg_job *job, const char *what);
+
+/* Appends the end of what the job has printed, without the last line break. */
+void pg_job_put_output(const struct pg_job *job, pg_buffer *out);
+
+/* A hash of all that the job has written to standard output. */
+uint64_t pg_job_output_hash(const struct pg_job *job);
+
+/* Kills the job if it still runs. */
+void pg_job_deinit(struct pg_job *job);
+
+/* Appends a word so that the shell reads it back unchanged. It is quoted only where that is needed. */
+void pg_buffer_shell_word(pg_buffer *out, const char *word);
+
+/* The same for words that end in NULL, with spaces between them. */
+void pg_buffer_shell_words(pg_buffer *out, const char *const *words);

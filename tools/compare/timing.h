@@ -1,0 +1,46 @@
+/* What `compare` and `optimize` share: the options of a comparison, and the printing of its result. */
+#pragma once
+
+#include "../options.h"
+#include "base/json.h"
+#include "compare/compare.h"
+
+enum { STATUS_GAIN_NOT_SHOWN = 2 };
+
+struct timing_settings {
+    double budget_seconds, precision_percent, confidence_percent, least_ratio;
+    bool json;
+};
+
+#define TIMING_DEFAULTS {.budget_seconds = 30, .precision_percent = 1, .confidence_percent = 95}
+
+#define TIMING_OPTIONS(settings)                                                                                       \
+    OPTION("budget", &(settings).budget_seconds), OPTION("precision", &(settings).precision_percent),                  \
+        OPTION("confidence", &(settings).confidence_percent), OPTION("min", &(settings).least_ratio),                  \
+        OPTION("json", &(settings).json)
+
+#define TIMING_HELP                                                                                                    \
+    "  --budget=SECONDS      stop timing after this long (default: 30)\n"                                              \
+    "  --precision=PERCENT   stop timing when the interval ends this close to the estimate (default: 1)\n"             \
+    "  --confidence=PERCENT  the confidence of the interval (default: 95)\n"                                           \
+    "  --min=RATIO           exit with status 2 unless a speed-up of at least this, such as 1.05, is shown\n"          \
+    "  --json                print the results as JSON\n"
+
+/* Checks the settings. */
+struct pg_error *timing_options(const struct timing_settings *settings, struct pg_compare_options *ret);
+
+/* The names are those of the two variants, by enum pg_side. */
+void put_comparison(pg_buffer *out, const struct pg_comparison *comparison, const struct timing_settings *settings,
+                    const char *const names[2]);
+
+/* Adds members to the open object. */
+void put_comparison_json(struct pg_json *json, const struct pg_comparison *comparison,
+                         const struct timing_settings *settings);
+
+/* Warns of differing output, says so if --min was missed, and returns the exit status. */
+int judge_comparison(const struct pg_comparison *comparison, const struct timing_settings *settings,
+                     const char *const names[2]);
+
+/* For pg_jobs.on_tick: shows on a terminal how long a job has run. end_ticks erases that. */
+void show_tick(void *context, double seconds);
+void end_ticks(void);
