@@ -24,9 +24,10 @@ endif
 libraries = [dependency('threads'), dependency('libelf'), libdw, dependency('libmd'), dependency('zlib'),
              dependency('libzstd'), libdeflate, cc.find_library('m'), dependency('dl'), dependency('capstone')]
 
+embed = find_program('scripts/embed')
 sources = []
 foreach folder : ['base', 'arch', 'perf', 'binary', 'counters', 'unwind', 'collect', 'profile', 'profgen', 'writer', 'reader',
-                  'convert', 'record', 'check', 'memprof', 'report', 'jobs', 'compare', 'library']
+                  'convert', 'record', 'check', 'memprof', 'report', 'jobs', 'compare', 'optimize', 'library']
     subdir('src' / folder)
 endforeach
 

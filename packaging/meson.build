@@ -3,6 +3,8 @@ install_data('profgen.bash', rename: 'profgen', install_dir: get_option('datadir
 lowdown = find_program('lowdown', required: get_option('man'))
 pages = {
     'profgen': ['options', 'turn Linux perf recordings into compiler profiles'],
+    'profgen-optimize': ['optimize', 'build a project with a profile, and measure the gain'],
+    'profgen-compare': ['compare', 'tell whether one command is faster than another'],
     'profgen-record': ['record', 'sample the branches of a program'],
     'profgen-check': ['check', 'tell how much of a profile applies to a build'],
     'profgen-merge': ['profiles', 'merge, show and compare sample profiles'],
@@ -16,6 +18,7 @@ foreach name, page : lowdown.found() ? pages : {}
                                command: [files('manpage'), lowdown, name, page[1], '@INPUT@', meson.project_version()],
                                install: true, install_dir: get_option('mandir') / 'man1')
 endforeach
-foreach name : lowdown.found() ? ['profgen-show.1', 'profgen-overlap.1'] : []
-    install_symlink(name, pointing_to: 'profgen-merge.1', install_dir: get_option('mandir') / 'man1')
+foreach name, page : lowdown.found() ? {'show': 'merge', 'overlap': 'merge', 'build': 'optimize'} : {}
+    install_symlink('profgen-@0@.1'.format(name), pointing_to: 'profgen-@0@.1'.format(page),
+                    install_dir: get_option('mandir') / 'man1')
 endforeach

@@ -7,6 +7,8 @@ _profgen() {
     [[ $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} != -* ]] && command=("${COMP_WORDS[1]}")
     if [[ $before == --format ]]; then
         choices='extbinary text binary gcc'
+    elif [[ $before == --kind ]]; then
+        choices='lines probes contexts'
     elif [[ $before == --sampler ]]; then
         choices='auto hardware software'
     elif [[ $word == -* ]]; then

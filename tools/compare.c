@@ -21,23 +21,16 @@ struct rivals {
 
 static const char *const names[] = {[PG_BEFORE] = "--before", [PG_AFTER] = "--after"};
 
-static void show_total_time(void *context, double seconds)
-{
-    (void)seconds;
-    show_tick(NULL, pg_seconds_now() - ((struct rivals *)context)->started);
-}
-
 static struct pg_error *time_side(void *context, enum pg_side side, struct pg_timed_run *ret)
 {
     struct rivals *rivals = context;
-    show_total_time(rivals, 0);
     PG_AUTO_FREE char *what = pg_format("the command of %s (%s)", names[side], rivals->commands[side]);
     return pg_time_command(&rivals->jobs, rivals->commands[side], what, ret);
 }
 
 static struct pg_error *run(char **words, int *status)
 {
-    struct rivals rivals = {.jobs = {.on_tick = show_total_time, .context = &rivals}, .started = pg_seconds_now()};
+    struct rivals rivals = {.jobs = {.on_tick = show_tick, .context = &rivals.started}, .started = pg_seconds_now()};
     struct timing_settings settings = TIMING_DEFAULTS;
     const struct option options[] = {OPTION("before", &rivals.commands[PG_BEFORE]),
                                      OPTION("after", &rivals.commands[PG_AFTER]), TIMING_OPTIONS(settings)};

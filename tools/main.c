@@ -10,9 +10,9 @@
 #include "command.h"
 #include "messages.h"
 
-static const struct command *const commands[] = {&convert_command, &record_command,  &check_command,
-                                                 &merge_command,   &show_command,    &overlap_command,
-                                                 &report_command,  &memprof_command, &compare_command};
+static const struct command *const commands[] = {&convert_command, &record_command,   &check_command,  &merge_command,
+                                                 &show_command,    &overlap_command,  &report_command, &memprof_command,
+                                                 &compare_command, &optimize_command, &build_command};
 
 struct invocation {
     char **words;

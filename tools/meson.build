@@ -1,4 +1,4 @@
-tool_sources = files('check.c', 'compare.c', 'convert.c', 'hints.c', 'main.c', 'memprof.c', 'merge.c', 'messages.c', 'options.c', 'overlap.c',
+tool_sources = files('build.c', 'check.c', 'compare.c', 'convert.c', 'hints.c', 'main.c', 'memprof.c', 'merge.c', 'messages.c', 'optimize.c', 'options.c', 'overlap.c',
                      'record.c', 'report.c', 'show.c')
 subdir('compare')
 subdir('convert')

@@ -6,7 +6,7 @@
 #include "base/vec.h"
 #include "command.h"
 
-typedef PG_VEC(const char *) texts;
+typedef pg_words texts;
 
 enum option_kind {
     OPTION_SWITCH,

@@ -14,6 +14,7 @@
 
 typedef PG_VEC(uint32_t) pg_u32s;
 typedef PG_VEC(uint64_t) pg_u64s;
+typedef PG_VEC(const char *) pg_words;
 
 static inline void *pg_vec_grow(void *items, size_t *capacity, size_t wanted, size_t size)
 {

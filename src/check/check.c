@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "check/shifts.h"
+#include "reader/reader.h"
 
 /* Code without a line gets an offset that depends on where its function starts, and is far beyond its end. */
 enum { FAR_BEYOND = 1000 };
@@ -165,13 +166,45 @@ static bool loss_before(const struct pg_loss *a, const struct pg_loss *b, const 
 
 PG_DEFINE_SORT(sort_losses, struct pg_loss, loss_before)
 
-struct pg_error *pg_check_profile(struct pg_profile *profile, struct pg_binary *binary,
-                                  const struct pg_facts_options *options, struct pg_check *ret)
+static void close_binary(struct pg_binary **binary)
 {
+    pg_binary_close(*binary);
+}
+
+static struct pg_error *study(struct checker *checker, struct pg_binary *binary, const struct pg_facts_options *options,
+                              enum pg_use_evidence *ret)
+{
+    PG_TRY(pg_facts_add(&checker->facts, checker->profile, binary, options));
+    return pg_find_profile_use(checker->profile, binary, ret);
+}
+
+static struct pg_error *study_binaries(struct checker *checker, const struct pg_check_request *request,
+                                       const struct pg_facts_options *options)
+{
+    for (size_t i = 0; i < request->binary_count; i++) {
+        PG_CLEANUP(close_binary) struct pg_binary *binary = NULL;
+        PG_TRY(pg_binary_open(request->binaries[i], &request->binary_options, &binary));
+        pg_vec_push(&checker->result->uses, PG_USE_UNKNOWN);
+        PG_TRY(
+            pg_binary_check_unchanged(binary, study(checker, binary, options, &pg_vec_last(&checker->result->uses))));
+    }
+    return NULL;
+}
+
+struct pg_error *pg_check_profile(const struct pg_check_request *request, struct pg_check *ret)
+{
+    struct pg_profile *profile = &ret->profile;
+    PG_AUTO_FREE struct pg_profile_file file = {0};
+    PG_TRY(pg_profile_read_file(profile, request->profile, &file));
+    struct pg_facts_options options = {.threads = request->threads};
+    PG_EACH (section, &file.sections)
+        if (section->type == PG_SECTION_NAMES)
+            options.drop_unique_suffixes = !(section->flags & PG_NAMES_UNIQUE_SUFFIX);
+
     size_t names = profile->names.all.count;
-    __attribute__((cleanup(checker_deinit))) struct checker checker = {
+    PG_CLEANUP(checker_deinit) struct checker checker = {
         .profile = profile, .tallies = pg_alloc(names + 1, sizeof(struct function_tally)), .result = ret};
-    PG_TRY(pg_facts_load(&checker.facts, profile, binary, options));
+    PG_TRY(study_binaries(&checker, request, &options));
     if (!profile->kind.probes)
         find_shifts(&checker);
     PG_EACH (child, &profile->root.children)
@@ -181,4 +214,11 @@ struct pg_error *pg_check_profile(struct pg_profile *profile, struct pg_binary *
             pg_vec_push(&ret->losses, loss_of(&checker.tallies[name]));
     sort_losses(ret->losses.items, ret->losses.count, &profile->names);
     return NULL;
+}
+
+void pg_check_deinit(struct pg_check *check)
+{
+    free(check->losses.items);
+    free(check->uses.items);
+    pg_profile_deinit(&check->profile);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/facts.h"
+#include "check/profile_use.h"
 
 enum pg_loss_cause {
     PG_LOSS_ABSENT,    /* the binary has no such function */
@@ -22,12 +23,21 @@ struct pg_loss {
     int32_t shift;
 };
 
-/* Release it with PG_AUTO_FREE, which frees its first member. */
-struct pg_check {
-    PG_VEC(struct pg_loss) losses; /* one for each function, worst first */
-    uint64_t weight, applied, lost[PG_LOSS_CAUSES];
+struct pg_check_request {
+    const char *profile;
+    const char *const *binaries; /* at least one; a function may be in any of them */
+    size_t binary_count;
+    struct pg_binary_options binary_options;
+    unsigned threads;
 };
 
-/* Fills a zeroed result. */
-struct pg_error *pg_check_profile(struct pg_profile *profile, struct pg_binary *binary,
-                                  const struct pg_facts_options *options, struct pg_check *ret);
+struct pg_check {
+    struct pg_profile profile;
+    PG_VEC(struct pg_loss) losses; /* one for each function, worst first */
+    uint64_t weight, applied, lost[PG_LOSS_CAUSES];
+    PG_VEC(enum pg_use_evidence) uses; /* for each binary */
+};
+
+/* Fills a zeroed result. Release it after a failure too. */
+struct pg_error *pg_check_profile(const struct pg_check_request *request, struct pg_check *ret);
+void pg_check_deinit(struct pg_check *check);

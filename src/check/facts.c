@@ -169,8 +169,14 @@ static struct pg_error *note_descriptors(struct loader *loader, struct pg_elf *e
     struct pg_str section;
     PG_TRY(pg_elf_contents(elf, ".pseudo_probe_desc", &section));
     struct pg_cursor in = pg_cursor_at(section, 0);
-    for (struct pg_probe_descriptor descriptor; pg_probe_descriptor_read(&in, &descriptor);)
-        loader->facts->functions[note_function(loader, descriptor.name)].checksum = descriptor.checksum;
+    for (struct pg_probe_descriptor descriptor; pg_probe_descriptor_read(&in, &descriptor);) {
+        /* Several binaries can each have a function of one name, such as main. One that fits the profile is enough. */
+        uint32_t id = note_function(loader, descriptor.name);
+        uint64_t *checksum = &loader->facts->functions[id].checksum;
+        const struct pg_node *node = pg_node_find(loader->profile, &loader->profile->root, 0, id);
+        if (!*checksum || !node || node->checksum != *checksum)
+            *checksum = descriptor.checksum;
+    }
     return in.failed ? pg_error_new(PG_ERROR_BAD_INPUT,
                                     "%s: section .pseudo_probe_desc is damaged\nbuild the binary again", elf->path)
                      : NULL;
@@ -206,12 +212,13 @@ static void note_namesakes(struct loader *loader)
     pg_names_deinit(&stems);
 }
 
-struct pg_error *pg_facts_load(struct pg_facts *facts, struct pg_profile *profile, struct pg_binary *binary,
-                               const struct pg_facts_options *options)
+struct pg_error *pg_facts_add(struct pg_facts *facts, struct pg_profile *profile, struct pg_binary *binary,
+                              const struct pg_facts_options *options)
 {
     __attribute__((cleanup(loader_deinit))) struct loader loader = {
         .facts = facts, .profile = profile, .binary = binary, .options = options};
-    facts->functions = pg_alloc(profile->names.all.count + 1, sizeof *facts->functions);
+    if (!facts->functions)
+        facts->functions = pg_alloc(profile->names.all.count + 1, sizeof *facts->functions);
     for (uint32_t id = 1; id < profile->names.all.count; id++)
         pg_table_put(&loader.by_guid, pg_names_guid(&profile->names, id), 0, id);
     struct pg_elf *probes = pg_probes_file(binary);

@@ -1,4 +1,4 @@
-/* What a binary says about the functions that a profile names. Functions go by the profile's name ids.
+/* What the binaries of a build say about the functions that a profile names. Functions go by the profile's name ids.
  *
  * A place is a line offset, or for a probe profile the index of a call probe. The facts about a function come from all
  * of its copies, inlined or not, because a new build inlines differently. */
@@ -24,9 +24,9 @@ struct pg_facts_options {
     unsigned threads;
 };
 
-/* Fills a zeroed table. */
-struct pg_error *pg_facts_load(struct pg_facts *facts, struct pg_profile *profile, struct pg_binary *binary,
-                               const struct pg_facts_options *options);
+/* Adds what one binary says to a table, which starts zeroed. */
+struct pg_error *pg_facts_add(struct pg_facts *facts, struct pg_profile *profile, struct pg_binary *binary,
+                              const struct pg_facts_options *options);
 void pg_facts_deinit(struct pg_facts *facts);
 
 bool pg_facts_has_code(const struct pg_facts *facts, uint32_t function, uint32_t place);

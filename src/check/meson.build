@@ -1,1 +1,1 @@
-sources += files('check.c', 'facts.c', 'shifts.c')
+sources += files('check.c', 'facts.c', 'profile_use.c', 'shifts.c')

@@ -63,15 +63,18 @@ static struct pg_error *open_capture(FILE **ret)
 struct pg_error *pg_job_start(const struct pg_jobs *jobs, struct pg_job *job)
 {
     PG_TRY(pg_jobs_check_interrupt(jobs));
-    PG_AUTO_FREE PG_VEC(const char *) environment = {0};
+    if (jobs->on_tick)
+        jobs->on_tick(jobs->context);
+    PG_AUTO_FREE pg_words environment = {0};
     for (char **variable = environ; *variable; variable++)
         if (!is_replaced(*variable, job->settings))
             pg_vec_push(&environment, *variable);
     for (const char *const *setting = job->settings; setting && *setting; setting++)
         pg_vec_push(&environment, *setting);
     pg_vec_push(&environment, NULL);
-    PG_TRY(open_capture(&job->output));
-    if (job->separates_errors)
+    if (!jobs->shows_output)
+        PG_TRY(open_capture(&job->output));
+    if (job->output && job->separates_errors)
         PG_TRY(open_capture(&job->errors));
 
     posix_spawnattr_t attributes;
@@ -80,15 +83,15 @@ struct pg_error *pg_job_start(const struct pg_jobs *jobs, struct pg_job *job)
     posix_spawnattr_setsigmask(&attributes, &jobs->earlier_mask);
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
-    int failure = posix_spawn_file_actions_adddup2(&files, fileno(job->output), STDOUT_FILENO) ||
-                          posix_spawn_file_actions_adddup2(&files, fileno(job->errors ?: job->output), STDERR_FILENO) ||
-                          posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0)
-                      ? ENOMEM
-                      : 0;
+    int failure = posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (job->output && !failure)
+        failure = posix_spawn_file_actions_adddup2(&files, fileno(job->output), STDOUT_FILENO);
+    if (job->output && !failure)
+        failure = posix_spawn_file_actions_adddup2(&files, fileno(job->errors ?: job->output), STDERR_FILENO);
     job->started = pg_seconds_now();
     if (!failure)
-        failure = posix_spawn(&job->pid, job->words[0], &files, &attributes, (char *const *)job->words,
-                              (char *const *)environment.items);
+        failure = posix_spawnp(&job->pid, job->words[0], &files, &attributes, (char *const *)job->words,
+                               (char *const *)environment.items);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
     return failure ? pg_error_system(failure, "run", job->words[0]) : NULL;
@@ -116,7 +119,7 @@ static struct pg_error *wait_for(const struct pg_jobs *jobs, struct pg_job *job)
     while (!pg_job_has_ended(job)) {
         int number = sigtimedwait(&jobs->held, NULL, &(struct timespec){.tv_sec = 1});
         if (number < 0 && jobs->on_tick) {
-            jobs->on_tick(jobs->context, pg_seconds_now() - job->started);
+            jobs->on_tick(jobs->context);
         } else if (number > 0 && number != SIGCHLD) {
             pass_on(job, number);
             raise(number);

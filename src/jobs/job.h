@@ -13,8 +13,10 @@
 struct pg_jobs {
     sigset_t held, earlier_mask;
 
-    /* If set, this is called about once a second while a job is waited for. */
-    void (*on_tick)(void *context, double seconds);
+    bool shows_output; /* jobs print to our own standard output and error, and nothing is kept */
+
+    /* If set, this is called before each job starts, and about once a second while one is waited for. */
+    void (*on_tick)(void *context);
     void *context;
 };
 
@@ -28,7 +30,7 @@ struct pg_error *pg_jobs_check_interrupt(const struct pg_jobs *jobs);
 
 /* Set the first members, and leave the rest zero. The words are borrowed. */
 struct pg_job {
-    const char *const *words;    /* the program's path and its arguments, ending in NULL */
+    const char *const *words;    /* the program and its arguments, ending in NULL */
     const char *const *settings; /* NULL, or NAME=VALUE words that replace those in the environment, ending in NULL */
     bool separates_errors;       /* keep standard error apart from standard output */
 

@@ -7,7 +7,6 @@ sources += files(
     'source_file.c',
 )
 
-embed = find_program('embed.sh')
 foreach name, parts : {
     'markup': ['page/page.html'],
     'style': ['page/page.css'],

@@ -118,3 +118,42 @@ class Check(Case):
         self.assert_refused(["check", profile, "--binary", build("gcc -O2", SOURCE)], "no debug information")
         empty = self.write("empty", "main:0:0\n 1: 0\n")
         self.assertIn("has no samples", profgen("check", empty, "--binary", binary, "--min=0.1", status=2).stderr)
+
+
+class Builds(Case):
+    def report(self, profile, *binaries):
+        return json.loads(profgen("check", profile, *(f"--binary={path}" for path in binaries), "--json").stdout)
+
+    def uses(self, profile, *binaries):
+        return [binary["profile_use"] for binary in self.report(profile, *binaries)["binaries"]]
+
+    def test_a_function_may_be_in_any_of_several_binaries(self):
+        """Both programs have a main, and only the first one's has the profile's checksum."""
+        for flags in LINES, PROBES:
+            compiler = f"clang-22 {flags}"
+            profile, own, other = profile_of(compiler), build(compiler, SOURCE), build(compiler, SMALL)
+            self.assertLess(self.report(profile, other)["applies"], 0.5)
+            for binaries in (own, other), (other, own):
+                self.assertEqual(self.report(profile, *binaries)["applies"], 1)
+        self.assert_refused(["check", profile, "--binary", own, "--binary", other, "--debug-binary", own], "only one")
+
+    def test_recorded_flags_tell_whether_a_profile_was_used(self):
+        compiler = f"clang-22 {LINES}"
+        profile, recording = profile_of(compiler), f"{compiler} -grecord-command-line"
+        compilers = compiler, recording, f"{recording} -fprofile-sample-use={profile}", "gcc -O2 -g"
+        self.assertEqual(self.uses(profile, *(build(each, SOURCE) for each in compilers)), ["unknown", "no", "yes", "no"])
+        text = profgen("check", profile, "--binary", build(recording, SOURCE)).stdout
+        self.assertRegex(text, "^Applies: 100.0%.*\\n.*not whether the compiler was given it.\\n.* without a profile")
+
+    def test_the_layout_shows_whether_a_profile_was_used(self):
+        """Every fifth function runs."""
+        functions = "".join(f"[[gnu::noinline]] void f{n}(void) {{ for (int i = 0; i < 30; i++) cell += {n}; }}\n"
+                            for n in range(200))
+        calls = "".join(f"f{n}();\n" for n in range(0, 200, 5))
+        source = self.write("many.c", "volatile int cell;\n" + functions +
+                            f"int main(void) {{ for (int i = 0; i < 300; i++) {{\n{calls} }} }}")
+        for linker in "bfd", "lld":
+            compiler = f"clang-22 -std=c23 -O1 -g -ffunction-sections -fuse-ld={linker}"
+            profile = profile_of(compiler, source=source)
+            binaries = build(compiler, source), build(f"{compiler} -fprofile-sample-use={profile}", source)
+            self.assertEqual(self.uses(profile, *binaries), ["unlikely", "likely"])

@@ -24,7 +24,7 @@ class Installed(Case):
         run("gcc", "-Wall", "-Werror", ROOT / "examples/hottest.c", *flags.stdout.split(), "-o", "hottest", **inside)
         self.assertIn("scale at 0: total", run("./hottest", app, "perf.data", "app.prof", **inside).stdout)
 
-        commands = re.findall(r"(?m)^  ([a-z]+)   +[a-z]", run(program, "--help").stdout.split("Commands")[1])
+        commands = re.findall(r"(?m)^  ([a-z]+)  +[a-z]", run(program, "--help").stdout.split("Commands")[1])
         for command in ["", "fleet", *commands]:
             page = run("man", "-M", prefix / "share/man", f"profgen-{command}".rstrip("-")).stdout
             self.assertIn(command or "--perfscript", page)

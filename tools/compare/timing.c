@@ -81,10 +81,10 @@ int judge_comparison(const struct pg_comparison *comparison, const struct timing
 
 static bool tick_is_shown;
 
-void show_tick(void *context, double seconds)
+void show_tick(void *began)
 {
-    (void)context;
-    if (!isatty(STDERR_FILENO))
+    double seconds = pg_seconds_now() - *(const double *)began;
+    if (seconds < 1 || !isatty(STDERR_FILENO))
         return;
     tick_is_shown = true;
     fprintf(stderr, "\r\033[K  running for %.0f s", seconds);

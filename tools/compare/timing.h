@@ -41,6 +41,7 @@ void put_comparison_json(struct pg_json *json, const struct pg_comparison *compa
 int judge_comparison(const struct pg_comparison *comparison, const struct timing_settings *settings,
                      const char *const names[2]);
 
-/* For pg_jobs.on_tick: shows on a terminal how long a job has run. end_ticks erases that. */
-void show_tick(void *context, double seconds);
+/* For pg_jobs.on_tick: shows on a terminal the time since a start, to which `began` points as a double from
+ * pg_seconds_now. end_ticks erases that. */
+void show_tick(void *began);
 void end_ticks(void);

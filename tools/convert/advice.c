@@ -29,8 +29,7 @@ static void advise_clang(const struct pg_product *product, const char *path)
 
 static void advise_rustc(struct pg_producer producer, const char *path)
 {
-    enum { FIRST_WITH_STABLE_FLAG = 100 };
-    if (producer.major > 1 || producer.minor >= FIRST_WITH_STABLE_FLAG)
+    if (pg_producer_has_stable_profiles(producer))
         say("use it with: rustc -Cprofile-sample-use=%s" KEEP_FLAGS, path);
     else
         say("use it with: RUSTC_BOOTSTRAP=1 rustc -Zprofile-sample-use=%s" KEEP_FLAGS, path);

@@ -5,6 +5,11 @@
 
 enum pg_compiler { PG_COMPILER_UNKNOWN, PG_COMPILER_CLANG, PG_COMPILER_GCC, PG_COMPILER_RUSTC };
 
+static inline const char *pg_compiler_name(enum pg_compiler compiler)
+{
+    return (const char *const[]){"an unknown compiler", "clang", "gcc", "rustc"}[compiler];
+}
+
 /* The release is 0.0 if it is not stated. */
 struct pg_producer {
     enum pg_compiler compiler;
@@ -18,6 +23,12 @@ struct pg_producer pg_producer_parse(struct pg_str text);
  * producer whose units weigh the most, of those that are known. `weights` has a number for each unit of the opened
  * debug information. The units whose number is not 0 must have been indexed. */
 struct pg_producer pg_producer_by_weight(const struct pg_debug *debug, const uint64_t *weights);
+
+/* Whether this release of rustc takes a sample profile with -C, and no longer only as an unstable feature with -Z. */
+static inline bool pg_producer_has_stable_profiles(struct pg_producer rustc)
+{
+    return rustc.major > 1 || rustc.minor >= 100;
+}
 
 /* The version of GCC's profile format that a compiler takes, or 0 if it is not a known release of gcc. */
 uint32_t pg_producer_gcov_version(struct pg_producer producer);

@@ -1,0 +1,51 @@
+/* Runs an unchanged build with more flags for its compilers, and learns which files it compiled and made. The flags
+ * reach the compilers through a preloaded library; see hook/hook.c. */
+#pragma once
+
+#include <time.h>
+
+#include "binary/dwarf/producer.h"
+#include "jobs/job.h"
+#include "optimize/hook/protocol.h"
+
+#define PG_ADD_WORDS(words, ...)                                                                                       \
+    pg_vec_append(words, ((const char *const[]){__VA_ARGS__}), PG_LENGTH(((const char *const[]){__VA_ARGS__})))
+
+enum { PG_COMPILER_COUNT = PG_COMPILER_RUSTC + 1 };
+
+/* The words are borrowed, and may not hold a line break. */
+struct pg_build_flags {
+    pg_words added[PG_COMPILER_COUNT]; /* by enum pg_compiler */
+    bool keep_symbols;                 /* the build's own stripping is left out */
+};
+
+void pg_build_flags_deinit(struct pg_build_flags *flags);
+
+struct pg_build_file {
+    enum pg_hook_entry kind;
+    const char *path; /* absolute */
+};
+
+struct pg_build {
+    struct timespec began;              /* on the clock of file times */
+    PG_VEC(struct pg_build_file) files; /* each once */
+    pg_buffer log;                      /* holds their paths */
+    size_t sources[PG_COMPILER_COUNT];  /* the number that each compiler compiled */
+};
+
+/* Fills a zeroed result; release it after a failure too. `words` are as for a job. It is an error if the build fails,
+ * and if it compiles nothing. Compiler caches are turned off, because they know nothing of the added flags. */
+struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *words, const struct pg_build_flags *flags,
+                              struct pg_build *ret);
+void pg_build_deinit(struct pg_build *build);
+
+static inline size_t pg_build_source_count(const struct pg_build *build)
+{
+    return build->sources[PG_COMPILER_CLANG] + build->sources[PG_COMPILER_GCC] + build->sources[PG_COMPILER_RUSTC];
+}
+
+/* Whether the file was written, or put in its place, since the build began. */
+bool pg_build_made(const struct pg_build *build, const char *path);
+
+/* Lets the clock of file times move on, so that what is written from now on is newer than everything before. */
+struct timespec pg_next_file_time(void);

@@ -1,0 +1,7 @@
+sources += files('build.c', 'optimize.c', 'project.c', 'rebuild.c', 'recipe.c', 'server.c', 'stash.c', 'training.c')
+
+# The hook is loaded into other programs, so it has no sanitizer. profgen carries its bytes, and needs no file beside it.
+hook = shared_module('hook', 'hook/hook.c', c_args: ['-g0', '-fno-sanitize=all'], link_args: '-fno-sanitize=all',
+                     override_options: ['b_sanitize=none', 'b_lto=false'])
+sources += custom_target('build_hook', input: hook, output: 'build_hook.c', capture: true,
+                         command: [embed, 'pg_build_hook', '@INPUT@'])

@@ -1,0 +1,15 @@
+/* Makes a build compile everything again. The build system cannot see that the flags have changed, because they are
+ * added behind its back. */
+#pragma once
+
+#include "base/warnings.h"
+#include "optimize/build.h"
+
+/* Like pg_build_run, after the build `last`. While the build runs, the sources that `last` compiled have the present as
+ * their time of modification. Afterwards they get their own back. */
+struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *words, const struct pg_build_flags *flags,
+                            const struct pg_build *last, struct pg_build *ret);
+
+/* Judges a project's own build. It is an error if it compiled less than it took from earlier builds, since only what it
+ * compiled will be compiled again. A smaller leftover gets a warning, as does a build without optimisation. */
+struct pg_error *pg_judge_first_build(const struct pg_build *build, pg_warnings *warnings);

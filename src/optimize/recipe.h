@@ -1,0 +1,28 @@
+/* The flags that each compiler needs to be sampled, and to use the profile. */
+#pragma once
+
+#include "optimize/build.h"
+
+enum pg_recipe_kind {
+    PG_RECIPE_BEST,     /* whichever measures best with the build's compilers */
+    PG_RECIPE_LINES,    /* a flat profile by source lines */
+    PG_RECIPE_PROBES,   /* a flat profile by pseudo-probes; clang only */
+    PG_RECIPE_CONTEXTS, /* a context-sensitive profile by pseudo-probes; clang only */
+    PG_RECIPE_KIND_COUNT,
+};
+
+extern const char *const pg_recipe_names[PG_RECIPE_KIND_COUNT];
+
+/* Replaces PG_RECIPE_BEST in *kind, and refuses a kind that the compilers of the build cannot use. */
+struct pg_error *pg_recipe_choose(const struct pg_build *build, enum pg_recipe_kind *kind);
+
+/* Fills zeroed flags for each compiler that the build used. */
+void pg_recipe_for_sampling(const struct pg_build *build, enum pg_recipe_kind kind, struct pg_build_flags *ret);
+
+/* Fills zeroed flags for the compiler of the sampled code. clang and rustc can share a profile, so one of them brings
+ * the other along. The flags that name the profile are allocated in the arena. */
+void pg_recipe_for_use(const struct pg_build *build, enum pg_recipe_kind kind, struct pg_producer producer,
+                       const char *profile, struct pg_arena *arena, struct pg_build_flags *ret);
+
+/* Whether the compiler takes profiles only as an unstable feature, for which it needs RUSTC_BOOTSTRAP=1. */
+bool pg_recipe_needs_bootstrap(const pg_words *flags);

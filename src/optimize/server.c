@@ -1,0 +1,156 @@
+#include "optimize/server.h"
+
+#include <dirent.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/phases.h"
+
+enum { POLL_MICROSECONDS = 10000, PATIENCE_SECONDS = 10 };
+
+/* Whether the process descends from ours and has not ended. While a server runs we adopt orphans, so this also holds
+ * for a server that has put itself in the background. */
+static bool is_descendant(int pid)
+{
+    for (bool first = true; pid > 1; first = false) {
+        char text[512] = "", state;
+        snprintf(text, sizeof text, "/proc/%d/stat", pid);
+        FILE *file = fopen(text, "re");
+        if (!file)
+            return false;
+        text[fread(text, 1, sizeof text - 1, file)] = '\0';
+        fclose(file);
+
+        /* After the name come the state and the parent. */
+        const char *name_end = strrchr(text, ')');
+        if (!name_end || strlen(name_end) < 4)
+            return false;
+        state = name_end[2];
+        pid = (int)strtol(name_end + 3, NULL, 10);
+        if (first && state == 'Z')
+            return false;
+        if (pid == getpid())
+            return true;
+    }
+    return false;
+}
+
+/* Calls the function for each process of the server, and returns how often it gave true. It allocates nothing itself.
+ */
+static size_t count_processes(const struct pg_server *server, bool (*visit)(pid_t pid, int argument), int argument)
+{
+    size_t count = 0;
+    DIR *all = opendir("/proc");
+    for (struct dirent *entry; all && (entry = readdir(all));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (!(server->is_recorded && pid == server->job.pid) && is_descendant(pid))
+            count += visit(pid, argument);
+    }
+    if (all)
+        closedir(all);
+    return count;
+}
+
+static bool send_signal(pid_t pid, int number)
+{
+    return kill(pid, number) == 0;
+}
+
+/* The tables of /proc/PID/net, with the columns that tell whether a socket takes requests, and which one it is. */
+static const struct socket_table {
+    const char *name;
+    int state_column;
+    const char *open_state;
+    int inode_column;
+} socket_tables[] = {
+    {"tcp", 3, "0A", 9}, {"tcp6", 3, "0A", 9}, {"udp", 3, "07", 9}, {"udp6", 3, "07", 9}, {"unix", 3, "00010000", 6},
+};
+
+static struct pg_str column_of(const char *line, int column)
+{
+    struct pg_str rest = pg_str_of(line), word = {0};
+    rest = pg_str_cut_line(&rest);
+    for (int i = 0; i <= column; i++)
+        word = pg_str_cut_word(&rest);
+    return word;
+}
+
+static bool is_listed_as_open(pid_t pid, const struct socket_table *table, struct pg_str inode)
+{
+    char line[512];
+    snprintf(line, sizeof line, "/proc/%d/net/%s", (int)pid, table->name);
+    FILE *file = fopen(line, "re");
+    bool found = false;
+    while (file && !found && fgets(line, sizeof line, file))
+        found = pg_str_equal(column_of(line, table->inode_column), inode) &&
+                pg_str_is(column_of(line, table->state_column), table->open_state);
+    if (file)
+        fclose(file);
+    return found;
+}
+
+static bool listens(pid_t pid, int unused)
+{
+    (void)unused;
+    char text[64];
+    snprintf(text, sizeof text, "/proc/%d/fd", (int)pid);
+    DIR *descriptors = opendir(text);
+    bool found = false;
+    for (struct dirent *entry; descriptors && !found && (entry = readdir(descriptors));) {
+        ssize_t size = readlinkat(dirfd(descriptors), entry->d_name, text, sizeof text);
+        struct pg_str inode = {text, size > 0 ? (size_t)size : 0};
+        if (pg_str_eat(&inode, "socket:[") && pg_str_eat_suffix(&inode, "]"))
+            for (size_t i = 0; !found && i < PG_LENGTH(socket_tables); i++)
+                found = is_listed_as_open(pid, &socket_tables[i], inode);
+    }
+    if (descriptors)
+        closedir(descriptors);
+    return found;
+}
+
+static bool is_gone(struct pg_server *server)
+{
+    return pg_job_has_ended(&server->job) && !count_processes(server, send_signal, 0);
+}
+
+struct pg_error *pg_server_start(const struct pg_jobs *jobs, struct pg_server *server)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    PG_TRY(pg_job_start(jobs, &server->job));
+    while (!count_processes(server, listens, 0) && pg_seconds_now() - server->job.started < server->wait_seconds) {
+        PG_TRY(pg_jobs_check_interrupt(jobs));
+        if (is_gone(server))
+            return pg_job_failure(&server->job, "the server, before it listened,");
+        usleep(POLL_MICROSECONDS);
+    }
+    return NULL;
+}
+
+static void end_processes(struct pg_server *server)
+{
+    count_processes(server, send_signal, SIGTERM);
+    for (double end = pg_seconds_now() + PATIENCE_SECONDS; !is_gone(server); usleep(POLL_MICROSECONDS))
+        if (pg_seconds_now() > end)
+            count_processes(server, send_signal, SIGKILL);
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+}
+
+struct pg_error *pg_server_stop(struct pg_server *server, struct pg_error *error)
+{
+    bool ended_by_itself = !count_processes(server, send_signal, 0);
+    end_processes(server);
+    if (!ended_by_itself || !server->job.status)
+        return error;
+    pg_error_destroy(error);
+    return pg_job_failure(&server->job, "the server");
+}
+
+void pg_server_deinit(struct pg_server *server)
+{
+    if (server->job.output)
+        end_processes(server);
+    pg_job_deinit(&server->job);
+}

@@ -1,0 +1,118 @@
+"""`profgen optimize` takes unchanged projects to a build that used its profile."""
+import os
+import re
+import shlex
+import shutil
+
+from projects import ProjectCase, taken_branches
+from support import PROFGEN, ROOT, TESTS, need, profgen, run
+
+RECORDED = "-g -grecord-command-line"
+
+
+class Projects(ProjectCase):
+    def test_make_with_a_shared_library(self):
+        self.shell("make")
+        before = taken_branches("./app", "30", "utf8", cwd=self.folder)
+        self.shell("rm *.o *.so app")
+        own = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in self.folder.glob("*.c")}
+        result = self.optimize("make", "./app 300")
+        self.assertEqual(set(result["binaries"]), {str(self.folder / name) for name in ("app", "libwords.so")})
+        self.assertEqual((result["kind"], result["timed_in_turns"], result["output_differs"]), ("probes", True, False))
+        self.assertGreater(result["applies"], 0.99)
+        self.assertLess(taken_branches("./app", "30", "utf8", cwd=self.folder), 0.8 * before)
+        self.assertEqual(own, {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in own})
+        self.assertIn("up to date", self.shell("make"))
+
+    def test_the_printed_commands_and_flags_repeat_the_result(self):
+        done = self.attempt("make -B", "./app 300", "--kind=lines")
+        optimized = (self.folder / "libwords.so").read_bytes()
+        commands = re.findall(r"(?m)^  \$ (.*)", done.stderr)
+        self.assertEqual(len(commands), 8)
+        self.assertIn(f"The profile is {self.folder}/profgen.prof\n", done.stdout)
+
+        def in_a_job(command):
+            self.shell(f'profgen() {{ {PROFGEN} "$@"; }}; {command}')
+            return (self.folder / "libwords.so").read_bytes()
+
+        self.assertNotEqual(in_a_job(commands[0]), optimized)
+        for command in commands[2], commands[4], commands[6]:
+            self.assertNotEqual(in_a_job(command), optimized)
+        self.assertEqual(in_a_job(commands[5]), optimized)
+        flags = re.search(r"(?m)^  clang: (.*)", done.stdout)[1]
+        self.assertEqual(in_a_job(f"make -B EXTRA={shlex.quote(flags)}"), optimized)
+        in_a_job(commands[3])
+
+    def test_cmake_with_thin_lto_and_contexts(self):
+        need("cmake", "ld.lld-22")
+        self.shell("cmake -B ../out -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Release "
+                   f"-DCMAKE_C_FLAGS='-flto=thin -fuse-ld=lld -Wno-unused-command-line-argument {RECORDED}'")
+        result = self.optimize("cmake --build ../out", "../out/app 300", "--kind=contexts")
+        self.assertTrue(result["timed_in_turns"])
+        self.assertEqual(self.profile_use("../out/libwords.so"), "yes")
+        self.assertIn("pseudo-probes, pre-inlined", profgen("show", result["profile"]).stdout)
+
+    def test_meson_with_gcc(self):
+        need("meson")
+        result = self.optimize("CC=gcc meson setup out; meson compile -C out", "out/app 300", "--test=out/app 9 latin1")
+        self.assertEqual(result["flags"], {"gcc": ["-g", f"-fauto-profile={self.folder}/profgen.prof"]})
+        self.assertEqual((self.folder / "profgen.prof").read_bytes()[:4], b"adcg")
+        self.assertEqual(self.profile_use("out/libwords.so"), "yes")
+
+    def test_cargo_with_a_dependency_from_a_registry(self):
+        need("cargo", "rustc")
+        crate = self.folder / "registry/steps"
+        program = (TESTS / "fixtures/rust/src/main.rs").read_text()
+        self.write(crate / "Cargo.toml", '[package]\nname = "steps"\nversion = "1.0.0"\nedition = "2021"\n')
+        self.write(crate / "src/lib.rs", program.replace("fn main", "pub fn run"))
+        self.write(crate / ".cargo-checksum.json", '{"files": {}}')
+        self.write("Cargo.toml", (TESTS / "fixtures/rust/Cargo.toml").read_text() +
+                   '[dependencies]\nsteps = "1"\n[profile.release]\ndebug = 1\n')
+        self.write("src/main.rs", "#[cfg(own_flag)]\nfn main() { steps::run() }\n")
+        self.write(".cargo/config.toml", '[build]\nrustflags = ["--cfg=own_flag"]\n[source.crates-io]\n'
+                   'replace-with = "here"\n[source.here]\ndirectory = "registry"\n')
+        result = self.optimize("cargo build --release --offline", "target/release/app 100000")
+        self.assertEqual(self.said.count("compiled 2 source files"), 3)
+        self.assertEqual((result["kind"], list(result["flags"])), ("lines", ["rustc"]))
+        self.assertGreater(result["applies"], 0.9)
+        self.assertIn("steps::steps", profgen("show", result["profile"]).stdout)
+
+    def test_a_project_that_strips_stays_stripped(self):
+        result = self.optimize("make -B EXTRA='-Wno-unused-command-line-argument -s' && strip app", "./app 300")
+        self.assertEqual((len(result["binaries"]), result["applies"]), (2, None))
+        self.assertNotIn(b".symtab", (self.folder / "libwords.so").read_bytes())
+
+    def test_servers(self):
+        build = "make libwords.so && clang-22 -O2 server.c -L. -lwords -Wl,-rpath,'$ORIGIN' -o server"
+        for mode in "serve", "daemon":
+            with self.subTest(mode):
+                self.shell("rm -f *.o *.so")
+                result = self.optimize(build, "./server load socket", f"--serve=./server {mode} socket")
+                self.assertEqual(result["binaries"][0], str(self.folder / "libwords.so"))
+                self.assertGreater(result["samples"], 50)
+                run("./server", "load", "socket", cwd=self.folder, status=1)
+
+    def test_the_builds_take_turns_and_the_optimised_one_remains(self):
+        self.optimize("make", "./app 300", "--test=cksum <libwords.so >>sums")
+        baseline, *timed = (self.folder / "sums").read_text().splitlines()
+        optimized = self.shell("cksum <libwords.so").strip()
+        self.assertNotEqual(baseline, optimized)
+        self.assertEqual([set(timed[at:at + 2]) for at in range(0, len(timed), 2)], [{baseline, optimized}] * 4)
+
+    def test_without_a_copy_they_are_timed_one_after_the_other(self):
+        test = "--test=cksum <libwords.so >>sums"
+        for words, environment in ([test], {"TMPDIR": "/no/such"}), ([f"{test}; touch app"], {}):
+            with self.subTest(words):
+                self.shell("rm -f sums")
+                result = self.optimize("TMPDIR=. make -B", "./app 300", *words, env={**os.environ, **environment})
+                self.assertFalse(result["timed_in_turns"])
+                self.assertIn("less certain", self.said)
+                sums = (self.folder / "sums").read_text().splitlines()
+                self.assertEqual(sums[-8:], [sums[0]] * 4 + [self.shell("cksum <libwords.so").strip()] * 4)
+                self.assertNotEqual(sums[0], sums[-1])
+
+    def test_the_example(self):
+        shutil.copytree(ROOT / "examples", self.folder / "examples")
+        quick = self.folder / "examples/loop"
+        quick.write_text(quick.read_text().replace("--record-time=3 --budget=10", "--record-time=0 --budget=0.001"))
+        self.assertIn("Speed-up: ", run(quick, PROFGEN, self.folder / "work").stdout)

@@ -1,0 +1,46 @@
+/* profgen build: runs an unchanged build with more flags for its compilers. */
+#include "optimize/build.h"
+
+#include "options.h"
+
+static const char help[] =
+    "Usage: profgen build [OPTION...] -- COMMAND...\n"
+    "\n"
+    "Runs a build, and adds flags to each call of a compiler in it. The project's own flags stay.\n"
+    "The build system does not see the added flags, so start from a clean tree.\n"
+    "\n"
+    "  --clang=FLAG, --gcc=FLAG, --rustc=FLAG  a flag for that compiler; each may repeat\n"
+    "  --keep-symbols                          leave out the build's own stripping\n"
+    "\n"
+    "Example:\n"
+    "  profgen build --gcc=-g --gcc=-fauto-profile=$PWD/app.prof -- make -j8\n";
+
+static struct pg_error *run(char **words, int *status)
+{
+    (void)status;
+    PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
+    const struct option options[] = {
+        OPTION("clang", &flags.added[PG_COMPILER_CLANG]), OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
+        OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]), OPTION("keep-symbols", &flags.keep_symbols)};
+    AUTO_COMMAND_LINE struct command_line line = {.operand_ends_options = true};
+    PG_TRY(parse_options(&line, words, &build_command, options, PG_LENGTH(options)));
+    if (!line.operands.count)
+        return pg_error_new(PG_ERROR_USAGE, "build needs a command\nprofgen build --help has an example");
+    pg_vec_push(&line.operands, NULL);
+
+    struct pg_jobs jobs = {.shows_output = true};
+    PG_CLEANUP(pg_build_deinit) struct pg_build build = {0};
+    pg_jobs_begin(&jobs);
+    struct pg_error *error = pg_build_run(&jobs, line.operands.items, &flags, &build);
+    pg_jobs_end(&jobs);
+    PG_TRY(error);
+    for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++)
+        if (flags.added[compiler].count && !build.sources[compiler])
+            return pg_error_new(PG_ERROR_USAGE,
+                                "the build compiled nothing with %s, so the flags of --%s were not used\n"
+                                "give the flags for the compiler that the build runs",
+                                pg_compiler_name(compiler), pg_compiler_name(compiler));
+    return NULL;
+}
+
+const struct command build_command = {"build", help, run};

@@ -1,0 +1,223 @@
+/* profgen optimize: from an unchanged project to a faster build. */
+#include "optimize/optimize.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/output.h"
+#include "base/phases.h"
+#include "compare/timing.h"
+#include "messages.h"
+#include "reader/reader.h"
+
+static const char help[] =
+    "Usage: profgen optimize --build=COMMAND --run=COMMAND [OPTION...]\n"
+    "\n"
+    "Builds a project, records its workload, builds it again with the profile, and measures the gain.\n"
+    "The project needs no change, and may use clang, gcc or rustc. The optimised build stays in place.\n"
+    "\n"
+    "  --build=COMMAND       builds the project; its first run must compile everything\n"
+    "  --run=COMMAND         the workload to train on\n"
+    "  --test=COMMAND        the workload to time (default: that of --run)\n"
+    "  --serve=COMMAND       starts a server, which is recorded while --run puts a load on it\n"
+    "  --serve-wait=SECONDS  the longest wait for the server to listen (default: 30)\n"
+    "  -o, --output=FILE     the profile (default: profgen.prof); the recording goes to FILE.perf.data\n"
+    "  --kind=KIND           lines, probes or contexts (default: probes with clang, otherwise lines)\n"
+    "  --record-time=SECONDS repeat a short workload until this much is recorded (default: 10)\n" TIMING_HELP "\n"
+    "Examples:\n"
+    "  profgen optimize --build='make clean && make -j8' --run='./app input.txt'\n"
+    "  profgen optimize --build='cargo clean && cargo build --release' --run='target/release/app'\n";
+
+static const char *const names[] = {[PG_BEFORE] = "baseline", [PG_AFTER] = "optimised"};
+
+struct display {
+    pg_warnings warnings;
+    int step;
+    double step_began;
+};
+
+static void show_warnings(struct display *display)
+{
+    end_ticks();
+    say_warnings(&display->warnings);
+    pg_warnings_deinit(&display->warnings);
+    display->warnings = (pg_warnings){0};
+}
+
+static void show_step(void *context, const char *title)
+{
+    struct display *display = context;
+    show_warnings(display);
+    display->step_began = pg_seconds_now();
+    say("step %d of %d: %s", ++display->step, PG_OPTIMIZE_STEPS, title);
+}
+
+static void show_command_line(void *context, const char *line)
+{
+    (void)context;
+    end_ticks();
+    fprintf(stderr, "  $ %s\n", line);
+}
+
+static void show_note(void *context, const char *text)
+{
+    end_ticks();
+    fprintf(stderr, "  %s (%.1f s)\n", text, pg_seconds_now() - ((struct display *)context)->step_began);
+}
+
+static void print_text(const struct pg_optimization *result, const struct timing_settings *settings, pg_buffer *out)
+{
+    put_comparison(out, &result->comparison, settings, names);
+    if (!result->timed_in_turns)
+        pg_buffer_text(out, "  The builds were timed one after the other, so this figure is less certain.\n");
+    if (pg_speedup_verdict(&result->comparison.speedup) != PG_SPEED_FASTER)
+        pg_buffer_text(out, "The profile gave no gain on this workload.\n");
+    pg_buffer_printf(out, "The optimised build is in place. The profile is %s\n", result->training.profile);
+    pg_buffer_text(out,
+                   "To use it without profgen, add these flags to the project's own, for compiling and linking:\n");
+    for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
+        const pg_words *flags = &result->flags.added[compiler];
+        if (!flags->count)
+            continue;
+        pg_buffer_printf(out, "  %s%s:", pg_compiler_name(compiler),
+                         pg_recipe_needs_bootstrap(flags) ? " (with RUSTC_BOOTSTRAP=1 in the environment)" : "");
+        PG_EACH (flag, flags) {
+            pg_vec_push(out, ' ');
+            pg_buffer_shell_word(out, *flag);
+        }
+        pg_vec_push(out, '\n');
+    }
+}
+
+static void put_json_words(struct pg_json *json, const char *key, const pg_words *words)
+{
+    pg_json_begin_array(json, key);
+    PG_EACH (word, words)
+        pg_json_text(json, NULL, *word);
+    pg_json_end_array(json);
+}
+
+static void print_json(const struct pg_optimization *result, const struct timing_settings *settings, pg_buffer *out)
+{
+    const struct pg_training *training = &result->training;
+    struct pg_json json = {.out = out};
+    pg_json_begin_object(&json, NULL);
+    put_comparison_json(&json, &result->comparison, settings);
+    pg_json_bool(&json, "timed_in_turns", result->timed_in_turns);
+    pg_json_new_line(&json, 1);
+    pg_json_text(&json, "profile", training->profile);
+    pg_json_text(&json, "recording", training->recording);
+    pg_json_text(&json, "kind", pg_recipe_names[training->kind]);
+    pg_json_u64(&json, "samples", training->samples);
+    pg_json_fixed(&json, "applies", result->is_checked ? result->applies : NAN, 6);
+    pg_json_new_line(&json, 1);
+    put_json_words(&json, "binaries", &training->binaries);
+    pg_json_new_line(&json, 1);
+    pg_json_begin_object(&json, "flags");
+    for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++)
+        if (result->flags.added[compiler].count)
+            put_json_words(&json, pg_compiler_name(compiler), &result->flags.added[compiler]);
+    pg_json_end_object(&json);
+    pg_json_end_object(&json);
+}
+
+static struct pg_error *find_kind(const char *name, enum pg_recipe_kind *ret)
+{
+    for (*ret = 0; *ret < PG_RECIPE_KIND_COUNT; (*ret)++)
+        if (!name || strcmp(name, pg_recipe_names[*ret]) == 0)
+            return NULL;
+    return pg_error_new(PG_ERROR_USAGE, "--kind is lines, probes or contexts, not \"%s\"", name);
+}
+
+/* The conversion guards only its own inputs, and cannot know which files the build reads. */
+static struct pg_error *check_is_profile(const char *path)
+{
+    PG_AUTO_PROFILE struct pg_profile profile = {0};
+    PG_AUTO_FREE struct pg_profile_file file = {0};
+    struct pg_error *error = pg_profile_read_file(&profile, path, &file);
+    if (!pg_error_is(error, PG_ERROR_BAD_INPUT))
+        return error;
+    pg_error_destroy(error);
+    return pg_error_new(PG_ERROR_USAGE, "%s exists and is not a profile\nremove it, or give another --output", path);
+}
+
+/* The compilers run in other folders, so they need the absolute path. Finding out now that it cannot be written saves
+ * two builds. */
+static struct pg_error *find_profile_path(const char *output, char **ret)
+{
+    const char *slash = strrchr(output, '/'), *name = slash ? slash + 1 : output;
+    struct stat facts;
+    if (!*name || strcmp(output, "-") == 0 || strchr(output, '\n') ||
+        (stat(output, &facts) == 0 && !S_ISREG(facts.st_mode)))
+        return pg_error_new(PG_ERROR_USAGE, "--output needs the name of a regular file, which the compiler will read");
+    if (stat(output, &facts) == 0 && facts.st_size)
+        PG_TRY(check_is_profile(output));
+    PG_AUTO_FREE char *folder = pg_format("%.*s.", (int)(name - output), output);
+    PG_AUTO_FREE char *real = pg_real_path(folder);
+    if (!real || access(real, W_OK) != 0)
+        return pg_error_system(errno, "write", output);
+    *ret = pg_format("%s/%s", real, name);
+    return NULL;
+}
+
+static struct pg_error *optimize(const struct pg_project *project, const struct pg_optimize_request *request,
+                                 struct pg_optimization *ret)
+{
+    PG_AUTO_FREE char *profgen = pg_real_path("/proc/self/exe");
+    if (!profgen)
+        return pg_error_system(errno, "find profgen itself through", "/proc/self/exe");
+    struct display display = {0};
+    struct pg_jobs jobs = {.on_tick = show_tick, .context = &display.step_began};
+    const struct pg_workshop workshop = {
+        &jobs, project, {&display, show_step, show_command_line, show_note}, profgen, &display.warnings};
+    pg_jobs_begin(&jobs);
+    struct pg_error *error = pg_optimize(&workshop, request, ret);
+    show_warnings(&display);
+    pg_jobs_end(&jobs);
+    return error;
+}
+
+static struct pg_error *run(char **words, int *status)
+{
+    struct pg_project project = {.serve_wait_seconds = 30};
+    struct pg_optimize_request request = {.record_seconds = 10};
+    struct timing_settings settings = TIMING_DEFAULTS;
+    const char *output = "profgen.prof", *kind = NULL;
+    const struct option options[] = {OPTION("build", &project.build),
+                                     OPTION("run", &project.run),
+                                     OPTION("test", &project.test),
+                                     OPTION("serve", &project.serve),
+                                     OPTION("serve-wait", &project.serve_wait_seconds),
+                                     OPTION("output o", &output),
+                                     OPTION("kind", &kind),
+                                     OPTION("record-time", &request.record_seconds),
+                                     TIMING_OPTIONS(settings)};
+    AUTO_COMMAND_LINE struct command_line line = {0};
+    PG_TRY(parse_options(&line, words, &optimize_command, options, PG_LENGTH(options)));
+    if (line.operands.count || !project.build || !project.run)
+        return pg_error_new(PG_ERROR_USAGE, "optimize needs --build and --run, each with one quoted command\n"
+                                            "profgen optimize --help has examples");
+    if (!(request.record_seconds >= 0 && project.serve_wait_seconds >= 0))
+        return pg_error_new(PG_ERROR_USAGE, "--record-time and --serve-wait need a number of seconds");
+    project.test = project.test ? project.test : project.run;
+    PG_TRY(find_kind(kind, &request.kind));
+    PG_TRY(timing_options(&settings, &request.timing));
+    PG_TRY(thread_count(0, &request.threads));
+    PG_AUTO_FREE char *profile = NULL;
+    PG_TRY(find_profile_path(output, &profile));
+    PG_AUTO_FREE char *recording = pg_format("%s.perf.data", profile);
+    request.profile = profile;
+    request.recording = recording;
+
+    PG_CLEANUP(pg_optimization_deinit) struct pg_optimization result = {0};
+    PG_TRY(optimize(&project, &request, &result));
+    *status =
+        judge_comparison(&result.comparison, &settings, (const char *const[]){"the baseline", "the optimised build"});
+    PG_AUTO_FREE pg_buffer out = {0};
+    (settings.json ? print_json : print_text)(&result, &settings, &out);
+    return pg_output_write("-", pg_buffer_str(&out));
+}
+
+const struct command optimize_command = {"optimize", help, run};
