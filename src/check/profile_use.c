@@ -44,13 +44,16 @@ static enum pg_use_evidence judge_flags(struct pg_str producer)
 }
 
 /* The units of the hottest functions decide, since start files and static libraries have flags of their own. */
-static struct pg_error *read_flags(struct pg_binary *binary, const struct function_layout *layout, enum pg_use_evidence *ret)
+static struct pg_error *read_flags(struct pg_binary *binary, const struct function_layout *layout,
+                                   enum pg_use_evidence *ret)
 {
-    PG_TRY(pg_debug_open(binary->debug));
+    PG_TRY(pg_debug_open(binary->debug, 1));
     size_t votes[PG_USE_NOT_IN_FLAGS + 1] = {0};
     for (size_t i = layout->sampled.count - PG_MIN(layout->sampled.count, HOTTEST); i < layout->sampled.count; i++) {
         struct pg_compile_unit *unit =
             pg_debug_unit_at(binary->debug, layout->pcs.items[layout->sampled.items[i].value]);
+        if (unit)
+            PG_TRY(pg_compile_unit_index(unit));
         votes[unit ? judge_flags(unit->producer) : PG_USE_UNKNOWN]++;
     }
     if (votes[PG_USE_IN_FLAGS])

@@ -141,17 +141,17 @@ class Builds(Case):
         compiler = f"clang-22 {LINES}"
         profile, recording = profile_of(compiler), f"{compiler} -grecord-command-line"
         compilers = compiler, recording, f"{recording} -fprofile-sample-use={profile}", "gcc -O2 -g"
-        self.assertEqual(self.uses(profile, *(build(each, SOURCE) for each in compilers)), ["unknown", "no", "yes", "no"])
+        binaries = (build(each, SOURCE) for each in compilers)
+        self.assertEqual(self.uses(profile, *binaries), ["unknown", "no", "yes", "no"])
         text = profgen("check", profile, "--binary", build(recording, SOURCE)).stdout
         self.assertRegex(text, "^Applies: 100.0%.*\\n.*not whether the compiler was given it.\\n.* without a profile")
 
     def test_the_layout_shows_whether_a_profile_was_used(self):
         """Every fifth function runs."""
-        functions = "".join(f"[[gnu::noinline]] void f{n}(void) {{ for (int i = 0; i < 30; i++) cell += {n}; }}\n"
-                            for n in range(200))
+        functions = "".join(f"[[gnu::noinline]] void f{n}(void) {{ cell += {n}; }}\n" for n in range(200))
         calls = "".join(f"f{n}();\n" for n in range(0, 200, 5))
         source = self.write("many.c", "volatile int cell;\n" + functions +
-                            f"int main(void) {{ for (int i = 0; i < 300; i++) {{\n{calls} }} }}")
+                            f"int main(void) {{ for (int i = 0; i < 3000; i++) {{\n{calls} }} }}")
         for linker in "bfd", "lld":
             compiler = f"clang-22 -std=c23 -O1 -g -ffunction-sections -fuse-ld={linker}"
             profile = profile_of(compiler, source=source)

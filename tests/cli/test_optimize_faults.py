@@ -31,7 +31,7 @@ class Faults(ProjectCase):
         self.shell("make; for name in a b; do echo 'int '$name';' | clang-22 -xc -c - -o $name.o; done")
         self.refused("clang-22 -O2 -DOWN_FLAG main.c words.o a.o b.o -o app", "./app", "rebuilt nothing of 3 others")
         self.optimize("clang-22 -O2 words.c a.o -o app", "./app 300")
-        self.assertRegex(self.said, r"warning: the build uses 1 compiled file.* that it did not make, such as .*/a\.o")
+        self.assertRegex(self.said, r"warning: the build uses 1 compiled file.* did not make, such as .*/a\.o")
 
     def test_a_build_that_ignores_the_flags(self):
         self.refused("env -i PATH=/usr/bin make -B", "./app", "ignored the flags", "LD_PRELOAD")
@@ -42,7 +42,7 @@ class Faults(ProjectCase):
 
     def test_a_workload_that_runs_another_copy(self):
         self.shell("clang-22 -O2 -g words.c -o installed")
-        self.refused("make -B", "./installed 300", "no time in any program or library that the build made", "/installed")
+        self.refused("make -B", "./installed 300", "no time in any program or library that the build", "/installed")
 
     def test_no_gain_is_said_and_only_min_makes_it_a_failure(self):
         words = "clang-22 words.c -o app", "./app 50", "--test=true", "--confidence=99.9999"

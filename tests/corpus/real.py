@@ -98,25 +98,39 @@ CPYTHON_TESTS = """
     types typing unicode xml_etree_c""".split()
 
 
+# The system's Python freezes the modules, which saves two of the three links.
+CPYTHON_MAKE = (f"make -j{os.cpu_count()} PYTHON_FOR_FREEZE=/usr/bin/python3.11 FREEZE_MODULE_DEPS= "
+                "FREEZE_MODULE_BOOTSTRAP_DEPS= "
+                "FREEZE_MODULE_BOOTSTRAP='/usr/bin/python3.11 Programs/_freeze_module.py' pybuilddir.txt")
+
+
+def unpack_source(package: str, root: Path) -> None:
+    """Unpacks the upstream part of one of Debian's source packages."""
+    (root / "lists/partial").mkdir(parents=True, exist_ok=True)
+    (root / "sources.list").write_text("deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] "
+                                       "http://deb.debian.org/debian bookworm main\n")
+    apt = (f"apt-get -qq -o Dir::Etc::SourceList={root}/sources.list -o Dir::Etc::SourceParts=- "
+           f"-o Dir::State::Lists={root}/lists -o Dir::Cache={root}/cache")
+    run(f"{apt} update && {apt} source --download-only {package} && "
+        f"tar xf {package}_*.orig.tar.gz --strip-components=1", root)
+
+
+def configure_cpython(root: Path, compile_flags: str, link_flags: str) -> None:
+    """For a build by clang, with the modules built in."""
+    unpack_source("python3.11", root)
+    run(f"MODULE_BUILDTYPE=static CC=clang-22 AR=llvm-ar-22 OPT='-DNDEBUG -fwrapv' CFLAGS_NODIST='{compile_flags}' "
+        f"LDFLAGS_NODIST='{link_flags}' ./configure --disable-test-modules && "
+        "grep -vE '^(_gdbm|_tkinter|nis|_ssl|_hashlib|_sqlite3|_uuid) ' Modules/Setup.stdlib >Modules/Setup.local && "
+        "make Makefile", root)
+
+
 def cpython(folder: Path) -> str:
-    """CPython with its modules built in, by clang with pseudo-probes and ThinLTO, while it runs its own tests."""
+    """CPython, by clang with pseudo-probes and ThinLTO, while it runs its own tests."""
     root = folder / "root"
     if not (root / "python").exists():
-        (root / "lists/partial").mkdir(parents=True, exist_ok=True)
-        (root / "sources.list").write_text("deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] "
-                                           "http://deb.debian.org/debian bookworm main\n")
-        apt = (f"apt-get -qq -o Dir::Etc::SourceList={root}/sources.list -o Dir::Etc::SourceParts=- "
-               f"-o Dir::State::Lists={root}/lists -o Dir::Cache={root}/cache")
-        run(f"{apt} update && {apt} source --download-only python3.11 && "
-            "tar xf python3.11_*.orig.tar.gz --strip-components=1", root)
-        flags = "-O2 -g -fpseudo-probe-for-profiling -funique-internal-linkage-names -fno-omit-frame-pointer"
-        run(f"MODULE_BUILDTYPE=static CC=clang-22 AR=llvm-ar-22 OPT='-DNDEBUG -fwrapv' CFLAGS_NODIST='{flags} "
-            "-flto=thin' LDFLAGS_NODIST='-O2 -flto=thin -fuse-ld=lld' ./configure --disable-test-modules", root)
-        # The system's Python freezes the modules, which saves two of the three links.
-        freezer = "/usr/bin/python3.11 Programs/_freeze_module.py"
-        run("grep -vE '^(_gdbm|_tkinter|nis|_ssl|_hashlib|_sqlite3|_uuid) ' Modules/Setup.stdlib >Modules/Setup.local "
-            f"&& make Makefile && make -j{os.cpu_count()} PYTHON_FOR_FREEZE=/usr/bin/python3.11 FREEZE_MODULE_DEPS= "
-            f"FREEZE_MODULE_BOOTSTRAP_DEPS= FREEZE_MODULE_BOOTSTRAP='{freezer}' pybuilddir.txt", root)
+        configure_cpython(root, "-O2 -g -fpseudo-probe-for-profiling -funique-internal-linkage-names "
+                          "-fno-omit-frame-pointer -flto=thin", "-O2 -flto=thin -fuse-ld=lld")
+        run(CPYTHON_MAKE, root)
     run("mkdir -p whole && cp root/python whole", folder)
     return "exec root/python -m test " + " ".join(f"test_{name}" for name in CPYTHON_TESTS)
 

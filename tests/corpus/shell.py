@@ -14,3 +14,10 @@ def run(command: str, cwd: Path | None = None) -> str:
     if done.returncode:
         raise RuntimeError(f"exit {done.returncode} from `{command}`: {done.stderr.strip()[-300:]}")
     return done.stdout
+
+
+def sqlite_sources() -> Path:
+    folder = ROOT / "package/deps/sqlite3"
+    if not folder.exists():
+        run("npm pack --silent better-sqlite3@11.10.0 && tar xzf better-sqlite3-11.10.0.tgz", ROOT)
+    return folder
