@@ -12,7 +12,9 @@
 
 #include "base/memory.h"
 
-enum { MAX_READ_BEFORE_DROPPING = 24 << 20 };
+/* Pages are dropped when a sixteenth of the file has been read, but within these bounds. Each drop costs the faults
+ * that bring back the pages still in use. */
+enum { DROPS_PER_FILE = 16, MIN_READ_BEFORE_DROP = 8 << 20, MAX_READ_BEFORE_DROP = 32 << 20 };
 
 struct pg_mapped_file {
     LIST_ENTRY(pg_mapped_file) link;
@@ -170,7 +172,10 @@ void pg_mapped_file_drop_pages(struct pg_mapped_file *file)
 
 void pg_mapped_file_note_read(struct pg_mapped_file *file, size_t size)
 {
-    if (file && atomic_fetch_add(&file->read_since_drop, size) + size >= MAX_READ_BEFORE_DROPPING)
+    if (!file)
+        return;
+    size_t limit = PG_MIN(PG_MAX(file->size / DROPS_PER_FILE, MIN_READ_BEFORE_DROP), MAX_READ_BEFORE_DROP);
+    if (atomic_fetch_add(&file->read_since_drop, size) + size >= limit)
         pg_mapped_file_drop_pages(file);
 }
 

@@ -26,8 +26,8 @@ void pg_mapped_file_drop_pages(struct pg_mapped_file *file);
 /* Reading one byte makes the kernel map about this much around it. */
 enum { PG_FAULT_AROUND_SIZE = 64 << 10 };
 
-/* Says that about `size` more bytes were read and will not be needed again soon. Whenever these add up to some tens of
- * megabytes, it drops all pages. `file` may be NULL. */
+/* Says that about `size` more bytes were read and will not be needed again soon. Whenever these add up to a small share
+ * of the file, it drops all pages. `file` may be NULL. */
 void pg_mapped_file_note_read(struct pg_mapped_file *file, size_t size);
 
 /* An error if the file has been written to since it was opened. Deleting it, or renaming another file over it, leaves

@@ -1,14 +1,14 @@
 #include "binary/code.h"
 
-static bool stretch_before(const struct pg_symbol_range *a, const struct pg_symbol_range *b, const void *context)
+static bool starts_before(const struct pg_symbol_range *a, const struct pg_symbol_range *b, const void *context)
 {
     (void)context;
     return a->start < b->start;
 }
 
-PG_DEFINE_SORT(sort_stretches, struct pg_symbol_range, stretch_before)
+PG_DEFINE_SORT(sort_ranges, struct pg_symbol_range, starts_before)
 
-static void add_stretch(struct pg_code *code, struct pg_symbol_range section, uint32_t start, uint32_t end)
+static void add_range(struct pg_code *code, struct pg_symbol_range section, uint32_t start, uint32_t end)
 {
     if (start < end)
         pg_vec_push(&code->ranges,
@@ -18,19 +18,23 @@ static void add_stretch(struct pg_code *code, struct pg_symbol_range section, ui
 /* As in llvm-profgen, what precedes a section's first symbol is not code, unless the symbols were stripped. */
 static void add_section(struct pg_code *code, struct pg_symbol_range section, const struct pg_symbols *symbols)
 {
-    struct pg_symbol_slice run = pg_symbols_within(symbols, section.start, section.end);
+    struct pg_symbol_slice inside = pg_symbols_within(symbols, section.start, section.end);
     uint32_t start = symbols->complete ? section.end : section.start;
-    PG_EACH (symbol, &run) {
-        add_stretch(code, section, start, symbol->pc);
+    pg_vec_reserve(&code->ranges, code->ranges.count + inside.count);
+    PG_EACH (symbol, &inside) {
+        add_range(code, section, start, symbol->pc);
         start = symbol->pc;
     }
-    add_stretch(code, section, start, section.end);
+    add_range(code, section, start, section.end);
 }
 
 void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct pg_symbols *symbols, struct pg_text text)
 {
-    *code = (struct pg_code){
-        .arch = elf->arch, .size = text.size, .marks = pg_sparse_alloc(text.size), .removed_callee = PG_EXTERNAL};
+    *code = (struct pg_code){.arch = elf->arch,
+                             .data = &symbols->data,
+                             .size = text.size,
+                             .marks = pg_sparse_alloc(text.size),
+                             .removed_callee = PG_EXTERNAL};
     PG_AUTO_FREE PG_VEC(struct pg_symbol_range) sections = {0};
     PG_EACH (section, &elf->sections) {
         uint32_t pc = pg_text_pc(text, section->address);
@@ -38,7 +42,7 @@ void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct p
         if (pg_section_is_code(section) && !stubs && pc != PG_EXTERNAL && section->bytes.size <= text.size - pc)
             pg_vec_push(&sections, (struct pg_symbol_range){pc, pc + (uint32_t)section->bytes.size, section->bytes});
     }
-    sort_stretches(sections.items, sections.count, NULL);
+    sort_ranges(sections.items, sections.count, NULL);
     PG_EACH (section, &sections)
         if (!code->ranges.count || pg_vec_last(&code->ranges).end <= section->start)
             add_section(code, *section, symbols);
@@ -51,20 +55,19 @@ void pg_code_deinit(struct pg_code *code)
     pg_sparse_free((void *)code->marks, code->size);
 }
 
-/* The first stretch that ends after pc. */
-static size_t find_stretch(const struct pg_code *code, uint32_t pc)
+/* The first range that ends after pc. */
+static size_t find_range(const struct pg_code *code, uint32_t pc)
 {
     size_t at;
     PG_PARTITION(at, code->ranges.count, code->ranges.items[at].end <= pc);
     return at;
 }
 
-/* Threads that race here store the same values. */
-static void decode_stretch(const struct pg_code *code, const struct pg_symbol_range *stretch)
+static void decode_between(const struct pg_code *code, const struct pg_symbol_range *range, uint32_t pc, uint32_t end)
 {
     _Atomic(uint8_t) *marks = code->marks;
-    for (uint32_t pc = stretch->start, end = stretch->end; pc < end;) {
-        struct pg_instruction found = code->arch->decode(pg_str_from(stretch->bytes, pc - stretch->start));
+    while (pc < end) {
+        struct pg_instruction found = code->arch->decode(pg_str_from(range->bytes, pc - range->start));
         uint8_t mark = found.flow ? (uint8_t)(found.flow << PG_MARK_FLOW_SHIFT | found.size) : PG_MARK_INSIDE;
         uint32_t next = PG_MIN(pc + found.size, end);
         atomic_store_explicit(&marks[pc], mark, memory_order_relaxed);
@@ -73,11 +76,26 @@ static void decode_stretch(const struct pg_code *code, const struct pg_symbol_ra
     }
 }
 
+/* Threads that race here store the same values. Data among the code is marked like bytes that are no instruction. */
+static void decode_range(const struct pg_code *code, const struct pg_symbol_range *range)
+{
+    const struct pg_range *data = code->data->items;
+    uint32_t pc = range->start;
+    size_t at;
+    PG_PARTITION(at, code->data->count, data[at].end <= pc);
+    for (; at < code->data->count && data[at].start < range->end; at++) {
+        decode_between(code, range, pc, data[at].start);
+        for (pc = PG_MAX(pc, data[at].start); pc < PG_MIN(data[at].end, range->end); pc++)
+            atomic_store_explicit(&code->marks[pc], PG_MARK_INSIDE, memory_order_relaxed);
+    }
+    decode_between(code, range, pc, range->end);
+}
+
 uint8_t pg_code_decode_at(const struct pg_code *code, uint32_t pc)
 {
-    size_t at = find_stretch(code, pc);
+    size_t at = find_range(code, pc);
     if (at < code->ranges.count && code->ranges.items[at].start <= pc)
-        decode_stretch(code, &code->ranges.items[at]);
+        decode_range(code, &code->ranges.items[at]);
     else
         atomic_store_explicit(&code->marks[pc], PG_MARK_OUTSIDE, memory_order_relaxed);
     return atomic_load_explicit(&code->marks[pc], memory_order_relaxed);
@@ -90,7 +108,7 @@ uint32_t pg_code_search(const struct pg_code *code, uint32_t pc)
             pc++;
             continue;
         }
-        size_t at = find_stretch(code, pc);
+        size_t at = find_range(code, pc);
         if (at == code->ranges.count)
             return PG_EXTERNAL;
         pc = code->ranges.items[at].start;
@@ -110,7 +128,7 @@ uint32_t pg_code_previous(const struct pg_code *code, uint32_t pc)
         if (mark >> PG_MARK_FLOW_SHIFT)
             return pc;
         if (mark == PG_MARK_OUTSIDE) {
-            size_t at = find_stretch(code, pc);
+            size_t at = find_range(code, pc);
             pc = at ? code->ranges.items[at - 1].end : 0;
         }
     }
@@ -142,8 +160,8 @@ bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t 
 /* False if the instruction at pc is no direct jump or call. The target may lie outside the text. */
 static bool find_target(const struct pg_code *code, uint32_t pc, int64_t *ret)
 {
-    const struct pg_symbol_range *stretch = &code->ranges.items[find_stretch(code, pc)];
-    struct pg_str instruction = {stretch->bytes.data + (pc - stretch->start), pg_code_size(code, pc)};
+    const struct pg_symbol_range *range = &code->ranges.items[find_range(code, pc)];
+    struct pg_str instruction = {range->bytes.data + (pc - range->start), pg_code_size(code, pc)};
     if (!code->arch->branch_distance(instruction, pg_code_flow(code, pc), ret))
         return false;
     *ret += pc;

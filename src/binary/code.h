@@ -1,16 +1,23 @@
-/* Where a binary's instructions start and what kind each is. Any thread may ask; the stretch between two symbols is
- * decoded when it is first asked about. */
+/* Where a binary's instructions start, and what each does to the flow of control.
+ *
+ * Any thread may ask. The code from one symbol to the next is decoded when it is first asked about, and the result is
+ * kept in one byte for each pc, so that the questions which the unwinder asks for every branch cost one load. */
 #pragma once
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/table.h"
 #include "binary/elf/symbols.h"
 
-/* One byte for each pc: an instruction's flow and size, or one of these. */
-enum { PG_MARK_UNKNOWN = 0, PG_MARK_INSIDE = 1, PG_MARK_OUTSIDE = 2, PG_MARK_FLOW_SHIFT = 4 };
+/* The mark of a pc at which an instruction starts is its flow, shifted, plus its size. Any other has one of these. */
+enum {
+    PG_MARK_UNKNOWN = 0, /* not decoded yet; pg_code_mark never gives this */
+    PG_MARK_INSIDE = 1,  /* in the middle of an instruction, or in bytes that are none */
+    PG_MARK_OUTSIDE = 2, /* in none of the ranges, as the PLT is */
+    PG_MARK_FLOW_SHIFT = 4,
+};
 
+/* The code from a symbol up to the next one or to the end of its section. */
 struct pg_symbol_range {
     uint32_t start, end;
     struct pg_str bytes; /* from start to the end of the section */
@@ -19,19 +26,22 @@ struct pg_symbol_range {
 struct pg_code {
     const struct pg_arch *arch;
     uint32_t size;
-    PG_VEC(struct pg_symbol_range) ranges;
+    PG_VEC(struct pg_symbol_range) ranges; /* rising */
+    const pg_ranges *data;                 /* the symbols' */
     _Atomic(uint8_t) *marks;
 
-    /* Calls that are NOPs at run time: those of this function, unless it is PG_EXTERNAL, and those that end at these
-     * pcs. */
+    /* The calls that the kernel turns into NOPs; see ftrace.h. They are the calls of this function, unless it is
+     * PG_EXTERNAL, and those that end at a pc of this set. */
     uint32_t removed_callee;
     struct pg_table removed_call_ends;
 };
 
+/* The file and the symbols must outlive `code`. */
 void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct pg_symbols *symbols,
                   struct pg_text text);
 void pg_code_deinit(struct pg_code *code);
 
+/* The slow part of pg_code_mark. */
 uint8_t pg_code_decode_at(const struct pg_code *code, uint32_t pc);
 
 static inline uint8_t pg_code_mark(const struct pg_code *code, uint32_t pc)
@@ -52,7 +62,7 @@ static inline enum pg_flow pg_code_flow(const struct pg_code *code, uint32_t pc)
 static inline uint32_t pg_code_size(const struct pg_code *code, uint32_t pc)
 {
     uint8_t mark = pg_code_mark(code, pc);
-    return mark >> PG_MARK_FLOW_SHIFT ? mark & 15U : 0;
+    return mark >> PG_MARK_FLOW_SHIFT ? mark & (unsigned)PG_MAX_INSTRUCTION_SIZE : 0;
 }
 
 /* The first instruction at or after pc, or PG_EXTERNAL. */
@@ -73,5 +83,5 @@ bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t 
 /* Where the direct jump at pc goes if it is taken, or PG_EXTERNAL. */
 uint32_t pg_code_jump_target(const struct pg_code *code, uint32_t pc);
 
-/* Where the call at pc goes, or PG_EXTERNAL if it is indirect. */
+/* Where the call at pc goes, or PG_EXTERNAL if it is indirect. The result may lie beyond the text. */
 uint32_t pg_code_call_target(const struct pg_code *code, uint32_t pc);

@@ -203,6 +203,7 @@ struct pg_error *pg_functions_load(struct pg_functions *functions, struct pg_bin
 {
     functions->binary = binary;
     functions->names = names;
+    functions->threads = options->threads;
     pg_phase("open_debug_info");
     PG_TRY(pg_debug_open(binary->debug, options->threads));
     pg_phase("index_units");

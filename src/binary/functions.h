@@ -26,6 +26,7 @@ struct pg_function_range {
 struct pg_functions {
     struct pg_binary *binary;
     struct pg_names *names;
+    unsigned threads;
     PG_VEC(struct pg_function) all;
     pg_ranges ranges;
     PG_VEC(struct pg_function_range) by_start; /* of several with one start, only the first in the file */

@@ -31,6 +31,7 @@ sources += files(
     'functions.c',
     'leaves.c',
     'probes/probes.c',
+    'probes/records.c',
     'stems.c',
     'unit_choice.c',
 )

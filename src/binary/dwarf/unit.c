@@ -28,16 +28,17 @@ static bool read_header(struct pg_dwarf_unit *unit)
 /* dwz and link-time optimisation give many units one table of abbreviations. */
 static void share_abbrevs(struct pg_dwarf *file)
 {
-    PG_CLEANUP(pg_table_deinit) struct pg_table owners = {0}; /* to the number of units up to and with the owner */
+    PG_CLEANUP(pg_table_deinit) struct pg_table owners = {0};
     PG_EACH (unit, &file->units) {
         struct pg_dwarf_format format = unit->format;
         uint32_t sizes = (uint32_t)(format.version << 16 | format.address_size << 8 | format.offset_size);
-        uint32_t number = pg_table_get(&owners, unit->abbrev_offset, sizes);
-        unit->abbrevs_owner = number ? &file->units.items[number - 1] : unit;
-        if (number)
-            unit->shares_abbrevs = unit->abbrevs_owner->shares_abbrevs = true;
+        uint32_t owner;
+        unit->shares_abbrevs = pg_table_find_index(&owners, unit->abbrev_offset, sizes, &owner);
+        unit->abbrevs_owner = unit->shares_abbrevs ? &file->units.items[owner] : unit;
+        if (unit->shares_abbrevs)
+            unit->abbrevs_owner->shares_abbrevs = true;
         else
-            pg_table_put(&owners, unit->abbrev_offset, sizes, (uint32_t)(unit - file->units.items) + 1);
+            pg_table_put_index(&owners, unit->abbrev_offset, sizes, (size_t)(unit - file->units.items));
     }
 }
 

@@ -36,6 +36,11 @@ static struct pg_error *ranges_of_unit(struct pg_compile_unit *unit, pg_ranges *
     PG_TRY(pg_entry_ranges(unit->unit, root, unit->setting->text, ret));
     if (root->tag != DW_TAG_compile_unit || pg_entry_has(root, PG_AT_RANGES) || pg_entry_has(root, PG_AT_HIGH_PC))
         return NULL;
+    /* clang always states them. With ThinLTO it adds many units that only hold what was inlined from elsewhere. */
+    struct pg_str producer;
+    PG_TRY(pg_entry_string(unit->unit, root, PG_AT_PRODUCER, &producer));
+    if (unit->unit->shares_abbrevs && pg_str_find(producer, "clang"))
+        return NULL;
     PG_TRY(pg_dwarf_unit_load(unit->unit));
     if (!may_have_functions(pg_dwarf_unit_abbrevs(unit->unit)))
         return NULL;

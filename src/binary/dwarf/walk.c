@@ -1,7 +1,5 @@
 #include "binary/dwarf/walk.h"
 
-enum { PREFETCH_DISTANCE = 1024 };
-
 struct pg_walk pg_walk_begin(const struct pg_dwarf_unit *unit, uint64_t offset, enum pg_walk_goal goal)
 {
     struct pg_walk walk = {.unit = unit,
@@ -15,6 +13,21 @@ struct pg_walk pg_walk_begin(const struct pg_dwarf_unit *unit, uint64_t offset, 
     if (goal == PG_WALK_INLINED_CALLS_QUICKLY)
         walk.jumped_kinds = PG_ENTRY_WITHOUT_CODE;
     return walk;
+}
+
+enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 32 * CACHE_LINE };
+
+/* Each jump lands on bytes that the processor has not foreseen, and waiting for them would take most of the time. This
+ * asks for the next two cache lines from the offset `fetched` on, and returns the offset for the next call. */
+static inline size_t prefetch(const struct pg_cursor *in, size_t fetched)
+{
+    size_t offset = pg_cursor_offset(in);
+    fetched = PG_MAX(fetched, offset);
+    if (fetched + CACHE_LINE >= (size_t)(in->end - in->start))
+        return fetched;
+    __builtin_prefetch(in->start + fetched);
+    __builtin_prefetch(in->start + fetched + CACHE_LINE);
+    return fetched + (fetched < offset + PREFETCH_DISTANCE ? 2 * CACHE_LINE : 0);
 }
 
 /* Nearly every code has one byte or two, in no pattern that the processor could predict. */
@@ -69,10 +82,11 @@ bool pg_walk_next(struct pg_walk *walk, struct pg_entry *ret)
     const struct pg_abbrevs *abbrevs = pg_dwarf_unit_abbrevs(unit);
     struct pg_cursor in = walk->in;
     int64_t depth = walk->next_depth, shallowest = depth, definition_depth = walk->definition_depth;
+    size_t fetched = 0;
     const struct pg_abbrev *found = NULL;
     for (bool done = walk->done; !done && pg_cursor_left(&in); done = depth <= 0) {
         size_t offset = pg_cursor_offset(&in);
-        __builtin_prefetch(in.at + PG_MIN(pg_cursor_left(&in), PREFETCH_DISTANCE));
+        fetched = prefetch(&in, fetched);
         const struct pg_abbrev *abbrev = pg_abbrevs_find(abbrevs, read_code(&in));
         if (!abbrev) {
             pg_cursor_fail(&in);

@@ -22,6 +22,22 @@ static Elf64_Sym read_entry(const struct pg_section *table, size_t index)
     return entry;
 }
 
+/* Returns false unless the symbol at pc is a mapping symbol. Data lasts up to the next one, or to the section's end. */
+static bool note_mapping_symbol(struct pg_symbols *symbols, const struct pg_elf *elf, struct pg_text text,
+                                const Elf64_Sym *entry, uint32_t pc)
+{
+    enum pg_mapping_symbol kind = elf->arch->mapping_symbol(pg_str_at(symbols->names, entry->st_name));
+    if (kind == PG_NO_MAPPING_SYMBOL)
+        return false;
+    if (symbols->data.count)
+        pg_vec_last(&symbols->data).end = PG_MIN(pg_vec_last(&symbols->data).end, pc);
+    const struct pg_section *section = &elf->sections.items[PG_MIN(entry->st_shndx, elf->sections.count - 1)];
+    struct pg_range data = pg_text_debug_range(text, text.base + pc, section->address + section->size);
+    if (kind == PG_MAPPING_SYMBOL_DATA && data.start < data.end)
+        pg_vec_push(&symbols->data, data);
+    return true;
+}
+
 void pg_symbols_init(struct pg_symbols *symbols, const struct pg_elf *elf, struct pg_text text)
 {
     *symbols = (struct pg_symbols){.complete = pg_elf_has_symbol_table(elf)};
@@ -31,6 +47,7 @@ void pg_symbols_init(struct pg_symbols *symbols, const struct pg_elf *elf, struc
     symbols->names = elf->sections.items[table->link].bytes;
 
     PG_AUTO_FREE pg_keyeds order = {0};
+    pg_vec_reserve(&order, table->bytes.size / sizeof(Elf64_Sym));
     for (size_t i = 1; i < table->bytes.size / sizeof(Elf64_Sym); i++) {
         Elf64_Sym entry = read_entry(table, i);
         if (entry.st_shndx == SHN_UNDEF || entry.st_shndx >= elf->sections.count)
@@ -50,6 +67,8 @@ void pg_symbols_init(struct pg_symbols *symbols, const struct pg_elf *elf, struc
     pg_vec_reserve(&symbols->all, order.count);
     PG_EACH (place, &order) {
         Elf64_Sym entry = read_entry(table, place->value);
+        if (elf->arch->mapping_symbol && note_mapping_symbol(symbols, elf, text, &entry, (uint32_t)place->key))
+            continue;
         pg_vec_push(&symbols->all,
                     (struct pg_symbol){(uint32_t)place->key, (uint32_t)PG_MIN(entry.st_size, text.size - place->key),
                                        entry.st_name, ELF64_ST_TYPE(entry.st_info) == STT_FUNC});
@@ -59,6 +78,7 @@ void pg_symbols_init(struct pg_symbols *symbols, const struct pg_elf *elf, struc
 void pg_symbols_deinit(struct pg_symbols *symbols)
 {
     free(symbols->all.items);
+    free(symbols->data.items);
 }
 
 struct pg_symbol_slice pg_symbols_within(const struct pg_symbols *symbols, uint32_t start, uint32_t end)

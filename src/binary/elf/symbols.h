@@ -6,17 +6,20 @@
 #include "binary/text.h"
 
 struct pg_symbol {
-    uint32_t pc, size, name;
+    uint32_t pc, size;
+    uint32_t name; /* an offset into the symbols' names */
     bool is_function;
 };
 
 struct pg_symbols {
-    PG_VEC(struct pg_symbol) all; /* namesakes of an address keep their order in the file */
+    PG_VEC(struct pg_symbol) all; /* those of one pc keep their order in the file */
+    pg_ranges data;               /* rising; what mapping symbols mark as data. They are not in `all`. */
     struct pg_str names;
     bool complete;       /* from .symtab, not .dynsym */
     bool flow_sensitive; /* the compiler left its mark for flow-sensitive discriminators */
 };
 
+/* The file must outlive the symbols. If memory runs out, they can still be released. */
 void pg_symbols_init(struct pg_symbols *symbols, const struct pg_elf *elf, struct pg_text text);
 void pg_symbols_deinit(struct pg_symbols *symbols);
 

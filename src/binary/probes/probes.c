@@ -1,20 +1,6 @@
 #include "binary/probes/probes.h"
 
-#include "base/location.h"
 #include "binary/elf/contents.h"
-
-enum { TYPE_MASK = 0x0f, SENTINEL = 0x20, HAS_DISCRIMINATOR = 0x40, RELATIVE = 0x80 };
-
-struct probe_decoder {
-    struct pg_probes *probes;
-    struct pg_text text;
-    struct pg_cursor in;
-    struct pg_table wanted; /* GUIDs of functions */
-    struct pg_table starts; /* from a symbol's GUID to its pc plus one */
-    uint64_t address;
-    bool anchored; /* the address is known */
-    bool absolute; /* the old encoding, in which addresses do not start from symbols */
-};
 
 struct pg_elf *pg_probes_file(const struct pg_binary *binary)
 {
@@ -25,80 +11,30 @@ struct pg_elf *pg_probes_file(const struct pg_binary *binary)
     return NULL;
 }
 
-static void list_wanted(struct probe_decoder *decoder, const struct pg_functions *functions)
+/* Records name functions and symbols by their GUIDs. */
+static void list_wanted(struct pg_probe_request *request, const struct pg_functions *functions)
 {
     const struct pg_symbols *symbols = &functions->binary->symbols;
     PG_EACH (alias, &functions->aliases)
         if (functions->all.items[alias->key].sampled)
-            pg_table_put(&decoder->wanted, alias->value, 0, 1);
+            pg_table_put(&request->wanted, alias->value, 0, true);
     PG_EACH (function, &functions->all) {
         if (!function->sampled)
             continue;
         uint64_t guid = pg_names_guid(functions->names, function->name);
-        pg_table_put(&decoder->wanted, guid, 0, 1);
+        pg_table_put(&request->wanted, guid, 0, true);
         struct pg_range_slice ranges = pg_ranges_of_function(functions, function);
         PG_EACH (range, &ranges) {
-            struct pg_symbol_slice run = pg_symbols_within(symbols, range->start, range->start + 1);
-            PG_EACH (symbol, &run) {
+            struct pg_symbol_slice at_start = pg_symbols_within(symbols, range->start, range->start + 1);
+            PG_EACH (symbol, &at_start) {
                 struct pg_str name = pg_symbol_name(symbols, symbol);
                 bool same = pg_str_equal(name, pg_names_text(functions->names, function->name));
-                pg_table_put(&decoder->starts, same ? guid : pg_guid_of(name), 0, range->start + 1);
+                pg_table_put_index(&request->starts, same ? guid : pg_guid_of(name), 0, range->start);
             }
             if (!symbols->complete && function->range_count == 1)
-                pg_table_put(&decoder->starts, guid, 0, range->start + 1);
+                pg_table_put_index(&request->starts, guid, 0, range->start);
         }
     }
-}
-
-static void anchor_at(struct probe_decoder *decoder, uint64_t guid)
-{
-    uint32_t start = pg_table_get(&decoder->starts, guid, 0);
-    decoder->anchored = start;
-    decoder->address = decoder->text.base + start - 1;
-}
-
-static void read_probe(struct probe_decoder *decoder, uint32_t owner)
-{
-    struct pg_cursor *in = &decoder->in;
-    uint32_t index = (uint32_t)pg_cursor_uleb(in);
-    uint8_t flags = pg_cursor_u8(in);
-    if (flags & RELATIVE) {
-        decoder->address += pg_cursor_sleb(in);
-    } else if (flags & SENTINEL) {
-        anchor_at(decoder, pg_cursor_u64(in));
-    } else {
-        decoder->address = pg_cursor_u64(in);
-        decoder->anchored = decoder->absolute = true;
-    }
-    uint32_t discriminator = flags & HAS_DISCRIMINATOR ? (uint32_t)pg_cursor_uleb(in) : 0;
-    if (owner == PG_NO_OWNER || flags & SENTINEL)
-        return;
-    uint32_t pc = decoder->anchored ? pg_text_pc(decoder->text, decoder->address) : PG_EXTERNAL;
-    pg_vec_push(&decoder->probes->all, (struct pg_probe){pc, index, discriminator, owner, flags & TYPE_MASK});
-    decoder->probes->owners.items[owner].probe_count++;
-}
-
-/* Below the top, a record without a parent is only skipped. */
-static void read_record(struct probe_decoder *decoder, uint32_t parent, unsigned depth)
-{
-    struct pg_cursor *in = &decoder->in;
-    struct pg_probes *probes = decoder->probes;
-    uint32_t site = depth ? (uint32_t)pg_cursor_uleb(in) : 0, owner = PG_NO_OWNER;
-    uint64_t guid = pg_cursor_u64(in), probe_count = pg_cursor_uleb(in), child_count = pg_cursor_uleb(in);
-    if (depth == PG_MAX_DEPTH / 2)
-        pg_cursor_fail(in);
-    if (depth ? parent != PG_NO_OWNER : pg_table_get(&decoder->wanted, guid, 0)) {
-        owner = (uint32_t)probes->owners.count;
-        pg_vec_push(&probes->owners,
-                    (struct pg_probe_owner){
-                        .guid = guid, .parent = parent, .site = site, .first_probe = (uint32_t)probes->all.count});
-        if (!depth && !decoder->absolute)
-            anchor_at(decoder, guid);
-    }
-    for (; probe_count && !in->failed; probe_count--)
-        read_probe(decoder, owner);
-    for (; child_count && !in->failed; child_count--)
-        read_record(decoder, owner, depth + 1);
 }
 
 bool pg_probe_descriptor_read(struct pg_cursor *in, struct pg_probe_descriptor *ret)
@@ -111,47 +47,67 @@ bool pg_probe_descriptor_read(struct pg_cursor *in, struct pg_probe_descriptor *
     return !in->failed;
 }
 
-static bool describe_owners(struct pg_probes *probes, struct pg_names *names, struct pg_str section)
+/* Gives each owner the name and checksum of the first descriptor with its GUID. False if the section is damaged. */
+static bool describe_owners(struct pg_probes *probes, struct pg_names *names, struct pg_str section,
+                            struct pg_mapped_file *mapping)
 {
-    struct pg_table first_owners = {0};
-    for (size_t i = probes->owners.count; i--;)
-        pg_table_put(&first_owners, probes->owners.items[i].guid, 0, (uint32_t)i + 1);
-    struct pg_cursor in = pg_cursor_at(section, 0);
-    for (struct pg_probe_descriptor descriptor; pg_probe_descriptor_read(&in, &descriptor);) {
-        uint32_t number = pg_table_get(&first_owners, descriptor.guid, 0);
-        struct pg_probe_owner *owner = number ? &probes->owners.items[number - 1] : NULL;
-        if (owner && !owner->name && descriptor.name.size) {
-            owner->name = pg_names_intern(names, descriptor.name);
-            owner->checksum = descriptor.checksum;
+    struct pg_probe_owner *owners = probes->owners.items;
+    PG_CLEANUP(pg_table_deinit) struct pg_table by_guid = {0};
+    PG_AUTO_FREE uint32_t *firsts = pg_alloc(probes->owners.count, sizeof *firsts); /* with each owner's GUID */
+    for (uint32_t i = 0; i < probes->owners.count; i++) {
+        if (!pg_table_find_index(&by_guid, owners[i].guid, 0, &firsts[i])) {
+            pg_table_put_index(&by_guid, owners[i].guid, 0, i);
+            firsts[i] = i;
         }
     }
-    PG_EACH (owner, &probes->owners) {
-        const struct pg_probe_owner *first = &probes->owners.items[pg_table_get(&first_owners, owner->guid, 0) - 1];
-        owner->name = first->name;
-        owner->checksum = first->checksum;
+    struct pg_cursor in = pg_cursor_at(section, 0);
+    for (struct pg_probe_descriptor descriptor; pg_probe_descriptor_read(&in, &descriptor);) {
+        uint32_t first;
+        if (pg_table_find_index(&by_guid, descriptor.guid, 0, &first) && !owners[first].name && descriptor.name.size) {
+            owners[first].name = pg_names_intern(names, descriptor.name);
+            owners[first].checksum = descriptor.checksum;
+        }
+        pg_mapped_file_note_read(mapping, descriptor.name.size);
     }
-    pg_table_deinit(&first_owners);
+    for (size_t i = 0; i < probes->owners.count; i++) {
+        owners[i].name = owners[firsts[i]].name;
+        owners[i].checksum = owners[firsts[i]].checksum;
+    }
     return !in.failed;
 }
 
+static bool is_usable(const struct pg_probes *probes, const struct pg_code *code, const struct pg_probe *probe)
+{
+    return probes->owners.items[probe->owner].name && pg_code_flow(code, probe->pc);
+}
+
+/* A counting sort into the buckets, of which there are about half as many as probes, and then a sort of each. */
 static void order_by_pc(struct pg_probes *probes, const struct pg_code *code)
 {
-    pg_vec_reserve(&probes->by_pc, probes->all.count);
-    for (size_t i = 0; i < probes->all.count; i++) {
-        const struct pg_probe *probe = &probes->all.items[i];
-        if (!probes->owners.items[probe->owner].name)
-            probes->undescribed++;
-        else if (pg_code_flow(code, probe->pc))
-            pg_vec_push(&probes->by_pc, (struct pg_keyed){probe->pc, i});
-    }
-    pg_sort_keyed(probes->by_pc.items, probes->by_pc.count);
-    while (code->size >> probes->shift > probes->by_pc.count + 1024)
+    while (code->size >> probes->shift > probes->all.count / 2 + 1024)
         probes->shift++;
-    pg_vec_extend(&probes->buckets, (size_t)(code->size >> probes->shift) + 2);
-    PG_EACH (probe, &probes->by_pc)
-        probes->buckets.items[(probe->key >> probes->shift) + 1]++;
-    for (size_t i = 1; i < probes->buckets.count; i++)
-        probes->buckets.items[i] += probes->buckets.items[i - 1];
+    size_t count = (size_t)(code->size >> probes->shift) + 1;
+    pg_vec_extend(&probes->buckets, count + 1);
+    uint32_t *buckets = probes->buckets.items;
+    PG_EACH (probe, &probes->all) {
+        probes->undescribed += !probes->owners.items[probe->owner].name;
+        if (is_usable(probes, code, probe))
+            buckets[probe->pc >> probes->shift]++;
+    }
+    for (size_t i = 1; i <= count; i++)
+        buckets[i] += buckets[i - 1];
+
+    /* Each bucket is filled from its end, so that its number ends up at its start. */
+    pg_vec_reserve(&probes->by_pc, buckets[count]);
+    probes->by_pc.count = buckets[count];
+    for (size_t i = probes->all.count; i--;) {
+        const struct pg_probe *probe = &probes->all.items[i];
+        if (is_usable(probes, code, probe))
+            probes->by_pc.items[--buckets[probe->pc >> probes->shift]] = (struct pg_keyed){probe->pc, i};
+    }
+    for (size_t i = 0; i < count; i++)
+        if (buckets[i + 1] - buckets[i] > 1)
+            pg_sort_keyed(probes->by_pc.items + buckets[i], buckets[i + 1] - buckets[i]);
 }
 
 static struct pg_error *damaged(const struct pg_elf *elf, const char *section)
@@ -160,24 +116,31 @@ static struct pg_error *damaged(const struct pg_elf *elf, const char *section)
                            elf->path, section);
 }
 
+static void request_deinit(struct pg_probe_request *request)
+{
+    pg_table_deinit(&request->wanted);
+    pg_table_deinit(&request->starts);
+}
+
 struct pg_error *pg_probes_load(struct pg_probes *probes, const struct pg_functions *functions)
 {
-    struct pg_elf *elf = pg_probes_file(functions->binary);
-    struct pg_str records, descriptors;
-    PG_TRY(pg_elf_contents(elf, ".pseudo_probe", &records));
+    const struct pg_binary *binary = functions->binary;
+    struct pg_elf *elf = pg_probes_file(binary);
+    PG_CLEANUP(request_deinit) struct pg_probe_request request = {
+        .mapping = elf->file, .text = binary->text, .code = &binary->code, .threads = functions->threads};
+    struct pg_str descriptors;
+    PG_TRY(pg_elf_contents(elf, ".pseudo_probe", &request.section));
     PG_TRY(pg_elf_contents(elf, ".pseudo_probe_desc", &descriptors));
 
-    struct probe_decoder decoder = {.probes = probes, .text = functions->binary->text, .in = pg_cursor_at(records, 0)};
-    list_wanted(&decoder, functions);
-    while (pg_cursor_left(&decoder.in))
-        read_record(&decoder, PG_NO_OWNER, 0);
-    pg_table_deinit(&decoder.wanted);
-    pg_table_deinit(&decoder.starts);
-    if (decoder.in.failed)
+    list_wanted(&request, functions);
+    bool records_damaged;
+    PG_TRY(pg_probe_records_read(&request, &probes->owners, &probes->all, &records_damaged));
+    if (records_damaged)
         return damaged(elf, ".pseudo_probe");
-    if (!describe_owners(probes, functions->names, descriptors))
+    if (!describe_owners(probes, functions->names, descriptors, elf->file))
         return damaged(elf, ".pseudo_probe_desc");
-    order_by_pc(probes, &functions->binary->code);
+    order_by_pc(probes, &binary->code);
+    pg_mapped_file_drop_pages(elf->file);
     return NULL;
 }
 

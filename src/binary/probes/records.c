@@ -1,0 +1,160 @@
+/* Only reading a record shows where the next one starts. So one quick pass finds the wanted records and counts what
+ * they hold, and then all threads decode them, each straight into its place. */
+#include "binary/probes/records.h"
+
+#include "base/cursor.h"
+#include "base/location.h"
+#include "base/threads.h"
+
+enum { TYPE_MASK = 0x0f, SENTINEL = 0x20, HAS_DISCRIMINATOR = 0x40, RELATIVE = 0x80 };
+enum { RECORDS_PER_SLICE = 64 };
+
+/* All that is needed to go on decoding from a place in the section. */
+struct record_position {
+    struct pg_cursor in;
+    uint64_t address;
+    bool anchored; /* the address is known */
+    bool absolute; /* the section has the old encoding */
+    uint32_t next_owner, next_probe;
+};
+
+struct record_decoding {
+    const struct pg_probe_request *request;
+    PG_VEC(struct record_position) wanted;
+    pg_probe_owners *owners;
+    pg_probe_list *probes;
+    atomic_bool damaged;
+};
+
+static inline void anchor_at(const struct pg_probe_request *request, struct record_position *at, uint64_t guid)
+{
+    uint32_t start;
+    at->anchored = pg_table_find_index(&request->starts, guid, 0, &start);
+    at->address = request->text.base + start;
+}
+
+/* Returns false for a sentinel, and leaves the probe's pc and owner to the caller. */
+static inline bool read_probe(const struct pg_probe_request *request, struct record_position *at, struct pg_probe *ret)
+{
+    ret->index = (uint32_t)pg_cursor_uleb(&at->in);
+    uint8_t flags = pg_cursor_u8(&at->in);
+    if (flags & RELATIVE) {
+        at->address += pg_cursor_sleb(&at->in);
+    } else if (flags & SENTINEL) {
+        anchor_at(request, at, pg_cursor_u64(&at->in));
+    } else {
+        at->address = pg_cursor_u64(&at->in);
+        at->anchored = at->absolute = true;
+    }
+    ret->discriminator = flags & HAS_DISCRIMINATOR ? (uint32_t)pg_cursor_uleb(&at->in) : 0;
+    ret->type = flags & TYPE_MASK;
+    return !(flags & SENTINEL);
+}
+
+/* Passes a top-level record with all below it, and counts its owners and probes. */
+static struct record_position skip_record(const struct pg_probe_request *request, struct record_position at)
+{
+    for (uint64_t pending = 1; pending && !at.in.failed; at.next_owner++) {
+        pg_cursor_skip(&at.in, sizeof(uint64_t));
+        uint64_t probe_count = pg_cursor_uleb(&at.in), child_count = pg_cursor_uleb(&at.in);
+        for (struct pg_probe probe; probe_count && !at.in.failed; probe_count--)
+            at.next_probe += read_probe(request, &at, &probe);
+        if (child_count > pg_cursor_left(&at.in))
+            pg_cursor_fail(&at.in);
+        pending = pending - 1 + child_count;
+        if (pending)
+            pg_cursor_uleb(&at.in);
+    }
+    return at;
+}
+
+/* Returns the position at the section's end. */
+static struct record_position find_wanted(struct record_decoding *decoding)
+{
+    const struct pg_probe_request *request = decoding->request;
+    struct record_position at = {.in = pg_cursor_at(request->section, 0)};
+    while (pg_cursor_left(&at.in)) {
+        struct pg_cursor ahead = at.in;
+        uint64_t guid = pg_cursor_u64(&ahead);
+        bool wanted = pg_table_get(&request->wanted, guid, 0);
+        if (wanted && !at.absolute)
+            anchor_at(request, &at, guid);
+        if (wanted)
+            pg_vec_push(&decoding->wanted, at);
+        struct record_position next = skip_record(request, at);
+        if (!wanted) {
+            next.next_owner = at.next_owner;
+            next.next_probe = at.next_probe;
+        }
+        pg_mapped_file_note_read(request->mapping, (size_t)(next.in.at - at.in.at));
+        at = next;
+    }
+    return at;
+}
+
+/* The file may have changed since the first pass, so this does not count on finding what that one found. */
+static void decode_record(const struct record_decoding *decoding, struct record_position *at, uint32_t parent,
+                          unsigned depth)
+{
+    const struct pg_probe_request *request = decoding->request;
+    struct pg_probe_owner owner = {.parent = parent, .first_probe = at->next_probe};
+    owner.site = depth ? (uint32_t)pg_cursor_uleb(&at->in) : 0;
+    owner.guid = pg_cursor_u64(&at->in);
+    uint64_t probe_count = pg_cursor_uleb(&at->in), child_count = pg_cursor_uleb(&at->in);
+    if (depth == PG_MAX_DEPTH / 2 || at->next_owner == decoding->owners->count) {
+        pg_cursor_fail(&at->in);
+        return;
+    }
+    struct pg_probe probe = {.owner = at->next_owner++};
+    for (; probe_count && !at->in.failed; probe_count--) {
+        if (!read_probe(request, at, &probe) || at->next_probe == decoding->probes->count)
+            continue;
+        probe.pc = at->anchored ? pg_text_pc(request->text, at->address) : PG_EXTERNAL;
+        if (request->code)
+            pg_code_mark(request->code, probe.pc);
+        decoding->probes->items[at->next_probe++] = probe;
+    }
+    owner.probe_count = at->next_probe - owner.first_probe;
+    decoding->owners->items[probe.owner] = owner;
+    for (; child_count && !at->in.failed; child_count--)
+        decode_record(decoding, at, probe.owner, depth + 1);
+}
+
+static struct pg_error *decode_slice(void *context, unsigned worker, size_t first, size_t end)
+{
+    (void)worker;
+    struct record_decoding *decoding = context;
+    for (size_t i = first; i < end; i++) {
+        struct record_position at = decoding->wanted.items[i];
+        const struct record_position *next = &decoding->wanted.items[i + 1];
+        decode_record(decoding, &at, PG_NO_OWNER, 0);
+        if (at.in.failed || at.next_owner != next->next_owner || at.next_probe != next->next_probe)
+            decoding->damaged = true;
+    }
+    return NULL;
+}
+
+static void record_decoding_deinit(struct record_decoding *decoding)
+{
+    free(decoding->wanted.items);
+}
+
+struct pg_error *pg_probe_records_read(const struct pg_probe_request *request, pg_probe_owners *owners,
+                                       pg_probe_list *probes, bool *damaged)
+{
+    PG_CLEANUP(record_decoding_deinit) struct record_decoding decoding = {
+        .request = request, .owners = owners, .probes = probes};
+    struct record_position end = find_wanted(&decoding);
+    *damaged = end.in.failed;
+    if (*damaged)
+        return NULL;
+    size_t count = decoding.wanted.count;
+    pg_vec_push(&decoding.wanted, end);
+    pg_vec_reserve(owners, end.next_owner);
+    pg_vec_reserve(probes, end.next_probe);
+    owners->count = end.next_owner;
+    probes->count = end.next_probe;
+    PG_TRY(pg_parallel_slices(request->threads, count, RECORDS_PER_SLICE, decode_slice, &decoding));
+    *damaged = decoding.damaged;
+    return NULL;
+}
