@@ -97,6 +97,18 @@ static void put_problem(const struct listing_writer *writer, const struct pg_rep
     }
 }
 
+static void put_place(const struct listing_writer *writer, const struct pg_report_line *line)
+{
+    if (!line->other_file) {
+        pg_json_i64(writer->json, NULL, line->place);
+        return;
+    }
+    pg_json_begin_object(writer->json, NULL);
+    pg_json_string(writer->json, "file", pg_names_text(&writer->report->texts, line->other_file));
+    pg_json_u64(writer->json, "line", line->other_line);
+    pg_json_end_object(writer->json);
+}
+
 static void put_listing(struct listing_writer *writer, const struct pg_report_line *first,
                         const struct pg_report_line *end)
 {
@@ -114,7 +126,7 @@ static void put_listing(struct listing_writer *writer, const struct pg_report_li
     pg_json_begin_array(json, "unplaced");
     for (const struct pg_report_line *line = first; line < end && !line->source_line; line++) {
         pg_json_begin_array(json, NULL);
-        pg_json_i64(json, NULL, line->place);
+        put_place(writer, line);
         end_row(writer, line->counts);
     }
     pg_json_end_array(json);

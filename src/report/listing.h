@@ -11,6 +11,7 @@
  *     file       the path that was read or tried, or "" if none is known
  *     problem    only if text is missing: a key of the explanations in page/listing.js, perhaps with a `detail`
  *     rows       [line number, text], followed by each side's count if the line has counts
- *     unplaced   [offset or probe index, counts...] for the counts that have no line number */
+ *     unplaced   [place, counts...] for the counts that have no line in the file; a place is an offset, a probe's
+ *                index, or {file, line} for code that comes from another file */
 void pg_report_listings(const struct pg_report *report, const struct pg_report_order *order, struct pg_json *json,
                         struct pg_missing_sources *missing);

@@ -1,34 +1,27 @@
 /* Ties a report's functions and counts to source files, through the binary's debug information. */
 #include "binary/dwarf/declarations.h"
 #include "binary/probes/probes.h"
-#include "report/report.h"
+#include "report/correct_lines.h"
 
 struct locator {
     struct pg_report *report;
     struct pg_binary *binary;
     size_t found;
+    bool *used_units; /* for each unit, whether it has code of a function of the report */
     struct pg_names names;
     struct pg_functions functions;
     struct pg_probes probes;
     pg_source_frames frames;
 };
 
-static uint64_t guid_of(struct pg_str name)
-{
-    return pg_guid_of(pg_name_canonical(name));
-}
-
-static struct pg_report_function *function_with(const struct pg_report *report, uint64_t guid)
-{
-    uint32_t id = pg_table_get(&report->function_ids, guid, 0);
-    return id ? &report->functions.items[id - 1] : NULL;
-}
-
 static struct pg_error *note_declaration(void *context, const struct pg_declaration *declaration)
 {
     struct locator *locator = context;
-    struct pg_report_function *function = function_with(locator->report, guid_of(declaration->identity.name));
-    if (!function || function->file)
+    struct pg_report_function *function = pg_report_function_named(locator->report, declaration->identity.name);
+    if (!function)
+        return NULL;
+    locator->used_units[declaration->unit - locator->binary->debug->units.items] = true;
+    if (function->file)
         return NULL;
     pg_report_name(locator->report, function, pg_name_canonical(declaration->identity.name));
     function->placement = PG_REPORT_NO_FILE;
@@ -45,18 +38,13 @@ static struct pg_error *note_declaration(void *context, const struct pg_declarat
 }
 
 /* Compilers give line 0 to code that belongs to no one line. An offset keeps only 16 bits, so in a large file line 0
- * has the same offset as line 65536, 131072 and so on. Such a line is taken for real only if the function has counts
- * below it too. */
+ * has the same offset as line 65536, 131072 and so on. Only the line table can show that such a line is real. */
 static void place_offsets(struct pg_report *report)
 {
-    PG_AUTO_FREE int32_t *last_places = pg_alloc(report->functions.count, sizeof *last_places);
-    PG_EACH (line, &report->lines)
-        last_places[line->function] = PG_MAX(last_places[line->function], line->place);
     PG_EACH (line, &report->lines) {
         const struct pg_report_function *function = &report->functions.items[line->function];
         int64_t number = (int64_t)function->first_line + line->place;
-        bool within_function = line->place == 0 || (line->place > 0 && line->place < last_places[line->function]);
-        if (function->file && number > 0 && (number % (UINT16_MAX + 1) || within_function))
+        if (function->file && number > 0 && (uint16_t)number)
             line->source_line = (uint32_t)number;
     }
 }
@@ -66,7 +54,7 @@ static struct pg_error *place_probe(struct locator *locator, const struct pg_pro
 {
     struct pg_report *report = locator->report;
     const struct pg_probe_owner *owner = &locator->probes.owners.items[probe->owner];
-    struct pg_report_function *function = function_with(report, owner->guid);
+    struct pg_report_function *function = pg_report_function_with(report, owner->guid);
     if (!function || !function->file)
         return NULL;
     if (function->checksum != owner->checksum) {
@@ -79,7 +67,7 @@ static struct pg_error *place_probe(struct locator *locator, const struct pg_pro
         return NULL;
     PG_TRY(pg_binary_symbolize(locator->binary, probe->pc, &locator->frames));
     PG_EACH (frame, &locator->frames) {
-        if (guid_of(frame->name) == owner->guid) {
+        if (pg_report_function_named(report, frame->name) == function) {
             report->lines.items[id - 1].source_line = frame->line;
             break;
         }
@@ -107,11 +95,15 @@ static struct pg_error *locate(void *context)
 {
     struct locator *locator = context;
     PG_TRY(pg_binary_need_debug(locator->binary));
-    PG_TRY(pg_declarations_visit(locator->binary->debug, note_declaration, locator));
+    struct pg_debug *debug = locator->binary->debug;
+    PG_TRY(pg_debug_open(debug, 1));
+    locator->used_units = pg_alloc(debug->units.count, sizeof *locator->used_units);
+    PG_TRY(pg_declarations_visit(debug, note_declaration, locator));
     if (locator->report->sides[0].kind.probes)
-        return place_probes(locator);
-    place_offsets(locator->report);
-    return NULL;
+        PG_TRY(place_probes(locator));
+    else
+        place_offsets(locator->report);
+    return pg_report_correct_lines(locator->report, debug, locator->used_units);
 }
 
 struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path, const char *debug_path,
@@ -122,6 +114,7 @@ struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_p
     PG_TRY(pg_binary_open(binary_path, &(struct pg_binary_options){.debug_binary = debug_path}, &locator.binary));
     struct pg_error *error = pg_binary_check_unchanged(locator.binary, pg_guard(locate, &locator));
     *ret = locator.found;
+    free(locator.used_units);
     free(locator.frames.items);
     pg_probes_deinit(&locator.probes);
     pg_functions_deinit(&locator.functions);

@@ -1,4 +1,5 @@
 sources += files(
+    'correct_lines.c',
     'folded.c',
     'listing.c',
     'locate.c',

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/sort.h"
+#include "binary/elf/symbols.h"
 
 void pg_report_deinit(struct pg_report *report)
 {
@@ -13,6 +14,17 @@ void pg_report_deinit(struct pg_report *report)
     pg_table_deinit(&report->function_ids);
     pg_table_deinit(&report->context_ids);
     pg_table_deinit(&report->line_ids);
+}
+
+struct pg_report_function *pg_report_function_with(const struct pg_report *report, uint64_t guid)
+{
+    uint32_t id = pg_table_get(&report->function_ids, guid, 0);
+    return id ? &report->functions.items[id - 1] : NULL;
+}
+
+struct pg_report_function *pg_report_function_named(const struct pg_report *report, struct pg_str mangled)
+{
+    return pg_report_function_with(report, pg_guid_of(pg_name_canonical(mangled)));
 }
 
 void pg_report_name(struct pg_report *report, struct pg_report_function *function, struct pg_str mangled)

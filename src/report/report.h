@@ -39,8 +39,9 @@ struct pg_report_context {
 
 struct pg_report_line {
     uint32_t function;
-    int32_t place;        /* a line offset, or a probe's index */
-    uint32_t source_line; /* 0 if it is unknown, or if the compiler gave the code no line */
+    int32_t place;                   /* a line offset, or a probe's index */
+    uint32_t source_line;            /* in the function's file; 0 if it is unknown, or if the code has no line there */
+    uint32_t other_file, other_line; /* the base name and the line, if the code comes from another file; else 0 */
     uint64_t counts[PG_REPORT_SIDES];
 };
 
@@ -66,6 +67,10 @@ void pg_report_deinit(struct pg_report *report);
 
 /* Adds the next side. `path` is borrowed. */
 struct pg_error *pg_report_add(struct pg_report *report, struct pg_profile *profile, const char *path);
+
+/* The function with this GUID, or with this name from a binary. NULL if the report has none. */
+struct pg_report_function *pg_report_function_with(const struct pg_report *report, uint64_t guid);
+struct pg_report_function *pg_report_function_named(const struct pg_report *report, struct pg_str mangled);
 
 /* Gives the function its name, unless it has one. */
 void pg_report_name(struct pg_report *report, struct pg_report_function *function, struct pg_str mangled);

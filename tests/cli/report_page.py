@@ -27,6 +27,7 @@ class PageCase(Case):
         names = [self.write(f"{number}.prof", text).name for number, text in enumerate(texts)]
         profgen("report", *names, *options, "-o", self.page, cwd=self.folder)
         self.browser.open(self.page)
+        self.browser.wait_for_layout()
 
     def tearDown(self):
         self.assertEqual(self.browser.troubles(), [])

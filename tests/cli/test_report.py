@@ -91,7 +91,7 @@ class Sources(Case):
         self.assert_finds_app(listings(profile, "--binary=app", *(f"--source-map={one}" for one in mappings),
                                        cwd=self.folder), new / "src")
 
-    def test_line_65536_is_real_only_within_a_function(self):
+    def test_line_65536_is_real_only_if_the_line_table_has_it(self):
         source = self.write("large.c", "\n" * 65533 + "int main(void)\n{\n    return 0;\n}\nvoid f(void) {}\n" +
                             "\n" * 65531 + "void g(void) {}\n")
         found = listings(self.write("p", "main:9:1\n 2: 5\n 3: 4\nf:7:1\n 65534: 7\ng:3:1\n 2: 3\n"),

@@ -111,6 +111,15 @@ class Page(PageCase):
                          [["5", "70002", "    return 0;"], ["900", "", "code that has no line"]])
         self.assertNotIn("UNRELATED", self.browser.text("#listing"))
 
+    def test_code_from_another_file_lands_on_no_line_of_this_one(self):
+        self.write("step.inc", "\n" * 7 + "total++;\n")
+        source = self.write("main.c", 'volatile int total;\nint main(void)\n{\n#include "step.inc"\n    return 0;\n}\n'
+                            + "#define UNRELATED\n" * 9)
+        for compiler in f"clang-22 {LINES}", "gcc -O2 -gdwarf-4", "gcc -O2 -g -flto", "clang-22 -O2 -g -gsplit-dwarf":
+            self.show("main:14:1\n 3: 5\n 6: 9\n", options=["--binary", build(compiler, source)])
+            self.assertEqual([row for row in self.rows("#listing") if row[0]],
+                             [["5", "5", "    return 0;"], ["9", "", "line 8 of step.inc"]], compiler)
+
     def test_a_missing_source_is_explained_at_the_top(self):
         options = ["--binary", build(f"clang-22 {LINES}", APP), f"--source-map={APP.parent}={self.folder}/moved"]
         profile = "main:5000:1\n" + "".join(f" {offset}: {offset}\n" for offset in range(1, 100))

@@ -17,7 +17,7 @@ struct line_program {
 struct line_machine {
     struct pg_cursor in;
     uint64_t address;
-    uint32_t line, column, discriminator;
+    uint32_t line, column, discriminator, file;
 };
 
 enum line_event { ROW, END_OF_SEQUENCE, END_OF_PROGRAM };
@@ -81,7 +81,7 @@ static inline enum line_event run_to_row(const struct line_program *program, str
         case DW_LNS_copy: return ROW;
         case DW_LNS_advance_pc: machine->address += pg_cursor_uleb(in) * program->address_scale; break;
         case DW_LNS_advance_line: machine->line += (uint32_t)pg_cursor_sleb(in); break;
-        case DW_LNS_set_file: pg_cursor_uleb(in); break;
+        case DW_LNS_set_file: machine->file = (uint32_t)pg_cursor_uleb(in); break;
         case DW_LNS_set_column: machine->column = (uint32_t)pg_cursor_uleb(in); break;
         case DW_LNS_negate_stmt: break;
         case DW_LNS_const_add_pc: machine->address += program->special[255].address; break;
@@ -98,7 +98,7 @@ static inline enum line_event run_to_row(const struct line_program *program, str
 static struct pg_cursor read_sequence(struct pg_lines *lines, const struct line_program *program, struct pg_text text,
                                       struct pg_cursor in)
 {
-    struct line_machine machine = {.in = in, .line = 1};
+    struct line_machine machine = {.in = in, .line = 1, .file = 1};
     size_t first = lines->rows.count;
     uint32_t start = PG_EXTERNAL, pc = 0;
     enum line_event event;
@@ -107,6 +107,10 @@ static struct pg_cursor read_sequence(struct pg_lines *lines, const struct line_
             start = pg_text_debug_pc(text, machine.address);
         pc = PG_MAX(pc, (uint32_t)PG_MIN(machine.address - text.base, text.size));
         pg_vec_push(&lines->rows, (struct pg_row){pc, machine.line, machine.column, machine.discriminator});
+        if (lines->wants_files) {
+            lines->files.count = lines->rows.count - 1;
+            pg_vec_push(&lines->files, machine.file);
+        }
     }
     if (lines->rows.count > first && event == END_OF_PROGRAM)
         pg_cursor_fail(&machine.in); /* the last sequence never ends */
@@ -144,6 +148,7 @@ struct pg_error *pg_lines_read(struct pg_lines *lines, const struct pg_dwarf_sec
 void pg_lines_deinit(struct pg_lines *lines)
 {
     free(lines->rows.items);
+    free(lines->files.items);
     free(lines->sequences.items);
 }
 
@@ -195,6 +200,16 @@ void pg_lines_rows(const struct pg_lines *lines, struct pg_range range, pg_rows 
         append_rows(lines, sequence, common, ret);
         range.start = sequence->range.end;
     }
+}
+
+bool pg_lines_file_at(const struct pg_lines *lines, uint32_t pc, uint32_t *ret)
+{
+    size_t at = find_sequence(lines, pc);
+    if (at == lines->sequences.count || lines->sequences.items[at].range.start > pc)
+        return false;
+    const struct pg_sequence *sequence = &lines->sequences.items[at];
+    *ret = lines->files.items[sequence->first_row + find_row(lines, sequence, pc + 1) - 1];
+    return true;
 }
 
 uint32_t pg_lines_line_of_view(const struct pg_lines *lines, uint32_t pc, uint64_t view)

@@ -24,6 +24,8 @@ struct pg_sequence {
 struct pg_lines {
     pg_rows rows;
     PG_VEC(struct pg_sequence) sequences; /* by end, without those of code that the linker dropped */
+    bool wants_files;                     /* set it before reading; a conversion has no use for them */
+    pg_u32s files;                        /* if so, the file number of each row */
 };
 
 /* Replaces the contents of `lines`, whose memory it reuses, with the table at `offset` of .debug_line. */
@@ -34,6 +36,9 @@ void pg_lines_deinit(struct pg_lines *lines);
 /* Replaces the contents of `ret` with the rows for a range that is not empty. Their pcs rise, and the first is at the
  * range's start. Of several rows for one pc the last counts, and code between sequences gets a row with line 0. */
 void pg_lines_rows(const struct pg_lines *lines, struct pg_range range, pg_rows *ret);
+
+/* For a table with `wants_files`, gives the file number of the row that holds at pc. False if there is no such row. */
+bool pg_lines_file_at(const struct pg_lines *lines, uint32_t pc, uint32_t *ret);
 
 /* GCC numbers the rows for one pc from 0, and calls them views. This gives the line of one, or 0 if there is none. */
 uint32_t pg_lines_line_of_view(const struct pg_lines *lines, uint32_t pc, uint64_t view);

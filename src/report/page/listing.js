@@ -28,10 +28,11 @@ function noteRow(model, text) {
   return element("tr", "", ...model.sides.map(() => element("td")), element("td"), element("td", "note", text));
 }
 
-// The counts that have no line number, as rows. Where the function's first line is known, an offset can lack a line
-// number only because the compiler gave its code none.
+// The counts that have no line in the function's file, as rows. If that file is known, a plain offset is among them
+// only because the compiler gave its code no line.
 function unplacedRows(model, listing) {
   const label = place => {
+    if (place.file) return `line ${place.line} of ${place.file}`;
     if (model.sides[0].probes) return listing.problem ? `probe ${place}` : `probe ${place}, which has no line`;
     return listing.file ? "code that has no line" : `line ${place < 0 ? "−" : "+"}${Math.abs(place)} of the function`;
   };

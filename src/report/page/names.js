@@ -46,6 +46,6 @@ function characterWidth(element) {
 // The number of characters that fit on one line of such an element.
 function roomIn(element) {
   const {paddingLeft, paddingRight} = getComputedStyle(element);
-  const width = element.clientWidth - parseFloat(paddingLeft) - parseFloat(paddingRight);
+  const width = element.clientWidth - parseFloat(paddingLeft) - parseFloat(paddingRight) - 1; // it is rounded
   return Math.floor(width / characterWidth(element));
 }
