@@ -1,13 +1,15 @@
 #include "profile/gcc_fold.h"
 
+#include "profile/builder.h"
 #include "profile/encoding.h"
 
 /* The fields of a hierarchical discriminator. The base tells the statements of a line apart. The copy tells apart the
  * duplicates of a statement, as in an unrolled loop. The multiplicity is how many iterations one run stands for. */
 enum { BASE_MASK = 0xff, MULTIPLICITY_SHIFT = 8, MULTIPLICITY_MASK = 0x7f, COPY_SHIFT = 15 };
 
-struct folder {
+struct gcc_folding {
     struct pg_profile *into;
+    struct pg_builder *builder; /* for its children and calls */
     const struct pg_outline *from;
     bool hierarchical;
     uint32_t *ids; /* in `into`, by id in `from` */
@@ -56,18 +58,18 @@ static bool file_before(const uint32_t *a, const uint32_t *b, const void *detail
 PG_DEFINE_SORT(sort_by_file, uint32_t, file_before)
 
 /* Namesakes are numbered in the order of their files, so that the result does not depend on how they were found. */
-static void fold_names(struct folder *folder, uint32_t version)
+static void fold_names(struct gcc_folding *folding, uint32_t version)
 {
-    const struct pg_profile *from = folder->from->profile;
-    struct pg_profile *into = folder->into;
+    const struct pg_profile *from = folding->from->profile;
+    struct pg_profile *into = folding->into;
     PG_AUTO_FREE pg_u32s used = {0};
-    pg_vec_append(&used, folder->from->names.items, folder->from->names.count);
+    pg_vec_append(&used, folding->from->names.items, folding->from->names.count);
     sort_by_file(used.items, used.count, &from->gcc);
     PG_EACH (id, &used) {
         struct pg_str file = version < PG_GCOV_WITH_FILES ? pg_str_of("") : pg_gcc_file(&from->gcc, *id);
         struct pg_str name = name_in_gcc(pg_names_text(&from->names, *id), version);
-        folder->ids[*id] = pg_gcc_intern(&into->gcc, &into->names, name, file);
-        pg_gcc_note_time(&into->gcc, folder->ids[*id], pg_gcc_function(&from->gcc, *id).first_time);
+        folding->ids[*id] = pg_gcc_intern(&into->gcc, &into->names, name, file);
+        pg_gcc_note_time(&into->gcc, folding->ids[*id], pg_gcc_function(&from->gcc, *id).first_time);
     }
 }
 
@@ -78,14 +80,14 @@ static void add_count(uint64_t *sum, uint64_t count)
     *sum = PG_MIN(*sum, INT64_MAX);
 }
 
-static pg_location fold_location(const struct folder *folder, pg_location location)
+static pg_location fold_location(const struct gcc_folding *folding, pg_location location)
 {
-    return location & pg_location_of(UINT16_MAX, folder->hierarchical ? BASE_MASK : UINT16_MAX);
+    return location & pg_location_of(UINT16_MAX, folding->hierarchical ? BASE_MASK : UINT16_MAX);
 }
 
 /* A copy ran as often as its most frequent instruction, and a statement as often as all of its copies. The lines are
  * sorted, so those of one copy of a source line are neighbours. */
-static void add_copies(const struct folder *folder, struct pg_node *to, const struct pg_node *from)
+static void add_copies(const struct gcc_folding *folding, struct pg_node *to, const struct pg_node *from)
 {
     const struct pg_line *lines = from->lines.items;
     for (size_t first = 0, end = 0; first < from->lines.count; first = end) {
@@ -95,38 +97,51 @@ static void add_copies(const struct folder *folder, struct pg_node *to, const st
             uint64_t multiplicity = lines[end].location >> MULTIPLICITY_SHIFT & MULTIPLICITY_MASK;
             uint64_t count = pg_count_times(lines[end].count, PG_MAX(multiplicity, 1));
             uint64_t *known = &largest[lines[end].location & BASE_MASK];
-            add_count(pg_node_line(folder->into, to, fold_location(folder, lines[end].location)),
+            add_count(pg_node_line(folding->into, to, fold_location(folding, lines[end].location)),
                       count - PG_MIN(count, *known));
             *known = PG_MAX(*known, count);
         }
     }
 }
 
-static void fold_node(const struct folder *folder, struct pg_node *parent, const struct pg_outline_entry *entry)
+static void fold_node(const struct gcc_folding *folding, struct pg_node *parent, const struct pg_outline_entry *entry)
 {
-    struct pg_profile *into = folder->into;
+    struct pg_profile *into = folding->into;
     const struct pg_node *from = entry->node;
-    struct pg_node *to = pg_node_child(into, parent, fold_location(folder, from->site), folder->ids[from->name]);
+    struct pg_node *to =
+        pg_builder_child(folding->builder, parent, fold_location(folding, from->site), folding->ids[from->name]);
     to->has_samples = true;
     add_count(&to->head, from->head);
     add_count(&to->total, from->total);
-    if (folder->hierarchical)
-        add_copies(folder, to, from);
+    if (folding->hierarchical)
+        add_copies(folding, to, from);
     else
         PG_EACH (line, &from->lines)
-            add_count(pg_node_line(into, to, fold_location(folder, line->location)), line->count);
+            add_count(pg_node_line(into, to, fold_location(folding, line->location)), line->count);
     PG_EACH (call, &from->calls)
-        add_count(pg_node_call(into, to, fold_location(folder, call->location), folder->ids[call->name]), call->count);
-    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(folder->from, entry, &inlinee);)
-        fold_node(folder, to, inlinee);
+        pg_builder_add_call(folding->builder, to, fold_location(folding, call->location), folding->ids[call->name],
+                            call->count);
+    for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(folding->from, entry, &inlinee);)
+        fold_node(folding, to, inlinee);
+}
+
+static void cap_calls(struct pg_node *node)
+{
+    PG_EACH (call, &node->calls)
+        call->count = PG_MIN(call->count, INT64_MAX);
+    PG_EACH (child, &node->children)
+        cap_calls(child->node);
 }
 
 void pg_gcc_fold(struct pg_profile *into, const struct pg_outline *from, uint32_t version, bool hierarchical)
 {
     PG_AUTO_FREE uint32_t *ids = pg_alloc(from->profile->names.all.count, sizeof *ids);
-    struct folder folder = {into, from, hierarchical, ids};
+    PG_AUTO_BUILDER struct pg_builder builder = {.profile = into};
+    struct gcc_folding folding = {into, &builder, from, hierarchical, ids};
     into->gcc.version = version;
-    fold_names(&folder, version);
+    fold_names(&folding, version);
     PG_EACH (function, &from->functions)
-        fold_node(&folder, &into->root, &from->entries.items[function->value]);
+        fold_node(&folding, &into->root, &from->entries.items[function->value]);
+    pg_builder_finish(&builder);
+    cap_calls(&into->root);
 }

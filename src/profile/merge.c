@@ -138,6 +138,26 @@ void pg_merger_add(struct pg_merger *merger, const struct pg_profile *from, uint
     add_profile(merger, from, weight, conflicts);
 }
 
+/* Copying would give the same profile, unless it changes the names: it hashes all if one is hashed, and it numbers
+ * GCC's namesakes anew. */
+void pg_merger_take(struct pg_merger *merger, struct pg_profile *from, uint64_t weight, struct pg_conflicts *conflicts)
+{
+    struct pg_profile *into = merger->builder.profile;
+    if (into->names.all.count || merger->has_hashes || weight != 1 || from->gcc.version ||
+        pg_profile_has_hashes(from)) {
+        pg_merger_add(merger, from, weight, conflicts);
+        return;
+    }
+    pg_merger_finish(merger);
+    struct pg_profile empty = *into;
+    *into = *from;
+    *from = empty;
+    into->kind = empty.kind;
+    PG_EACH (child, &into->root.children)
+        child->node->parent = &into->root;
+    pg_merger_init(merger, into);
+}
+
 void pg_merger_finish(struct pg_merger *merger)
 {
     pg_builder_finish(&merger->builder);

@@ -40,6 +40,9 @@ void pg_merger_init(struct pg_merger *merger, struct pg_profile *into);
 void pg_merger_add(struct pg_merger *merger, const struct pg_profile *from, uint64_t weight,
                    struct pg_conflicts *conflicts);
 
+/* The same, but it may take the memory of `from` instead of copying it. Afterwards `from` can only be released. */
+void pg_merger_take(struct pg_merger *merger, struct pg_profile *from, uint64_t weight, struct pg_conflicts *conflicts);
+
 /* It cannot fail, so it serves as a cleanup too. */
 void pg_merger_finish(struct pg_merger *merger);
 #define PG_AUTO_MERGER PG_CLEANUP(pg_merger_finish)

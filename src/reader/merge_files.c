@@ -1,6 +1,7 @@
 #include "reader/merge_files.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/threads.h"
 #include "profile/merge.h"
@@ -10,14 +11,17 @@
 /* Adding is serial and takes about a third of the time, so more readers would only hold more memory. */
 enum { LARGEST_BATCH = 8 };
 
-struct loaded {
+/* A profile takes several times its file's size in memory, so a batch ends once its files have this many bytes. */
+enum { BATCH_BYTES = 64 << 20 };
+
+struct loaded_input {
     const struct pg_merge_input *input;
     struct pg_profile profile;
     bool states_kind;
 };
 
-struct batch {
-    struct loaded items[LARGEST_BATCH];
+struct input_batch {
+    struct loaded_input items[LARGEST_BATCH];
     size_t count;
 };
 
@@ -25,7 +29,7 @@ struct merge_job {
     struct pg_profile *profile;
     struct pg_merger *merger;
     pg_warnings *warnings;
-    struct batch *adding, *reading;
+    struct input_batch *adding, *reading;
     struct pg_merged_kind merged;
 };
 
@@ -36,7 +40,7 @@ static struct pg_error *add_batch(struct merge_job *job)
                                   job->warnings));
         job->profile->kind = job->merged.kind;
         PG_AUTO_FREE struct pg_conflicts conflicts = {0};
-        pg_merger_add(job->merger, &loaded->profile, loaded->input->weight, &conflicts);
+        pg_merger_take(job->merger, &loaded->profile, loaded->input->weight, &conflicts);
         pg_profile_deinit(&loaded->profile);
         if (conflicts.count)
             pg_warn(job->warnings,
@@ -54,7 +58,7 @@ static struct pg_error *work(void *context, size_t index)
     struct merge_job *job = context;
     if (!index)
         return add_batch(job);
-    struct loaded *loaded = &job->reading->items[index - 1];
+    struct loaded_input *loaded = &job->reading->items[index - 1];
     PG_AUTO_FREE struct pg_profile_file file = {0};
     struct pg_error *error = pg_profile_read_file(&loaded->profile, loaded->input->path, &file);
     loaded->states_kind = file.states_kind || loaded->input->flow_sensitive;
@@ -63,22 +67,32 @@ static struct pg_error *work(void *context, size_t index)
     return error;
 }
 
+static void fill_batch(struct input_batch *batch, const struct pg_merge_input *inputs, size_t most)
+{
+    off_t bytes = 0;
+    for (batch->count = 0; batch->count < most && bytes < BATCH_BYTES; batch->count++) {
+        const struct pg_merge_input *input = batch->items[batch->count].input = &inputs[batch->count];
+        struct stat status;
+        bytes += stat(input->path, &status) == 0 ? status.st_size : 0;
+    }
+}
+
 struct pg_error *pg_merge_files(struct pg_profile *profile, const struct pg_merge_input *inputs, size_t count,
                                 unsigned threads, pg_warnings *warnings)
 {
     PG_AUTO_MERGER struct pg_merger merger = {0};
     pg_merger_init(&merger, profile);
-    struct batch batches[2] = {0};
+    struct input_batch batches[2] = {0};
     struct merge_job job = {
         .profile = profile, .merger = &merger, .warnings = warnings, .adding = &batches[0], .reading = &batches[1]};
     size_t batch_size = PG_MIN(2 * threads - 1, LARGEST_BATCH);
     struct pg_error *error = NULL;
     for (size_t next = 0; !error && (next < count || job.reading->count);) {
-        struct batch *emptied = job.adding;
+        struct input_batch *emptied = job.adding;
         job.adding = job.reading;
         job.reading = emptied;
-        for (emptied->count = 0; emptied->count < batch_size && next < count;)
-            emptied->items[emptied->count++].input = &inputs[next++];
+        fill_batch(emptied, inputs + next, PG_MIN(batch_size, count - next));
+        next += emptied->count;
         error = pg_parallel(threads, 1 + job.reading->count, work, &job);
     }
     for (size_t i = 0; i < PG_LENGTH(batches); i++)

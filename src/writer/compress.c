@@ -3,7 +3,6 @@
  * after the other, between zlib's header and checksum, the results are an ordinary stream. */
 #include "writer/compress.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include "base/threads.h"
@@ -41,7 +40,7 @@ static void compress_chunk(void *context, unsigned worker, size_t index, size_t 
 {
     (void)worker, (void)end;
     struct deflate_chunk *chunk = (struct deflate_chunk *)context + index;
-    const Bytef *data = (const Bytef *)chunk->buffer->items + chunk->start;
+    Bytef *data = (Bytef *)chunk->buffer->items + chunk->start;
     PG_CLEANUP(end_stream) z_stream stream = {0};
     if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, -MAX_WBITS, DEFAULT_MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
