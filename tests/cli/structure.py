@@ -70,6 +70,8 @@ def table_of_folders(root):
 
 def layer_faults(root, edges):
     allowed = allowed_uses(root)
+    unbound = {folder for folder, uses in allowed.items() if uses == {"any"}}
+    allowed |= dict.fromkeys(unbound, set())
     folders = {folder_of(path) for path in sources(root)}
     faults = [f"the table lacks the folder {name}" for name in folders - set(allowed)]
     faults += [f"the table has the folder {name}, which does not exist" for name in set(allowed) - folders]
@@ -80,7 +82,7 @@ def layer_faults(root, edges):
     for user, target in edges:
         folder, other = folder_of(user), folder_of(target)
         used[folder].add(other)
-        if other not in {"base", folder, *allowed.get(folder, [other])}:
+        if folder not in unbound and other not in {"base", folder, *allowed.get(folder, [other])}:
             faults.append(f"{user} uses {target}, but the table does not let {folder} use {other}")
     for folder, uses in allowed.items():
         faults += [f"the table lets {folder} use {name}, but it does not" for name in uses - used[folder]]
