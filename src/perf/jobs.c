@@ -12,9 +12,9 @@ struct scheduler {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
 
-    struct pg_job *unused;  /* the most recently used first, since its buffers are in a cache */
-    struct pg_job *waiting; /* for their turns */
-    struct pg_job *ready;   /* to go on, lowest number first */
+    struct pg_stepped_job *unused;  /* the most recently used first, since its buffers are in a cache */
+    struct pg_stepped_job *waiting; /* for their turns */
+    struct pg_stepped_job *ready;   /* to go on, lowest number first */
     uint64_t next_number, end;
     unsigned running, sleeping; /* threads */
     struct pg_error *error;     /* of the job numbered `end` */
@@ -25,26 +25,26 @@ struct step_call {
     pg_job_step *step;
     void *context;
     unsigned worker;
-    struct pg_job *job;
+    struct pg_stepped_job *job;
 };
 
-static void push(struct pg_job **list, struct pg_job *job)
+static void push(struct pg_stepped_job **list, struct pg_stepped_job *job)
 {
     job->link = *list;
     *list = job;
 }
 
-static struct pg_job *pop(struct pg_job **list)
+static struct pg_stepped_job *pop(struct pg_stepped_job **list)
 {
-    struct pg_job *job = *list;
+    struct pg_stepped_job *job = *list;
     if (job)
         *list = job->link;
     return job;
 }
 
-static void add_ready(struct scheduler *scheduler, struct pg_job *job)
+static void add_ready(struct scheduler *scheduler, struct pg_stepped_job *job)
 {
-    struct pg_job **place = &scheduler->ready;
+    struct pg_stepped_job **place = &scheduler->ready;
     while (*place && (*place)->number < job->number)
         place = &(*place)->link;
     push(place, job);
@@ -56,30 +56,30 @@ static bool can_start_job(const struct scheduler *scheduler)
 }
 
 /* A job that can run now, or NULL. */
-static struct pg_job *find_job(struct scheduler *scheduler)
+static struct pg_stepped_job *find_job(struct scheduler *scheduler)
 {
     if (scheduler->ready && scheduler->ready->number < scheduler->end)
         return pop(&scheduler->ready);
     if (!can_start_job(scheduler))
         return NULL;
-    struct pg_job *job = pop(&scheduler->unused);
-    *job = (struct pg_job){.number = scheduler->next_number++, .next_step = scheduler->plan->first_step};
+    struct pg_stepped_job *job = pop(&scheduler->unused);
+    *job = (struct pg_stepped_job){.number = scheduler->next_number++, .next_step = scheduler->plan->first_step};
     return job;
 }
 
 /* Returns the job that waited for the next turn, or NULL. */
-static struct pg_job *end_turn(struct scheduler *scheduler, struct pg_turn turn)
+static struct pg_stepped_job *end_turn(struct scheduler *scheduler, struct pg_turn turn)
 {
     PG_ASSERT(turn.number == turn.sequence->next_turn);
     turn.sequence->next_turn++;
-    for (struct pg_job **place = &scheduler->waiting; *place; place = &(*place)->link)
+    for (struct pg_stepped_job **place = &scheduler->waiting; *place; place = &(*place)->link)
         if ((*place)->next_turn.sequence == turn.sequence && (*place)->next_turn.number == turn.number + 1)
             return (*place)->number < scheduler->end ? pop(place) : NULL;
     return NULL;
 }
 
 /* Files the job after one of its steps. Returns it if it can go on at once, and otherwise NULL. */
-static struct pg_job *file_job(struct scheduler *scheduler, struct pg_job *job, struct pg_error *error)
+static struct pg_stepped_job *file_job(struct scheduler *scheduler, struct pg_stepped_job *job, struct pg_error *error)
 {
     if (job->number < scheduler->end && (error || job->is_last)) {
         scheduler->end = error ? job->number : job->number + 1;
@@ -105,7 +105,7 @@ static struct pg_error *call_step(void *context)
 }
 
 /* Runs the job's next step, with the lock released meanwhile. Returns the job to go on with, or NULL. */
-static struct pg_job *run_step(struct scheduler *scheduler, unsigned worker, struct pg_job *job)
+static struct pg_stepped_job *run_step(struct scheduler *scheduler, unsigned worker, struct pg_stepped_job *job)
 {
     struct step_call call = {job->next_step, scheduler->plan->context, worker, job};
     struct pg_turn turn = job->next_turn;
@@ -121,7 +121,7 @@ static struct pg_job *run_step(struct scheduler *scheduler, unsigned worker, str
     scheduler->running--;
 
     job = file_job(scheduler, job, error);
-    struct pg_job *successor = turn.sequence ? end_turn(scheduler, turn) : NULL;
+    struct pg_stepped_job *successor = turn.sequence ? end_turn(scheduler, turn) : NULL;
     if (successor && job)
         add_ready(scheduler, job);
     return successor ? successor : job;
@@ -131,7 +131,7 @@ static struct pg_error *work(void *context, size_t worker)
 {
     struct scheduler *scheduler = context;
     pthread_mutex_lock(&scheduler->lock);
-    for (struct pg_job *job = NULL; job || (job = find_job(scheduler)) || scheduler->running;) {
+    for (struct pg_stepped_job *job = NULL; job || (job = find_job(scheduler)) || scheduler->running;) {
         if (job) {
             job = run_step(scheduler, (unsigned)worker, job);
         } else {
@@ -160,10 +160,10 @@ struct pg_error *pg_jobs_run(const struct pg_job_plan *plan)
         .end = plan->job_count,
     };
     for (size_t i = 0; i < count; i++)
-        push(&scheduler.unused, (struct pg_job *)(jobs + i * stride));
+        push(&scheduler.unused, (struct pg_stepped_job *)(jobs + i * stride));
     struct pg_error *error = pg_parallel(threads, threads, work, &scheduler);
     for (size_t i = 0; i < count; i++)
-        plan->deinit((struct pg_job *)(jobs + i * stride));
+        plan->deinit((struct pg_stepped_job *)(jobs + i * stride));
     pthread_cond_destroy(&scheduler.has_work);
     pthread_mutex_destroy(&scheduler.lock);
     return pg_error_first(scheduler.error, error);

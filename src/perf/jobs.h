@@ -11,39 +11,39 @@
 #include "base/memory.h"
 
 /* A zeroed sequence starts with turn 0. Each turn must be taken by one job, and later turns by later jobs. */
-struct pg_sequence {
+struct pg_turn_sequence {
     uint64_t next_turn;
 };
 
 struct pg_turn {
-    struct pg_sequence *sequence; /* NULL for a step that need not wait */
+    struct pg_turn_sequence *sequence; /* NULL for a step that need not wait */
     uint64_t number;
 };
 
-struct pg_job;
+struct pg_stepped_job;
 
 /* `worker` names the calling thread, and is below the number of threads. The steps of one job may run on different
  * threads. The job is done unless the step calls pg_job_continue or pg_job_continue_in_turn. */
-typedef struct pg_error *pg_job_step(void *context, unsigned worker, struct pg_job *job);
+typedef struct pg_error *pg_job_step(void *context, unsigned worker, struct pg_stepped_job *job);
 
 /* The first member of the caller's own struct. That starts zeroed, and keeps its contents from one job to the next, so
  * that buffers are used again. */
-struct pg_job {
+struct pg_stepped_job {
     uint64_t number;
     bool is_last; /* a step sets this to cancel all later jobs */
 
     pg_job_step *next_step;
     struct pg_turn next_turn;
-    struct pg_job *link;
+    struct pg_stepped_job *link;
 };
 
-static inline void pg_job_continue_in_turn(struct pg_job *job, pg_job_step *step, struct pg_turn turn)
+static inline void pg_job_continue_in_turn(struct pg_stepped_job *job, pg_job_step *step, struct pg_turn turn)
 {
     job->next_step = step;
     job->next_turn = turn;
 }
 
-static inline void pg_job_continue(struct pg_job *job, pg_job_step *step)
+static inline void pg_job_continue(struct pg_stepped_job *job, pg_job_step *step)
 {
     pg_job_continue_in_turn(job, step, (struct pg_turn){0});
 }
@@ -54,7 +54,7 @@ struct pg_job_plan {
     uint64_t job_count; /* UINT64_MAX if a job will find that it is the last */
     size_t job_size;    /* of the caller's struct */
     pg_job_step *first_step;
-    void (*deinit)(struct pg_job *job); /* releases what the caller's struct holds */
+    void (*deinit)(struct pg_stepped_job *job); /* releases what the caller's struct holds */
 };
 
 /* Starts the jobs in the order of their numbers, with at most two for each thread under way. An error cancels all later

@@ -10,7 +10,7 @@
 struct pipeline {
     const struct pg_chunk_source *source;
     const struct pg_sink *sink;
-    struct pg_sequence resolving, revising;
+    struct pg_turn_sequence resolving, revising;
     pthread_mutex_t sink_lock; /* keeps the sink's `place` and `revise` apart */
 
     /* Only the step that resolves uses these. */
@@ -21,7 +21,7 @@ struct pipeline {
 };
 
 struct chunk_job {
-    struct pg_job job;
+    struct pg_stepped_job job;
     struct pipeline *pipeline;
     struct pg_chunk chunk;
     pg_space_views views;
@@ -33,7 +33,7 @@ struct chunk_job {
 /* The steps follow in reverse, since each names the next. */
 
 /* A batch's flags hold for all its samples, so the sink gets a new batch wherever they change. */
-static struct pg_error *deliver(void *context, unsigned worker, struct pg_job *job)
+static struct pg_error *deliver(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     const struct pg_sink *sink = ((struct pipeline *)context)->sink;
     const struct pg_chunk *chunk = &((struct chunk_job *)job)->chunk;
@@ -63,7 +63,7 @@ static struct pg_error *revise_samples(void *context)
     return NULL;
 }
 
-static struct pg_error *revise(void *context, unsigned worker, struct pg_job *job)
+static struct pg_error *revise(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     (void)worker;
     pg_job_continue(job, deliver);
@@ -78,7 +78,7 @@ static bool needs_revising(const struct pg_batch *batch, const struct pg_sample 
     return false;
 }
 
-static struct pg_error *attach(void *context, unsigned worker, struct pg_job *job)
+static struct pg_error *attach(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     struct chunk_job *own = (struct chunk_job *)job;
     struct pg_chunk *chunk = &own->chunk;
@@ -171,7 +171,7 @@ static struct pg_error *resolve_samples(struct pipeline *pipeline, struct chunk_
     return NULL;
 }
 
-static struct pg_error *resolve(void *context, unsigned worker, struct pg_job *job)
+static struct pg_error *resolve(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     (void)worker;
     struct pipeline *pipeline = context;
@@ -191,7 +191,7 @@ static struct pg_error *resolve(void *context, unsigned worker, struct pg_job *j
     return NULL;
 }
 
-static struct pg_error *parse(void *context, unsigned worker, struct pg_job *job)
+static struct pg_error *parse(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     (void)worker;
     struct pipeline *pipeline = context;
@@ -199,7 +199,7 @@ static struct pg_error *parse(void *context, unsigned worker, struct pg_job *job
     return pipeline->source->parse(pipeline->source->context, &((struct chunk_job *)job)->chunk);
 }
 
-static struct pg_error *take(void *context, unsigned worker, struct pg_job *job)
+static struct pg_error *take(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     (void)worker;
     const struct pg_chunk_source *source = ((struct pipeline *)context)->source;
@@ -211,7 +211,7 @@ static struct pg_error *take(void *context, unsigned worker, struct pg_job *job)
 }
 
 /* Forgets the chunk that the job's memory last held. */
-static struct pg_error *start(void *context, unsigned worker, struct pg_job *job)
+static struct pg_error *start(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     (void)worker;
     struct chunk_job *own = (struct chunk_job *)job;
@@ -232,7 +232,7 @@ static struct pg_error *start(void *context, unsigned worker, struct pg_job *job
     return NULL;
 }
 
-static void deinit_job(struct pg_job *job)
+static void deinit_job(struct pg_stepped_job *job)
 {
     struct chunk_job *own = (struct chunk_job *)job;
     pg_batch_deinit(&own->chunk.batch);

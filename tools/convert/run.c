@@ -9,7 +9,7 @@
 #include "stats.h"
 #include "summary.h"
 
-struct job {
+struct command_job {
     const struct settings *settings;
     struct pg_request request;
     struct pg_conversion conversion;
@@ -18,7 +18,7 @@ struct job {
     pg_buffer shown; /* what the --show options print */
 };
 
-static void job_deinit(struct job *job)
+static void job_deinit(struct command_job *job)
 {
     pg_phase_timer_stop(&job->timer);
     progress_erase(&job->progress);
@@ -26,7 +26,7 @@ static void job_deinit(struct job *job)
     free(job->shown.items);
 }
 
-static struct pg_error *flush_shown(struct job *job)
+static struct pg_error *flush_shown(struct command_job *job)
 {
     struct pg_str text = pg_buffer_str(&job->shown);
     job->shown.count = 0;
@@ -35,28 +35,28 @@ static struct pg_error *flush_shown(struct job *job)
 
 static void show_progress(void *context, uint64_t done, uint64_t size)
 {
-    progress_draw(&((struct job *)context)->progress, done, size);
+    progress_draw(&((struct command_job *)context)->progress, done, size);
 }
 
 static void show_mapping(void *context, const struct pg_binary *binary, const struct pg_mapping *mapping)
 {
-    pg_buffer_printf(&((struct job *)context)->shown, "Mmap: Binary %s loaded at 0x%" PRIx64 ": \n", binary->elf->path,
-                     mapping->start);
+    pg_buffer_printf(&((struct command_job *)context)->shown, "Mmap: Binary %s loaded at 0x%" PRIx64 ": \n",
+                     binary->elf->path, mapping->start);
 }
 
 static struct pg_error *show_probe_descriptors(void *context, const struct pg_binary *binary)
 {
-    return pg_list_probe_descriptors(binary, &((struct job *)context)->shown);
+    return pg_list_probe_descriptors(binary, &((struct command_job *)context)->shown);
 }
 
-static void show_densities(struct job *job)
+static void show_densities(struct command_job *job)
 {
     PG_EACH (product, &job->conversion.products)
         pg_buffer_printf(&job->shown, "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
                          product->review.density, (double)job->request.density_cutoff / 10000);
 }
 
-static struct pg_error *convert(struct job *job)
+static struct pg_error *convert(struct command_job *job)
 {
     const struct settings *settings = job->settings;
     pg_warnings *warnings = &job->conversion.warnings;
@@ -76,7 +76,8 @@ static struct pg_error *convert(struct job *job)
 
 struct pg_error *run_conversion(const struct settings *settings)
 {
-    PG_CLEANUP(job_deinit) struct job job = {settings, settings->request, .progress = progress_start(settings->quiet)};
+    PG_CLEANUP(job_deinit) struct command_job job = {settings, settings->request,
+                                                     .progress = progress_start(settings->quiet)};
     job.request.observer = (struct pg_conversion_observer){
         .context = &job,
         .opened = settings->listing.probes ? show_probe_descriptors : NULL,

@@ -17,7 +17,7 @@ static void free_listing(struct folder_listing *listing)
     free((void *)listing->entries);
 }
 
-static struct pg_data_file *add_file(struct pg_data_files *files)
+static struct pg_data_input *add_file(struct pg_data_files *files)
 {
     pg_vec_extend(&files->all, files->all.count + 1);
     return &pg_vec_last(&files->all);
@@ -32,7 +32,7 @@ static struct pg_error *add_part(struct pg_data_files *files, struct pg_str fold
     if (!pg_str_eat(&suffix, "data.") || !pg_str_to_decimal(suffix, &number))
         return NULL;
     PG_AUTO_FREE char *path = pg_format("%.*s%s", PG_STR_ARGS(folder), name);
-    struct pg_data_file *file = add_file(files);
+    struct pg_data_input *file = add_file(files);
     PG_TRY(pg_input_open(path, &file->owned_input));
     file->name = pg_input_name(file->owned_input);
     file->end = pg_input_size(file->owned_input);
@@ -59,7 +59,7 @@ struct pg_error *pg_data_files_open(struct pg_data_files *files, const char *pat
                                     const struct pg_recording_options *options, struct pg_catalog *catalog)
 {
     const char *name = pg_input_name(input);
-    struct pg_data_file *first = add_file(files);
+    struct pg_data_input *first = add_file(files);
     bool is_copied = !pg_input_is_seekable(input);
     if (is_copied) {
         PG_TRY(pg_spool(input, &first->owned_input));
@@ -98,7 +98,7 @@ void pg_data_files_close(struct pg_data_files *files)
     free(files->all.items);
 }
 
-void pg_data_file_rewind(struct pg_data_file *file)
+void pg_data_file_rewind(struct pg_data_input *file)
 {
     pg_data_stream_deinit(&file->stream);
     file->stream = (struct pg_data_stream){

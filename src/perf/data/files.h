@@ -11,7 +11,7 @@ struct pg_data_extent {
     uint64_t start, end;
 };
 
-struct pg_data_file {
+struct pg_data_input {
     const char *name; /* for messages */
     struct pg_input *owned_input;
     struct pg_stored_file stored;
@@ -27,13 +27,13 @@ struct pg_data_file {
 
     /* For whichever pass is reading the file. */
     struct pg_data_stream stream;
-    struct pg_sequence sequence;
+    struct pg_turn_sequence sequence;
 };
 
 struct pg_data_files {
     struct pg_data_header header;
-    PG_VEC(struct pg_data_file) all; /* the one with the header first */
-    uint64_t size;                   /* of all together */
+    PG_VEC(struct pg_data_input) all; /* the one with the header first */
+    uint64_t size;                    /* of all together */
 };
 
 /* Fills a zeroed struct, and adds to the catalog what the header says. `path` names the input, which in the directory
@@ -45,4 +45,4 @@ struct pg_error *pg_data_files_open(struct pg_data_files *files, const char *pat
 void pg_data_files_close(struct pg_data_files *files);
 
 /* Makes the file's stream start afresh at `plain_end`. */
-void pg_data_file_rewind(struct pg_data_file *file);
+void pg_data_file_rewind(struct pg_data_input *file);

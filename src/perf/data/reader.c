@@ -14,7 +14,7 @@ enum { MISC_FILTERED_BY_BPF = 1 << 15 };
 enum { STREAMS_AT_ONCE = 16 };
 
 struct planned_chunk {
-    struct pg_data_file *file;
+    struct pg_data_input *file;
     struct pg_data_extent extent;
     struct pg_turn turn; /* in the file's stream; zeroed for plain records */
     uint64_t progress;
@@ -32,7 +32,7 @@ struct data_reader {
     _Atomic uint64_t lost_records, lost_samples;
 };
 
-static struct pg_error *read_notable_records(struct data_reader *reader, const struct pg_data_file *file)
+static struct pg_error *read_notable_records(struct data_reader *reader, const struct pg_data_input *file)
 {
     struct pg_str rest = pg_buffer_str(&file->notable);
     uint64_t offset;
@@ -76,7 +76,7 @@ static struct pg_error *first_pass(struct data_reader *reader)
     return reader->spaces->timed ? apply_events_in_time_order(reader) : NULL;
 }
 
-static void plan_chunk(struct data_reader *reader, struct pg_data_file *file, struct pg_data_extent extent,
+static void plan_chunk(struct data_reader *reader, struct pg_data_input *file, struct pg_data_extent extent,
                        struct pg_turn turn)
 {
     uint64_t before = reader->plan.count ? pg_vec_last(&reader->plan).progress : 0;
@@ -84,16 +84,16 @@ static void plan_chunk(struct data_reader *reader, struct pg_data_file *file, st
 }
 
 /* The streams of these files take turns, so that neighbouring chunks can be expanded at once. */
-static void plan_files(struct data_reader *reader, struct pg_data_file *files, size_t count)
+static void plan_files(struct data_reader *reader, struct pg_data_input *files, size_t count)
 {
     size_t longest_stream = 0;
-    for (struct pg_data_file *file = files; file < files + count; file++) {
+    for (struct pg_data_input *file = files; file < files + count; file++) {
         PG_EACH (extent, &file->plain_chunks)
             plan_chunk(reader, file, *extent, (struct pg_turn){0});
         longest_stream = PG_MAX(longest_stream, file->stream_chunks.count);
     }
     for (size_t turn = 0; turn < longest_stream; turn++)
-        for (struct pg_data_file *file = files; file < files + count; file++)
+        for (struct pg_data_input *file = files; file < files + count; file++)
             if (turn < file->stream_chunks.count)
                 plan_chunk(reader, file, file->stream_chunks.items[turn], (struct pg_turn){&file->sequence, turn});
 }
@@ -117,7 +117,7 @@ static struct pg_error *take(void *context, uint64_t number, struct pg_chunk *ch
 {
     const struct data_reader *reader = context;
     const struct planned_chunk *planned = &reader->plan.items[number];
-    struct pg_data_file *file = planned->file;
+    struct pg_data_input *file = planned->file;
     chunk->name = file->name;
     chunk->offset = planned->extent.start;
     chunk->end = planned->extent.end;

@@ -28,8 +28,8 @@ struct record_block {
 };
 
 struct survey_job {
-    struct pg_job job;
-    struct pg_data_file *file;
+    struct pg_stepped_job job;
+    struct pg_data_input *file;
     atomic_bool *file_is_stuck;
     uint64_t start, end;
     struct pg_str bytes; /* from `start` to beyond the last record that starts before `end` */
@@ -61,7 +61,7 @@ static bool is_notable(const struct pg_data_record *record)
     }
 }
 
-static void keep_if_notable(struct pg_data_file *file, const struct pg_data_record *record, uint64_t offset)
+static void keep_if_notable(struct pg_data_input *file, const struct pg_data_record *record, uint64_t offset)
 {
     if (!is_notable(record))
         return;
@@ -130,7 +130,7 @@ static inline bool walk_on(const struct survey_job *job, struct record_block *bl
     return true;
 }
 
-static struct pg_error *release_pages(void *context, unsigned worker, struct pg_job *job)
+static struct pg_error *release_pages(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     (void)context, (void)worker;
     const struct survey_job *own = (struct survey_job *)job;
@@ -138,11 +138,11 @@ static struct pg_error *release_pages(void *context, unsigned worker, struct pg_
     return NULL;
 }
 
-static struct pg_error *join_blocks(void *context, unsigned worker, struct pg_job *job)
+static struct pg_error *join_blocks(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     (void)context, (void)worker;
     struct survey_job *own = (struct survey_job *)job;
-    struct pg_data_file *file = own->file;
+    struct pg_data_input *file = own->file;
     for (struct record_block *block = own->blocks; block < own->blocks + BLOCKS_PER_JOB && !*own->file_is_stuck;
          block++) {
         if (block->first != file->plain_end)
@@ -163,7 +163,7 @@ static struct pg_error *join_blocks(void *context, unsigned worker, struct pg_jo
     return NULL;
 }
 
-static struct pg_error *walk_blocks(void *context, unsigned worker, struct pg_job *job)
+static struct pg_error *walk_blocks(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     (void)worker;
     const struct survey *survey = context;
@@ -171,7 +171,7 @@ static struct pg_error *walk_blocks(void *context, unsigned worker, struct pg_jo
     size_t index, job_size = BLOCKS_PER_JOB * survey->block_size;
     PG_PARTITION(index, survey->files->all.count, survey->first_jobs[index + 1] <= job->number);
     uint64_t turn = job->number - survey->first_jobs[index];
-    struct pg_data_file *file = own->file = &survey->files->all.items[index];
+    struct pg_data_input *file = own->file = &survey->files->all.items[index];
     own->file_is_stuck = &survey->stuck[index];
     own->start = file->start + turn * job_size;
     own->end = PG_MIN(own->start + job_size, file->end);
@@ -194,7 +194,7 @@ static struct pg_error *walk_blocks(void *context, unsigned worker, struct pg_jo
     return NULL;
 }
 
-static void deinit_job(struct pg_job *job)
+static void deinit_job(struct pg_stepped_job *job)
 {
     struct survey_job *own = (struct survey_job *)job;
     free(own->room.items);
@@ -205,7 +205,7 @@ static void deinit_job(struct pg_job *job)
 static struct pg_error *survey_stream(void *context, size_t index)
 {
     const struct survey *survey = context;
-    struct pg_data_file *file = &survey->files->all.items[index];
+    struct pg_data_input *file = &survey->files->all.items[index];
     PG_AUTO_FREE pg_buffer bytes = {0};
     pg_data_file_rewind(file);
     for (;;) {
@@ -220,7 +220,7 @@ static struct pg_error *survey_stream(void *context, size_t index)
     }
     file->cut |= file->stream.cut;
     pg_data_file_rewind(file);
-    file->sequence = (struct pg_sequence){0};
+    file->sequence = (struct pg_turn_sequence){0};
     return NULL;
 }
 
@@ -230,7 +230,7 @@ struct pg_error *pg_data_survey(struct pg_data_files *files, const struct pg_rec
     PG_AUTO_FREE uint64_t *first_jobs = pg_alloc(count + 1, sizeof *first_jobs);
     PG_AUTO_FREE atomic_bool *stuck = pg_alloc(count, sizeof *stuck);
     for (size_t i = 0; i < count; i++) {
-        struct pg_data_file *file = &files->all.items[i];
+        struct pg_data_input *file = &files->all.items[i];
         file->plain_end = file->start;
         first_jobs[i + 1] = first_jobs[i] + (file->end - file->start + job_size - 1) / job_size;
     }

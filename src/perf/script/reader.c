@@ -16,7 +16,7 @@ struct script_reader {
     struct pg_spaces *spaces;
     struct pg_recording_stats *stats;
     struct pg_stored_file file; /* zeroed if the input is a stream */
-    struct pg_sequence taking;
+    struct pg_turn_sequence taking;
     uint64_t offset;
     pg_buffer carry; /* read from a stream but not yet taken; for a file, only room to search in */
     struct pg_event_choice choice;
