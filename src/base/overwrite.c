@@ -2,12 +2,14 @@
 
 #include <limits.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/links.h"
 #include "base/memory.h"
+#include "base/names.h"
 
 /* A regular file or, for one that does not exist yet, its folder and its name there. */
 struct identity {
@@ -32,7 +34,15 @@ struct output {
 };
 
 static bool protecting;
-static _Atomic(struct input *) inputs;
+
+/* Lists of inputs, by a hash of their inodes, since thousands of outputs may be checked against thousands of inputs. */
+enum { BUCKET_BITS = 12 };
+static _Atomic(struct input *) inputs[1 << BUCKET_BITS];
+
+static _Atomic(struct input *) *bucket_of(const struct identity *identity)
+{
+    return &inputs[identity->inode * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+}
 
 static bool is_standard(const char *path)
 {
@@ -90,21 +100,23 @@ void pg_overwrite_note_input(const char *path)
     input->device = identity.device;
     input->inode = identity.inode;
     memcpy(input->path, path, strlen(path) + 1);
-    input->next = inputs;
-    while (!atomic_compare_exchange_weak(&inputs, &input->next, input))
+    input->next = *bucket_of(&identity);
+    while (!atomic_compare_exchange_weak(bucket_of(&identity), &input->next, input))
         continue;
 }
 
 void pg_overwrite_allow_update(const char *path)
 {
-    for (struct input *input = inputs; input; input = input->next)
+    struct identity identity = identify_existing(path, STDIN_FILENO);
+    for (struct input *input = *bucket_of(&identity); input; input = input->next)
         input->may_be_updated |= strcmp(input->path, path) == 0;
 }
 
 static struct pg_error *check_against_inputs(const struct output *output)
 {
     const char *advice = "choose another name for the output";
-    for (const struct input *input = inputs; input && output->identity.known; input = input->next) {
+    for (const struct input *input = *bucket_of(&output->identity); input && output->identity.known;
+         input = input->next) {
         if (input->device != output->identity.device || input->inode != output->identity.inode ||
             (input->may_be_updated && !output->appends))
             continue;
@@ -118,18 +130,25 @@ static struct pg_error *check_against_inputs(const struct output *output)
 
 struct pg_error *pg_overwrite_check(const char *const *outputs, size_t count)
 {
-    PG_AUTO_FREE struct output *all = pg_alloc(count, sizeof *all);
+    PG_AUTO_FREE struct output *first_by_file = pg_alloc(count + 1, sizeof *first_by_file);
+    PG_CLEANUP(pg_names_deinit) struct pg_names files = {0};
     for (size_t i = 0; i < count; i++) {
-        if (!outputs[i])
+        struct output output = outputs[i] ? describe_output(outputs[i]) : (struct output){0};
+        if (!output.identity.known)
             continue;
-        all[i] = describe_output(outputs[i]);
-        PG_TRY(check_against_inputs(&all[i]));
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (is_same(&all[earlier].identity, &all[i].identity) && !(all[earlier].appends && all[i].appends))
-                return pg_error_new(
-                    PG_ERROR_USAGE,
-                    "two outputs, %s and %s, both name the same file\ngive each output a file of its own",
-                    all[earlier].name, all[i].name);
+        PG_TRY(check_against_inputs(&output));
+        if (count == 1)
+            break;
+        const struct identity *identity = &output.identity;
+        PG_AUTO_FREE char *key =
+            pg_format("%ju %ju %s", (uintmax_t)identity->device, (uintmax_t)identity->inode, identity->new_name);
+        struct output *first = &first_by_file[pg_names_intern(&files, pg_str_of(key))];
+        if (!first->name)
+            *first = output;
+        else if (!first->appends || !output.appends)
+            return pg_error_new(PG_ERROR_USAGE,
+                                "two outputs, %s and %s, both name the same file\ngive each output a file of its own",
+                                first->name, output.name);
     }
     return NULL;
 }

@@ -132,7 +132,8 @@ def cpython(folder: Path) -> str:
                           "-fno-omit-frame-pointer -flto=thin", "-O2 -flto=thin -fuse-ld=lld")
         run(CPYTHON_MAKE, root)
     run("mkdir -p whole && cp root/python whole", folder)
-    return "exec root/python -m test " + " ".join(f"test_{name}" for name in CPYTHON_TESTS)
+    # Some tests fail without the modules that are left out. They have run their code all the same.
+    return "root/python -m test " + " ".join(f"test_{name}" for name in CPYTHON_TESTS) + " >tests.log; true"
 
 
 PROGRAMS = {"jvm": jvm, "ceph": ceph, "cpython": cpython}
