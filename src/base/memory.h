@@ -32,6 +32,11 @@ void pg_sparse_free(void *pages, size_t size);
 
 /* Zeroed memory that will be used all over, in huge pages if it is large. */
 void *pg_dense_alloc(size_t size);
+
+/* The same for memory that several threads will fill: each page is cleared by the thread that first touches it. */
+void *pg_dense_alloc_untouched(size_t size);
+
+/* Releases either kind. */
 void pg_dense_free(void *memory, size_t size);
 
 /* Calls the function with the variable's address at the end of the scope. */

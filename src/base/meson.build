@@ -20,6 +20,7 @@ sources += files(
     'sort.c',
     'str.c',
     'table.c',
+    'thread_pool.c',
     'threads.c',
     'trie.c',
 )

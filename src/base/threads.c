@@ -7,21 +7,21 @@
 #include "base/assert.h"
 #include "base/phases.h"
 
-enum { STACK_SIZE = 8 << 20 };
-
-struct pool {
+struct parallel_loop {
     pg_slice_task *task;
     void *context;
     size_t count, slice_size;
     atomic_size_t next; /* the first item that no worker has taken */
+
+    pthread_mutex_t lock; /* guards the error, and the first item of the slice that gave it */
+    struct pg_error *error;
+    size_t failed_at;
 };
 
-struct worker {
-    struct pool *pool;
-    pthread_t thread;
+struct loop_worker {
+    struct parallel_loop *loop;
     unsigned number;
     size_t first; /* of the slice that it took last */
-    struct pg_error *error;
 };
 
 unsigned pg_processor_count(void)
@@ -31,60 +31,42 @@ unsigned pg_processor_count(void)
     return (unsigned)PG_MIN(count, PG_MAX_THREADS);
 }
 
-static struct pg_error *take_tasks(void *context)
+static struct pg_error *take_slices(void *context)
 {
-    struct worker *worker = context;
-    struct pool *pool = worker->pool;
-    while ((worker->first = atomic_fetch_add(&pool->next, pool->slice_size)) < pool->count)
-        PG_TRY(pool->task(pool->context, worker->number, worker->first,
-                          PG_MIN(worker->first + pool->slice_size, pool->count)));
+    struct loop_worker *worker = context;
+    struct parallel_loop *loop = worker->loop;
+    while ((worker->first = atomic_fetch_add(&loop->next, loop->slice_size)) < loop->count)
+        PG_TRY(loop->task(loop->context, worker->number, worker->first,
+                          PG_MIN(worker->first + loop->slice_size, loop->count)));
     return NULL;
 }
 
-static void *work(void *context)
+static void work(void *context, unsigned number)
 {
-    struct worker *worker = context;
-    worker->error = pg_guard(take_tasks, worker);
-    if (worker->error)
-        atomic_store(&worker->pool->next, worker->pool->count);
-    return NULL;
+    struct parallel_loop *loop = context;
+    struct loop_worker worker = {loop, number, 0};
+    struct pg_error *error = pg_guard(take_slices, &worker);
+    if (!error)
+        return;
+    atomic_store(&loop->next, loop->count);
+    pthread_mutex_lock(&loop->lock);
+    bool earliest = worker.first < loop->failed_at;
+    loop->error = earliest ? pg_error_first(error, loop->error) : pg_error_first(loop->error, error);
+    loop->failed_at = PG_MIN(loop->failed_at, worker.first);
+    pthread_mutex_unlock(&loop->lock);
 }
 
 struct pg_error *pg_parallel_slices(unsigned threads, size_t count, size_t slice_size, pg_slice_task *task,
                                     void *context)
 {
     PG_ASSERT(slice_size > 0);
-    struct pool pool = {.task = task, .context = context, .count = count, .slice_size = slice_size};
-    struct worker workers[PG_MAX_THREADS];
-    size_t slices = (count + slice_size - 1) / slice_size, wanted = PG_MIN(PG_MIN(threads, slices), PG_MAX_THREADS);
-    unsigned started = 1;
-
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    for (; started < wanted; started++) {
-        workers[started] = (struct worker){.pool = &pool, .number = started};
-        if (pthread_create(&workers[started].thread, &attributes, work, &workers[started]) != 0)
-            break; /* the others do its share */
-    }
-    pthread_attr_destroy(&attributes);
-
-    workers[0] = (struct worker){.pool = &pool};
+    struct parallel_loop loop = {
+        task, context, count, slice_size, .lock = PTHREAD_MUTEX_INITIALIZER, .failed_at = SIZE_MAX};
+    size_t slices = (count + slice_size - 1) / slice_size, workers = PG_MIN(PG_MIN(threads, slices), PG_MAX_THREADS);
     struct pg_phase_timer *timer = pg_phase_timer_exchange(NULL);
-    work(&workers[0]);
+    pg_thread_pool_run(workers ? (unsigned)workers - 1 : 0, work, &loop);
     pg_phase_timer_exchange(timer);
-
-    struct worker *first = &workers[0];
-    for (size_t i = 1; i < started; i++) {
-        pthread_join(workers[i].thread, NULL);
-        if (workers[i].error && (!first->error || workers[i].first < first->first)) {
-            pg_error_destroy(first->error);
-            first = &workers[i];
-        } else {
-            pg_error_destroy(workers[i].error);
-        }
-    }
-    return first->error;
+    return loop.error;
 }
 
 struct indexed {

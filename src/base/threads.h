@@ -4,8 +4,7 @@
 #include <pthread.h>
 
 #include "base/memory.h"
-
-enum { PG_MAX_THREADS = 256 };
+#include "base/thread_pool.h"
 
 /* The processors that this process may run on. */
 unsigned pg_processor_count(void);

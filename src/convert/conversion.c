@@ -2,6 +2,7 @@
 
 #include "base/assert.h"
 #include "base/phases.h"
+#include "base/thread_pool.h"
 #include "convert/files.h"
 #include "convert/products.h"
 
@@ -52,6 +53,8 @@ static struct pg_error *complete_request(const struct pg_request *request, struc
 
 static struct pg_error *convert(const struct pg_request *request, struct pg_conversion *conversion)
 {
+    PG_CLEANUP(pg_thread_pool_end) struct pg_thread_pool pool;
+    pg_thread_pool_start(&pool);
     PG_TRY(open_binaries(request, conversion, request->recordings.count && pg_request_format(request)->encode_profile));
     if (request->recordings.count)
         PG_TRY(read_recordings(request, conversion));

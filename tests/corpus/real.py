@@ -92,10 +92,9 @@ def ceph(folder: Path) -> str:
 
 
 CPYTHON_TESTS = """
-    array ast base64 binascii bisect bytes call class codecs collections compile coroutines csv dataclasses datetime
-    deque descr dict dis enum exceptions float fractions fstring functools generators grammar heapq itertools json
-    list long marshal math memoryview operator ordered_dict patma pickle pyexpat random range re set sort struct tuple
-    types typing unicode xml_etree_c""".split()
+    array ast binascii bisect bytes class collections csv dataclasses descr float fractions fstring
+    functools generators grammar heapq json list marshal math memoryview operator patma pyexpat range re
+    struct tuple types typing xml_etree_c""".split()
 
 
 # The system's Python freezes the modules, which saves two of the three links.
@@ -136,15 +135,17 @@ def cpython(folder: Path) -> str:
     return "root/python -m test " + " ".join(f"test_{name}" for name in CPYTHON_TESTS) + " >tests.log; true"
 
 
-PROGRAMS = {"jvm": jvm, "ceph": ceph, "cpython": cpython}
+# name: (the function that prepares the folder and returns the workload as a script, samples per CPU second)
+PROGRAMS = {"jvm": (jvm, 4000), "ceph": (ceph, 4000), "cpython": (cpython, 2000)}
 
 
 def make(name: str, profgen: str) -> Path:
     folder = ROOT / name
     if not (folder / "done").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "work.sh").write_text(PROGRAMS[name](folder))
-        run(f"{profgen} record -g -F 4000 -o perf.data -- sh work.sh", folder)
+        prepare, frequency = PROGRAMS[name]
+        (folder / "work.sh").write_text(prepare(folder))
+        run(f"{profgen} record -g -F {frequency} -o perf.data -- sh work.sh", folder)
         write_texts(folder)
         shutil.rmtree(folder / "root")
         (folder / "done").touch()
