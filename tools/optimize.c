@@ -73,7 +73,7 @@ static void print_text(const struct pg_optimization *result, const struct timing
     if (!result->timed_in_turns)
         pg_buffer_text(out, "  The builds were timed one after the other, so this figure is less certain.\n");
     if (pg_speedup_verdict(&result->comparison.speedup) != PG_SPEED_FASTER)
-        pg_buffer_text(out, "The profile gave no gain on this workload.\n");
+        pg_buffer_text(out, "The timing shows no gain on this workload.\n");
     pg_buffer_printf(out, "The optimised build is in place. The profile is %s\n", result->training.profile);
     pg_buffer_text(out,
                    "To use it without profgen, add these flags to the project's own, for compiling and linking:\n");

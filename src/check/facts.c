@@ -228,7 +228,7 @@ struct pg_error *pg_facts_add(struct pg_facts *facts, struct pg_profile *profile
         PG_TRY(pg_binary_need_debug(binary));
     if (binary->debug_elf)
         PG_TRY(note_code(&loader));
-    if (probes && profile->kind.probes)
+    if (binary->debug_elf && probes && profile->kind.probes)
         PG_TRY(note_inlined_probes(&loader));
     note_namesakes(&loader);
     return NULL;

@@ -137,6 +137,10 @@ class Builds(Case):
                 self.assertEqual(self.report(profile, *binaries)["applies"], 1)
         self.assert_refused(["check", profile, "--binary", own, "--binary", other, "--debug-binary", own], "only one")
 
+    def test_the_probes_of_a_stripped_binary_are_enough(self):
+        profile = profile_of(f"clang-22 {PROBES}")
+        self.assertEqual(self.report(profile, build(f"clang-22 {PROBES} -s", SOURCE))["applies"], 1)
+
     def test_recorded_flags_tell_whether_a_profile_was_used(self):
         compiler = f"clang-22 {LINES}"
         profile, recording = profile_of(compiler), f"{compiler} -grecord-command-line"

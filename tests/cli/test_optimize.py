@@ -78,7 +78,8 @@ class Projects(ProjectCase):
         self.assertIn("steps::steps", profgen("show", result["profile"]).stdout)
 
     def test_a_project_that_strips_stays_stripped(self):
-        result = self.optimize("make -B EXTRA='-Wno-unused-command-line-argument -s' && strip app", "./app 300")
+        build = "make -B EXTRA='-Wno-unused-command-line-argument -s' && strip app"
+        result = self.optimize(build, "./app 300", "--kind=lines")
         self.assertEqual((len(result["binaries"]), result["applies"]), (2, None))
         self.assertNotIn(b".symtab", (self.folder / "libwords.so").read_bytes())
 
