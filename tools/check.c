@@ -147,6 +147,7 @@ static struct pg_error *run(char **words, int *status)
     PG_TRY(thread_count(0, &request.threads));
     PG_CLEANUP(pg_check_deinit) struct pg_check check = {0};
     PG_TRY(pg_check_profile(&request, &check));
+    say_warnings(&check.warnings);
     if (!check.weight)
         say_warning("%s has no samples", request.profile);
     check.losses.count = PG_MIN(check.losses.count, rows);

@@ -1,6 +1,7 @@
 #include "check/check.h"
 
 #include "base/sort.h"
+#include "check/plain_names.h"
 #include "check/shifts.h"
 #include "reader/reader.h"
 
@@ -175,6 +176,7 @@ static struct pg_error *study(struct checker *checker, struct pg_binary *binary,
                               enum pg_use_evidence *ret)
 {
     PG_TRY(pg_facts_add(&checker->facts, checker->profile, binary, options));
+    pg_warn_of_plain_names(checker->profile, binary, &checker->result->warnings);
     return pg_find_profile_use(checker->profile, binary, ret);
 }
 
@@ -220,5 +222,6 @@ void pg_check_deinit(struct pg_check *check)
 {
     free(check->losses.items);
     free(check->uses.items);
+    pg_warnings_deinit(&check->warnings);
     pg_profile_deinit(&check->profile);
 }

@@ -1,6 +1,7 @@
 /* How much of a profile still applies to a build. The weight of a profile is the sum of its body counts. */
 #pragma once
 
+#include "base/warnings.h"
 #include "check/facts.h"
 #include "check/profile_use.h"
 
@@ -36,6 +37,7 @@ struct pg_check {
     PG_VEC(struct pg_loss) losses; /* one for each function, worst first */
     uint64_t weight, applied, lost[PG_LOSS_CAUSES];
     PG_VEC(enum pg_use_evidence) uses; /* for each binary */
+    pg_warnings warnings;
 };
 
 /* Fills a zeroed result. Release it after a failure too. */

@@ -1,6 +1,7 @@
 #include "convert/product.h"
 
 #include "base/phases.h"
+#include "check/plain_names.h"
 #include "collect/diagnosis.h"
 #include "collect/sample_ledger.h"
 #include "counters/copy.h"
@@ -49,6 +50,10 @@ static struct pg_error *make_profile(struct pg_product *product, const struct pr
     product->generated.ledgers.samples = source->samples;
 
     pg_phase("review_profile");
+
+    /* gcc leaves out the symbols of static functions, but its own format names them by their symbols. */
+    if (product->generated.producer.compiler != PG_COMPILER_GCC)
+        pg_warn_of_plain_names(product->profile, source->tracked->binary, source->warnings);
     struct pg_review_subject subject = {product->binary, product->profile, &product->generated, source->threads};
     return pg_review_profile(subject, request->density_cutoff,
                              request->judge_by_density ? request->density_threshold : 0, &product->review,

@@ -1,5 +1,5 @@
 """The closing advice of a conversion, which follows the compiler that built the sampled code."""
-from support import LINES, SMALL, Case, build, profgen, run, simulate
+from support import LINES, SMALL, TESTS, Case, build, profgen, run, simulate
 
 
 class Advice(Case):
@@ -35,3 +35,21 @@ class Advice(Case):
             binary = build("gcc", self.write(f"{release}.s", text))
             self.assertIn(f"use it with: {flag}profile-sample-use=app.prof\n", self.advice(binary))
         self.assertIn("for rustc, convert with --format=extbinary", self.advice(binary, "--format=gcc"))
+
+    def test_names_that_the_compiler_will_not_look_up(self):
+        rust = TESTS / "fixtures/rust/src/main.rs"
+        cxx = self.write("app.cpp", """
+            volatile int cell;
+            inline void touch(int x) { cell = x; }
+            template <int N> [[gnu::noinline]] void spin() { for (int i = 0; i < N; i++) touch(i); }
+            int main() { spin<999999>(); }""")
+        for compiler, source, is_useless in [("clang++-22 -O1 -gline-tables-only", cxx, True),
+                                             ("rustc -O --crate-name=app -Cdebuginfo=line-tables-only", rust, True),
+                                             ("clang++-22 -O1 -g", cxx, False),
+                                             ("rustc -O --crate-name=app -Cdebuginfo=limited", rust, False),
+                                             ("clang-22 -O1 -gline-tables-only -lstdc++ -static", SMALL, False)]:
+            with self.subTest(compiler):
+                binary = build(compiler, source)
+                self.assertEqual("without their mangling" in self.advice(binary), is_useless)
+                checked = profgen("check", "app.prof", "--binary", binary, cwd=self.folder)
+                self.assertEqual("without their mangling" in checked.stderr, is_useless)
