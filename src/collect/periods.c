@@ -23,7 +23,7 @@ void pg_periods_add(struct pg_period_histogram *histogram, const struct pg_batch
 
 static double period_of(int bucket)
 {
-    return ldexp(1 + (double)(bucket % STEPS) / STEPS, bucket / STEPS);
+    return ldexp(1 + (double)(bucket % STEPS) / (double)STEPS, bucket / STEPS);
 }
 
 double pg_periods_distortion(const struct pg_period_histogram *histograms, size_t count)

@@ -90,7 +90,8 @@ static void warn_of_unusable(const struct pg_collection *collection, pg_warnings
     PG_EACH (file, &collection->sampled_files) {
         double percent = 100 * (double)file->samples / (double)collection->samples;
         bool is_file = *file->path == '/' && !strstr(file->path, "//anon") && !strstr(file->path, "/memfd:");
-        if (is_file && !file->has_debug_info && percent >= NOTABLE_PERCENT && !pg_is_system_file(pg_str_of(file->path)))
+        if (is_file && !file->has_debug_info && percent >= (double)NOTABLE_PERCENT &&
+            !pg_is_system_file(pg_str_of(file->path)))
             pg_warn(warnings,
                     "%s has %.0f%% of the samples, but is left out\nit has no debug information, or was removed or "
                     "rebuilt since; if it is yours, build it with -g",

@@ -134,7 +134,7 @@ static void take_snapshot(struct pg_convergence *convergence)
     *half = *now;
     convergence->snapshot_count++;
     convergence->next_snapshot_at =
-        (uint64_t)(FIRST_SNAPSHOT * exp2((double)convergence->snapshot_count / SNAPSHOTS_PER_DOUBLING));
+        (uint64_t)((double)FIRST_SNAPSHOT * exp2(convergence->snapshot_count / (double)SNAPSHOTS_PER_DOUBLING));
 }
 
 static void add_sample(struct pg_convergence *convergence, struct pg_str record)

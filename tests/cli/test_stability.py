@@ -6,7 +6,7 @@ from collections import Counter
 
 import shapes
 from conversion import by_lines, by_probes, items_of, ours, words_for
-from perfdata import Writer
+from perfdata import BRANCH_STACK, CALLCHAIN, IP, Event, Writer
 from recordings import script
 from support import Case, profgen
 
@@ -69,6 +69,10 @@ class Stability(Case):
         counters = self.write("counters", ours(binary, recording, "--skip-symbolization"))
         self.assertGreater(self.figures(binary, None, f"--unsymbolized-profile={counters}")["stability"],
                            self.figures(binary, recording)["stability"])
+
+    def test_until_stable_survives_damaged_records(self):
+        records = Writer(Event(fields=IP | CALLCHAIN | BRANCH_STACK)).records(items_of(by_lines(True)[1])[:12])
+        self.replay("convergence_fuzz", [b"".join(records)], 60)
 
 
 class Periods(Case):
