@@ -21,10 +21,22 @@ static inline uint64_t pg_pack(uint32_t high, uint32_t low)
     return (uint64_t)high << 32 | low;
 }
 
+/* The slot at which the search for a key starts. */
+static inline size_t pg_table_home(const struct pg_table *table, uint64_t wide, uint32_t narrow)
+{
+    return (wide * 0x9e3779b97f4a7c15 + narrow * 0xc2b2ae3d27d4eb4f) >> table->shift;
+}
+
+/* Starts to fetch the memory that a later lookup of the key will need. */
+static inline void pg_table_prefetch(const struct pg_table *table, uint64_t wide, uint32_t narrow)
+{
+    if (table->slots)
+        __builtin_prefetch(&table->slots[pg_table_home(table, wide, narrow)]);
+}
+
 static inline struct pg_table_slot *pg_table_probe(const struct pg_table *table, uint64_t wide, uint32_t narrow)
 {
-    size_t at = (wide * 0x9e3779b97f4a7c15 + narrow * 0xc2b2ae3d27d4eb4f) >> table->shift;
-    for (;; at = (at + 1) & (table->capacity - 1)) {
+    for (size_t at = pg_table_home(table, wide, narrow);; at = (at + 1) & (table->capacity - 1)) {
         struct pg_table_slot *slot = &table->slots[at];
         if ((slot->wide == wide && slot->narrow == narrow) || !slot->value)
             return slot;

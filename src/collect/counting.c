@@ -16,10 +16,12 @@ static struct pg_error *add_sample(const struct batch_job *job, const struct pg_
     struct pg_tracked *tracked = job->list->items[placement.number];
     if (!tracked->unwinders[worker]) {
         bool by_probes = !options->dwarf_correlation && tracked->has_probes;
-        tracked->unwinders[worker] =
-            pg_unwinder_create(tracked->binary, batch->has_stacks && !options->ignore_stacks,
-                               (by_probes && options->functions_from_symbols) || !tracked->binary->debug_elf);
-        tracked->unwinders[worker]->for_gcc = options->for_gcc || (options->also_for_gcc && !batch->has_stacks);
+        struct pg_unwinder_options unwinding = {
+            .with_stacks = batch->has_stacks && !options->ignore_stacks,
+            .symbols_are_functions = (by_probes && options->functions_from_symbols) || !tracked->binary->debug_elf,
+            .for_gcc = options->for_gcc || (options->also_for_gcc && !batch->has_stacks),
+        };
+        tracked->unwinders[worker] = pg_unwinder_create(tracked->binary, unwinding);
     }
     pg_loop_excess_add(&tracked->loop_excess_by_thread[worker], batch, sample, placement, &tracked->binary->text);
     return pg_unwinder_add(tracked->unwinders[worker], batch, sample, placement);

@@ -3,6 +3,7 @@
 #include "base/threads.h"
 #include "binary/ftrace.h"
 #include "binary/probes/probes.h"
+#include "counters/merge.h"
 
 /* A trial passes if at most one branch in this many misses the binary's instructions. In other code nearly all do. */
 enum { BRANCHES_PER_MISPLACED = 100 };
@@ -83,9 +84,7 @@ static struct pg_error *finish_unwinder(void *context, size_t index)
 {
     const struct pg_tracked_list *list = context;
     struct pg_unwinder *unwinder = list->items[index / list->threads]->unwinders[index % list->threads];
-    if (unwinder)
-        pg_unwinder_finish(unwinder);
-    return NULL;
+    return unwinder ? pg_unwinder_finish(unwinder) : NULL;
 }
 
 /* A mapping with the binary's name passes untested if no other mapping matched better. Should it be of another build,
@@ -98,6 +97,16 @@ static bool trial_passes(const struct pg_tracked *trial)
     return walk->branches && walk->misplaced <= walk->branches / BRANCHES_PER_MISPLACED;
 }
 
+static struct pg_error *merge_counters(const struct pg_tracked *tracked, unsigned threads, struct pg_counters *to)
+{
+    struct pg_counters *parts[PG_MAX_THREADS];
+    size_t count = 0;
+    for (unsigned i = 0; i < threads; i++)
+        if (tracked->unwinders[i])
+            parts[count++] = pg_unwinder_counters(tracked->unwinders[i]);
+    return pg_counters_merge(to, parts, count, threads);
+}
+
 struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_context_kind kind)
 {
     unsigned threads = list->threads;
@@ -106,15 +115,13 @@ struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_co
         struct pg_tracked *tracked = list->items[i], *own = tracked->trial_of ? tracked->trial_of : tracked;
         for (unsigned j = 0; j < threads; j++)
             if (tracked->unwinders[j])
-                pg_unwind_stats_add(&tracked->stats, &tracked->unwinders[j]->stats);
+                pg_unwind_stats_add(&tracked->stats, pg_unwinder_stats(tracked->unwinders[j]));
         tracked->trial_failed = tracked->trial_of && !trial_passes(tracked);
         if (tracked->trial_failed)
             continue;
         if (tracked->trial_of)
             pg_unwind_stats_add(&own->stats, &tracked->stats);
-        for (unsigned j = 0; j < threads; j++)
-            if (tracked->unwinders[j])
-                pg_unwinder_merge(tracked->unwinders[j], &own->counters);
+        PG_TRY(merge_counters(tracked, threads, &own->counters));
         for (unsigned j = 0; j < threads; j++)
             pg_target_sums_merge(&own->loop_excess, &tracked->loop_excess_by_thread[j]);
         own->counters.kind = kind;

@@ -3,6 +3,7 @@ sources += files(
     'counters.c',
     'frames.c',
     'ledger.c',
+    'merge.c',
     'text_reader.c',
     'text_writer.c',
 )

@@ -27,6 +27,14 @@ struct pg_image {
     uint32_t copy;   /* another such note; unless it is 0, the samples that have this image go through `revise` */
 };
 
+/* The image that holds the address, or NULL. The images must rise and not overlap. */
+static inline const struct pg_image *pg_image_at(const struct pg_image *images, size_t count, uint64_t address)
+{
+    size_t after;
+    PG_PARTITION(after, count, images[after].start <= address);
+    return after && address - images[after - 1].start < images[after - 1].size ? &images[after - 1] : NULL;
+}
+
 /* Code that a process or the kernel mapped. */
 struct pg_mapping {
     uint64_t start, size, offset;

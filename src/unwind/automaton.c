@@ -1,302 +1,233 @@
 #include "unwind/automaton.h"
 
+#include "base/assert.h"
 #include "base/count.h"
 
-/* In place of a pc: there is no newer branch; a return went to no call; the stack no longer fits the branches. */
-#define NO_BRANCH (PG_EXTERNAL - 1)
-#define NO_CALL (PG_EXTERNAL - 2)
-#define LOST (PG_EXTERNAL - 3)
+/* A transition that is not in its home slot costs a mispredicted branch, so the table stays sparse while that is
+ * cheap. A large one is limited by the time that it takes to clear its memory. */
+enum { FIRST_BITS = 8, SPARSE_BELOW = 1 << 14, DENSE_FROM = 1 << 18 };
 
-enum { FIRST_BITS = 8, SPARSE_BELOW = 1 << 14, FALLS_THROUGH = 1, BOGUS = 2 };
-
-/* Each is the other's inverse, modulo 2^64. */
+/* The table holds states scrambled, so that one multiplication hashes a state and a branch together. These factors are
+ * each other's inverses modulo 2^64. No state scrambles to 0, which marks a free slot. */
 #define SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)
 #define UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
 
-/* A step, with PG_EXTERNAL for what is no instruction. */
-struct move {
-    uint32_t callers, from, to, range_end;
+union pg_transition_slot {
+    struct {
+        uint64_t state, branch, count, next_state;
+    };
+    struct pg_transition finished;
 };
 
-/* A lane on its way, with the slot in which its next step probably is. */
-struct front {
+_Static_assert(sizeof(union pg_transition_slot) == sizeof(struct pg_transition), "slots become an array of these");
+
+/* A walk on its way. */
+struct lane {
     uint64_t state, repeats;
-    const uint64_t *branches;
-    struct pg_transition *home;
+    const struct pg_pc_branch *branches;
+    union pg_transition_slot *home; /* of its next transition */
 };
 
-static void allocate_steps(struct pg_automaton *automaton, unsigned bits)
+static uint64_t scramble(struct pg_unwind_state state)
 {
-    automaton->steps = pg_dense_alloc(sizeof *automaton->steps << bits);
-    automaton->step_capacity = (size_t)1 << bits;
+    return ~pg_pack(state.stack, state.source) * SCRAMBLE;
+}
+
+static struct pg_unwind_state unscramble(uint64_t scrambled)
+{
+    uint64_t packed = ~(scrambled * UNSCRAMBLE);
+    return (struct pg_unwind_state){.source = (uint32_t)packed, .stack = (uint32_t)(packed >> 32)};
+}
+
+static inline uint64_t pack_branch(const struct pg_pc_branch *branch)
+{
+    uint64_t packed;
+    memcpy(&packed, branch, sizeof packed);
+    return packed;
+}
+
+static struct pg_pc_branch unpack_branch(uint64_t packed)
+{
+    struct pg_pc_branch branch;
+    memcpy(&branch, &packed, sizeof branch);
+    return branch;
+}
+
+static void allocate_slots(struct pg_automaton *automaton, unsigned bits)
+{
+    automaton->slots = pg_dense_alloc(sizeof *automaton->slots << bits);
+    automaton->capacity = (size_t)1 << bits;
     automaton->shift = 64 - bits;
 }
 
 void pg_automaton_init(struct pg_automaton *automaton, const struct pg_code *code, bool with_stacks)
 {
-    automaton->code = code;
-    automaton->with_stacks = with_stacks;
-    automaton->lost_stack = pg_trie_child(&automaton->stacks, 0, LOST);
-    allocate_steps(automaton, FIRST_BITS);
+    pg_unwind_rules_init(&automaton->rules, code, with_stacks);
+    allocate_slots(automaton, FIRST_BITS);
 }
 
 void pg_automaton_deinit(struct pg_automaton *automaton)
 {
-    pg_trie_deinit(&automaton->stacks);
-    pg_table_deinit(&automaton->range_verdicts);
-    pg_table_deinit(&automaton->targets);
-    pg_dense_free(automaton->steps, automaton->step_capacity * sizeof *automaton->steps);
-    free(automaton->branches.items);
-    free(automaton->fresh.items);
+    pg_unwind_rules_deinit(&automaton->rules);
+    pg_dense_free(automaton->slots, automaton->capacity * sizeof *automaton->slots);
     *automaton = (struct pg_automaton){0};
 }
 
-static uint64_t state_of(uint32_t callers, uint32_t source)
+static inline size_t home_of(uint64_t state, uint64_t branch, unsigned shift)
 {
-    return ~pg_pack(callers, source) * SCRAMBLE;
+    return (branch ^ state) * 0xc2b2ae3d27d4eb4f >> shift;
 }
 
-static uint32_t callers_of(uint64_t state)
+/* The transition's slot, or the free one where it belongs. */
+static inline union pg_transition_slot *probe(const struct pg_automaton *automaton, size_t home, uint64_t state,
+                                              uint64_t branch)
 {
-    return (uint32_t)(~(state * UNSCRAMBLE) >> 32);
-}
-
-static struct move move_of(const struct pg_automaton *automaton, uint64_t state, uint64_t branch)
-{
-    uint32_t from = (uint32_t)branch, to = (uint32_t)(branch >> 32);
-    return (struct move){callers_of(state), pg_code_flow(automaton->code, from) ? from : PG_EXTERNAL,
-                         pg_code_flow(automaton->code, to) ? to : PG_EXTERNAL, (uint32_t)~(state * UNSCRAMBLE)};
-}
-
-static bool has_range(struct move move)
-{
-    return move.range_end != NO_BRANCH && (move.to != PG_EXTERNAL || move.range_end != PG_EXTERNAL);
-}
-
-static bool range_is_valid(struct pg_automaton *automaton, struct move move)
-{
-    if (move.to == PG_EXTERNAL || move.range_end == PG_EXTERNAL)
-        return false;
-    uint64_t range = pg_pack(move.to, move.range_end);
-    uint32_t verdict = pg_table_get(&automaton->range_verdicts, range, 0);
-    if (!verdict) {
-        verdict = pg_code_falls_through(automaton->code, move.to, move.range_end) ? FALLS_THROUGH : BOGUS;
-        pg_table_put(&automaton->range_verdicts, range, 0, verdict);
+    for (size_t at = home;; at = (at + 1) & (automaton->capacity - 1)) {
+        union pg_transition_slot *slot = &automaton->slots[at];
+        if (!slot->state || (slot->state == state && slot->branch == branch))
+            return slot;
     }
-    return verdict == FALLS_THROUGH;
 }
 
-/* The callers of the branch's source. */
-static uint32_t unwind(struct pg_automaton *automaton, struct move move)
+/* Moves the used slots to the front. Whether a slot is used cannot be predicted, so this does not branch on it. */
+static void compact(union pg_transition_slot *slots, size_t capacity)
 {
-    if (move.callers == automaton->lost_stack || (has_range(move) && !range_is_valid(automaton, move)))
-        return automaton->lost_stack;
-    enum pg_flow flow = pg_code_flow(automaton->code, move.from);
-    if (flow == PG_FLOW_RETURN || move.from == PG_EXTERNAL) {
-        if (move.to == PG_EXTERNAL)
-            return pg_trie_child(&automaton->stacks, move.callers, PG_EXTERNAL);
-        /* From another binary comes a return if it lands after a call, and otherwise a call. */
-        uint32_t call = pg_code_call_before(automaton->code, move.to);
-        if (flow == PG_FLOW_RETURN || call != PG_EXTERNAL)
-            return pg_trie_child(&automaton->stacks, move.callers, call == PG_EXTERNAL ? NO_CALL : call);
-    } else if (flow != PG_FLOW_CALL) {
-        return move.callers;
+    for (size_t i = 0, kept = 0; i < capacity; i++) {
+        union pg_transition_slot slot = slots[i];
+        slots[kept] = slot;
+        kept += slot.state != 0;
     }
-    struct pg_trie_node top = automaton->stacks.nodes.items[move.callers];
-    return move.callers && top.label == move.from ? top.parent : move.callers;
 }
 
-static uint64_t next_state(struct pg_automaton *automaton, uint64_t state, uint64_t branch)
+static size_t most_transitions(size_t capacity)
 {
-    struct move move = move_of(automaton, state, branch);
-    if (move.from == PG_EXTERNAL && move.to == PG_EXTERNAL)
-        return state;
-    if (move.to != PG_EXTERNAL && !pg_table_get(&automaton->targets, move.to, 0)) {
-        pg_table_put(&automaton->targets, move.to, 0, 1);
-        pg_vec_push(&automaton->fresh, move.to);
-    }
-    return state_of(automaton->with_stacks ? unwind(automaton, move) : 0, move.from);
-}
-
-static inline uint64_t hash_of(uint64_t state, uint64_t branch)
-{
-    return (branch ^ state) * 0xc2b2ae3d27d4eb4f;
-}
-
-static inline struct pg_transition *probe(const struct pg_automaton *automaton, uint64_t state, uint64_t branch)
-{
-    for (size_t at = hash_of(state, branch) >> automaton->shift;; at = (at + 1) & (automaton->step_capacity - 1)) {
-        struct pg_transition *step = &automaton->steps[at];
-        if (!step->state || (step->state == state && step->branch == branch))
-            return step;
-    }
+    return capacity < SPARSE_BELOW ? capacity / 4 : capacity < DENSE_FROM ? capacity / 2 : capacity / 3 * 2;
 }
 
 static void grow(struct pg_automaton *automaton)
 {
-    struct pg_transition *old = automaton->steps;
-    size_t capacity = automaton->step_capacity;
-    allocate_steps(automaton, 64 - automaton->shift + (capacity < SPARSE_BELOW ? 2 : 1));
-    for (size_t i = 0; i < capacity; i++)
-        if (old[i].state)
-            *probe(automaton, old[i].state, old[i].branch) = old[i];
+    union pg_transition_slot *old = automaton->slots;
+    size_t capacity = automaton->capacity;
+    allocate_slots(automaton, 64 - automaton->shift + (capacity < SPARSE_BELOW ? 2 : 1));
+    compact(old, capacity);
+    for (const union pg_transition_slot *slot = old; slot < old + automaton->count; slot++)
+        *probe(automaton, home_of(slot->state, slot->branch, automaton->shift), slot->state, slot->branch) = *slot;
     pg_dense_free(old, capacity * sizeof *old);
 }
 
-__attribute__((noinline)) static struct pg_transition *find_step(struct pg_automaton *automaton, uint64_t state,
-                                                                 uint64_t branch)
+/* For a transition that is not in its home slot. Adds it if it is new. */
+__attribute__((noinline)) static union pg_transition_slot *
+find_slot(struct pg_automaton *automaton, union pg_transition_slot *home, uint64_t state, uint64_t branch)
 {
-    struct pg_transition *step = probe(automaton, state, branch),
-                         *home = &automaton->steps[hash_of(state, branch) >> automaton->shift];
-    if (step->state && step->count > home->count) {
-        /* The more frequent step gets the slot that is tried first. */
-        struct pg_transition rarer = *home;
-        *home = *step;
-        *step = rarer;
+    union pg_transition_slot *slot = probe(automaton, (size_t)(home - automaton->slots), state, branch);
+    if (!slot->state) {
+        uint64_t next_state = scramble(pg_undo_branch(&automaton->rules, unscramble(state), unpack_branch(branch)));
+        *slot = (union pg_transition_slot){.state = state, .branch = branch, .next_state = next_state};
+        automaton->count++;
+        PG_ASSERT(next_state && automaton->count < automaton->capacity);
+    } else if (slot->count > home->count) {
+        /* The more frequent transition gets the slot that is tried first. Probing still finds the other, since no slot
+         * between the two is free. */
+        union pg_transition_slot rarer = *home;
+        *home = *slot;
+        *slot = rarer;
         return home;
     }
-    if (step->state)
-        return step;
-    automaton->step_count++;
-    *step = (struct pg_transition){state, branch, 0, next_state(automaton, state, branch)};
-    return step;
+    return slot;
 }
 
-static inline struct pg_transition *fetch_home(struct pg_transition *steps, unsigned shift, uint64_t state,
-                                               uint64_t branch)
+static inline union pg_transition_slot *prefetch_home(union pg_transition_slot *slots, unsigned shift, uint64_t state,
+                                                      const struct pg_pc_branch *branch)
 {
-    struct pg_transition *step = &steps[hash_of(state, branch) >> shift];
-    __builtin_prefetch(step, 1);
-    return step;
+    union pg_transition_slot *slot = &slots[home_of(state, pack_branch(branch), shift)];
+    __builtin_prefetch(slot, 1);
+    return slot;
 }
 
-/* Takes every lane `depth` steps on. The table may not grow meanwhile. */
-static void advance(struct pg_automaton *automaton, size_t depth)
+/* Undoes the branches numbered from `first` up to `end` in each lane. */
+static void advance(struct pg_automaton *automaton, struct lane *lanes, size_t count, size_t first, size_t end)
 {
-    struct front fronts[PG_LANES], *end = fronts + automaton->lane_count;
-    struct pg_transition *steps = automaton->steps;
+    union pg_transition_slot *slots = automaton->slots;
     unsigned shift = automaton->shift;
-    for (size_t i = 0; i < automaton->lane_count; i++) {
-        const struct pg_lane *lane = &automaton->lanes[i];
-        const uint64_t *branches = automaton->branches.items + lane->first;
-        fronts[i] =
-            (struct front){lane->state, lane->repeats, branches, fetch_home(steps, shift, lane->state, *branches)};
-    }
-    for (size_t at = 0; at < depth; at++) {
-        for (struct front *front = fronts; front < end; front++) {
-            struct pg_transition *step = front->home;
-            const uint64_t *branch = front->branches + at;
-            if (__builtin_expect(step->state != front->state || step->branch != branch[0], 0))
-                step = find_step(automaton, front->state, branch[0]);
-            uint64_t state = step->next_state, next = branch[1], count = step->count;
-            pg_count_add(&count, front->repeats);
-            step->count = count;
-            front->state = state;
-            front->home = fetch_home(steps, shift, state, next);
+    for (size_t at = first; at < end; at++) {
+        for (struct lane *lane = lanes; lane < lanes + count; lane++) {
+            union pg_transition_slot *slot = lane->home;
+            const struct pg_pc_branch *branch = lane->branches + at;
+            if (__builtin_expect(slot->state != lane->state || slot->branch != pack_branch(branch), 0))
+                slot = find_slot(automaton, slot, lane->state, pack_branch(branch));
+            uint64_t state = slot->next_state, total = slot->count;
+            pg_count_add(&total, lane->repeats);
+            slot->count = total;
+            lane->state = state;
+            lane->home = prefetch_home(slots, shift, state, branch + 1);
         }
     }
-    size_t kept = 0;
-    for (size_t i = 0; i < automaton->lane_count; i++) {
-        struct pg_lane lane = automaton->lanes[i];
-        automaton->lanes[kept] =
-            (struct pg_lane){fronts[i].state, lane.repeats, lane.first + depth, lane.count - depth};
-        kept += lane.count > depth;
-    }
-    automaton->lane_count = kept;
 }
 
-static void walk_lanes(struct pg_automaton *automaton)
+static void make_room(struct pg_automaton *automaton, const struct pg_sample_walk *walks, size_t count)
 {
-    /* Looking ahead reads one branch past a lane's end. */
-    *pg_automaton_room(automaton, 1) = 0;
-    while (automaton->step_count + automaton->branches.count >=
-           automaton->step_capacity / (automaton->step_capacity < SPARSE_BELOW ? 4 : 2))
+    size_t branches = 0;
+    for (const struct pg_sample_walk *walk = walks; walk < walks + count; walk++) {
+        branches += walk->count;
+        pg_count_add(&automaton->samples, walk->repeats);
+        pg_count_add(&automaton->ranges, pg_count_times(walk->repeats, walk->count - 1));
+    }
+    while (automaton->count + branches > most_transitions(automaton->capacity))
         grow(automaton);
-    while (automaton->lane_count) {
-        size_t shortest = SIZE_MAX;
-        for (size_t i = 0; i < automaton->lane_count; i++)
-            shortest = PG_MIN(shortest, automaton->lanes[i].count);
-        advance(automaton, shortest);
+}
+
+void pg_automaton_walk(struct pg_automaton *automaton, const struct pg_sample_walk *walks, size_t count)
+{
+    PG_ASSERT(count <= PG_WALKS_AT_ONCE);
+    make_room(automaton, walks, count);
+    struct lane lanes[PG_WALKS_AT_ONCE];
+    size_t lengths[PG_WALKS_AT_ONCE];
+    for (size_t i = 0; i < count; i++) {
+        uint64_t state = scramble((struct pg_unwind_state){.source = PG_NO_NEWER_BRANCH, .stack = walks[i].stack});
+        lanes[i] = (struct lane){state, walks[i].repeats, walks[i].branches,
+                                 prefetch_home(automaton->slots, automaton->shift, state, walks[i].branches)};
+        lengths[i] = walks[i].count;
     }
-    automaton->branches.count = 0;
-}
 
-void pg_automaton_add(struct pg_automaton *automaton, size_t count, uint32_t callers, uint64_t repeats)
-{
-    automaton->lanes[automaton->lane_count++] =
-        (struct pg_lane){state_of(callers, NO_BRANCH), repeats, automaton->branches.count, count};
-    automaton->branches.count += count;
-    pg_count_add(&automaton->samples, repeats);
-    pg_count_add(&automaton->ranges, pg_count_times(repeats, count - 1));
-    if (automaton->lane_count == PG_LANES)
-        walk_lanes(automaton);
-}
-
-/* The compiler sees no context through another binary's frames. */
-static uint32_t *contexts_of_stacks(const struct pg_trie *stacks, struct pg_trie *contexts)
-{
-    uint32_t *ids = pg_alloc(stacks->nodes.count, sizeof *ids);
-    for (size_t i = 1; i < stacks->nodes.count; i++) {
-        struct pg_trie_node node = stacks->nodes.items[i];
-        if (node.label == NO_CALL)
-            ids[i] = ids[node.parent];
-        else if (node.label < PG_MAX_TEXT_SIZE)
-            ids[i] = pg_trie_child(contexts, ids[node.parent], node.label);
-    }
-    return ids;
-}
-
-static void judge_branch(const struct pg_automaton *automaton, const struct pg_transition *step,
-                         struct pg_walk_stats *stats)
-{
-    uint8_t from = pg_code_mark(automaton->code, (uint32_t)step->branch),
-            to = pg_code_mark(automaton->code, (uint32_t)(step->branch >> 32));
-    if (from == PG_MARK_OUTSIDE && to == PG_MARK_OUTSIDE)
-        return;
-    pg_count_add(&stats->branches, step->count);
-
-    /* An interrupt or a system call leaves the binary from any instruction. */
-    bool plain = from >> PG_MARK_FLOW_SHIFT == PG_FLOW_PLAIN && to != PG_MARK_OUTSIDE;
-    if (plain || from == PG_MARK_INSIDE || to == PG_MARK_INSIDE)
-        pg_count_add(&stats->misplaced, step->count);
-    if (from >> PG_MARK_FLOW_SHIFT == PG_FLOW_CALL && callers_of(step->next_state) != automaton->lost_stack) {
-        pg_count_add(&stats->calls, step->count);
-        if (callers_of(step->next_state) == callers_of(step->state))
-            pg_count_add(&stats->unmatched_calls, step->count);
-    }
-}
-
-void pg_automaton_finish(struct pg_automaton *automaton, struct pg_counters *ret, struct pg_walk_stats *stats)
-{
-    walk_lanes(automaton);
-    PG_AUTO_FREE uint32_t *contexts = contexts_of_stacks(&automaton->stacks, &ret->contexts);
-    pg_vec_reserve(&ret->ranges.added, automaton->step_count);
-    pg_vec_reserve(&ret->branches.added, automaton->step_count);
-    uint64_t without_range = 0;
-    for (const struct pg_transition *step = automaton->steps; step < automaton->steps + automaton->step_capacity;
-         step++) {
-        if (!step->state)
-            continue;
-        judge_branch(automaton, step, stats);
-        struct move move = move_of(automaton, step->state, step->branch);
-        uint32_t after = callers_of(step->next_state);
-        if (move.to != PG_EXTERNAL)
-            pg_counter_add(&ret->branches, move.from == PG_EXTERNAL ? 0 : contexts[after], move.from, move.to,
-                           step->count);
-        if (!has_range(move) || (move.from == PG_EXTERNAL && move.to == PG_EXTERNAL)) {
-            pg_count_add(&without_range, step->count);
-            continue;
+    /* All lanes go on until the shortest ends. */
+    for (size_t done = 0; count;) {
+        size_t shortest = SIZE_MAX, kept = 0;
+        for (size_t i = 0; i < count; i++)
+            shortest = PG_MIN(shortest, lengths[i]);
+        advance(automaton, lanes, count, done, shortest);
+        done = shortest;
+        for (size_t i = 0; i < count; i++) {
+            lanes[kept] = lanes[i];
+            lengths[kept] = lengths[i];
+            kept += lengths[i] > done;
         }
-        pg_count_add(&stats->ranges, step->count);
-        if ((automaton->with_stacks && after != automaton->lost_stack) || range_is_valid(automaton, move))
-            pg_counter_add(&ret->ranges, contexts[move.callers], move.to, move.range_end, step->count);
-        else
-            pg_count_add(&stats->bogus_ranges, step->count);
+        count = kept;
     }
+}
 
-    /* No range follows a sample's newest branch. Every other step without a range ran outside the binary. */
-    ret->ledger.read = automaton->ranges;
-    pg_ledger_drop(&ret->ledger, PG_DROP_RANGE_OUTSIDE_BINARY,
-                   without_range - PG_MIN(automaton->samples, without_range));
-    pg_ledger_drop(&ret->ledger, PG_DROP_IMPOSSIBLE, stats->bogus_ranges);
+static inline bool keeps_invariants(struct pg_automaton *automaton, struct pg_transitions transitions)
+{
+    uint64_t counted = 0, walked = automaton->samples;
+    pg_count_add(&walked, automaton->ranges);
+    PG_EACH (transition, &transitions) {
+        if (scramble(pg_undo_branch(&automaton->rules, transition->after, transition->branch)) !=
+            scramble(transition->before))
+            return false;
+        pg_count_add(&counted, transition->count);
+    }
+    return counted == walked;
+}
+
+struct pg_transitions pg_automaton_finish(struct pg_automaton *automaton)
+{
+    union pg_transition_slot *slots = automaton->slots;
+    compact(slots, automaton->capacity);
+    for (union pg_transition_slot *slot = slots; slot < slots + automaton->count; slot++) {
+        struct pg_transition transition = {unscramble(slot->state), unpack_branch(slot->branch), slot->count,
+                                           unscramble(slot->next_state)};
+        slot->finished = transition;
+    }
+    struct pg_transitions transitions = {&slots->finished, automaton->count};
+    PG_ASSERT(keeps_invariants(automaton, transitions));
+    return transitions;
 }

@@ -1,62 +1,61 @@
-/* The virtual unwinder: walks samples from their newest branch to their oldest, undoing calls and returns.
+/* Applies the rules of unwinding (rules.h) to many samples, and counts.
  *
- * It is an automaton that is built as it runs. A state is a call stack and the source of the newer branch. The first
- * time that a branch meets a state, the code is consulted; from then on the step is one lookup and one addition. */
+ * Programs repeat themselves, so the unwinder is a finite automaton that is built as it runs. The first time that a
+ * branch meets a state, the rules are consulted and the transition is stored. From then on, undoing that branch is one
+ * lookup in a hash table and one addition. Walking the example of rules.h twice stores four transitions, each with the
+ * count 2. Ranges and contexts are only worked out at the end, once for each transition.
+ *
+ * These invariants hold, and test builds assert them:
+ * 1. Each transition leads to the state that the rules give.
+ * 2. The counts add up to the number of branches that were walked, each times its sample's repeats.
+ * 3. The table has room for every branch of a group of samples before their walk begins, so it never moves during one.
+ */
 #pragma once
 
-#include "binary/code.h"
-#include "counters/counters.h"
+#include "unwind/rules.h"
 
-/* Samples that are walked side by side, so that their lookups wait for memory together. */
-enum { PG_LANES = 32 };
+/* Samples are walked side by side in groups of up to this many, so that their lookups wait for memory together. */
+enum { PG_WALKS_AT_ONCE = 32 };
 
-/* States are stored scrambled, which saves the walk a multiplication. */
+/* The walk through one sample. */
+struct pg_sample_walk {
+    const struct pg_pc_branch *branches; /* newest first; one more must be readable after the last */
+    size_t count;                        /* at least 1 */
+    uint32_t stack;                      /* the sample's, as an id of the rules' stacks */
+    uint64_t repeats;                    /* at least 1 */
+};
+
+/* A branch with all that was known when it was undone. Nothing is left out: the branch is as it was given, even if it
+ * leaves the binary or has an end in the PLT. With `after.source`, where the code that ran straight on from its target
+ * ended, it is what BOLT calls a trace. */
 struct pg_transition {
-    uint64_t state; /* 0 in a free slot */
-    uint64_t branch, count, next_state;
+    struct pg_unwind_state after; /* in the program's time; the walk came from here */
+    struct pg_pc_branch branch;
+    uint64_t count;
+    struct pg_unwind_state before;
 };
 
-struct pg_lane {
-    uint64_t state, repeats;
-    size_t first, count;
+struct pg_transitions {
+    const struct pg_transition *items;
+    size_t count;
 };
 
-/* Weighted by how often each was seen. */
-struct pg_walk_stats {
-    uint64_t branches, misplaced; /* that touch the binary; of those, with an end that is no instruction or branch */
-    uint64_t ranges, bogus_ranges;
-    uint64_t calls, unmatched_calls; /* of the latter, the stack had another caller or none */
-};
-
+/* One thread at a time may use it. */
 struct pg_automaton {
-    const struct pg_code *code;
-    bool with_stacks;
-    struct pg_trie stacks; /* of the pcs of calls; PG_EXTERNAL stands for frames in other binaries */
-    uint32_t lost_stack;
-    struct pg_table range_verdicts, targets;
-    struct pg_transition *steps;
-    size_t step_count, step_capacity;
-    unsigned shift;
-    struct pg_lane lanes[PG_LANES];
-    size_t lane_count;
-    uint64_t samples, ranges; /* the weight that was added */
-    pg_u64s branches;
-    pg_u32s fresh; /* the targets that were first seen since the owner emptied this */
+    struct pg_unwind_rules rules;
+    uint64_t samples, ranges; /* that were walked, with their repeats; a sample has one range less than branches */
+
+    union pg_transition_slot *slots;
+    size_t count, capacity;
+    unsigned shift; /* from a hash to a slot */
 };
 
-/* Fills a zeroed automaton. */
+/* Fills a zeroed automaton. The code must outlive it. */
 void pg_automaton_init(struct pg_automaton *automaton, const struct pg_code *code, bool with_stacks);
 void pg_automaton_deinit(struct pg_automaton *automaton);
 
-/* Room for the next sample's branches, each as pg_pack(to, from) with PG_EXTERNAL outside the binary's text. */
-static inline uint64_t *pg_automaton_room(struct pg_automaton *automaton, size_t count)
-{
-    pg_vec_reserve(&automaton->branches, automaton->branches.count + count);
-    return automaton->branches.items + automaton->branches.count;
-}
+/* Walks up to PG_WALKS_AT_ONCE samples. */
+void pg_automaton_walk(struct pg_automaton *automaton, const struct pg_sample_walk *walks, size_t count);
 
-/* Takes the branches just written. `callers` is an id of `stacks`, and `repeats` is not 0. */
-void pg_automaton_add(struct pg_automaton *automaton, size_t count, uint32_t callers, uint64_t repeats);
-
-/* Ends the walk, and fills zeroed counters, without settling them. */
-void pg_automaton_finish(struct pg_automaton *automaton, struct pg_counters *ret, struct pg_walk_stats *stats);
+/* Lists the transitions, in no particular order, in memory that the automaton owns. It cannot walk afterwards. */
+struct pg_transitions pg_automaton_finish(struct pg_automaton *automaton);

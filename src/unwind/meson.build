@@ -1,7 +1,8 @@
 sources += files(
     'automaton.c',
+    'rules.c',
     'stacks.c',
+    'transitions.c',
     'unwinder.c',
-    'window.c',
 )
 sources += files(host_machine.cpu_family() == 'x86_64' ? 'window_x86_64.c' : 'window_portable.c')

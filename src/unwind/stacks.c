@@ -1,74 +1,99 @@
+/* Frames are hashed and read from the outermost in. A new stack mostly shares its outer frames with a known one, so the
+ * reader also remembers the outer parts of stacks at regular depths, and reads only what follows the longest of those.
+ */
 #include "unwind/stacks.h"
 
-#include "binary/leaves.h"
+enum { CHECKPOINT_DISTANCE = 8 };
 
-enum { SAFE = 1, UNSAFE = 2 };
-
-struct pg_error *pg_stack_leaf_is_unsafe(struct pg_stack_reader *reader, uint32_t pc, bool *ret)
-{
-    uint32_t verdict = pg_table_get(&reader->leaf_verdicts, pc, 0);
-    *ret = verdict == UNSAFE;
-    if (!verdict) {
-        PG_TRY(pg_leaf_is_unsafe(reader->binary, pc, reader->symbols_are_functions, ret));
-        pg_table_put(&reader->leaf_verdicts, pc, 0, *ret ? UNSAFE : SAFE);
-    }
-    return NULL;
-}
-
-/* Replaces return addresses with their calls, and each run of foreign frames with one. */
-static void find_calls(const struct pg_code *code, pg_u32s *frames, bool unsure)
-{
-    size_t kept = 1;
-    for (size_t i = 1; i < frames->count; i++) {
-        bool internal = pg_code_flow(code, frames->items[i]);
-        uint32_t call = internal ? pg_code_call_before(code, frames->items[i]) : PG_EXTERNAL;
-        if (internal && call == PG_EXTERNAL && !unsure)
-            break;
-        if (call != PG_EXTERNAL || frames->items[kept - 1] != PG_EXTERNAL)
-            frames->items[kept++] = call;
-    }
-    frames->count = kept - (kept > 1 && frames->items[kept - 1] == PG_EXTERNAL);
-}
-
-struct fingerprint {
-    uint64_t wide;
-    uint32_t narrow;
+/* Two independent hashes. */
+struct frame_hash {
+    uint64_t first, second;
 };
 
-static uint64_t mix(uint64_t state, uint32_t frame, uint64_t factor)
+static inline uint64_t mix(uint64_t state, uint64_t value, uint64_t factor)
 {
-    unsigned __int128 product = (unsigned __int128)(state ^ frame) * factor;
+    unsigned __int128 product = (unsigned __int128)(state ^ value) * factor;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* 96 bits from two independent hashes: among a billion stacks, two agree with a chance of 1 in 10^11. */
-static struct fingerprint fingerprint_of(const pg_u32s *frames, bool unsure)
+static inline struct frame_hash hash_word(struct frame_hash hash, uint64_t word)
 {
-    uint64_t first = 0x243f6a8885a308d3 + ((uint64_t)unsure << 32), second = 0x13198a2e03707344;
-    PG_EACH (frame, frames) {
-        first = mix(first, *frame, 0x9e3779b97f4a7c15);
-        second = mix(second, *frame, 0xc2b2ae3d27d4eb4f);
-    }
-    return (struct fingerprint){first, (uint32_t)second};
+    return (struct frame_hash){mix(hash.first, word, 0x9e3779b97f4a7c15), mix(hash.second, word, 0xc2b2ae3d27d4eb4f)};
 }
 
-uint32_t pg_stack_callers(struct pg_stack_reader *reader, pg_u32s *frames, bool unsure, struct pg_trie *stacks)
+static inline struct frame_hash empty_hash(struct pg_sampled_frames frames)
 {
-    /* Of the leaf, it only matters whether it is foreign. */
-    frames->items[0] = pg_code_flow(&reader->binary->code, frames->items[0]) ? 0 : PG_EXTERNAL;
-    struct fingerprint print = fingerprint_of(frames, unsure);
-    uint32_t known = pg_table_get(&reader->known, print.wide, print.narrow), id = 0;
-    if (known)
-        return known - 1;
-    find_calls(&reader->binary->code, frames, unsure);
-    for (size_t i = frames->count; --i;)
-        id = pg_trie_child(stacks, id, frames->items[i]);
-    pg_table_put(&reader->known, print.wide, print.narrow, id + 1);
-    return id;
+    return hash_word((struct frame_hash){0x243f6a8885a308d3, 0x13198a2e03707344}, frames.were_offsets);
+}
+
+/* Adds the `count` frames below `end`, two at a time. An odd one is paired with a value that no frame has. */
+static inline struct frame_hash hash_frames(struct frame_hash hash, const uint32_t *end, size_t count)
+{
+    for (; count >= 2; count -= 2, end -= 2)
+        hash = hash_word(hash, pg_pack(end[-1], end[-2]));
+    return count ? hash_word(hash, pg_pack(end[-1], PG_MAX_TEXT_SIZE)) : hash;
+}
+
+struct pg_stack_fingerprint pg_stack_fingerprint(const struct pg_stack_reader *reader, struct pg_sampled_frames frames)
+{
+    struct frame_hash hash = hash_frames(empty_hash(frames), frames.pcs + frames.count, frames.count - 1);
+    pg_table_prefetch(&reader->known, hash.first, (uint32_t)hash.second);
+    return (struct pg_stack_fingerprint){hash.first, (uint32_t)hash.second};
+}
+
+static bool ends_outside(const struct pg_trie *stacks, uint32_t stack)
+{
+    return stack && stacks->nodes.items[stack].label == PG_EXTERNAL;
+}
+
+/* The stack with the `count` return addresses below `end` added to it. */
+static uint32_t add_frames(struct pg_stack_reader *reader, uint32_t stack, const uint32_t *end, size_t count,
+                           bool were_offsets)
+{
+    for (; count; count--) {
+        uint32_t frame = *--end;
+        bool is_instruction = pg_code_flow(reader->code, frame);
+        uint32_t call = is_instruction ? pg_code_call_before(reader->code, frame) : PG_EXTERNAL;
+        if (is_instruction && call == PG_EXTERNAL && !were_offsets)
+            stack = 0;
+        else if (call != PG_EXTERNAL || (stack && !ends_outside(reader->stacks, stack)))
+            stack = pg_trie_child(reader->stacks, stack, call);
+    }
+    return stack;
+}
+
+/* The stack of all frames but the leaf. */
+static uint32_t read_new_stack(struct pg_stack_reader *reader, struct pg_sampled_frames frames)
+{
+    const uint32_t *end = frames.pcs + frames.count;
+    struct frame_hash hash = empty_hash(frames);
+    uint32_t stack = 0;
+    for (size_t left = frames.count - 1, step; left; left -= step, end -= step) {
+        step = PG_MIN(left, CHECKPOINT_DISTANCE);
+        hash = hash_frames(hash, end, step);
+        uint32_t known;
+        if (pg_table_find_index(&reader->known, hash.first, (uint32_t)hash.second, &known)) {
+            stack = known;
+        } else {
+            stack = add_frames(reader, stack, end, step, frames.were_offsets);
+            pg_table_put_index(&reader->known, hash.first, (uint32_t)hash.second, stack);
+        }
+    }
+    return stack;
+}
+
+uint32_t pg_stack_read(struct pg_stack_reader *reader, struct pg_sampled_frames frames,
+                       struct pg_stack_fingerprint fingerprint)
+{
+    uint32_t stack;
+    if (!pg_table_find_index(&reader->known, fingerprint.wide, fingerprint.narrow, &stack))
+        stack = read_new_stack(reader, frames);
+    if (!pg_code_flow(reader->code, frames.pcs[0]) && ends_outside(reader->stacks, stack))
+        return reader->stacks->nodes.items[stack].parent;
+    return stack;
 }
 
 void pg_stack_reader_deinit(struct pg_stack_reader *reader)
 {
-    pg_table_deinit(&reader->leaf_verdicts);
     pg_table_deinit(&reader->known);
 }

@@ -1,22 +1,40 @@
-/* Turns sampled call stacks into the callers from which the unwinder starts. One thread at a time. */
+/* Turns a sample's frames into the stack from which the unwinder starts.
+ *
+ * Each return address becomes the call before it. A run of frames in other binaries becomes one PG_EXTERNAL, which is
+ * left out at the outer end, and at the inner end if the leaf is in another binary too. A return address that follows
+ * no call shows that the frame-pointer walk went astray, so it and all frames outside it are dropped. */
 #pragma once
 
 #include "base/trie.h"
-#include "binary/binary.h"
+#include "binary/code.h"
 
-struct pg_stack_reader {
-    struct pg_binary *binary;
-    bool symbols_are_functions; /* even those that DWARF lacks */
-    struct pg_table leaf_verdicts;
-    struct pg_table known; /* from a fingerprint of the frames to their id, plus one */
+/* A sample's frames as pcs, leaf first. */
+struct pg_sampled_frames {
+    const uint32_t *pcs;
+    size_t count; /* at least 1 */
+
+    /* They were file offsets, which name no file. One that follows no call is then taken for another binary's. */
+    bool were_offsets;
 };
 
-/* Whether a frame-pointer walk from pc may miss the caller: in a function's first two instructions, or at or just
- * before a return. */
-struct pg_error *pg_stack_leaf_is_unsafe(struct pg_stack_reader *reader, uint32_t pc, bool *ret);
+/* 96 bits that stand for all frames but the leaf. Among a billion stacks, two agree with a chance of 1 in 10^11. */
+struct pg_stack_fingerprint {
+    uint64_t wide;
+    uint32_t narrow;
+};
 
-/* The frames are pcs, leaf first, and may be changed. With `unsure`, one that follows no call is taken for another
- * binary's; otherwise it ends the stack. */
-uint32_t pg_stack_callers(struct pg_stack_reader *reader, pg_u32s *frames, bool unsure, struct pg_trie *stacks);
+/* Remembers the stacks that it has read. One thread at a time may use it. Set the first two members, zero the last. */
+struct pg_stack_reader {
+    const struct pg_code *code;
+    struct pg_trie *stacks;
+    struct pg_table known; /* from a fingerprint to an id of `stacks` */
+};
+
+/* Also starts to fetch the memory that pg_stack_read will need, so it pays to take several before reading them. */
+struct pg_stack_fingerprint pg_stack_fingerprint(const struct pg_stack_reader *reader, struct pg_sampled_frames frames);
+
+/* The stack's id, which is added to the trie if it is new. The fingerprint must be that of the frames. */
+uint32_t pg_stack_read(struct pg_stack_reader *reader, struct pg_sampled_frames frames,
+                       struct pg_stack_fingerprint fingerprint);
 
 void pg_stack_reader_deinit(struct pg_stack_reader *reader);

@@ -1,157 +1,240 @@
 #include "unwind/unwinder.h"
 
+#include "base/assert.h"
 #include "base/count.h"
-#include "binary/dwarf/bodies.h"
+#include "binary/leaves.h"
+#include "unwind/stacks.h"
 #include "unwind/window.h"
 
-struct pg_unwinder *pg_unwinder_create(struct pg_binary *binary, bool with_stacks, bool symbols_are_functions)
+enum { SAFE_LEAF = 1, UNSAFE_LEAF = 2 };
+
+/* A sample waits for its group to fill, while the memory that it needs is fetched. */
+struct queued_sample {
+    uint64_t repeats;
+    size_t first_branch, branch_count;
+    size_t first_frame, frame_count; /* it has none if its frames do not matter */
+    bool frames_were_offsets;
+    struct pg_stack_fingerprint fingerprint;
+};
+
+struct pg_unwinder {
+    const struct pg_binary *binary;
+    struct pg_unwinder_options options;
+    struct pg_automaton automaton;
+    struct pg_stack_reader stack_reader;
+    struct pg_table leaves; /* whether each pc that was a leaf is safe */
+
+    struct queued_sample queue[PG_WALKS_AT_ONCE];
+    size_t queued;
+    PG_VEC(struct pg_pc_branch) branches; /* of the queue */
+    pg_u32s frames;
+    pg_u64s stripped_frames;
+
+    struct pg_unwind_stats stats;
+    struct pg_counters counters;
+};
+
+static void release_working_memory(struct pg_unwinder *unwinder)
 {
-    struct pg_unwinder *unwinder = pg_alloc(1, sizeof *unwinder);
-    unwinder->binary = binary;
-    unwinder->stack_reader = (struct pg_stack_reader){.binary = binary, .symbols_are_functions = symbols_are_functions};
-    pg_automaton_init(&unwinder->automaton, &binary->code, with_stacks);
-    return unwinder;
+    pg_automaton_deinit(&unwinder->automaton);
+    pg_stack_reader_deinit(&unwinder->stack_reader);
+    pg_table_deinit(&unwinder->leaves);
 }
 
 void pg_unwinder_destroy(struct pg_unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    pg_automaton_deinit(&unwinder->automaton);
-    pg_stack_reader_deinit(&unwinder->stack_reader);
+    release_working_memory(unwinder);
     pg_counters_deinit(&unwinder->counters);
+    free(unwinder->branches.items);
     free(unwinder->frames.items);
+    free(unwinder->stripped_frames.items);
     free(unwinder);
 }
 
-static uint32_t pc_among(const struct pg_unwinder *unwinder, struct pg_placement placement, uint64_t address)
+static void destroy_unfinished(struct pg_unwinder **unwinder)
 {
-    const struct pg_image *image = pg_image_at(placement.images, placement.count, address);
-    return image && image->binary == placement.number ? pg_text_pc(unwinder->binary->text, address - image->bias)
-                                                      : PG_EXTERNAL;
+    pg_unwinder_destroy(*unwinder);
 }
 
-/* Returns whether any address is in the binary's text. */
-static bool translate(const struct pg_unwinder *unwinder, struct pg_placement placement, const void *addresses,
-                      size_t count, void *ret)
+struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg_unwinder_options options)
+{
+    PG_ASSERT(!(options.for_gcc && options.with_stacks));
+    PG_CLEANUP(destroy_unfinished) struct pg_unwinder *unfinished = pg_alloc(1, sizeof *unfinished);
+    struct pg_unwinder *unwinder = unfinished;
+    unwinder->binary = binary;
+    unwinder->options = options;
+    unwinder->stack_reader =
+        (struct pg_stack_reader){.code = &binary->code, .stacks = &unwinder->automaton.rules.stacks};
+    pg_automaton_init(&unwinder->automaton, &binary->code, options.with_stacks);
+    unfinished = NULL;
+    return unwinder;
+}
+
+/* As pg_window_translate, for a binary that may have several images. */
+static bool translate_in_images(const struct pg_binary *binary, struct pg_placement placement,
+                                const uint64_t *addresses, size_t count, void *ret)
+{
+    bool any_inside = false;
+    const struct pg_image *image = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!image || addresses[i] - image->start >= image->size)
+            image = pg_image_at(placement.images, placement.count, addresses[i]);
+        bool is_own = image && image->binary == placement.number;
+        uint32_t pc = is_own ? pg_text_pc(binary->text, addresses[i] - image->bias) : PG_EXTERNAL;
+        memcpy((char *)ret + i * sizeof pc, &pc, sizeof pc);
+        any_inside |= pc != PG_EXTERNAL;
+    }
+    return any_inside;
+}
+
+static inline bool translate(const struct pg_binary *binary, struct pg_placement placement, const void *addresses,
+                             size_t count, void *ret)
 {
     if (placement.count == 1)
-        return pg_window_translate(pg_window_of(placement.images, unwinder->binary->text), addresses, count, ret);
-    bool inside = false;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t pc = pc_among(unwinder, placement, ((const uint64_t *)addresses)[i]);
-        memcpy((uint32_t *)ret + i, &pc, sizeof pc);
-        inside |= pc != PG_EXTERNAL;
-    }
-    return inside;
+        return pg_window_translate(pg_window_of(placement.images, binary->text), addresses, count, ret);
+    return translate_in_images(binary, placement, addresses, count, ret);
 }
 
-static void translate_frames(struct pg_unwinder *unwinder, const struct pg_batch *batch, const struct pg_sample *sample,
-                             struct pg_placement placement)
+/* The frames without the signatures and tags that some architectures keep in a return address. The kernel's addresses
+ * have ones in all those bits, and stay as they are. */
+static const uint64_t *strip_frames(struct pg_unwinder *unwinder, const uint64_t *frames, size_t count)
 {
-    const uint64_t *frames = batch->frames.items + sample->first_frame;
-    pg_vec_reserve(&unwinder->frames, sample->frame_count);
-    unwinder->frames.count = sample->frame_count;
-    translate(unwinder, placement, frames, sample->frame_count, unwinder->frames.items);
-    for (size_t i = 0; batch->frames_are_offsets && i < sample->frame_count; i++)
-        if (frames[i] < PG_KERNEL_SPACE)
-            unwinder->frames.items[i] = pg_binary_pc_of_offset(unwinder->binary, frames[i]);
+    uint64_t mask = unwinder->binary->code.arch->return_address_mask;
+    if (mask == UINT64_MAX)
+        return frames;
+    pg_vec_reserve(&unwinder->stripped_frames, count);
+    for (size_t i = 0; i < count; i++)
+        unwinder->stripped_frames.items[i] = (frames[i] | mask) == UINT64_MAX ? frames[i] : frames[i] & mask;
+    return unwinder->stripped_frames.items;
 }
 
-static void note_first_times(struct pg_unwinder *unwinder, const struct pg_sample *sample, const uint64_t *branches)
+static struct pg_sampled_frames frames_of(const struct pg_unwinder *unwinder, const struct queued_sample *queued)
 {
-    for (size_t i = 0; sample->time && i < sample->branch_count; i++) {
-        uint32_t target = (uint32_t)(branches[i] >> 32);
-        if (target != PG_EXTERNAL)
-            pg_first_times_note(&unwinder->counters.first_times, target, sample->time);
+    return (struct pg_sampled_frames){unwinder->frames.items + queued->first_frame, queued->frame_count,
+                                      queued->frames_were_offsets};
+}
+
+static void queue_frames(struct pg_unwinder *unwinder, const struct pg_batch *batch, const struct pg_sample *sample,
+                         struct pg_placement placement, struct queued_sample *queued)
+{
+    size_t count = unwinder->options.with_stacks ? sample->frame_count : 1;
+    const uint64_t *frames = strip_frames(unwinder, batch->frames.items + sample->first_frame, count);
+    queued->first_frame = unwinder->frames.count;
+    queued->frame_count = count;
+    queued->frames_were_offsets = batch->frames_are_offsets;
+    pg_vec_reserve(&unwinder->frames, unwinder->frames.count + count);
+    uint32_t *pcs = unwinder->frames.items + unwinder->frames.count;
+    unwinder->frames.count += count;
+
+    translate(unwinder->binary, placement, frames, count, pcs);
+    if (batch->frames_are_offsets) {
+        for (size_t i = 0; i < count; i++)
+            if (frames[i] < PG_KERNEL_SPACE)
+                pcs[i] = pg_binary_pc_of_offset(unwinder->binary, frames[i]);
+        /* An offset names no file, but the newest branch tells whose the leaf is. */
+        if (unwinder->branches.items[queued->first_branch].to == PG_EXTERNAL)
+            pcs[0] = PG_EXTERNAL;
     }
+    pg_table_prefetch(&unwinder->leaves, pcs[0], 0);
+    if (unwinder->options.with_stacks)
+        queued->fingerprint = pg_stack_fingerprint(&unwinder->stack_reader, frames_of(unwinder, queued));
+}
+
+static struct pg_error *check_leaf(struct pg_unwinder *unwinder, uint32_t pc, bool *ret_unsafe)
+{
+    uint32_t answer = pg_table_get(&unwinder->leaves, pc, 0);
+    *ret_unsafe = answer == UNSAFE_LEAF;
+    if (!answer) {
+        PG_TRY(pg_leaf_is_unsafe(unwinder->binary, pc, unwinder->options.symbols_are_functions, ret_unsafe));
+        pg_table_put(&unwinder->leaves, pc, 0, *ret_unsafe ? UNSAFE_LEAF : SAFE_LEAF);
+    }
+    return NULL;
+}
+
+static struct pg_error *walk_queue(struct pg_unwinder *unwinder)
+{
+    struct pg_unwind_stats *stats = &unwinder->stats;
+    struct pg_sample_walk walks[PG_WALKS_AT_ONCE];
+    size_t count = 0, queued_count = unwinder->queued;
+    pg_vec_push(&unwinder->branches, (struct pg_pc_branch){0}); /* the automaton looks one branch ahead */
+    unwinder->queued = unwinder->branches.count = unwinder->frames.count = 0;
+
+    for (const struct queued_sample *queued = unwinder->queue; queued < unwinder->queue + queued_count; queued++) {
+        uint32_t stack = 0;
+        if (queued->frame_count) {
+            struct pg_sampled_frames frames = frames_of(unwinder, queued);
+            bool is_unsafe;
+            PG_TRY(check_leaf(unwinder, frames.pcs[0], &is_unsafe));
+            if (is_unsafe) {
+                pg_count_add(&stats->in_prolog, queued->repeats);
+                continue;
+            }
+            if (unwinder->options.with_stacks)
+                stack = pg_stack_read(&unwinder->stack_reader, frames, queued->fingerprint);
+            if (unwinder->options.with_stacks && !stack && frames.pcs[0] != PG_EXTERNAL)
+                pg_count_add(&stats->without_caller, queued->repeats);
+        }
+        pg_count_add(&stats->used, queued->repeats);
+        walks[count++] = (struct pg_sample_walk){unwinder->branches.items + queued->first_branch, queued->branch_count,
+                                                 stack, queued->repeats};
+    }
+    if (count)
+        pg_automaton_walk(&unwinder->automaton, walks, count);
+    return NULL;
+}
+
+static void note_first_times(struct pg_unwinder *unwinder, const struct pg_sample *sample,
+                             const struct pg_pc_branch *branches)
+{
+    for (size_t i = 0; sample->time && i < sample->branch_count; i++)
+        if (branches[i].to != PG_EXTERNAL)
+            pg_first_times_note(&unwinder->counters.first_times, branches[i].to, sample->time);
 }
 
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
                                  const struct pg_sample *sample, struct pg_placement placement)
 {
-    struct pg_automaton *automaton = &unwinder->automaton;
-    struct pg_unwind_stats *stats = &unwinder->stats;
-    uint64_t *branches = pg_automaton_room(automaton, sample->branch_count);
-    if (!sample->repeats || !translate(unwinder, placement, batch->branches.items + sample->first_branch,
+    size_t first_branch = unwinder->branches.count;
+    pg_vec_reserve(&unwinder->branches, first_branch + sample->branch_count);
+    struct pg_pc_branch *branches = unwinder->branches.items + first_branch;
+    if (!sample->repeats || !translate(unwinder->binary, placement, batch->branches.items + sample->first_branch,
                                        2 * (size_t)sample->branch_count, branches))
         return NULL;
 
-    uint32_t callers = 0;
-    if (unwinder->for_gcc) {
+    struct queued_sample *queued = &unwinder->queue[unwinder->queued];
+    *queued = (struct queued_sample){
+        .repeats = sample->repeats, .first_branch = first_branch, .branch_count = sample->branch_count};
+    if (unwinder->options.for_gcc) {
         note_first_times(unwinder, sample, branches);
     } else if (batch->has_stacks && sample->frame_count) {
-        translate_frames(unwinder, batch, sample, placement);
-        /* An offset names no file, but the newest branch tells whose the leaf is. */
-        if (batch->frames_are_offsets && branches[0] >> 32 == PG_EXTERNAL)
-            unwinder->frames.items[0] = PG_EXTERNAL;
-        uint32_t leaf = unwinder->frames.items[0];
-        bool unsafe;
-        PG_TRY(pg_stack_leaf_is_unsafe(&unwinder->stack_reader, leaf, &unsafe));
-        if (unsafe) {
-            pg_count_add(&stats->in_prolog, sample->repeats);
-            return NULL;
-        }
-        if (automaton->with_stacks)
-            callers = pg_stack_callers(&unwinder->stack_reader, &unwinder->frames, batch->frames_are_offsets,
-                                       &automaton->stacks);
-        if (automaton->with_stacks && !callers && leaf != PG_EXTERNAL)
-            pg_count_add(&stats->without_caller, sample->repeats);
-    } else if (automaton->with_stacks) {
-        pg_count_add(&stats->without_stack, sample->repeats);
+        queue_frames(unwinder, batch, sample, placement, queued);
+    } else if (unwinder->options.with_stacks) {
+        pg_count_add(&unwinder->stats.without_stack, sample->repeats);
         return NULL;
     }
-    pg_count_add(&stats->used, sample->repeats);
-    pg_automaton_add(automaton, sample->branch_count, callers, sample->repeats);
+    unwinder->branches.count += sample->branch_count;
+    return ++unwinder->queued == PG_WALKS_AT_ONCE ? walk_queue(unwinder) : NULL;
+}
+
+struct pg_error *pg_unwinder_finish(struct pg_unwinder *unwinder)
+{
+    PG_TRY(walk_queue(unwinder));
+    pg_stack_reader_deinit(&unwinder->stack_reader); /* before the counters take their memory */
+    pg_count_transitions(&unwinder->automaton, &unwinder->counters, &unwinder->stats.walk);
+    release_working_memory(unwinder);
     return NULL;
 }
 
-void pg_unwinder_read_ahead(struct pg_unwinder *unwinder, bool bodies)
+struct pg_counters *pg_unwinder_counters(struct pg_unwinder *unwinder)
 {
-    struct pg_debug *debug = unwinder->binary->debug;
-    PG_EACH (pc, &unwinder->automaton.fresh) {
-        struct pg_subprogram_range *subprogram;
-        const struct pg_body *body;
-        pg_error_destroy(bodies ? pg_body_at(debug, *pc, &body) : pg_debug_subprogram_at(debug, *pc, &subprogram));
-    }
-    unwinder->automaton.fresh.count = 0;
+    return &unwinder->counters;
 }
 
-void pg_unwinder_finish(struct pg_unwinder *unwinder)
+const struct pg_unwind_stats *pg_unwinder_stats(const struct pg_unwinder *unwinder)
 {
-    pg_stack_reader_deinit(&unwinder->stack_reader);
-    pg_automaton_finish(&unwinder->automaton, &unwinder->counters, &unwinder->stats.walk);
-    pg_automaton_deinit(&unwinder->automaton);
-}
-
-static void merge_tally(struct pg_counter_set *to, const struct pg_counter_set *from, const uint32_t *contexts)
-{
-    pg_vec_reserve(&to->added, to->added.count + from->added.count);
-    PG_EACH (entry, &from->added)
-        pg_vec_push(&to->added, (struct pg_added_counter){entry->counter, contexts[entry->context]});
-}
-
-void pg_unwinder_merge(struct pg_unwinder *unwinder, struct pg_counters *counters)
-{
-    struct pg_counters *own = &unwinder->counters;
-    pg_ledger_add(&counters->ledger, &own->ledger);
-    if (!counters->branches.added.count) {
-        own->ledger = counters->ledger;
-        pg_counters_deinit(counters);
-        *counters = *own;
-        *own = (struct pg_counters){0};
-        return;
-    }
-    PG_AUTO_FREE uint32_t *contexts = pg_alloc(pg_trie_size(&own->contexts), sizeof *contexts);
-    for (size_t i = 1; i < own->contexts.nodes.count; i++) {
-        struct pg_trie_node node = own->contexts.nodes.items[i];
-        contexts[i] = pg_trie_child(&counters->contexts, contexts[node.parent], node.label);
-    }
-    PG_EACH (first, &own->first_times.all)
-        pg_first_times_note(&counters->first_times, (uint32_t)first->key, first->value);
-    merge_tally(&counters->ranges, &own->ranges, contexts);
-    merge_tally(&counters->branches, &own->branches, contexts);
-    pg_counters_deinit(own);
+    return &unwinder->stats;
 }
 
 void pg_unwind_stats_add(struct pg_unwind_stats *to, const struct pg_unwind_stats *from)

@@ -1,55 +1,54 @@
-/* One thread's counting of samples against one binary. */
+/* The virtual unwinder: turns one thread's samples of one binary into counters.
+ *
+ * A sample's addresses become pcs (window.h), its frames become a stack (stacks.h), and its branches are undone one by
+ * one (rules.h) by an automaton (automaton.h), whose transitions become the counters at the end (transitions.h). */
 #pragma once
 
+#include "binary/binary.h"
 #include "perf/samples.h"
-#include "unwind/automaton.h"
-#include "unwind/stacks.h"
+#include "unwind/transitions.h"
 
+/* Numbers of samples that touch the binary, with their repeats. */
 struct pg_unwind_stats {
     uint64_t used;
-    uint64_t in_prolog, without_stack; /* dropped */
-    uint64_t without_caller;           /* used, but the stack ends at the binary's own leaf */
+    uint64_t in_prolog;      /* dropped, because the leaf is where a call stack cannot be trusted */
+    uint64_t without_stack;  /* dropped, because contexts are wanted and the sample has no frames */
+    uint64_t without_caller; /* used, but the stack ends at the binary's own leaf */
     struct pg_walk_stats walk;
 };
 
-struct pg_unwinder {
-    struct pg_binary *binary;
-    bool for_gcc; /* stacks are not looked at, and first times are kept */
-    struct pg_automaton automaton;
-    struct pg_stack_reader stack_reader;
-    pg_u32s frames;
-    struct pg_unwind_stats stats;
-    struct pg_counters counters;
+void pg_unwind_stats_add(struct pg_unwind_stats *to, const struct pg_unwind_stats *from);
+
+struct pg_unwinder_options {
+    bool with_stacks;           /* count by context; otherwise frames only serve to drop samples with unsafe leaves */
+    bool symbols_are_functions; /* as for pg_leaf_is_unsafe */
+    bool for_gcc; /* frames are not looked at, and the counters get first times; not together with `with_stacks` */
 };
 
-/* Where a binary lies in a sample's process: in those of these images that have its number. */
+/* Where a binary lies in a sample's process: in those of these images whose `binary` is this number. */
 struct pg_placement {
-    const struct pg_image *images;
+    const struct pg_image *images; /* they rise and do not overlap */
     size_t count;
     uint32_t number;
 };
 
-struct pg_unwinder *pg_unwinder_create(struct pg_binary *binary, bool with_stacks, bool symbols_are_functions);
+/* One thread at a time may use an unwinder, but several unwinders may share a binary. */
+struct pg_unwinder;
+
+/* The binary must outlive the unwinder. */
+struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg_unwinder_options options);
+
+/* Accepts NULL. */
 void pg_unwinder_destroy(struct pg_unwinder *unwinder);
 
+/* Takes a sample, unless none of its branches touches the binary. It keeps no pointer to its arguments. Samples are
+ * counted in groups, so an error, which comes from reading debug information, may be that of an earlier sample. */
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
                                  const struct pg_sample *sample, struct pg_placement placement);
 
-/* Reads the debug information of the code that was sampled since the last call, so that less of that is left for when
- * only one thread works. An error comes up again when the information is needed. */
-void pg_unwinder_read_ahead(struct pg_unwinder *unwinder, bool bodies);
+/* Counts what remains and releases the working memory. Call it once, after the last sample. */
+struct pg_error *pg_unwinder_finish(struct pg_unwinder *unwinder);
 
-/* Fills the counters and completes the stats. */
-void pg_unwinder_finish(struct pg_unwinder *unwinder);
-
-/* Adds what a finished unwinder counted. The stats may be added alone. */
-void pg_unwinder_merge(struct pg_unwinder *unwinder, struct pg_counters *counters);
-void pg_unwind_stats_add(struct pg_unwind_stats *to, const struct pg_unwind_stats *from);
-
-/* Of images that rise and do not overlap. NULL if none holds the address. */
-static inline const struct pg_image *pg_image_at(const struct pg_image *images, size_t count, uint64_t address)
-{
-    size_t after;
-    PG_PARTITION(after, count, images[after].start <= address);
-    return after && address - images[after - 1].start < images[after - 1].size ? &images[after - 1] : NULL;
-}
+/* The results of a finished unwinder, which owns them. The counters are not summed, and their contents may be taken. */
+struct pg_counters *pg_unwinder_counters(struct pg_unwinder *unwinder);
+const struct pg_unwind_stats *pg_unwinder_stats(const struct pg_unwinder *unwinder);

@@ -1,9 +1,7 @@
 /* For hosts that have no vector code. */
-#include "unwind/window_vector.h"
+#include "unwind/window.h"
 
-size_t pg_window_translate_vectors(struct pg_window window, const void *addresses, size_t count, void *ret,
-                                   bool *any_inside)
+bool pg_window_translate(struct pg_window window, const void *addresses, size_t count, void *ret)
 {
-    (void)window, (void)addresses, (void)count, (void)ret, (void)any_inside;
-    return 0;
+    return pg_window_translate_singly(window, addresses, count, ret);
 }

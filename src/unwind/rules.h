@@ -1,0 +1,87 @@
+/* The rules of virtual unwinding: what a branch says about the call stack before it.
+ *
+ * A sample has one call stack, that of its last moment, and the taken branches that led there. Going from the newest
+ * branch to the oldest, the unwinder undoes each one: before a call, the stack did not have that call; before a return,
+ * it had the call that was returned to. This gives each branch its own stack, and also each range: the code that ran
+ * straight from a branch's target to the source of the next newer branch.
+ *
+ *   main:  10  call f       f:  20  call g       g:  30  nop
+ *                               25  nop              31  ret
+ *                               26  jmp 28
+ *                               28  nop
+ *
+ * Take a sample at 28 with the stack [10] and the branches 26->28, 31->25, 20->30 and 10->20.
+ *
+ *   state before undoing it       branch    kind      counts the range      state afterwards
+ *   stack [10],     no branch     26->28    jump      none                  stack [10],     source 26
+ *   stack [10],     source 26     31->25    return    25..26 in [10]        stack [10, 20], source 31
+ *   stack [10, 20], source 31     20->30    call      30..31 in [10, 20]    stack [10],     source 20
+ *   stack [10],     source 20     10->20    call      20..20 in [10]        stack [],       source 10
+ *
+ * A range counts under the stack of the state before, and a branch under that of the state afterwards.
+ *
+ * These invariants hold, and test builds assert them:
+ * 1. The next state depends on nothing but the state and the branch. That is why the automaton may remember it.
+ * 2. The next stack is the same, or has one call more or less, or is the lost stack.
+ * 3. The stack is lost at a range that cannot have run, and stays lost for the rest of the sample.
+ * 4. The next state's source is the branch's, except that a branch with both ends outside changes nothing.
+ * 5. Without stacks, the stack is always the empty one. */
+#pragma once
+
+#include "base/trie.h"
+#include "binary/code.h"
+
+/* The next three are values that no pc takes. PG_EXTERNAL, which stands for all other binaries, is another. */
+
+/* As a state's source: the walk has only begun, so no range ends here. */
+#define PG_NO_NEWER_BRANCH (PG_EXTERNAL - 1)
+
+/* In a stack: there was a return, but its target follows no call. */
+#define PG_NO_CALL (PG_EXTERNAL - 2)
+
+/* As all of a stack: it contradicted the branches, so the rest of the sample counts without a context. */
+#define PG_STACK_LOST (PG_EXTERNAL - 3)
+
+/* A taken branch as pcs, in the layout that pg_window_translate gives a struct pg_branch. */
+struct pg_pc_branch {
+    uint32_t from, to;
+};
+
+/* Where the unwinder stands between two branches of a sample. */
+struct pg_unwind_state {
+    uint32_t source; /* of the newer branch: an instruction, PG_EXTERNAL or PG_NO_NEWER_BRANCH */
+    uint32_t stack;  /* an id of the rules' `stacks` */
+};
+
+/* One thread at a time may use these. */
+struct pg_unwind_rules {
+    const struct pg_code *code;
+    bool with_stacks;
+    struct pg_trie stacks; /* sequences of the pcs of calls, outermost first */
+    uint32_t lost_stack;
+    struct pg_table checked_ranges;
+};
+
+/* Fills a zeroed struct. The code must outlive it. */
+void pg_unwind_rules_init(struct pg_unwind_rules *rules, const struct pg_code *code, bool with_stacks);
+void pg_unwind_rules_deinit(struct pg_unwind_rules *rules);
+
+/* The branch with PG_EXTERNAL for each end that is no instruction of the binary, such as one in its PLT. */
+static inline struct pg_pc_branch pg_between_instructions(const struct pg_code *code, struct pg_pc_branch branch)
+{
+    return (struct pg_pc_branch){pg_code_flow(code, branch.from) ? branch.from : PG_EXTERNAL,
+                                 pg_code_flow(code, branch.to) ? branch.to : PG_EXTERNAL};
+}
+
+/* Whether there is a range from a branch's target to a state's source that has at least one end in the binary. */
+static inline bool pg_range_touches_binary(uint32_t target, uint32_t source)
+{
+    return source != PG_NO_NEWER_BRANCH && (target != PG_EXTERNAL || source != PG_EXTERNAL);
+}
+
+/* Whether such a range lies wholly in the binary, and can have run without a taken branch. */
+bool pg_range_is_possible(struct pg_unwind_rules *rules, uint32_t target, uint32_t source);
+
+/* The state before the branch was taken. It may add to the rules' stacks. */
+struct pg_unwind_state pg_undo_branch(struct pg_unwind_rules *rules, struct pg_unwind_state state,
+                                      struct pg_pc_branch branch);

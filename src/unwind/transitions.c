@@ -1,0 +1,75 @@
+#include "unwind/transitions.h"
+
+#include "base/count.h"
+
+/* The context of each stack, in an array that the caller frees. The compiler sees no context through another binary's
+ * frames, so a context starts afresh after those. The lost stack has the empty context. */
+static uint32_t *contexts_of_stacks(const struct pg_trie *stacks, struct pg_trie *contexts)
+{
+    PG_AUTO_FREE uint32_t *ids = pg_alloc(stacks->nodes.count, sizeof *ids);
+    for (size_t i = 1; i < stacks->nodes.count; i++) {
+        struct pg_trie_node node = stacks->nodes.items[i];
+        if (node.label == PG_NO_CALL)
+            ids[i] = ids[node.parent];
+        else if (node.label < PG_MAX_TEXT_SIZE)
+            ids[i] = pg_trie_child(contexts, ids[node.parent], node.label);
+    }
+    uint32_t *result = ids;
+    ids = NULL;
+    return result;
+}
+
+static void add_branch_stats(const struct pg_unwind_rules *rules, const struct pg_transition *transition,
+                             struct pg_walk_stats *stats)
+{
+    uint8_t from = pg_code_mark(rules->code, transition->branch.from);
+    uint8_t to = pg_code_mark(rules->code, transition->branch.to);
+    if (from == PG_MARK_OUTSIDE && to == PG_MARK_OUTSIDE)
+        return;
+    pg_count_add(&stats->branches, transition->count);
+
+    /* An interrupt or a system call leaves the binary from any instruction. */
+    bool is_no_branch = from >> PG_MARK_FLOW_SHIFT == PG_FLOW_PLAIN && to != PG_MARK_OUTSIDE;
+    if (is_no_branch || from == PG_MARK_INSIDE || to == PG_MARK_INSIDE)
+        pg_count_add(&stats->misplaced, transition->count);
+    if (from >> PG_MARK_FLOW_SHIFT == PG_FLOW_CALL && transition->before.stack != rules->lost_stack) {
+        pg_count_add(&stats->calls, transition->count);
+        if (transition->before.stack == transition->after.stack)
+            pg_count_add(&stats->unmatched_calls, transition->count);
+    }
+}
+
+void pg_count_transitions(struct pg_automaton *automaton, struct pg_counters *counters, struct pg_walk_stats *stats)
+{
+    struct pg_unwind_rules *rules = &automaton->rules;
+    struct pg_transitions transitions = pg_automaton_finish(automaton);
+    PG_AUTO_FREE uint32_t *contexts = contexts_of_stacks(&rules->stacks, &counters->contexts);
+    pg_vec_reserve(&counters->ranges.added, transitions.count);
+    pg_vec_reserve(&counters->branches.added, transitions.count);
+    uint64_t without_range = 0;
+    PG_EACH (transition, &transitions) {
+        add_branch_stats(rules, transition, stats);
+        struct pg_pc_branch branch = pg_between_instructions(rules->code, transition->branch);
+        struct pg_unwind_state before = transition->before, after = transition->after;
+        if (branch.to != PG_EXTERNAL)
+            pg_counter_add(&counters->branches, branch.from == PG_EXTERNAL ? 0 : contexts[before.stack], branch.from,
+                           branch.to, transition->count);
+        if (!pg_range_touches_binary(branch.to, after.source) ||
+            (branch.from == PG_EXTERNAL && branch.to == PG_EXTERNAL)) {
+            pg_count_add(&without_range, transition->count);
+            continue;
+        }
+        pg_count_add(&stats->ranges, transition->count);
+        bool was_checked = rules->with_stacks && before.stack != rules->lost_stack;
+        if (was_checked || pg_range_is_possible(rules, branch.to, after.source))
+            pg_counter_add(&counters->ranges, contexts[after.stack], branch.to, after.source, transition->count);
+        else
+            pg_count_add(&stats->bogus_ranges, transition->count);
+    }
+
+    /* No range follows a sample's newest branch. Every other transition without a range ran outside the binary. */
+    counters->ledger.read = automaton->ranges;
+    pg_ledger_drop(&counters->ledger, PG_DROP_RANGE_OUTSIDE_BINARY,
+                   without_range - PG_MIN(automaton->samples, without_range));
+    pg_ledger_drop(&counters->ledger, PG_DROP_IMPOSSIBLE, stats->bogus_ranges);
+}

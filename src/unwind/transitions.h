@@ -1,0 +1,19 @@
+/* Turns the automaton's transitions into counters of ranges and branches by context. */
+#pragma once
+
+#include "counters/counters.h"
+#include "unwind/automaton.h"
+
+/* How well the samples fit the binary. Each number is weighted by how often the thing was seen. */
+struct pg_walk_stats {
+    uint64_t branches;        /* that touch the binary */
+    uint64_t misplaced;       /* of those, the ones from or to the middle of an instruction, or from no branch */
+    uint64_t ranges;          /* that touch the binary */
+    uint64_t bogus_ranges;    /* of those, the ones that cannot have run */
+    uint64_t calls;           /* that were undone while the stack was not lost */
+    uint64_t unmatched_calls; /* of those, the ones where the stack had another caller or none */
+};
+
+/* Finishes the automaton. Adds to counters that have no contexts yet, without summing them, and fills zeroed stats.
+ * Branches that leave the binary get no counter, since no compiler profile has a use for them. */
+void pg_count_transitions(struct pg_automaton *automaton, struct pg_counters *counters, struct pg_walk_stats *stats);
