@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/output.h"
+#include "base/threads.h"
 #include "messages.h"
 #include "options.h"
 #include "profile/merge.h"
@@ -84,13 +85,24 @@ static void print_json(const struct pg_overlap *overlap, struct pg_profile *cons
     pg_json_end_object(&json);
 }
 
+struct overlap_inputs {
+    const char *const *paths;
+    struct pg_profile *const *profiles;
+};
+
+static struct pg_error *read_side(void *context, size_t side)
+{
+    const struct overlap_inputs *inputs = context;
+    return pg_profile_read(inputs->profiles[side], inputs->paths[side]);
+}
+
 static struct pg_error *compare(const char *const *paths, struct pg_profile *const profiles[2], uint64_t rows,
                                 struct pg_overlap *overlap)
 {
-    for (int side = 0; side < 2; side++)
-        PG_TRY(pg_profile_read(profiles[side], paths[side]));
+    unsigned threads = pg_processor_count();
+    PG_TRY(pg_parallel(threads, 2, read_side, &(struct overlap_inputs){paths, profiles}));
     PG_TRY(pg_kinds_check("compare", profiles[PG_BASE]->kind, paths[PG_BASE], profiles[PG_TEST]->kind, paths[PG_TEST]));
-    PG_TRY(pg_overlap_of(profiles[PG_BASE], profiles[PG_TEST], overlap));
+    PG_TRY(pg_overlap_of(profiles[PG_BASE], profiles[PG_TEST], threads, overlap));
     for (int side = 0; side < 2; side++)
         if (!overlap->samples[side])
             say_warning("%s has no samples", paths[side]);

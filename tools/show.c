@@ -60,7 +60,7 @@ static struct pg_error *load(struct profile_view *view, uint64_t rows)
     PG_TRY(pg_outline_init(&view->outline, &view->profile, threads));
     pg_rank_functions(&view->outline, &view->functions);
     pg_rank_contexts(&view->outline, &view->contexts);
-    view->function_count = pg_profile_function_count(&view->profile);
+    view->function_count = pg_profile_function_count(&view->profile, threads);
     view->context_count = view->contexts.rows.count;
     view->functions.rows.count = PG_MIN(view->functions.rows.count, rows);
     view->contexts.rows.count = PG_MIN(view->context_count, rows);

@@ -81,7 +81,7 @@ void pg_products_combine(pg_products *products, enum pg_format format, pg_warnin
     memmove(products->items + chosen, products->items + chosen + 1, (products->count - chosen - 1) * sizeof leading);
     pg_vec_last(products) = leading;
     add_others(products, format == PG_FORMAT_GCC, warnings);
-    pg_vec_last(products).review.functions = pg_profile_function_count(leading.profile);
+    pg_vec_last(products).review.functions = pg_profile_function_count(leading.profile, 1);
 
     size_t kept = 0;
     PG_EACH (product, products) {

@@ -53,7 +53,7 @@ struct pg_error *pg_review_profile(struct pg_review_subject subject, uint64_t de
 {
     const struct pg_profile *profile = subject.profile;
     ret->kind = profile->kind;
-    ret->functions = pg_profile_function_count(profile);
+    ret->functions = pg_profile_function_count(profile, subject.threads);
     ret->unique_names = has_unique_names(profile);
     bool zeros_wanted = subject.generated->zeros_for_all && !subject.generated->ledgers.ranges.read;
     if (!has_counts(&profile->root) && !(zeros_wanted && profile->root.children.count))

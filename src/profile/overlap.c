@@ -8,6 +8,7 @@
 struct comparison {
     struct pg_profile *profiles[2];
     struct pg_overlap *overlap;
+    unsigned threads;
     double samples[2], common_samples; /* not integers, whose saturated sums would distort the shares */
 };
 
@@ -92,7 +93,7 @@ static struct pg_error *pair_functions(struct comparison *comparison, int side)
 {
     struct pg_overlap *overlap = comparison->overlap;
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
-    PG_TRY(pg_outline_init(&outline, comparison->profiles[side], 1));
+    PG_TRY(pg_outline_init(&outline, comparison->profiles[side], comparison->threads));
     PG_AUTO_FREE const struct pg_node **others = (const struct pg_node **)pg_alloc(PG_MAX_DEPTH + 1, sizeof *others);
     others[0] = &comparison->profiles[!side]->root;
     PG_EACH (entry, &outline.entries) {
@@ -121,13 +122,14 @@ static bool loses_more(const struct pg_overlap_function *a, const struct pg_over
 
 PG_DEFINE_SORT(sort_by_loss, struct pg_overlap_function, loses_more)
 
-struct pg_error *pg_overlap_of(struct pg_profile *base, struct pg_profile *test, struct pg_overlap *ret)
+struct pg_error *pg_overlap_of(struct pg_profile *base, struct pg_profile *test, unsigned threads,
+                               struct pg_overlap *ret)
 {
     if (pg_profile_has_hashes(base) || pg_profile_has_hashes(test)) {
         pg_profile_hash_names(base);
         pg_profile_hash_names(test);
     }
-    struct comparison comparison = {.profiles = {base, test}, .overlap = ret};
+    struct comparison comparison = {.profiles = {base, test}, .overlap = ret, .threads = threads};
     PG_TRY(pair_functions(&comparison, PG_BASE));
     PG_TRY(pair_functions(&comparison, PG_TEST));
     for (int side = 0; side < 2; side++)

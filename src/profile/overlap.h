@@ -24,4 +24,5 @@ struct pg_overlap {
 
 /* Fills a zeroed result, which points into the profiles. They must have passed pg_kinds_check. If one has MD5 names,
  * the other's names are replaced by their MD5s. Fails only for a profile that is deeper than PG_MAX_DEPTH. */
-struct pg_error *pg_overlap_of(struct pg_profile *base, struct pg_profile *test, struct pg_overlap *ret);
+struct pg_error *pg_overlap_of(struct pg_profile *base, struct pg_profile *test, unsigned threads,
+                               struct pg_overlap *ret);

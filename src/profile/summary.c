@@ -169,23 +169,24 @@ void pg_summary_of(struct pg_profile *profile, unsigned threads, struct pg_summa
     pg_summary_of_sorted(profile, threads, ret);
 }
 
-static uint64_t count_unseen_functions(const struct pg_profile *profile, const struct pg_node *parent, bool *seen)
+uint64_t pg_profile_function_count(const struct pg_profile *profile, unsigned threads)
 {
     uint64_t count = 0;
-    PG_EACH (child, &parent->children) {
-        const struct pg_node *node = child->node;
-        count += node->has_samples && !seen[node->name];
-        seen[node->name] |= node->has_samples;
-        if (profile->kind.contexts)
-            count += count_unseen_functions(profile, node, seen);
+    if (!profile->kind.contexts) {
+        PG_EACH (child, &profile->root.children)
+            count += child->node->has_samples;
+        return count;
+    }
+    PG_AUTO_FREE bool *seen = pg_alloc(profile->names.all.count, sizeof *seen);
+    PG_AUTO_NODE_LIST pg_node_list list = {0};
+    pg_list_nodes(profile, PG_SIBLINGS_AS_STORED, threads, &list);
+    PG_EACH (part, &list) {
+        PG_EACH (listed, &part->nodes) {
+            count += listed->has_samples && !seen[listed->name];
+            seen[listed->name] |= listed->has_samples;
+        }
     }
     return count;
-}
-
-uint64_t pg_profile_function_count(const struct pg_profile *profile)
-{
-    PG_AUTO_FREE bool *seen = pg_alloc(profile->names.all.count, sizeof *seen);
-    return count_unseen_functions(profile, &profile->root, seen);
 }
 
 uint64_t pg_summary_threshold(const struct pg_summary *summary, uint32_t cutoff)

@@ -31,7 +31,8 @@ void pg_summary_of_sorted(const struct pg_profile *profile, unsigned threads, st
 
 /* How many functions have a profile of their own: at the top level, or as the innermost frame of a full context. One
  * that occurs only as an inlinee does not count. This is the figure that every command reports as "functions". */
-uint64_t pg_profile_function_count(const struct pg_profile *profile);
+uint64_t pg_profile_function_count(const struct pg_profile *profile, unsigned threads);
 
-/* The least count at the first cutoff that is at least this one, which may be up to 999999. UINT64_MAX for 0. */
+/* Returns the `least` of the first stored cutoff that is not below `cutoff`, which may be up to 999999. For a cutoff of
+ * 0 it returns UINT64_MAX, so that no count is hot. */
 uint64_t pg_summary_threshold(const struct pg_summary *summary, uint32_t cutoff);

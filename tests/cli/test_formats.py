@@ -1,5 +1,6 @@
 """The writers and readers, against each other and against llvm-profdata."""
 import gzip
+import json
 import random
 import re
 import resource
@@ -110,6 +111,18 @@ class RoundTrips(Case):
         comments = gzip.compress((b"#" * 4095 + b"\n") * 4096)
         self.assertEqual(text_of(self.write("a", gzip.compress(b"f:1:1\n") + comments * 9 + gzip.compress(b" 1: 1\n"))),
                          "f:1:1\n 1: 1\n")
+
+    def test_very_wide_functions_in_any_order(self):
+        """Keeping such lists sorted while they grow would take far more than the CPU time that is allowed here."""
+        numbers = random.Random(1).sample(range(200000), 200000)
+        text = "f:1:1\n 0: 1" + "".join(f" t{n}:1" for n in numbers) + "\n"
+        text += "".join(f" {1 + n % 999}.{n // 999}: 1\n 1: g{n}:1\n" for n in numbers)
+        cap = None if SANITIZED else lambda: resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
+        profgen("merge", "--gcc", self.write("a", text), "-o", self.folder / "b", preexec_fn=cap)
+        shown = profgen("show", "--json", "--function=f", self.folder / "b", preexec_fn=cap).stdout
+        [function] = json.loads(shown)["selected"]
+        lists = function["lines"][1:], function["lines"][0]["calls"], function["inlinees"]
+        self.assertEqual([len(items) for items in lists], [200000] * 3)
 
     def test_other_layouts_of_sections(self):
         source, split = self.write("source", random_profile(5)), self.folder / "split"

@@ -42,7 +42,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     PG_AUTO_FREE struct pg_overlap overlap = {0};
     merged.kind = profile.kind;
     pg_profile_merge(&merged, &profile, 3, &conflicts);
-    if (!succeeds(pg_overlap_of(&merged, &profile, &overlap)) || !(overlap.similarity >= 0 && overlap.similarity <= 1))
+    if (!succeeds(pg_overlap_of(&merged, &profile, 1, &overlap)) ||
+        !(overlap.similarity >= 0 && overlap.similarity <= 1))
         abort();
     if (merged.kind.contexts)
         pg_profile_nest(&merged, false);
