@@ -137,6 +137,7 @@ def cpython(folder: Path) -> str:
 
 # name: (the function that prepares the folder and returns the workload as a script, samples per CPU second)
 PROGRAMS = {"jvm": (jvm, 4000), "ceph": (ceph, 4000), "cpython": (cpython, 2000)}
+PACKAGED = ("jvm", "ceph")
 
 
 def make(name: str, profgen: str) -> Path:
