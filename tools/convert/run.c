@@ -18,12 +18,21 @@ struct command_job {
     pg_buffer shown; /* what the --show options print */
 };
 
-static void job_deinit(struct command_job *job)
+/* Releasing a large conversion piece by piece takes longer than leaving it to the exit, which usually comes next. So
+ * each stays until another one starts. */
+static struct command_job *start_job(const struct settings *settings)
 {
-    pg_phase_timer_stop(&job->timer);
-    progress_erase(&job->progress);
-    pg_conversion_deinit(&job->conversion);
-    free(job->shown.items);
+    static struct command_job job;
+    pg_conversion_deinit(&job.conversion);
+    free(job.shown.items);
+    job = (struct command_job){settings, settings->request, .progress = progress_start(settings->quiet)};
+    return &job;
+}
+
+static void end_job(struct command_job **job)
+{
+    pg_phase_timer_stop(&(*job)->timer);
+    progress_erase(&(*job)->progress);
 }
 
 static struct pg_error *flush_shown(struct command_job *job)
@@ -76,22 +85,21 @@ static struct pg_error *convert(struct command_job *job)
 
 struct pg_error *run_conversion(const struct settings *settings)
 {
-    PG_CLEANUP(job_deinit) struct command_job job = {settings, settings->request,
-                                                     .progress = progress_start(settings->quiet)};
-    job.request.observer = (struct pg_conversion_observer){
-        .context = &job,
+    PG_CLEANUP(end_job) struct command_job *job = start_job(settings);
+    job->request.observer = (struct pg_conversion_observer){
+        .context = job,
         .opened = settings->listing.probes ? show_probe_descriptors : NULL,
         .mapped = settings->show_mappings ? show_mapping : NULL,
         .progress = show_progress,
     };
     if (settings->show_code) {
-        PG_TRY(pg_convert_to_listing(&job.request, &settings->listing, &job.conversion, &job.shown));
-        return flush_shown(&job);
+        PG_TRY(pg_convert_to_listing(&job->request, &settings->listing, &job->conversion, &job->shown));
+        return flush_shown(job);
     }
-    pg_phase_timer_start(&job.timer, "open_binaries");
-    PG_TRY(convert(&job));
-    pg_phase_timer_stop(&job.timer);
+    pg_phase_timer_start(&job->timer, "open_binaries");
+    PG_TRY(convert(job));
+    pg_phase_timer_stop(&job->timer);
     if (!settings->quiet)
-        say_conversion(&job.conversion, settings->show_details);
-    return settings->stats ? write_stats(&job.conversion, &job.timer, settings->stats) : NULL;
+        say_conversion(&job->conversion, settings->show_details);
+    return settings->stats ? write_stats(&job->conversion, &job->timer, settings->stats) : NULL;
 }
