@@ -1,5 +1,6 @@
 #include "arch/x86_64/decode.h"
 
+#include "base/cursor.h"
 #include "base/memory.h"
 
 enum { MAX_SIZE = 15, WINDOW = 32 };
@@ -239,17 +240,20 @@ struct pg_instruction pg_x86_decode(struct pg_str bytes)
     return (struct pg_instruction){(uint8_t)size, reader.flow};
 }
 
-/* A direct branch ends with its distance, which counts from the instruction's end and has one byte or four. */
+/* A direct branch ends with its distance, which counts from the instruction's end. */
 bool pg_x86_branch_distance(struct pg_str instruction, enum pg_flow flow, int64_t *ret)
 {
-    enum { DIRECT_CALL = 0xe8, NEAR_JUMP = 0xe9, NEAR_CONDITIONAL = 0x80 };
-    const char *end = instruction.data + instruction.size;
-    int32_t distance = (int8_t)end[-1];
-    uint8_t opcode = instruction.size > sizeof distance ? (uint8_t)end[-5] : 0;
-    if (flow == PG_FLOW_CALL ? opcode != DIRECT_CALL : flow != PG_FLOW_JUMP && flow != PG_FLOW_CONDITIONAL)
+    enum { TWO_BYTE = 0x0f, INDIRECT = 0xff, REX2 = 0xd5 };
+    struct pg_cursor in = pg_cursor_at(instruction, 0);
+    uint8_t opcode = pg_cursor_u8(&in);
+    while (one_byte[opcode] == 'p')
+        opcode = pg_cursor_u8(&in);
+    pg_cursor_skip(&in, opcode == TWO_BYTE);
+    size_t size = pg_cursor_left(&in);
+    bool is_branch = flow == PG_FLOW_CALL || flow == PG_FLOW_JUMP || flow == PG_FLOW_CONDITIONAL;
+    if (!is_branch || opcode == INDIRECT || opcode == REX2 || !size || size > sizeof(int32_t))
         return false;
-    if (flow == PG_FLOW_CALL || opcode == NEAR_JUMP || (opcode & 0xf0) == NEAR_CONDITIONAL)
-        memcpy(&distance, end - sizeof distance, sizeof distance);
-    *ret = (int64_t)instruction.size + distance;
+    int64_t sign = INT64_C(1) << (8 * size - 1);
+    *ret = (int64_t)instruction.size + (((int64_t)pg_cursor_fixed(&in, size) ^ sign) - sign);
     return true;
 }

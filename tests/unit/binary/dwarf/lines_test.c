@@ -1,0 +1,99 @@
+#include "binary/dwarf/lines.h"
+
+#include "assemble.h"
+#include "test.h"
+
+enum { BASE = 0x1000, FIRST_SPECIAL = 13, LINE_BASE = -5, LINE_RANGE = 14 };
+
+#define SPECIAL(address, line) (FIRST_SPECIAL + (address) * LINE_RANGE + (line) - LINE_BASE)
+
+static void begin_table(pg_buffer *out)
+{
+    reserve_u32(out);
+    PUT(out, 4, 0);
+    size_t header = reserve_u32(out);
+    PUT(out, 1, 1, 1, (uint8_t)LINE_BASE, LINE_RANGE, FIRST_SPECIAL, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0);
+    end_length(out, header);
+}
+
+static void set_address(pg_buffer *out, uint64_t address)
+{
+    PUT(out, 0, 9, DW_LNE_set_address);
+    pg_buffer_u64(out, address);
+}
+
+static void end_sequence(pg_buffer *out, uint8_t last_size)
+{
+    PUT(out, DW_LNS_advance_pc, last_size, 0, 1, DW_LNE_end_sequence);
+}
+
+static struct pg_error *read_table(pg_buffer *table, struct pg_lines *ret)
+{
+    end_length(table, 0);
+    struct pg_dwarf_sections sections = {.path = "file", .line = pg_buffer_str(table)};
+    return pg_lines_read(ret, &sections, 0, (struct pg_text){BASE, 0x100});
+}
+
+static void assert_rows(const struct pg_lines *lines, uint32_t start, uint32_t end, const char *want)
+{
+    PG_AUTO_FREE pg_rows rows = {0};
+    PG_AUTO_FREE pg_buffer got = {0};
+    pg_lines_rows(lines, (struct pg_range){start, end}, &rows);
+    PG_EACH (row, &rows)
+        pg_buffer_printf(&got, "%u=%u:%u.%x ", row->pc, row->line, row->column, row->discriminator);
+    assert_text(pg_buffer_str(&got), want);
+}
+
+TEST(rows_views_and_gaps)
+{
+    PG_AUTO_FREE pg_buffer table = {0};
+    begin_table(&table);
+    set_address(&table, BASE + 40);
+    PUT(&table, DW_LNS_advance_line, 49, DW_LNS_copy);
+    end_sequence(&table, 4);
+    set_address(&table, 0); /* dropped by the linker */
+    PUT(&table, DW_LNS_copy);
+    end_sequence(&table, 100);
+    set_address(&table, BASE + 10);
+    PUT(&table, DW_LNS_set_column, 7, SPECIAL(0, 2), SPECIAL(0, 1));
+    PUT(&table, 0, 6, DW_LNE_set_discriminator, 0xff, 0xff, 0xff, 0xff, 0x0f, SPECIAL(4, -1));
+    PUT(&table, DW_LNS_set_isa, 1, DW_LNS_fixed_advance_pc, 2, 0, DW_LNS_copy);
+    end_sequence(&table, 4);
+
+    PG_CLEANUP(pg_lines_deinit) struct pg_lines lines = {0};
+    assert_ok(read_table(&table, &lines));
+    assert_rows(&lines, 0, 50, "0=0:0.0 10=4:7.0 14=3:7.ffffffff 16=3:7.0 20=0:0.0 40=50:0.0 44=0:0.0 ");
+    assert_rows(&lines, 15, 17, "15=3:7.ffffffff 16=3:7.0 ");
+    assert_rows(&lines, 20, 40, "20=0:0.0 ");
+    assert_int_equal(pg_lines_line_of_view(&lines, 10, 0), 3);
+    assert_int_equal(pg_lines_line_of_view(&lines, 10, 1), 4);
+    assert_int_equal(pg_lines_line_of_view(&lines, 10, 2), 0);
+    assert_int_equal(pg_lines_line_of_view(&lines, 10, UINT64_MAX), 0);
+}
+
+TEST(of_two_sequences_for_the_same_code_the_first_counts)
+{
+    PG_AUTO_FREE pg_buffer table = {0};
+    begin_table(&table);
+    for (uint8_t line = 1; line <= 2; line++) {
+        set_address(&table, BASE + 8);
+        PUT(&table, DW_LNS_advance_line, line, DW_LNS_copy);
+        end_sequence(&table, 4);
+    }
+    PG_CLEANUP(pg_lines_deinit) struct pg_lines lines = {0};
+    assert_ok(read_table(&table, &lines));
+    assert_rows(&lines, 8, 16, "8=2:0.0 12=0:0.0 ");
+}
+
+TEST(a_sequence_that_never_ends_is_damage)
+{
+    PG_AUTO_FREE pg_buffer table = {0};
+    begin_table(&table);
+    set_address(&table, BASE);
+    PUT(&table, DW_LNS_copy);
+    PG_CLEANUP(pg_lines_deinit) struct pg_lines lines = {0};
+    assert_fails(read_table(&table, &lines), "file: damaged or unsupported debug information in .debug_line");
+}
+
+TEST_MAIN(cmocka_unit_test(rows_views_and_gaps), cmocka_unit_test(of_two_sequences_for_the_same_code_the_first_counts),
+          cmocka_unit_test(a_sequence_that_never_ends_is_damage))
