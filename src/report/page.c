@@ -63,7 +63,6 @@ static void put_data(struct pg_report *report, pg_buffer *out, struct pg_missing
     pg_report_arrange(report, &order);
     struct pg_json json = {.out = out, .in_html = true};
     pg_json_begin_object(&json, NULL);
-    pg_json_u64(&json, "wantedDensity", PG_DENSITY_THRESHOLD);
     pg_json_text(&json, "binary", report->binary_path ? report->binary_path : "");
     put_functions(report, &order, &json);
     pg_json_begin_array(&json, "tree");

@@ -73,9 +73,8 @@ class Page(PageCase):
         self.assertTrue(0 == alphas[0] < alphas[2] < alphas[3], alphas)
 
     def test_density(self):
-        for text, verdict in ("f:9000:1\n 1: 9000\n", "Dense enough"), ("f:5:1\n 1: 5\n", "about 10.0 times"):
-            self.show(text)
-            self.assertIn(verdict, self.browser.text("#density"))
+        self.show("f:9000:1\n 1: 5\n 2: 2\n")
+        self.assertEqual(self.browser.text("#density"), "9,000 samples, density 3.5")
 
     def test_difference(self):
         self.show("gone:100:1\n 1: 100\ngrew:100:1\n 1: 100\nsame:200:1\n 1: 200\n",
@@ -175,7 +174,7 @@ class Page(PageCase):
     def test_a_profile_without_samples(self):
         self.show("idle:0:0\n 1: 0\n")
         self.assertEqual(self.browser.text("#status"), "0 samples (0.00%) in all")
-        self.assertIn("Too thin", self.browser.text("#density"))
+        self.assertEqual(self.browser.text("#density"), "0 samples, density 0")
 
     def test_the_deepest_context(self):
         self.show(f"[{'f:1 @ ' * 4000}g]:7:1\n 1: 7\n")

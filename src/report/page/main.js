@@ -1,13 +1,8 @@
 // Joins the parts of the page. Every action of the user changes the view, and the parts then show that view.
 
-function densityVerdict(model, side) {
-  const {density, total} = side, wanted = model.wantedDensity, isDense = density >= wanted;
-  const factor = (wanted / density).toFixed(1);
-  const advice = isDense ? "" : density ? ` Record about ${factor} times as many.` : " Record more samples.";
-  const figure = formatCount(Math.floor(10 * density) / 10);
-  return element("p", isDense ? "dense" : "thin", model.isDifference ? `${side.path}: ` : "",
-                 element("b", "", isDense ? "Dense enough." : "Too thin."),
-                 ` Density ${figure} (${wanted} is wanted), from ${formatCount(total)} samples.${advice}`);
+function describeSize(model, {path, total, density}) {
+  const figures = `${formatCount(total)} samples, density ${formatCount(Math.round(10 * density) / 10)}`;
+  return element("p", "", model.isDifference ? `${path}: ${figures}` : figures);
 }
 
 class Page {
@@ -98,7 +93,7 @@ class Page {
 function main() {
   const model = loadModel(JSON.parse(byId("data").textContent));
   document.title = byId("title").textContent = model.sides.map(side => side.path).join(" → ");
-  byId("density").append(...model.sides.map(side => densityVerdict(model, side)));
+  byId("density").append(...model.sides.map(side => describeSize(model, side)));
   byId("widths").hidden = byId("legend").hidden = !model.isDifference;
 
   const page = new Page(model);

@@ -13,7 +13,6 @@ function loadModel(data) {
     end: new Int32Array(count), // of the context's descendants
     listings: new Map(data.listings.map(listing => [listing.function, listing])),
     isDifference: data.sides.length === 2,
-    wantedDensity: data.wantedDensity,
   };
   const path = [0];
   for (let at = 1; at < count; at++) {
