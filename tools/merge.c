@@ -271,7 +271,7 @@ static struct pg_error *reshape(const struct merge_request *request, struct pg_p
     if (request->layout && strcmp(request->layout, "flat") == 0)
         pg_profile_flatten(profile);
     else if (request->layout && profile->kind.contexts)
-        pg_profile_nest(profile, request->duplicate_into_base);
+        pg_profile_nest(profile, request->duplicate_into_base, request->write.threads);
     if (request->drop_symbols)
         profile->symbols.count = 0;
     return request->symbol_list ? add_symbols(profile, request->symbol_list) : NULL;

@@ -40,6 +40,18 @@ void *pg_arena_copy(struct pg_arena *arena, const void *data, size_t size)
     return size ? memcpy(copy, data, size) : copy;
 }
 
+void pg_arena_take(struct pg_arena *arena, struct pg_arena *other)
+{
+    /* The one with more room left serves the next allocations. */
+    struct pg_arena first = arena->left >= other->left ? *arena : *other;
+    struct pg_arena_block **end = &first.blocks;
+    while (*end)
+        end = &(*end)->older;
+    *end = arena->left >= other->left ? other->blocks : arena->blocks;
+    *arena = first;
+    *other = (struct pg_arena){0};
+}
+
 void pg_arena_deinit(struct pg_arena *arena)
 {
     while (arena->blocks) {

@@ -4,6 +4,7 @@ sources += files(
     'decompress.c',
     'demangle.c',
     'error.c',
+    'groups.c',
     'input.c',
     'json.c',
     'links.c',

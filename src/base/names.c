@@ -14,9 +14,8 @@ static uint32_t search(const struct pg_names *names, struct pg_str text, bool ha
     }
 }
 
-static uint32_t intern(struct pg_names *names, struct pg_name name)
+static uint32_t intern(struct pg_names *names, struct pg_name name, uint64_t hash)
 {
-    uint64_t hash = pg_str_hash(name.text);
     uint32_t attempt, id = search(names, name.text, name.hashed, hash, &attempt);
     if (id)
         return id;
@@ -31,14 +30,29 @@ static uint32_t intern(struct pg_names *names, struct pg_name name)
 
 uint32_t pg_names_intern(struct pg_names *names, struct pg_str text)
 {
-    return intern(names, (struct pg_name){.text = text});
+    return intern(names, (struct pg_name){.text = text}, pg_str_hash(text));
+}
+
+static void unlock(pthread_mutex_t **lock)
+{
+    pthread_mutex_unlock(*lock);
+}
+
+uint32_t pg_shared_names_intern(struct pg_shared_names *shared, struct pg_str text)
+{
+    uint64_t hash = pg_str_hash(text);
+    pthread_mutex_lock(&shared->lock);
+
+    /* The cleanup also runs if memory runs out. */
+    PG_CLEANUP(unlock) __attribute__((unused)) pthread_mutex_t *held = &shared->lock;
+    return intern(shared->names, (struct pg_name){.text = text}, hash);
 }
 
 uint32_t pg_names_intern_guid(struct pg_names *names, uint64_t guid)
 {
     char text[24];
     snprintf(text, sizeof text, "%" PRIu64, guid);
-    return intern(names, (struct pg_name){pg_str_of(text), guid, true});
+    return intern(names, (struct pg_name){pg_str_of(text), guid, true}, pg_str_hash(pg_str_of(text)));
 }
 
 uint32_t pg_names_find(const struct pg_names *names, struct pg_str text)

@@ -1,6 +1,8 @@
 /* Function names as dense ids from 1; 0 is no name. One thread at a time. A zeroed table is empty. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/arena.h"
 #include "base/str.h"
 #include "base/table.h"
@@ -60,3 +62,11 @@ static inline struct pg_str pg_name_without_unique_suffix(struct pg_str name)
 int pg_names_compare(const struct pg_names *names, uint32_t a, uint32_t b);
 
 void pg_names_deinit(struct pg_names *names);
+
+/* Lets several threads intern into one table, which nobody may read meanwhile. */
+struct pg_shared_names {
+    struct pg_names *names;
+    pthread_mutex_t lock;
+};
+
+uint32_t pg_shared_names_intern(struct pg_shared_names *shared, struct pg_str text);

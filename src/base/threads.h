@@ -6,6 +6,10 @@
 #include "base/memory.h"
 #include "base/thread_pool.h"
 
+/* As the first member of a struct of which each worker has one in an array, this keeps the workers' writes to them in
+ * different cache lines. */
+#define PG_OWN_CACHE_LINES char padding[128]
+
 /* The processors that this process may run on. */
 unsigned pg_processor_count(void);
 

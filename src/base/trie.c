@@ -30,16 +30,38 @@ uint32_t pg_trie_insert(struct pg_trie *trie, const pg_u32s *labels)
     return id;
 }
 
+static void reverse_from(pg_u32s *values, size_t first)
+{
+    for (size_t last = values->count; first + 1 < last; first++) {
+        uint32_t value = values->items[--last];
+        values->items[last] = values->items[first];
+        values->items[first] = value;
+    }
+}
+
 void pg_trie_path(const struct pg_trie *trie, uint32_t id, pg_u32s *ret)
 {
     size_t first = ret->count;
     for (; id; id = trie->nodes.items[id].parent)
         pg_vec_push(ret, trie->nodes.items[id].label);
-    for (size_t last = ret->count; first + 1 < last; first++) {
-        uint32_t label = ret->items[--last];
-        ret->items[last] = ret->items[first];
-        ret->items[first] = label;
+    reverse_from(ret, first);
+}
+
+size_t pg_trie_follow(const struct pg_trie *trie, uint32_t id, pg_u32s *path)
+{
+    /* Ids rise along a path, so stepping back on whichever side is higher leads to the common ancestor. */
+    size_t kept = path->count;
+    for (uint32_t at = id, top; (top = kept ? path->items[kept - 1] : 0) != at;) {
+        if (top > at)
+            kept--;
+        else
+            at = trie->nodes.items[at].parent;
     }
+    path->count = kept;
+    for (uint32_t common = kept ? path->items[kept - 1] : 0; id != common; id = trie->nodes.items[id].parent)
+        pg_vec_push(path, id);
+    reverse_from(path, kept);
+    return kept;
 }
 
 uint32_t *pg_trie_preorder(const struct pg_trie *trie)

@@ -118,7 +118,7 @@ static struct pg_error *find_producer(struct pg_tracked *tracked, unsigned threa
 {
     struct pg_debug *debug = tracked->binary->debug;
     PG_TRY(pg_debug_open(debug, threads));
-    PG_TRY(pg_counters_sum(&tracked->counters, threads));
+    pg_counters_sum(&tracked->counters, threads);
     PG_AUTO_FREE uint64_t *weights = pg_alloc(debug->units.count, sizeof *weights);
     PG_EACH (range, &tracked->counters.ranges.summed) {
         struct pg_compile_unit *unit = pg_debug_unit_at(debug, range->from);

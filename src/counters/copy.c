@@ -5,6 +5,8 @@
 static void copy_set(struct pg_counter_set *to, const struct pg_counter_set *from)
 {
     pg_vec_append(&to->added, from->added.items, from->added.count);
+    PG_EACH (counters, &from->taken)
+        pg_vec_append(&to->added, counters->items, counters->count);
     PG_EACH (counter, &from->summed)
         pg_counter_add(to, 0, counter->from, counter->to, counter->count);
 }

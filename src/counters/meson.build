@@ -1,7 +1,8 @@
 sources += files(
+    'context_trie.c',
     'copy.c',
+    'counter_set.c',
     'counters.c',
-    'frames.c',
     'ledger.c',
     'merge.c',
     'text_reader.c',

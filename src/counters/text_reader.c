@@ -1,6 +1,12 @@
 #include "base/input.h"
 #include "counters/text.h"
 
+/* One frame of a heading: a function and the site of its call of the next, or else the pc of a call. */
+struct heading_frame {
+    uint32_t name_or_pc;
+    pg_location site;
+};
+
 struct counters_reader {
     struct pg_counters *counters;
     const struct pg_binary *binary;
@@ -9,6 +15,12 @@ struct counters_reader {
     struct pg_str rest, line;
     size_t number;
     uint64_t base;
+    bool kind_is_known; /* some heading has shown whether the contexts are of calls or of names */
+    struct pg_context_adder adder;
+
+    /* The last heading. It becomes a context only when a counter needs it, so that no context stays empty. */
+    PG_VEC(struct heading_frame) heading;
+    uint32_t context;
 };
 
 static struct pg_error *refuse(const struct counters_reader *reader, const char *problem)
@@ -39,7 +51,20 @@ static bool is_stub(const struct counters_reader *reader, uint64_t address)
     return pc != PG_EXTERNAL && pg_code_mark(&reader->binary->code, pc) == PG_MARK_OUTSIDE;
 }
 
-static void add_range(struct counters_reader *reader, uint32_t context, uint64_t first, uint64_t last, uint64_t count)
+static uint32_t current_context(struct counters_reader *reader)
+{
+    pg_location site = 0;
+    PG_EACH (frame, &reader->heading) {
+        reader->context = reader->counters->kind == PG_CONTEXTS_OF_CALLS
+                              ? pg_trie_child(&reader->counters->contexts, reader->context, frame->name_or_pc)
+                              : pg_context_child(&reader->adder, reader->context, site, frame->name_or_pc);
+        site = frame->site;
+    }
+    reader->heading.count = 0;
+    return reader->context;
+}
+
+static void add_range(struct counters_reader *reader, uint64_t first, uint64_t last, uint64_t count)
 {
     const struct pg_binary *binary = reader->binary;
     struct pg_ledger *ledger = &reader->counters->ledger;
@@ -47,12 +72,12 @@ static void add_range(struct counters_reader *reader, uint32_t context, uint64_t
     uint32_t to = pg_code_previous(&binary->code, pg_text_pc(binary->text, last) + 1);
     pg_count_add(&ledger->read, count);
     if (to != PG_EXTERNAL && from <= to)
-        pg_counter_add(&reader->counters->ranges, context, from, to, count);
+        pg_counter_add(&reader->counters->ranges, current_context(reader), from, to, count);
     else
         pg_ledger_drop(ledger, PG_DROP_RANGE_OUTSIDE_BINARY, count);
 }
 
-static struct pg_error *read_counter(struct counters_reader *reader, uint32_t context, bool branch)
+static struct pg_error *read_counter(struct counters_reader *reader, bool branch)
 {
     struct pg_str line = reader->line;
     uint64_t first, last, count;
@@ -68,40 +93,50 @@ static struct pg_error *read_counter(struct counters_reader *reader, uint32_t co
     if (!branch && first > last)
         return refuse(reader, "the range ends before it starts");
     if (!branch)
-        add_range(reader, context, first, last, count);
+        add_range(reader, first, last, count);
     else if (to != PG_EXTERNAL)
-        pg_counter_add(&reader->counters->branches, context, from, to, count);
+        pg_counter_add(&reader->counters->branches, current_context(reader), from, to, count);
     return NULL;
 }
 
 /* Leaves the reader at the line after them. */
-static struct pg_error *read_counters(struct counters_reader *reader, uint32_t context, bool branches)
+static struct pg_error *read_counters(struct counters_reader *reader, bool branches)
 {
     uint64_t count;
     if (!pg_str_to_decimal(reader->line, &count))
         return refuse(reader, branches ? "expected the number of branches" : "expected the number of ranges");
     for (; next_line(reader) && count; count--)
-        PG_TRY(read_counter(reader, context, branches));
+        PG_TRY(read_counter(reader, branches));
     return count ? refuse(reader, "the file is cut short") : NULL;
 }
 
-static bool read_label(const struct counters_reader *reader, struct pg_str *text, bool of_calls, uint32_t *ret)
+static bool read_frame(struct counters_reader *reader, struct pg_str *text)
 {
     struct pg_str name;
-    uint64_t value;
-    if (of_calls) {
-        name = pg_str_cut(text, " @ ");
-        return pg_str_eat(&name, "0x") && pg_str_to_hex(name, &value) &&
-               ((*ret = instruction_at(reader, value + reader->base)) != PG_EXTERNAL ||
-                is_stub(reader, value + reader->base));
-    }
-    if (!pg_context_cut_frame(text, &name, &value))
+    pg_location site;
+    if (!pg_context_cut_frame(text, &name, &site))
         return false;
-    *ret = pg_frame_id(&reader->counters->frames, pg_names_intern(&reader->counters->names, name), value);
+    uint32_t id = pg_names_intern(&reader->counters->names, name);
+    pg_vec_push(&reader->heading, (struct heading_frame){id, site});
     return true;
 }
 
-static struct pg_error *read_context(struct counters_reader *reader, uint32_t *ret)
+/* A call in a stub cuts the context, as a frame of another binary does. */
+static bool read_call(struct counters_reader *reader, struct pg_str *text)
+{
+    struct pg_str word = pg_str_cut(text, " @ ");
+    uint64_t address;
+    if (!pg_str_eat(&word, "0x") || !pg_str_to_hex(word, &address))
+        return false;
+    uint32_t pc = instruction_at(reader, address + reader->base);
+    if (pc == PG_EXTERNAL)
+        reader->heading.count = 0;
+    else
+        pg_vec_push(&reader->heading, (struct heading_frame){pc, 0});
+    return pc != PG_EXTERNAL || is_stub(reader, address + reader->base);
+}
+
+static struct pg_error *read_heading(struct counters_reader *reader)
 {
     struct pg_counters *counters = reader->counters;
     struct pg_str text = reader->line;
@@ -113,41 +148,48 @@ static struct pg_error *read_context(struct counters_reader *reader, uint32_t *r
         return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_BY_LINES,
                                "%s: line %zu: a context of names, but the binary has pseudo-probes", reader->path,
                                reader->number);
-    if (text.size && counters->contexts.nodes.count && kind != counters->kind)
+    if (text.size && reader->kind_is_known && kind != counters->kind)
         return refuse(reader, "contexts of names and of addresses are mixed");
     counters->kind = text.size ? kind : counters->kind;
-    for (uint32_t depth = 0, label; text.size; depth++) {
+    reader->kind_is_known |= text.size > 0;
+    reader->heading.count = reader->context = 0;
+    for (uint32_t depth = 0; text.size; depth++) {
         if (depth == PG_MAX_DEPTH)
             return refuse(reader, "the context is deeper than the limit of 4096 frames");
-        if (!read_label(reader, &text, of_calls, &label))
+        if (!(of_calls ? read_call : read_frame)(reader, &text))
             return refuse(reader, "the context is malformed, or not of this binary");
-        *ret = label == PG_EXTERNAL ? 0 : pg_trie_child(&counters->contexts, *ret, label); /* a stub cuts it */
     }
     next_line(reader);
     return NULL;
 }
 
-static struct pg_error *read_file(struct counters_reader reader, bool first)
+static struct pg_error *read_file(struct counters_reader *reader, const char *path, bool first)
 {
     PG_AUTO_FREE pg_buffer file = {0};
-    PG_TRY(pg_input_load(reader.path, &file));
-    reader.rest = pg_buffer_str(&file);
-    pg_str_eat_byte_order_mark(&reader.rest);
-    if (!next_line(&reader))
-        return refuse(&reader, "the file is empty");
-    bool with_contexts = pg_str_starts(reader.line, "[");
+    PG_TRY(pg_input_load(path, &file));
+    reader->path = path;
+    reader->number = 0;
+    reader->rest = pg_buffer_str(&file);
+    pg_str_eat_byte_order_mark(&reader->rest);
+    if (!next_line(reader))
+        return refuse(reader, "the file is empty");
+    bool with_contexts = pg_str_starts(reader->line, "[");
     if (first)
-        reader.counters->kind = with_contexts ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE;
-    else if (with_contexts != (reader.counters->kind != PG_CONTEXTS_NONE))
-        return refuse(&reader, "files with and without contexts cannot be summed");
-    while (reader.line.size) {
-        uint32_t context = 0;
+        reader->counters->kind = with_contexts ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE;
+    else if (with_contexts != (reader->counters->kind != PG_CONTEXTS_NONE))
+        return refuse(reader, "files with and without contexts cannot be summed");
+    while (reader->line.size) {
         if (with_contexts)
-            PG_TRY(read_context(&reader, &context));
-        PG_TRY(read_counters(&reader, context, false));
-        PG_TRY(read_counters(&reader, context, true));
+            PG_TRY(read_heading(reader));
+        PG_TRY(read_counters(reader, false));
+        PG_TRY(read_counters(reader, true));
     }
     return NULL;
+}
+
+static void reader_deinit(struct counters_reader *reader)
+{
+    free(reader->heading.items);
 }
 
 struct pg_error *pg_counters_read_text(struct pg_counters *counters, const struct pg_binary *binary,
@@ -155,19 +197,18 @@ struct pg_error *pg_counters_read_text(struct pg_counters *counters, const struc
                                        const struct pg_counters_text_options *options, bool for_probes,
                                        unsigned threads)
 {
-    struct counters_reader reader = {.counters = counters,
-                                     .binary = binary,
-                                     .for_probes = for_probes,
-                                     .base = pg_counters_text_base(binary, options)};
+    PG_CLEANUP(reader_deinit) struct counters_reader reader = {.adder.trie = &counters->named_contexts,
+                                                               .counters = counters,
+                                                               .binary = binary,
+                                                               .for_probes = for_probes,
+                                                               .base = pg_counters_text_base(binary, options)};
     counters->shortened = true;
-    counters->frames.whole_discriminators = binary->symbols.flow_sensitive;
     for (size_t i = 0; i < count; i++) {
-        reader.path = paths[i];
-        PG_TRY(read_file(reader, i == 0));
+        PG_TRY(read_file(&reader, paths[i], i == 0));
 
         /* So that memory follows the distinct counters, not the number of files. */
         if (i + 1 < count && counters->branches.added.count > 2 * counters->branches.summed.count)
-            PG_TRY(pg_counters_sum(counters, threads));
+            pg_counters_sum(counters, threads);
     }
     return NULL;
 }

@@ -49,36 +49,36 @@ static void write_counters(const struct counters_writer *writer, struct pg_count
         write_counter(writer, &counters.items[(external + i) % counters.count], separator, out);
 }
 
-static void write_context(const struct counters_writer *writer, const pg_u32s *labels, pg_buffer *out)
+static void write_calls(const struct counters_writer *writer, uint32_t context, pg_u32s *scratch, pg_buffer *out)
 {
-    for (size_t i = 0; i < labels->count; i++) {
-        pg_buffer_text(out, i ? " @ " : "");
-        if (writer->counters->kind == PG_CONTEXTS_OF_CALLS) {
-            pg_buffer_text(out, "0x");
-            pg_buffer_hex(out, writer->text_base + labels->items[i] - writer->base);
-            continue;
-        }
-        const struct pg_frame *frame = &writer->counters->frames.all.items[labels->items[i]];
-        pg_buffer_put(out, pg_names_text(&writer->counters->names, frame->name));
-        if (i + 1 < labels->count) {
-            pg_buffer_text(out, ":");
-            pg_buffer_location(out, frame->location);
-        }
+    scratch->count = 0;
+    pg_trie_path(&writer->counters->contexts, context, scratch);
+    PG_EACH (pc, scratch) {
+        pg_buffer_text(out, pc == scratch->items ? "0x" : " @ 0x");
+        pg_buffer_hex(out, writer->text_base + *pc - writer->base);
     }
 }
 
-/* The text has no quoting, and a context that starts with 0x is taken for one of addresses. */
-static struct pg_error *check_names(const struct counters_writer *writer, const pg_u32s *labels)
+static struct pg_error *write_frames(const struct pg_counters *counters, uint32_t context, pg_buffer *out)
 {
-    for (size_t i = 0; writer->counters->kind == PG_CONTEXTS_OF_FRAMES && i < labels->count; i++) {
-        struct pg_str name =
-            pg_names_text(&writer->counters->names, writer->counters->frames.all.items[labels->items[i]].name);
-        if (pg_str_find(name, " @ ") || pg_str_find(name, "\n") || (!i && pg_str_starts(name, "0x")))
-            return pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_IGNORE_STACKS,
-                                   "counters cannot hold the name \"%s\" in a context\n"
-                                   "convert the recording to a profile instead",
-                                   name.data);
+    if (!context)
+        return NULL;
+    const struct pg_context *node = pg_context_at(&counters->named_contexts, context);
+    PG_TRY(write_frames(counters, node->parent, out));
+    if (node->parent) {
+        pg_buffer_text(out, ":");
+        pg_buffer_location(out, node->site);
+        pg_buffer_text(out, " @ ");
     }
+
+    /* The text has no quoting, and a context that starts with 0x is taken for one of addresses. */
+    struct pg_str name = pg_names_text(&counters->names, node->name);
+    if (pg_str_find(name, " @ ") || pg_str_find(name, "\n") || (!node->parent && pg_str_starts(name, "0x")))
+        return pg_error_hinted(PG_ERROR_UNSUPPORTED, PG_HINT_IGNORE_STACKS,
+                               "counters cannot hold the name \"%s\" in a context\n"
+                               "convert the recording to a profile instead",
+                               name.data);
+    pg_buffer_put(out, name);
     return NULL;
 }
 
@@ -97,16 +97,16 @@ struct pg_error *pg_counters_write_text(const struct pg_counters *counters, cons
         &(struct counters_writer){counters, binary->text.base, pg_counters_text_base(binary, options)};
     PG_AUTO_FREE PG_VEC(struct heading) headings = {0};
     PG_AUTO_FREE pg_buffer texts = {0};
-    PG_AUTO_FREE pg_u32s labels = {0};
+    PG_AUTO_FREE pg_u32s scratch = {0};
     pg_vec_reserve(&texts, 1);
-    for (uint32_t context = 0; context < pg_trie_size(&counters->contexts); context++) {
+    for (uint32_t context = 0; context < pg_counters_context_count(counters); context++) {
         if (!pg_counters_used(counters, context))
             continue;
         size_t start = texts.count;
-        labels.count = 0;
-        pg_trie_path(&counters->contexts, context, &labels);
-        PG_TRY(check_names(writer, &labels));
-        write_context(writer, &labels, &texts);
+        if (counters->kind == PG_CONTEXTS_OF_FRAMES)
+            PG_TRY(write_frames(counters, context, &texts));
+        else
+            write_calls(writer, context, &scratch, &texts);
         pg_vec_push(&headings, (struct heading){start, texts.count - start, context});
     }
     sort_headings(headings.items, headings.count, texts.items);

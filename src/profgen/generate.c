@@ -1,98 +1,130 @@
 #include "profgen/generate.h"
 
-#include "profgen/generator.h"
+#include "base/phases.h"
+#include "profgen/build/accounting.h"
+#include "profgen/build/context_lines.h"
+#include "profgen/build/context_probes.h"
+#include "profgen/build/flat.h"
+#include "profgen/build/for_gcc.h"
+#include "profgen/build/lookups.h"
+#include "profgen/context/naming.h"
+#include "profgen/context/probe_contexts.h"
+#include "profgen/context/stacks.h"
+#include "profgen/refine.h"
 
 struct pg_error *pg_generate_check(const struct pg_binary *binary, const struct pg_generate_options *options)
 {
-    bool enough = !options->dwarf_correlation && options->functions_from_symbols && pg_probes_file(binary) &&
-                  binary->symbols.complete;
+    bool enough = pg_uses_probes(binary, options) && options->functions_from_symbols && binary->symbols.complete;
     return enough ? NULL : pg_binary_need_debug(binary);
 }
 
-static bool needs_sizes(const struct pg_generate_options *options, bool contexts)
+static struct pg_context_limits limits_of(const struct pg_generate_options *options)
 {
-    return contexts && options->preinliner.enabled && options->preinliner.context_cost;
+    return (struct pg_context_limits){options->compress_recursion, options->max_context_depth};
 }
 
-static struct pg_error *generate(struct pg_generator *generator, struct pg_generate_stats *stats)
+static void sum_counters(struct pg_counters *counters, bool by_probes, const struct pg_generate_options *options)
 {
-    /* Probes and symbols are enough without DWARF, except to size functions for the pre-inliner. */
-    bool contexts = generator->counters.kind != PG_CONTEXTS_NONE;
-    PG_TRY(pg_generate_check(generator->binary, generator->options));
-    if (needs_sizes(generator->options, contexts))
-        PG_TRY(pg_binary_need_debug(generator->binary));
-    generator->profile->kind = (struct pg_profile_kind){.contexts = contexts,
-                                                        .probes = generator->by_probes,
-                                                        .flow_sensitive = generator->binary->symbols.flow_sensitive};
-    PG_TRY(pg_generator_settle(generator));
-    PG_TRY(pg_generator_load(generator, false));
-    if (generator->by_probes)
-        (contexts ? pg_count_context_probes : pg_count_flat_probes)(generator);
-    else
-        (contexts ? pg_count_context_lines : pg_count_flat_lines)(generator);
-    if (generator->options->for_gcc && !contexts)
-        PG_TRY(pg_generator_fit_to_gcc(generator));
-    pg_counters_deinit(&generator->counters);
-    PG_TRY(pg_generator_finish(generator, stats));
-    stats->producer = generator->producer;
-    return NULL;
-}
-
-static void take_counters(struct pg_generator *generator, struct pg_counters *counters)
-{
-    if (counters->names.all.count) {
-        pg_frames_deinit(&generator->frames);
-        generator->frames = counters->frames;
-        generator->profile->names = counters->names;
-        counters->frames = (struct pg_frames){0};
-        counters->names = (struct pg_names){0};
+    pg_phase("sum_counters");
+    if (by_probes && counters->kind == PG_CONTEXTS_OF_CALLS && !counters->shortened) {
+        /* As unsigned numbers, the negative ones that mean no limit are the largest. */
+        struct pg_context_limits limits = limits_of(options);
+        limits.depth = (int64_t)PG_MIN((uint64_t)limits.depth, (uint64_t)options->max_unsymbolized_depth);
+        pg_shorten_stacks(counters, limits, options->threads);
     }
-    generator->shortened = counters->shortened;
-    generator->counters = *counters;
-    generator->ledgers.ranges = counters->ledger;
-    *counters = (struct pg_counters){0};
+    pg_counters_sum(counters, options->threads);
+}
+
+/* Enters the ranges in the ledger. For a profile by lines, naming the contexts does that on the way. */
+static void account_and_name(struct pg_symbolizer *symbolizer, struct pg_counters *counters,
+                             const struct pg_generate_options *options, struct pg_ledger *ledger)
+{
+    if (symbolizer->by_probes || counters->kind != PG_CONTEXTS_OF_CALLS) {
+        pg_account_ranges(symbolizer, counters, options->threads, ledger);
+        return;
+    }
+    pg_name_contexts(counters, symbolizer, limits_of(options), options->threads, ledger);
+    if (pg_needs_sizes(options, true))
+        pg_mark_sampled_functions(symbolizer, counters, options->threads);
+}
+
+static void count(struct pg_profile *profile, const struct pg_symbolizer *symbolizer, struct pg_counters *counters,
+                  const struct pg_generate_options *options, struct pg_context_list *list)
+{
+    if (profile->kind.contexts && symbolizer->by_probes)
+        pg_find_probe_contexts(counters, symbolizer, options);
+    pg_phase("count_profile");
+    if (!profile->kind.contexts)
+        pg_count_flat(profile, symbolizer, counters, options);
+    else if (symbolizer->by_probes)
+        pg_count_context_probes(profile, symbolizer, counters, options->threads, list);
+    else
+        pg_count_context_lines(profile, symbolizer, counters, options, list);
 }
 
 struct pg_error *pg_build_profile(struct pg_binary *binary, struct pg_counters *counters,
                                   const struct pg_generate_options *options, struct pg_profile *profile,
                                   struct pg_generate_stats *stats)
 {
-    PG_AUTO_GENERATOR struct pg_generator generator;
-    pg_generator_init(&generator, binary, options, profile);
-    take_counters(&generator, counters);
-    return generate(&generator, stats);
+    /* Probes and symbols are enough without DWARF, except to size functions for the pre-inliner. */
+    bool contexts = counters->kind != PG_CONTEXTS_NONE;
+    PG_TRY(pg_generate_check(binary, options));
+    if (pg_needs_sizes(options, contexts))
+        PG_TRY(pg_binary_need_debug(binary));
+
+    /* Named contexts that were read from text keep their ids, since their names become the profile's. */
+    profile->names = counters->names;
+    counters->names = (struct pg_names){0};
+    PG_AUTO_SYMBOLIZER struct pg_symbolizer symbolizer = pg_symbolizer_for(binary, options, &profile->names);
+    profile->kind = (struct pg_profile_kind){
+        .contexts = contexts, .probes = symbolizer.by_probes, .flow_sensitive = binary->symbols.flow_sensitive};
+    *stats = (struct pg_generate_stats){.ledgers.ranges = counters->ledger};
+
+    sum_counters(counters, symbolizer.by_probes, options);
+    PG_TRY(pg_look_up_counters(&symbolizer, counters, options, profile));
+    pg_phase("count_profile");
+    pg_find_main_producer(&symbolizer, counters, options->threads, &stats->producer);
+    profile->gcc.version = pg_producer_gcov_version(stats->producer);
+    account_and_name(&symbolizer, counters, options, &stats->ledgers.ranges);
+
+    PG_CLEANUP(pg_context_list_deinit) struct pg_context_list list = {0};
+    count(profile, &symbolizer, counters, options, &list);
+    if (options->for_gcc && !contexts)
+        PG_TRY(pg_fit_to_gcc(profile, &symbolizer, counters, options, stats->producer));
+    pg_counters_deinit(counters);
+    pg_refine(profile, &list, &symbolizer, options, stats);
+    return NULL;
 }
 
 struct pg_error *pg_refine_profile(struct pg_binary *binary, const struct pg_generate_options *options,
                                    struct pg_profile *profile, struct pg_generate_stats *stats)
 {
-    PG_AUTO_GENERATOR struct pg_generator generator;
-    pg_generator_init(&generator, binary, options, profile);
-    if (options->symbol_list || needs_sizes(options, profile->kind.contexts)) {
+    *stats = (struct pg_generate_stats){0};
+    PG_AUTO_SYMBOLIZER struct pg_symbolizer symbolizer = pg_symbolizer_for(binary, options, &profile->names);
+    if (options->symbol_list || pg_needs_sizes(options, profile->kind.contexts)) {
         PG_TRY(pg_binary_need_debug(binary));
-        PG_TRY(pg_generator_load(&generator, true));
+        PG_TRY(pg_look_up_profile(&symbolizer, options, profile));
     }
-    return pg_generator_finish(&generator, stats);
+    PG_CLEANUP(pg_context_list_deinit) struct pg_context_list list = {0};
+    if (profile->kind.contexts)
+        pg_context_list_of(&list, profile);
+    pg_refine(profile, &list, &symbolizer, options, stats);
+    return NULL;
 }
 
 struct pg_error *pg_prepare_counters(struct pg_binary *binary, struct pg_counters *counters,
                                      const struct pg_generate_options *options, struct pg_generate_stats *stats)
 {
-    PG_AUTO_PROFILE struct pg_profile names = {0};
-    PG_AUTO_GENERATOR struct pg_generator generator;
-    pg_generator_init(&generator, binary, options, &names);
-    take_counters(&generator, counters);
+    PG_AUTO_SYMBOLIZER struct pg_symbolizer symbolizer = pg_symbolizer_for(binary, options, &counters->names);
+    sum_counters(counters, symbolizer.by_probes, options);
 
-    /* The text holds every range, even those that a profile would drop. */
-    *stats = (struct pg_generate_stats){.ledgers.ranges = generator.ledgers.ranges};
-    PG_EACH (entry, &generator.counters.ranges.added)
-        pg_count_add(&stats->ledgers.ranges.kept, entry->counter.count);
-    PG_TRY(pg_generator_settle(&generator));
-    *counters = generator.counters;
-    counters->frames = generator.frames;
-    counters->names = names.names;
-    generator.counters = (struct pg_counters){0};
-    generator.frames = (struct pg_frames){0};
-    names.names = (struct pg_names){0};
+    /* The counters keep every range, even those that a profile would drop. */
+    *stats = (struct pg_generate_stats){.ledgers.ranges = counters->ledger};
+    PG_EACH (range, &counters->ranges.summed)
+        pg_count_add(&stats->ledgers.ranges.kept, range->count);
+    if (symbolizer.by_probes || counters->kind != PG_CONTEXTS_OF_CALLS || !binary->debug_elf)
+        return NULL;
+    PG_TRY(pg_look_up_places(&symbolizer, counters, options->threads));
+    pg_name_contexts(counters, &symbolizer, limits_of(options), options->threads, &(struct pg_ledger){0});
     return NULL;
 }

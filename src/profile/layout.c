@@ -1,6 +1,9 @@
 #include "profile/layout.h"
 
 #include "base/sort.h"
+#include "base/threads.h"
+
+enum { TREES_PER_TASK = 32 };
 
 /* Empties the top level, and returns a node that holds what was there. */
 static struct pg_node take_top(struct pg_profile *profile)
@@ -57,35 +60,74 @@ static uint64_t replace_call(struct pg_node *caller, const struct pg_node *calle
     return removed;
 }
 
-static uint64_t nest_children(struct pg_profile *profile, struct pg_node *node, bool duplicate_into_base)
+/* What nesting one slice of the top level leaves to be done in order, because it changes the new top level. */
+struct nested_slice {
+    uint64_t removed;
+    pg_nodes for_top; /* those that still have a parent are to be copied there, and the others moved */
+};
+
+struct nesting {
+    struct pg_node top;
+    bool duplicate_into_base;
+    PG_VEC(struct nested_slice) slices;
+};
+
+/* Nests all that lies below a child of `caller`. Returns whether that child becomes an inlinee. */
+static bool nest_tree(const struct nesting *nesting, struct nested_slice *slice, struct pg_node *caller,
+                      struct pg_node *node)
 {
-    uint64_t removed = 0;
     uint32_t kept = 0;
-    PG_EACH (child, &node->children) {
-        struct pg_node *callee = child->node;
-        pg_count_add(&removed, nest_children(profile, callee, duplicate_into_base));
-        if (!callee->has_samples)
-            continue;
-        if (!node->has_samples) {
-            move_tree(profile, &profile->root, callee);
-            continue;
-        }
-        node->children.items[kept++] = *child;
-        pg_count_add(&removed, replace_call(node, callee));
-        if (duplicate_into_base) {
-            copy_tree(profile, &profile->root, callee);
-            callee->attributes |= PG_DUPLICATED_INTO_BASE;
-        }
-    }
+    pg_node_prefetch_children(node);
+    PG_EACH (child, &node->children)
+        if (nest_tree(nesting, slice, node, child->node))
+            node->children.items[kept++] = *child;
     node->children.count = kept;
-    return removed;
+    if (!node->has_samples)
+        return false;
+    if (caller->has_samples)
+        pg_count_add(&slice->removed, replace_call(caller, node));
+    else
+        node->parent = NULL;
+    if (!caller->has_samples || nesting->duplicate_into_base)
+        pg_vec_push(&slice->for_top, node);
+    return caller->has_samples;
 }
 
-uint64_t pg_profile_nest(struct pg_profile *profile, bool duplicate_into_base)
+static void nest_slice(void *context, unsigned worker, size_t first, size_t end)
 {
-    struct pg_node top = take_top(profile);
+    (void)worker;
+    struct nesting *nesting = context;
+    for (size_t i = first; i < end; i++)
+        nest_tree(nesting, &nesting->slices.items[first / TREES_PER_TASK], &nesting->top,
+                  nesting->top.children.items[i].node);
+}
+
+static void nesting_deinit(struct nesting *nesting)
+{
+    PG_EACH (slice, &nesting->slices)
+        free((void *)slice->for_top.items);
+    free(nesting->slices.items);
+}
+
+uint64_t pg_profile_nest(struct pg_profile *profile, bool duplicate_into_base, unsigned threads)
+{
+    PG_CLEANUP(nesting_deinit) struct nesting nesting = {take_top(profile), duplicate_into_base, {0}};
     profile->kind.contexts = false;
-    return nest_children(profile, &top, duplicate_into_base);
+    pg_vec_extend(&nesting.slices, nesting.top.children.count / TREES_PER_TASK + 1);
+    pg_for_slices(threads, nesting.top.children.count, TREES_PER_TASK, nest_slice, &nesting);
+    uint64_t removed = 0;
+    PG_EACH (slice, &nesting.slices) {
+        pg_count_add(&removed, slice->removed);
+        PG_EACH (node, &slice->for_top) {
+            if (!(*node)->parent) {
+                move_tree(profile, &profile->root, *node);
+            } else {
+                copy_tree(profile, &profile->root, *node);
+                (*node)->attributes |= PG_DUPLICATED_INTO_BASE;
+            }
+        }
+    }
+    return removed;
 }
 
 static void flatten_context(struct pg_profile *profile, struct pg_node *node)

@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         !(overlap.similarity >= 0 && overlap.similarity <= 1))
         abort();
     if (merged.kind.contexts)
-        pg_profile_nest(&merged, false);
+        pg_profile_nest(&merged, false, 1);
     round_trip(&merged, PG_FORMAT_EXTBINARY);
     pg_profile_flatten(&profile);
     round_trip(&profile, PG_FORMAT_EXTBINARY);

@@ -1,8 +1,9 @@
 /* The small algorithms between samples and profiles, against examples and against plain models. */
 #include "binary/discriminator.h"
 #include "binary/elf/symbols.h"
-#include "profgen/coverage.h"
-#include "profgen/recursion.h"
+#include "counters/counters.h"
+#include "profgen/build/coverage.h"
+#include "profgen/context/recursion.h"
 #include "test.h"
 #include "unwind/window.h"
 
@@ -82,13 +83,13 @@ TEST(settled_ranges_cover_as_their_sum)
             for (uint32_t pc = from; pc <= to; pc++)
                 want[context][pc] += i + 1;
         }
-        assert_ok(pg_counters_sum(&counters, 1 + round % 2));
+        pg_counters_sum(&counters, 1 + round % 2);
         struct pg_coverage coverage = {0};
         for (size_t context = 0; context < CONTEXTS; context++) {
             uint64_t got[SIZE] = {0};
             pg_coverage_sum(&coverage, pg_counters_in(&counters.ranges, context));
-            PG_EACH (run, &coverage.runs)
-                for (uint32_t pc = run->start; pc < run->end; pc++)
+            PG_EACH (run, &coverage.ranges)
+                for (uint32_t pc = run->range.start; pc < run->range.end; pc++)
                     got[pc] += run->count;
             assert_memory_equal(got, want[context], sizeof got);
         }

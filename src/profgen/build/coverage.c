@@ -1,0 +1,64 @@
+#include "profgen/build/coverage.h"
+
+#include "base/assert.h"
+
+static void open_range(pg_keyeds *heap, struct pg_keyed range)
+{
+    size_t at = heap->count;
+    pg_vec_push(heap, range);
+    for (; at && heap->items[(at - 1) / 2].key > range.key; at = (at - 1) / 2)
+        heap->items[at] = heap->items[(at - 1) / 2];
+    heap->items[at] = range;
+}
+
+/* Returns the count of the range that ends first. */
+static uint64_t close_range(pg_keyeds *heap)
+{
+    struct pg_keyed *items = heap->items, moved = items[--heap->count];
+    uint64_t count = items[0].value;
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
+        child += child + 1 < heap->count && items[child + 1].key < items[child].key;
+        if (items[child].key >= moved.key)
+            break;
+        items[at] = items[child];
+    }
+    items[at] = moved;
+    return count;
+}
+
+void pg_coverage_sum(struct pg_coverage *coverage, struct pg_counter_slice ranges)
+{
+    pg_keyeds *open = &coverage->open;
+    coverage->ranges.count = open->count = 0;
+    unsigned __int128 sum = 0;
+    uint32_t pc = 0;
+    for (size_t next = 0; next < ranges.count || open->count;) {
+        bool opens = next < ranges.count && (!open->count || ranges.items[next].from < open->items[0].key);
+        uint32_t border = opens ? ranges.items[next].from : (uint32_t)open->items[0].key;
+        PG_ASSERT(pc <= border);
+        if (open->count && pc < border)
+            pg_vec_push(&coverage->ranges, (struct pg_counted_range){{pc, border}, (uint64_t)PG_MIN(sum, UINT64_MAX)});
+        pc = border;
+        if (opens) {
+            sum += ranges.items[next].count;
+            open_range(open, (struct pg_keyed){ranges.items[next].to + 1, ranges.items[next].count});
+            next++;
+        } else {
+            sum -= close_range(open);
+        }
+    }
+}
+
+size_t pg_coverage_from(const struct pg_coverage *coverage, uint32_t pc)
+{
+    size_t at;
+    PG_PARTITION(at, coverage->ranges.count, coverage->ranges.items[at].range.end <= pc);
+    return at;
+}
+
+void pg_coverage_deinit(struct pg_coverage *coverage)
+{
+    free(coverage->ranges.items);
+    free(coverage->open.items);
+}

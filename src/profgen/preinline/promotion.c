@@ -1,0 +1,125 @@
+#include "profgen/preinline/promotion.h"
+
+#include "base/assert.h"
+
+enum { PREFETCH_DISTANCE = 4 };
+
+/* Nothing ever writes to it. */
+static struct pg_node placeholder;
+
+/* A node that has given up its samples has no lines, so the pointer to them is free to hold the node that took them. */
+static void note_moved(struct pg_node *from, struct pg_node *to)
+{
+    pg_node_clear(from);
+    from->lines.items = (struct pg_line *)to;
+}
+
+static struct pg_node *follow_moves(struct pg_node *node)
+{
+    while (!node->has_samples) {
+        PG_ASSERT(node->lines.items && !node->lines.capacity);
+        node = (struct pg_node *)node->lines.items;
+    }
+    return node;
+}
+
+static void move_samples(struct pg_profile *part, struct pg_node *from, struct pg_node *to)
+{
+    if (to->has_samples) {
+        pg_node_add(part, to, from);
+        to->attributes |= from->attributes & PG_SHOULD_BE_INLINED;
+        from->attributes |= PG_STATE_MERGED;
+        return;
+    }
+    struct pg_node moved = *from;
+    moved.parent = to->parent;
+    moved.site = to->site;
+    moved.children = to->children;
+    *to = moved;
+    note_moved(from, to);
+}
+
+/* What has found no new parent is lost, as it is in llvm-profgen. */
+static void abandon_children(struct pg_node *node)
+{
+    PG_EACH (child, &node->children) {
+        if (child->node->parent == node) {
+            child->node->attributes |= PG_STATE_MERGED;
+            abandon_children(child->node);
+        }
+    }
+    node->children.count = 0;
+}
+
+/* Under recursion `from` lies below `to`, so that it can gain children, and samples, while it is being emptied.
+ * llvm-profgen passes on only the children that sort after the one at hand, and its results depend on that. */
+static void merge_trees(struct pg_profile *part, struct pg_node *from, struct pg_node *to)
+{
+    PG_ASSERT(from != to && from->name == to->name);
+    pg_node_prefetch_children(from);
+    if (from->has_samples)
+        move_samples(part, from, to);
+    for (size_t at = 0; at < from->children.count; at++) {
+        struct pg_node *child = from->children.items[at].node;
+        if (child == &placeholder)
+            continue;
+        struct pg_node *twin = pg_node_find(part, to, child->site, child->name);
+        if (!twin)
+            pg_node_attach(part, to, child->site, child);
+        else if (twin != child)
+            merge_trees(part, child, twin);
+        while (at < from->children.count && from->children.items[at].node != child)
+            at++;
+    }
+    abandon_children(from);
+}
+
+/* Reads no entry of the parent's but those that have the node's order, since other threads may replace the others. */
+static void leave_parent(struct pg_profile *part, struct pg_node *node)
+{
+    struct pg_node *parent = node->parent;
+    if (!parent)
+        return;
+    struct pg_child *children = parent->children.items;
+    uint64_t order = pg_child_order(part, node->site, node->name);
+    size_t at;
+    PG_PARTITION(at, parent->children.count, children[at].order < order);
+    for (; at < parent->children.count && children[at].order == order; at++) {
+        if (children[at].node == node) {
+            children[at].node = &placeholder;
+            node->parent = NULL;
+        }
+    }
+}
+
+struct pg_node *pg_promote(struct pg_profile *profile, struct pg_profile *part, const struct pg_context_list *list,
+                           const struct pg_context_survey *survey, uint32_t name)
+{
+    struct pg_node *base = pg_node_find(profile, &profile->root, 0, name);
+    struct pg_group contexts = pg_sampled_contexts(survey, name);
+    for (size_t i = 0; i < contexts.count; i++) {
+        if (i + PREFETCH_DISTANCE < contexts.count)
+            __builtin_prefetch(list->nodes[contexts.items[i + PREFETCH_DISTANCE]]);
+        struct pg_node *node = follow_moves(list->nodes[contexts.items[i]]);
+        if (node == base || node->attributes & (PG_STATE_INLINED | PG_STATE_MERGED))
+            continue;
+        if (base)
+            merge_trees(part, node, base);
+        leave_parent(part, node);
+        if (!base) {
+            base = node;
+            base->parent = &profile->root;
+            base->site = 0;
+        }
+    }
+    return base;
+}
+
+void pg_remove_placeholders(struct pg_node *node)
+{
+    uint32_t kept = 0;
+    PG_EACH (child, &node->children)
+        if (child->node != &placeholder)
+            node->children.items[kept++] = *child;
+    node->children.count = kept;
+}

@@ -1,0 +1,215 @@
+#include "profgen/preinline/sizes.h"
+
+#include "base/threads.h"
+
+enum { FUNCTIONS_PER_TASK = 128, NAMES_PER_TASK = 64, RECENT_FRAMES = 512 };
+
+struct size_worker {
+    PG_OWN_CACHE_LINES;
+    pg_measured_frames frames;
+    uint32_t recent[RECENT_FRAMES]; /* a cache from a frame's address to its index in `frames` */
+    uint32_t first_name;
+};
+
+struct measuring {
+    struct pg_sizes *sizes;
+    const struct pg_symbolizer *symbolizer;
+    const struct pg_context_survey *survey;
+    PG_VEC(struct size_worker) workers;
+};
+
+/* The place in LLVM's order of the call that inlined a frame. By probes, DWARF has the site in the discriminator. */
+static uint64_t order_of_call(const struct pg_sizes *sizes, const struct pg_inline_frame *frame)
+{
+    pg_location site = frame->site;
+    if (sizes->by_probes && !frame->from_probes)
+        site = pg_location_of(pg_discriminator_probe_index(pg_location_discriminator(site)), 0);
+    return pg_child_order(sizes->profile, site, frame->caller->name);
+}
+
+static uint32_t earlier_name(const struct pg_sizes *sizes, uint32_t a, uint32_t b)
+{
+    return !a || (b && pg_child_order(sizes->profile, 0, b) < pg_child_order(sizes->profile, 0, a)) ? b : a;
+}
+
+/* Only the functions with contexts will be asked for, and the first of all, which is not known before the end. */
+static void add_bytes(const struct measuring *measuring, struct size_worker *worker,
+                      const struct pg_inline_frame *frame, uint32_t bytes)
+{
+    uint32_t *recent = &worker->recent[(uintptr_t)frame / sizeof *frame % RECENT_FRAMES];
+    if (*recent >= worker->frames.count || worker->frames.items[*recent].frame != frame) {
+        worker->first_name = earlier_name(measuring->sizes, worker->first_name, frame->name);
+        if (!measuring->survey->sampled_counts[frame->name] && frame->name != worker->first_name)
+            return;
+        *recent = (uint32_t)worker->frames.count;
+        pg_vec_push(&worker->frames,
+                    (struct pg_measured_frame){frame->caller ? order_of_call(measuring->sizes, frame) : 0, frame,
+                                               frame->name, 0});
+    }
+    worker->frames.items[*recent].bytes += bytes;
+}
+
+static void measure_functions(void *context, unsigned worker, size_t first, size_t end)
+{
+    const struct measuring *measuring = context;
+    const struct pg_functions *functions = &measuring->symbolizer->functions;
+    const struct pg_code *code = &measuring->symbolizer->binary->code;
+    struct pg_source_cursor cursor = {&measuring->symbolizer->sources, NULL};
+    for (size_t i = first; i < end; i++) {
+        struct pg_range_slice ranges = pg_ranges_of_function(functions, &functions->all.items[i]);
+        for (size_t at = 0; functions->all.items[i].sampled && at < ranges.count; at++) {
+            struct pg_range left = {pg_code_search(code, ranges.items[at].start), ranges.items[at].end};
+            while (left.start < left.end) {
+                struct pg_located_code taken = pg_take_located_code(&cursor, code, &left);
+                if (taken.place.frame)
+                    add_bytes(measuring, &measuring->workers.items[worker], taken.place.frame, (uint32_t)taken.bytes);
+            }
+        }
+    }
+}
+
+/* An inlined call that has probes but no code was optimised away, and is known to cost nothing. Of several records of
+ * one function, llvm-profgen looks only at the last. */
+static void add_free_inlinees(const struct measuring *measuring)
+{
+    const struct pg_symbolizer *symbolizer = measuring->symbolizer;
+    const struct pg_probe_owner *owners = symbolizer->probes.owners.items;
+    PG_AUTO_FREE uint32_t *last_records = pg_alloc(symbolizer->names->all.count, sizeof *last_records);
+    for (uint32_t i = 0; i < symbolizer->probes.owners.count; i++)
+        if (owners[i].parent == PG_NO_OWNER)
+            last_records[owners[i].name] = i;
+    bool wanted = false;
+    for (uint32_t i = 0; i < symbolizer->probes.owners.count; i++) {
+        if (owners[i].parent == PG_NO_OWNER) {
+            const struct pg_function *function = pg_functions_named(&symbolizer->functions, owners[i].name);
+            wanted = function && function->sampled && last_records[owners[i].name] == i;
+        }
+        if (wanted && owners[i].probe_count && owners[i].name)
+            add_bytes(measuring, &measuring->workers.items[0], &symbolizer->probe_frames[i], 0);
+    }
+}
+
+static void group_by_name(const struct measuring *measuring)
+{
+    struct pg_sizes *sizes = measuring->sizes;
+    struct pg_chain_slice *by_name = sizes->by_name;
+    PG_EACH (worker, &measuring->workers) {
+        sizes->first_name = earlier_name(sizes, sizes->first_name, worker->first_name);
+        PG_EACH (measured, &worker->frames)
+            by_name[measured->name].count++;
+    }
+    size_t total = 0;
+    for (size_t name = 0; name < sizes->profile->names.all.count; name++) {
+        total += by_name[name].count;
+        by_name[name] = (struct pg_chain_slice){(uint32_t)total - by_name[name].count, 0};
+    }
+    pg_vec_reserve(&sizes->frames, total);
+    sizes->frames.count = total;
+    PG_EACH (worker, &measuring->workers)
+        PG_EACH (measured, &worker->frames)
+            sizes->frames.items[by_name[measured->name].first + by_name[measured->name].count++] = *measured;
+}
+
+/* A chain comes before those that continue it. */
+static int compare_chains(const struct pg_sizes *sizes, const struct pg_measured_frame *first,
+                          const struct pg_measured_frame *second)
+{
+    if (first->first_order != second->first_order)
+        return PG_COMPARE(first->first_order, second->first_order);
+    const struct pg_inline_frame *a = first->frame, *b = second->frame;
+    for (; a != b && a->caller && b->caller; a = a->caller, b = b->caller) {
+        if (a->site == b->site && a->caller->name == b->caller->name && a->from_probes == b->from_probes)
+            continue;
+        uint64_t order_a = order_of_call(sizes, a), order_b = order_of_call(sizes, b);
+        if (order_a != order_b)
+            return PG_COMPARE(order_a, order_b);
+    }
+    return PG_COMPARE(a->depth, b->depth);
+}
+
+static bool chain_before(const struct pg_measured_frame *a, const struct pg_measured_frame *b, const void *sizes)
+{
+    return compare_chains(sizes, a, b) < 0;
+}
+
+PG_DEFINE_SORT(sort_chains, struct pg_measured_frame, chain_before)
+
+static void sort_functions(void *context, unsigned worker, size_t first, size_t end)
+{
+    (void)worker;
+    const struct pg_sizes *sizes = context;
+    for (struct pg_chain_slice *slice = sizes->by_name + first; slice < sizes->by_name + end; slice++) {
+        struct pg_measured_frame *frames = sizes->frames.items + slice->first;
+        sort_chains(frames, slice->count, sizes);
+        uint32_t kept = 0;
+        for (uint32_t i = 0; i < slice->count; i++) {
+            if (kept && compare_chains(sizes, &frames[kept - 1], &frames[i]) == 0)
+                frames[kept - 1].bytes += frames[i].bytes;
+            else
+                frames[kept++] = frames[i];
+        }
+        slice->count = kept;
+    }
+}
+
+static void measuring_deinit(struct measuring *measuring)
+{
+    PG_EACH (worker, &measuring->workers)
+        free(worker->frames.items);
+    free(measuring->workers.items);
+}
+
+void pg_sizes_init(struct pg_sizes *sizes, const struct pg_symbolizer *symbolizer, struct pg_profile *profile,
+                   const struct pg_context_survey *survey, unsigned threads)
+{
+    *sizes = (struct pg_sizes){.profile = profile, .by_probes = symbolizer->by_probes};
+    sizes->by_name = pg_alloc(profile->names.all.count, sizeof *sizes->by_name);
+    PG_CLEANUP(measuring_deinit) struct measuring measuring = {sizes, symbolizer, survey, {0}};
+    pg_vec_extend(&measuring.workers, threads);
+    pg_for_slices(threads, symbolizer->functions.all.count, FUNCTIONS_PER_TASK, measure_functions, &measuring);
+    add_free_inlinees(&measuring);
+    group_by_name(&measuring);
+    pg_for_slices(threads, profile->names.all.count, NAMES_PER_TASK, sort_functions, sizes);
+}
+
+void pg_sizes_deinit(struct pg_sizes *sizes)
+{
+    free(sizes->frames.items);
+    free(sizes->by_name);
+}
+
+/* The order of a chain's call number `level`, counted from the innermost, which is 0. */
+static uint64_t order_at(const struct pg_sizes *sizes, const struct pg_measured_frame *measured, uint32_t level)
+{
+    const struct pg_inline_frame *frame = measured->frame;
+    for (uint32_t i = 0; i < level; i++)
+        frame = frame->caller;
+    return level ? order_of_call(sizes, frame) : measured->first_order;
+}
+
+uint32_t pg_sizes_of(const struct pg_sizes *sizes, const struct pg_node *context)
+{
+    struct pg_chain_slice slice = sizes->by_name[context->name];
+    if (!slice.count)
+        return sizes->first_name ? sizes->frames.items[sizes->by_name[sizes->first_name].first].bytes : 0;
+
+    /* These chains all share their first `level` calls with the context. One that has no more comes first. */
+    const struct pg_measured_frame *chains = sizes->frames.items + slice.first, *whole = NULL, *closest = chains;
+    size_t count = slice.count;
+    for (uint32_t level = 0; count; level++, context = context->parent) {
+        closest = chains;
+        if (chains->frame->depth == level) {
+            whole = chains++;
+            count--;
+        }
+        if (!context->parent->parent)
+            break;
+        uint64_t order = pg_child_order(sizes->profile, context->site, context->parent->name);
+        size_t first, matches;
+        PG_PARTITION(first, count, order_at(sizes, &chains[first], level) < order);
+        PG_PARTITION(matches, count - first, order_at(sizes, &chains[first + matches], level) == order);
+        chains += first;
+        count = matches;
+    }
+    return (whole ? whole : closest)->bytes;
+}

@@ -1,0 +1,7 @@
+sources += files(
+    'callees.c',
+    'gcc_names.c',
+    'indexer.c',
+    'source_index.c',
+    'symbolizer.c',
+)
