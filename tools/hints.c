@@ -38,6 +38,8 @@ static const struct {
     [PG_HINT_SOFTWARE_SAMPLER] = {"sampler", "--sampler=software needs no branch records"},
     [PG_HINT_HARDWARE_EVENT] = {"sampler", "name one with --event, or use --sampler=software"},
     [PG_HINT_LOWER_FREQUENCY] = {"F", "lower -F"},
+    [PG_HINT_HIGHER_FREQUENCY] = {"F", "a higher -F brings the first tick sooner"},
+    [PG_HINT_HIGHER_OVERHEAD] = {"overhead", "raise --overhead"},
     [PG_HINT_LONGER_PERIOD] = {"c", "raise -c"},
     [PG_HINT_UNTIL_STABLE] = {"until-stable", "--until-stable records a running program until there are enough"},
     [PG_HINT_PROFILE_EACH] =

@@ -28,6 +28,10 @@ struct pg_record_options {
     enum pg_sampler_kind sampler;
     uint64_t frequency; /* samples for each second of CPU time; 0 for the sampler's default */
 
+    /* For the software sampler: the slowdown to stay within, in percent. 0 means the default, or with a frequency no
+     * limit. */
+    double overhead;
+
     /* For the hardware sampler. */
     const char *event; /* NULL for this processor's taken branches */
     uint64_t period;   /* events from one sample to the next, in place of a frequency; 0 for the default */
@@ -35,10 +39,12 @@ struct pg_record_options {
 
 struct pg_record_stats {
     uint64_t samples, lost;
-    uint64_t refusals;       /* times that a thread could not be traced */
     double recorder_seconds; /* of CPU time */
-    double program_seconds;  /* of CPU time; software only, like the next */
-    double held_seconds;     /* that the program's threads stood still for us */
     double agreement;        /* of the recording's halves, with `until_stable` */
-    pg_warnings warnings;    /* whoever asked for the figures releases these */
+
+    /* Only the software sampler knows these. */
+    double program_seconds, user_seconds; /* the program's CPU time, and the part of it in user mode */
+    double lost_seconds;                  /* that its threads lost to the sampling */
+
+    pg_warnings warnings; /* whoever asked for the figures releases these */
 };

@@ -8,10 +8,22 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = 128, READ_SIZE = 4096 };
+enum { PATH_SIZE = 128, READ_SIZE = 4096, MAX_PROCESSORS = 1 << 16 };
 
 /* The fields of a `stat` file, as proc(5) numbers them. */
-enum { STATE = 3, PARENT, USER_TIME = 14, SYSTEM_TIME, BIRTH = 22, SIZE, CODE_START = 26, CODE_END, STACK_START };
+enum {
+    STATE = 3,
+    PARENT,
+    USER_TIME = 14,
+    SYSTEM_TIME,
+    CHILDREN_USER_TIME,
+    CHILDREN_SYSTEM_TIME,
+    BIRTH = 22,
+    CODE_START = 26,
+    CODE_END,
+    STACK_START,
+    PROCESSOR = 39
+};
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -28,6 +40,11 @@ uint64_t pg_now(void)
 uint64_t pg_own_cpu_time(void)
 {
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+uint64_t pg_process_cpu_time(void)
+{
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 bool pg_proc_read(pg_buffer *ret, const char *format, ...)
@@ -84,8 +101,8 @@ bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret)
     struct pg_str name = pg_str_until(text, name_end);
     text = pg_str_from(text, name.size + 1);
     struct pg_str state = pg_str_cut_word(&text);
-    uint64_t fields[STACK_START + 1] = {0}, tick = PG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-    for (int i = STATE + 1; i <= STACK_START; i++) {
+    uint64_t fields[PROCESSOR + 1] = {0}, tick = PG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    for (int i = STATE + 1; i <= PROCESSOR; i++) {
         struct pg_str word = pg_str_cut_word(&text);
         if (!word.size)
             return false;
@@ -97,7 +114,9 @@ bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret)
                                      .user_time = fields[USER_TIME] * tick,
                                      .system_time = fields[SYSTEM_TIME] * tick,
                                      .image = fields[CODE_START] + 3 * fields[CODE_END] + 5 * fields[STACK_START],
-                                     .mapped_size = fields[SIZE]};
+                                     .children_user_time = fields[CHILDREN_USER_TIME] * tick,
+                                     .children_system_time = fields[CHILDREN_SYSTEM_TIME] * tick,
+                                     .processor = (uint32_t)fields[PROCESSOR]};
     memcpy(ret->name, name.data, PG_MIN(name.size, sizeof ret->name - 1));
     return true;
 }
@@ -199,4 +218,32 @@ char *pg_setting_above(const char *name, uint64_t harmless)
     struct pg_str text = pg_buffer_str(&file);
     uint64_t value;
     return pg_str_eat_decimal(&text, &value) && value > harmless ? pg_format("%s is %u", name, (unsigned)value) : NULL;
+}
+
+bool pg_processor_list_parse(struct pg_str text, pg_u32s *ret)
+{
+    for (struct pg_str list = pg_str_cut_line(&text); list.size;) {
+        struct pg_str range = pg_str_cut(&list, ",");
+        uint64_t first, last;
+        if (!pg_str_eat_decimal(&range, &first))
+            return false;
+        last = first;
+        if (range.size && !(pg_str_eat(&range, "-") && pg_str_to_decimal(range, &last)))
+            return false;
+        if (last < first || last >= MAX_PROCESSORS || ret->count >= MAX_PROCESSORS)
+            return false;
+        for (uint64_t number = first; number <= last; number++)
+            pg_vec_push(ret, (uint32_t)number);
+    }
+    return true;
+}
+
+void pg_online_processors(pg_u32s *ret)
+{
+    PG_AUTO_FREE pg_buffer file = {0};
+    if (pg_proc_read(&file, "/sys/devices/system/cpu/online") && pg_processor_list_parse(pg_buffer_str(&file), ret))
+        return;
+    ret->count = 0;
+    for (uint32_t processor = 0, count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN); processor < count; processor++)
+        pg_vec_push(ret, processor);
 }

@@ -9,7 +9,19 @@ enum { PG_MILLISECOND = 1000000, PG_SECOND = 1000 * PG_MILLISECOND };
 
 /* CLOCK_MONOTONIC, in nanoseconds like all times here. */
 uint64_t pg_now(void);
+
+/* The CPU time of the calling thread, and that of all threads of this process. */
 uint64_t pg_own_cpu_time(void);
+uint64_t pg_process_cpu_time(void);
+
+struct pg_cpu_time {
+    uint64_t user, total;
+};
+
+static inline struct pg_cpu_time pg_cpu_time_max(struct pg_cpu_time a, struct pg_cpu_time b)
+{
+    return (struct pg_cpu_time){PG_MAX(a.user, b.user), PG_MAX(a.total, b.total)};
+}
 
 static inline double pg_seconds(uint64_t time)
 {
@@ -26,9 +38,10 @@ struct pg_thread_status {
     char name[16], state;
     pid_t parent;
     uint64_t user_time, system_time;
-    uint64_t birth;       /* tells a process from a later one with the same id */
-    uint64_t image;       /* changes with an exec, almost surely */
-    uint64_t mapped_size; /* of the address space */
+    uint64_t children_user_time, children_system_time; /* of those that the process has waited for */
+    uint64_t birth;                                    /* tells a process from a later one with the same id */
+    uint64_t image;                                    /* changes with an exec, almost surely */
+    uint32_t processor;                                /* that it ran on last */
 };
 
 bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret);
@@ -60,3 +73,9 @@ void pg_maps_without_copies(struct pg_str maps, pg_buffer *ret);
 
 /* "NAME is VALUE" for a setting such as kernel.perf_event_paranoid, or NULL if it is at most `harmless`. Free it. */
 char *pg_setting_above(const char *name, uint64_t harmless);
+
+/* Appends the numbers in one of the kernel's lists of processors, such as "0-3,8". False if it is not such a list. */
+bool pg_processor_list_parse(struct pg_str text, pg_u32s *ret);
+
+/* Fills the empty `ret` with the processors that are online, ascending. Without /sys they are taken to count from 0. */
+void pg_online_processors(pg_u32s *ret);

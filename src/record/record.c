@@ -91,6 +91,11 @@ void pg_recorder_destroy(struct pg_recorder *recorder)
     free(recorder);
 }
 
+const char *pg_recorder_software_method(const struct pg_recorder *recorder)
+{
+    return recorder->sampler->method;
+}
+
 const char *pg_recorder_fallback_reason(const struct pg_recorder *recorder)
 {
     return recorder->fallback ? pg_error_message(recorder->fallback) : NULL;
@@ -189,7 +194,7 @@ struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_
     struct pg_error *error = pg_data_file_finish(&recorder->file, &attr);
     ret->samples = recorder->file.samples;
     ret->lost = recorder->file.lost;
-    ret->recorder_seconds = pg_seconds(pg_own_cpu_time());
+    ret->recorder_seconds = pg_seconds(pg_process_cpu_time());
     ret->agreement = recorder->convergence ? pg_convergence_agreement(recorder->convergence) : 0;
     pg_workload_warn(&recorder->workload, &ret->warnings);
     return error;

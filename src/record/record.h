@@ -14,6 +14,10 @@ struct pg_error *pg_recorder_create(const struct pg_record_options *options, str
 /* Accepts NULL. A command that has started is left running. */
 void pg_recorder_destroy(struct pg_recorder *recorder);
 
+/* Before pg_recorder_run: how the software sampler works here and what would improve on that, or NULL if it is not in
+ * use. */
+const char *pg_recorder_software_method(const struct pg_recorder *recorder);
+
 /* Why the automatic choice fell on the software sampler, or NULL. */
 const char *pg_recorder_fallback_reason(const struct pg_recorder *recorder);
 

@@ -7,13 +7,14 @@
 
 struct pg_sampler {
     struct perf_event_attr attr; /* describes its samples */
+    const char *method;          /* for the user, if the sampler has more than one; else NULL */
     int descriptor;              /* readable when it has work, or -1 */
 
     /* Called once, when sampling is to begin: before a command execs, or else after the delay. */
     void (*start)(struct pg_sampler *sampler);
 
     /* Does what is due, and returns the time of pg_now at which to call again. It is called after SIGCHLD
-     * too, and also before `start`. It passes every status that it gets from waitpid to pg_workload_note. */
+     * too, and also before `start`. It calls pg_workload_reap. */
     uint64_t (*work)(struct pg_sampler *sampler);
 
     /* Lets go of every thread. Working on afterwards is allowed. */

@@ -7,7 +7,8 @@
 
 struct pg_error *pg_signals_take(struct pg_signals *signals)
 {
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &signals->inherited.child_action);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP},
+              &signals->inherited.child_action);
 
     /* Linux queues a blocked signal even if its action is to ignore it. */
     sigset_t taken;

@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -94,21 +93,20 @@ struct pg_error *pg_workload_add_command(struct pg_workload *workload, const cha
     return NULL;
 }
 
-void pg_workload_note(struct pg_workload *workload, pid_t pid, int status)
-{
-    if (pid == workload->command.pid && !WIFSTOPPED(status)) {
-        workload->command.has_ended = true;
-        workload->command.status = status;
-    }
-}
-
+/* Linux also shows a child's ptrace stop to this thread. That is for the sampler's thread which asked for it, and
+ * soon over, so it only puts off the rest until the next call. */
 void pg_workload_reap(struct pg_workload *workload)
 {
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-        pg_workload_note(workload, pid, status);
-        if (WIFSTOPPED(status))
-            ptrace(PTRACE_DETACH, pid, NULL, (long)(status >> 16 ? 0 : WSTOPSIG(status)));
+    for (;;) {
+        siginfo_t next = {0};
+        int status;
+        if (waitid(P_ALL, 0, &next, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) != 0 || !next.si_pid ||
+            next.si_code == CLD_TRAPPED || waitpid(next.si_pid, &status, WNOHANG | __WALL) <= 0)
+            return;
+        if (next.si_pid == workload->command.pid) {
+            workload->command.has_ended = true;
+            workload->command.status = status;
+        }
     }
 }
 

@@ -27,10 +27,7 @@ struct pg_error *pg_workload_add_process(struct pg_workload *workload, pid_t id)
 struct pg_error *pg_workload_add_command(struct pg_workload *workload, const char *const *words,
                                          const struct pg_inherited_signals *signals);
 
-/* Whoever calls waitpid passes each result on to this function, which ignores those of other processes. */
-void pg_workload_note(struct pg_workload *workload, pid_t pid, int status);
-
-/* Collects every child that has ended, without blocking. A thread that is still traced is let go when it stops. */
+/* Collects every child that has ended, without blocking. Nothing else may wait for our children. */
 void pg_workload_reap(struct pg_workload *workload);
 
 /* Whether there is nothing more to record: the command has ended, or every sampled process has. */

@@ -1,4 +1,5 @@
 """What the tests of `profgen record` share. Everything that they record runs as an unprivileged user."""
+import contextlib
 import functools
 import os
 import re
@@ -36,9 +37,12 @@ def wait_for(condition):
 
 
 def switches(process):
-    """How often it has stopped or slept."""
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[0])
+    """How often its threads have slept. For a recorder, that is at least once for each tick."""
+    total = 0
+    for status in Path(f"/proc/{process.pid}/task").glob("*/status"):
+        with contextlib.suppress(OSError):
+            total += int(re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", status.read_text(), re.M)[0])
+    return total
 
 
 class RecordingCase(Case):

@@ -76,10 +76,9 @@ class Launched(RecordingCase):
 
 class Attached(RecordingCase):
     def attach(self, server):
-        before = switches(server)
         recorder = self.start(public(PROFGEN), "record", *FAST, "-p", server.pid, process_group=0,
                               preexec_fn=lambda: [signal.signal(n, signal.SIG_DFL) for n in (1, 2, 3, signal.SIGTSTP)])
-        wait_for(lambda: switches(server) > before + 30)
+        wait_for(lambda: switches(recorder) > 200)
         return recorder
 
     def assert_unharmed(self, server):

@@ -1,6 +1,6 @@
 /* What the kernel says about the processors: /proc/cpuinfo, and the lists in /sys. */
-#include "record/hardware/event.h"
 #include "record/hardware/host.h"
+#include "record/procfs.h"
 #include "target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -9,7 +9,7 @@ static const double until_stable_goal = 0.9;
 struct typed {
     const char *sampler;
     texts pid_lists;
-    bool has_frequency, has_period, has_duration, until_stable;
+    bool has_frequency, has_period, has_overhead, has_duration, until_stable;
 };
 
 /* Ids are separated by commas or white space, so the output of pgrep and of pidof will do. */
@@ -63,6 +63,8 @@ static struct pg_error *choose_sampler(struct pg_record_options *options, const 
     if (kind == PG_LENGTH(names))
         return pg_error_new(PG_ERROR_USAGE, "--sampler needs auto, hardware or software, not \"%s\"", name);
     options->sampler = (enum pg_sampler_kind)kind;
+    if (kind == PG_SAMPLER_HARDWARE && options->overhead > 0)
+        return pg_error_new(PG_ERROR_USAGE, "the hardware sampler has no --overhead\nset its rate with -c or -F");
     if (kind == PG_SAMPLER_SOFTWARE && options->event)
         return pg_error_new(PG_ERROR_USAGE, "the software sampler has no --event");
     if (kind == PG_SAMPLER_SOFTWARE && options->period)
@@ -79,6 +81,8 @@ static struct pg_error *check_values(const struct pg_record_options *options, co
         return pg_error_new(PG_ERROR_USAGE, "-c needs a number from 1 to %d", INT32_MAX);
     if (typed->has_frequency && typed->has_period)
         return pg_error_new(PG_ERROR_USAGE, "-F and -c both set the rate of samples\ngive only one of them");
+    if (typed->has_overhead && !(options->overhead >= 0.01 && options->overhead <= 100))
+        return pg_error_new(PG_ERROR_USAGE, "--overhead needs a percentage from 0.01 to 100");
     if (typed->has_duration && options->duration <= 0)
         return pg_error_new(PG_ERROR_USAGE, "--duration needs a positive number of seconds");
     if (options->delay < 0)
@@ -100,6 +104,7 @@ struct pg_error *record_arguments_read(struct record_arguments *arguments, char 
         OPTION("g", &options->stacks),
         OPTION_NOTED("F", &options->frequency, &typed.has_frequency),
         OPTION_NOTED("c", &options->period, &typed.has_period),
+        OPTION_NOTED("overhead", &options->overhead, &typed.has_overhead),
         OPTION("p pid", &typed.pid_lists),
         OPTION("delay", &options->delay),
         OPTION_NOTED("duration", &options->duration, &typed.has_duration),

@@ -8,26 +8,46 @@ enum { FEW_SAMPLES = 1000 };
 
 void say_opening(const struct pg_recorder *recorder)
 {
-    const char *reason = pg_recorder_fallback_reason(recorder);
-    if (reason)
-        say("sampling in software: %.*s", (int)strcspn(reason, "\n"), reason);
+    const char *method = pg_recorder_software_method(recorder), *reason = pg_recorder_fallback_reason(recorder);
+    if (reason && !strstr(reason, "perf_event_open is not permitted")) /* the method then says so, with the remedy */
+        say("sampling in software: %.*s; %s", (int)strcspn(reason, "\n"), reason, method);
+    else if (method)
+        say("sampling in software: %s", method);
+}
+
+static void say_figures(const struct pg_record_stats *stats, const char *output)
+{
+    /* The kernel counts CPU time in steps of several milliseconds. */
+    bool is_measurable = stats->program_seconds >= 0.05;
+    PG_AUTO_FREE char *slowdown = is_measurable ? pg_format(" and slowed the program by about %.0f%%",
+                                                            100 * stats->lost_seconds / stats->program_seconds)
+                                                : NULL;
+    say("wrote %" PRIu64 " samples to %s; recording took %.2f s of CPU%s", stats->samples, output,
+        stats->recorder_seconds, slowdown ? slowdown : "");
+    if (is_measurable && stats->user_seconds > 0)
+        say("the program used %.2f s of user time, so that is %.0f samples a second", stats->user_seconds,
+            (double)stats->samples / stats->user_seconds);
+}
+
+/* The sampler's own warnings name the cause if samples were missed. Otherwise there was too little to sample. */
+static void warn_of_few_samples(const struct pg_record_stats *stats)
+{
+    const char *advice = "record a longer run, or raise -F";
+    if (stats->warnings.count)
+        advice = "see above for why there are so few";
+    else if (stats->user_seconds < stats->program_seconds / 4 && stats->program_seconds >= 0.5)
+        advice = "the program spent most of its CPU time in the kernel, which is not sampled; record a longer run";
+    else if (stats->program_seconds > 0 && stats->user_seconds < 1)
+        advice = "the program ran its own code for less than a second; record a longer or busier run, or raise -F";
+    say_warning("a good profile needs %d samples or more\n%s", FEW_SAMPLES, advice);
 }
 
 void say_summary(const struct pg_record_stats *stats, const char *output)
 {
-    PG_AUTO_FREE char *slowdown =
-        stats->program_seconds >= 0.05
-            ? pg_format(" and slowed the program by about %.0f%%", 100 * stats->held_seconds / stats->program_seconds)
-            : NULL;
-    say("wrote %" PRIu64 " samples to %s; recording took %.2f s of CPU%s", stats->samples, output,
-        stats->recorder_seconds, slowdown ? slowdown : "");
+    say_figures(stats, output);
     if (stats->lost)
         say_warning("the kernel dropped %" PRIu64 " records\nlower -F", stats->lost);
     say_warnings(&stats->warnings);
-    if (stats->refusals > stats->samples / 100) /* a thread that is just ending refuses too */
-        say_warning("%" PRIu64 " samples were missed because a thread could not be traced\n"
-                    "it had another tracer, changed its user, or is not dumpable (PR_SET_DUMPABLE)",
-                    stats->refusals);
     if (stats->samples < FEW_SAMPLES)
-        say_warning("a good profile needs %d samples or more\nrecord a longer run, or raise -F", FEW_SAMPLES);
+        warn_of_few_samples(stats);
 }

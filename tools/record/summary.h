@@ -3,7 +3,7 @@
 
 #include "record/record.h"
 
-/* Says which sampler is in use, where the user did not choose it. */
+/* If the software sampler is in use, says why, and which of its two mechanisms. */
 void say_opening(const struct pg_recorder *recorder);
 
 /* Says how many samples went to `output` and what they cost, and warns of what was missed. */

@@ -6,28 +6,9 @@
 enum {
     DEFAULT_PERIOD = 100003,         /* a prime, which is unlikely to fall in step with a loop */
     TYPICAL_BRANCH_RATE = 400000000, /* taken branches in a second of CPU time */
-    MAX_PROCESSORS = 1 << 16,
 };
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
-
-bool pg_processor_list_parse(struct pg_str text, pg_u32s *ret)
-{
-    for (struct pg_str list = pg_str_cut_line(&text); list.size;) {
-        struct pg_str range = pg_str_cut(&list, ",");
-        uint64_t first, last;
-        if (!pg_str_eat_decimal(&range, &first))
-            return false;
-        last = first;
-        if (range.size && !(pg_str_eat(&range, "-") && pg_str_to_decimal(range, &last)))
-            return false;
-        if (last < first || last >= MAX_PROCESSORS || ret->count >= MAX_PROCESSORS)
-            return false;
-        for (uint64_t number = first; number <= last; number++)
-            pg_vec_push(ret, (uint32_t)number);
-    }
-    return true;
-}
 
 static bool starts_with_number(const pg_buffer *file, uint64_t *ret)
 {

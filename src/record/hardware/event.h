@@ -24,6 +24,3 @@ struct pg_error *pg_event_attr(const struct pg_record_options *options, struct p
 
 /* The fixed period that gives a typical program about this many samples a second. */
 uint64_t pg_event_period_for(uint64_t frequency);
-
-/* Appends the numbers in one of the kernel's lists of processors, such as "0-3,8". False if it is not such a list. */
-bool pg_processor_list_parse(struct pg_str text, pg_u32s *ret);

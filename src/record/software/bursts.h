@@ -1,16 +1,30 @@
-/* Turns a stop of a thread into samples. */
+/* Turns a look at what a thread is about to do into samples. */
 #pragma once
 
 #include "record/software/code_map.h"
 
-struct pg_bursts {
-    struct pg_emulator *emulator;
-    struct pg_data_file *file;
-    bool stacks;
-    uint64_t windows, branches; /* seen so far */
-    double countdown;           /* of branches until the next burst */
-    unsigned short seed[3];
+struct pg_window {
+    uint32_t length;         /* in instructions */
+    uint32_t burst_branches; /* from 2 to PG_BURST_BRANCHES */
 };
 
-/* Runs the emulator, which was started on a thread of this map. It gives one burst on average. */
-void pg_bursts_take(struct pg_bursts *bursts, struct pg_code_map *map, struct pg_record_source origin);
+/* Each worker has its own. */
+struct pg_bursts {
+    struct pg_emulator *emulator;
+    bool stacks;
+    struct pg_code_maps maps; /* for walking stacks */
+    unsigned short seed[3];
+
+    /* What the latest window gave. */
+    PG_VEC(struct pg_burst) found;
+    uint32_t instructions, branches; /* within the window */
+    bool was_blocked;
+};
+
+/* `bursts` starts zeroed. Call pg_bursts_deinit even if this fails. */
+struct pg_error *pg_bursts_init(struct pg_bursts *bursts, bool stacks, uint32_t seed);
+void pg_bursts_deinit(struct pg_bursts *bursts);
+
+/* Runs the emulator, which was started on the thread of `source`, through a window. Returns false if that needs a
+ * register which the emulator was not given; the results then mean nothing. */
+bool pg_bursts_take(struct pg_bursts *bursts, struct pg_record_source source, struct pg_window window);

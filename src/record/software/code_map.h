@@ -1,29 +1,36 @@
-/* The code that a process has mapped: reported to the file as it changes, and used to unwind stacks. */
+/* Which code a process has mapped, as /proc tells. It is read once, checked where it is used, and read again when it
+ * has changed. Only one thread may use a set of these maps at a time. */
 #pragma once
 
 #include "record/data_file.h"
-#include "record/software/emulator.h"
+#include "record/software/stack_walk.h"
 
-struct pg_code_span {
-    uint64_t start, end, hash;
+struct pg_mapped_code {
+    uint64_t start, end;
+    uint64_t line_hash, path_hash; /* of its line in `maps`, and of its file's path; the latter is 0 without a file */
+    uint64_t checked_at;           /* the time of the latest source for which it was found still to be mapped */
 };
 
-/* A zeroed one knows nothing yet. */
 struct pg_code_map {
-    PG_VEC(struct pg_code_span) spans;
-    uint64_t image, mapped_size, trusted_until;
-    pg_buffer maps;
-    struct pg_stack_walker *walker;
+    pid_t pid;
+    uint64_t image;                     /* as in pg_thread_status */
+    uint64_t read_at, reading_took;     /* in nanoseconds */
+    PG_VEC(struct pg_mapped_code) code; /* by address */
+    pg_buffer maps;                     /* the text of the file */
+    struct pg_stack_walker *walker;     /* made when first needed */
 };
 
-void pg_code_map_deinit(struct pg_code_map *map);
+/* The maps of the processes that were sampled last. Start from a zeroed one. */
+struct pg_code_maps {
+    PG_VEC(struct pg_code_map *) recent; /* newest first */
+    struct pg_data_file *file;           /* if set, it is told of every exec and mapping that is found */
+};
 
-/* Reads the mappings again if they may have changed. The thread is stopped. */
-void pg_code_map_update(struct pg_code_map *map, struct pg_record_source origin, const struct pg_thread_status *status,
-                        struct pg_data_file *file);
+void pg_code_maps_deinit(struct pg_code_maps *maps);
 
-/* Whether every branch leads to code that is mapped. If not, the next update looks again. */
-bool pg_code_map_covers(struct pg_code_map *map, const struct pg_burst *burst);
+/* Brings the map of the process up to date for the burst's addresses. False if a branch leads to no mapped code. */
+bool pg_code_maps_cover(struct pg_code_maps *maps, struct pg_record_source source, const struct pg_burst *burst);
 
-/* Sets the burst's frames to the emulator's call stack. */
-void pg_code_map_unwind(struct pg_code_map *map, struct pg_emulator *emulator, struct pg_burst *burst);
+/* Sets the burst's frames to the call stack after its last branch, which is the emulator's latest. */
+void pg_code_maps_walk_stack(struct pg_code_maps *maps, struct pg_record_source source, struct pg_emulator *emulator,
+                             struct pg_burst *burst);

@@ -30,6 +30,9 @@ bool pg_emulator_start_at_tick(struct pg_emulator *emulator, pid_t tid, const ui
  * in a mode that is not emulated. */
 bool pg_emulator_start_at_stop(struct pg_emulator *emulator, pid_t tid);
 
+/* Just after a start: whether the thread has run nothing yet since a system call returned. */
+bool pg_emulator_is_leaving_kernel(const struct pg_emulator *emulator);
+
 enum pg_run_end {
     PG_RUN_JUMPED,          /* took a branch other than a call */
     PG_RUN_CALLED,          /* made a call */

@@ -1,11 +1,19 @@
 sources += files(
     'bursts.c',
     'code_map.c',
-    'family.c',
+    'cpu_meter.c',
     'memory_copy.c',
+    'pace.c',
     'permission.c',
-    'seize.c',
+    'shortfall.c',
     'software.c',
     'stack_walk.c',
+    'stop.c',
+    'ticks/events.c',
+    'ticks/switches.c',
+    'ticks/ticks.c',
+    'timer/family.c',
+    'timer/timer.c',
+    'workers.c',
 )
 subdir(host_machine.cpu_family())

@@ -1,31 +1,13 @@
-/* Undoes what stopping a thread does to its system call.
- *
- * The kernel restarts most calls by itself. A few fail with EINTR instead, and a transfer that has begun returns
- * the part that is done. */
+/* What stopping a thread with ptrace does to its system call. The host's back end implements this. */
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
-#include <sys/user.h>
 
-/* Whether the thread was stopped in a call that has not ended yet. Makes it restart unless a handler runs first. */
-bool pg_syscall_is_unfinished(pid_t tid, struct user_regs_struct *registers);
-
-bool pg_syscall_is_under_way(const struct user_regs_struct *registers);
-
-/* A transfer that the thread completes under our control, in further calls. */
-struct pg_transfer {
-    struct user_regs_struct saved; /* rax is the count so far */
-    bool in_call;
-};
-
-/* If the thread's call was cut short, resumes the thread with the rest of it and returns true. */
-bool pg_transfer_start(struct pg_transfer *transfer, pid_t tid, const struct user_regs_struct *registers);
-
-/* Takes the next stop. Returns true if it resumed the thread, and otherwise leaves it stopped as after its own
- * call, with the whole count as the result. */
-bool pg_transfer_continue(struct pg_transfer *transfer, pid_t tid, int status, bool give_up);
-
-/* The signal that the thread was about to get at this stop, or 0. */
-int pg_stop_signal(int status);
+/* Returns whether a stopped thread is on its way out of a system call, as opposed to in its own code.
+ *
+ * The kernel restarts most calls that a stop has interrupted. A few fail with EINTR instead, and some resume through
+ * restart_syscall, which a seccomp filter may forbid. This makes both kinds start again as the call
+ * that they were, unless a signal handler runs first. A transfer that has begun returns the part that is done, and
+ * nothing can mend that without a call that the program did not make. */
+bool pg_syscall_repair(pid_t tid);

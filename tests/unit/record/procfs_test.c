@@ -4,10 +4,11 @@
 TEST(a_thread_name_may_hold_anything)
 {
     struct pg_thread_status status;
-    assert_true(pg_thread_status_parse(
-        pg_str_of("7 (a) S (b) R 3 7 7 0 -1 0 0 0 0 0 250 5 0 0 20 0 1 0 9 8192 1 99 4096 8192 12288 0\n"), &status));
+    assert_true(pg_thread_status_parse(pg_str_of("7 (a) S (b) R 3 7 7 0 -1 0 0 0 0 0 250 5 0 0 20 0 1 0 9 8192 1 99 "
+                                                 "4096 8192 12288 0 0 0 0 0 0 0 0 0 17 6 0\n"),
+                                       &status));
     assert_string_equal(status.name, "a) S (b");
-    assert_true(status.state == 'R' && status.parent == 3 && status.mapped_size == 8192);
+    assert_true(status.state == 'R' && status.parent == 3 && status.processor == 6);
     assert_int_equal(status.user_time, 50 * status.system_time);
     assert_false(pg_thread_status_parse(pg_str_of("7 (a) R 3 7"), &status));
 }

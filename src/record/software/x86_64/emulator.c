@@ -14,7 +14,7 @@
 #include "record/software/x86_64/decode.h"
 #include "record/software/x86_64/machine.h"
 
-enum { TRAP_FLAG = 0x100, DIRECTION_FLAG = 0x400, CODE_SEGMENT_64 = 0x33 };
+enum { TRAP_FLAG = 0x100, DIRECTION_FLAG = 0x400, RESUME_FLAG = 0x10000, CODE_SEGMENT_64 = 0x33 };
 enum { X87_CONTROL_OFFSET = 0, MXCSR_OFFSET = 24, DEFAULT_X87_CONTROL = 0x37f, DEFAULT_MXCSR = 0x1f80 };
 enum { HINTS = 1 << 17, MAX_THREAD_BLOCK_SIZE = 2048 };
 
@@ -105,6 +105,14 @@ bool pg_emulator_start_at_stop(struct pg_emulator *emulator, pid_t tid)
     struct iovec vectors = {ours->vectors, sizeof ours->vectors};
     return is_emulated_mode(r.cs, r.eflags) && (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) == 0 ||
                                                 ptrace(PTRACE_GETFPREGS, tid, NULL, ours->vectors) == 0);
+}
+
+/* The syscall instruction leaves its return address in rcx, and the flags in r11. */
+bool pg_emulator_is_leaving_kernel(const struct pg_emulator *emulator)
+{
+    const struct pg_x86_registers *registers = emulator->machine.registers;
+    return registers->general[PG_RCX] == registers->ip &&
+           (registers->general[PG_R11] | RESUME_FLAG) == (registers->flags | RESUME_FLAG);
 }
 
 /* FS points to the thread's control block, whose first and third words point to the block itself. glibc keeps the

@@ -1,4 +1,5 @@
 #include "record/hardware/event.h"
+#include "record/procfs.h"
 
 #include "test.h"
 

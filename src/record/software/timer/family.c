@@ -1,4 +1,4 @@
-#include "record/software/family.h"
+#include "record/software/timer/family.h"
 
 #include <unistd.h>
 
@@ -11,7 +11,6 @@ enum { QUIET_SCANS = 16 };
 
 static void destroy_process(struct pg_process *process)
 {
-    pg_code_map_deinit(&process->map);
     free(process->threads.items);
     free(process);
 }
@@ -56,9 +55,11 @@ bool pg_family_look_at(struct pg_family *family, struct pg_thread *thread)
     uint64_t user = advance(&thread->user_time, status.user_time);
     uint64_t system = advance(&thread->system_time, status.system_time);
     if (family->scanned) {
-        thread->credit = PG_MIN(thread->credit + user, MAX_CREDIT);
-        family->cpu_time += user + system;
+        thread->credit = PG_MIN(thread->credit + (int64_t)user, MAX_CREDIT);
+        family->cpu_time.user += user;
+        family->cpu_time.total += user + system;
     }
+    thread->processor = status.processor;
     return status.state == 'R';
 }
 
@@ -110,7 +111,7 @@ static void find_processes(struct pg_family *family)
     for (size_t before = SIZE_MAX; before != family->processes.count;) {
         before = family->processes.count;
         PG_EACH (new, &newcomers) {
-            bool adopted = family->scanned && family->adopter && new->parent == family->adopter;
+            bool adopted = family->scanned && family->workload->is_command && new->parent == getpid();
             if ((adopted || is_member(family, new->parent)) && !is_member(family, new->pid) && new->pid != getpid())
                 add_process(family, new->pid);
         }
@@ -161,8 +162,11 @@ static bool may_have_newcomers(struct pg_family *family)
 
 void pg_family_scan(struct pg_family *family)
 {
-    for (size_t i = 0; i < family->roots->count && !family->scanned; i++)
-        add_process(family, family->roots->items[i]);
+    PG_AUTO_FREE pg_pids first = {0};
+    if (!family->scanned)
+        pg_workload_processes(family->workload, &first);
+    PG_EACH (pid, &first)
+        add_process(family, *pid);
     if (may_have_newcomers(family))
         find_processes(family);
     size_t kept = family->ready.count = 0;

@@ -1,0 +1,56 @@
+#include "record/software/shortfall.h"
+
+/* With fewer ticks than this, a share says nothing. The kernel's account of user time is a sample too. */
+enum { MIN_TICKS = 20, MIN_EXPECTED_TICKS = 100 };
+
+/* A share of the ticks from which an outcome is worth a warning. Late ticks are made up for, and skipped ones thin all
+ * code alike. The others leave out particular threads or code, although a thread that is just ending refuses too. */
+static const struct {
+    double share;
+    enum pg_hint hint;
+    const char *what, *why;
+} causes[PG_TICK_OUTCOMES] = {
+    [PG_TICK_SKIPPED] = {0.5, PG_HINT_HIGHER_OVERHEAD, "were skipped to limit the slowdown",
+                         "each costs much on this machine, or with call stacks as deep as these"},
+    [PG_TICK_LATE] =
+        {0.75, PG_HINT_NONE, "were missed because the thread ran on before profgen got its processor",
+         "it has a higher priority, or runs outside profgen's cpuset; record with CAP_SYS_NICE, and inside "
+         "the same container"},
+    [PG_TICK_REFUSED] = {0.01, PG_HINT_NONE, "were missed because a thread could not be traced",
+                         "it had another tracer, changed its user, or is not dumpable (PR_SET_DUMPABLE)"},
+    [PG_TICK_OTHER_MODE] = {0.01, PG_HINT_NONE, "were missed because a thread was not running 64-bit code",
+                            "the software sampler cannot follow 32-bit programs"},
+    [PG_TICK_BLOCKED] = {0.5, PG_HINT_NONE, "gave no sample because the emulator could not follow the code",
+                         "the program spends its time next to system calls, spin waits, readings of the clock, or "
+                         "instructions that are not emulated"},
+};
+
+static void explain_missing_ticks(const struct pg_pace *pace, double share, bool by_timer, pg_warnings *warnings)
+{
+    if (by_timer)
+        pg_warn(warnings,
+                "the timer caught the program in its own code for only %.0f%% of its user time\n"
+                "it misses processes and threads that live for less than about 10 ms, and is slow among many busy "
+                "threads; allow perf_event_open",
+                100 * share);
+    else
+        pg_warn_hinted(warnings, PG_HINT_HIGHER_FREQUENCY,
+                       "ticks came for only %.0f%% of the program's user time\n"
+                       "the rest went to processes or threads that ended before their first tick, which takes %.1f ms, "
+                       "or to set-user-ID programs",
+                       100 * share, (double)pace->period / (double)PG_MILLISECOND);
+}
+
+void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, bool by_timer, pg_warnings *warnings)
+{
+    uint64_t ticks = pg_pace_ticks(pace),
+             expected = user_time / (by_timer ? pg_pace_affordable_period(pace) : pace->period);
+    for (size_t i = 0; i < PG_TICK_OUTCOMES && ticks >= MIN_TICKS; i++) {
+        double share = (double)pace->outcomes[i] / (double)ticks;
+        if (causes[i].what && share > causes[i].share && pace->outcomes[i] >= MIN_TICKS / 2)
+            pg_warn_hinted(warnings, causes[i].hint, "%.0f%% of the ticks %s\n%s", 100 * share, causes[i].what,
+                           causes[i].why);
+    }
+    if (expected >= MIN_EXPECTED_TICKS && ticks < expected / (by_timer ? 4 : 2))
+        explain_missing_ticks(pace, (double)ticks / (double)expected, by_timer, warnings);
+}

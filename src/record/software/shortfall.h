@@ -1,0 +1,8 @@
+/* Says why a software recording has fewer samples than the program's user time should have given. */
+#pragma once
+
+#include "record/software/pace.h"
+
+/* Adds a warning for each cause that cost a noticeable share of the samples. `user_time` is in nanoseconds, and
+ * `by_timer` says that the fallback was in use. */
+void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, bool by_timer, pg_warnings *warnings);

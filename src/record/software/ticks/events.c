@@ -1,0 +1,208 @@
+#include "record/software/ticks/events.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/cursor.h"
+
+enum { TICK_RING_BYTES = 128 << 10, ATTACH_ATTEMPTS = 3 };
+
+struct event_attrs {
+    struct perf_event_attr clock, switches;
+};
+
+static struct event_attrs describe_events(const struct pg_tick_events *events, uint64_t period)
+{
+    struct perf_event_attr common = pg_data_file_layout(false);
+    common.type = PERF_TYPE_SOFTWARE;
+    common.branch_sample_type = common.freq = 0;
+    common.disabled = 1;
+    common.enable_on_exec = events->start_on_exec;
+    struct event_attrs attrs = {common, common};
+    pg_switches_describe(&attrs.switches);
+    attrs.clock.config = PERF_COUNT_SW_TASK_CLOCK;
+    attrs.clock.sample_period = period;
+    attrs.clock.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attrs.clock.sample_regs_user = pg_emulator_tick_registers();
+    attrs.clock.sample_stack_user = PG_TICK_STACK_BYTES;
+    attrs.clock.wakeup_events = 1;
+    return attrs;
+}
+
+void pg_tick_parse(struct pg_str record, struct pg_tick *ret)
+{
+    struct pg_cursor in = pg_cursor_at(record, sizeof(struct perf_event_header));
+    ret->source.pid = (pid_t)pg_cursor_u32(&in);
+    ret->source.tid = (pid_t)pg_cursor_u32(&in);
+    ret->source.time = pg_cursor_u64(&in);
+    ret->has_registers = pg_cursor_u64(&in) == PERF_SAMPLE_REGS_ABI_64;
+    if (!ret->has_registers)
+        return;
+    for (int i = 0; i < __builtin_popcountll(pg_emulator_tick_registers()); i++)
+        ret->registers[i] = pg_cursor_u64(&in);
+    uint64_t room = pg_cursor_u64(&in);
+    for (size_t at = 0; at < PG_MIN(room, sizeof ret->stack); at += sizeof(uint64_t))
+        memcpy(ret->stack + at, &(uint64_t){pg_cursor_u64(&in)}, sizeof(uint64_t));
+    uint64_t filled = room ? pg_cursor_u64(&in) : 0;
+    ret->stack_size = PG_MIN(filled, sizeof ret->stack);
+}
+
+static struct pg_error *explain_refusal(int number)
+{
+    if (number == EMFILE)
+        return pg_error_new(PG_ERROR_UNSUPPORTED, "the program has too many threads for the limit on open files\n"
+                                                  "a higher ulimit -Hn");
+    PG_AUTO_FREE char *setting = pg_setting_above("kernel.perf_event_paranoid", 2);
+    if (number == EACCES && setting)
+        return pg_error_new(PG_ERROR_SYSTEM, "%s\nsysctl kernel.perf_event_paranoid=2", setting);
+    return pg_error_new(PG_ERROR_SYSTEM, "perf_event_open fails (%s)\n%s", strerror(number),
+                        pg_proc_number(getpid(), "Seccomp")
+                            ? "a seccomp filter that permits it (in Docker, --cap-add=PERFMON)"
+                        : number == EACCES || number == EPERM ? "CAP_PERFMON"
+                                                              : "a newer kernel with CONFIG_PERF_EVENTS");
+}
+
+static int open_event(const struct perf_event_attr *attr, pid_t tid, uint32_t processor)
+{
+    return (int)syscall(SYS_perf_event_open, attr, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* The owners are never enabled. */
+static struct pg_error *open_rings(struct pg_tick_events *events, struct event_attrs attrs, uint32_t processor,
+                                   pg_tick_sources *sources)
+{
+    struct perf_event_attr *kinds[] = {&attrs.clock, &attrs.switches};
+    for (size_t kind = 0; kind < PG_LENGTH(kinds); kind++) {
+        kinds[kind]->inherit = kinds[kind]->enable_on_exec = 0;
+        int fd = open_event(kinds[kind], 0, processor);
+        if (fd < 0)
+            return explain_refusal(errno);
+        pg_vec_push(&events->ring_owners, fd);
+        struct pg_ring ring;
+        if (!(kind ? pg_switches_map(&ring, fd) : pg_ring_map(&ring, fd, TICK_RING_BYTES)))
+            return pg_error_new(PG_ERROR_SYSTEM,
+                                "there is no locked memory for perf's buffers (%s)\n"
+                                "a higher kernel.perf_event_mlock_kb or ulimit -l",
+                                strerror(errno));
+        if (kind) {
+            pg_vec_push(&events->switch_rings, ring);
+        } else {
+            pg_vec_push(&events->tick_rings, ring);
+            pg_vec_push(sources, (struct pg_tick_source){processor, fd});
+        }
+    }
+    return NULL;
+}
+
+/* Returns 0 or an errno value. */
+static int open_thread(struct pg_tick_events *events, const struct event_attrs *attrs, const pg_u32s *processors,
+                       pid_t tid)
+{
+    for (size_t i = 0; i < processors->count; i++) {
+        int switches = open_event(&attrs->switches, tid, processors->items[i]);
+        if (switches < 0)
+            return errno;
+        pg_vec_push(&events->switches, switches);
+        int clock = open_event(&attrs->clock, tid, processors->items[i]);
+        if (clock < 0)
+            return errno;
+        pg_vec_push(&events->clocks, clock);
+        if (ioctl(clock, PERF_EVENT_IOC_SET_OUTPUT, events->ring_owners.items[2 * i]) != 0 ||
+            ioctl(switches, PERF_EVENT_IOC_SET_OUTPUT, events->ring_owners.items[2 * i + 1]) != 0)
+            return errno;
+    }
+    return 0;
+}
+
+static void close_threads(struct pg_tick_events *events)
+{
+    PG_EACH (fd, &events->clocks)
+        close(*fd);
+    PG_EACH (fd, &events->switches)
+        close(*fd);
+    events->clocks.count = events->switches.count = events->refusing_threads = 0;
+}
+
+static void list_threads(const struct pg_workload *workload, pg_u32s *ret)
+{
+    PG_AUTO_FREE pg_pids processes = {0};
+    PG_AUTO_FREE pg_u32s threads = {0};
+    pg_workload_processes(workload, &processes);
+    PG_EACH (pid, &processes)
+        if (pg_proc_list(*pid, &threads))
+            pg_vec_append(ret, threads.items, threads.count);
+}
+
+/* Sets *is_complete unless a thread appeared meanwhile. There is no telling whether it has inherited the events. */
+static struct pg_error *open_threads(struct pg_tick_events *events, const struct event_attrs *attrs,
+                                     const struct pg_mechanism_setting *setting, bool *is_complete)
+{
+    PG_AUTO_FREE pg_u32s before = {0};
+    PG_AUTO_FREE pg_u32s after = {0};
+    PG_CLEANUP(pg_table_deinit) struct pg_table opened = {0};
+    int refusal = 0;
+    list_threads(setting->workload, &before);
+    PG_EACH (tid, &before) {
+        pg_table_put(&opened, *tid, 0, 1);
+        int number = open_thread(events, attrs, setting->processors, (pid_t)*tid);
+        if (number == EACCES) /* as for a child that has changed its user */
+            refusal = number, events->refusing_threads++;
+        else if (number && number != ESRCH)
+            return explain_refusal(number);
+    }
+    list_threads(setting->workload, &after);
+    *is_complete = true;
+    PG_EACH (tid, &after)
+        *is_complete &= pg_table_get(&opened, *tid, 0);
+    return refusal && !events->clocks.count ? explain_refusal(refusal) : NULL;
+}
+
+struct pg_error *pg_tick_events_open(struct pg_tick_events *events, const struct pg_mechanism_setting *setting,
+                                     pg_tick_sources *sources)
+{
+    events->start_on_exec = setting->workload->is_command && setting->options->delay <= 0;
+    struct event_attrs attrs = describe_events(events, setting->pace->period);
+    PG_EACH (processor, setting->processors)
+        PG_TRY(open_rings(events, attrs, *processor, sources));
+    bool is_complete = false;
+    for (int attempt = 0; attempt < ATTACH_ATTEMPTS && !is_complete; attempt++) {
+        close_threads(events);
+        PG_TRY(open_threads(events, &attrs, setting, &is_complete));
+    }
+    return NULL;
+}
+
+void pg_tick_events_enable(const struct pg_tick_events *events, bool enabled)
+{
+    unsigned long request = enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+    PG_EACH (fd, &events->switches)
+        ioctl(*fd, request, 0);
+    PG_EACH (fd, &events->clocks)
+        ioctl(*fd, request, 0);
+}
+
+uint64_t pg_tick_events_cpu_time(const struct pg_tick_events *events)
+{
+    uint64_t total = 0, time;
+    PG_EACH (fd, &events->clocks)
+        total += read(*fd, &time, sizeof time) == sizeof time ? time : 0;
+    return total;
+}
+
+void pg_tick_events_close(struct pg_tick_events *events)
+{
+    close_threads(events);
+    PG_EACH (ring, &events->tick_rings)
+        pg_ring_unmap(ring);
+    PG_EACH (ring, &events->switch_rings)
+        pg_ring_unmap(ring);
+    PG_EACH (fd, &events->ring_owners)
+        close(*fd);
+    free(events->tick_rings.items);
+    free(events->switch_rings.items);
+    free(events->ring_owners.items);
+    free(events->clocks.items);
+    free(events->switches.items);
+}

@@ -1,0 +1,56 @@
+#include "record/software/ticks/switches.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { RING_BYTES = 32 << 10 };
+
+/* The words of a record. The kernel may be writing over the oldest records at any moment, so half the ring is read. */
+enum { HEADER, IDS, TIME, WORDS, READABLE_RECORDS = RING_BYTES / 2 / (WORDS * sizeof(uint64_t)) };
+
+void pg_switches_describe(struct perf_event_attr *attr)
+{
+    attr->config = PERF_COUNT_SW_DUMMY;
+    attr->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    attr->context_switch = attr->write_backward = 1;
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 0;
+}
+
+/* Mapping it read-only is what tells the kernel to overwrite. */
+bool pg_switches_map(struct pg_ring *ring, int event)
+{
+    ring->size = RING_BYTES + (size_t)sysconf(_SC_PAGESIZE);
+    ring->page = mmap(NULL, ring->size, PROT_READ, MAP_SHARED, event, 0);
+    return ring->page != MAP_FAILED;
+}
+
+/* Adds what one processor knows to *preempted_at. False if the thread has not stood still. */
+static bool read_back(const struct pg_ring *ring, pid_t tid, uint64_t time, uint64_t *preempted_at)
+{
+    const volatile uint64_t *words = (const uint64_t *)((const char *)ring->page + ring->page->data_offset);
+    uint64_t newest = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) / sizeof *words;
+    for (uint64_t at = newest; at - newest < (uint64_t)READABLE_RECORDS * WORDS; at += WORDS) {
+        uint64_t record[WORDS];
+        for (size_t i = 0; i < WORDS; i++)
+            record[i] = words[(at + i) % (RING_BYTES / sizeof *words)];
+        struct perf_event_header header;
+        memcpy(&header, &record[HEADER], sizeof header);
+        if (header.type != PERF_RECORD_SWITCH || record[TIME] < time)
+            return header.type == PERF_RECORD_SWITCH || !header.type; /* zeros are where nothing was written yet */
+        if (record[IDS] >> 32 != (uint64_t)tid)
+            continue;
+        if (!(header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT))
+            return false;
+        *preempted_at = record[TIME];
+    }
+    return false;
+}
+
+uint64_t pg_switches_preempted_at(const pg_switch_rings *rings, pid_t tid, uint64_t time)
+{
+    uint64_t preempted_at = 0;
+    PG_EACH (ring, rings)
+        if (!read_back(ring, tid, time, &preempted_at))
+            return 0;
+    return preempted_at;
+}

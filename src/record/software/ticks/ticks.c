@@ -1,0 +1,244 @@
+#include "record/software/ticks/ticks.h"
+
+#include <inttypes.h>
+
+#include "record/lock.h"
+#include "record/software/stop.h"
+#include "record/software/ticks/events.h"
+
+enum {
+    MAINTENANCE_PERIOD = 100 * PG_MILLISECOND,
+    MAX_WEIGHT = 8, /* ticks that one window may stand for */
+
+    /* From a tick to the preemption, in nanoseconds. It is a few microseconds on a real processor, and can be tens in a
+     * virtual machine, so it is learned. */
+    FIRST_USUAL_DELAY = 30000,
+    MIN_USUAL_DELAY = 1000,
+    MAX_USUAL_DELAY = 100000,
+};
+
+/* What belongs to one processor. */
+struct tick_queue {
+    pthread_mutex_t lock; /* for taking records from its ring */
+    atomic_uint missed;   /* late ticks that no window has made up for yet */
+};
+
+struct ticks {
+    struct pg_mechanism mechanism;
+    struct pg_tick_events events;
+    struct tick_queue *queues;
+    atomic_uint_least64_t usual_delay, throttles;
+    pg_buffer scratch; /* the main thread's */
+};
+
+/* Passes the records of a ring on to the file, except for the ticks. Returns their number, with the last in *newest. */
+static unsigned drain(struct ticks *ticks, size_t source, pg_buffer *scratch, struct pg_tick *newest)
+{
+    PG_HOLD_LOCK(&ticks->queues[source].lock);
+    unsigned count = 0;
+    while (pg_ring_take(&ticks->events.tick_rings.items[source], scratch)) {
+        struct perf_event_header header;
+        memcpy(&header, scratch->items, sizeof header);
+        count += header.type == PERF_RECORD_SAMPLE;
+        if (header.type == PERF_RECORD_SAMPLE)
+            pg_tick_parse(pg_buffer_str(scratch), newest);
+        else if (header.type == PERF_RECORD_THROTTLE || header.type == PERF_RECORD_UNTHROTTLE)
+            ticks->throttles += header.type == PERF_RECORD_THROTTLE;
+        else
+            pg_data_file_add(ticks->mechanism.setting.file, pg_buffer_str(scratch));
+    }
+    return count;
+}
+
+/* The next window on this processor is made longer for them, so that a busy spell keeps its share of the samples. */
+static void count_late(struct ticks *ticks, size_t source, unsigned count)
+{
+    atomic_uint *missed = &ticks->queues[source].missed;
+    pg_pace_count(ticks->mechanism.setting.pace, PG_TICK_LATE, count);
+    *missed = PG_MIN(*missed + count, 4 * MAX_WEIGHT);
+}
+
+/* One attempt to use a tick. */
+struct attempt {
+    struct ticks *ticks;
+    struct pg_worker *worker;
+    struct pg_tick tick;
+    struct pg_window window;
+};
+
+static uint64_t preempted_at(const struct attempt *attempt)
+{
+    const struct pg_record_source *source = &attempt->tick.source;
+    return pg_switches_preempted_at(&attempt->ticks->events.switch_rings, source->tid, source->time);
+}
+
+static bool is_still_waiting(void *attempt)
+{
+    return preempted_at(attempt);
+}
+
+/* A thread that was preempted much later than usual ran on in between. The usual delay settles where a quarter of all
+ * are shorter, since it moves down three times as fast as up. */
+static bool was_preempted_at_once(const struct attempt *attempt)
+{
+    uint64_t time = preempted_at(attempt), usual = attempt->ticks->usual_delay;
+    if (!time)
+        return false;
+    uint64_t delay = time - attempt->tick.source.time,
+             moved = delay < usual ? usual - 3 * (usual / 64) : usual + usual / 64;
+    attempt->ticks->usual_delay = PG_MAX(PG_MIN(moved, MAX_USUAL_DELAY), MIN_USUAL_DELAY);
+    return delay <= 3 * usual;
+}
+
+/* A thread that ran on even briefly has most likely changed the top of its stack. */
+static bool has_same_stack(struct pg_emulator *emulator, const struct pg_tick *tick)
+{
+    char now[PG_TICK_STACK_BYTES];
+    size_t size =
+        pg_memory_copy_read(pg_emulator_memory(emulator), pg_emulator_stack_pointer(emulator), now, tick->stack_size);
+    return size == tick->stack_size && memcmp(now, tick->stack, size) == 0;
+}
+
+static enum pg_tick_outcome look_with_ptrace(struct attempt *attempt)
+{
+    struct pg_worker *worker = attempt->worker;
+    struct pg_stop stop;
+    pg_worker_call_help(worker);
+    if (!is_still_waiting(attempt))
+        return PG_TICK_LATE;
+    enum pg_stop_result result = pg_stop_begin(&stop, attempt->tick.source.tid, is_still_waiting, attempt);
+    worker->must_end = result == PG_STOP_TRACER_MUST_END;
+    if (result != PG_STOP_IN_OWN_CODE)
+        return result == PG_STOP_REFUSED ? PG_TICK_REFUSED : PG_TICK_LATE;
+    attempt->tick.source.time = pg_now();
+    bool looked = pg_emulator_start_at_stop(worker->bursts.emulator, stop.tid) &&
+                  pg_bursts_take(&worker->bursts, attempt->tick.source, attempt->window);
+    worker->must_end = !pg_stop_end(&stop);
+    return looked ? PG_TICK_USED : PG_TICK_LATE;
+}
+
+/* If the outcome is PG_TICK_USED, the worker's bursts are what the thread goes on to do. */
+static enum pg_tick_outcome look(struct attempt *attempt)
+{
+    const struct pg_tick *tick = &attempt->tick;
+    struct pg_bursts *bursts = &attempt->worker->bursts;
+    if (!tick->has_registers || !pg_emulator_start_at_tick(bursts->emulator, tick->source.tid, tick->registers))
+        return PG_TICK_OTHER_MODE;
+    if (pg_emulator_is_leaving_kernel(bursts->emulator))
+        return PG_TICK_IN_KERNEL;
+    if (!was_preempted_at_once(attempt))
+        return PG_TICK_LATE;
+    bool same_stack = has_same_stack(bursts->emulator, tick);
+    if (same_stack && !pg_bursts_take(bursts, tick->source, attempt->window))
+        return look_with_ptrace(attempt);
+    if (pg_emulator_memory(bursts->emulator)->refused)
+        return PG_TICK_REFUSED;
+    return same_stack && is_still_waiting(attempt) ? PG_TICK_USED : PG_TICK_LATE;
+}
+
+static void use_tick(struct attempt *attempt)
+{
+    struct ticks *ticks = attempt->ticks;
+    struct pg_worker *worker = attempt->worker;
+    const struct pg_mechanism_setting *setting = &ticks->mechanism.setting;
+    atomic_uint *missed = &ticks->queues[worker->source].missed;
+    unsigned all_missed = *missed, made_up = PG_MIN(all_missed, MAX_WEIGHT - 1);
+    attempt->window = pg_pace_window(setting->pace, 1 + made_up);
+    enum pg_tick_outcome outcome = look(attempt);
+    if (outcome == PG_TICK_USED) {
+        *missed = all_missed - made_up;
+        pg_pace_count_window(setting->pace, &worker->bursts);
+        PG_EACH (burst, &worker->bursts.found)
+            pg_data_file_add_burst(setting->file, attempt->tick.source, burst);
+    } else if (outcome == PG_TICK_LATE) {
+        count_late(ticks, worker->source, 1);
+    } else {
+        pg_pace_count(setting->pace, outcome, 1);
+    }
+}
+
+static void take_tick(void *context, struct pg_worker *worker)
+{
+    struct ticks *ticks = context;
+    struct pg_pace *pace = ticks->mechanism.setting.pace;
+    struct attempt attempt = {.ticks = ticks, .worker = worker};
+    unsigned count = drain(ticks, worker->source, &worker->scratch, &attempt.tick);
+    if (!count)
+        return;
+    uint64_t tick_cost = pg_worker_spent(worker) + count * ticks->usual_delay;
+    count_late(ticks, worker->source, count - 1);
+    bool is_skipped = erand48(worker->bursts.seed) >= pg_pace_share(pace);
+    if (is_skipped)
+        pg_pace_count(pace, PG_TICK_SKIPPED, 1);
+    else
+        use_tick(&attempt);
+    pg_pace_charge(pace, tick_cost, is_skipped ? 0 : pg_worker_spent(worker));
+    if (count > 1)
+        pg_worker_call_help(worker);
+}
+
+static void start(struct pg_mechanism *mechanism)
+{
+    struct ticks *ticks = (struct ticks *)mechanism;
+    if (ticks->events.start_on_exec)
+        return;
+    pg_tick_events_enable(&ticks->events, true);
+    PG_AUTO_FREE pg_pids processes = {0};
+    pg_workload_processes(mechanism->setting.workload, &processes);
+    PG_EACH (pid, &processes)
+        pg_data_file_add_process(mechanism->setting.file, *pid);
+}
+
+/* Mappings wake no worker, and the file needs those of all processors before a round ends. */
+static uint64_t maintain(struct pg_mechanism *mechanism)
+{
+    struct ticks *ticks = (struct ticks *)mechanism;
+    struct pg_tick unused;
+    for (size_t i = 0; i < mechanism->sources.count; i++)
+        count_late(ticks, i, drain(ticks, i, &ticks->scratch, &unused));
+    return MAINTENANCE_PERIOD;
+}
+
+static struct pg_cpu_time finish(struct pg_mechanism *mechanism, pg_warnings *warnings)
+{
+    struct ticks *ticks = (struct ticks *)mechanism;
+    pg_tick_events_enable(&ticks->events, false);
+    maintain(mechanism);
+    if (ticks->events.refusing_threads)
+        pg_warn(warnings,
+                "%" PRIu64 " threads could not be sampled at all\n"
+                "they belong to another user, or are not dumpable (PR_SET_DUMPABLE); record with CAP_SYS_PTRACE",
+                ticks->events.refusing_threads);
+    if (ticks->throttles)
+        pg_warn_hinted(warnings, PG_HINT_LOWER_FREQUENCY,
+                       "the kernel paused the ticks %" PRIu64 " times\n"
+                       "they came faster than kernel.perf_event_max_sample_rate allows",
+                       (uint64_t)ticks->throttles);
+    return (struct pg_cpu_time){.total = pg_tick_events_cpu_time(&ticks->events)};
+}
+
+static void destroy(struct pg_mechanism *mechanism)
+{
+    struct ticks *ticks = (struct ticks *)mechanism;
+    pg_tick_events_close(&ticks->events);
+    free(mechanism->sources.items);
+    free(ticks->queues);
+    free(ticks->scratch.items);
+    free(ticks);
+}
+
+struct pg_error *pg_ticks_create(const struct pg_mechanism_setting *setting, struct pg_mechanism **ret)
+{
+    struct ticks *ticks = pg_alloc(1, sizeof *ticks);
+    ticks->mechanism = (struct pg_mechanism){*setting, {0}, start, take_tick, maintain, finish, destroy};
+    ticks->usual_delay = FIRST_USUAL_DELAY;
+    ticks->queues = pg_alloc(setting->processors->count, sizeof *ticks->queues);
+    for (size_t i = 0; i < setting->processors->count; i++)
+        pthread_mutex_init(&ticks->queues[i].lock, NULL);
+    struct pg_error *error = pg_tick_events_open(&ticks->events, setting, &ticks->mechanism.sources);
+    if (error)
+        destroy(&ticks->mechanism);
+    else
+        *ret = &ticks->mechanism;
+    return error;
+}

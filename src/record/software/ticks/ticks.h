@@ -1,0 +1,15 @@
+/* Sampling at the kernel's ticks.
+ *
+ * A clock that runs with each thread interrupts it at a fixed period. If the thread is in user mode, the kernel saves
+ * its registers and wakes the worker of that processor, which preempts it on the spot. The worker emulates from the
+ * saved registers and the thread's memory, and keeps the result only if the thread has not run since the tick. The
+ * thread sees nothing of this but the passing of time.
+ *
+ * A tick carries no vector registers. If the emulator needs one, the worker stops the thread with ptrace after all. The
+ * thread is known to be waiting in its own code then, so there is no system call for the stop to interrupt. */
+#pragma once
+
+#include "record/software/mechanism.h"
+
+/* The first line of an error says what was refused, and the second what would allow it. */
+struct pg_error *pg_ticks_create(const struct pg_mechanism_setting *setting, struct pg_mechanism **ret);

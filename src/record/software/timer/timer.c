@@ -1,0 +1,183 @@
+#include "record/software/timer/timer.h"
+
+#include <errno.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "record/lock.h"
+#include "record/software/stop.h"
+#include "record/software/timer/family.h"
+
+enum {
+    MIN_SCAN_PERIOD = 5 * PG_MILLISECOND,
+    SCAN_COST_FACTOR = 30, /* the time between two scans is at least this many times what one takes */
+    MAX_LOOKS = 4,         /* at threads, for each tick */
+
+    /* A stop in the kernel uses up this part of the credit that a sample does. So a thread whose time nearly all goes
+     * to system calls still gets its samples, and one that runs no code of its own is soon left alone. */
+    KERNEL_STOP_DIVISOR = 32,
+};
+
+struct timer {
+    struct pg_mechanism mechanism;
+
+    pthread_mutex_t lock; /* for all that follows */
+    struct pg_family family;
+    struct pg_code_maps maps;
+    bool *is_armed; /* for each source */
+    size_t turn;    /* where in the list of ready threads the next search starts */
+    unsigned short seed[3];
+};
+
+/* Sees to it that a tick comes on the processor where the thread ran last. The random delay keeps the ticks from
+ * falling in step with the program. */
+static void arm_for(struct timer *timer, const struct pg_thread *thread)
+{
+    const pg_tick_sources *sources = &timer->mechanism.sources;
+    size_t at;
+    PG_PARTITION(at, sources->count, sources->items[at].processor < thread->processor);
+    if (at == sources->count || timer->is_armed[at])
+        return;
+    double period = (double)pg_pace_affordable_period(timer->mechanism.setting.pace);
+    uint64_t delay = (uint64_t)((0.5 + erand48(timer->seed)) * period);
+    struct itimerspec once = {.it_value = {(time_t)(delay / PG_SECOND), (long)(delay % PG_SECOND)}};
+    timer->is_armed[at] = true;
+    timerfd_settime(sources->items[at].descriptor, 0, &once, NULL);
+}
+
+/* Picks a thread that waits for this processor and is due a sample, and marks it as held. False if there is none. */
+static bool choose_thread(struct timer *timer, struct pg_worker *worker, struct pg_record_source *ret)
+{
+    PG_HOLD_LOCK(&timer->lock);
+    struct pg_family *family = &timer->family;
+    uint32_t processor = timer->mechanism.sources.items[worker->source].processor;
+    timer->is_armed[worker->source] = false;
+    size_t looks = 0, first = timer->turn++;
+    for (size_t i = 0; i < family->ready.count && looks < MAX_LOOKS; i++) {
+        struct pg_thread *thread = family->ready.items[(first + i) % family->ready.count];
+        if (thread->processor != processor)
+            continue;
+        looks++;
+        bool is_waiting = !thread->is_held && pg_family_look_at(family, thread) && thread->processor == processor;
+        arm_for(timer, thread);
+        if (is_waiting && thread->credit > 0) {
+            thread->is_held = true;
+            *ret = (struct pg_record_source){.pid = thread->process->pid, .tid = thread->tid};
+            return true;
+        }
+    }
+    return false;
+}
+
+static void give_back_thread(struct timer *timer, pid_t tid, bool was_in_kernel)
+{
+    PG_HOLD_LOCK(&timer->lock);
+    struct pg_thread *thread = pg_family_thread(&timer->family, tid);
+    if (thread) {
+        thread->is_held = false;
+        thread->credit -= (int64_t)(pg_pace_affordable_period(timer->mechanism.setting.pace) /
+                                    (was_in_kernel ? KERNEL_STOP_DIVISOR : 1));
+    }
+}
+
+/* The thread is stopped, so it cannot change its mappings meanwhile. */
+static enum pg_tick_outcome sample(struct timer *timer, struct pg_worker *worker, struct pg_record_source source)
+{
+    const struct pg_mechanism_setting *setting = &timer->mechanism.setting;
+    if (!pg_emulator_start_at_stop(worker->bursts.emulator, source.tid))
+        return PG_TICK_OTHER_MODE;
+    if (pg_emulator_is_leaving_kernel(worker->bursts.emulator))
+        return PG_TICK_IN_KERNEL;
+    pg_bursts_take(&worker->bursts, source, pg_pace_window(setting->pace, 1));
+    PG_HOLD_LOCK(&timer->lock);
+    source.time = pg_now(); /* under the lock, so that mappings and samples are dated in the order they were found */
+    PG_EACH (burst, &worker->bursts.found)
+        if (pg_code_maps_cover(&timer->maps, source, burst))
+            pg_data_file_add_burst(setting->file, source, burst);
+    return PG_TICK_USED;
+}
+
+static void take_tick(void *context, struct pg_worker *worker)
+{
+    struct timer *timer = context;
+    struct pg_pace *pace = timer->mechanism.setting.pace;
+    struct pg_record_source source;
+    if (!choose_thread(timer, worker, &source)) {
+        pg_pace_charge(pace, pg_worker_spent(worker), 0);
+        return;
+    }
+    struct pg_stop stop;
+    pg_worker_call_help(worker);
+    enum pg_stop_result result = pg_stop_begin(&stop, source.tid, NULL, NULL);
+    worker->must_end = result == PG_STOP_TRACER_MUST_END;
+    uint64_t tick_cost = pg_worker_spent(worker);
+    if (result == PG_STOP_IN_OWN_CODE) {
+        source.time = pg_now();
+        enum pg_tick_outcome outcome = sample(timer, worker, source);
+        worker->must_end = !pg_stop_end(&stop);
+        if (outcome == PG_TICK_USED)
+            pg_pace_count_window(pace, &worker->bursts);
+        else
+            pg_pace_count(pace, outcome, 1);
+    }
+    pg_pace_count(pace, PG_TICK_REFUSED, result == PG_STOP_REFUSED);
+    give_back_thread(timer, source.tid, result == PG_STOP_IN_KERNEL);
+    pg_pace_charge(pace, tick_cost, result == PG_STOP_IN_OWN_CODE ? pg_worker_spent(worker) : 0);
+}
+
+static uint64_t maintain(struct pg_mechanism *mechanism)
+{
+    struct timer *timer = (struct timer *)mechanism;
+    PG_HOLD_LOCK(&timer->lock);
+    uint64_t started = pg_own_cpu_time();
+    pg_family_scan(&timer->family);
+    PG_EACH (thread, &timer->family.ready)
+        arm_for(timer, *thread);
+    uint64_t rest = SCAN_COST_FACTOR * (pg_own_cpu_time() - started);
+    return PG_MAX(rest, MIN_SCAN_PERIOD);
+}
+
+static void start(struct pg_mechanism *mechanism)
+{
+    maintain(mechanism);
+}
+
+static struct pg_cpu_time finish(struct pg_mechanism *mechanism, pg_warnings *warnings)
+{
+    (void)warnings;
+    return ((struct timer *)mechanism)->family.cpu_time;
+}
+
+static void destroy(struct pg_mechanism *mechanism)
+{
+    struct timer *timer = (struct timer *)mechanism;
+    PG_EACH (source, &mechanism->sources)
+        close(source->descriptor);
+    free(mechanism->sources.items);
+    pg_family_deinit(&timer->family);
+    pg_code_maps_deinit(&timer->maps);
+    free(timer->is_armed);
+    free(timer);
+}
+
+struct pg_error *pg_timer_create(const struct pg_mechanism_setting *setting, struct pg_mechanism **ret)
+{
+    struct timer *timer = pg_alloc(1, sizeof *timer);
+    *timer = (struct timer){.mechanism = {*setting, {0}, start, take_tick, maintain, finish, destroy},
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .family = {.workload = setting->workload},
+                            .maps = {.file = setting->file},
+                            .is_armed = pg_alloc(setting->processors->count, sizeof(bool))};
+    PG_EACH (processor, setting->processors) {
+        int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+        if (fd < 0) {
+            int number = errno;
+            destroy(&timer->mechanism);
+            return pg_error_new(PG_ERROR_SYSTEM, "cannot make a timer: %s\nraise the limit with ulimit -Hn",
+                                strerror(number));
+        }
+        pg_vec_push(&timer->mechanism.sources, (struct pg_tick_source){*processor, fd});
+    }
+    *ret = &timer->mechanism;
+    return NULL;
+}

@@ -1,0 +1,258 @@
+#include "record/software/workers.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "record/lock.h"
+
+enum {
+    MAX_WORKERS = 32, /* on each processor */
+    STACK_SIZE = 1 << 20,
+    HELPER_IDLE_MILLISECONDS = 2000,
+    STOP_PATIENCE_SECONDS = 2,
+    TIME_SLICE = 400000, /* nanoseconds: shorter than any default, and longer than nearly every tick takes */
+};
+
+/* The workers of one processor wait on one epoll descriptor, which wakes only one of them. */
+struct post {
+    int epoll;
+    atomic_uint workers, listening;
+    atomic_bool is_unusable;
+};
+
+struct worker_thread {
+    struct pg_worker worker;
+    struct pg_workers *all;
+    pthread_t thread;
+    bool is_helper;
+    atomic_bool has_ended;
+};
+
+struct pg_workers {
+    const pg_tick_sources *sources;
+    bool stacks;
+    pg_worker_task *task;
+    void *context;
+    PG_VEC(struct post) posts; /* one for each source */
+    int stop_event;
+
+    pthread_mutex_t lock; /* for all that follows */
+    atomic_bool is_stopping;
+    PG_VEC(struct worker_thread *) threads;
+    struct pg_error *error;
+};
+
+static void note_error(struct pg_workers *workers, struct pg_error *error)
+{
+    PG_HOLD_LOCK(&workers->lock);
+    workers->error = pg_error_first(workers->error, error);
+}
+
+static bool bind_to(uint32_t processor)
+{
+    cpu_set_t *set = CPU_ALLOC(processor + 1);
+    size_t size = CPU_ALLOC_SIZE(processor + 1);
+    if (!set)
+        pg_out_of_memory();
+    CPU_ZERO_S(size, set);
+    CPU_SET_S(processor, size, set);
+    bool bound = sched_setaffinity(0, size, set) == 0;
+    CPU_FREE(set);
+    return bound;
+}
+
+/* A real-time thread always preempts an ordinary one, but few users may have one. Since Linux 6.12, a thread with a
+ * shorter time slice preempts too, as long as it is within its fair share. Older kernels ignore the slice. */
+static void ask_to_preempt(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {sizeof attributes, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0), .runtime = TIME_SLICE};
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) != 0)
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static void *run_thread(void *context);
+
+static void start_thread(struct pg_workers *workers, size_t source, bool is_helper)
+{
+    struct post *post = &workers->posts.items[source];
+    PG_HOLD_LOCK(&workers->lock);
+    if (workers->is_stopping || (is_helper && post->workers >= MAX_WORKERS))
+        return;
+    pg_vec_reserve(&workers->threads, workers->threads.count + 1);
+    struct worker_thread *thread = pg_alloc(1, sizeof *thread);
+    *thread = (struct worker_thread){.worker.source = source, .all = workers, .is_helper = is_helper};
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    post->workers++;
+    post->listening++;
+    int number = pthread_create(&thread->thread, &attributes, run_thread, thread);
+    pthread_attr_destroy(&attributes);
+    if (!number) {
+        pg_vec_push(&workers->threads, thread);
+        return;
+    }
+    post->workers--;
+    post->listening--;
+    free(thread);
+    if (!is_helper && !workers->error)
+        workers->error = pg_error_new(PG_ERROR_SYSTEM, "cannot start a thread: %s\nraise ulimit -u", strerror(number));
+}
+
+static struct pg_error *serve(void *context)
+{
+    struct worker_thread *thread = context;
+    struct pg_workers *workers = thread->all;
+    struct pg_worker *worker = &thread->worker;
+    struct post *post = &workers->posts.items[worker->source];
+    post->listening--;
+    if (!bind_to(workers->sources->items[worker->source].processor)) {
+        post->is_unusable = true; /* it is outside our cpuset, and most likely outside the program's too */
+        return NULL;
+    }
+    ask_to_preempt();
+    PG_TRY(pg_bursts_init(&worker->bursts, workers->stacks, (uint32_t)gettid()));
+    pg_worker_spent(worker);
+    while (!workers->is_stopping && !worker->must_end) {
+        struct epoll_event event;
+        post->listening++;
+        int count = epoll_wait(post->epoll, &event, 1, thread->is_helper ? HELPER_IDLE_MILLISECONDS : -1);
+        post->listening--;
+        if (!count)
+            break;
+        if (count > 0 && !workers->is_stopping)
+            workers->task(workers->context, worker);
+    }
+    if (worker->must_end)
+        start_thread(workers, worker->source, thread->is_helper);
+    return NULL;
+}
+
+static void end_thread(struct worker_thread **ending)
+{
+    struct worker_thread *thread = *ending;
+    pg_bursts_deinit(&thread->worker.bursts);
+    free(thread->worker.scratch.items);
+    thread->all->posts.items[thread->worker.source].workers--;
+    thread->has_ended = true;
+}
+
+static void *run_thread(void *context)
+{
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    PG_CLEANUP(end_thread) struct worker_thread *thread = context;
+    struct pg_error *error = pg_guard(serve, thread);
+    if (error)
+        note_error(thread->all, error);
+    return NULL;
+}
+
+void pg_worker_call_help(struct pg_worker *worker)
+{
+    struct pg_workers *workers = ((struct worker_thread *)worker)->all;
+    if (!workers->posts.items[worker->source].listening)
+        start_thread(workers, worker->source, true);
+}
+
+uint64_t pg_worker_spent(struct pg_worker *worker)
+{
+    uint64_t before = worker->cpu_time;
+    worker->cpu_time = pg_own_cpu_time();
+    return worker->cpu_time - before;
+}
+
+static struct worker_thread *take_ended_thread(struct pg_workers *workers)
+{
+    PG_HOLD_LOCK(&workers->lock);
+    PG_EACH (slot, &workers->threads) {
+        struct worker_thread *thread = *slot;
+        if (thread->has_ended) {
+            *slot = workers->threads.items[--workers->threads.count];
+            return thread;
+        }
+    }
+    return NULL;
+}
+
+void pg_workers_run(struct pg_workers *workers)
+{
+    for (struct worker_thread *thread; (thread = take_ended_thread(workers)); free(thread))
+        pthread_join(thread->thread, NULL);
+    for (size_t i = 0; i < workers->posts.count; i++)
+        if (!workers->posts.items[i].workers && !workers->posts.items[i].is_unusable)
+            start_thread(workers, i, false);
+}
+
+/* A worker that does not end in time waits for a thread that cannot stop, as in an uninterruptible sleep. */
+void pg_workers_stop(struct pg_workers *workers)
+{
+    pthread_mutex_lock(&workers->lock);
+    workers->is_stopping = true; /* so the list of threads stays as it is */
+    pthread_mutex_unlock(&workers->lock);
+    eventfd_write(workers->stop_event, 1);
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += STOP_PATIENCE_SECONDS;
+    PG_EACH (thread, &workers->threads) {
+        if (pthread_timedjoin_np((*thread)->thread, NULL, &deadline) != 0) {
+            pthread_cancel((*thread)->thread);
+            pthread_join((*thread)->thread, NULL);
+        }
+        free(*thread);
+    }
+    workers->threads.count = 0;
+    eventfd_read(workers->stop_event, &(eventfd_t){0});
+    workers->is_stopping = false;
+}
+
+struct pg_error *pg_workers_take_error(struct pg_workers *workers)
+{
+    PG_HOLD_LOCK(&workers->lock);
+    struct pg_error *error = workers->error;
+    workers->error = NULL;
+    return error;
+}
+
+struct pg_error *pg_workers_create(const pg_tick_sources *sources, bool stacks, pg_worker_task *task, void *context,
+                                   struct pg_workers **ret)
+{
+    struct pg_workers *workers = *ret = pg_alloc(1, sizeof *workers);
+    *workers = (struct pg_workers){
+        sources, stacks, task, context, .stop_event = eventfd(0, EFD_CLOEXEC), .lock = PTHREAD_MUTEX_INITIALIZER};
+    PG_EACH (source, sources) {
+        pg_vec_push(&workers->posts, (struct post){.epoll = epoll_create1(EPOLL_CLOEXEC)});
+        int epoll = pg_vec_last(&workers->posts).epoll;
+        if (epoll < 0 || workers->stop_event < 0 ||
+            epoll_ctl(epoll, EPOLL_CTL_ADD, source->descriptor, &(struct epoll_event){.events = EPOLLIN | EPOLLET}) ||
+            epoll_ctl(epoll, EPOLL_CTL_ADD, workers->stop_event, &(struct epoll_event){.events = EPOLLIN}))
+            return pg_error_new(PG_ERROR_SYSTEM, "cannot wait for ticks: %s\nraise the limit with ulimit -Hn",
+                                strerror(errno));
+    }
+    return NULL;
+}
+
+void pg_workers_destroy(struct pg_workers *workers)
+{
+    if (!workers)
+        return;
+    pg_workers_stop(workers);
+    PG_EACH (post, &workers->posts)
+        close(post->epoll);
+    close(workers->stop_event);
+    pg_error_destroy(workers->error);
+    free(workers->posts.items);
+    free((void *)workers->threads.items);
+    free(workers);
+}
