@@ -37,6 +37,12 @@ class Manual(Case):
             with self.subTest(block):
                 self.follow(block)
 
+    def test_the_files_that_the_architecture_names_exist(self):
+        paths = re.findall(r"`((?:src|tools|tests|include|packaging)/[a-z0-9_./]+)`",
+                           (ROOT / "docs/architecture.md").read_text())
+        self.assertGreater(len(paths), 40)
+        self.assertEqual([path for path in paths if not (ROOT / path).exists()], [])
+
     def test_links(self):
         for page in ROOT / "README.md", *ROOT.glob("docs/*.md"):
             for path, anchor in re.findall(r"\]\(([^)#:]+)#?([^):]*)\)", page.read_text()):
