@@ -1,5 +1,6 @@
 #include "profgen/preinline/call_order.h"
 
+#include "base/sort.h"
 #include "profile/name_order.h"
 
 struct call_edge {
@@ -26,13 +27,13 @@ struct call_graph {
 };
 
 /* `numbers` is zeroed, and gets the vertex of each name. */
-static void add_vertices(struct call_graph *graph, const struct pg_names *names, const pg_keyeds *sums,
+static void add_vertices(struct call_graph *graph, const struct pg_names *names, struct pg_counter_slice sums,
                          unsigned threads, uint32_t *numbers)
 {
     PG_AUTO_FREE pg_u32s callees = {0};
-    PG_EACH (sum, sums)
-        if (!numbers[(uint32_t)sum->key]++)
-            pg_vec_push(&callees, (uint32_t)sum->key);
+    PG_EACH (sum, &sums)
+        if (!numbers[sum->to]++)
+            pg_vec_push(&callees, sum->to);
     pg_sort_names(names, &callees, threads);
     pg_vec_extend(&graph->vertices, callees.count);
     for (uint32_t i = 0; i < callees.count; i++) {
@@ -41,13 +42,12 @@ static void add_vertices(struct call_graph *graph, const struct pg_names *names,
     }
 }
 
-static void add_edges(struct call_graph *graph, const pg_keyeds *sums, uint64_t cold, const uint32_t *numbers)
+static void add_edges(struct call_graph *graph, struct pg_counter_slice sums, uint64_t cold, const uint32_t *numbers)
 {
     PG_AUTO_FREE pg_keyeds calls = {0};
-    PG_EACH (sum, sums)
-        if (sum->key >> 32 && (!cold || sum->value > cold))
-            pg_vec_push(&calls,
-                        (struct pg_keyed){pg_pack(numbers[sum->key >> 32], numbers[(uint32_t)sum->key]), sum->value});
+    PG_EACH (sum, &sums)
+        if (sum->from && (!cold || sum->count > cold))
+            pg_vec_push(&calls, (struct pg_keyed){pg_pack(numbers[sum->from], numbers[sum->to]), sum->count});
     pg_sort_keyed(calls.items, calls.count);
     PG_EACH (call, &calls) {
         struct call_edge edge = {(uint32_t)(call->key >> 32), (uint32_t)call->key, call->value, false};
@@ -161,7 +161,7 @@ static void call_graph_deinit(struct call_graph *graph)
     free(graph->order.items);
 }
 
-void pg_call_order(const struct pg_names *names, const pg_keyeds *calls, uint64_t cold, bool sort_cycles,
+void pg_call_order(const struct pg_names *names, struct pg_counter_slice calls, uint64_t cold, bool sort_cycles,
                    unsigned threads, pg_u32s *ret)
 {
     PG_CLEANUP(call_graph_deinit) struct call_graph graph = {0};

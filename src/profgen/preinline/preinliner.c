@@ -154,11 +154,11 @@ static void keep_inlined_in_slice(void *context, unsigned worker, size_t first, 
 /* A function without samples has nothing to promote, so it needs no visit. */
 static void order_functions(const struct preinliner *preinliner, unsigned threads, pg_u32s *ret)
 {
-    pg_call_order(&preinliner->profile->names, &preinliner->survey->calls, preinliner->cold,
+    pg_call_order(&preinliner->profile->names, pg_counters_in(&preinliner->survey->calls, 0), preinliner->cold,
                   preinliner->options->sort_cycles, threads, ret);
     size_t kept = 0;
     PG_EACH (name, ret)
-        if (preinliner->survey->sampled_counts[*name])
+        if (pg_group_of(&preinliner->survey->by_name, *name).count)
             ret->items[kept++] = *name;
     ret->count = kept;
 }

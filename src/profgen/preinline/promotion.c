@@ -96,7 +96,7 @@ struct pg_node *pg_promote(struct pg_profile *profile, struct pg_profile *part, 
                            const struct pg_context_survey *survey, uint32_t name)
 {
     struct pg_node *base = pg_node_find(profile, &profile->root, 0, name);
-    struct pg_group contexts = pg_sampled_contexts(survey, name);
+    struct pg_group contexts = pg_group_of(&survey->by_name, name);
     for (size_t i = 0; i < contexts.count; i++) {
         if (i + PREFETCH_DISTANCE < contexts.count)
             __builtin_prefetch(list->nodes[contexts.items[i + PREFETCH_DISTANCE]]);

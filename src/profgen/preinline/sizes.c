@@ -39,7 +39,7 @@ static void add_bytes(const struct measuring *measuring, struct size_worker *wor
     uint32_t *recent = &worker->recent[(uintptr_t)frame / sizeof *frame % RECENT_FRAMES];
     if (*recent >= worker->frames.count || worker->frames.items[*recent].frame != frame) {
         worker->first_name = earlier_name(measuring->sizes, worker->first_name, frame->name);
-        if (!measuring->survey->sampled_counts[frame->name] && frame->name != worker->first_name)
+        if (!pg_group_of(&measuring->survey->by_name, frame->name).count && frame->name != worker->first_name)
             return;
         *recent = (uint32_t)worker->frames.count;
         pg_vec_push(&worker->frames,

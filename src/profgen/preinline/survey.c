@@ -1,22 +1,26 @@
+/* The pass follows the list, which is also the order of the nodes in memory. Going function by function would need no
+ * partial sums, but takes several times as long, because it waits for memory at every node. */
 #include "profgen/preinline/survey.h"
 
 #include "profgen/parts.h"
 
-enum { NAMES_PER_TASK = 64, PREFETCH_DISTANCE = 4 };
+enum { NODES_PER_TASK = 4096, NAMES_PER_TASK = 256, RECENT_CALL_BITS = 13 };
 
 struct survey_worker {
     PG_OWN_CACHE_LINES;
-    pg_keyeds calls;
-    uint32_t *last_call; /* by the caller's name: the index in `calls` of its latest entry, if it has one */
-    pg_keyeds by_depth;
+    struct pg_counter_set calls;
+    uint32_t *recent_calls; /* a cache from a caller and a callee to an index of the added calls */
+    struct pg_node **sums;  /* by name: the sum of the function's contexts that this worker has seen */
+    bool checksums_differ;
 };
 
 struct context_survey_job {
     struct pg_context_survey *survey;
     const struct pg_profile *profile;
     const struct pg_context_list *list;
-    struct pg_profile merged; /* the sum of each function's contexts, which the summary counts as one */
-    struct pg_node **merged_nodes;
+    uint32_t *sampled_names;  /* by position; 0 for a node without samples */
+    struct pg_profile summed; /* the sum of each function's contexts, which the summary counts as one */
+    struct pg_node **sums;    /* its nodes, by name */
     struct pg_profile_parts parts;
     PG_VEC(struct survey_worker) workers;
 };
@@ -28,77 +32,83 @@ uint64_t pg_call_count(const struct pg_profile *profile, const struct pg_node *c
     return call ? PG_MAX(call->count, entries) : entries;
 }
 
-static void add_call(const struct context_survey_job *job, struct survey_worker *worker, const struct pg_node *node)
+static void add_call(struct survey_worker *worker, uint32_t caller, uint32_t callee, uint64_t count)
 {
-    uint64_t key = pg_pack(node->parent->name, node->name);
-    uint32_t *at = &worker->last_call[node->parent->name];
-    if (*at >= worker->calls.count || worker->calls.items[*at].key != key) {
-        *at = (uint32_t)worker->calls.count;
-        pg_vec_push(&worker->calls, (struct pg_keyed){key, 0});
+    pg_added_counters *added = &worker->calls.added;
+    uint32_t *at = &worker->recent_calls[pg_pack(caller, callee) * 0x9e3779b97f4a7c15 >> (64 - RECENT_CALL_BITS)];
+    if (*at < added->count && added->items[*at].counter.from == caller && added->items[*at].counter.to == callee) {
+        pg_count_add(&added->items[*at].counter.count, count);
+    } else {
+        *at = (uint32_t)added->count;
+        pg_counter_add(&worker->calls, 0, caller, callee, count);
     }
-    if (node->has_samples && node->parent->has_samples)
-        pg_count_add(&worker->calls.items[*at].value, pg_call_count(job->profile, node));
 }
 
-/* A function's nodes lie all over the memory, and each leads to others, so they are fetched in three stages. */
-static void prefetch_ahead(const struct context_survey_job *job, const uint32_t *position)
+static void add_lines(struct survey_worker *worker, struct pg_profile *part, struct pg_node *sum,
+                      const struct pg_node *node)
 {
-    struct pg_node *const *nodes = job->list->nodes;
-    const struct pg_node *far = nodes[position[(size_t)3 * PREFETCH_DISTANCE]],
-                         *middle = nodes[position[(size_t)2 * PREFETCH_DISTANCE]],
-                         *near = nodes[position[PREFETCH_DISTANCE]];
-    __builtin_prefetch(far);
-    __builtin_prefetch(&far->lines);
-    __builtin_prefetch(middle->lines.items);
-    __builtin_prefetch(middle->parent);
-    __builtin_prefetch(&middle->parent->calls);
-    __builtin_prefetch(near->parent->calls.items);
+    worker->checksums_differ |= sum->has_samples && sum->checksum != node->checksum;
+    pg_node_add_lines(part, sum, node, 1);
 }
 
-static void survey_function(const struct context_survey_job *job, unsigned number, uint32_t name,
-                            const uint32_t *task_end)
-{
-    struct survey_worker *worker = &job->workers.items[number];
-    struct pg_profile *part = pg_profile_part(&job->parts, number);
-    struct pg_group positions = pg_group_of(&job->survey->by_name, name);
-    worker->by_depth.count = 0;
-    PG_EACH (position, &positions) {
-        if (task_end - position > (ptrdiff_t)3 * PREFETCH_DISTANCE)
-            prefetch_ahead(job, position);
-        const struct pg_node *node = job->list->nodes[*position];
-        add_call(job, worker, node);
-        if (!node->has_samples)
-            continue;
-        if (!job->merged_nodes[name])
-            job->merged_nodes[name] = pg_node_create(part, name);
-        pg_node_add_lines(part, job->merged_nodes[name], node, 1);
-        pg_vec_push(&worker->by_depth, (struct pg_keyed){job->list->depths[*position], *position});
-    }
-    pg_sort_keyed(worker->by_depth.items, worker->by_depth.count);
-    for (size_t i = 0; i < worker->by_depth.count; i++)
-        positions.items[i] = (uint32_t)worker->by_depth.items[i].value;
-    job->survey->sampled_counts[name] = (uint32_t)worker->by_depth.count;
-}
-
-static void survey_functions(void *context, unsigned worker, size_t first, size_t end)
+static void survey_nodes(void *context, unsigned number, size_t first, size_t end)
 {
     const struct context_survey_job *job = context;
-    const struct pg_groups *by_name = &job->survey->by_name;
-    if (!job->workers.items[worker].last_call)
-        job->workers.items[worker].last_call = pg_alloc(by_name->key_count, sizeof(uint32_t));
-    for (size_t name = first; name < end; name++)
-        survey_function(job, worker, (uint32_t)name, by_name->members + by_name->starts[end]);
+    struct survey_worker *worker = &job->workers.items[number];
+    struct pg_profile *part = pg_profile_part(&job->parts, number);
+    if (!worker->sums) {
+        worker->recent_calls = pg_alloc(1 << RECENT_CALL_BITS, sizeof *worker->recent_calls);
+        worker->sums = (struct pg_node **)pg_alloc(job->profile->names.all.count, sizeof *worker->sums);
+    }
+    for (size_t position = first; position < end; position++) {
+        const struct pg_node *node = job->list->nodes[position];
+        bool both = node->has_samples && node->parent->has_samples;
+        add_call(worker, node->parent->name, node->name, both ? pg_call_count(job->profile, node) : 0);
+        job->sampled_names[position] = node->has_samples ? node->name : 0;
+        if (!node->has_samples)
+            continue;
+        if (!worker->sums[node->name])
+            worker->sums[node->name] = pg_node_create(part, node->name);
+        add_lines(worker, part, worker->sums[node->name], node);
+    }
+}
+
+static void sort_by_depth(const struct pg_context_list *list, struct pg_group positions, pg_keyeds *scratch)
+{
+    scratch->count = 0;
+    PG_EACH (position, &positions)
+        pg_vec_push(scratch, (struct pg_keyed){list->depths[*position], *position});
+    pg_sort_keyed(scratch->items, scratch->count);
+    for (size_t i = 0; i < positions.count; i++)
+        positions.items[i] = (uint32_t)scratch->items[i].value;
+}
+
+static void finish_functions(void *context, unsigned number, size_t first, size_t end)
+{
+    const struct context_survey_job *job = context;
+    PG_AUTO_FREE pg_keyeds scratch = {0};
+    for (size_t name = PG_MAX(first, 1); name < end; name++) {
+        sort_by_depth(job->list, pg_group_of(&job->survey->by_name, name), &scratch);
+        PG_EACH (worker, &job->workers) {
+            struct pg_node *sum = worker->sums ? worker->sums[name] : NULL;
+            if (sum && job->sums[name])
+                add_lines(&job->workers.items[number], pg_profile_part(&job->parts, number), job->sums[name], sum);
+            else if (sum)
+                job->sums[name] = sum;
+        }
+    }
 }
 
 static void context_survey_job_deinit(struct context_survey_job *job)
 {
+    free(job->sampled_names);
     pg_profile_parts_deinit(&job->parts);
-    pg_profile_deinit(&job->merged);
-    free((void *)job->merged_nodes);
+    pg_profile_deinit(&job->summed);
+    free((void *)job->sums);
     PG_EACH (worker, &job->workers) {
-        free(worker->calls.items);
-        free(worker->last_call);
-        free(worker->by_depth.items);
+        pg_counter_set_deinit(&worker->calls);
+        free(worker->recent_calls);
+        free((void *)worker->sums);
     }
     free(job->workers.items);
 }
@@ -106,27 +116,32 @@ static void context_survey_job_deinit(struct context_survey_job *job)
 void pg_survey_contexts(struct pg_context_survey *survey, struct pg_profile *profile,
                         const struct pg_context_list *list, unsigned threads)
 {
-    size_t name_count = profile->names.all.count;
+    size_t name_count = PG_MAX(profile->names.all.count, 1);
     PG_CLEANUP(context_survey_job_deinit) struct context_survey_job job = {
         .survey = survey, .profile = profile, .list = list};
-    pg_groups_init(&survey->by_name, list->names, list->count, name_count);
-    survey->sampled_counts = pg_alloc(name_count, sizeof *survey->sampled_counts);
-    job.merged_nodes = (struct pg_node **)pg_alloc(name_count, sizeof *job.merged_nodes);
+    job.sampled_names = pg_realloc(NULL, list->count, sizeof *job.sampled_names);
+    job.sums = (struct pg_node **)pg_alloc(name_count, sizeof *job.sums);
     pg_vec_extend(&job.workers, threads);
-    pg_profile_parts_init(&job.parts, &job.merged, threads);
-    pg_for_slices(threads, name_count, NAMES_PER_TASK, survey_functions, &job);
+    pg_profile_parts_init(&job.parts, &job.summed, threads);
+    pg_for_slices(threads, list->count, NODES_PER_TASK, survey_nodes, &job);
+    pg_groups_init(&survey->by_name, job.sampled_names, list->count, name_count);
+    survey->context_count = list->count - pg_group_of(&survey->by_name, 0).count;
+    pg_for_slices(threads, name_count, NAMES_PER_TASK, finish_functions, &job);
 
-    PG_EACH (worker, &job.workers)
-        pg_vec_append(&survey->calls, worker->calls.items, worker->calls.count);
-    for (size_t name = 0; name < name_count; name++)
-        survey->context_count += survey->sampled_counts[name];
-    pg_profile_attach_top(&job.merged, job.merged_nodes, name_count);
-    pg_summary_of(&job.merged, threads, &survey->summary);
+    bool checksums_differ = false;
+    PG_EACH (worker, &job.workers) {
+        pg_counter_set_take(&survey->calls, &worker->calls, NULL);
+        checksums_differ |= worker->checksums_differ;
+    }
+    pg_counter_set_sum(&survey->calls, 1, threads);
+
+    /* Of contexts with different checksums the first counts, so the threads' sums of them are of no use. */
+    pg_profile_attach_top(&job.summed, job.sums, name_count);
+    pg_summary_of(checksums_differ ? profile : &job.summed, threads, &survey->summary);
 }
 
 void pg_context_survey_deinit(struct pg_context_survey *survey)
 {
     pg_groups_deinit(&survey->by_name);
-    free(survey->sampled_counts);
-    free(survey->calls.items);
+    pg_counter_set_deinit(&survey->calls);
 }
