@@ -28,7 +28,8 @@ static void drop_counts(const struct refinement *refinement, enum pg_drop_reason
 /* Charges a step with whatever the profile now lacks of the counts that it had before that step. */
 static void account_step(const struct refinement *refinement, enum pg_drop_reason reason, uint64_t before)
 {
-    drop_counts(refinement, reason, before - PG_MIN(before, line_sum_now(refinement)));
+    uint64_t now = line_sum_now(refinement);
+    drop_counts(refinement, reason, before - PG_MIN(before, now));
 }
 
 static void treat_cold_contexts(const struct refinement *refinement, uint64_t threshold)

@@ -137,7 +137,7 @@ static const struct pg_row_bitmap *map_rows(struct index_worker *worker, struct 
         offset = row->end - range.start;
     }
     for (size_t i = 1; i < count; i++)
-        bitmaps[i].rows_before = bitmaps[i - 1].rows_before + (uint32_t)__builtin_popcount(bitmaps[i - 1].starts);
+        bitmaps[i].rows_before = bitmaps[i - 1].rows_before + pg_count_bits(bitmaps[i - 1].starts);
     return bitmaps;
 }
 

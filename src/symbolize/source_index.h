@@ -56,6 +56,14 @@ struct pg_source_cursor {
     const struct pg_indexed_body *body;
 };
 
+/* Without an instruction for it in the baseline, __builtin_popcount would be a call. */
+static inline uint32_t pg_count_bits(uint32_t bits)
+{
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
+
 struct pg_source {
     struct pg_place place;
     uint32_t end; /* the place holds at least up to here */
@@ -72,10 +80,16 @@ static inline struct pg_source pg_source_at(struct pg_source_cursor *cursor, uin
     uint32_t offset = pc - body->range.start;
     struct pg_row_bitmap bitmap = body->bitmaps[offset / 32];
     const struct pg_source_row *row =
-        &body->rows[bitmap.rows_before + (uint32_t)__builtin_popcount(bitmap.starts << (31 - offset % 32)) - 1];
+        &body->rows[bitmap.rows_before + pg_count_bits(bitmap.starts << (31 - offset % 32)) - 1];
     return (struct pg_source){
         {row->frame == PG_NO_FRAME ? NULL : &body->frames[row->frame], pg_location_of(row->line, row->discriminator)},
         row->end};
+}
+
+/* Whether a place that the cursor has just given is in inlined code. It does not need to read the frame. */
+static inline bool pg_is_inlined(const struct pg_source_cursor *cursor, struct pg_place place)
+{
+    return place.frame && place.frame != cursor->body->frames;
 }
 
 /* Successive instructions that share a place. */

@@ -58,7 +58,7 @@ static void count_ranges(const struct line_counting *counting, const struct pg_n
             struct pg_located_code taken = pg_take_located_code(&worker->cursor, code, &range);
             if (!taken.place.frame)
                 continue;
-            node->attributes |= taken.place.frame->caller ? PG_WAS_INLINED : 0;
+            node->attributes |= pg_is_inlined(&worker->cursor, taken.place) ? PG_WAS_INLINED : 0;
             pg_count_add(&node->total, pg_count_times(covered->count, taken.instructions));
             pg_count_line(draft->part, node, taken.place.location, covered->count,
                           counting->symbolizer->whole_discriminators);
@@ -68,11 +68,12 @@ static void count_ranges(const struct line_counting *counting, const struct pg_n
 
 static void count_branches(const struct line_counting *counting, const struct pg_node_draft *draft)
 {
+    struct line_worker *worker = &counting->workers.items[draft->worker];
     struct pg_node *node = draft->node;
     struct pg_counter_slice branches = pg_counters_in(&counting->counters->branches, draft->context);
     PG_EACH (branch, &branches) {
-        struct pg_place place = place_of_branch(&counting->workers.items[draft->worker], draft->context, branch);
-        node->attributes |= place.frame && place.frame->caller ? PG_WAS_INLINED : 0;
+        struct pg_place place = place_of_branch(worker, draft->context, branch);
+        node->attributes |= pg_is_inlined(&worker->cursor, place) ? PG_WAS_INLINED : 0;
         uint32_t name = pg_callee_at(counting->symbolizer, branch->to);
         if (!name)
             continue;
@@ -136,5 +137,5 @@ void pg_count_context_lines(struct pg_profile *profile, const struct pg_symboliz
         worker->cursor.index = &symbolizer->sources;
     pg_for_slices(options->threads, pg_counters_context_count(counters), CONTEXTS_PER_TASK, add_callee_contexts,
                   &counting);
-    pg_build_context_nodes(profile, &counters->named_contexts, options->threads, fill_by_lines, &counting, list);
+    pg_build_context_nodes(profile, counters, options->threads, fill_by_lines, &counting, list);
 }

@@ -100,5 +100,5 @@ void pg_count_context_probes(struct pg_profile *profile, const struct pg_symboli
 {
     PG_AUTO_FREE struct inlined_entries *entries = pg_alloc(pg_counters_context_count(counters), sizeof *entries);
     struct probe_counting counting = {&symbolizer->probes, counters, entries};
-    pg_build_context_nodes(profile, &counters->named_contexts, threads, fill_by_probes, &counting, list);
+    pg_build_context_nodes(profile, counters, threads, fill_by_probes, &counting, list);
 }

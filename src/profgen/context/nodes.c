@@ -12,7 +12,7 @@
 #include "base/sort.h"
 #include "profgen/parts.h"
 
-enum { IDS_PER_TASK = 4096, LEAST_NODES_PER_TASK = 256, TASKS_PER_THREAD = 32 };
+enum { IDS_PER_TASK = 4096, LEAST_NODES_PER_TASK = 256, TASKS_PER_THREAD = 32, PREFETCH_DISTANCE = 6 };
 
 struct node_worker {
     PG_OWN_CACHE_LINES;
@@ -22,6 +22,7 @@ struct node_worker {
 
 struct node_builder {
     struct pg_profile *profile;
+    const struct pg_counters *counters;
     const struct pg_context_trie *trie;
     pg_node_filler *fill;
     void *context;
@@ -112,13 +113,14 @@ static size_t end_of_subtree(const struct node_builder *builder, size_t position
 static void gather_children(const struct node_builder *builder, struct node_worker *worker, struct pg_profile *part,
                             size_t position)
 {
+    size_t end = end_of_subtree(builder, position);
     worker->child_contexts.count = 0;
-    for (size_t at = position + 1, end = end_of_subtree(builder, position); at < end; at = end_of_subtree(builder, at))
+    for (size_t at = position + 1; at < end; at = end_of_subtree(builder, at))
         pg_vec_push(&worker->child_contexts, builder->ids[at]);
     uint32_t count = (uint32_t)worker->child_contexts.count;
     struct pg_child *children = count ? pg_arena_alloc(&part->arena, count * sizeof *children) : NULL;
-    for (uint32_t i = 0; i < count; i++) {
-        struct pg_node *child = builder->list->nodes[builder->positions[worker->child_contexts.items[i]]];
+    for (size_t i = 0, at = position + 1; i < count; i++, at = end_of_subtree(builder, at)) {
+        struct pg_node *child = builder->list->nodes[at];
         children[i] = (struct pg_child){pg_child_order(part, child->site, child->name), child};
     }
     worker->draft.children.items = children;
@@ -147,10 +149,28 @@ static void build_node(const struct node_builder *builder, unsigned number, size
         child->node->parent = node;
 }
 
+/* The trie and the counters lie in the order of ids, so each node would wait for them several times. */
+static void prefetch_before(const struct node_builder *builder, size_t position)
+{
+    if (position < (size_t)2 * PREFETCH_DISTANCE)
+        return;
+    uint32_t far = builder->ids[position - (size_t)2 * PREFETCH_DISTANCE],
+             near = builder->ids[position - PREFETCH_DISTANCE];
+    const struct pg_counter_set *sets[] = {&builder->counters->ranges, &builder->counters->branches};
+    __builtin_prefetch(pg_context_at(builder->trie, far));
+    __builtin_prefetch(&builder->sizes[far]);
+    for (size_t i = 0; i < PG_LENGTH(sets); i++) {
+        if (far < sets[i]->starts.count)
+            __builtin_prefetch(&sets[i]->starts.items[far]);
+        __builtin_prefetch(pg_counters_in(sets[i], near).items);
+    }
+}
+
 static void build_slice(void *context, unsigned worker, size_t first, size_t end)
 {
     const struct node_builder *builder = context;
     for (size_t position = end; position-- > first;) {
+        prefetch_before(builder, position);
         if (end_of_subtree(builder, position) <= end)
             build_node(builder, worker, position);
         else
@@ -186,11 +206,12 @@ static void node_builder_deinit(struct node_builder *builder)
     free(builder->workers.items);
 }
 
-void pg_build_context_nodes(struct pg_profile *profile, const struct pg_context_trie *trie, unsigned threads,
+void pg_build_context_nodes(struct pg_profile *profile, const struct pg_counters *counters, unsigned threads,
                             pg_node_filler *fill, void *context, struct pg_context_list *list)
 {
+    const struct pg_context_trie *trie = &counters->named_contexts;
     PG_CLEANUP(node_builder_deinit) struct node_builder builder = {
-        .profile = profile, .trie = trie, .fill = fill, .context = context, .list = list};
+        .profile = profile, .counters = counters, .trie = trie, .fill = fill, .context = context, .list = list};
     pg_profile_parts_init(&builder.parts, profile, threads);
     pg_vec_extend(&builder.workers, threads);
     size_t id_count = pg_context_trie_size(trie);

@@ -1,7 +1,7 @@
 /* Making a profile's nodes from a trie of named contexts, on several threads. */
 #pragma once
 
-#include "counters/context_trie.h"
+#include "counters/counters.h"
 #include "profgen/context/list.h"
 
 /* A node whose counts are to be filled in. */
@@ -17,6 +17,7 @@ struct pg_node_draft {
  * those counts of its children that need no more room. It must not keep the node's address, and must add no child. */
 typedef void pg_node_filler(void *context, const struct pg_node_draft *draft);
 
-/* Gives a profile that has no nodes yet one for each context, and lists them in the zeroed `list`. */
-void pg_build_context_nodes(struct pg_profile *profile, const struct pg_context_trie *trie, unsigned threads,
+/* Gives a profile that has no nodes yet one for each of the counters' named contexts, and lists them in the zeroed
+ * `list`. */
+void pg_build_context_nodes(struct pg_profile *profile, const struct pg_counters *counters, unsigned threads,
                             pg_node_filler *fill, void *context, struct pg_context_list *list);

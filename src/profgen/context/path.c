@@ -17,11 +17,17 @@ void pg_context_path_deinit(struct pg_context_path *path)
 {
     free(path->steps.items);
     free(path->scratch.items);
+    free(path->last_shortened.items);
 }
 
 static uint32_t *bucket_of(struct pg_context_path *path, const struct pg_path_step *step)
 {
     return &path->buckets[(step->site + step->name) * 0x9e3779b97f4a7c15 >> (64 - PG_PATH_BUCKET_BITS)];
+}
+
+static bool same_call(const struct pg_path_step *a, const struct pg_path_step *b)
+{
+    return a->name == b->name && a->site == b->site;
 }
 
 static void keep_steps(struct pg_context_path *path, size_t length)
@@ -50,7 +56,7 @@ static void add_step(struct pg_context_path *path, uint32_t name, pg_location si
                                   .context = UNKNOWN_CONTEXT,
                                   .last_cut = steps[index - 1].last_cut};
     uint32_t *bucket = bucket_of(path, step), equal = *bucket;
-    while (equal && (steps[equal].name != name || steps[equal].site != step->site))
+    while (equal && !same_call(&steps[equal], step))
         equal = steps[equal].next_in_bucket;
     step->first_equal = equal ? equal : index;
     if (!equal) {
@@ -88,6 +94,11 @@ static bool extends_previous_context(const struct pg_context_path *path, size_t 
            index - step->last_cut <= pg_context_max_frames(path->limits);
 }
 
+static uint32_t called_from(struct pg_context_path *path, const struct pg_path_step *step, uint32_t name)
+{
+    return pg_context_child(&path->adder, step->context, step->context ? step->site : 0, name);
+}
+
 static uint32_t shortened_context(struct pg_context_path *path, size_t index)
 {
     const struct pg_path_step *steps = path->steps.items;
@@ -96,21 +107,22 @@ static uint32_t shortened_context(struct pg_context_path *path, size_t index)
     for (size_t i = steps[index].last_cut + 1; i <= index; i++)
         path->scratch.items[path->scratch.count++] = steps[i].first_equal;
     pg_context_shorten(&path->scratch, path->limits);
-    uint32_t context = 0;
-    pg_location site = 0;
-    PG_EACH (kept, &path->scratch) {
-        context = pg_context_child(&path->adder, context, site, steps[*kept].name);
-        site = steps[*kept].site;
+
+    /* Shortening never removes the last frame, unless it removes all. So the step keeps its site. */
+    size_t count = path->scratch.count, same = 0;
+    PG_ASSERT(!count || pg_vec_last(&path->scratch) == steps[index].first_equal);
+    pg_vec_reserve(&path->last_shortened, count);
+    struct pg_path_step *shortened = path->last_shortened.items;
+    while (same < count && same < path->last_shortened.count &&
+           same_call(&shortened[same], &steps[path->scratch.items[same]]))
+        same++;
+    path->last_shortened.count = same;
+    for (size_t i = same; i < count; i++) {
+        shortened[i] = steps[path->scratch.items[i]];
+        shortened[i].context = called_from(path, i ? &shortened[i - 1] : &steps[0], shortened[i].name);
     }
-
-    /* Shortening never removes the last frame, unless it removes all. called_from relies on that. */
-    PG_ASSERT(!context || pg_vec_last(&path->scratch) == steps[index].first_equal);
-    return context;
-}
-
-static uint32_t called_from(struct pg_context_path *path, const struct pg_path_step *step, uint32_t name)
-{
-    return pg_context_child(&path->adder, step->context, step->context ? step->site : 0, name);
+    path->last_shortened.count = count;
+    return count ? shortened[count - 1].context : 0;
 }
 
 uint32_t pg_context_path_enter(struct pg_context_path *path, size_t length, const struct pg_inline_frame *frame)

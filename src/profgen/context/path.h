@@ -35,6 +35,7 @@ struct pg_context_path {
     PG_VEC(struct pg_path_step) steps;          /* the first is always a cut */
     uint32_t buckets[1 << PG_PATH_BUCKET_BITS]; /* a hash table of the distinct steps */
     pg_u32s scratch;
+    PG_VEC(struct pg_path_step) last_shortened; /* the next is likely to begin alike */
 };
 
 /* The length of a path that has no calls. */

@@ -39,6 +39,13 @@ static void move_samples(struct pg_profile *part, struct pg_node *from, struct p
     note_moved(from, to);
 }
 
+static size_t first_with_order(const struct pg_node *parent, uint64_t order)
+{
+    size_t at;
+    PG_PARTITION(at, parent->children.count, parent->children.items[at].order < order);
+    return at;
+}
+
 /* What has found no new parent is lost, as it is in llvm-profgen. */
 static void abandon_children(struct pg_node *node)
 {
@@ -49,6 +56,17 @@ static void abandon_children(struct pg_node *node)
         }
     }
     node->children.count = 0;
+}
+
+/* Like pg_node_find, for a child whose order is known. */
+static struct pg_node *find_twin(const struct pg_node *parent, struct pg_child child)
+{
+    const struct pg_child *children = parent->children.items;
+    for (size_t at = first_with_order(parent, child.order);
+         at < parent->children.count && children[at].order == child.order; at++)
+        if (children[at].node->name == child.node->name && children[at].node->site == child.node->site)
+            return children[at].node;
+    return NULL;
 }
 
 /* Under recursion `from` lies below `to`, so that it can gain children, and samples, while it is being emptied.
@@ -63,7 +81,7 @@ static void merge_trees(struct pg_profile *part, struct pg_node *from, struct pg
         struct pg_node *child = from->children.items[at].node;
         if (child == &placeholder)
             continue;
-        struct pg_node *twin = pg_node_find(part, to, child->site, child->name);
+        struct pg_node *twin = find_twin(to, from->children.items[at]);
         if (!twin)
             pg_node_attach(part, to, child->site, child);
         else if (twin != child)
@@ -82,14 +100,27 @@ static void leave_parent(struct pg_profile *part, struct pg_node *node)
         return;
     struct pg_child *children = parent->children.items;
     uint64_t order = pg_child_order(part, node->site, node->name);
-    size_t at;
-    PG_PARTITION(at, parent->children.count, children[at].order < order);
-    for (; at < parent->children.count && children[at].order == order; at++) {
+    for (size_t at = first_with_order(parent, order); at < parent->children.count && children[at].order == order;
+         at++) {
         if (children[at].node == node) {
             children[at].node = &placeholder;
             node->parent = NULL;
         }
     }
+}
+
+/* A function's contexts lie all over the memory. Fetch first a later one's node, and then what that points to. */
+static void prefetch_after(const struct pg_context_list *list, struct pg_group contexts, size_t index)
+{
+    size_t near = index + PREFETCH_DISTANCE, middle = near + PREFETCH_DISTANCE, far = middle + PREFETCH_DISTANCE;
+    if (far < contexts.count)
+        __builtin_prefetch(&list->nodes[contexts.items[far]]);
+    if (middle < contexts.count) {
+        __builtin_prefetch(list->nodes[contexts.items[middle]]);
+        __builtin_prefetch(&list->nodes[contexts.items[middle]]->children);
+    }
+    if (near < contexts.count)
+        __builtin_prefetch(list->nodes[contexts.items[near]]->lines.items);
 }
 
 struct pg_node *pg_promote(struct pg_profile *profile, struct pg_profile *part, const struct pg_context_list *list,
@@ -98,8 +129,7 @@ struct pg_node *pg_promote(struct pg_profile *profile, struct pg_profile *part, 
     struct pg_node *base = pg_node_find(profile, &profile->root, 0, name);
     struct pg_group contexts = pg_group_of(&survey->by_name, name);
     for (size_t i = 0; i < contexts.count; i++) {
-        if (i + PREFETCH_DISTANCE < contexts.count)
-            __builtin_prefetch(list->nodes[contexts.items[i + PREFETCH_DISTANCE]]);
+        prefetch_after(list, contexts, i);
         struct pg_node *node = follow_moves(list->nodes[contexts.items[i]]);
         if (node == base || node->attributes & (PG_STATE_INLINED | PG_STATE_MERGED))
             continue;

@@ -42,9 +42,10 @@ static void add_bytes(const struct measuring *measuring, struct size_worker *wor
         if (!pg_group_of(&measuring->survey->by_name, frame->name).count && frame->name != worker->first_name)
             return;
         *recent = (uint32_t)worker->frames.count;
-        pg_vec_push(&worker->frames,
-                    (struct pg_measured_frame){frame->caller ? order_of_call(measuring->sizes, frame) : 0, frame,
-                                               frame->name, 0});
+        struct pg_measured_frame measured = {.frame = frame, .name = frame->name, .depth = frame->depth};
+        for (size_t level = 0; level < PG_KEPT_ORDERS && frame->caller; level++, frame = frame->caller)
+            measured.orders[level] = order_of_call(measuring->sizes, frame);
+        pg_vec_push(&worker->frames, measured);
     }
     worker->frames.items[*recent].bytes += bytes;
 }
@@ -114,8 +115,9 @@ static void group_by_name(const struct measuring *measuring)
 static int compare_chains(const struct pg_sizes *sizes, const struct pg_measured_frame *first,
                           const struct pg_measured_frame *second)
 {
-    if (first->first_order != second->first_order)
-        return PG_COMPARE(first->first_order, second->first_order);
+    for (size_t level = 0; level < PG_KEPT_ORDERS; level++)
+        if (first->orders[level] != second->orders[level])
+            return PG_COMPARE(first->orders[level], second->orders[level]);
     const struct pg_inline_frame *a = first->frame, *b = second->frame;
     for (; a != b && a->caller && b->caller; a = a->caller, b = b->caller) {
         if (a->site == b->site && a->caller->name == b->caller->name && a->from_probes == b->from_probes)
@@ -181,10 +183,12 @@ void pg_sizes_deinit(struct pg_sizes *sizes)
 /* The order of a chain's call number `level`, counted from the innermost, which is 0. */
 static uint64_t order_at(const struct pg_sizes *sizes, const struct pg_measured_frame *measured, uint32_t level)
 {
+    if (level < PG_KEPT_ORDERS)
+        return measured->orders[level];
     const struct pg_inline_frame *frame = measured->frame;
     for (uint32_t i = 0; i < level; i++)
         frame = frame->caller;
-    return level ? order_of_call(sizes, frame) : measured->first_order;
+    return order_of_call(sizes, frame);
 }
 
 uint32_t pg_sizes_of(const struct pg_sizes *sizes, const struct pg_node *context)
@@ -198,7 +202,7 @@ uint32_t pg_sizes_of(const struct pg_sizes *sizes, const struct pg_node *context
     size_t count = slice.count;
     for (uint32_t level = 0; count; level++, context = context->parent) {
         closest = chains;
-        if (chains->frame->depth == level) {
+        if (chains->depth == level) {
             whole = chains++;
             count--;
         }
@@ -207,8 +211,13 @@ uint32_t pg_sizes_of(const struct pg_sizes *sizes, const struct pg_node *context
         uint64_t order = pg_child_order(sizes->profile, context->site, context->parent->name);
         size_t first, matches;
         PG_PARTITION(first, count, order_at(sizes, &chains[first], level) < order);
-        PG_PARTITION(matches, count - first, order_at(sizes, &chains[first + matches], level) == order);
         chains += first;
+
+        /* Few chains match as a rule, so look for their end from nearby. */
+        size_t limit = 1;
+        while (limit <= count - first && order_at(sizes, &chains[limit - 1], level) == order)
+            limit *= 2;
+        PG_PARTITION(matches, PG_MIN(limit - 1, count - first), order_at(sizes, &chains[matches], level) == order);
         count = matches;
     }
     return (whole ? whole : closest)->bytes;

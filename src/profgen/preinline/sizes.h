@@ -9,10 +9,12 @@
 #include "profgen/preinline/survey.h"
 #include "symbolize/symbolizer.h"
 
+enum { PG_KEPT_ORDERS = 2 };
+
 struct pg_measured_frame {
-    uint64_t first_order; /* of its innermost call, which decides most comparisons */
+    uint64_t orders[PG_KEPT_ORDERS]; /* of its innermost calls, which decide most comparisons; 0 where it has none */
     const struct pg_inline_frame *frame;
-    uint32_t name, bytes;
+    uint32_t name, depth, bytes;
 };
 
 typedef PG_VEC(struct pg_measured_frame) pg_measured_frames;
