@@ -48,6 +48,6 @@ void pg_buffer_printf(pg_buffer *out, const char *format, ...)
     va_end(arguments);
     if (length < 0)
         pg_out_of_memory();
-    pg_vec_append(out, text, (size_t)length);
-    free(text);
+    PG_AUTO_FREE char *owned = text;
+    pg_vec_append(out, owned, (size_t)length);
 }

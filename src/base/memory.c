@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -8,7 +9,7 @@
 #include <sys/mman.h>
 #include <unwind.h>
 
-enum { HUGE_PAGE = 2 << 20, DENSE_MINIMUM = HUGE_PAGE / 4, SPARSE_MINIMUM = 2 << 20 };
+enum { SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20, DENSE_MINIMUM = HUGE_PAGE / 4, SPARSE_MINIMUM = 2 << 20 };
 
 struct guard {
     jmp_buf resume;
@@ -75,14 +76,25 @@ static void *checked(void *memory)
     return memory;
 }
 
+/* One fault for a huge page costs far less than 512 for small ones. The advice covers all pages of the block, because
+ * it would otherwise split the block's mapping, and realloc could then no longer move that without copying. */
+static void *prefer_huge_pages(void *block, size_t size)
+{
+    if (size >= HUGE_PAGE) {
+        size_t lead = (uintptr_t)block % SMALL_PAGE;
+        madvise((char *)block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
+    }
+    return block;
+}
+
 void *pg_alloc(size_t count, size_t size)
 {
-    return checked(calloc(PG_MAX(count, 1), size));
+    return prefer_huge_pages(checked(calloc(PG_MAX(count, 1), size)), count * size);
 }
 
 void *pg_realloc(void *old, size_t count, size_t size)
 {
-    return checked(reallocarray(old, PG_MAX(count, 1), size));
+    return prefer_huge_pages(checked(reallocarray(old, PG_MAX(count, 1), size)), count * size);
 }
 
 char *pg_format(const char *format, ...)

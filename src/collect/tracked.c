@@ -47,10 +47,14 @@ static struct pg_error *check_room(const struct pg_tracked_list *list)
                            PG_MAX_TRACKED);
 }
 
-static struct pg_tracked *append(struct pg_tracked_list *list)
+/* From the moment that the entry is in the list, it has its binary, even if memory then runs out. */
+static struct pg_tracked *append(struct pg_tracked_list *list, struct pg_binary **binary, struct pg_tracked *trial_of)
 {
     struct pg_tracked *tracked = pg_alloc(1, sizeof *tracked);
+    *tracked = (struct pg_tracked){*binary, .trial_of = trial_of};
     list->items[list->count++] = tracked;
+    if (!trial_of)
+        *binary = NULL;
     tracked->unwinders = (struct pg_unwinder **)pg_alloc(list->threads, sizeof *tracked->unwinders);
     tracked->loop_excess_by_thread = pg_alloc(list->threads, sizeof *tracked->loop_excess_by_thread);
     return tracked;
@@ -59,9 +63,7 @@ static struct pg_tracked *append(struct pg_tracked_list *list)
 struct pg_error *pg_tracked_add(struct pg_tracked_list *list, struct pg_binary **binary, bool is_kernel)
 {
     PG_TRY(check_room(list));
-    struct pg_tracked *tracked = append(list);
-    tracked->binary = *binary;
-    *binary = NULL;
+    struct pg_tracked *tracked = append(list, binary, NULL);
     tracked->has_probes = pg_probes_file(tracked->binary);
     pg_binary_identity_init(&tracked->identity, tracked->binary, is_kernel);
     if (tracked->identity.runs_in_kernel)
@@ -72,10 +74,8 @@ struct pg_error *pg_tracked_add(struct pg_tracked_list *list, struct pg_binary *
 struct pg_error *pg_tracked_add_trial(struct pg_tracked_list *list, struct pg_tracked *own, enum pg_match match)
 {
     PG_TRY(check_room(list));
-    struct pg_tracked *trial = append(list);
-    trial->trial_of = own;
+    struct pg_tracked *trial = append(list, &own->binary, own);
     trial->trial_match = match;
-    trial->binary = own->binary;
     trial->has_probes = own->has_probes;
     return NULL;
 }

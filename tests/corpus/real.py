@@ -7,38 +7,61 @@ compressed debug file as `debug`. Packages are only unpacked, never installed.
 import os
 import shutil
 import struct
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from shell import ROOT, run
 
-MMAP2, SAMPLE, CALLCHAIN, FIRST_MARKER = 10, 9, 32, 1 << 63
-WORDS_BEFORE_STACK = (1 << 16, 1, 2, 4, 8, 64, 512, 128, 256)  # PERF_SAMPLE_ bits
+FORK, SAMPLE, MMAP2 = 7, 9, 10  # PERF_RECORD_ types
+TID, CALLCHAIN = 2, 32  # PERF_SAMPLE_ bits, as are those of the next two lines
+WORDS_BEFORE_TID = (1 << 16, 1)
+WORDS_BEFORE_STACK = (*WORDS_BEFORE_TID, TID, 4, 8, 64, 512, 128, 256)
+FIRST_MARKER = 1 << 63  # larger entries of a call stack are no addresses
+
+
+def records_of(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """The type and the body of each record of a perf.data file."""
+    at, size = struct.unpack_from("2Q", data, 40)
+    end = at + size
+    while at < end:
+        kind, _, length = struct.unpack_from("IHH", data, at)
+        yield kind, data[at + 8:at + length]
+        at += length
+
+
+def mapping_line(body: bytes) -> str:
+    start, span, offset = struct.unpack_from("3Q", body, 8)
+    path = body[64:].split(b"\0")[0].decode()
+    return f"PERF_RECORD_MMAP2 1/1: [{start:#x}({span:#x}) @ {offset:#x} 08:01 1 0]: r-xp {path}\n"
 
 
 def write_texts(folder: Path) -> None:
-    """As perf script prints the recording, but with the virtual stack addresses that llvm-profgen needs."""
+    """Writes the recording as perf script prints it, but in the form that llvm-profgen needs. Call stacks have virtual
+    addresses. And since that tool knows only one address space, a process's mappings are repeated whenever its samples
+    follow those of another."""
     data = (folder / "perf.data").read_bytes()
-    attrs, _, at, size = struct.unpack_from("4Q", data, 24)
-    fields, end = struct.unpack_from("Q", data, attrs + 24)[0], at + size
-    assert fields & CALLCHAIN
-    skipped = 8 + 8 * sum(bool(fields & bit) for bit in WORDS_BEFORE_STACK)
+    fields, = struct.unpack_from("Q", data, struct.unpack_from("Q", data, 24)[0] + 24)
+    assert fields & CALLCHAIN and fields & TID
+    pid_at, stack_at = (8 * sum(bool(fields & bit) for bit in bits) for bits in (WORDS_BEFORE_TID, WORDS_BEFORE_STACK))
+    mappings: dict[int, str] = defaultdict(str)
+    printed = ""
     with (folder / "flat.txt").open("w") as flat, (folder / "cs.txt").open("w") as contexts:
-        while at < end:
-            kind, _, length = struct.unpack_from("IHH", data, at)
+        for kind, body in records_of(data):
             if kind == MMAP2:
-                pid, tid, start, span, offset = struct.unpack_from("IIQQQ", data, at + 8)
-                path = data[at + 72:at + length].split(b"\0")[0].decode()
-                line = f"PERF_RECORD_MMAP2 {pid}/{tid}: [{start:#x}({span:#x}) @ {offset:#x} 08:01 1 0]: r-xp {path}\n"
-                flat.write(line)
-                contexts.write(line)
+                mappings[struct.unpack_from("I", body)[0]] += mapping_line(body)
+            elif kind == FORK:
+                child, parent = struct.unpack_from("II", body)
+                mappings[child] = mappings[parent]
             elif kind == SAMPLE:
-                depth = struct.unpack_from("Q", data, at + skipped)[0]
-                *frames, count = struct.unpack_from(f"{depth + 1}Q", data, at + skipped + 8)
-                words = struct.unpack_from(f"{3 * count}Q", data, at + skipped + 16 + 8 * depth)
+                own = mappings[struct.unpack_from("I", body, pid_at)[0]]
+                news, printed = "" if own is printed else own.removeprefix(printed), own
+                depth, = struct.unpack_from("Q", body, stack_at)
+                *frames, count = struct.unpack_from(f"{depth + 1}Q", body, stack_at + 8)
+                words = struct.unpack_from(f"{3 * count}Q", body, stack_at + 16 + 8 * depth)
                 branches = "".join(f" {a:#x}/{b:#x}/P/-/-/1 " for a, b in zip(words[::3], words[1::3])) + "\n"
-                flat.write(f" {words[1]:16x}{branches}")
-                contexts.write("\n" + "".join(f"\t{f:16x}\n" for f in frames if f < FIRST_MARKER) + branches)
-            at += length
+                flat.write(f"{news} {words[1]:16x}{branches}")
+                contexts.write(f"{news}\n" + "".join(f"\t{f:16x}\n" for f in frames if f < FIRST_MARKER) + branches)
 
 
 def unpack(folder: Path, packages: str, binary: str) -> None:

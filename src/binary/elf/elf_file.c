@@ -146,18 +146,23 @@ static struct pg_error *load(void *context)
     return read_sections(elf);
 }
 
+static void close_elf(struct pg_elf **elf)
+{
+    pg_elf_close(*elf);
+}
+
 struct pg_error *pg_elf_open(const char *path, struct pg_elf **ret)
 {
     pg_overwrite_note_input(path);
-    struct pg_elf *elf = pg_alloc(1, sizeof *elf);
+    PG_CLEANUP(close_elf) struct pg_elf *elf = pg_alloc(1, sizeof *elf);
     elf->path = pg_arena_copy(&elf->arena, path, strlen(path));
     struct pg_error *error = pg_guard(load, elf);
     error = pg_error_first(pg_elf_check_unchanged(elf), error);
     if (!error) {
         *ret = elf;
+        elf = NULL;
         return NULL;
     }
-    pg_elf_close(elf);
     if (pg_error_kind(error) != PG_ERROR_NO_MEMORY)
         return error;
     pg_error_destroy(error);
