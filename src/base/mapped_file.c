@@ -12,9 +12,9 @@
 
 #include "base/memory.h"
 
-/* Pages are dropped when a sixteenth of the file has been read, but within these bounds. Each drop costs the faults
+/* Pages are dropped when a sixth of the file has been read, but within these bounds. Each drop costs the faults
  * that bring back the pages still in use. */
-enum { DROPS_PER_FILE = 16, MIN_READ_BEFORE_DROP = 8 << 20, MAX_READ_BEFORE_DROP = 32 << 20 };
+enum { DROPS_PER_FILE = 6, MIN_READ_BEFORE_DROP = 8 << 20, MAX_READ_BEFORE_DROP = 64 << 20 };
 
 struct pg_mapped_file {
     LIST_ENTRY(pg_mapped_file) link;

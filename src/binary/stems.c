@@ -34,13 +34,15 @@ void pg_stems_add_symbol(struct pg_stems *stems, struct pg_str symbol)
  * size. */
 static struct pg_str next_identifier(struct pg_str *mangled, uint64_t sizes)
 {
-    while (mangled->size) {
-        struct pg_str rest = *mangled;
-        uint64_t size;
-        *mangled = pg_str_from(*mangled, 1);
-        if (pg_is_digit(*rest.data) && pg_str_eat_decimal(&rest, &size) && size && size <= rest.size &&
-            sizes >> size % 64 & 1)
-            return (struct pg_str){rest.data, size};
+    for (const char *at = mangled->data, *end = at + mangled->size; at < end; at++) {
+        size_t size = 0;
+        const char *text = at;
+        for (; text < end && pg_is_digit(*text) && size <= mangled->size; text++)
+            size = 10 * size + (size_t)(*text - '0');
+        if (size && size <= (size_t)(end - text) && sizes >> size % 64 & 1) {
+            *mangled = (struct pg_str){at + 1, (size_t)(end - at - 1)};
+            return (struct pg_str){text, size};
+        }
     }
     return pg_str_of("");
 }
