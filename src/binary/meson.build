@@ -12,6 +12,7 @@ sources += files(
     'dwarf/file_table.c',
     'dwarf/forms.c',
     'dwarf/identity.c',
+    'dwarf/line_program.c',
     'dwarf/lines.c',
     'dwarf/producer.c',
     'dwarf/ranges.c',

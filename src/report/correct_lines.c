@@ -100,7 +100,7 @@ static struct pg_error *note_body(struct corrector *corrector, const struct pg_b
 
 static struct pg_error *note_unit(struct corrector *corrector, const struct pg_compile_unit *unit)
 {
-    PG_TRY(pg_compile_unit_read_lines(unit, &corrector->lines));
+    PG_TRY(pg_compile_unit_read_lines(unit, NULL, &corrector->lines));
     PG_EACH (subprogram, &unit->subprograms) {
         struct pg_range range = pg_body_range_of(subprogram);
         if (range.start >= range.end)

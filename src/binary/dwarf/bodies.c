@@ -124,6 +124,21 @@ static void make_batches(struct body_visit *visit, unsigned threads)
     }
 }
 
+/* The lines of a function's other ranges are needed too, since pg_scope_first_line may look into them. */
+static struct pg_error *read_lines_of(const struct body_visit *visit, struct body_batch batch, struct pg_lines *ret)
+{
+    const struct pg_subprogram_range **wanted = visit->subprograms.items + batch.first;
+    const struct pg_compile_unit *unit = wanted[0]->unit;
+    PG_AUTO_FREE pg_ranges needed = {0};
+    PG_EACH (subprogram, &unit->subprograms) {
+        size_t at;
+        PG_PARTITION(at, batch.end - batch.first, wanted[at]->entry < subprogram->entry);
+        if (at < batch.end - batch.first && wanted[at]->entry == subprogram->entry)
+            pg_vec_push(&needed, subprogram->range);
+    }
+    return pg_compile_unit_read_lines(unit, &needed, ret);
+}
+
 static struct pg_error *visit_batch(void *context, unsigned number, size_t index, size_t end)
 {
     (void)end;
@@ -136,7 +151,7 @@ static struct pg_error *visit_batch(void *context, unsigned number, size_t index
 
     struct body_batch batch = visit->batches.items[index];
     struct pg_compile_unit *unit = visit->subprograms.items[batch.first]->unit;
-    PG_TRY(batch.whole_unit ? pg_compile_unit_read_lines(unit, &worker->lines) : pg_compile_unit_keep_lines(unit));
+    PG_TRY(batch.whole_unit ? read_lines_of(visit, batch, &worker->lines) : pg_compile_unit_keep_lines(unit));
     const struct pg_lines *lines = batch.whole_unit ? &worker->lines : &unit->kept_lines;
     for (size_t i = batch.first; i < batch.end; i++) {
         PG_TRY(pg_body_read(&worker->reader, visit->subprograms.items[i], lines));

@@ -33,7 +33,7 @@ struct pg_body_row {
 
 struct pg_body {
     const struct pg_subprogram_range *subprogram;
-    const struct pg_lines *lines; /* of its unit */
+    const struct pg_lines *lines; /* of its unit; only the rows of this function are sure to be there */
     struct pg_range range;        /* the subprogram's, but it ends early where the unit's next function starts */
 
     /* All scopes of the function, even those whose code lies in another of its ranges. */

@@ -131,11 +131,13 @@ struct pg_subprogram_range *pg_compile_unit_subprogram_at(const struct pg_compil
     return count && pc < unit->subprograms.items[count - 1].range.end ? &unit->subprograms.items[count - 1] : NULL;
 }
 
-struct pg_error *pg_compile_unit_read_lines(const struct pg_compile_unit *unit, struct pg_lines *ret)
+struct pg_error *pg_compile_unit_read_lines(const struct pg_compile_unit *unit, const pg_ranges *needed,
+                                            struct pg_lines *ret)
 {
     const struct pg_entry *root = &unit->unit->root;
     if (pg_entry_has(root, PG_AT_STMT_LIST))
-        return pg_lines_read(ret, &unit->unit->file->sections, root->values[PG_AT_STMT_LIST], unit->setting->text);
+        return pg_lines_read(ret, &unit->unit->file->sections, root->values[PG_AT_STMT_LIST], unit->setting->text,
+                             needed);
     ret->rows.count = ret->sequences.count = 0;
     return NULL;
 }
@@ -143,7 +145,7 @@ struct pg_error *pg_compile_unit_read_lines(const struct pg_compile_unit *unit, 
 static struct pg_error *read_kept_lines(void *context)
 {
     struct pg_compile_unit *unit = context;
-    return pg_compile_unit_read_lines(unit, &unit->kept_lines);
+    return pg_compile_unit_read_lines(unit, NULL, &unit->kept_lines);
 }
 
 struct pg_error *pg_compile_unit_keep_lines(struct pg_compile_unit *unit)

@@ -52,8 +52,9 @@ size_t pg_compile_unit_count_up_to(const struct pg_compile_unit *unit, uint32_t 
 /* The subprogram with the last start at or before pc, if it holds pc; otherwise NULL. */
 struct pg_subprogram_range *pg_compile_unit_subprogram_at(const struct pg_compile_unit *unit, uint32_t pc);
 
-/* Replaces the contents of `ret` with the unit's line table. */
-struct pg_error *pg_compile_unit_read_lines(const struct pg_compile_unit *unit, struct pg_lines *ret);
+/* Replaces the contents of `ret` with the unit's line table. `needed` is as for pg_lines_read. */
+struct pg_error *pg_compile_unit_read_lines(const struct pg_compile_unit *unit, const pg_ranges *needed,
+                                            struct pg_lines *ret);
 
 /* Fills kept_lines, unless that was done before. */
 struct pg_error *pg_compile_unit_keep_lines(struct pg_compile_unit *unit);

@@ -4,15 +4,8 @@
  * tests/probes/libdw_check.c holds the two equal and times them. */
 #pragma once
 
+#include "binary/dwarf/line_program.h"
 #include "binary/dwarf/sections.h"
-#include "binary/text.h"
-
-/* The source position of the code from pc on. Line 0 means that it has none. */
-struct pg_row {
-    uint32_t pc, line, column, discriminator;
-};
-
-typedef PG_VEC(struct pg_row) pg_rows;
 
 /* Adjacent code that has rows. The first is at its start, and their pcs never fall. */
 struct pg_sequence {
@@ -28,9 +21,10 @@ struct pg_lines {
     pg_u32s files;                        /* if so, the file number of each row */
 };
 
-/* Replaces the contents of `lines`, whose memory it reuses, with the table at `offset` of .debug_line. */
+/* Replaces the contents of `lines`, whose memory it reuses, with the table at `offset` of .debug_line. Unless `needed`
+ * is NULL, it may leave out the rows outside those ranges, whose starts may not fall. */
 struct pg_error *pg_lines_read(struct pg_lines *lines, const struct pg_dwarf_sections *sections, uint64_t offset,
-                               struct pg_text text);
+                               struct pg_text text, const pg_ranges *needed);
 void pg_lines_deinit(struct pg_lines *lines);
 
 /* Replaces the contents of `ret` with the rows for a range that is not empty. Their pcs rise, and the first is at the

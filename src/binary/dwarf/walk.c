@@ -9,11 +9,14 @@ struct pg_walk pg_walk_begin(const struct pg_dwarf_unit *unit, uint64_t offset, 
     if (goal == PG_WALK_FUNCTIONS_AND_INLINED_CALLS || goal == PG_WALK_INLINED_CALLS_QUICKLY)
         walk.wanted_kinds |= PG_ENTRY_INLINED_CALL;
     if (goal == PG_WALK_FUNCTIONS_QUICKLY)
-        walk.jumped_kinds = PG_ENTRY_WITHOUT_CODE | PG_ENTRY_INLINED_CALL | PG_ENTRY_CLASS;
+        walk.jumped_kinds = PG_ENTRY_WITHOUT_CODE | PG_ENTRY_INLINED_CALL | PG_ENTRY_CLASS | PG_ENTRY_DEFINITION;
     if (goal == PG_WALK_INLINED_CALLS_QUICKLY)
         walk.jumped_kinds = PG_ENTRY_WITHOUT_CODE;
     return walk;
 }
+
+/* Most functions without code have only a few parameters below them. So few bytes hardly hold a class with code. */
+enum { MAX_SMALL_DEFINITION = 80 };
 
 enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 32 * CACHE_LINE };
 
@@ -64,13 +67,13 @@ static inline void skip_attributes(const struct pg_dwarf_unit *unit, const struc
     pg_cursor_skip(in, abbrev->trailing_size);
 }
 
-/* The cursor has just passed a DW_AT_sibling of this size. False if it points backwards or out of the unit. */
-static inline bool jump_to_sibling(const struct pg_dwarf_unit *unit, struct pg_cursor *in, unsigned size)
+/* The cursor has just passed a DW_AT_sibling of this size. False if that points backwards or further than `limit`. */
+static inline bool jump_to_sibling(const struct pg_dwarf_unit *unit, struct pg_cursor *in, unsigned size, size_t limit)
 {
     uint32_t last_bytes; /* the unit's header comes first, so there are always four */
     memcpy(&last_bytes, in->at - sizeof last_bytes, sizeof last_bytes);
     uint64_t distance = unit->offset + (last_bytes >> (32 - 8 * size)) - pg_cursor_offset(in);
-    if (distance > pg_cursor_left(in))
+    if (distance > PG_MIN(pg_cursor_left(in), limit))
         return false;
     in->at += distance;
     return true;
@@ -102,7 +105,9 @@ bool pg_walk_next(struct pg_walk *walk, struct pg_entry *ret)
         }
         skip_attributes(unit, abbrevs, abbrev, &in);
         unsigned jumped_kinds = walk->jumped_kinds & (in_definition ? ~(unsigned)PG_ENTRY_CLASS : ~0U);
-        if (abbrev->sibling_size && abbrev->kinds & jumped_kinds && jump_to_sibling(unit, &in, abbrev->sibling_size)) {
+        if (abbrev->sibling_size && abbrev->kinds & jumped_kinds &&
+            jump_to_sibling(unit, &in, abbrev->sibling_size,
+                            abbrev->kinds & PG_ENTRY_DEFINITION ? MAX_SMALL_DEFINITION : SIZE_MAX)) {
             walk->has_jumped = true;
             continue;
         }

@@ -27,11 +27,11 @@ static void end_sequence(pg_buffer *out, uint8_t last_size)
     PUT(out, DW_LNS_advance_pc, last_size, 0, 1, DW_LNE_end_sequence);
 }
 
-static struct pg_error *read_table(pg_buffer *table, struct pg_lines *ret)
+static struct pg_error *read_table(pg_buffer *table, const pg_ranges *needed, struct pg_lines *ret)
 {
     end_length(table, 0);
     struct pg_dwarf_sections sections = {.path = "file", .line = pg_buffer_str(table)};
-    return pg_lines_read(ret, &sections, 0, (struct pg_text){BASE, 0x100});
+    return pg_lines_read(ret, &sections, 0, (struct pg_text){BASE, 0x10000}, needed);
 }
 
 static void assert_rows(const struct pg_lines *lines, uint32_t start, uint32_t end, const char *want)
@@ -61,7 +61,7 @@ TEST(rows_views_and_gaps)
     end_sequence(&table, 4);
 
     PG_CLEANUP(pg_lines_deinit) struct pg_lines lines = {0};
-    assert_ok(read_table(&table, &lines));
+    assert_ok(read_table(&table, NULL, &lines));
     assert_rows(&lines, 0, 50, "0=0:0.0 10=4:7.0 14=3:7.ffffffff 16=3:7.0 20=0:0.0 40=50:0.0 44=0:0.0 ");
     assert_rows(&lines, 15, 17, "15=3:7.ffffffff 16=3:7.0 ");
     assert_rows(&lines, 20, 40, "20=0:0.0 ");
@@ -81,7 +81,7 @@ TEST(of_two_sequences_for_the_same_code_the_first_counts)
         end_sequence(&table, 4);
     }
     PG_CLEANUP(pg_lines_deinit) struct pg_lines lines = {0};
-    assert_ok(read_table(&table, &lines));
+    assert_ok(read_table(&table, NULL, &lines));
     assert_rows(&lines, 8, 16, "8=2:0.0 12=0:0.0 ");
 }
 
@@ -92,8 +92,68 @@ TEST(a_sequence_that_never_ends_is_damage)
     set_address(&table, BASE);
     PUT(&table, DW_LNS_copy);
     PG_CLEANUP(pg_lines_deinit) struct pg_lines lines = {0};
-    assert_fails(read_table(&table, &lines), "file: damaged or unsupported debug information in .debug_line");
+    assert_fails(read_table(&table, NULL, &lines), "file: damaged or unsupported debug information in .debug_line");
 }
 
-TEST_MAIN(cmocka_unit_test(rows_views_and_gaps), cmocka_unit_test(of_two_sequences_for_the_same_code_the_first_counts),
+/* Small numbers, so that operands and addresses often look like opcodes and like the end of a sequence. */
+static uint32_t put_random_sequence(pg_buffer *out, uint32_t pc, uint64_t *seed)
+{
+    set_address(out, BASE + pc);
+    PUT(out, DW_LNS_copy);
+    for (uint32_t count = random_below(seed, 30); count; count--) {
+        static const uint8_t numbers[] = {0, 0, 0, 1, 2, 5, 9, 20};
+        uint8_t number = numbers[random_below(seed, PG_LENGTH(numbers))];
+        switch (random_below(seed, 10)) {
+        case 0: PUT(out, DW_LNS_set_column, number); break;
+        case 1: PUT(out, DW_LNS_advance_line, 0x80 | number, number); break;
+        case 2: PUT(out, 0, 2, DW_LNE_set_discriminator, number); break;
+        case 3: set_address(out, BASE + pc); break;
+        case 4: PUT(out, SPECIAL(0, number % 8)); break;
+        case 5:
+            PUT(out, DW_LNS_fixed_advance_pc, number, 0);
+            pc += number;
+            break;
+        case 6:
+            PUT(out, DW_LNS_advance_pc, number);
+            pc += number;
+            break;
+        default: PUT(out, DW_LNS_copy);
+        }
+    }
+    end_sequence(out, 5);
+    return pc + 5;
+}
+
+TEST(reading_only_what_is_needed_gives_the_same_rows)
+{
+    size_t all_rows = 0, needed_rows = 0;
+    for (uint64_t round = 0; round < 3000; round++) {
+        uint64_t seed = round;
+        PG_AUTO_FREE pg_buffer table = {0};
+        begin_table(&table);
+        uint32_t end = 0;
+        for (int i = 0; i < 8; i++) {
+            end = put_random_sequence(&table, end + random_below(&seed, 2), &seed);
+            set_address(&table, UINT64_C(0x0101001402) << 8 * random_below(&seed, 4)); /* outside the text */
+            PUT(&table, DW_LNS_copy);
+            end_sequence(&table, 1);
+        }
+        struct pg_range range = {.start = random_below(&seed, end)};
+        range.end = range.start + 1 + random_below(&seed, 40);
+        PG_CLEANUP(pg_lines_deinit) struct pg_lines all = {0}, part = {0};
+        assert_ok(read_table(&table, NULL, &all));
+        assert_ok(read_table(&table, &(pg_ranges){&range, 1, 1}, &part));
+        PG_AUTO_FREE pg_rows want = {0}, got = {0};
+        pg_lines_rows(&all, range, &want);
+        pg_lines_rows(&part, range, &got);
+        assert_int_equal(got.count, want.count);
+        assert_memory_equal(got.items, want.items, want.count * sizeof *want.items);
+        all_rows += all.rows.count;
+        needed_rows += part.rows.count;
+    }
+    assert_true(needed_rows < all_rows / 2);
+}
+
+TEST_MAIN(cmocka_unit_test(reading_only_what_is_needed_gives_the_same_rows), cmocka_unit_test(rows_views_and_gaps),
+          cmocka_unit_test(of_two_sequences_for_the_same_code_the_first_counts),
           cmocka_unit_test(a_sequence_that_never_ends_is_damage))

@@ -1,0 +1,167 @@
+#include "binary/dwarf/line_program.h"
+
+#include <dwarf.h>
+
+#include "binary/dwarf/sections.h"
+
+/* The registers of DWARF's state machine that profgen needs. */
+struct line_machine {
+    struct pg_cursor in;
+    uint64_t address;
+    uint32_t line, column, discriminator, file;
+};
+
+enum line_event { ROW, END_OF_SEQUENCE, END_OF_PROGRAM };
+
+bool pg_line_program_open(struct pg_cursor in, struct pg_text text, struct pg_line_program *ret)
+{
+    ret->text = text;
+    uint8_t offset_size = pg_dwarf_enter(&in);
+    uint16_t version = pg_cursor_u16(&in);
+    pg_cursor_skip(&in, version >= 5 ? 2 : 0);
+    uint64_t header_size = pg_cursor_fixed(&in, offset_size);
+    struct pg_cursor header = pg_cursor_at(pg_cursor_take(&in, header_size), 0);
+    ret->opcodes = pg_cursor_take(&in, pg_cursor_left(&in));
+
+    ret->address_scale = pg_cursor_u8(&header);
+    pg_cursor_skip(&header, version >= 4 ? 2 : 1);
+    int8_t line_base = (int8_t)pg_cursor_u8(&header);
+    uint8_t line_range = pg_cursor_u8(&header);
+    ret->first_special = pg_cursor_u8(&header);
+    ret->operand_counts = pg_cursor_take(&header, ret->first_special - UINT64_C(1));
+    if (in.failed || header.failed || version < 2 || version > 5 || !line_range)
+        return false;
+    for (int opcode = ret->first_special; opcode < 256; opcode++) {
+        int step = opcode - ret->first_special;
+        ret->special[opcode].address = (uint32_t)(step / line_range * ret->address_scale);
+        ret->special[opcode].line = (uint32_t)(line_base + step % line_range);
+    }
+    return true;
+}
+
+/* Returns whether the opcode ends the sequence. */
+__attribute__((always_inline)) static inline bool run_extended(struct line_machine *machine)
+{
+    uint64_t size = pg_cursor_uleb(&machine->in);
+    struct pg_cursor operands = pg_cursor_at(pg_cursor_take(&machine->in, size), 0);
+    uint8_t opcode = pg_cursor_u8(&operands);
+    if (opcode == DW_LNE_set_discriminator)
+        machine->discriminator = (uint32_t)pg_cursor_uleb(&operands);
+    else if (opcode == DW_LNE_set_address)
+        machine->address = pg_cursor_fixed(&operands, PG_MIN(pg_cursor_left(&operands), 8));
+    if (operands.failed)
+        pg_cursor_fail(&machine->in);
+    return opcode == DW_LNE_end_sequence;
+}
+
+__attribute__((always_inline)) static inline enum line_event run_to_row(const struct pg_line_program *program,
+                                                                        struct line_machine *machine)
+{
+    struct pg_cursor *in = &machine->in;
+    machine->discriminator = 0;
+    while (pg_cursor_left(in)) {
+        uint8_t opcode = pg_cursor_u8(in);
+        if (opcode >= program->first_special) {
+            machine->address += program->special[opcode].address;
+            machine->line += program->special[opcode].line;
+            return ROW;
+        }
+        switch (opcode) {
+        case 0:
+            if (run_extended(machine))
+                return END_OF_SEQUENCE;
+            break;
+        case DW_LNS_copy: return ROW;
+        case DW_LNS_advance_pc: machine->address += pg_cursor_uleb(in) * program->address_scale; break;
+        case DW_LNS_advance_line: machine->line += (uint32_t)pg_cursor_sleb(in); break;
+        case DW_LNS_set_file: machine->file = (uint32_t)pg_cursor_uleb(in); break;
+        case DW_LNS_set_column: machine->column = (uint32_t)pg_cursor_uleb(in); break;
+        case DW_LNS_negate_stmt: break;
+        case DW_LNS_const_add_pc: machine->address += program->special[255].address; break;
+        case DW_LNS_fixed_advance_pc: machine->address += pg_cursor_u16(in); break;
+        default:
+            for (uint8_t count = (uint8_t)program->operand_counts.data[opcode - 1]; count; count--)
+                pg_cursor_uleb(in);
+        }
+    }
+    return END_OF_PROGRAM;
+}
+
+uint32_t pg_line_program_first_pc(const struct pg_line_program *program, struct pg_cursor in)
+{
+    struct line_machine machine = {.in = in};
+    return run_to_row(program, &machine) == ROW ? pg_text_debug_pc(program->text, machine.address) : PG_EXTERNAL;
+}
+
+struct pg_range pg_line_program_run(const struct pg_line_program *program, struct pg_cursor *in, uint32_t limit,
+                                    pg_rows *rows, pg_u32s *files)
+{
+    struct pg_text text = program->text;
+    struct line_machine machine = {.in = *in, .line = 1, .file = 1};
+    size_t first = rows->count;
+    uint32_t start = PG_EXTERNAL, pc = 0;
+    enum line_event event;
+    while ((event = run_to_row(program, &machine)) == ROW) {
+        uint32_t own_pc = (uint32_t)PG_MIN(machine.address - text.base, text.size);
+        pc = PG_MAX(pc, own_pc);
+        if (pc >= limit)
+            break;
+        if (rows->count == first)
+            start = pg_text_debug_pc(text, machine.address);
+        pg_vec_push(rows, (struct pg_row){pc, machine.line, machine.column, machine.discriminator});
+        if (files)
+            pg_vec_push(files, machine.file);
+    }
+    if (rows->count > first && event == END_OF_PROGRAM)
+        pg_cursor_fail(&machine.in); /* the last sequence never ends */
+    *in = machine.in;
+    uint32_t end = (uint32_t)PG_MIN(machine.address - text.base, text.size);
+    if (!in->failed && start < end)
+        return (struct pg_range){start, end};
+    rows->count = first;
+    if (files)
+        files->count = first;
+    return (struct pg_range){0, 0};
+}
+
+/* The next bytes that look like DW_LNE_end_sequence or DW_LNE_set_address, or NULL. Both start with a zero, of which a
+ * program has few. */
+static const char *find_end_or_address(struct pg_cursor in)
+{
+    for (const char *at = in.at; (at = memchr(at, 0, (size_t)(in.end - at))) && in.end - at >= 3; at++)
+        if ((at[1] == 1 && at[2] == DW_LNE_end_sequence) || at[2] == DW_LNE_set_address)
+            return at;
+    return NULL;
+}
+
+/* A place near `at`, and not after it, where an opcode surely starts. One starts at `known`, and no address is set
+ * between the two. A byte from the first special opcode up to 127 is then either that opcode or the last byte of an
+ * operand, and in both cases the next byte is an opcode. The exceptions are the length of an extended opcode, and the
+ * first half of the operand of DW_LNS_fixed_advance_pc. */
+static const char *opcode_before(const struct pg_line_program *program, const char *known, const char *at)
+{
+    for (; at - known >= 2; at--) {
+        uint8_t last = (uint8_t)at[-1];
+        if (last >= program->first_special && last < 0x80 && at[-2] && at[-2] != DW_LNS_fixed_advance_pc)
+            return at;
+    }
+    return known;
+}
+
+/* Operands can look like the end of a sequence, so this runs the few opcodes around each likely one to make sure. */
+bool pg_line_program_skip(const struct pg_line_program *program, struct pg_cursor *in)
+{
+    if (program->first_special <= DW_LNS_fixed_advance_pc || program->first_special > DW_LNS_set_isa + 1)
+        return false;
+    struct line_machine machine = {.in = *in};
+    for (const char *likely; (likely = find_end_or_address(machine.in));) {
+        machine.in.at = opcode_before(program, machine.in.at, likely);
+        while (machine.in.at <= likely) {
+            if (run_to_row(program, &machine) == END_OF_SEQUENCE) {
+                *in = machine.in;
+                return !in->failed;
+            }
+        }
+    }
+    return false;
+}
