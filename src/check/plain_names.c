@@ -48,7 +48,7 @@ void pg_warn_of_plain_names(const struct pg_profile *profile, const struct pg_bi
             plain += (double)node->total;
         }
     }
-    if (100 * plain <= LARGE_PERCENT * whole || !has_mangled_symbol(&binary->symbols))
+    if (100 * plain <= (double)LARGE_PERCENT * whole || !has_mangled_symbol(&binary->symbols))
         return;
 
     forget_symbols(names, &binary->symbols, weights);
@@ -60,7 +60,7 @@ void pg_warn_of_plain_names(const struct pg_profile *profile, const struct pg_bi
         if (weights[name] > weights[hottest])
             hottest = name;
     }
-    if (100 * plain > LARGE_PERCENT * whole &&
+    if (100 * plain > (double)LARGE_PERCENT * whole &&
         is_inside_a_mangled_symbol(&binary->symbols, pg_names_text(names, hottest)))
         pg_warn(warnings,
                 "the compiler will ignore much of the profile of %s: it names functions such as \"%s\" without their "

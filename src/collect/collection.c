@@ -16,7 +16,8 @@ struct open_recording {
 
 void pg_collection_init(struct pg_collection *collection, const struct pg_collection_options *options)
 {
-    *collection = (struct pg_collection){.options = *options, .files = {&collection->options, &collection->tracked}};
+    *collection = (struct pg_collection){.options = *options,
+                                         .files = {.options = &collection->options, .tracked = &collection->tracked}};
     pg_tracked_list_init(&collection->tracked, options->recording.threads);
     if (options->all_binaries)
         collection->file_tallies = pg_alloc(options->recording.threads, sizeof *collection->file_tallies);

@@ -110,7 +110,7 @@ bool pg_job_has_ended(struct pg_job *job)
 static void pass_on(struct pg_job *job, int number)
 {
     kill(-job->pid, number);
-    for (double end = pg_seconds_now() + PATIENCE_SECONDS; !pg_job_has_ended(job) && pg_seconds_now() < end;)
+    for (double end = pg_seconds_now() + (double)PATIENCE_SECONDS; !pg_job_has_ended(job) && pg_seconds_now() < end;)
         usleep(10000);
 }
 

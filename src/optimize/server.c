@@ -130,7 +130,7 @@ struct pg_error *pg_server_start(const struct pg_jobs *jobs, struct pg_server *s
 static void end_processes(struct pg_server *server)
 {
     count_processes(server, send_signal, SIGTERM);
-    for (double end = pg_seconds_now() + PATIENCE_SECONDS; !is_gone(server); usleep(POLL_MICROSECONDS))
+    for (double end = pg_seconds_now() + (double)PATIENCE_SECONDS; !is_gone(server); usleep(POLL_MICROSECONDS))
         if (pg_seconds_now() > end)
             count_processes(server, send_signal, SIGKILL);
     while (waitpid(-1, NULL, WNOHANG) > 0)
