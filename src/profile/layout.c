@@ -41,23 +41,49 @@ static void move_tree(struct pg_profile *profile, struct pg_node *parent, struct
             move_tree(profile, existing, child->node);
 }
 
-/* Returns what it removed from the caller's line. */
-static uint64_t replace_call(struct pg_node *caller, const struct pg_node *callee)
+typedef PG_VEC(bool) removal_marks;
+
+/* `marks` has one for each line, and then one for each call. A line takes its calls with it. */
+static void remove_marked(struct pg_node *node, const bool *marks)
 {
-    pg_count_add(&caller->total, callee->total);
-    struct pg_line *line = pg_node_find_line(caller, callee->site);
-    if (!line)
-        return 0;
-    const struct pg_call *call = pg_node_find_call(caller, callee->site, callee->name);
-    uint64_t removed = call ? PG_MIN(call->count, line->count) : 0;
-    if (call) {
-        line->count -= removed;
-        caller->total -= PG_MIN(removed, caller->total);
-        pg_node_remove_call(caller, call);
+    const bool *call_marks = marks + node->lines.count;
+    uint32_t lines = 0, calls = 0, call = 0;
+    for (uint32_t line = 0; line < node->lines.count; line++) {
+        for (; call < node->calls.count && node->calls.items[call].location == node->lines.items[line].location; call++)
+            if (!marks[line] && !call_marks[call])
+                node->calls.items[calls++] = node->calls.items[call];
+        if (!marks[line])
+            node->lines.items[lines++] = node->lines.items[line];
     }
-    if (!line->count)
-        pg_node_remove_line(caller, line);
-    return removed;
+    node->lines.count = lines;
+    node->calls.count = calls;
+}
+
+/* Lets each child stand in for the call of it, and drops a line that has no other count. Returns the sum that it took
+ * from the lines. Removing all at the end keeps the time linear. */
+static uint64_t replace_calls(struct pg_node *caller, removal_marks *marks)
+{
+    uint64_t sum = 0;
+    marks->count = 0;
+    pg_vec_extend(marks, (size_t)caller->lines.count + caller->calls.count);
+    PG_EACH (child, &caller->children) {
+        const struct pg_node *callee = child->node;
+        pg_count_add(&caller->total, callee->total);
+        struct pg_line *line = pg_node_find_line(caller, callee->site);
+        if (!line)
+            continue;
+        const struct pg_call *call = pg_node_find_call(caller, callee->site, callee->name);
+        if (call) {
+            uint64_t removed = PG_MIN(call->count, line->count);
+            line->count -= removed;
+            caller->total -= PG_MIN(removed, caller->total);
+            pg_count_add(&sum, removed);
+            marks->items[caller->lines.count + (call - caller->calls.items)] = true;
+        }
+        marks->items[line - caller->lines.items] = !line->count;
+    }
+    remove_marked(caller, marks->items);
+    return sum;
 }
 
 /* What nesting one slice of the top level leaves to be done in order, because it changes the new top level. */
@@ -74,19 +100,19 @@ struct nesting {
 
 /* Nests all that lies below a child of `caller`. Returns whether that child becomes an inlinee. */
 static bool nest_tree(const struct nesting *nesting, struct nested_slice *slice, struct pg_node *caller,
-                      struct pg_node *node)
+                      struct pg_node *node, removal_marks *marks)
 {
     uint32_t kept = 0;
     pg_node_prefetch_children(node);
     PG_EACH (child, &node->children)
-        if (nest_tree(nesting, slice, node, child->node))
+        if (nest_tree(nesting, slice, node, child->node, marks))
             node->children.items[kept++] = *child;
     node->children.count = kept;
     if (!node->has_samples)
         return false;
-    if (caller->has_samples)
-        pg_count_add(&slice->removed, replace_call(caller, node));
-    else
+    if (kept)
+        pg_count_add(&slice->removed, replace_calls(node, marks));
+    if (!caller->has_samples)
         node->parent = NULL;
     if (!caller->has_samples || nesting->duplicate_into_base)
         pg_vec_push(&slice->for_top, node);
@@ -97,9 +123,10 @@ static void nest_slice(void *context, unsigned worker, size_t first, size_t end)
 {
     (void)worker;
     struct nesting *nesting = context;
+    PG_AUTO_FREE removal_marks marks = {0};
     for (size_t i = first; i < end; i++)
         nest_tree(nesting, &nesting->slices.items[first / TREES_PER_TASK], &nesting->top,
-                  nesting->top.children.items[i].node);
+                  nesting->top.children.items[i].node, &marks);
 }
 
 static void nesting_deinit(struct nesting *nesting)

@@ -22,9 +22,6 @@ void *pg_list_grow(struct pg_profile *profile, const void *items, uint32_t *capa
         (list)->count++;                                                                                               \
     } while (0)
 
-#define LIST_REMOVE(list, at)                                                                                          \
-    memmove((list)->items + (at), (list)->items + (at) + 1, (--(list)->count - (at)) * sizeof *(list)->items)
-
 void pg_profile_deinit(struct pg_profile *profile)
 {
     pg_names_deinit(&profile->names);
@@ -106,16 +103,6 @@ static void orphan(struct pg_profile *profile, struct pg_node *node)
     node->parent = NULL;
 }
 
-void pg_node_detach(struct pg_profile *profile, struct pg_node *node)
-{
-    struct pg_node *parent = node->parent;
-    size_t at = parent == &profile->root ? 0 : child_from(parent, pg_child_order(profile, node->site, node->name));
-    while (parent->children.items[at].node != node)
-        at++;
-    LIST_REMOVE(&parent->children, at);
-    orphan(profile, node);
-}
-
 void pg_node_prune(struct pg_profile *profile, struct pg_node *node, pg_node_test *unwanted, void *context)
 {
     uint32_t kept = 0;
@@ -189,21 +176,6 @@ struct pg_call *pg_node_find_call(const struct pg_node *node, pg_location locati
     size_t at = call_from(node, location, name);
     struct pg_call *call = at < node->calls.count ? &node->calls.items[at] : NULL;
     return call && call->location == location && call->name == name ? call : NULL;
-}
-
-void pg_node_remove_call(struct pg_node *node, const struct pg_call *call)
-{
-    size_t at = (size_t)(call - node->calls.items);
-    LIST_REMOVE(&node->calls, at);
-}
-
-void pg_node_remove_line(struct pg_node *node, const struct pg_line *line)
-{
-    size_t at = call_from(node, line->location, 0);
-    while (at < node->calls.count && node->calls.items[at].location == line->location)
-        LIST_REMOVE(&node->calls, at);
-    at = (size_t)(line - node->lines.items);
-    LIST_REMOVE(&node->lines, at);
 }
 
 bool pg_node_add_lines(struct pg_profile *profile, struct pg_node *to, const struct pg_node *from, uint64_t weight)

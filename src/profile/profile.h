@@ -27,7 +27,7 @@ struct pg_call {
 };
 
 struct pg_child {
-    uint64_t order;
+    uint64_t order; /* see pg_child_order */
     struct pg_node *node;
 };
 
@@ -43,8 +43,10 @@ struct pg_node {
     pg_location site; /* of the call, in the parent; 0 at the top level */
     uint32_t name;
     uint16_t attributes;
-    bool has_samples; /* false for a context that only leads to others */
-    uint64_t total, head, checksum;
+    bool has_samples;              /* false for a context that only leads to others */
+    uint64_t total;                /* its samples; without full contexts, those of its inlinees are included */
+    uint64_t head;                 /* how often it was entered */
+    uint64_t checksum;             /* of its control flow, in a profile by pseudo-probes; otherwise 0 */
     PG_LIST(struct pg_line) lines; /* by location */
     PG_LIST(struct pg_call) calls; /* by location, then name id */
 
@@ -54,7 +56,10 @@ struct pg_node {
 };
 
 struct pg_profile_kind {
-    bool contexts, probes, preinlined, flow_sensitive;
+    bool contexts;       /* the tree holds full contexts, and not inlinees */
+    bool probes;         /* a location is a pseudo-probe's index, and not a line offset */
+    bool preinlined;     /* the attributes tell the compiler what to inline */
+    bool flow_sensitive; /* the discriminators are LLVM's flow-sensitive ones */
 };
 
 /* A zeroed profile is empty. It may not be moved once it has nodes. */
@@ -64,7 +69,7 @@ struct pg_profile {
     struct pg_names names;
     pg_u32s symbols; /* the names of the symbol list, in any order, perhaps repeated */
     struct pg_gcc_details gcc;
-    PG_VEC(struct pg_node *) top_by_name;
+    PG_VEC(struct pg_node *) top_by_name; /* the top level by name id, with NULL for a name that is not there */
     struct pg_arena arena;
 };
 
@@ -78,6 +83,7 @@ void pg_profile_deinit(struct pg_profile *profile);
                                  : (void)0)
 void *pg_list_grow(struct pg_profile *profile, const void *items, uint32_t *capacity, uint32_t wanted, size_t size);
 
+/* Puts the top level in the order that all other children have. It is otherwise in the order of arrival. */
 void pg_profile_sort_top(struct pg_profile *profile);
 
 /* NULL when absent. Below the root, the site is ignored. */
@@ -86,13 +92,13 @@ struct pg_node *pg_node_find(struct pg_profile *profile, const struct pg_node *n
 /* Adds the child, without samples, if it is absent. */
 struct pg_node *pg_node_child(struct pg_profile *profile, struct pg_node *node, pg_location site, uint32_t name);
 
+/* The key by which children are sorted, which is the hash that LLVM gives a call site. */
 uint64_t pg_child_order(struct pg_profile *profile, pg_location site, uint32_t name);
 
-/* Detaching leaves the node and all below it intact. The new parent may not have such a child yet. */
-void pg_node_detach(struct pg_profile *profile, struct pg_node *node);
+/* Gives a node that no parent lists, with all below it, a new parent. That may not have such a child yet. */
 void pg_node_attach(struct pg_profile *profile, struct pg_node *parent, pg_location site, struct pg_node *node);
 
-/* Detaches the children for which `unwanted` holds, in one pass. */
+/* Takes the children for which `unwanted` holds out of the list, in one pass. They stay intact, without a parent. */
 typedef bool pg_node_test(struct pg_node *node, void *context);
 void pg_node_prune(struct pg_profile *profile, struct pg_node *node, pg_node_test *unwanted, void *context);
 
@@ -106,11 +112,6 @@ uint64_t *pg_node_call(struct pg_profile *profile, struct pg_node *node, pg_loca
 /* NULL when absent. */
 struct pg_line *pg_node_find_line(const struct pg_node *node, pg_location location);
 struct pg_call *pg_node_find_call(const struct pg_node *node, pg_location location, uint32_t name);
-
-void pg_node_remove_call(struct pg_node *node, const struct pg_call *call);
-
-/* Removes its calls too. */
-void pg_node_remove_line(struct pg_node *node, const struct pg_line *line);
 
 /* Adds the total, head, lines and calls of another node of the same profile, but not its children or attributes.
  * If their checksums disagree, adds nothing and returns false. */
