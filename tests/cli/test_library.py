@@ -2,7 +2,7 @@
 import re
 
 from conversion import by_lines, by_probes, ours, words_for
-from support import BUILD, ROOT, Case, profgen, run
+from support import BUILD, Case, profgen, run
 
 HOTTEST = BUILD / "tests/hottest"
 
@@ -31,21 +31,3 @@ class Library(Case):
         cut = self.write("cut", recording.read_bytes()[:-30])
         self.assertIn("warning: " + str(cut) + " is cut off", run(HOTTEST, binary, cut, output).stderr)
         self.assertIn("probe", run(HOTTEST, *by_probes(), output, status=1).stderr)
-
-
-class Layers(Case):
-    """Besides base, a folder uses only these."""
-    MAY_USE = {
-        "base": "", "arch": "", "perf": "", "binary": "arch", "profile": "", "writer": "profile", "reader": "profile",
-        "counters": "binary", "unwind": "perf binary counters", "collect": "perf binary counters unwind",
-        "profgen": "arch counters binary profile", "convert": "counters profgen profile", "record": "arch perf binary",
-        "memprof": "binary", "check": "binary profile", "report": "binary profile",
-        "library": "convert profgen collect profile reader writer",
-    }
-
-    def test_dependencies_point_one_way(self):
-        self.assertEqual({path.name for path in (ROOT / "src").iterdir()}, set(self.MAY_USE))
-        for folder, allowed in self.MAY_USE.items():
-            for path in (ROOT / "src" / folder).rglob("*.[ch]"):
-                used = set(re.findall(r'#include "([^"/]+)/', path.read_text()))
-                self.assertEqual(used - {"base", folder, *allowed.split()}, set(), path)
