@@ -18,19 +18,20 @@ struct pg_walk pg_walk_begin(const struct pg_dwarf_unit *unit, uint64_t offset, 
 /* Most functions without code have only a few parameters below them. So few bytes hardly hold a class with code. */
 enum { MAX_SMALL_DEFINITION = 80 };
 
-enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 32 * CACHE_LINE };
+enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 2048, PREFETCH_STEP = 1024 };
 
 /* Each jump lands on bytes that the processor has not foreseen, and waiting for them would take most of the time. This
- * asks for the next two cache lines from the offset `fetched` on, and returns the offset for the next call. */
-static inline size_t prefetch(const struct pg_cursor *in, size_t fetched)
+ * asks for the bytes well ahead of the cursor, from the offset `fetched` on, and returns how far it has got. gcc drops
+ * the prefetches from a function that has no other effect, unless it is inlined early. */
+__attribute__((always_inline)) static inline size_t prefetch(const struct pg_cursor *in, size_t fetched)
 {
     size_t offset = pg_cursor_offset(in);
-    fetched = PG_MAX(fetched, offset);
-    if (fetched + CACHE_LINE >= (size_t)(in->end - in->start))
+    if (__builtin_expect(fetched >= offset + PREFETCH_DISTANCE, 1))
         return fetched;
-    __builtin_prefetch(in->start + fetched);
-    __builtin_prefetch(in->start + fetched + CACHE_LINE);
-    return fetched + (fetched < offset + PREFETCH_DISTANCE ? 2 * CACHE_LINE : 0);
+    size_t end = PG_MIN(offset + PREFETCH_DISTANCE + PREFETCH_STEP, (size_t)(in->end - in->start));
+    for (size_t at = PG_MAX(fetched, offset); at < end; at += CACHE_LINE)
+        __builtin_prefetch(in->start + at);
+    return offset + PREFETCH_DISTANCE + PREFETCH_STEP;
 }
 
 /* Nearly every code has one byte or two, in no pattern that the processor could predict. */
@@ -85,7 +86,7 @@ bool pg_walk_next(struct pg_walk *walk, struct pg_entry *ret)
     const struct pg_abbrevs *abbrevs = pg_dwarf_unit_abbrevs(unit);
     struct pg_cursor in = walk->in;
     int64_t depth = walk->next_depth, shallowest = depth, definition_depth = walk->definition_depth;
-    size_t fetched = 0;
+    size_t fetched = walk->fetched;
     const struct pg_abbrev *found = NULL;
     for (bool done = walk->done; !done && pg_cursor_left(&in); done = depth <= 0) {
         size_t offset = pg_cursor_offset(&in);
@@ -115,6 +116,7 @@ bool pg_walk_next(struct pg_walk *walk, struct pg_entry *ret)
         shallowest = PG_MIN(shallowest, depth);
     }
     walk->in = in;
+    walk->fetched = fetched;
     walk->definition_depth = (uint32_t)definition_depth;
     walk->depth = walk->next_depth = (uint32_t)PG_MAX(depth, 0);
     walk->shallowest = (uint32_t)shallowest;

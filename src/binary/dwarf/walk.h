@@ -18,6 +18,7 @@ enum pg_walk_goal {
 struct pg_walk {
     const struct pg_dwarf_unit *unit;
     struct pg_cursor in; /* has failed if the entries are damaged */
+    size_t fetched;      /* the offset up to which the bytes were prefetched */
     uint8_t wanted_kinds, jumped_kinds;
     bool done;
     bool has_jumped;
