@@ -9,7 +9,7 @@
 #include "convert/combine.h"
 
 /* The making of one product. */
-struct attempt {
+struct product_attempt {
     struct pg_tracked *tracked;
     struct pg_product product;
     pg_warnings warnings;
@@ -19,7 +19,7 @@ struct attempt {
 struct job {
     const struct pg_request *request;
     const struct pg_collection *collection;
-    PG_VEC(struct attempt) attempts;
+    PG_VEC(struct product_attempt) attempts;
     struct pg_keyed *largest_first; /* the values are indexes of attempts */
     double total_size;
 };
@@ -36,7 +36,7 @@ static void job_deinit(struct job *job)
 }
 
 /* An estimate of the work, in no particular unit. */
-static uint64_t size_of(const struct attempt *attempt)
+static uint64_t size_of(const struct product_attempt *attempt)
 {
     return attempt->tracked->counters.ranges.added.count + 1;
 }
@@ -45,7 +45,7 @@ static uint64_t size_of(const struct attempt *attempt)
 static struct pg_error *make(void *context, size_t rank)
 {
     struct job *job = context;
-    struct attempt *attempt = &job->attempts.items[job->largest_first[rank].value];
+    struct product_attempt *attempt = &job->attempts.items[job->largest_first[rank].value];
     unsigned threads = (unsigned)ceil(job->request->threads * ((double)size_of(attempt) / job->total_size));
     attempt->error = pg_product_make(&attempt->product, job->request, job->collection, attempt->tracked, threads,
                                      &attempt->warnings);
@@ -107,7 +107,7 @@ struct pg_error *pg_products_make(const struct pg_request *request, struct pg_co
         if (tracked->trial_of || (tracked->found && !tracked->stats.used))
             continue;
         any_sampled = any_sampled || tracked->stats.used;
-        pg_vec_push(&job.attempts, (struct attempt){.tracked = tracked});
+        pg_vec_push(&job.attempts, (struct product_attempt){.tracked = tracked});
     }
     if (request->recordings.count && !any_sampled)
         return pg_collection_diagnose(collection, collection->tracked.given_count ? collection->tracked.items[0] : NULL,

@@ -19,7 +19,7 @@ void pg_bursts_deinit(struct pg_bursts *bursts)
     free(bursts->found.items);
 }
 
-static void add_branch(struct pg_burst *burst, struct pg_run run, struct pg_window window)
+static void add_branch(struct pg_burst *burst, struct pg_run run, struct pg_burst_window window)
 {
     if (burst->branch_count == window.burst_branches)
         memmove(burst->branches, burst->branches + 1, --burst->branch_count * sizeof *burst->branches);
@@ -46,7 +46,7 @@ static bool would_be_dropped(const struct pg_bursts *bursts, enum pg_run_end end
     return bursts->stacks && (end == PG_RUN_CALLED || pg_emulator_is_near_return(bursts->emulator));
 }
 
-bool pg_bursts_take(struct pg_bursts *bursts, struct pg_record_source source, struct pg_window window)
+bool pg_bursts_take(struct pg_bursts *bursts, struct pg_record_source source, struct pg_burst_window window)
 {
     struct pg_burst burst;
     burst.branch_count = burst.frame_count = 0;

@@ -3,7 +3,7 @@
 
 #include "record/software/code_map.h"
 
-struct pg_window {
+struct pg_burst_window {
     uint32_t length;         /* in instructions */
     uint32_t burst_branches; /* from 2 to PG_BURST_BRANCHES */
 };
@@ -27,4 +27,4 @@ void pg_bursts_deinit(struct pg_bursts *bursts);
 
 /* Runs the emulator, which was started on the thread of `source`, through a window. Returns false if that needs a
  * register which the emulator was not given; the results then mean nothing. */
-bool pg_bursts_take(struct pg_bursts *bursts, struct pg_record_source source, struct pg_window window);
+bool pg_bursts_take(struct pg_bursts *bursts, struct pg_record_source source, struct pg_burst_window window);

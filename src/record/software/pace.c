@@ -41,12 +41,12 @@ uint64_t pg_pace_affordable_period(const struct pg_pace *pace)
     return PG_MAX(pace->period, (uint64_t)affordable);
 }
 
-struct pg_window pg_pace_window(const struct pg_pace *pace, unsigned weight)
+struct pg_burst_window pg_pace_window(const struct pg_pace *pace, unsigned weight)
 {
     double per_branch = (double)(pace->instructions + USUAL_INSTRUCTIONS) / (double)(pace->branches + USUAL_BRANCHES);
     double burst = PG_MAX(PG_MIN(MAX_BURST_INSTRUCTIONS / per_branch, PG_BURST_BRANCHES), 2);
     double length = burst * per_branch * pace->samples_per_tick * weight;
-    return (struct pg_window){.length = (uint32_t)PG_MIN(length, MAX_WINDOW), .burst_branches = (uint32_t)burst};
+    return (struct pg_burst_window){.length = (uint32_t)PG_MIN(length, MAX_WINDOW), .burst_branches = (uint32_t)burst};
 }
 
 void pg_pace_count(struct pg_pace *pace, enum pg_tick_outcome outcome, uint64_t ticks)

@@ -44,7 +44,7 @@ double pg_pace_share(const struct pg_pace *pace);
 uint64_t pg_pace_affordable_period(const struct pg_pace *pace);
 
 /* The window for a tick that stands for `weight` ticks. */
-struct pg_window pg_pace_window(const struct pg_pace *pace, unsigned weight);
+struct pg_burst_window pg_pace_window(const struct pg_pace *pace, unsigned weight);
 
 void pg_pace_count(struct pg_pace *pace, enum pg_tick_outcome outcome, uint64_t ticks);
 

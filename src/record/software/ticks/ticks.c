@@ -63,7 +63,7 @@ struct attempt {
     struct ticks *ticks;
     struct pg_worker *worker;
     struct pg_tick tick;
-    struct pg_window window;
+    struct pg_burst_window window;
 };
 
 static uint64_t preempted_at(const struct attempt *attempt)
