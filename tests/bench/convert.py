@@ -25,8 +25,8 @@ REAL, TEXT, DATA, SYNTHETIC = GROUPS = (
     "A synthetic binary, which enters no mean")
 OUTSIDE = "start and exit"
 
-# In Ceph, the peer gives the calls from other binaries to a function that the linker discarded, whose debug information
-# lies at address 0. So a real program's profile may differ by a trace. The others must be equal.
+# The peer is wrong in two small ways on Ceph (see docs/benchmarks.md), so a real program's profile may differ by a
+# trace. The others must be equal.
 LEAST_REAL_OVERLAP = 0.999
 
 
