@@ -1,11 +1,9 @@
 /* profgen merge: adds profiles up, and converts between their formats and layouts. */
-#include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/input.h"
 #include "base/overwrite.h"
+#include "merge/inputs.h"
 #include "messages.h"
 #include "options.h"
 #include "profile/cold.h"
@@ -56,95 +54,19 @@ static const char help[] =
 
 struct merge_request {
     const char *output, *layout, *symbol_list;
-    texts weighted, lists;
+    struct merge_inputs inputs;
     bool formats[PG_FORMAT_GCC + 1];
-    bool drop_symbols, duplicate_into_base, strict, flow_sensitive, cold_count_given;
+    bool drop_symbols, duplicate_into_base, strict, cold_count_given;
     uint64_t threads, cold_cutoff;
     struct pg_cold_options cold;
     struct pg_write_options write;
     struct command_line line;
-    PG_VEC(struct pg_merge_input) inputs;
 };
 
 static void request_deinit(struct merge_request *request)
 {
-    free((void *)request->weighted.items);
-    free((void *)request->lists.items);
-    free(request->inputs.items);
+    merge_inputs_deinit(&request->inputs);
     command_line_deinit(&request->line);
-}
-
-static struct pg_error *add_input(struct merge_request *request, struct pg_str path, uint64_t weight);
-
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-static struct pg_error *add_folder(struct merge_request *request, const char *folder, uint64_t weight)
-{
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_visible, alphasort);
-    if (count < 0)
-        return pg_error_system(errno, "list", folder);
-    struct pg_error *error = NULL;
-    for (int i = 0; i < count; i++) {
-        PG_AUTO_FREE char *path = pg_format("%s/%s", folder, entries[i]->d_name);
-        if (!error && !pg_overwrite_would_change(request->output, path)) /* an earlier result is no input */
-            error = add_input(request, pg_str_of(path), weight);
-        free(entries[i]);
-    }
-    free((void *)entries);
-    return error;
-}
-
-static struct pg_error *add_input(struct merge_request *request, struct pg_str path, uint64_t weight)
-{
-    const char *copy = pg_arena_copy(&request->line.arena, path.data, path.size);
-    struct stat status = {0};
-    if (!pg_str_is(path, "-") && stat(copy, &status) != 0)
-        return pg_error_system(errno, "open", copy);
-    if (S_ISDIR(status.st_mode))
-        return add_folder(request, copy, weight);
-    pg_vec_push(&request->inputs, (struct pg_merge_input){copy, weight, request->flow_sensitive});
-    return NULL;
-}
-
-static struct pg_error *add_weighted(struct merge_request *request, struct pg_str text)
-{
-    struct pg_str path = text;
-    uint64_t weight;
-    if (!pg_str_to_decimal(pg_str_cut(&path, ","), &weight) || !weight || !path.size)
-        return pg_error_new(PG_ERROR_USAGE, "expected WEIGHT,FILE with a weight of 1 or more, not \"%.*s\"",
-                            PG_STR_ARGS(text));
-    return add_input(request, path, weight);
-}
-
-static struct pg_error *add_listed(struct merge_request *request, const char *list)
-{
-    PG_AUTO_FREE pg_buffer bytes = {0};
-    PG_TRY(pg_input_load(list, &bytes));
-    struct pg_str text = pg_buffer_str(&bytes);
-    pg_str_eat_byte_order_mark(&text);
-    while (text.size) {
-        struct pg_str line = pg_str_trim(pg_str_cut_line(&text));
-        if (line.size && line.data[0] != '#')
-            PG_TRY(pg_str_find(line, ",") ? add_weighted(request, line) : add_input(request, line, 1));
-    }
-    return NULL;
-}
-
-static struct pg_error *find_inputs(struct merge_request *request)
-{
-    PG_EACH (path, &request->line.operands)
-        PG_TRY(add_input(request, pg_str_of(*path), 1));
-    PG_EACH (text, &request->weighted)
-        PG_TRY(add_weighted(request, pg_str_of(*text)));
-    PG_EACH (list, &request->lists)
-        PG_TRY(add_listed(request, *list));
-    return request->inputs.count
-               ? NULL
-               : pg_error_new(PG_ERROR_USAGE, "no profile to merge\nprofgen merge --help has examples");
 }
 
 static struct pg_error *choose_output(struct merge_request *request)
@@ -181,8 +103,8 @@ static struct pg_error *parse(struct merge_request *request, char **words)
     bool ignored;
     const struct option options[] = {
         OPTION("o output", &request->output),
-        OPTION("weighted-input", &request->weighted),
-        OPTION("f input-files", &request->lists),
+        OPTION("weighted-input", &request->inputs.weighted),
+        OPTION("f input-files", &request->inputs.lists),
         OPTION("text", &request->formats[PG_FORMAT_TEXT]),
         OPTION("binary", &request->formats[PG_FORMAT_BINARY]),
         OPTION("extbinary", &request->formats[PG_FORMAT_EXTBINARY]),
@@ -194,7 +116,7 @@ static struct pg_error *parse(struct merge_request *request, char **words)
         OPTION("convert-sample-profile-layout", &request->layout),
         OPTION("generate-merged-base-profiles", &request->duplicate_into_base),
         OPTION("prof-sym-list", &request->symbol_list),
-        OPTION("profile-isfs", &request->flow_sensitive),
+        OPTION("profile-isfs", &request->inputs.flow_sensitive),
         OPTION("sample-merge-cold-context", &request->cold.merge),
         OPTION("sample-trim-cold-context", &request->cold.trim),
         OPTION("sample-frame-depth-for-cold-context", &request->cold.kept_frames),
@@ -224,7 +146,7 @@ static struct pg_error *parse(struct merge_request *request, char **words)
     PG_TRY(parse_options(&request->line, words, &merge_command, options, PG_LENGTH(options)));
     PG_TRY(choose_output(request));
     PG_TRY(check_cold_options(request));
-    return find_inputs(request);
+    return merge_inputs_find(&request->inputs, &request->line.operands, request->output);
 }
 
 /* The file has a name on each line. */
@@ -302,8 +224,8 @@ static struct pg_error *run(char **words, int *status)
 
     PG_AUTO_PROFILE struct pg_profile profile = {0};
     __attribute__((cleanup(pg_warnings_deinit))) pg_warnings warnings = {0};
-    PG_TRY(pg_merge_files(&profile, request.inputs.items, request.inputs.count, threads, &warnings));
-    PG_EACH (input, &request.inputs)
+    PG_TRY(pg_merge_files(&profile, request.inputs.files.items, request.inputs.files.count, threads, &warnings));
+    PG_EACH (input, &request.inputs.files)
         if (pg_overwrite_would_change(request.output, input->path))
             pg_overwrite_allow_update(input->path);
     PG_TRY(reshape(&request, &profile, &warnings));

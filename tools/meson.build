@@ -2,6 +2,7 @@ tool_sources = files('build.c', 'check.c', 'compare.c', 'convert.c', 'hints.c', 
                      'record.c', 'report.c', 'show.c')
 subdir('compare')
 subdir('convert')
+subdir('merge')
 subdir('record')
 subdir('show')
 profgen = executable('profgen', tool_sources, dependencies: core, install: true)

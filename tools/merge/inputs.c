@@ -1,0 +1,89 @@
+#include "inputs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/input.h"
+#include "base/overwrite.h"
+
+static struct pg_error *add_input(struct merge_inputs *inputs, struct pg_str path, uint64_t weight);
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static struct pg_error *add_folder(struct merge_inputs *inputs, const char *folder, uint64_t weight)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_visible, alphasort);
+    if (count < 0)
+        return pg_error_system(errno, "list", folder);
+    struct pg_error *error = NULL;
+    for (int i = 0; i < count; i++) {
+        PG_AUTO_FREE char *path = pg_format("%s/%s", folder, entries[i]->d_name);
+        if (!error && !pg_overwrite_would_change(inputs->output, path)) /* an earlier result is no input */
+            error = add_input(inputs, pg_str_of(path), weight);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return error;
+}
+
+static struct pg_error *add_input(struct merge_inputs *inputs, struct pg_str path, uint64_t weight)
+{
+    const char *copy = pg_arena_copy(&inputs->paths, path.data, path.size);
+    struct stat status = {0};
+    if (!pg_str_is(path, "-") && stat(copy, &status) != 0)
+        return pg_error_system(errno, "open", copy);
+    if (S_ISDIR(status.st_mode))
+        return add_folder(inputs, copy, weight);
+    pg_vec_push(&inputs->files, (struct pg_merge_input){copy, weight, inputs->flow_sensitive});
+    return NULL;
+}
+
+static struct pg_error *add_weighted(struct merge_inputs *inputs, struct pg_str text)
+{
+    struct pg_str path = text;
+    uint64_t weight;
+    if (!pg_str_to_decimal(pg_str_cut(&path, ","), &weight) || !weight || !path.size)
+        return pg_error_new(PG_ERROR_USAGE, "expected WEIGHT,FILE with a weight of 1 or more, not \"%.*s\"",
+                            PG_STR_ARGS(text));
+    return add_input(inputs, path, weight);
+}
+
+static struct pg_error *add_listed(struct merge_inputs *inputs, const char *list)
+{
+    PG_AUTO_FREE pg_buffer bytes = {0};
+    PG_TRY(pg_input_load(list, &bytes));
+    struct pg_str text = pg_buffer_str(&bytes);
+    pg_str_eat_byte_order_mark(&text);
+    while (text.size) {
+        struct pg_str line = pg_str_trim(pg_str_cut_line(&text));
+        if (line.size && line.data[0] != '#')
+            PG_TRY(pg_str_find(line, ",") ? add_weighted(inputs, line) : add_input(inputs, line, 1));
+    }
+    return NULL;
+}
+
+struct pg_error *merge_inputs_find(struct merge_inputs *inputs, const texts *operands, const char *output)
+{
+    inputs->output = output;
+    PG_EACH (path, operands)
+        PG_TRY(add_input(inputs, pg_str_of(*path), 1));
+    PG_EACH (text, &inputs->weighted)
+        PG_TRY(add_weighted(inputs, pg_str_of(*text)));
+    PG_EACH (list, &inputs->lists)
+        PG_TRY(add_listed(inputs, *list));
+    return inputs->files.count ? NULL
+                               : pg_error_new(PG_ERROR_USAGE, "no profile to merge\nprofgen merge --help has examples");
+}
+
+void merge_inputs_deinit(struct merge_inputs *inputs)
+{
+    free((void *)inputs->weighted.items);
+    free((void *)inputs->lists.items);
+    free(inputs->files.items);
+    pg_arena_deinit(&inputs->paths);
+}

@@ -1,0 +1,21 @@
+/* Finding the files that profgen merge reads: operands, folders, weighted inputs and lists of inputs. */
+#pragma once
+
+#include "../options.h"
+#include "reader/merge_files.h"
+
+struct merge_inputs {
+    /* These are set by options. */
+    texts weighted, lists;
+    bool flow_sensitive;
+
+    PG_VEC(struct pg_merge_input) files;
+    struct pg_arena paths;
+    const char *output;
+};
+
+/* Fills `files` with the operands, then the weighted inputs, then those of each list. A folder stands for the files in
+ * it, except the output. Fails if a file is missing, or if there is none at all. */
+struct pg_error *merge_inputs_find(struct merge_inputs *inputs, const texts *operands, const char *output);
+
+void merge_inputs_deinit(struct merge_inputs *inputs);
