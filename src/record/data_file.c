@@ -49,23 +49,13 @@ void pg_data_file_deinit(struct pg_data_file *file)
     pg_names_deinit(&file->mapped_paths);
 }
 
-void pg_data_file_lock(struct pg_data_file *file)
-{
-    pthread_mutex_lock(&file->lock);
-}
-
-void pg_data_file_unlock(struct pg_data_file *file)
-{
-    pthread_mutex_unlock(&file->lock);
-}
-
 /* Without the lock, since a thread of the program waits while its sample is added. */
 static void write_pending(struct pg_data_file *file)
 {
-    pg_data_file_lock(file);
+    pthread_mutex_lock(&file->lock);
     pg_buffer records = file->pending;
     file->pending = file->writing;
-    pg_data_file_unlock(file);
+    pthread_mutex_unlock(&file->lock);
     if (!file->failure)
         file->failure = pg_draft_write_at(&file->draft, file->draft.size, pg_buffer_str(&records));
     file->writing = records;

@@ -39,10 +39,6 @@ struct pg_error *pg_data_file_finish(struct pg_data_file *file, const struct per
 /* Accepts a zeroed one. */
 void pg_data_file_deinit(struct pg_data_file *file);
 
-/* For reading what `observe` gathers. */
-void pg_data_file_lock(struct pg_data_file *file);
-void pg_data_file_unlock(struct pg_data_file *file);
-
 /* A whole record, as the kernel lays it out. */
 void pg_data_file_add(struct pg_data_file *file, struct pg_str record);
 

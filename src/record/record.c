@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "record/hardware/hardware.h"
+#include "record/lock.h"
 #include "record/signals.h"
 
 struct pg_recorder {
@@ -144,8 +145,9 @@ static uint64_t time_after(double seconds)
     return pg_now() + (uint64_t)(PG_MIN(seconds, 1e9) * (double)PG_SECOND);
 }
 
-static bool is_stable(const struct pg_recorder *recorder)
+static bool is_stable(struct pg_recorder *recorder)
 {
+    PG_HOLD_LOCK(&recorder->file.lock); /* the sampler's threads update the agreement */
     return recorder->convergence &&
            pg_convergence_agreement(recorder->convergence) >= recorder->options.until_stable.goal;
 }

@@ -101,12 +101,12 @@ static bool compare(struct run *run, uint64_t limit)
         if ((stuck || steps % RESTART_EVERY == 0) && !pg_emulator_start_at_stop(run->emulator, run->pid))
             break;
         follows = (follows && steps % TICK_EVERY) || start_from_tick(run);
-        follows = follows && pg_emulator_run(run->from_tick, 1).end < PG_RUN_BLOCKED;
+        follows = follows && pg_emulator_run(run->from_tick, 1).end <= PG_RUN_AT_LIMIT;
         from_tick += follows;
         uint64_t ip = run->real.rip;
         enum pg_run_end end = pg_emulator_run(run->emulator, 1).end;
         branches += end <= PG_RUN_CALLED;
-        if ((stuck = end == PG_RUN_BLOCKED))
+        if ((stuck = end > PG_RUN_AT_LIMIT))
             describe(run, "stuck", ip);
         if (!step_whole(run))
             break;
@@ -179,7 +179,7 @@ static const char *try_instruction(struct run *run, struct arena *arena, uint64_
     if (ptrace(PTRACE_SETREGS, run->pid, NULL, &run->real) != 0 || !pg_emulator_start_at_stop(run->emulator, run->pid))
         return "no start";
     pg_memory_copy_read(pg_emulator_memory(run->emulator), (uintptr_t)arena->data, predicted, sizeof predicted);
-    if (pg_emulator_run(run->emulator, 1).end == PG_RUN_BLOCKED)
+    if (pg_emulator_run(run->emulator, 1).end > PG_RUN_AT_LIMIT)
         return NULL;
     if (!step_whole(run))
         return "a fault";

@@ -2,8 +2,8 @@
 
 #include "base/assert.h"
 
-/* The instructions beyond the window's end that a burst may take to complete. */
-enum { MAX_OVERRUN = 4000 };
+/* The duration beyond the window's end that a burst may take to complete. */
+enum { MAX_OVERRUN = 8000 };
 
 struct pg_error *pg_bursts_init(struct pg_bursts *bursts, bool stacks, uint32_t seed)
 {
@@ -48,34 +48,39 @@ static bool would_be_dropped(const struct pg_bursts *bursts, enum pg_run_end end
 
 bool pg_bursts_take(struct pg_bursts *bursts, struct pg_record_source source, struct pg_burst_window window)
 {
+    PG_ASSERT(window.burst_branches >= 2 && window.burst_branches <= PG_BURST_BRANCHES);
+    PG_ASSERT(window.stride >= window.burst_branches);
     struct pg_burst burst;
     burst.branch_count = burst.frame_count = 0;
-    bursts->found.count = bursts->branches = bursts->instructions = 0;
+    bursts->found.count = bursts->branches = 0;
     struct pg_run run = {0};
-    uint32_t done = 0, owed = 0, countdown = 1 + (uint32_t)(erand48(bursts->seed) * window.burst_branches);
-    while (done < window.length + (owed ? MAX_OVERRUN : 0)) {
-        run = pg_emulator_run(bursts->emulator, window.length + (owed ? MAX_OVERRUN : 0) - done);
-        done += run.instructions;
+    double mark = erand48(bursts->seed) * window.stride; /* the number of the next marked branch */
+    uint32_t done = 0, marks = 0, owed = 0;
+    for (uint32_t limit; done < (limit = window.length + (owed ? MAX_OVERRUN : 0));) {
+        run = pg_emulator_run(bursts->emulator, limit - done);
+        done += run.duration;
         if (run.end > PG_RUN_CALLED)
             break;
-        if (done <= window.length) {
-            bursts->branches++;
-            if (!--countdown) {
-                countdown = window.burst_branches;
-                owed++;
-            }
+        if (done <= window.length && ++bursts->branches > mark) {
+            mark += window.stride;
+            marks++, owed++;
         }
-        add_branch(&burst, run, window);
+        if (owed || mark - bursts->branches < window.burst_branches)
+            add_branch(&burst, run, window);
+        else
+            burst.branch_count = 0;
         if (owed && burst.branch_count == window.burst_branches && !would_be_dropped(bursts, run.end)) {
             keep(bursts, source, &burst);
             owed--;
         }
     }
-    bursts->instructions = PG_MIN(done, window.length);
-    bursts->was_blocked = run.end == PG_RUN_BLOCKED;
+    bursts->duration = PG_MIN(done, window.length);
+    bursts->end = run.end;
+    bool is_cut_short = run.end > PG_RUN_AT_LIMIT;
     if (run.end == PG_RUN_NEEDS_REGISTERS)
         return false;
-    if (owed || bursts->was_blocked)
+    if (owed || is_cut_short)
         keep(bursts, source, &burst);
+    PG_ASSERT(bursts->found.count <= marks + is_cut_short);
     return true;
 }

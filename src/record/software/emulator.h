@@ -36,18 +36,19 @@ bool pg_emulator_is_leaving_kernel(const struct pg_emulator *emulator);
 enum pg_run_end {
     PG_RUN_JUMPED,          /* took a branch other than a call */
     PG_RUN_CALLED,          /* made a call */
-    PG_RUN_AT_LIMIT,        /* ran all the instructions that it was allowed */
-    PG_RUN_BLOCKED,         /* met what a copy cannot tell, such as a system call or unreadable memory */
+    PG_RUN_AT_LIMIT,        /* used up the time that it was given */
+    PG_RUN_AT_SYSCALL,      /* met a system call */
+    PG_RUN_BLOCKED,         /* met something else that a copy cannot tell, such as the time or unreadable memory */
     PG_RUN_NEEDS_REGISTERS, /* would have to read a register that the tick did not carry */
 };
 
 struct pg_run {
     enum pg_run_end end;
-    uint32_t instructions; /* that were run, with the branch */
-    uint64_t from, to;     /* of the branch */
+    uint32_t duration; /* as the back end estimates it for a real processor, in which a plain instruction counts 1 */
+    uint64_t from, to; /* of the branch */
 };
 
-/* Runs through the next taken branch, or for `limit` instructions. After PG_RUN_BLOCKED and PG_RUN_NEEDS_REGISTERS it
+/* Runs through the next taken branch, or until its duration reaches `limit`. After any end beyond PG_RUN_AT_LIMIT it
  * cannot run on. */
 struct pg_run pg_emulator_run(struct pg_emulator *emulator, uint32_t limit);
 

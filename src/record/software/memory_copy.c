@@ -6,17 +6,6 @@
 
 #include "base/memory.h"
 
-void pg_memory_copy_init(struct pg_memory_copy *copy)
-{
-    copy->pages = pg_sparse_alloc((size_t)PG_COPY_MAX_PAGES * PG_COPY_PAGE_SIZE);
-}
-
-void pg_memory_copy_deinit(struct pg_memory_copy *copy)
-{
-    if (copy->pages)
-        pg_sparse_free(copy->pages, (size_t)PG_COPY_MAX_PAGES * PG_COPY_PAGE_SIZE);
-}
-
 void pg_memory_copy_reset(struct pg_memory_copy *copy, pid_t tid)
 {
     copy->tid = tid;
@@ -41,7 +30,7 @@ uint8_t *pg_memory_copy_fetch(struct pg_memory_copy *copy, uint64_t address)
     if (page->generation != copy->generation) {
         if (copy->used_pages == PG_COPY_MAX_PAGES)
             return NULL;
-        uint8_t *bytes = copy->pages + (size_t)copy->used_pages++ * PG_COPY_PAGE_SIZE;
+        uint8_t *bytes = copy->pages[copy->used_pages++];
         bool readable = pg_remote_read(copy->tid, number * PG_COPY_PAGE_SIZE, bytes, PG_COPY_PAGE_SIZE);
         copy->refused |= !readable && errno == EPERM;
         *page = (struct pg_copied_page){number, copy->generation, readable ? bytes : NULL};

@@ -6,13 +6,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum { PG_COPY_PAGE_SIZE = 4096, PG_COPY_MAX_PAGES = 1024, PG_COPY_TABLE_SIZE = 2 * PG_COPY_MAX_PAGES };
+enum { PG_COPY_PAGE_SIZE = 4096, PG_COPY_MAX_PAGES = 256, PG_COPY_TABLE_SIZE = 2 * PG_COPY_MAX_PAGES };
 
+/* Start from a zeroed one, and reset it before use. */
 struct pg_memory_copy {
     pid_t tid;           /* any thread of the process */
     bool refused;        /* the kernel did not permit a read */
     uint32_t used_pages; /* of `pages` */
-    uint8_t *pages;
 
     /* A hash table by page number. A reset empties it by starting a new generation. */
     uint64_t generation;
@@ -20,11 +20,9 @@ struct pg_memory_copy {
         uint64_t number, generation;
         uint8_t *bytes; /* NULL if the page is unreadable */
     } table[PG_COPY_TABLE_SIZE];
-};
 
-/* `copy` starts zeroed. Reset it before use. */
-void pg_memory_copy_init(struct pg_memory_copy *copy);
-void pg_memory_copy_deinit(struct pg_memory_copy *copy);
+    _Alignas(PG_COPY_PAGE_SIZE) uint8_t pages[PG_COPY_MAX_PAGES][PG_COPY_PAGE_SIZE];
+};
 
 /* Forgets every page, and turns to the process of this thread. */
 void pg_memory_copy_reset(struct pg_memory_copy *copy, pid_t tid);

@@ -1,5 +1,12 @@
 /* How often to sample and how far to look each time, and the counts of what came of it. All workers share one pace,
- * without a lock. */
+ * without a lock.
+ *
+ * The profile is only as even as the windows are, so their length follows averages over the whole recording. Only the
+ * share of ticks that are used reacts quickly, and the window of a used tick is lengthened for those that were not.
+ *
+ * A system call cuts a window short. The missing part is taken up again when a later tick of that thread comes just as
+ * a system call returns, which happens often, because interrupts wait during the last part of one. If too much stays
+ * missing, the windows get shorter. */
 #pragma once
 
 #include <stdatomic.h>
@@ -15,28 +22,42 @@ enum pg_tick_outcome {
     PG_TICK_REFUSED,    /* the kernel did not permit reading or stopping the thread */
     PG_TICK_OTHER_MODE, /* the thread runs 32-bit code, say */
     PG_TICK_BLOCKED,    /* the emulator could not get as far as two branches */
-    PG_TICK_OUTCOMES,
-    PG_TICK_IN_KERNEL /* it was due in a system call, and came on the way out; it is not counted */
+    PG_TICK_AT_RETURN,  /* it fell due in a system call, and came as that returned */
+    PG_TICK_OUTCOMES
 };
 
+enum { PG_PACE_THREAD_SLOTS = 1024 };
+
 struct pg_pace {
-    uint64_t frequency;      /* samples for each second of user time */
-    uint64_t period;         /* nanoseconds of a thread's CPU time from one tick to the next */
-    double samples_per_tick; /* above 1 where the frequency is higher than ticks can usefully come */
-    double budget;           /* the share of the program's CPU time that sampling may cost; 0 for no limit */
+    uint64_t frequency;            /* samples for each second of user time */
+    uint64_t period;               /* nanoseconds of a thread's CPU time from one tick to the next */
+    double min_bursts, max_bursts; /* for each tick; the fewer where system calls come close together */
+    bool has_fixed_rate;           /* the user has given a frequency */
+    double spread;                 /* a window may be this many times as long as its bursts */
+    double budget;                 /* the share of the program's CPU time that sampling may cost; 0 for no limit */
+    double min_share;              /* see pg_pace_share */
 
     atomic_uint_least64_t outcomes[PG_TICK_OUTCOMES];
-    atomic_uint_least64_t instructions, branches; /* in all windows */
-    atomic_uint_least64_t cost;                   /* nanoseconds that the program has lost */
+    atomic_uint_least64_t duration, branches; /* in all windows */
+    atomic_int_least64_t lost_duration;       /* that was cut off the windows, and not taken up again */
+    atomic_uint_least64_t cost;               /* nanoseconds that the program has lost */
+
+    _Atomic double
+        cpu_periods; /* periods of CPU time for each tick: above 1 by as much as the program runs in the kernel */
 
     /* Recent averages, in nanoseconds: what any tick costs, and what using one adds to that. */
     atomic_uint_least64_t tick_cost, use_cost;
+
+    /* For each hash of a thread's id, the duration by which system calls have cut its windows short. */
+    atomic_uint cut_off[PG_PACE_THREAD_SLOTS];
 };
 
 void pg_pace_init(struct pg_pace *pace, const struct pg_record_options *options);
 
-/* The share of ticks that the budget allows to use, which is above 0. It follows the average cost slowly, so that code
- * is not sampled less for being costly to emulate. */
+/* Tells the pace all the CPU time that the program has used so far, which is what the budget is a share of. */
+void pg_pace_note_cpu_time(struct pg_pace *pace, uint64_t time);
+
+/* The share of ticks that the budget allows to use, which is above 0. */
 double pg_pace_share(const struct pg_pace *pace);
 
 /* The period at which using every tick would stay within the budget. It is for a mechanism that sets each tick itself.
@@ -46,13 +67,18 @@ uint64_t pg_pace_affordable_period(const struct pg_pace *pace);
 /* The window for a tick that stands for `weight` ticks. */
 struct pg_burst_window pg_pace_window(const struct pg_pace *pace, unsigned weight);
 
+/* The window for a tick that came as a system call of this thread returned. It takes up what system calls have cut off
+ * the thread's other windows, so its length may be 0. */
+struct pg_burst_window pg_pace_resumed_window(struct pg_pace *pace, pid_t tid);
+
 void pg_pace_count(struct pg_pace *pace, enum pg_tick_outcome outcome, uint64_t ticks);
 
 /* The ticks of all outcomes. */
 uint64_t pg_pace_ticks(const struct pg_pace *pace);
 
-/* Counts a tick that was used, or found blocked, with what the emulator saw. */
-void pg_pace_count_window(struct pg_pace *pace, const struct pg_bursts *bursts);
+/* Counts a tick whose window was emulated, with what came of it. */
+void pg_pace_count_window(struct pg_pace *pace, pid_t tid, struct pg_burst_window window,
+                          const struct pg_bursts *bursts);
 
 /* Counts the nanoseconds that a tick cost. `use_cost` is 0 if it was not used. */
 void pg_pace_charge(struct pg_pace *pace, uint64_t tick_cost, uint64_t use_cost);

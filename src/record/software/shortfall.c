@@ -3,14 +3,14 @@
 /* With fewer ticks than this, a share says nothing. The kernel's account of user time is a sample too. */
 enum { MIN_TICKS = 20, MIN_EXPECTED_TICKS = 100 };
 
-/* A share of the ticks from which an outcome is worth a warning. Late ticks are made up for, and skipped ones thin all
- * code alike. The others leave out particular threads or code, although a thread that is just ending refuses too. */
+/* A share of the ticks from which an outcome is worth a warning. Late and skipped ticks are made up for, up to a
+ * point. The others leave out particular threads or code, although a thread that is just ending refuses too. */
 static const struct {
     double share;
     enum pg_hint hint;
     const char *what, *why;
 } causes[PG_TICK_OUTCOMES] = {
-    [PG_TICK_SKIPPED] = {0.5, PG_HINT_HIGHER_OVERHEAD, "were skipped to limit the slowdown",
+    [PG_TICK_SKIPPED] = {0.95, PG_HINT_HIGHER_OVERHEAD, "were skipped to limit the slowdown",
                          "each costs much on this machine, or with call stacks as deep as these"},
     [PG_TICK_LATE] =
         {0.75, PG_HINT_NONE, "were missed because the thread ran on before profgen got its processor",

@@ -54,3 +54,12 @@ uint64_t pg_switches_preempted_at(const pg_switch_rings *rings, pid_t tid, uint6
             return 0;
     return preempted_at;
 }
+
+/* The head of a ring that is written backward counts down from zero. */
+uint64_t pg_switches_count(const pg_switch_rings *rings)
+{
+    uint64_t bytes = 0;
+    PG_EACH (ring, rings)
+        bytes -= __atomic_load_n(&ring->page->data_head, __ATOMIC_RELAXED);
+    return bytes / (WORDS * sizeof(uint64_t));
+}

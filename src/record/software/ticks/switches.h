@@ -17,3 +17,6 @@ bool pg_switches_map(struct pg_ring *ring, int event);
 /* If the thread's only switch since `time` was one in which it was preempted, returns the time of that. Returns 0 if it
  * has not been preempted, has gone to sleep, or has run again, or if the rings no longer reach back so far. */
 uint64_t pg_switches_preempted_at(const pg_switch_rings *rings, pid_t tid, uint64_t time);
+
+/* How often the threads have been switched in or out. */
+uint64_t pg_switches_count(const pg_switch_rings *rings);

@@ -8,6 +8,8 @@
 
 enum {
     MAINTENANCE_PERIOD = 100 * PG_MILLISECOND,
+    READING_COST_FACTOR = 1000, /* the time between two readings of the clocks, over what one takes */
+    WHOLE_TICK = 1024,
     MAX_WEIGHT = 8, /* ticks that one window may stand for */
 
     /* From a tick to the preemption, in nanoseconds. It is a few microseconds on a real processor, and can be tens in a
@@ -15,12 +17,16 @@ enum {
     FIRST_USUAL_DELAY = 30000,
     MIN_USUAL_DELAY = 1000,
     MAX_USUAL_DELAY = 100000,
+
+    /* Each context switch of the program stops or starts its clock, which costs about this part of that delay. */
+    SWITCH_COST_DIVISOR = 16,
 };
 
 /* What belongs to one processor. */
 struct tick_queue {
     pthread_mutex_t lock; /* for taking records from its ring */
-    atomic_uint missed;   /* late ticks that no window has made up for yet */
+    atomic_uint missed;   /* late and skipped ticks that no window has made up for yet */
+    atomic_uint credit;   /* a tick is used each time that this passes a multiple of WHOLE_TICK */
 };
 
 struct ticks {
@@ -28,7 +34,10 @@ struct ticks {
     struct pg_tick_events events;
     struct tick_queue *queues;
     atomic_uint_least64_t usual_delay, throttles;
-    pg_buffer scratch; /* the main thread's */
+
+    /* The main thread's. */
+    pg_buffer scratch;
+    uint64_t next_reading; /* of the clocks */
 };
 
 /* Passes the records of a ring on to the file, except for the ticks. Returns their number, with the last in *newest. */
@@ -50,23 +59,24 @@ static unsigned drain(struct ticks *ticks, size_t source, pg_buffer *scratch, st
     return count;
 }
 
-/* The next window on this processor is made longer for them, so that a busy spell keeps its share of the samples. */
-static void count_late(struct ticks *ticks, size_t source, unsigned count)
+/* The next window on this processor is made longer for them, so that a busy or costly spell keeps its share of the
+ * samples. A longer window costs far less than another one. */
+static void count_missed(struct ticks *ticks, size_t source, enum pg_tick_outcome outcome, unsigned count)
 {
     atomic_uint *missed = &ticks->queues[source].missed;
-    pg_pace_count(ticks->mechanism.setting.pace, PG_TICK_LATE, count);
+    pg_pace_count(ticks->mechanism.setting.pace, outcome, count);
     *missed = PG_MIN(*missed + count, 4 * MAX_WEIGHT);
 }
 
 /* One attempt to use a tick. */
-struct attempt {
+struct tick_attempt {
     struct ticks *ticks;
     struct pg_worker *worker;
     struct pg_tick tick;
     struct pg_burst_window window;
 };
 
-static uint64_t preempted_at(const struct attempt *attempt)
+static uint64_t preempted_at(const struct tick_attempt *attempt)
 {
     const struct pg_record_source *source = &attempt->tick.source;
     return pg_switches_preempted_at(&attempt->ticks->events.switch_rings, source->tid, source->time);
@@ -79,7 +89,7 @@ static bool is_still_waiting(void *attempt)
 
 /* A thread that was preempted much later than usual ran on in between. The usual delay settles where a quarter of all
  * are shorter, since it moves down three times as fast as up. */
-static bool was_preempted_at_once(const struct attempt *attempt)
+static bool was_preempted_at_once(const struct tick_attempt *attempt)
 {
     uint64_t time = preempted_at(attempt), usual = attempt->ticks->usual_delay;
     if (!time)
@@ -99,7 +109,7 @@ static bool has_same_stack(struct pg_emulator *emulator, const struct pg_tick *t
     return size == tick->stack_size && memcmp(now, tick->stack, size) == 0;
 }
 
-static enum pg_tick_outcome look_with_ptrace(struct attempt *attempt)
+static enum pg_tick_outcome look_with_ptrace(struct tick_attempt *attempt)
 {
     struct pg_worker *worker = attempt->worker;
     struct pg_stop stop;
@@ -118,14 +128,17 @@ static enum pg_tick_outcome look_with_ptrace(struct attempt *attempt)
 }
 
 /* If the outcome is PG_TICK_USED, the worker's bursts are what the thread goes on to do. */
-static enum pg_tick_outcome look(struct attempt *attempt)
+static enum pg_tick_outcome look(struct tick_attempt *attempt)
 {
     const struct pg_tick *tick = &attempt->tick;
     struct pg_bursts *bursts = &attempt->worker->bursts;
     if (!tick->has_registers || !pg_emulator_start_at_tick(bursts->emulator, tick->source.tid, tick->registers))
         return PG_TICK_OTHER_MODE;
-    if (pg_emulator_is_leaving_kernel(bursts->emulator))
-        return PG_TICK_IN_KERNEL;
+    if (pg_emulator_is_leaving_kernel(bursts->emulator)) {
+        attempt->window = pg_pace_resumed_window(attempt->ticks->mechanism.setting.pace, tick->source.tid);
+        if (!attempt->window.length)
+            return PG_TICK_AT_RETURN;
+    }
     if (!was_preempted_at_once(attempt))
         return PG_TICK_LATE;
     bool same_stack = has_same_stack(bursts->emulator, tick);
@@ -136,7 +149,7 @@ static enum pg_tick_outcome look(struct attempt *attempt)
     return same_stack && is_still_waiting(attempt) ? PG_TICK_USED : PG_TICK_LATE;
 }
 
-static void use_tick(struct attempt *attempt)
+static void use_tick(struct tick_attempt *attempt)
 {
     struct ticks *ticks = attempt->ticks;
     struct pg_worker *worker = attempt->worker;
@@ -146,30 +159,39 @@ static void use_tick(struct attempt *attempt)
     attempt->window = pg_pace_window(setting->pace, 1 + made_up);
     enum pg_tick_outcome outcome = look(attempt);
     if (outcome == PG_TICK_USED) {
-        *missed = all_missed - made_up;
-        pg_pace_count_window(setting->pace, &worker->bursts);
+        *missed = all_missed - (attempt->window.is_resumed ? 0 : made_up);
+        pg_pace_count_window(setting->pace, attempt->tick.source.tid, attempt->window, &worker->bursts);
         PG_EACH (burst, &worker->bursts.found)
             pg_data_file_add_burst(setting->file, attempt->tick.source, burst);
     } else if (outcome == PG_TICK_LATE) {
-        count_late(ticks, worker->source, 1);
+        count_missed(ticks, worker->source, PG_TICK_LATE, 1);
     } else {
         pg_pace_count(setting->pace, outcome, 1);
     }
+}
+
+/* Uses the given share of the ticks, evenly spaced. */
+static bool is_due(struct tick_queue *queue, double share)
+{
+    unsigned step = (unsigned)(share * WHOLE_TICK);
+    return (queue->credit += step) % WHOLE_TICK < step;
 }
 
 static void take_tick(void *context, struct pg_worker *worker)
 {
     struct ticks *ticks = context;
     struct pg_pace *pace = ticks->mechanism.setting.pace;
-    struct attempt attempt = {.ticks = ticks, .worker = worker};
+    struct tick_attempt attempt = {.ticks = ticks, .worker = worker};
     unsigned count = drain(ticks, worker->source, &worker->scratch, &attempt.tick);
     if (!count)
         return;
-    uint64_t tick_cost = pg_worker_spent(worker) + count * ticks->usual_delay;
-    count_late(ticks, worker->source, count - 1);
-    bool is_skipped = erand48(worker->bursts.seed) >= pg_pace_share(pace);
+
+    /* Before the tick is dated the processor has to take the interrupt, and after our work it has to switch back. */
+    uint64_t tick_cost = pg_worker_spent(worker) + count * ticks->usual_delay * 3 / 2;
+    count_missed(ticks, worker->source, PG_TICK_LATE, count - 1);
+    bool is_skipped = !is_due(&ticks->queues[worker->source], pg_pace_share(pace));
     if (is_skipped)
-        pg_pace_count(pace, PG_TICK_SKIPPED, 1);
+        count_missed(ticks, worker->source, PG_TICK_SKIPPED, 1);
     else
         use_tick(&attempt);
     pg_pace_charge(pace, tick_cost, is_skipped ? 0 : pg_worker_spent(worker));
@@ -195,7 +217,12 @@ static uint64_t maintain(struct pg_mechanism *mechanism)
     struct ticks *ticks = (struct ticks *)mechanism;
     struct pg_tick unused;
     for (size_t i = 0; i < mechanism->sources.count; i++)
-        count_late(ticks, i, drain(ticks, i, &ticks->scratch, &unused));
+        count_missed(ticks, i, PG_TICK_LATE, drain(ticks, i, &ticks->scratch, &unused));
+    if (pg_now() >= ticks->next_reading) {
+        uint64_t started = pg_own_cpu_time();
+        pg_pace_note_cpu_time(mechanism->setting.pace, pg_tick_events_cpu_time(&ticks->events));
+        ticks->next_reading = pg_now() + READING_COST_FACTOR * (pg_own_cpu_time() - started);
+    }
     return MAINTENANCE_PERIOD;
 }
 
@@ -204,6 +231,8 @@ static struct pg_cpu_time finish(struct pg_mechanism *mechanism, pg_warnings *wa
     struct ticks *ticks = (struct ticks *)mechanism;
     pg_tick_events_enable(&ticks->events, false);
     maintain(mechanism);
+    mechanism->setting.pace->cost +=
+        pg_switches_count(&ticks->events.switch_rings) * ticks->usual_delay / SWITCH_COST_DIVISOR;
     if (ticks->events.refusing_threads)
         pg_warn(warnings,
                 "%" PRIu64 " threads could not be sampled at all\n"

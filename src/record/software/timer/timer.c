@@ -81,20 +81,23 @@ static void give_back_thread(struct timer *timer, pid_t tid, bool was_in_kernel)
 }
 
 /* The thread is stopped, so it cannot change its mappings meanwhile. */
-static enum pg_tick_outcome sample(struct timer *timer, struct pg_worker *worker, struct pg_record_source source)
+static void sample(struct timer *timer, struct pg_worker *worker, struct pg_record_source source)
 {
     const struct pg_mechanism_setting *setting = &timer->mechanism.setting;
-    if (!pg_emulator_start_at_stop(worker->bursts.emulator, source.tid))
-        return PG_TICK_OTHER_MODE;
-    if (pg_emulator_is_leaving_kernel(worker->bursts.emulator))
-        return PG_TICK_IN_KERNEL;
-    pg_bursts_take(&worker->bursts, source, pg_pace_window(setting->pace, 1));
+    if (!pg_emulator_start_at_stop(worker->bursts.emulator, source.tid)) {
+        pg_pace_count(setting->pace, PG_TICK_OTHER_MODE, 1);
+        return;
+    }
+    struct pg_burst_window window = pg_emulator_is_leaving_kernel(worker->bursts.emulator)
+                                        ? pg_pace_resumed_window(setting->pace, source.tid)
+                                        : pg_pace_window(setting->pace, 1);
+    pg_bursts_take(&worker->bursts, source, window);
+    pg_pace_count_window(setting->pace, source.tid, window, &worker->bursts);
     PG_HOLD_LOCK(&timer->lock);
     source.time = pg_now(); /* under the lock, so that mappings and samples are dated in the order they were found */
     PG_EACH (burst, &worker->bursts.found)
         if (pg_code_maps_cover(&timer->maps, source, burst))
             pg_data_file_add_burst(setting->file, source, burst);
-    return PG_TICK_USED;
 }
 
 static void take_tick(void *context, struct pg_worker *worker)
@@ -110,15 +113,13 @@ static void take_tick(void *context, struct pg_worker *worker)
     pg_worker_call_help(worker);
     enum pg_stop_result result = pg_stop_begin(&stop, source.tid, NULL, NULL);
     worker->must_end = result == PG_STOP_TRACER_MUST_END;
-    uint64_t tick_cost = pg_worker_spent(worker);
+
+    /* The timer's interrupt, and the thread's own part in stopping, take about as long again as ours. */
+    uint64_t tick_cost = 2 * pg_worker_spent(worker);
     if (result == PG_STOP_IN_OWN_CODE) {
         source.time = pg_now();
-        enum pg_tick_outcome outcome = sample(timer, worker, source);
+        sample(timer, worker, source);
         worker->must_end = !pg_stop_end(&stop);
-        if (outcome == PG_TICK_USED)
-            pg_pace_count_window(pace, &worker->bursts);
-        else
-            pg_pace_count(pace, outcome, 1);
     }
     pg_pace_count(pace, PG_TICK_REFUSED, result == PG_STOP_REFUSED);
     give_back_thread(timer, source.tid, result == PG_STOP_IN_KERNEL);

@@ -13,16 +13,25 @@
 #include "base/memory.h"
 #include "record/software/x86_64/decode.h"
 #include "record/software/x86_64/machine.h"
+#include "record/software/x86_64/timing.h"
 
 enum { TRAP_FLAG = 0x100, DIRECTION_FLAG = 0x400, RESUME_FLAG = 0x10000, CODE_SEGMENT_64 = 0x33 };
 enum { X87_CONTROL_OFFSET = 0, MXCSR_OFFSET = 24, DEFAULT_X87_CONTROL = 0x37f, DEFAULT_MXCSR = 0x1f80 };
-enum { HINTS = 1 << 17, MAX_THREAD_BLOCK_SIZE = 2048 };
+enum { HINTS = 1 << 18, PREFETCHED_STEPS = 6, MAX_THREAD_BLOCK_SIZE = 2048 };
 
-/* It is valid wherever the same bytes are found, so no change of code or of process can leave it stale. */
+/* A step is used only where the same bytes are found, so no change of code or of process can leave it stale.
+ *
+ * The program evicts the steps from the processor's caches between two ticks, so finding one costs more than running
+ * it. They are therefore stored in the order in which they first ran, and each links to those that followed it last. */
 struct cached_step {
     _Alignas(64) uint64_t code[2]; /* starts with the instruction's bytes */
     struct pg_x86_step step;
+    uint16_t address;    /* its lowest bits */
+    uint16_t last_start; /* the one after which it ran last, as the memory counts them */
+    uint16_t next[2];    /* the steps that followed without and with a branch */
 };
+
+_Static_assert(sizeof(struct cached_step) == 64, "a step fills one cache line");
 
 struct pg_emulator {
     struct pg_x86_machine machine;
@@ -32,17 +41,19 @@ struct pg_emulator {
     uint64_t known, known_upper;
 
     uint64_t general_at_branch[PG_GENERAL_REGISTERS], ip_at_branch;
+    struct pg_branch_predictor predictor;
 
     /* Step i runs in native slot i. They are handed out in turn, starting over when all are taken. */
     struct cached_step steps[PG_NATIVE_SLOTS];
     uint32_t next_step;
+    uint16_t *link;        /* to the step that is expected next */
     uint16_t hints[HINTS]; /* for each hash of an address, the step that was last found there */
 };
 
 struct pg_error *pg_emulator_create(struct pg_emulator **ret)
 {
     struct pg_emulator *emulator = *ret = pg_sparse_alloc(sizeof *emulator);
-    pg_memory_copy_init(&emulator->machine.memory);
+    emulator->link = &emulator->steps[0].next[0];
     PG_TRY(pg_native_create(&emulator->machine.native));
     emulator->machine.registers = pg_native_registers(emulator->machine.native);
     return NULL;
@@ -53,7 +64,6 @@ void pg_emulator_destroy(struct pg_emulator *emulator)
     if (!emulator)
         return;
     pg_native_destroy(emulator->machine.native);
-    pg_memory_copy_deinit(&emulator->machine.memory);
     pg_sparse_free(emulator, sizeof *emulator);
 }
 
@@ -153,58 +163,80 @@ static unsigned __int128 first_bytes(const void *bytes, size_t size)
     return all & (((unsigned __int128)1 << 8 * size) - 1);
 }
 
-/* The number of the step for the instruction at the instruction pointer. */
-static uint32_t find_step(struct pg_emulator *emulator)
+static bool is_step_for(const struct cached_step *cached, uint64_t ip, struct pg_str code)
 {
-    struct pg_x86_machine *machine = &emulator->machine;
-    uint64_t ip = machine->registers->ip;
-    uint8_t joined[16];
-    size_t readable = sizeof joined;
-    const uint8_t *code = pg_memory_copy_at(&machine->memory, ip);
-    if (!code || ip % PG_COPY_PAGE_SIZE + sizeof joined > PG_COPY_PAGE_SIZE) {
-        memset(joined, 0, sizeof joined);
-        readable = pg_memory_copy_read(&machine->memory, ip, joined, sizeof joined);
-        code = joined;
-    }
-
-    uint16_t *hint = &emulator->hints[(ip ^ ip / HINTS * 64) % HINTS];
-    struct cached_step *cached = &emulator->steps[*hint];
     size_t size = cached->step.size;
-    if (size && size <= readable && first_bytes(code, size) == first_bytes(cached->code, size))
-        return *hint;
+    return cached->address == (uint16_t)ip && size && size <= code.size &&
+           first_bytes(code.data, size) == first_bytes(cached->code, size);
+}
 
+/* `code` is followed by zeros if it is shorter than 16 bytes. */
+static uint16_t add_step(struct pg_emulator *emulator, uint64_t ip, struct pg_str code)
+{
     struct pg_x86_native_form form;
-    uint32_t number = *hint = (uint16_t)emulator->next_step;
-    cached = &emulator->steps[number];
-    memcpy(cached->code, code, sizeof cached->code);
-    cached->step = pg_x86_decode_step((struct pg_str){(const char *)code, readable}, &form);
+    uint16_t number = (uint16_t)emulator->next_step;
+    struct cached_step *cached = &emulator->steps[number];
+    memcpy(cached->code, code.data, sizeof cached->code);
+    cached->address = (uint16_t)ip;
+    cached->step = pg_x86_decode_step(code, &form);
     if (cached->step.action == PG_DO_NATIVE)
-        pg_native_load(machine->native, number, (struct pg_str){(const char *)form.bytes, form.size});
+        pg_native_load(emulator->machine.native, number, (struct pg_str){(const char *)form.bytes, form.size});
     if (cached->step.action != PG_DO_STOP)
-        emulator->next_step = (number + 1) % PG_NATIVE_SLOTS;
+        emulator->next_step = (number + 1U) % PG_NATIVE_SLOTS;
     return number;
+}
+
+/* The number of the step for the instruction at `ip`. */
+static uint16_t find_step(struct pg_emulator *emulator, uint64_t ip)
+{
+    struct pg_memory_copy *memory = &emulator->machine.memory;
+    char joined[16];
+    struct pg_str code = {(const char *)pg_memory_copy_at(memory, ip), sizeof joined};
+    if (!code.data || ip % PG_COPY_PAGE_SIZE + sizeof joined > PG_COPY_PAGE_SIZE) {
+        memset(joined, 0, sizeof joined);
+        code = (struct pg_str){joined, pg_memory_copy_read(memory, ip, joined, sizeof joined)};
+    }
+    if (!is_step_for(&emulator->steps[*emulator->link], ip, code)) {
+        uint16_t *hint = &emulator->hints[(ip ^ ip / HINTS * 64) % HINTS];
+        if (!is_step_for(&emulator->steps[*hint], ip, code))
+            *hint = add_step(emulator, ip, code);
+        *emulator->link = *hint;
+    }
+    return *emulator->link;
 }
 
 struct pg_run pg_emulator_run(struct pg_emulator *emulator, uint32_t limit)
 {
     const struct pg_x86_registers *registers = emulator->machine.registers;
-    for (uint32_t done = 0; done < limit; done++) {
+    uint16_t start = (uint16_t)emulator->machine.memory.generation;
+    uint32_t done = 0;
+    while (done < limit) {
         uint64_t from = registers->ip;
-        uint32_t number = find_step(emulator);
-        const struct pg_x86_step *step = &emulator->steps[number].step;
+        uint32_t number = find_step(emulator, from);
+        struct cached_step *cached = &emulator->steps[number];
+        const struct pg_x86_step *step = &cached->step;
+        __builtin_prefetch(&emulator->steps[cached->next[1]]);
+        __builtin_prefetch(&emulator->steps[(number + PREFETCHED_STEPS) % PG_NATIVE_SLOTS]);
         if ((step->needs || step->register_set != PG_GENERAL_SET) && !track_known_registers(emulator, step))
-            return (struct pg_run){.end = PG_RUN_NEEDS_REGISTERS, .instructions = done};
+            return (struct pg_run){.end = PG_RUN_NEEDS_REGISTERS, .duration = done};
         enum pg_x86_effect effect = pg_x86_machine_step(&emulator->machine, step, number);
         if (effect == PG_EFFECT_UNKNOWN)
-            return (struct pg_run){.end = PG_RUN_BLOCKED, .instructions = done};
+            return (struct pg_run){.end = memcmp(cached->code, "\x0f\x05", 2) ? PG_RUN_BLOCKED : PG_RUN_AT_SYSCALL,
+                                   .duration = done};
+        done += pg_step_duration(&emulator->predictor, step, from, effect == PG_EFFECT_BRANCHED,
+                                 cached->last_start == start);
+        cached->last_start = start;
+        emulator->link = &cached->next[effect == PG_EFFECT_BRANCHED];
         if (effect == PG_EFFECT_BRANCHED) {
+            for (unsigned i = 0; i < PREFETCHED_STEPS; i++)
+                __builtin_prefetch(&emulator->steps[(*emulator->link + i) % PG_NATIVE_SLOTS]);
             memcpy(emulator->general_at_branch, registers->general, sizeof registers->general);
             emulator->ip_at_branch = registers->ip;
-            return (struct pg_run){step->action == PG_DO_CALL ? PG_RUN_CALLED : PG_RUN_JUMPED, done + 1, from,
+            return (struct pg_run){step->action == PG_DO_CALL ? PG_RUN_CALLED : PG_RUN_JUMPED, done, from,
                                    registers->ip};
         }
     }
-    return (struct pg_run){.end = PG_RUN_AT_LIMIT, .instructions = limit};
+    return (struct pg_run){.end = PG_RUN_AT_LIMIT, .duration = done};
 }
 
 struct pg_memory_copy *pg_emulator_memory(struct pg_emulator *emulator)

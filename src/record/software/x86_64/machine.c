@@ -13,7 +13,7 @@ static uint64_t mask_of(size_t size)
 }
 
 /* The address within its segment. The instruction pointer is already past the instruction. */
-static uint64_t offset_of(const struct pg_x86_registers *registers, const struct pg_x86_step *step)
+static inline uint64_t offset_of(const struct pg_x86_registers *registers, const struct pg_x86_step *step)
 {
     uint64_t offset = (uint64_t)step->displacement;
     if (step->base != PG_NO_REGISTER)
@@ -23,19 +23,19 @@ static uint64_t offset_of(const struct pg_x86_registers *registers, const struct
     return step->short_address ? (uint32_t)offset : offset;
 }
 
-static uint64_t address_of(const struct pg_x86_registers *registers, const struct pg_x86_step *step)
+static inline uint64_t address_of(const struct pg_x86_registers *registers, const struct pg_x86_step *step)
 {
     uint64_t segment = !step->segment ? 0 : step->segment == PG_FS_SEGMENT ? registers->fs_base : registers->gs_base;
     return segment + offset_of(registers, step);
 }
 
 /* The copy of the eight bytes at an address, if they lie in one page. */
-static uint8_t *word_at(struct pg_x86_machine *machine, uint64_t address)
+static inline uint8_t *word_at(struct pg_x86_machine *machine, uint64_t address)
 {
     return address % PG_COPY_PAGE_SIZE <= PG_COPY_PAGE_SIZE - 8 ? pg_memory_copy_at(&machine->memory, address) : NULL;
 }
 
-static bool load(struct pg_x86_machine *machine, uint64_t address, size_t size, uint64_t *ret)
+static inline bool load(struct pg_x86_machine *machine, uint64_t address, size_t size, uint64_t *ret)
 {
     uint64_t value = 0;
     const uint8_t *word = word_at(machine, address);

@@ -5,9 +5,9 @@
 #include "record/software/x86_64/step.h"
 
 struct pg_x86_machine {
+    struct pg_memory_copy memory;
     struct pg_native *native;
     struct pg_x86_registers *registers; /* those of `native` */
-    struct pg_memory_copy memory;
 };
 
 enum pg_x86_effect { PG_EFFECT_UNKNOWN, PG_EFFECT_WENT_ON, PG_EFFECT_BRANCHED };

@@ -14,7 +14,7 @@
 /* The general registers, as instructions number them. */
 enum { PG_RAX, PG_RCX, PG_RDX, PG_RBX, PG_RSP, PG_RBP, PG_RSI, PG_RDI, PG_R11 = 11, PG_GENERAL_REGISTERS = 16 };
 
-enum { PG_NATIVE_SLOTS = 1 << 15, PG_MAX_OPERAND_SIZE = 64, PG_VECTOR_STATE_SIZE = 3584 };
+enum { PG_NATIVE_SLOTS = 1 << 16, PG_MAX_OPERAND_SIZE = 64, PG_VECTOR_STATE_SIZE = 3584 };
 
 struct pg_x86_registers {
     uint64_t general[PG_GENERAL_REGISTERS], flags;
