@@ -48,20 +48,6 @@ static void account_and_name(struct pg_symbolizer *symbolizer, struct pg_counter
         pg_mark_sampled_functions(symbolizer, counters, options->threads);
 }
 
-static void count(struct pg_profile *profile, const struct pg_symbolizer *symbolizer, struct pg_counters *counters,
-                  const struct pg_generate_options *options, struct pg_context_list *list)
-{
-    if (profile->kind.contexts && symbolizer->by_probes)
-        pg_find_probe_contexts(counters, symbolizer, options);
-    pg_phase("count_profile");
-    if (!profile->kind.contexts)
-        pg_count_flat(profile, symbolizer, counters, options);
-    else if (symbolizer->by_probes)
-        pg_count_context_probes(profile, symbolizer, counters, options->threads, list);
-    else
-        pg_count_context_lines(profile, symbolizer, counters, options, list);
-}
-
 struct pg_error *pg_build_profile(struct pg_binary *binary, struct pg_counters *counters,
                                   const struct pg_generate_options *options, struct pg_profile *profile,
                                   struct pg_generate_stats *stats)
@@ -88,11 +74,20 @@ struct pg_error *pg_build_profile(struct pg_binary *binary, struct pg_counters *
     account_and_name(&symbolizer, counters, options, &stats->ledgers.ranges);
 
     PG_CLEANUP(pg_context_list_deinit) struct pg_context_list list = {0};
-    count(profile, &symbolizer, counters, options, &list);
+    PG_CLEANUP(pg_probe_zeros_deinit) struct pg_probe_zeros zeros = {0};
+    if (!contexts) {
+        pg_count_flat(profile, &symbolizer, counters, options);
+    } else if (symbolizer.by_probes) {
+        pg_find_probe_contexts(counters, &symbolizer, options);
+        pg_probe_zeros_init(&zeros, &symbolizer.probes, pg_needs_sizes(options, contexts));
+        pg_count_context_probes(profile, &zeros, counters, options->threads, &list);
+    } else {
+        pg_count_context_lines(profile, &symbolizer, counters, options, &list);
+    }
     if (options->for_gcc && !contexts)
         PG_TRY(pg_fit_to_gcc(profile, &symbolizer, counters, options, stats->producer));
     pg_counters_deinit(counters);
-    pg_refine(profile, &list, &symbolizer, options, stats);
+    pg_refine(profile, &list, &zeros, &symbolizer, options, stats);
     return NULL;
 }
 
@@ -108,7 +103,7 @@ struct pg_error *pg_refine_profile(struct pg_binary *binary, const struct pg_gen
     PG_CLEANUP(pg_context_list_deinit) struct pg_context_list list = {0};
     if (profile->kind.contexts)
         pg_context_list_of(&list, profile);
-    pg_refine(profile, &list, &symbolizer, options, stats);
+    pg_refine(profile, &list, &(struct pg_probe_zeros){0}, &symbolizer, options, stats);
     return NULL;
 }
 

@@ -7,6 +7,7 @@ sources += files(
     'build/for_gcc.c',
     'build/lookups.c',
     'build/pc_set.c',
+    'build/probe_zeros.c',
     'build/totals.c',
     'context/list.c',
     'context/naming.c',

@@ -87,7 +87,8 @@ static void mark_preinlined(struct pg_node *node)
 }
 
 static void refine_contexts(const struct refinement *refinement, const struct pg_symbolizer *symbolizer,
-                            const struct pg_context_list *list, uint64_t *context_count)
+                            const struct pg_context_list *list, const struct pg_probe_zeros *zeros,
+                            uint64_t *context_count)
 {
     const struct pg_generate_options *options = refinement->options;
     struct pg_profile *profile = refinement->profile;
@@ -101,6 +102,7 @@ static void refine_contexts(const struct refinement *refinement, const struct pg
     pg_phase("refine_profile");
     if (options->preinliner.enabled)
         account_step(refinement, PG_DROP_PREINLINER, survey.summary.total);
+    pg_probe_zeros_replace_marks(zeros, profile, options->threads);
 
     /* llvm-profgen takes every context that is not hot for cold. */
     treat_cold_contexts(refinement, options->hot_count_given
@@ -126,8 +128,9 @@ static void refine_flat(const struct refinement *refinement)
     account_step(refinement, PG_DROP_COLD, ledger->read);
 }
 
-void pg_refine(struct pg_profile *profile, const struct pg_context_list *list, const struct pg_symbolizer *symbolizer,
-               const struct pg_generate_options *options, struct pg_generate_stats *stats)
+void pg_refine(struct pg_profile *profile, const struct pg_context_list *list, const struct pg_probe_zeros *zeros,
+               const struct pg_symbolizer *symbolizer, const struct pg_generate_options *options,
+               struct pg_generate_stats *stats)
 {
     struct refinement refinement = {profile, options, &stats->ledgers.counts};
     stats->with_contexts = profile->kind.contexts;
@@ -135,7 +138,7 @@ void pg_refine(struct pg_profile *profile, const struct pg_context_list *list, c
     stats->zeros_for_all = options->fill_zero_for_all;
     stats->undescribed_probes = symbolizer->probes.undescribed;
     if (profile->kind.contexts)
-        refine_contexts(&refinement, symbolizer, list, &stats->contexts);
+        refine_contexts(&refinement, symbolizer, list, zeros, &stats->contexts);
     else
         refine_flat(&refinement);
     if (options->mark_all_preinlined)

@@ -1,6 +1,7 @@
 #include "profgen/build/context_probes.h"
 
 #include "profgen/context/nodes.h"
+#include "symbolize/symbolizer.h"
 
 /* No branch enters an inlined function, so the count of its entry probe stands for the call in its caller. */
 struct inlined_entries {
@@ -10,6 +11,7 @@ struct inlined_entries {
 
 struct probe_counting {
     const struct pg_probes *probes;
+    const struct pg_probe_zeros *zeros;
     const struct pg_counters *counters;
     struct inlined_entries *entries; /* by context */
 };
@@ -27,14 +29,6 @@ static void note_owner(struct pg_node *node, const struct pg_probe_owner *owner)
     node->attributes |= owner->parent != PG_NO_OWNER ? PG_WAS_INLINED : 0;
 }
 
-/* A zero tells the compiler that a probe's code exists and did not run. */
-static void fill_zeros(const struct pg_probes *probes, const struct pg_node_draft *draft,
-                       const struct pg_probe_owner *owner)
-{
-    for (uint32_t i = 0; i < owner->probe_count; i++)
-        pg_node_line(draft->part, draft->node, pg_probe_location(&probes->all.items[owner->first_probe + i]));
-}
-
 static void count_blocks(const struct probe_counting *counting, const struct pg_node_draft *draft)
 {
     const struct pg_probes *probes = counting->probes;
@@ -48,7 +42,7 @@ static void count_blocks(const struct probe_counting *counting, const struct pg_
             const struct pg_probe_owner *owner = &probes->owners.items[probe->owner];
             if (owner != last_owner) {
                 note_owner(draft->node, owner);
-                fill_zeros(probes, draft, owner);
+                pg_probe_zeros_add(counting->zeros, draft->part, draft->node, probe->owner);
                 last_owner = owner;
             }
             add_to_line(draft, pg_probe_location(probe), range->count);
@@ -95,10 +89,10 @@ static void fill_by_probes(void *context, const struct pg_node_draft *draft)
     }
 }
 
-void pg_count_context_probes(struct pg_profile *profile, const struct pg_symbolizer *symbolizer,
+void pg_count_context_probes(struct pg_profile *profile, const struct pg_probe_zeros *zeros,
                              const struct pg_counters *counters, unsigned threads, struct pg_context_list *list)
 {
     PG_AUTO_FREE struct inlined_entries *entries = pg_alloc(pg_counters_context_count(counters), sizeof *entries);
-    struct probe_counting counting = {&symbolizer->probes, counters, entries};
+    struct probe_counting counting = {zeros->probes, zeros, counters, entries};
     pg_build_context_nodes(profile, counters, threads, fill_by_probes, &counting, list);
 }

@@ -8,7 +8,7 @@
 #include "profgen/parts.h"
 #include "symbolize/callees.h"
 
-enum { NAMES_PER_TASK = 64 };
+enum { NAMES_PER_TASK = 16 };
 
 struct flat_counting {
     const struct pg_symbolizer *symbolizer;

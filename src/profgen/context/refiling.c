@@ -73,4 +73,5 @@ void pg_refile_counters(struct pg_counters *counters, const struct pg_refiling *
         pg_counter_set_take(&counters->branches, &refiler->branches, NULL);
     }
     pg_counters_sum(counters, refiling->threads);
+    pg_phase("count_profile");
 }

@@ -2,7 +2,7 @@
 
 #include "base/threads.h"
 
-enum { FUNCTIONS_PER_TASK = 128, NAMES_PER_TASK = 64, RECENT_FRAMES = 512 };
+enum { FUNCTIONS_PER_TASK = 32, OWNERS_PER_TASK = 4096, NAMES_PER_TASK = 16, RECENT_FRAMES = 512 };
 
 struct size_worker {
     PG_OWN_CACHE_LINES;
@@ -15,6 +15,7 @@ struct measuring {
     struct pg_sizes *sizes;
     const struct pg_symbolizer *symbolizer;
     const struct pg_context_survey *survey;
+    bool *counted_records; /* by the probes' owner */
     PG_VEC(struct size_worker) workers;
 };
 
@@ -69,24 +70,32 @@ static void measure_functions(void *context, unsigned worker, size_t first, size
     }
 }
 
-/* An inlined call that has probes but no code was optimised away, and is known to cost nothing. Of several records of
- * one function, llvm-profgen looks only at the last. */
-static void add_free_inlinees(const struct measuring *measuring)
+/* An inlined call that has probes but no code was optimised away, and is known to cost nothing. */
+static void add_free_inlinees(void *context, unsigned worker, size_t first, size_t end)
 {
+    const struct measuring *measuring = context;
     const struct pg_symbolizer *symbolizer = measuring->symbolizer;
     const struct pg_probe_owner *owners = symbolizer->probes.owners.items;
-    PG_AUTO_FREE uint32_t *last_records = pg_alloc(symbolizer->names->all.count, sizeof *last_records);
-    for (uint32_t i = 0; i < symbolizer->probes.owners.count; i++)
-        if (owners[i].parent == PG_NO_OWNER)
-            last_records[owners[i].name] = i;
-    bool wanted = false;
-    for (uint32_t i = 0; i < symbolizer->probes.owners.count; i++) {
-        if (owners[i].parent == PG_NO_OWNER) {
-            const struct pg_function *function = pg_functions_named(&symbolizer->functions, owners[i].name);
-            wanted = function && function->sampled && last_records[owners[i].name] == i;
-        }
-        if (wanted && owners[i].probe_count && owners[i].name)
-            add_bytes(measuring, &measuring->workers.items[0], &symbolizer->probe_frames[i], 0);
+    for (size_t i = first; i < end; i++) {
+        size_t record = i;
+        while (owners[record].parent != PG_NO_OWNER)
+            record = owners[record].parent;
+        if (measuring->counted_records[record] && owners[i].probe_count && owners[i].name)
+            add_bytes(measuring, &measuring->workers.items[worker], &symbolizer->probe_frames[i], 0);
+    }
+}
+
+/* Of several records of one function's probes, llvm-profgen looks only at the last. */
+static void choose_records(const struct pg_symbolizer *symbolizer, bool *counted)
+{
+    PG_AUTO_FREE bool *seen = pg_alloc(symbolizer->names->all.count, sizeof *seen);
+    for (size_t i = symbolizer->probes.owners.count; i--;) {
+        const struct pg_probe_owner *owner = &symbolizer->probes.owners.items[i];
+        if (owner->parent != PG_NO_OWNER || seen[owner->name])
+            continue;
+        seen[owner->name] = true;
+        const struct pg_function *function = pg_functions_named(&symbolizer->functions, owner->name);
+        counted[i] = function && function->sampled;
     }
 }
 
@@ -159,6 +168,7 @@ static void measuring_deinit(struct measuring *measuring)
     PG_EACH (worker, &measuring->workers)
         free(worker->frames.items);
     free(measuring->workers.items);
+    free(measuring->counted_records);
 }
 
 void pg_sizes_init(struct pg_sizes *sizes, const struct pg_symbolizer *symbolizer, struct pg_profile *profile,
@@ -166,10 +176,12 @@ void pg_sizes_init(struct pg_sizes *sizes, const struct pg_symbolizer *symbolize
 {
     *sizes = (struct pg_sizes){.profile = profile, .by_probes = symbolizer->by_probes};
     sizes->by_name = pg_alloc(profile->names.all.count, sizeof *sizes->by_name);
-    PG_CLEANUP(measuring_deinit) struct measuring measuring = {sizes, symbolizer, survey, {0}};
+    PG_CLEANUP(measuring_deinit) struct measuring measuring = {sizes, symbolizer, survey, NULL, {0}};
     pg_vec_extend(&measuring.workers, threads);
     pg_for_slices(threads, symbolizer->functions.all.count, FUNCTIONS_PER_TASK, measure_functions, &measuring);
-    add_free_inlinees(&measuring);
+    measuring.counted_records = pg_alloc(symbolizer->probes.owners.count, sizeof *measuring.counted_records);
+    choose_records(symbolizer, measuring.counted_records);
+    pg_for_slices(threads, symbolizer->probes.owners.count, OWNERS_PER_TASK, add_free_inlinees, &measuring);
     group_by_name(&measuring);
     pg_for_slices(threads, profile->names.all.count, NAMES_PER_TASK, sort_functions, sizes);
 }

@@ -18,7 +18,8 @@ static void refine(struct pg_profile *profile, const struct pg_generate_options 
 {
     PG_CLEANUP(pg_context_list_deinit) struct pg_context_list list = {0};
     pg_context_list_of(&list, profile);
-    pg_refine(profile, &list, &(struct pg_symbolizer){0}, options, &(struct pg_generate_stats){0});
+    pg_refine(profile, &list, &(struct pg_probe_zeros){0}, &(struct pg_symbolizer){0}, options,
+              &(struct pg_generate_stats){0});
 }
 
 static size_t count_contexts(const struct pg_node *node)
