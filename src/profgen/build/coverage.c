@@ -1,31 +1,7 @@
 #include "profgen/build/coverage.h"
 
 #include "base/assert.h"
-
-static void open_range(pg_keyeds *heap, struct pg_keyed range)
-{
-    size_t at = heap->count;
-    pg_vec_push(heap, range);
-    for (; at && heap->items[(at - 1) / 2].key > range.key; at = (at - 1) / 2)
-        heap->items[at] = heap->items[(at - 1) / 2];
-    heap->items[at] = range;
-}
-
-/* Returns the count of the range that ends first. */
-static uint64_t close_range(pg_keyeds *heap)
-{
-    struct pg_keyed *items = heap->items, moved = items[--heap->count];
-    uint64_t count = items[0].value;
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-        child += child + 1 < heap->count && items[child + 1].key < items[child].key;
-        if (items[child].key >= moved.key)
-            break;
-        items[at] = items[child];
-    }
-    items[at] = moved;
-    return count;
-}
+#include "base/heap.h"
 
 void pg_coverage_sum(struct pg_coverage *coverage, struct pg_counter_slice ranges)
 {
@@ -42,10 +18,10 @@ void pg_coverage_sum(struct pg_coverage *coverage, struct pg_counter_slice range
         pc = border;
         if (opens) {
             sum += ranges.items[next].count;
-            open_range(open, (struct pg_keyed){ranges.items[next].to + 1, ranges.items[next].count});
+            pg_heap_push(open, (struct pg_keyed){ranges.items[next].to + 1, ranges.items[next].count});
             next++;
         } else {
-            sum -= close_range(open);
+            sum -= pg_heap_pop(open).value;
         }
     }
 }

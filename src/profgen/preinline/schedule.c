@@ -5,6 +5,7 @@
 
 #include "base/assert.h"
 #include "base/groups.h"
+#include "base/heap.h"
 
 #define NO_TURN UINT32_MAX
 
@@ -27,12 +28,13 @@ struct schedule {
     PG_VEC(struct constraint_worker) workers;
     pg_u32s earlier, later;
     struct pg_groups by_earlier;
+    uint32_t *chain_lengths; /* by turn: the most turns that must follow it, one after the other */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
     uint32_t *waits_for; /* by turn: how many constraints still hold it back */
-    uint32_t *ready;     /* a queue of turns */
-    size_t ready_count, started;
+    pg_keyeds ready;     /* a heap of turns, with room for all */
+    size_t started;
     bool failed;
 };
 
@@ -106,6 +108,22 @@ static void find_constraints(void *context, unsigned number, size_t first, size_
     }
 }
 
+/* The longest chain decides when the threads finish, so its turns go first. */
+static void make_ready(struct schedule *schedule, uint32_t turn)
+{
+    pg_heap_push(&schedule->ready, (struct pg_keyed){~schedule->chain_lengths[turn], turn});
+}
+
+static void measure_chains(struct schedule *schedule)
+{
+    uint32_t *lengths = schedule->chain_lengths = pg_alloc(schedule->order->count, sizeof *lengths);
+    for (size_t turn = schedule->order->count; turn--;) {
+        struct pg_group constraints = pg_group_of(&schedule->by_earlier, turn);
+        PG_EACH (constraint, &constraints)
+            lengths[turn] = PG_MAX(lengths[turn], lengths[schedule->later.items[*constraint]] + 1);
+    }
+}
+
 static void prepare_queue(struct schedule *schedule)
 {
     size_t count = schedule->order->count;
@@ -115,12 +133,13 @@ static void prepare_queue(struct schedule *schedule)
     }
     pg_groups_init(&schedule->by_earlier, schedule->earlier.items, schedule->earlier.count, count);
     schedule->waits_for = pg_alloc(count, sizeof *schedule->waits_for);
-    schedule->ready = pg_alloc(count, sizeof *schedule->ready);
+    pg_vec_reserve(&schedule->ready, count + 1);
+    measure_chains(schedule);
     PG_EACH (turn, &schedule->later)
         schedule->waits_for[*turn]++;
     for (uint32_t turn = 0; turn < count; turn++)
         if (!schedule->waits_for[turn])
-            schedule->ready[schedule->ready_count++] = turn;
+            make_ready(schedule, turn);
 }
 
 /* Notes that a turn has ended, unless it is NO_TURN, and waits for another. Returns NO_TURN if there will be none. */
@@ -130,15 +149,15 @@ static uint32_t next_turn(struct schedule *schedule, uint32_t ended)
     pthread_mutex_lock(&schedule->lock);
     PG_EACH (constraint, &constraints)
         if (!--schedule->waits_for[schedule->later.items[*constraint]])
-            schedule->ready[schedule->ready_count++] = schedule->later.items[*constraint];
-    while (schedule->started == schedule->ready_count && schedule->started < schedule->order->count &&
-           !schedule->failed)
+            make_ready(schedule, schedule->later.items[*constraint]);
+    while (!schedule->ready.count && schedule->started < schedule->order->count && !schedule->failed)
         pthread_cond_wait(&schedule->changed, &schedule->lock);
     bool over = schedule->failed || schedule->started == schedule->order->count;
-    uint32_t turn = over ? NO_TURN : schedule->ready[schedule->started++];
+    uint32_t turn = over ? NO_TURN : (uint32_t)pg_heap_pop(&schedule->ready).value;
+    schedule->started += !over;
 
     /* Each thread that wakes passes the news on, if there is still any. */
-    if (schedule->started < schedule->ready_count || schedule->started == schedule->order->count || schedule->failed)
+    if (schedule->ready.count || schedule->started == schedule->order->count || schedule->failed)
         pthread_cond_signal(&schedule->changed);
     pthread_mutex_unlock(&schedule->lock);
     return turn;
@@ -186,7 +205,8 @@ static void schedule_deinit(struct schedule *schedule)
     pthread_mutex_destroy(&schedule->lock);
     pthread_cond_destroy(&schedule->changed);
     free(schedule->waits_for);
-    free(schedule->ready);
+    free(schedule->chain_lengths);
+    free(schedule->ready.items);
 }
 
 void pg_visit_functions(const struct pg_context_list *list, const pg_u32s *order, size_t name_count, unsigned threads,
