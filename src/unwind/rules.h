@@ -6,21 +6,22 @@
  * straight from a branch's target to the source of the next newer branch.
  *
  *   main:  10  call f       f:  20  call g       g:  30  nop
- *                               25  nop              31  ret
+ *                               21  nop              31  ret
  *                               26  jmp 28
  *                               28  nop
  *
- * Take a sample at 28 with the stack [10] and the branches 26->28, 31->25, 20->30 and 10->20.
+ * Take a sample at 28 with the stack [10] and the branches 26->28, 31->21, 20->30 and 10->20.
  *
- *   state before undoing it       branch    kind      counts the range      state afterwards
- *   stack [10],     no branch     26->28    jump      none                  stack [10],     source 26
- *   stack [10],     source 26     31->25    return    25..26 in [10]        stack [10, 20], source 31
+ *   state after the branch        branch    kind      counts the range      state before the branch
+ *   stack [10],     no source     26->28    jump      none                  stack [10],     source 26
+ *   stack [10],     source 26     31->21    return    21..26 in [10]        stack [10, 20], source 31
  *   stack [10, 20], source 31     20->30    call      30..31 in [10, 20]    stack [10],     source 20
  *   stack [10],     source 20     10->20    call      20..20 in [10]        stack [],       source 10
  *
- * A range counts under the stack of the state before, and a branch under that of the state afterwards.
+ * Each row leads from the state on its left to the next state, on its right, which is earlier in the program's time.
+ * The range counts under the stack on the left, and the branch under the one on the right.
  *
- * These invariants hold, and test builds assert them:
+ * These invariants hold. Test builds assert the second and the last here, and the first when the automaton finishes.
  * 1. The next state depends on nothing but the state and the branch. That is why the automaton may remember it.
  * 2. The next stack is the same, or has one call more or less, or is the lost stack.
  * 3. The stack is lost at a range that cannot have run, and stays lost for the rest of the sample.

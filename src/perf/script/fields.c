@@ -126,7 +126,7 @@ struct pg_script_fields pg_script_fields_of(struct pg_str text)
         /* What looked like an address was a command such as "dd". */
         if (field != FIELD_WORD)
             fields.address_end = NULL;
-        if (field == FIELD_PERIOD && !ends_command && !name->size)
+        if (field == FIELD_PERIOD && !name->size)
             pg_str_to_decimal(word, &fields.period);
 
         /* A command such as "tmux: server" looks like an event, until it is followed by what precedes events. */

@@ -50,6 +50,16 @@ static void remember_line(struct line_parser *parser, struct pg_script_line line
             {start, (size_t)(end - start) - PG_ADDRESS_COLUMNS}, {end, (size_t)(line.entries.data - end)}, fields};
 }
 
+/* A source line has come, so what looked like a frame without a tab was the sample's address. */
+static void take_frame_for_address(struct line_parser *parser)
+{
+    if (parser->pending.tabbed || !frame_count(parser))
+        return;
+    parser->pending.header.address = pg_vec_last(&parser->chunk->batch.frames);
+    parser->pending.has_header = true;
+    pg_pending_drop_frames(&parser->pending, parser->chunk);
+}
+
 static void read_branches(struct line_parser *parser, struct pg_script_line line)
 {
     struct pg_batch *batch = &parser->chunk->batch;
@@ -58,8 +68,11 @@ static void read_branches(struct line_parser *parser, struct pg_script_line line
         !pg_script_entries(line.entries, batch))
         note_malformed(parser->chunk);
     struct pg_str words = pg_str_trim(line.fields);
-    bool continues = !words.size || (parser->pending.has_header && words.data == line.fields.data + 2 &&
-                                     pg_script_is_source_line((struct pg_str){line.fields.data, words.size + 2}));
+    bool has_source_line = words.size && words.data == line.fields.data + 2 &&
+                           pg_script_is_source_line((struct pg_str){line.fields.data, words.size + 2});
+    if (has_source_line)
+        take_frame_for_address(parser);
+    bool continues = !words.size || (has_source_line && parser->pending.has_header);
     struct pg_script_fields fields = pg_script_fields_of(line.fields);
     remember_line(parser, line, fields);
     pg_pending_finish(&parser->pending, parser->chunk, first_branch, continues ? NULL : &fields);
@@ -144,13 +157,8 @@ static void read_fields(struct line_parser *parser, struct pg_str line)
     if (!pg_str_trim(line).size) {
         abandon(parser);
     } else if (pg_script_is_source_line(line)) {
-        if (parser->pending.tabbed) {
-            parser->pending.inlined |= is_inlined(line);
-        } else if (frame_count(parser)) {
-            parser->pending.header.address = pg_vec_last(&parser->chunk->batch.frames); /* it was no frame */
-            pg_pending_drop_frames(&parser->pending, parser->chunk);
-            parser->pending.has_header = true;
-        }
+        parser->pending.inlined |= parser->pending.tabbed && is_inlined(line);
+        take_frame_for_address(parser);
     } else if (is_header(parser, line)) {
         start_header(parser, pg_script_fields_of(line));
         if (*line_after(line) == '\t') {

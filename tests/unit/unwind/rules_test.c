@@ -1,0 +1,109 @@
+#include "unwind/rules.h"
+
+#include "toy.h"
+#include "unwind/automaton.h"
+
+/* The example in rules.h, and a function at 40 that calls another binary. */
+static const char program[] = "nnnnnnnnnncnnnnnnnnn"
+                              "cnnnnnjnnn"
+                              "nrnnnnnnnn"
+                              "ncnnr";
+
+struct undone {
+    struct pg_pc_branch branch;
+    uint32_t stack[3]; /* afterwards, up to the first 0 */
+};
+
+static uint32_t stack_of(struct pg_unwind_rules *rules, const uint32_t *calls)
+{
+    uint32_t stack = 0;
+    for (size_t i = 0; i < 3 && calls[i]; i++)
+        stack = pg_trie_child(&rules->stacks, stack, calls[i]);
+    return stack;
+}
+
+/* The sample's stack is the call at 10. */
+static void assert_undoes(const struct undone *steps, size_t count)
+{
+    PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(program);
+    PG_CLEANUP(pg_unwind_rules_deinit) struct pg_unwind_rules rules = {0};
+    pg_unwind_rules_init(&rules, &binary.code, true);
+    struct pg_unwind_state state = {PG_NO_NEWER_BRANCH, pg_trie_child(&rules.stacks, 0, 10)};
+    for (const struct undone *step = steps; step < steps + count; step++) {
+        state = pg_undo_branch(&rules, state, step->branch);
+        assert_int_equal(state.stack, stack_of(&rules, step->stack));
+        assert_int_equal(state.source, step->branch.from);
+    }
+}
+
+TEST(a_return_pushes_its_call_and_a_call_pops_itself)
+{
+    static const struct undone steps[] = {{{26, 28}, {10}}, {{31, 21}, {10, 20}}, {{20, 30}, {10}}, {{10, 20}, {0}}};
+    assert_undoes(steps, PG_LENGTH(steps));
+}
+
+TEST(a_call_that_the_stack_lacks_leaves_it_alone)
+{
+    static const struct undone steps[] = {{{20, 30}, {10}}, {{10, 20}, {0}}};
+    assert_undoes(steps, PG_LENGTH(steps));
+}
+
+TEST(a_return_to_no_call_pushes_a_placeholder)
+{
+    static const struct undone steps[] = {{{31, 24}, {10, PG_NO_CALL}}};
+    assert_undoes(steps, PG_LENGTH(steps));
+}
+
+TEST(an_impossible_range_loses_the_stack_for_good)
+{
+    /* The range from 21 to 31 runs over the jump at 26. */
+    static const struct undone steps[] = {
+        {{31, 21}, {10, 20}}, {{31, 21}, {PG_STACK_LOST}}, {{20, 30}, {PG_STACK_LOST}}, {{10, 20}, {PG_STACK_LOST}}};
+    assert_undoes(steps, PG_LENGTH(steps));
+}
+
+TEST(another_binary_returns_to_after_a_call_and_calls_anything_else)
+{
+    static const struct undone steps[] = {
+        {{PG_EXTERNAL, 42}, {10, 41}}, /* a callback returned to the library, and that to us */
+        {{31, PG_EXTERNAL}, {10, 41, PG_EXTERNAL}},
+        {{PG_EXTERNAL, 30}, {10, 41}},
+        {{41, PG_EXTERNAL}, {10}},
+    };
+    assert_undoes(steps, PG_LENGTH(steps));
+}
+
+TEST(transitions_are_stored_once_and_keep_branches_that_leave_the_binary)
+{
+    static const struct pg_pc_branch branches[] = {{PG_EXTERNAL, 42}, {41, PG_EXTERNAL}, {26, 40}, {0, 0}};
+    PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(program);
+    PG_CLEANUP(pg_automaton_deinit) struct pg_automaton automaton = {0};
+    pg_automaton_init(&automaton, &binary.code, false);
+    pg_automaton_walk(&automaton, (struct pg_sample_walk[]){{branches, 3, 0, 1}, {branches, 2, 0, 10}}, 2);
+    struct pg_transitions transitions = pg_automaton_finish(&automaton);
+    assert_int_equal(transitions.count, 3);
+    PG_EACH (transition, &transitions) {
+        uint32_t from = transition->branch.from;
+        assert_int_equal(transition->count, from == 26 ? 1 : 11);
+        assert_int_equal(transition->branch.to, from == 26 ? 40 : from == 41 ? PG_EXTERNAL : 42);
+        assert_int_equal(transition->after.source, from == 26 ? 41 : from == 41 ? PG_EXTERNAL : PG_NO_NEWER_BRANCH);
+    }
+}
+
+TEST(counts_saturate)
+{
+    static const struct pg_pc_branch branches[] = {{26, 28}, {0, 0}};
+    PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(program);
+    PG_CLEANUP(pg_automaton_deinit) struct pg_automaton automaton = {0};
+    pg_automaton_init(&automaton, &binary.code, false);
+    pg_automaton_walk(&automaton, (struct pg_sample_walk[]){{branches, 1, 0, UINT64_MAX - 1}, {branches, 1, 0, 5}}, 2);
+    assert_int_equal(pg_automaton_finish(&automaton).items[0].count, UINT64_MAX);
+}
+
+TEST_MAIN(cmocka_unit_test(a_return_pushes_its_call_and_a_call_pops_itself),
+          cmocka_unit_test(a_call_that_the_stack_lacks_leaves_it_alone),
+          cmocka_unit_test(a_return_to_no_call_pushes_a_placeholder),
+          cmocka_unit_test(an_impossible_range_loses_the_stack_for_good),
+          cmocka_unit_test(another_binary_returns_to_after_a_call_and_calls_anything_else),
+          cmocka_unit_test(transitions_are_stored_once_and_keep_branches_that_leave_the_binary),
+          cmocka_unit_test(counts_saturate))
