@@ -8,12 +8,12 @@ struct batch_job {
 };
 
 static struct pg_error *add_sample(const struct batch_job *job, const struct pg_sample *sample,
-                                   struct pg_placement placement)
+                                   const struct pg_placement *placement)
 {
     const struct pg_collection_options *options = job->options;
     const struct pg_batch *batch = job->batch;
     unsigned worker = job->worker;
-    struct pg_tracked *tracked = job->list->items[placement.number];
+    struct pg_tracked *tracked = job->list->items[placement->number];
     if (!tracked->unwinders[worker]) {
         bool by_probes = !options->dwarf_correlation && tracked->has_probes;
         struct pg_unwinder_options unwinding = {
@@ -68,7 +68,7 @@ static struct pg_error *add_unmapped(const struct batch_job *job, const struct p
         const struct pg_binary *binary = job->list->items[i]->binary;
         struct pg_image image = {.start = binary->text.base, .size = binary->text.size, .binary = i};
         if (binary->elf->kind == PG_ELF_FIXED || job->list->given_count == 1)
-            PG_TRY(add_sample(job, sample, (struct pg_placement){&image, 1, i}));
+            PG_TRY(add_sample(job, sample, &(struct pg_placement){&image, 1, i}));
     }
     return NULL;
 }
@@ -82,11 +82,11 @@ struct pg_error *pg_count_batch(const struct pg_tracked_list *list, const struct
         if (sample->image_count == 1) {
             const struct pg_image *image = batch->images.items + sample->first_image;
             if (image->binary != PG_NO_BINARY)
-                PG_TRY(add_sample(&job, sample, (struct pg_placement){image, 1, image->binary}));
+                PG_TRY(add_sample(&job, sample, &(struct pg_placement){image, 1, image->binary}));
         } else if (sample->image_count) {
             find_touched(batch, sample, &touched);
             PG_EACH (placement, &touched)
-                PG_TRY(add_sample(&job, sample, *placement));
+                PG_TRY(add_sample(&job, sample, placement));
         } else if (batch->unmapped) {
             PG_TRY(add_unmapped(&job, sample));
         }

@@ -34,7 +34,7 @@ void pg_target_sums_deinit(struct pg_target_sums *sums)
 /* For speed, it compares the branch in the middle with only the older half of the others, and counts each match twice.
  * The newest branch would not do, because the hardware favours some branches in that place. */
 void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *batch, const struct pg_sample *sample,
-                        struct pg_placement placement, const struct pg_text *text)
+                        const struct pg_placement *placement, const struct pg_text *text)
 {
     const struct pg_branch *branches = batch->branches.items + sample->first_branch;
     size_t others = sample->branch_count - 1, middle = others / 2;
@@ -42,8 +42,8 @@ void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *ba
 #pragma GCC unroll 16
     for (size_t i = middle + 1; i <= others; i++)
         matches += branches[i].to == target;
-    const struct pg_image *image = matches ? pg_image_at(placement.images, placement.count, target) : NULL;
-    if (image && image->binary == placement.number)
+    const struct pg_image *image = matches ? pg_image_at(placement->images, placement->count, target) : NULL;
+    if (image && image->binary == placement->number)
         add_to_target(excess, pg_text_pc(*text, target - image->bias),
                       pg_count_times(sample->repeats, 2 * others * matches));
 }
@@ -60,6 +60,9 @@ struct pg_stability pg_stability_measure(const struct pg_counters *counters, con
     PG_CLEANUP(pg_target_sums_deinit) struct pg_target_sums counts = {0};
     PG_EACH (branch, &counters->branches.added)
         add_to_target(&counts, branch->counter.to, branch->counter.count);
+    PG_EACH (taken, &counters->branches.taken)
+        PG_EACH (branch, taken)
+            add_to_target(&counts, branch->counter.to, branch->counter.count);
     PG_EACH (branch, &counters->branches.summed)
         add_to_target(&counts, branch->to, branch->count);
 

@@ -39,7 +39,7 @@ void pg_target_sums_deinit(struct pg_target_sums *sums);
 
 /* Adds what the loops in a sample contribute to the variance, if they lie in one of these images of the binary. */
 void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *batch, const struct pg_sample *sample,
-                        struct pg_placement placement, const struct pg_text *text);
+                        const struct pg_placement *placement, const struct pg_text *text);
 
 /* The figures of several binaries add up. */
 struct pg_stability {

@@ -38,7 +38,7 @@ static void job_deinit(struct job *job)
 /* An estimate of the work, in no particular unit. */
 static uint64_t size_of(const struct product_attempt *attempt)
 {
-    return attempt->tracked->counters.ranges.added.count + 1;
+    return pg_counter_set_waiting(&attempt->tracked->counters.ranges) + 1;
 }
 
 /* A binary gets its share of the threads, rounded up, so that a program among its small libraries has them all. */

@@ -45,6 +45,15 @@ void pg_counter_set_take(struct pg_counter_set *to, struct pg_counter_set *from,
 /* Makes any sums wait to be summed again, so that the next two functions see them. */
 void pg_counter_set_reopen(struct pg_counter_set *set);
 
+/* The number of counters that wait to be summed. */
+static inline size_t pg_counter_set_waiting(const struct pg_counter_set *set)
+{
+    size_t count = set->added.count;
+    PG_EACH (counters, &set->taken)
+        count += counters->count;
+    return count;
+}
+
 /* Sets the flag of each context that has a counter which waits to be summed. */
 void pg_counter_set_mark_contexts(const struct pg_counter_set *set, bool *used);
 

@@ -56,9 +56,7 @@ static struct pg_error *renumber(void *context, size_t task)
     while ((number &= number - 1))
         for (size_t i = 0; i < part->own_contexts; i++)
             ids[i] = merge->parts[number].ids[ids[i]];
-    struct pg_counter_set *set = task % 2 ? &part->counters->branches : &part->counters->ranges;
-    PG_EACH (added, &set->added)
-        added->context = ids[added->context];
+    pg_counter_set_renumber(task % 2 ? &part->counters->branches : &part->counters->ranges, ids);
     return NULL;
 }
 
@@ -66,15 +64,16 @@ struct pg_error *pg_counters_merge(struct pg_counters *to, struct pg_counters *c
                                    unsigned threads)
 {
     /* Empty counters can simply become the first part. */
-    if (count && !to->contexts.nodes.count && !to->ledger.read && !to->branches.added.count) {
+    if (count && !to->contexts.nodes.count && !to->ledger.read && !pg_counter_set_waiting(&to->branches)) {
         pg_counters_deinit(to);
         *to = *parts[0];
         *parts[0] = (struct pg_counters){0};
         parts++;
         count--;
     }
-    PG_CLEANUP(counter_merge_deinit) struct counter_merge merge = {pg_alloc(count + 1, sizeof *merge.parts), count + 1,
-                                                                   1};
+    PG_CLEANUP(counter_merge_deinit) struct counter_merge merge = {.distance = 1};
+    merge.parts = pg_alloc(count + 1, sizeof *merge.parts);
+    merge.count = count + 1;
     size_t counters = 0;
     for (size_t i = 0; i < merge.count; i++) {
         struct pg_counters *part = i ? parts[i - 1] : to;
@@ -86,8 +85,8 @@ struct pg_error *pg_counters_merge(struct pg_counters *to, struct pg_counters *c
         PG_TRY(pg_parallel(threads, (count + merge.distance) / (2 * merge.distance), merge_pair, &merge));
     PG_TRY(pg_parallel(threads, 2 * count, renumber, &merge));
     for (size_t i = 0; i < count; i++) {
-        pg_vec_append(&to->ranges.added, parts[i]->ranges.added.items, parts[i]->ranges.added.count);
-        pg_vec_append(&to->branches.added, parts[i]->branches.added.items, parts[i]->branches.added.count);
+        pg_counter_set_take(&to->ranges, &parts[i]->ranges, NULL);
+        pg_counter_set_take(&to->branches, &parts[i]->branches, NULL);
         pg_counters_deinit(parts[i]);
     }
     return NULL;

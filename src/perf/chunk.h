@@ -65,13 +65,18 @@ struct pg_chunk {
     const char *refusal; /* why the last of those lines ends the reading, or NULL */
 };
 
-/* Adds a sample whose frames and branches run from its `first_frame` and `first_branch` to the ends of the batch's. */
-static inline void pg_chunk_add_sample(struct pg_chunk *chunk, struct pg_sample sample,
-                                       struct pg_sample_details details)
+/* Adds a sample whose frames and branches run from these indexes to the ends of the batch's, and returns it, so that
+ * the caller can fill in the rest. Building it elsewhere and copying it would stall the processor on every sample. */
+static inline struct pg_sample *pg_chunk_add_sample(struct pg_chunk *chunk, size_t first_frame, size_t first_branch,
+                                                    int32_t pid, struct pg_str event)
 {
     struct pg_batch *batch = &chunk->batch;
-    sample.branch_count = (uint32_t)batch->branches.count - sample.first_branch;
-    sample.frame_count = (uint32_t)batch->frames.count - sample.first_frame;
-    pg_vec_push(&chunk->details, details);
-    pg_vec_push(&batch->samples, sample);
+    pg_vec_push(&chunk->details, (struct pg_sample_details){.pid = pid, .event = event});
+    pg_vec_push(&batch->samples, (struct pg_sample){.repeats = 1});
+    struct pg_sample *sample = &pg_vec_last(&batch->samples);
+    sample->first_branch = (uint32_t)first_branch;
+    sample->branch_count = (uint32_t)(batch->branches.count - first_branch);
+    sample->first_frame = (uint32_t)first_frame;
+    sample->frame_count = (uint32_t)(batch->frames.count - first_frame);
+    return sample;
 }

@@ -23,7 +23,8 @@ sources += files(
     'stored_file.c',
 )
 if host_machine.cpu_family() == 'x86_64'
-    sources += files('script/x86_64/entries.c', 'script/x86_64/library_entries.c', 'script/x86_64/vector.c')
+    sources += files('script/x86_64/entries.c', 'script/x86_64/entries_avx512.c',
+                     'script/x86_64/library_entries.c', 'script/x86_64/vector.c')
 else
     sources += files('script/vector_portable.c')
 endif

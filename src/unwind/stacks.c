@@ -21,9 +21,9 @@ static inline struct frame_hash hash_word(struct frame_hash hash, uint64_t word)
     return (struct frame_hash){mix(hash.first, word, 0x9e3779b97f4a7c15), mix(hash.second, word, 0xc2b2ae3d27d4eb4f)};
 }
 
-static inline struct frame_hash empty_hash(struct pg_sampled_frames frames)
+static inline struct frame_hash empty_hash(const struct pg_sampled_frames *frames)
 {
-    return hash_word((struct frame_hash){0x243f6a8885a308d3, 0x13198a2e03707344}, frames.were_offsets);
+    return hash_word((struct frame_hash){0x243f6a8885a308d3, 0x13198a2e03707344}, frames->were_offsets);
 }
 
 /* Adds the `count` frames below `end`, two at a time. An odd one is paired with a value that no frame has. */
@@ -34,9 +34,10 @@ static inline struct frame_hash hash_frames(struct frame_hash hash, const uint32
     return count ? hash_word(hash, pg_pack(end[-1], PG_MAX_TEXT_SIZE)) : hash;
 }
 
-struct pg_stack_fingerprint pg_stack_fingerprint(const struct pg_stack_reader *reader, struct pg_sampled_frames frames)
+struct pg_stack_fingerprint pg_stack_fingerprint(const struct pg_stack_reader *reader,
+                                                 const struct pg_sampled_frames *frames)
 {
-    struct frame_hash hash = hash_frames(empty_hash(frames), frames.pcs + frames.count, frames.count - 1);
+    struct frame_hash hash = hash_frames(empty_hash(frames), frames->pcs + frames->count, frames->count - 1);
     pg_table_prefetch(&reader->known, hash.first, (uint32_t)hash.second);
     return (struct pg_stack_fingerprint){hash.first, (uint32_t)hash.second};
 }
@@ -63,32 +64,32 @@ static uint32_t add_frames(struct pg_stack_reader *reader, uint32_t stack, const
 }
 
 /* The stack of all frames but the leaf. */
-static uint32_t read_new_stack(struct pg_stack_reader *reader, struct pg_sampled_frames frames)
+static uint32_t read_new_stack(struct pg_stack_reader *reader, const struct pg_sampled_frames *frames)
 {
-    const uint32_t *end = frames.pcs + frames.count;
+    const uint32_t *end = frames->pcs + frames->count;
     struct frame_hash hash = empty_hash(frames);
     uint32_t stack = 0;
-    for (size_t left = frames.count - 1, step; left; left -= step, end -= step) {
+    for (size_t left = frames->count - 1, step; left; left -= step, end -= step) {
         step = PG_MIN(left, CHECKPOINT_DISTANCE);
         hash = hash_frames(hash, end, step);
         uint32_t known;
         if (pg_table_find_index(&reader->known, hash.first, (uint32_t)hash.second, &known)) {
             stack = known;
         } else {
-            stack = add_frames(reader, stack, end, step, frames.were_offsets);
+            stack = add_frames(reader, stack, end, step, frames->were_offsets);
             pg_table_put_index(&reader->known, hash.first, (uint32_t)hash.second, stack);
         }
     }
     return stack;
 }
 
-uint32_t pg_stack_read(struct pg_stack_reader *reader, struct pg_sampled_frames frames,
+uint32_t pg_stack_read(struct pg_stack_reader *reader, const struct pg_sampled_frames *frames,
                        struct pg_stack_fingerprint fingerprint)
 {
     uint32_t stack;
     if (!pg_table_find_index(&reader->known, fingerprint.wide, fingerprint.narrow, &stack))
         stack = read_new_stack(reader, frames);
-    if (!pg_code_flow(reader->code, frames.pcs[0]) && ends_outside(reader->stacks, stack))
+    if (ends_outside(reader->stacks, stack) && !pg_code_flow(reader->code, frames->pcs[0]))
         return reader->stacks->nodes.items[stack].parent;
     return stack;
 }

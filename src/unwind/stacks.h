@@ -31,10 +31,11 @@ struct pg_stack_reader {
 };
 
 /* Also starts to fetch the memory that pg_stack_read will need, so it pays to take several before reading them. */
-struct pg_stack_fingerprint pg_stack_fingerprint(const struct pg_stack_reader *reader, struct pg_sampled_frames frames);
+struct pg_stack_fingerprint pg_stack_fingerprint(const struct pg_stack_reader *reader,
+                                                 const struct pg_sampled_frames *frames);
 
 /* The stack's id, which is added to the trie if it is new. The fingerprint must be that of the frames. */
-uint32_t pg_stack_read(struct pg_stack_reader *reader, struct pg_sampled_frames frames,
+uint32_t pg_stack_read(struct pg_stack_reader *reader, const struct pg_sampled_frames *frames,
                        struct pg_stack_fingerprint fingerprint);
 
 void pg_stack_reader_deinit(struct pg_stack_reader *reader);

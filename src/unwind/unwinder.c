@@ -73,15 +73,15 @@ struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg
 }
 
 /* As pg_window_translate, for a binary that may have several images. */
-static bool translate_in_images(const struct pg_binary *binary, struct pg_placement placement,
+static bool translate_in_images(const struct pg_binary *binary, const struct pg_placement *placement,
                                 const uint64_t *addresses, size_t count, void *ret)
 {
     bool any_inside = false;
     const struct pg_image *image = NULL;
     for (size_t i = 0; i < count; i++) {
         if (!image || addresses[i] - image->start >= image->size)
-            image = pg_image_at(placement.images, placement.count, addresses[i]);
-        bool is_own = image && image->binary == placement.number;
+            image = pg_image_at(placement->images, placement->count, addresses[i]);
+        bool is_own = image && image->binary == placement->number;
         uint32_t pc = is_own ? pg_text_pc(binary->text, addresses[i] - image->bias) : PG_EXTERNAL;
         memcpy((char *)ret + i * sizeof pc, &pc, sizeof pc);
         any_inside |= pc != PG_EXTERNAL;
@@ -89,12 +89,13 @@ static bool translate_in_images(const struct pg_binary *binary, struct pg_placem
     return any_inside;
 }
 
-static inline bool translate(const struct pg_binary *binary, struct pg_placement placement, const void *addresses,
-                             size_t count, void *ret)
+static inline bool translate(const struct pg_binary *binary, const struct pg_placement *placement,
+                             const void *addresses, size_t count, void *ret)
 {
-    if (placement.count == 1)
-        return pg_window_translate(pg_window_of(placement.images, binary->text), addresses, count, ret);
-    return translate_in_images(binary, placement, addresses, count, ret);
+    if (placement->count != 1)
+        return translate_in_images(binary, placement, addresses, count, ret);
+    struct pg_window window = pg_window_of(placement->images, binary->text);
+    return pg_window_translate(&window, addresses, count, ret);
 }
 
 /* The frames without the signatures and tags that some architectures keep in a return address. The kernel's addresses
@@ -117,7 +118,7 @@ static struct pg_sampled_frames frames_of(const struct pg_unwinder *unwinder, co
 }
 
 static void queue_frames(struct pg_unwinder *unwinder, const struct pg_batch *batch, const struct pg_sample *sample,
-                         struct pg_placement placement, struct queued_sample *queued)
+                         const struct pg_placement *placement, struct queued_sample *queued)
 {
     size_t count = unwinder->options.with_stacks ? sample->frame_count : 1;
     const uint64_t *frames = strip_frames(unwinder, batch->frames.items + sample->first_frame, count);
@@ -138,8 +139,9 @@ static void queue_frames(struct pg_unwinder *unwinder, const struct pg_batch *ba
             pcs[0] = PG_EXTERNAL;
     }
     pg_table_prefetch(&unwinder->leaves, pcs[0], 0);
+    struct pg_sampled_frames translated = frames_of(unwinder, queued);
     if (unwinder->options.with_stacks)
-        queued->fingerprint = pg_stack_fingerprint(&unwinder->stack_reader, frames_of(unwinder, queued));
+        queued->fingerprint = pg_stack_fingerprint(&unwinder->stack_reader, &translated);
 }
 
 static struct pg_error *check_leaf(struct pg_unwinder *unwinder, uint32_t pc, bool *ret_unsafe)
@@ -172,7 +174,7 @@ static struct pg_error *walk_queue(struct pg_unwinder *unwinder)
                 continue;
             }
             if (unwinder->options.with_stacks)
-                stack = pg_stack_read(&unwinder->stack_reader, frames, queued->fingerprint);
+                stack = pg_stack_read(&unwinder->stack_reader, &frames, queued->fingerprint);
             if (unwinder->options.with_stacks && !stack && frames.pcs[0] != PG_EXTERNAL)
                 pg_count_add(&stats->without_caller, queued->repeats);
         }
@@ -194,7 +196,7 @@ static void note_first_times(struct pg_unwinder *unwinder, const struct pg_sampl
 }
 
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
-                                 const struct pg_sample *sample, struct pg_placement placement)
+                                 const struct pg_sample *sample, const struct pg_placement *placement)
 {
     size_t first_branch = unwinder->branches.count;
     pg_vec_reserve(&unwinder->branches, first_branch + sample->branch_count);

@@ -44,7 +44,7 @@ void pg_unwinder_destroy(struct pg_unwinder *unwinder);
 /* Takes a sample, unless none of its branches touches the binary. It keeps no pointer to its arguments. Samples are
  * counted in groups, so an error, which comes from reading debug information, may be that of an earlier sample. */
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
-                                 const struct pg_sample *sample, struct pg_placement placement);
+                                 const struct pg_sample *sample, const struct pg_placement *placement);
 
 /* Counts what remains and releases the working memory. Call it once, after the last sample. */
 struct pg_error *pg_unwinder_finish(struct pg_unwinder *unwinder);

@@ -21,17 +21,18 @@ static inline struct pg_window pg_window_of(const struct pg_image *image, struct
 
 /* Turns `count` 64-bit addresses into 32-bit pcs, with PG_EXTERNAL for those outside the window. Returns whether any is
  * inside. Each host has its own version, which uses vector instructions if there are any. */
-bool pg_window_translate(struct pg_window window, const void *addresses, size_t count, void *ret);
+bool pg_window_translate(const struct pg_window *window, const void *addresses, size_t count, void *ret);
 
 /* The same without vector instructions. */
-static inline bool pg_window_translate_singly(struct pg_window window, const void *addresses, size_t count, void *ret)
+static inline bool pg_window_translate_singly(const struct pg_window *window, const void *addresses, size_t count,
+                                              void *ret)
 {
     bool any_inside = false;
     for (size_t i = 0; i < count; i++) {
-        uint64_t offset = ((const uint64_t *)addresses)[i] - window.start;
-        uint32_t pc = ((uint32_t)offset + window.first_pc) | -(uint32_t)(offset >= window.size);
+        uint64_t offset = ((const uint64_t *)addresses)[i] - window->start;
+        uint32_t pc = ((uint32_t)offset + window->first_pc) | -(uint32_t)(offset >= window->size);
         memcpy((char *)ret + i * sizeof pc, &pc, sizeof pc);
-        any_inside |= offset < window.size;
+        any_inside |= offset < window->size;
     }
     return any_inside;
 }

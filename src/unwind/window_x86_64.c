@@ -6,11 +6,11 @@ enum { GROUP = 8 };
 
 /* Takes at least one group; the last group overlaps the one before it. The window is below 4 GiB, so an offset is
  * inside if its upper half is zero and its lower half is below the size. */
-__attribute__((target("avx2"))) static bool translate_groups(struct pg_window window, const uint64_t *addresses,
+__attribute__((target("avx2"))) static bool translate_groups(const struct pg_window *window, const uint64_t *addresses,
                                                              size_t count, uint32_t *ret)
 {
-    __m256i start = _mm256_set1_epi64x((long long)window.start), last = _mm256_set1_epi32((int)(window.size - 1));
-    __m256i first_pc = _mm256_set1_epi32((int)window.first_pc), zero = _mm256_setzero_si256(), any = zero;
+    __m256i start = _mm256_set1_epi64x((long long)window->start), last = _mm256_set1_epi32((int)(window->size - 1));
+    __m256i first_pc = _mm256_set1_epi32((int)window->first_pc), zero = _mm256_setzero_si256(), any = zero;
     for (size_t done = 0; done < count; done += GROUP) {
         size_t at = PG_MIN(done, count - GROUP);
         const __m256i *group = (const __m256i *)(addresses + at);
@@ -25,9 +25,9 @@ __attribute__((target("avx2"))) static bool translate_groups(struct pg_window wi
     return _mm256_movemask_epi8(any);
 }
 
-bool pg_window_translate(struct pg_window window, const void *addresses, size_t count, void *ret)
+bool pg_window_translate(const struct pg_window *window, const void *addresses, size_t count, void *ret)
 {
-    if (count >= GROUP && window.size && __builtin_cpu_supports("avx2"))
+    if (count >= GROUP && window->size && __builtin_cpu_supports("avx2"))
         return translate_groups(window, addresses, count, ret);
     return pg_window_translate_singly(window, addresses, count, ret);
 }

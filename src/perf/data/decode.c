@@ -95,12 +95,12 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
     }
     type = attr->sample_type;
     struct pg_cursor in = pg_cursor_at(record->body, type & PERF_SAMPLE_IDENTIFIER ? WORD : 0);
-    struct pg_sample sample = {.repeats = 1, .address = type & PERF_SAMPLE_IP ? pg_cursor_u64(&in) : 0};
-    struct pg_sample_details details = {.pid = type & PERF_SAMPLE_TID ? (int32_t)pg_cursor_u64(&in) : PG_NO_PID};
-    sample.time = type & PERF_SAMPLE_TIME ? pg_cursor_u64(&in) : 0;
+    uint64_t address = type & PERF_SAMPLE_IP ? pg_cursor_u64(&in) : 0;
+    int32_t pid = type & PERF_SAMPLE_TID ? (int32_t)pg_cursor_u64(&in) : PG_NO_PID;
+    uint64_t time = type & PERF_SAMPLE_TIME ? pg_cursor_u64(&in) : 0;
     pg_cursor_skip(
         &in, size_of_fields(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
-    sample.period = type & PERF_SAMPLE_PERIOD ? pg_cursor_u64(&in) : attr->period;
+    uint64_t period = type & PERF_SAMPLE_PERIOD ? pg_cursor_u64(&in) : attr->period;
     if (type & PERF_SAMPLE_READ)
         skip_counts(&in, attr->read_format);
     struct pg_str chain = take_array(&in, type & PERF_SAMPLE_CALLCHAIN ? pg_cursor_u64(&in) : 0, WORD);
@@ -115,15 +115,17 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
     if (in.failed)
         return false;
 
-    sample.first_frame = (uint32_t)chunk->batch.frames.count;
-    sample.first_branch = (uint32_t)chunk->batch.branches.count;
+    size_t first_frame = chunk->batch.frames.count, first_branch = chunk->batch.branches.count;
     add_branches(&chunk->batch, entries);
-    if (chunk->batch.branches.count == sample.first_branch) {
+    if (chunk->batch.branches.count == first_branch) {
         chunk->stats.without_branches++;
         return true;
     }
     add_frames(&chunk->batch, chain);
-    pg_chunk_add_sample(chunk, sample, details);
+    struct pg_sample *sample = pg_chunk_add_sample(chunk, first_frame, first_branch, pid, (struct pg_str){0});
+    sample->time = time;
+    sample->address = address;
+    sample->period = period;
     return true;
 }
 

@@ -67,15 +67,11 @@ static inline void pg_pending_finish(struct pg_pending_sample *pending, struct p
     else
         fields = &pending->header;
     if (batch->branches.count > first_branch && pending->repeats) {
-        struct pg_sample sample = {
-            .repeats = pending->repeats,
-            .address =
-                pg_pending_frame_count(pending, chunk) ? batch->frames.items[pending->first_frame] : fields->address,
-            .period = fields->period,
-            .first_branch = (uint32_t)first_branch,
-            .first_frame = (uint32_t)pending->first_frame,
-        };
-        pg_chunk_add_sample(chunk, sample, (struct pg_sample_details){.pid = fields->pid, .event = fields->event});
+        struct pg_sample *sample =
+            pg_chunk_add_sample(chunk, pending->first_frame, first_branch, fields->pid, fields->event);
+        sample->repeats = pending->repeats;
+        sample->address = sample->frame_count ? batch->frames.items[pending->first_frame] : fields->address;
+        sample->period = fields->period;
     } else {
         pg_chunk_count_without_branches(chunk, 1, fields->event);
         batch->branches.count = first_branch;

@@ -2,20 +2,30 @@
 
 enum { DECISIVE_VOTES = 32, NEARBY = 64 << 10 };
 
-static inline struct pg_address_map wanted_at(const struct pg_spaces *spaces, struct pg_space *space, uint64_t time)
+static const struct pg_address_map empty_map;
+
+/* Prepares the map for being copied, without copying it yet: most samples find that their view exists. */
+static inline const struct pg_address_map *shareable(struct pg_address_map *map)
+{
+    pg_address_map_copy(map);
+    return map;
+}
+
+static inline const struct pg_address_map *wanted_at(const struct pg_spaces *spaces, struct pg_space *space,
+                                                     uint64_t time)
 {
     if (!spaces->timed || space == &spaces->everyone)
-        return pg_address_map_copy(&space->wanted);
+        return shareable(&space->wanted);
     size_t after = space->history.count;
     if (after && space->history.items[after - 1].time > time)
         PG_PARTITION(after, space->history.count, space->history.items[after].time <= time);
-    return after ? space->history.items[after - 1].wanted : (struct pg_address_map){0};
+    return after ? &space->history.items[after - 1].wanted : &empty_map;
 }
 
 /* Whether a sample that is not known to be one process's could be that of two programs with different code there. */
 static bool is_ambiguous(const struct pg_spaces *spaces, struct pg_address_map hidden, uint64_t address)
 {
-    if (!spaces->any_contest || pg_address_map_find(hidden, address, 1))
+    if (pg_address_map_find(hidden, address, 1))
         return false;
     const struct pg_space *everyone = &spaces->everyone;
     const struct pg_mapped_range *range =
@@ -68,21 +78,6 @@ static bool inherits_unseen(const struct pg_spaces *spaces, struct pg_space *spa
     return space->strayed || !space->has_binary;
 }
 
-/* Returns the view's place in `views`, and adds it unless the last sample of `space` in this chunk had the same. */
-static inline uint32_t find_view(const struct pg_spaces *spaces, struct pg_space *space,
-                                 const struct pg_space_view *view, pg_space_views *views)
-{
-    if (space->view_chunk == spaces->chunk) {
-        const struct pg_space_view *last = &views->items[space->view];
-        if (last->user.root == view->user.root && last->kernel.root == view->kernel.root &&
-            last->hidden.root == view->hidden.root && last->own.root == view->own.root)
-            return space->view;
-    }
-    pg_vec_push(views, *view);
-    space->view_chunk = spaces->chunk;
-    return space->view = (uint32_t)views->count - 1;
-}
-
 bool pg_spaces_resolve(struct pg_spaces *spaces, const struct pg_batch *batch, const struct pg_sample *sample,
                        struct pg_sample_details *details, pg_space_views *views, struct pg_recording_stats *stats)
 {
@@ -97,16 +92,22 @@ bool pg_spaces_resolve(struct pg_spaces *spaces, const struct pg_batch *batch, c
 
     uint64_t newest = batch->branches.items[sample->first_branch].to;
     bool borrows = space && inherits_unseen(spaces, space, newest), is_known = space && space->mapped && !borrows;
-    struct pg_space_view view = {
-        .user = wanted_at(spaces, is_known ? space : &spaces->everyone, sample->time),
-        .kernel = wanted_at(spaces, &spaces->kernel, sample->time),
-    };
-    if (borrows) {
-        view.hidden = pg_address_map_copy(&space->all);
-        view.own = pg_address_map_copy(&space->wanted);
+    const struct pg_address_map *user = wanted_at(spaces, is_known ? space : &spaces->everyone, sample->time);
+    const struct pg_address_map *kernel = wanted_at(spaces, &spaces->kernel, sample->time);
+    const struct pg_address_map *hidden = borrows ? shareable(&space->all) : &empty_map;
+    const struct pg_address_map *own = borrows ? shareable(&space->wanted) : &empty_map;
+    if (!is_known && spaces->any_contest)
+        stats->ambiguous += is_ambiguous(spaces, *hidden, newest);
+
+    /* The last sample of the same space probably had the same view. */
+    space = is_known || hidden->root ? space : &spaces->everyone;
+    const struct pg_space_view *last = space->view_chunk == spaces->chunk ? &views->items[space->view] : NULL;
+    if (!last || last->user.root != user->root || last->kernel.root != kernel->root ||
+        last->hidden.root != hidden->root || last->own.root != own->root) {
+        pg_vec_push(views, (struct pg_space_view){.user = *user, .kernel = *kernel, .hidden = *hidden, .own = *own});
+        space->view_chunk = spaces->chunk;
+        space->view = (uint32_t)views->count - 1;
     }
-    if (!is_known)
-        stats->ambiguous += is_ambiguous(spaces, view.hidden, newest);
-    details->view = find_view(spaces, is_known || view.hidden.root ? space : &spaces->everyone, &view, views);
+    details->view = space->view;
     return true;
 }

@@ -33,7 +33,7 @@ TEST(frames_become_calls)
         struct pg_sampled_frames frames = {.pcs = cases[index].frames, .were_offsets = cases[index].were_offsets};
         while (frames.pcs[frames.count])
             frames.count++;
-        uint32_t got = pg_stack_read(&reader, frames, pg_stack_fingerprint(&reader, frames)), want = 0;
+        uint32_t got = pg_stack_read(&reader, &frames, pg_stack_fingerprint(&reader, &frames)), want = 0;
         for (const uint32_t *call = cases[index].calls; *call; call++)
             want = pg_trie_child(&stacks, want, *call);
         assert_int_equal(got, want);
@@ -54,7 +54,8 @@ TEST(a_recursion_is_told_apart_at_every_depth)
     uint64_t seed = 1;
     for (int round = 0; round < 500; round++) {
         struct pg_sampled_frames frames = {pcs, 1 + random_below(&seed, DEEPEST), false};
-        assert_int_equal(pg_stack_read(&reader, frames, pg_stack_fingerprint(&reader, frames)), ids[frames.count - 1]);
+        assert_int_equal(pg_stack_read(&reader, &frames, pg_stack_fingerprint(&reader, &frames)),
+                         ids[frames.count - 1]);
     }
 }
 

@@ -88,7 +88,7 @@ static void add_sample(struct pg_unwinder *unwinder, const pg_u32s *ends, const 
     struct pg_sample sample = {
         .repeats = repeats, .branch_count = (uint32_t)batch.branches.count, .frame_count = (uint32_t)frames->count};
     struct pg_placement placement = {in_parts ? parts : &whole, in_parts ? PG_LENGTH(parts) : 1, 3};
-    assert_ok(pg_unwinder_add(unwinder, &batch, &sample, placement));
+    assert_ok(pg_unwinder_add(unwinder, &batch, &sample, &placement));
 }
 
 static void assert_same_slice(struct pg_counter_slice got, struct pg_counter_slice want)
@@ -111,8 +111,8 @@ static void assert_same_counters(struct pg_counters *got, struct pg_counters *wa
         pg_trie_path(&got->contexts, id, &path);
         pg_vec_push(&ids, pg_trie_insert(&want->contexts, &path));
     }
-    assert_ok(pg_counters_sum(got, 1));
-    assert_ok(pg_counters_sum(want, 1));
+    pg_counters_sum(got, 1);
+    pg_counters_sum(want, 1);
     assert_true(want->ranges.summed.count > 10 && want->branches.summed.count > 10);
     for (uint32_t id = 0; id < ids.count; id++) {
         assert_same_slice(pg_counters_in(&got->ranges, id), pg_counters_in(&want->ranges, ids.items[id]));

@@ -18,7 +18,8 @@ TEST(windows_translate_alike_in_groups_and_singly)
                 addresses[i] - image.start < image.size ? pg_text_pc(text, addresses[i] - image.bias) : PG_EXTERNAL;
             any |= want[i] != PG_EXTERNAL;
         }
-        assert_int_equal(pg_window_translate(pg_window_of(&image, text), addresses, PG_LENGTH(addresses), got), any);
+        struct pg_window window = pg_window_of(&image, text);
+        assert_int_equal(pg_window_translate(&window, addresses, PG_LENGTH(addresses), got), any);
         assert_memory_equal(got, want, sizeof got);
     }
 }

@@ -7,6 +7,10 @@
 
 #define PG_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 
+/* A scan for words stops at a newline, and at the W that SPEC_WRONG_PATH has. The table holds each at the index of its
+ * low four bits, so a character is a stop if a byte shuffle of the table gives it back. */
+static const char pg_stops[16] = {[0] = 1, ['\n' & 15] = '\n', ['W' & 15] = 'W'};
+
 static inline uint32_t pg_load4(const char *at)
 {
     uint32_t value;

@@ -10,11 +10,9 @@ PG_AVX2 static inline uint64_t positions(__m256i low, __m256i high)
     return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)(uint32_t)_mm256_movemask_epi8(high) << 32;
 }
 
-/* Marks newlines, and the W that SPEC_WRONG_PATH has. The table holds each at the index of its low four bits. */
 PG_AVX2 static inline __m256i find_stops(__m256i text)
 {
-    static const char stops[16] = {[0] = 1, ['\n' & 15] = '\n', ['W' & 15] = 'W'};
-    return _mm256_cmpeq_epi8(text, _mm256_shuffle_epi8(pg_load_twice(stops), text));
+    return _mm256_cmpeq_epi8(text, _mm256_shuffle_epi8(pg_load_twice(pg_stops), text));
 }
 
 /* A block rarely starts more than three entries, and writing three always saves a misprediction. */
