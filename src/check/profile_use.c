@@ -21,8 +21,12 @@ static void list_functions(struct pg_profile *profile, const struct pg_binary *b
     PG_AUTO_FREE uint64_t *samples = pg_alloc(profile->names.all.count + 1, sizeof *samples);
     PG_AUTO_FREE pg_nodes nodes = {0};
     pg_profile_nodes(profile, &nodes);
+
+    /* Samples of a function that the compiler inlines say nothing about its own copy. */
     PG_EACH (node, &nodes)
-        pg_count_add(&samples[(*node)->name], (*node)->total);
+        if (((*node)->parent == &profile->root || profile->kind.contexts) &&
+            !((*node)->attributes & (PG_WAS_INLINED | PG_SHOULD_BE_INLINED)))
+            pg_count_add(&samples[(*node)->name], (*node)->total);
     PG_EACH (symbol, &binary->symbols.all) {
         if (!symbol->is_function || !symbol->size || (ret->pcs.count && pg_vec_last(&ret->pcs) == symbol->pc))
             continue;
@@ -63,11 +67,12 @@ static struct pg_error *read_flags(struct pg_binary *binary, const struct functi
     return NULL;
 }
 
-/* Looks at the shortest run of functions that holds nine tenths of the hottest ones. After a profile has sorted the
- * functions, nearly all in that run were sampled. Otherwise the run is like the binary as a whole. */
+/* Looks at the shortest run of functions that holds three quarters of the hottest ones; the compiler does not mark
+ * all of them as hot. After a profile has sorted the functions, most in that run were sampled. Otherwise the run is a
+ * large part of the binary, and like the rest of it. */
 static enum pg_use_evidence judge_layout(const struct function_layout *layout)
 {
-    size_t hot_count = PG_MIN(layout->sampled.count, HOTTEST), wanted = hot_count - hot_count / 10;
+    size_t hot_count = PG_MIN(layout->sampled.count, HOTTEST), wanted = hot_count - hot_count / 4;
     if (hot_count < FEWEST_HOT || 2 * layout->sampled.count > layout->pcs.count)
         return PG_USE_UNKNOWN;
     struct pg_keyed hot[HOTTEST];
@@ -82,9 +87,9 @@ static enum pg_use_evidence judge_layout(const struct function_layout *layout)
         }
     PG_EACH (function, &layout->sampled)
         sampled += function->value - first < length;
-    if (10 * sampled >= 8 * length)
+    if (3 * sampled >= 2 * length)
         return PG_USE_IN_LAYOUT;
-    return 2 * sampled < length ? PG_USE_NOT_IN_LAYOUT : PG_USE_UNKNOWN;
+    return 2 * sampled < length && 10 * length > 3 * layout->pcs.count ? PG_USE_NOT_IN_LAYOUT : PG_USE_UNKNOWN;
 }
 
 struct pg_error *pg_find_profile_use(struct pg_profile *profile, struct pg_binary *binary, enum pg_use_evidence *ret)
