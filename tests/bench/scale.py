@@ -12,12 +12,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "corpus"))
 import simulated  # noqa: E402
 from cases import SPEED  # noqa: E402
 from shell import run  # noqa: E402
-from timing import measure  # noqa: E402
+from timing import measure, run_once  # noqa: E402
 
 BUILD_ID = "ab" * 16
 
 
 def report(name, once, tenfold):
+    run_once(once)  # fills the page cache
     once, tenfold = measure(once, 1), measure(tenfold, 1)
     print(f"{name}: {once.seconds:.3f} s and {once.megabytes:.0f} MB; ten times as many take "
           f"{tenfold.seconds / once.seconds:.1f} times the time and {tenfold.megabytes / once.megabytes:.2f} times the "

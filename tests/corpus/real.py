@@ -1,8 +1,9 @@
 """Large real programs, each sampled by `profgen record` while it runs a workload that uses much of its code.
 
 A program's folder holds perf.data, the same samples as flat.txt and (with call stacks) as cs.txt, and the binary with
-its debug information in whole/. A packaged program is also there as it was shipped: stripped in split/, with its
-compressed debug file as `debug`. Packages are only unpacked, never installed.
+its debug information in whole/. A packaged program is also in split/, with only its symbols, without which
+llvm-profgen finds no code; `debug` is its compressed debug file as shipped.
+Packages are only unpacked, never installed.
 """
 import os
 import shutil
@@ -69,9 +70,10 @@ def unpack(folder: Path, packages: str, binary: str) -> None:
     run(f"apt-get download -qq {packages} && for deb in *.deb; do dpkg -x $deb root && rm $deb; done", folder)
     build_id = run(f"readelf -n root/{binary}", folder).split("Build ID: ")[1].split()[0]
     whole = f"whole/{Path(binary).name}"
-    run(f"mkdir -p split whole && cp root/{binary} split && "
+    run(f"mkdir -p split whole && "
         f"cp root/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug debug && "
-        f"eu-unstrip root/{binary} debug -o {whole} && eu-elfcompress -q -t none {whole}", folder)
+        f"eu-unstrip root/{binary} debug -o {whole} && eu-elfcompress -q -t none {whole} && "
+        f"objcopy --strip-debug {whole} split/{Path(binary).name}", folder)
 
 
 def jvm(folder: Path) -> str:
