@@ -206,6 +206,7 @@ struct pg_error *pg_check_profile(const struct pg_check_request *request, struct
     size_t names = profile->names.all.count;
     PG_CLEANUP(checker_deinit) struct checker checker = {
         .profile = profile, .tallies = pg_alloc(names + 1, sizeof(struct function_tally)), .result = ret};
+    pg_facts_init(&checker.facts, profile);
     PG_TRY(study_binaries(&checker, request, &options));
     if (!profile->kind.probes)
         find_shifts(&checker);

@@ -32,6 +32,11 @@ static void loader_deinit(struct loader *loader)
     free(loader->scope_ids.items);
 }
 
+void pg_facts_init(struct pg_facts *facts, const struct pg_profile *profile)
+{
+    *facts = (struct pg_facts){.functions = pg_alloc(profile->names.all.count + 1, sizeof *facts->functions)};
+}
+
 void pg_facts_deinit(struct pg_facts *facts)
 {
     free(facts->functions);
@@ -217,8 +222,6 @@ struct pg_error *pg_facts_add(struct pg_facts *facts, struct pg_profile *profile
 {
     __attribute__((cleanup(loader_deinit))) struct loader loader = {
         .facts = facts, .profile = profile, .binary = binary, .options = options};
-    if (!facts->functions)
-        facts->functions = pg_alloc(profile->names.all.count + 1, sizeof *facts->functions);
     for (uint32_t id = 1; id < profile->names.all.count; id++)
         pg_table_put(&loader.by_guid, pg_names_guid(&profile->names, id), 0, id);
     struct pg_elf *probes = pg_probes_file(binary);

@@ -24,7 +24,9 @@ struct pg_facts_options {
     unsigned threads;
 };
 
-/* Adds what one binary says to a table, which starts zeroed. */
+void pg_facts_init(struct pg_facts *facts, const struct pg_profile *profile);
+
+/* Adds what one binary says. */
 struct pg_error *pg_facts_add(struct pg_facts *facts, struct pg_profile *profile, struct pg_binary *binary,
                               const struct pg_facts_options *options);
 void pg_facts_deinit(struct pg_facts *facts);

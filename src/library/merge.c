@@ -45,8 +45,6 @@ static struct pg_error *merge(void *context)
     const struct profgen_profile *from = call->from;
     if (into == from)
         return pg_error_new(PG_ERROR_USAGE, "a profile cannot be merged into itself\nread it a second time");
-    if (!call->weight)
-        return pg_error_new(PG_ERROR_USAGE, "a profile cannot be merged with the weight 0\ngive a weight of 1 or more");
 
     PG_CLEANUP(pg_warnings_deinit) pg_warnings unreported = {0};
     struct pg_merged_kind merged = {0};

@@ -96,9 +96,10 @@ static bool listens(pid_t pid, int unused)
     char text[64];
     snprintf(text, sizeof text, "/proc/%d/fd", (int)pid);
     DIR *descriptors = opendir(text);
+    int folder = descriptors ? dirfd(descriptors) : -1;
     bool found = false;
-    for (struct dirent *entry; descriptors && !found && (entry = readdir(descriptors));) {
-        ssize_t size = readlinkat(dirfd(descriptors), entry->d_name, text, sizeof text);
+    for (struct dirent *entry; folder >= 0 && !found && (entry = readdir(descriptors));) {
+        ssize_t size = readlinkat(folder, entry->d_name, text, sizeof text);
         struct pg_str inode = {text, size > 0 ? (size_t)size : 0};
         if (pg_str_eat(&inode, "socket:[") && pg_str_eat_suffix(&inode, "]"))
             for (size_t i = 0; !found && i < PG_LENGTH(socket_tables); i++)

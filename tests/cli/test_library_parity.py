@@ -108,9 +108,9 @@ class Merging(Steps):
                         self.assertEqual(self.library(*steps, form="extbinary"), done.stdout)
         self.assertEqual(refused, 26)
 
-    def test_the_weight_may_not_be_zero(self):
+    def test_the_weight_may_be_zero_as_in_the_first_release(self):
         self.write("a", LINES_PROFILE)
-        self.assert_fails(USAGE, "weight", "read", "a", "read", "a", "merge", 0)
+        self.assertEqual(self.library("read", "a", "read", "a", "merge", 0), self.library("read", "a"))
 
 
 class Errors(Steps):

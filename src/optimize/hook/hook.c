@@ -164,8 +164,9 @@ static void hook_compiler(const char *program, const struct compiler *compiler, 
 {
     struct compiler_call call = read_call(words + 1);
     const char *flags = getenv(compiler->flags_variable);
-    if (!call.is_query)
-        log_files(getenv(PG_HOOK_LOG), words + 1, compiler, call);
+    const char *log_path = getenv(PG_HOOK_LOG);
+    if (log_path && !call.is_query)
+        log_files(log_path, words + 1, compiler, call);
     if (!call.makes_code)
         return;
 

@@ -53,7 +53,7 @@ static int misses(enum noise noise, double spread, double speedup, double budget
         struct pg_compare_options options = {budget_seconds, 0.01, 0.95, random_next(&machine.seed), false};
         PG_AUTO_FREE struct pg_comparison result = {0};
         assert_ok(pg_compare(simulate, &machine, &options, &result));
-        assert_true(budget_seconds ? result.is_narrow : result.pairs.count == PG_LEAST_PAIRS);
+        assert_true(budget_seconds > 0 ? result.is_narrow : result.pairs.count == PG_LEAST_PAIRS);
         missed += result.speedup.low > speedup || result.speedup.high < speedup;
     }
     return missed;
