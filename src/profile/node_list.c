@@ -56,6 +56,13 @@ static void part_deinit(struct pg_list_part *part)
     free(part->unvisited.items);
 }
 
+static struct pg_list_part take_part(struct pg_list_part *part)
+{
+    struct pg_list_part taken = *part;
+    *part = (struct pg_list_part){0};
+    return taken;
+}
+
 static void walk_part(void *context, unsigned worker, size_t index, size_t end)
 {
     (void)worker, (void)end;
@@ -63,8 +70,7 @@ static void walk_part(void *context, unsigned worker, size_t index, size_t end)
 
     /* Neighbouring parts share a cache line, so the work is done on a copy. */
     struct pg_list_part *home = &round->list->items[round->unfinished.items[index]];
-    PG_CLEANUP(part_deinit) struct pg_list_part part = *home;
-    *home = (struct pg_list_part){0};
+    PG_CLEANUP(part_deinit) struct pg_list_part part = take_part(home);
 
     pg_listed_nodes *stack = &part.unvisited;
     while (stack->count && part.nodes.count < NODES_PER_PART) {
@@ -75,8 +81,7 @@ static void walk_part(void *context, unsigned worker, size_t index, size_t end)
         if (round->order == PG_SIBLINGS_BY_SITE_AND_NAME && stack->count - first > 1)
             sort_siblings(stack->items + first, stack->count - first, &round->profile->names);
     }
-    *home = part;
-    part = (struct pg_list_part){0};
+    *home = take_part(&part);
 }
 
 /* Appends `count` parts that share out the subtrees of a stack. */
