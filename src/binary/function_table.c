@@ -106,7 +106,7 @@ static void add_symbols(struct function_loader *loader, const bool *chosen)
             uint32_t hash = (uint32_t)pg_str_hash(name_of_symbol(loader, symbol));
             pg_vec_push(&loader->candidates, (struct function_candidate){range, NULL, symbol, hash, NOT_KEPT});
         }
-        size_t index = owner ? (size_t)(owner - loader->candidates.items) : loader->candidates.count - 1;
+        size_t index = owner ? loader->by_start.items[passed - 1].value : loader->candidates.count - 1;
         pg_vec_push(&loader->symbol_owners, (struct pg_keyed){(size_t)(symbol - symbols->all.items), index});
     }
     order_candidates(loader, from_dwarf);

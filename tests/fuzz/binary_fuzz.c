@@ -1,16 +1,17 @@
-/* An ELF file with its DWARF and probes: every instruction is counted once, flat and under a caller. */
+/* An ELF file with its DWARF and probes: every instruction is counted once, flat and under a caller. Before that, only
+ * a few are, so that most of the debug information is skipped. */
 #include "profgen/generate.h"
 #include "target.h"
 #include "writer/writer.h"
 
-enum { MAX_INSTRUCTIONS = 2000, MAX_TEXT = 1 << 20 };
+enum { FEW_INSTRUCTIONS = 20, MAX_INSTRUCTIONS = 2000, MAX_TEXT = 1 << 20 };
 
-static void convert(struct pg_binary *binary, enum pg_context_kind kind, bool by_lines)
+static void convert(struct pg_binary *binary, enum pg_context_kind kind, bool by_lines, uint32_t instructions)
 {
     const struct pg_code *code = &binary->code;
     PG_AUTO_COUNTERS struct pg_counters counters = {.kind = kind};
     uint32_t first = pg_code_search(code, 0), context = 0;
-    for (uint32_t pc = first, count = 0, next; pc != PG_EXTERNAL && count < MAX_INSTRUCTIONS; pc = next, count++) {
+    for (uint32_t pc = first, count = 0, next; pc != PG_EXTERNAL && count < instructions; pc = next, count++) {
         next = pg_code_next(code, pc);
         pg_counter_add(&counters.ranges, context, pc, next == PG_EXTERNAL ? pc : next, 1 + pc % 3);
         pg_counter_add(&counters.branches, context, pc, pc % 2 || next == PG_EXTERNAL ? first : next, 1);
@@ -31,8 +32,10 @@ static struct pg_error *try_binary(void *path)
 {
     struct pg_binary *binary;
     PG_TRY(pg_binary_open(path, NULL, &binary));
+    if (binary->text.size < MAX_TEXT)
+        convert(binary, PG_CONTEXTS_NONE, false, FEW_INSTRUCTIONS);
     for (int mode = 0; mode < 4 && binary->text.size < MAX_TEXT; mode++)
-        convert(binary, mode & 1 ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE, mode & 2);
+        convert(binary, mode & 1 ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE, mode & 2, MAX_INSTRUCTIONS);
     pg_binary_close(binary);
     return NULL;
 }

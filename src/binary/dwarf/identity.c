@@ -41,9 +41,11 @@ static struct pg_error *follow(struct pg_dwarf_unit **unit, const struct pg_entr
 {
     uint64_t source = entry->offset, offset;
     const struct pg_dwarf *file = link_target(*unit, entry, &offset);
+    if (!file)
+        return pg_dwarf_unit_damaged(*unit, source);
     struct pg_dwarf_unit *target = *unit;
     if (file != target->file || offset < target->offset || offset >= target->end) {
-        target = file ? pg_dwarf_unit_from(file, offset) : NULL;
+        target = pg_dwarf_unit_from(file, offset);
         if (target)
             PG_TRY(pg_dwarf_unit_load(target));
     }

@@ -14,7 +14,8 @@ struct pg_dwarf_sections {
 struct pg_error *pg_dwarf_sections_load(struct pg_elf *elf, const char *suffix, unsigned threads,
                                         struct pg_dwarf_sections *ret);
 
-struct pg_error *pg_dwarf_damaged(const struct pg_dwarf_sections *sections, const char *section, uint64_t offset);
+__attribute__((returns_nonnull)) struct pg_error *pg_dwarf_damaged(const struct pg_dwarf_sections *sections,
+                                                                   const char *section, uint64_t offset);
 
 /* Reads the length with which a unit's contribution to a section starts, and narrows the cursor to that contribution.
  * Returns the size of its offsets, 4 or 8. */

@@ -108,7 +108,7 @@ static uint32_t put_random_sequence(pg_buffer *out, uint32_t pc, uint64_t *seed)
         case 1: PUT(out, DW_LNS_advance_line, 0x80 | number, number); break;
         case 2: PUT(out, 0, 2, DW_LNE_set_discriminator, number); break;
         case 3: set_address(out, BASE + pc); break;
-        case 4: PUT(out, SPECIAL(0, number % 8)); break;
+        case 4: PUT(out, (uint8_t)SPECIAL(0, number % 8)); break;
         case 5:
             PUT(out, DW_LNS_fixed_advance_pc, number, 0);
             pc += number;
