@@ -1,4 +1,4 @@
-/* How much of a profile still applies to a build. The weight of a profile is the sum of its body counts. */
+/* How much of a profile still applies to a build. The weight of a profile is the sum of the counts of its lines. */
 #pragma once
 
 #include "base/warnings.h"

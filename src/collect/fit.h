@@ -14,7 +14,8 @@ struct pg_fit {
 struct pg_fit pg_fit_of(const struct pg_binary *binary, const struct pg_image *image, const struct pg_batch *batch,
                         const struct pg_sample *sample);
 
-/* Hardware garbles a few entries, and exceptions land where no call returns. In other code, nearly all misfit. */
+/* A few branches may misfit, as hardware garbles entries and exceptions land where no call returns. If the image holds
+ * other code, nearly all do. */
 static inline bool pg_fit_is_good(struct pg_fit fit)
 {
     enum { FITTING_PER_MISFITTING = 7 };

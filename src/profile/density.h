@@ -1,4 +1,4 @@
-/* Whether a profile has enough samples. */
+/* A profile's density, by which llvm-profgen judges whether there are enough samples. */
 #pragma once
 
 #include "profile/profile.h"

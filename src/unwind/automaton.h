@@ -25,9 +25,9 @@ struct pg_sample_walk {
     uint64_t repeats;                    /* at least 1 */
 };
 
-/* A branch with all that was known when it was undone. Nothing is left out: the branch is as it was given, even if it
- * leaves the binary or has an end in the PLT. With `after.source`, where the code that ran straight on from its target
- * ended, it is what BOLT calls a trace. */
+/* A branch, with the states on both sides of it. The branch is as it was given, even if it leaves the binary or has an
+ * end in the PLT. The code from its target up to `after.source` ran straight through; the branch and that range
+ * together are what BOLT calls a trace. */
 struct pg_transition {
     struct pg_unwind_state after; /* in the program's time; the walk came from here */
     struct pg_pc_branch branch;

@@ -21,7 +21,7 @@
  * Each row leads from the state on its left to the next state, on its right, which is earlier in the program's time.
  * The range counts under the stack on the left, and the branch under the one on the right.
  *
- * These invariants hold. Test builds assert the second and the last here, and the first when the automaton finishes.
+ * These invariants hold. Test builds assert 2 and 5 in pg_undo_branch, and 1 when the automaton finishes.
  * 1. The next state depends on nothing but the state and the branch. That is why the automaton may remember it.
  * 2. The next stack is the same, or has one call more or less, or is the lost stack.
  * 3. The stack is lost at a range that cannot have run, and stays lost for the rest of the sample.
@@ -34,13 +34,13 @@
 
 /* The next three are values that no pc takes. PG_EXTERNAL, which stands for all other binaries, is another. */
 
-/* As a state's source: the walk has only begun, so no range ends here. */
+/* The source of a walk's first state, at which no range ends. */
 #define PG_NO_NEWER_BRANCH (PG_EXTERNAL - 1)
 
-/* In a stack: there was a return, but its target follows no call. */
+/* Takes the place of the call in a stack, after a return whose target follows no call. */
 #define PG_NO_CALL (PG_EXTERNAL - 2)
 
-/* As all of a stack: it contradicted the branches, so the rest of the sample counts without a context. */
+/* The only element of the lost stack. Its ranges count without callers; PG_DROP_STACK_LOST is not about them. */
 #define PG_STACK_LOST (PG_EXTERNAL - 3)
 
 /* A taken branch as pcs, in the layout that pg_window_translate gives a struct pg_branch. */

@@ -1,7 +1,7 @@
 /* Turning a profile, or the counters of a binary, into the bytes of a file.
  *
- * To add a format, give it a value in enum pg_format, an encoder in a file of its own, and an entry in the table in
- * writer.c. The conversion learns all that it needs from that entry. */
+ * Each format has an entry in the table in writer.c, from which the conversion learns all that it needs. The steps for
+ * adding one are in docs/architecture.md. */
 #pragma once
 
 #include "base/buffer.h"

@@ -3,11 +3,11 @@
  * A thread keeps one path while it goes from stack to stack and from instruction to instruction, and changes only its
  * end. Each step remembers its context, so that most contexts cost one lookup in the trie. That works because a step
  * that occurs nowhere earlier in the path can be part of no repeat: its context extends that of the step before it.
- * Only after a step that does occur earlier is the whole path shortened anew.
+ * Only after a step that does occur earlier is the whole path shortened anew, as recursion.h describes.
  *
  *     step       main:3   walk:7          walk:7          visit:2
  *     context    [main]   [main:3 walk]   [main:3 walk]   [main:3 walk:7 visit]
- *                new      new             shortened       new
+ *     found by   lookup   lookup          shortening      lookup
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Turns a look at what a thread is about to do into samples.
+/* Makes samples from a window, which is the code that the emulator runs ahead after a tick has caught a thread.
  *
  * A profile wants every taken branch to have the same chance of being sampled, as it has when hardware counts them. But
  * ticks come evenly in time, so slow code gets more of them for each branch. The cure is to look ahead for a fixed time
@@ -13,7 +13,8 @@
  *     bursts           a  b  c  d  e  f  g  h
  *
  * The first burst runs on past its mark, since nothing before `a` is known, and the second ends at its mark. Had the
- * code been half as fast, the window would have ended after `d`, with one mark.
+ * code been half as fast, the window would have ended after `d`, with one mark. With call stacks, a burst that would
+ * end at a function's entry or exit slides on to a later branch, because a conversion would drop it.
  *
  * These hold for every window:
  *  - Bursts do not overlap, and each has from 2 to `burst_branches` branches that ran one after the other.
