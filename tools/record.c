@@ -74,7 +74,8 @@ static struct pg_error *record(struct record_arguments *arguments, struct pg_rec
     PG_TRY(pg_recorder_run(recorder, &stats));
     if (quiet)
         return NULL;
-    say_summary(&stats, arguments->options.output);
+    bool judges_stability = arguments->options.until_stable.goal > 0 || arguments->profile;
+    say_summary(&stats, arguments->options.output, !judges_stability);
     if (arguments->options.until_stable.goal > 0)
         say_stability(stats.agreement, arguments->options.until_stable.goal);
     return NULL;

@@ -45,6 +45,18 @@ def switches(process):
     return total
 
 
+def forbidding(call):
+    """The words in front of a command for which this system call fails."""
+    return [public(build("gcc -O1", TESTS / "fixtures/record/forbid.c", "forbid")), call]
+
+
+class Fallback:
+    """Mixed into a RecordingCase, this refuses perf_event_open to profgen, as Docker does."""
+
+    def recorder(self):
+        return [*forbidding("perf_event_open"), *super().recorder()]
+
+
 class RecordingCase(Case):
     def setUp(self):
         super().setUp()
@@ -53,8 +65,11 @@ class RecordingCase(Case):
     def as_user(self, *words, **options):
         return run(*words, cwd=self.folder, **{**AS_USER, "timeout": 120, **options})
 
+    def recorder(self):
+        return [public(PROFGEN), "record"]
+
     def record(self, *words, **options):
-        return self.as_user(public(PROFGEN), "record", *words, **options)
+        return self.as_user(*self.recorder(), *words, **options)
 
     def start(self, *words, **options):
         process = subprocess.Popen([str(word) for word in words], cwd=self.folder, text=True, stdin=subprocess.PIPE,

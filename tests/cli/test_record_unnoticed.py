@@ -1,10 +1,9 @@
-"""The program cannot tell that the software sampler records it."""
+"""The program cannot tell that the software sampler records it, with either mechanism."""
 import os
 import signal
 from pathlib import Path
 
-from recording import FAST, RecordingCase, public, subject, switches, wait_for
-from support import PROFGEN
+from recording import FAST, Fallback, RecordingCase, forbidding, subject, switches, wait_for
 
 
 class Launched(RecordingCase):
@@ -65,7 +64,7 @@ class Launched(RecordingCase):
 
     def test_ctrl_c_ends_the_program_and_leaves_a_valid_file(self):
         for send in (os.killpg, os.kill):
-            recorder = self.serve(public(PROFGEN), "record", *FAST, subject(), "serves", start_new_session=True,
+            recorder = self.serve(*self.recorder(), *FAST, subject(), "serves", start_new_session=True,
                                   preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
             wait_for(lambda: switches(recorder) > 300)
             send(recorder.pid, signal.SIGINT)
@@ -74,9 +73,13 @@ class Launched(RecordingCase):
             (self.folder / "perf.data").unlink()
 
 
+class LaunchedWithTimer(Fallback, Launched):
+    test_transfers_are_not_cut_short = None  # the one thing that the fallback does not promise
+
+
 class Attached(RecordingCase):
     def attach(self, server):
-        recorder = self.start(public(PROFGEN), "record", *FAST, "-p", server.pid, process_group=0,
+        recorder = self.start(*self.recorder(), *FAST, "-p", server.pid, process_group=0,
                               preexec_fn=lambda: [signal.signal(n, signal.SIG_DFL) for n in (1, 2, 3, signal.SIGTSTP)])
         wait_for(lambda: switches(recorder) > 200)
         return recorder
@@ -133,7 +136,11 @@ class Attached(RecordingCase):
         self.assert_unharmed(server)
 
     def test_a_seccomp_filter_is_named_before_the_command_runs(self):
-        done = self.as_user(subject(), "confines", public(PROFGEN), "record", "--sampler=software", subject(), "plain",
+        done = self.as_user(*forbidding("ptrace"), *self.recorder(), "--sampler=software", subject(), "plain",
                             status=1, env={"ASAN_OPTIONS": "detect_leaks=0"})  # the leak check needs ptrace
         self.assertIn("seccomp", done.stderr)
         self.assertEqual(done.stdout, "")
+
+
+class AttachedWithTimer(Fallback, Attached):
+    """The same, where every sample needs ptrace."""

@@ -231,11 +231,13 @@ int main(int argc, char **argv)
         _exit(127);
     }
     waitpid(run.pid, NULL, 0);
+    struct pg_emulator_thread *thread = pg_emulator_thread_begin();
     bool agreed =
         !pg_emulator_create(&run.emulator) && !pg_emulator_create(&run.from_tick) &&
         (argc > 2 ? compare_command(&run, argv[1]) : compare_random(&run, arena, strtoull(argv[1], NULL, 10)));
     pg_emulator_destroy(run.from_tick);
     pg_emulator_destroy(run.emulator);
+    pg_emulator_thread_end(thread);
     if (waitpid(run.pid, NULL, WNOHANG) == 0 && kill(run.pid, SIGKILL) == 0)
         waitpid(run.pid, NULL, 0);
     return !agreed;

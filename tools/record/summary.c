@@ -42,12 +42,12 @@ static void warn_of_few_samples(const struct pg_record_stats *stats)
     say_warning("a good profile needs %d samples or more\n%s", FEW_SAMPLES, advice);
 }
 
-void say_summary(const struct pg_record_stats *stats, const char *output)
+void say_summary(const struct pg_record_stats *stats, const char *output, bool judge_count)
 {
     say_figures(stats, output);
     if (stats->lost)
         say_warning("the kernel dropped %" PRIu64 " records\nlower -F", stats->lost);
     say_warnings(&stats->warnings);
-    if (stats->samples < FEW_SAMPLES)
+    if (judge_count && stats->samples < FEW_SAMPLES)
         warn_of_few_samples(stats);
 }

@@ -6,5 +6,6 @@
 /* If the software sampler is in use, says why, and which of its two mechanisms. */
 void say_opening(const struct pg_recorder *recorder);
 
-/* Says how many samples went to `output` and what they cost, and warns of what was missed. */
-void say_summary(const struct pg_record_stats *stats, const char *output);
+/* Says how many samples went to `output` and what they cost, and warns of what was missed. With `judge_count` it also
+ * warns if they are few, which is for when no better verdict follows. */
+void say_summary(const struct pg_record_stats *stats, const char *output, bool judge_count);

@@ -34,7 +34,7 @@ struct pg_burst_window {
     bool is_resumed;         /* it stands in for the part of another that a system call cut off */
 };
 
-/* Each worker has its own. */
+/* One worker at a time uses it. */
 struct pg_bursts {
     struct pg_emulator *emulator;
     bool stacks;

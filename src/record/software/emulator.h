@@ -11,9 +11,17 @@ enum { PG_MAX_HOST_REGISTERS = 64 };
 
 struct pg_emulator;
 
-/* An emulator belongs to the thread that creates it, which must block every signal that has a handler. While any
- * exists, it handles SIGSEGV, SIGILL and SIGFPE for the process, and turns one that somebody sent into SIGTERM.
- * Destroy *ret even if this fails. */
+struct pg_emulator_thread;
+
+/* A thread may run emulators only between these two calls, and must block every other signal that has a handler. While
+ * any thread may, the process's SIGSEGV, SIGILL and SIGFPE are handled here, and one that somebody sent becomes
+ * SIGTERM. */
+struct pg_emulator_thread *pg_emulator_thread_begin(void);
+
+/* Accepts NULL. */
+void pg_emulator_thread_end(struct pg_emulator_thread *thread);
+
+/* One thread at a time may use an emulator. Destroy *ret even if this fails. */
 struct pg_error *pg_emulator_create(struct pg_emulator **ret);
 
 /* Accepts NULL. */

@@ -12,10 +12,10 @@ static const struct {
 } causes[PG_TICK_OUTCOMES] = {
     [PG_TICK_SKIPPED] = {0.95, PG_HINT_HIGHER_OVERHEAD, "were skipped to limit the slowdown",
                          "each costs much on this machine, or with call stacks as deep as these"},
-    [PG_TICK_LATE] =
-        {0.75, PG_HINT_NONE, "were missed because the thread ran on before profgen got its processor",
-         "it has a higher priority, or runs outside profgen's cpuset; record with CAP_SYS_NICE, and inside "
-         "the same container"},
+    [PG_TICK_LATE] = {0.9, PG_HINT_NONE, "were missed because the thread ran on before profgen got its processor",
+                      "it has a higher priority, is one of very many, or runs outside profgen's cpuset; record with "
+                      "CAP_SYS_NICE, and inside "
+                      "the same container"},
     [PG_TICK_REFUSED] = {0.01, PG_HINT_NONE, "were missed because a thread could not be traced",
                          "it had another tracer, changed its user, or is not dumpable (PR_SET_DUMPABLE)"},
     [PG_TICK_OTHER_MODE] = {0.01, PG_HINT_NONE, "were missed because a thread was not running 64-bit code",

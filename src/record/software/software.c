@@ -30,6 +30,7 @@ static void start(struct pg_sampler *sampler)
     struct software *software = (struct software *)sampler;
     software->has_started = true;
     pg_workers_run(software->workers);
+    pg_workers_wait_until_ready(software->workers);
     pg_cpu_meter_start(&software->meter, software->setting.workload);
     software->mechanism->start(software->mechanism);
 }

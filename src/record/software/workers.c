@@ -12,9 +12,12 @@
 #include "record/lock.h"
 
 enum {
-    MAX_WORKERS = 32, /* on each processor */
+    MAX_WORKERS = 48,      /* on each processor */
+    RESIDENT_WORKERS = 32, /* shared out among the processors, each of which has at least one */
+    SPARE_EMULATORS = 2,
     STACK_SIZE = 1 << 20,
     HELPER_IDLE_MILLISECONDS = 2000,
+    START_PATIENCE_MILLISECONDS = 200,
     STOP_PATIENCE_SECONDS = 2,
     TIME_SLICE = 400000, /* nanoseconds: shorter than any default, and longer than nearly every tick takes */
 };
@@ -22,14 +25,18 @@ enum {
 /* The workers of one processor wait on one epoll descriptor, which wakes only one of them. */
 struct post {
     int epoll;
-    atomic_uint workers, listening;
-    atomic_bool is_unusable;
+    atomic_uint workers, residents, listening; /* a helper is a worker that is not resident */
+    atomic_bool is_unusable, has_emulator;
+
+    /* The workers take turns with these, since an emulator that has seen the code before is many times faster. */
+    _Atomic(struct pg_bursts *) spare[SPARE_EMULATORS];
 };
 
 struct worker_thread {
     struct pg_worker worker;
     struct pg_workers *all;
     pthread_t thread;
+    struct pg_emulator_thread *emulating;
     bool is_helper;
     atomic_bool has_ended;
 };
@@ -41,6 +48,7 @@ struct pg_workers {
     void *context;
     PG_VEC(struct post) posts; /* one for each source */
     int stop_event;
+    atomic_uint starting; /* threads that are not ready for a tick yet */
 
     pthread_mutex_t lock; /* for all that follows */
     atomic_bool is_stopping;
@@ -97,6 +105,8 @@ static void start_thread(struct pg_workers *workers, size_t source, bool is_help
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     post->workers++;
+    post->residents += !is_helper;
+    workers->starting++;
     post->listening++;
     int number = pthread_create(&thread->thread, &attributes, run_thread, thread);
     pthread_attr_destroy(&attributes);
@@ -105,10 +115,55 @@ static void start_thread(struct pg_workers *workers, size_t source, bool is_help
         return;
     }
     post->workers--;
+    post->residents -= !is_helper;
+    workers->starting--;
     post->listening--;
     free(thread);
-    if (!is_helper && !workers->error)
+    if (!post->workers && !workers->error)
         workers->error = pg_error_new(PG_ERROR_SYSTEM, "cannot start a thread: %s\nraise ulimit -u", strerror(number));
+}
+
+static void destroy_bursts(struct pg_bursts *bursts)
+{
+    if (bursts)
+        pg_bursts_deinit(bursts);
+    free(bursts);
+}
+
+static struct pg_error *borrow_bursts(struct post *post, struct pg_worker *worker, bool stacks)
+{
+    for (size_t i = 0; i < SPARE_EMULATORS; i++)
+        if ((worker->bursts = atomic_exchange(&post->spare[i], NULL)))
+            return NULL;
+    worker->bursts = pg_alloc(1, sizeof *worker->bursts);
+    return pg_bursts_init(worker->bursts, stacks, (uint32_t)pg_now());
+}
+
+static void return_bursts(struct post *post, struct pg_worker *worker)
+{
+    for (size_t i = 0; i < SPARE_EMULATORS && worker->bursts; i++)
+        worker->bursts = atomic_exchange(&post->spare[i], worker->bursts);
+    destroy_bursts(worker->bursts);
+    worker->bursts = NULL;
+}
+
+/* All that is slow the first time happens here, while the processor is not contested yet. */
+static struct pg_error *get_ready(void *context)
+{
+    struct worker_thread *thread = context;
+    struct pg_worker *worker = &thread->worker;
+    struct post *post = &thread->all->posts.items[worker->source];
+    if (!bind_to(thread->all->sources->items[worker->source].processor)) {
+        post->is_unusable = true; /* it is outside our cpuset, and most likely outside the program's too */
+        return NULL;
+    }
+    ask_to_preempt();
+    thread->emulating = pg_emulator_thread_begin();
+    if (!atomic_exchange(&post->has_emulator, true)) {
+        PG_TRY(borrow_bursts(post, worker, thread->all->stacks));
+        return_bursts(post, worker);
+    }
+    return NULL;
 }
 
 static struct pg_error *serve(void *context)
@@ -117,13 +172,11 @@ static struct pg_error *serve(void *context)
     struct pg_workers *workers = thread->all;
     struct pg_worker *worker = &thread->worker;
     struct post *post = &workers->posts.items[worker->source];
+    struct pg_error *error = pg_guard(get_ready, thread);
     post->listening--;
-    if (!bind_to(workers->sources->items[worker->source].processor)) {
-        post->is_unusable = true; /* it is outside our cpuset, and most likely outside the program's too */
-        return NULL;
-    }
-    ask_to_preempt();
-    PG_TRY(pg_bursts_init(&worker->bursts, workers->stacks, (uint32_t)gettid()));
+    workers->starting--;
+    if (error || post->is_unusable)
+        return error;
     pg_worker_spent(worker);
     while (!workers->is_stopping && !worker->must_end) {
         struct epoll_event event;
@@ -132,8 +185,11 @@ static struct pg_error *serve(void *context)
         post->listening--;
         if (!count)
             break;
-        if (count > 0 && !workers->is_stopping)
-            workers->task(workers->context, worker);
+        if (count < 0 || workers->is_stopping)
+            continue;
+        PG_TRY(borrow_bursts(post, worker, workers->stacks));
+        workers->task(workers->context, worker);
+        return_bursts(post, worker);
     }
     if (worker->must_end)
         start_thread(workers, worker->source, thread->is_helper);
@@ -143,9 +199,12 @@ static struct pg_error *serve(void *context)
 static void end_thread(struct worker_thread **ending)
 {
     struct worker_thread *thread = *ending;
-    pg_bursts_deinit(&thread->worker.bursts);
+    destroy_bursts(thread->worker.bursts);
+    pg_emulator_thread_end(thread->emulating);
     free(thread->worker.scratch.items);
-    thread->all->posts.items[thread->worker.source].workers--;
+    struct post *post = &thread->all->posts.items[thread->worker.source];
+    post->workers--;
+    post->residents -= !thread->is_helper;
     thread->has_ended = true;
 }
 
@@ -159,10 +218,10 @@ static void *run_thread(void *context)
     return NULL;
 }
 
-void pg_worker_call_help(struct pg_worker *worker)
+void pg_worker_call_help(struct pg_worker *worker, unsigned listeners)
 {
     struct pg_workers *workers = ((struct worker_thread *)worker)->all;
-    if (!workers->posts.items[worker->source].listening)
+    for (unsigned i = workers->posts.items[worker->source].listening; i < listeners; i++)
         start_thread(workers, worker->source, true);
 }
 
@@ -190,9 +249,17 @@ void pg_workers_run(struct pg_workers *workers)
 {
     for (struct worker_thread *thread; (thread = take_ended_thread(workers)); free(thread))
         pthread_join(thread->thread, NULL);
+    size_t wanted = PG_MAX(RESIDENT_WORKERS / PG_MAX(workers->posts.count, 2), 1);
     for (size_t i = 0; i < workers->posts.count; i++)
-        if (!workers->posts.items[i].workers && !workers->posts.items[i].is_unusable)
+        for (size_t count = workers->posts.items[i].residents; count < wanted && !workers->posts.items[i].is_unusable;
+             count++)
             start_thread(workers, i, false);
+}
+
+void pg_workers_wait_until_ready(const struct pg_workers *workers)
+{
+    for (int waited = 0; workers->starting && waited < START_PATIENCE_MILLISECONDS; waited++)
+        usleep(1000);
 }
 
 /* A worker that does not end in time waits for a thread that cannot stop, as in an uninterruptible sleep. */
@@ -248,8 +315,11 @@ void pg_workers_destroy(struct pg_workers *workers)
     if (!workers)
         return;
     pg_workers_stop(workers);
-    PG_EACH (post, &workers->posts)
+    PG_EACH (post, &workers->posts) {
         close(post->epoll);
+        for (size_t i = 0; i < SPARE_EMULATORS; i++)
+            destroy_bursts(post->spare[i]);
+    }
     close(workers->stop_event);
     pg_error_destroy(workers->error);
     free(workers->posts.items);

@@ -1,8 +1,9 @@
 /* The threads that take samples. Each is bound to one processor and sleeps until a tick comes there. Waking up, it
  * takes the processor from the thread that was running, which so stands still without being signalled or traced.
  *
- * A processor starts with one worker. The scheduler shares a processor fairly, so among many busy threads one worker
- * gets too little of it, and is not let in at once. More are then started, and end again when they find no work. */
+ * The scheduler shares a processor fairly, so among hundreds of busy threads one worker would get too little of it, and
+ * would not be let in at once. A processor therefore has several, of which the next steps in when one is still waiting
+ * for its turn. Helpers are started when even those miss ticks, and end again when they find no work. */
 #pragma once
 
 #include "record/software/bursts.h"
@@ -19,8 +20,8 @@ typedef PG_VEC(struct pg_tick_source) pg_tick_sources;
 
 /* The part of a worker that its task may use. */
 struct pg_worker {
-    size_t source; /* an index into the tick sources */
-    struct pg_bursts bursts;
+    size_t source;            /* an index into the tick sources */
+    struct pg_bursts *bursts; /* lent for one call of the task */
     pg_buffer scratch;
     uint64_t cpu_time; /* for pg_worker_spent */
     bool must_end;     /* set by the task, to have another thread take this one's place */
@@ -36,8 +37,11 @@ struct pg_error *pg_workers_create(const pg_tick_sources *sources, bool stacks, 
 /* Stops the workers first. Accepts NULL. */
 void pg_workers_destroy(struct pg_workers *workers);
 
-/* Gives a worker to each processor that has none, and clears away those that have ended. Call it now and then. */
+/* Starts the workers that are missing, and clears away those that have ended. Call it now and then. */
 void pg_workers_run(struct pg_workers *workers);
+
+/* Waits a short while for the workers that are still starting. */
+void pg_workers_wait_until_ready(const struct pg_workers *workers);
 
 /* Ends all workers, after which no thread of the program is traced. */
 void pg_workers_stop(struct pg_workers *workers);
@@ -45,8 +49,8 @@ void pg_workers_stop(struct pg_workers *workers);
 /* The first reason why a worker could not start or go on, or NULL. The caller takes it. */
 struct pg_error *pg_workers_take_error(struct pg_workers *workers);
 
-/* For a task that has missed a tick, or is about to wait: sees to it that another worker listens on this processor. */
-void pg_worker_call_help(struct pg_worker *worker);
+/* For a task that has missed ticks, or is about to wait: starts workers until this many listen on its processor. */
+void pg_worker_call_help(struct pg_worker *worker, unsigned listeners);
 
 /* The worker's CPU time since the last call, in nanoseconds. */
 uint64_t pg_worker_spent(struct pg_worker *worker);

@@ -7,7 +7,7 @@
 
 #include "base/cursor.h"
 
-enum { TICK_RING_BYTES = 128 << 10, ATTACH_ATTEMPTS = 3 };
+enum { TICK_RING_BYTES = 256 << 10, ATTACH_ATTEMPTS = 3 };
 
 struct event_attrs {
     struct perf_event_attr clock, switches;

@@ -9,8 +9,14 @@
 enum {
     MAINTENANCE_PERIOD = 100 * PG_MILLISECOND,
     READING_COST_FACTOR = 1000, /* the time between two readings of the clocks, over what one takes */
+    MAX_HELPERS_AT_ONCE = 8,
     WHOLE_TICK = 1024,
-    MAX_WEIGHT = 8, /* ticks that one window may stand for */
+
+    /* Later windows make up for missed ticks, up to these numbers. Among very many threads, a worker may be kept
+     * waiting for half of the scheduler's round. */
+    MAX_SKIPPED = 7,
+    MAX_LATE = 1024,
+    MAX_MADE_UP_AT_ONCE = 23,
 
     /* From a tick to the preemption, in nanoseconds. It is a few microseconds on a real processor, and can be tens in a
      * virtual machine, so it is learned. */
@@ -65,7 +71,9 @@ static void count_missed(struct ticks *ticks, size_t source, enum pg_tick_outcom
 {
     atomic_uint *missed = &ticks->queues[source].missed;
     pg_pace_count(ticks->mechanism.setting.pace, outcome, count);
-    *missed = PG_MIN(*missed + count, 4 * MAX_WEIGHT);
+    unsigned before = *missed, limit = outcome == PG_TICK_LATE ? MAX_LATE : MAX_SKIPPED;
+    if (before < limit)
+        *missed += PG_MIN(count, limit - before);
 }
 
 /* One attempt to use a tick. */
@@ -87,17 +95,19 @@ static bool is_still_waiting(void *attempt)
     return preempted_at(attempt);
 }
 
-/* A thread that was preempted much later than usual ran on in between. The usual delay settles where a quarter of all
- * are shorter, since it moves down three times as fast as up. */
+/* A thread that was preempted much later than usual ran on in between. The usual delay settles where a quarter of the
+ * accepted ones are shorter, since it moves down three times as fast as up. The others raise it only very slowly, in
+ * case the machine has become slower. */
 static bool was_preempted_at_once(const struct tick_attempt *attempt)
 {
     uint64_t time = preempted_at(attempt), usual = attempt->ticks->usual_delay;
     if (!time)
         return false;
-    uint64_t delay = time - attempt->tick.source.time,
-             moved = delay < usual ? usual - 3 * (usual / 64) : usual + usual / 64;
+    uint64_t delay = time - attempt->tick.source.time;
+    bool is_prompt = delay <= 3 * usual;
+    uint64_t moved = delay < usual ? usual - 3 * (usual / 64) : usual + usual / (is_prompt ? 64 : 1000);
     attempt->ticks->usual_delay = PG_MAX(PG_MIN(moved, MAX_USUAL_DELAY), MIN_USUAL_DELAY);
-    return delay <= 3 * usual;
+    return is_prompt;
 }
 
 /* A thread that ran on even briefly has most likely changed the top of its stack. */
@@ -113,7 +123,7 @@ static enum pg_tick_outcome look_with_ptrace(struct tick_attempt *attempt)
 {
     struct pg_worker *worker = attempt->worker;
     struct pg_stop stop;
-    pg_worker_call_help(worker);
+    pg_worker_call_help(worker, 1);
     if (!is_still_waiting(attempt))
         return PG_TICK_LATE;
     enum pg_stop_result result = pg_stop_begin(&stop, attempt->tick.source.tid, is_still_waiting, attempt);
@@ -121,8 +131,8 @@ static enum pg_tick_outcome look_with_ptrace(struct tick_attempt *attempt)
     if (result != PG_STOP_IN_OWN_CODE)
         return result == PG_STOP_REFUSED ? PG_TICK_REFUSED : PG_TICK_LATE;
     attempt->tick.source.time = pg_now();
-    bool looked = pg_emulator_start_at_stop(worker->bursts.emulator, stop.tid) &&
-                  pg_bursts_take(&worker->bursts, attempt->tick.source, attempt->window);
+    bool looked = pg_emulator_start_at_stop(worker->bursts->emulator, stop.tid) &&
+                  pg_bursts_take(worker->bursts, attempt->tick.source, attempt->window);
     worker->must_end = !pg_stop_end(&stop);
     return looked ? PG_TICK_USED : PG_TICK_LATE;
 }
@@ -131,7 +141,7 @@ static enum pg_tick_outcome look_with_ptrace(struct tick_attempt *attempt)
 static enum pg_tick_outcome look(struct tick_attempt *attempt)
 {
     const struct pg_tick *tick = &attempt->tick;
-    struct pg_bursts *bursts = &attempt->worker->bursts;
+    struct pg_bursts *bursts = attempt->worker->bursts;
     if (!tick->has_registers || !pg_emulator_start_at_tick(bursts->emulator, tick->source.tid, tick->registers))
         return PG_TICK_OTHER_MODE;
     if (pg_emulator_is_leaving_kernel(bursts->emulator)) {
@@ -155,13 +165,13 @@ static void use_tick(struct tick_attempt *attempt)
     struct pg_worker *worker = attempt->worker;
     const struct pg_mechanism_setting *setting = &ticks->mechanism.setting;
     atomic_uint *missed = &ticks->queues[worker->source].missed;
-    unsigned all_missed = *missed, made_up = PG_MIN(all_missed, MAX_WEIGHT - 1);
+    unsigned all_missed = *missed, made_up = PG_MIN(all_missed, MAX_MADE_UP_AT_ONCE);
     attempt->window = pg_pace_window(setting->pace, 1 + made_up);
     enum pg_tick_outcome outcome = look(attempt);
     if (outcome == PG_TICK_USED) {
         *missed = all_missed - (attempt->window.is_resumed ? 0 : made_up);
-        pg_pace_count_window(setting->pace, attempt->tick.source.tid, attempt->window, &worker->bursts);
-        PG_EACH (burst, &worker->bursts.found)
+        pg_pace_count_window(setting->pace, attempt->tick.source.tid, attempt->window, worker->bursts);
+        PG_EACH (burst, &worker->bursts->found)
             pg_data_file_add_burst(setting->file, attempt->tick.source, burst);
     } else if (outcome == PG_TICK_LATE) {
         count_missed(ticks, worker->source, PG_TICK_LATE, 1);
@@ -170,11 +180,11 @@ static void use_tick(struct tick_attempt *attempt)
     }
 }
 
-/* Uses the given share of the ticks, evenly spaced. */
+/* Uses the given share of the ticks, evenly spaced, or all of them to catch up after many late ones. */
 static bool is_due(struct tick_queue *queue, double share)
 {
-    unsigned step = (unsigned)(share * WHOLE_TICK);
-    return (queue->credit += step) % WHOLE_TICK < step;
+    unsigned step = (unsigned)(share * (double)WHOLE_TICK);
+    return (queue->credit += step) % WHOLE_TICK < step || queue->missed > 2 * MAX_SKIPPED;
 }
 
 static void take_tick(void *context, struct pg_worker *worker)
@@ -187,7 +197,8 @@ static void take_tick(void *context, struct pg_worker *worker)
         return;
 
     /* Before the tick is dated the processor has to take the interrupt, and after our work it has to switch back. */
-    uint64_t tick_cost = pg_worker_spent(worker) + count * ticks->usual_delay * 3 / 2;
+    uint64_t tick_cost = pg_worker_spent(worker) + ticks->usual_delay * 3 / 2;
+    pace->cost += (count - 1) * ticks->usual_delay;
     count_missed(ticks, worker->source, PG_TICK_LATE, count - 1);
     bool is_skipped = !is_due(&ticks->queues[worker->source], pg_pace_share(pace));
     if (is_skipped)
@@ -195,8 +206,7 @@ static void take_tick(void *context, struct pg_worker *worker)
     else
         use_tick(&attempt);
     pg_pace_charge(pace, tick_cost, is_skipped ? 0 : pg_worker_spent(worker));
-    if (count > 1)
-        pg_worker_call_help(worker);
+    pg_worker_call_help(worker, PG_MIN(count - 1, MAX_HELPERS_AT_ONCE));
 }
 
 static void start(struct pg_mechanism *mechanism)

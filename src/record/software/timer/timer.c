@@ -10,8 +10,9 @@
 
 enum {
     MIN_SCAN_PERIOD = 5 * PG_MILLISECOND,
-    SCAN_COST_FACTOR = 30, /* the time between two scans is at least this many times what one takes */
-    MAX_LOOKS = 4,         /* at threads, for each tick */
+    SCAN_COST_FACTOR = 30,                 /* the time between two scans is at least this many times what one takes */
+    LOST_TICK_TIME = 100 * PG_MILLISECOND, /* a worker that is told to stop drops its tick */
+    MAX_LOOKS = 4,                         /* at threads, for each tick */
 
     /* A stop in the kernel uses up this part of the credit that a sample does. So a thread whose time nearly all goes
      * to system calls still gets its samples, and one that runs no code of its own is soon left alone. */
@@ -24,8 +25,8 @@ struct timer {
     pthread_mutex_t lock; /* for all that follows */
     struct pg_family family;
     struct pg_code_maps maps;
-    bool *is_armed; /* for each source */
-    size_t turn;    /* where in the list of ready threads the next search starts */
+    uint64_t *due_at; /* for each source, when its timer expires; 0 once a worker has seen that */
+    size_t turn;      /* where in the list of ready threads the next search starts */
     unsigned short seed[3];
 };
 
@@ -36,12 +37,12 @@ static void arm_for(struct timer *timer, const struct pg_thread *thread)
     const pg_tick_sources *sources = &timer->mechanism.sources;
     size_t at;
     PG_PARTITION(at, sources->count, sources->items[at].processor < thread->processor);
-    if (at == sources->count || timer->is_armed[at])
+    if (at == sources->count || pg_now() < timer->due_at[at] + LOST_TICK_TIME)
         return;
     double period = (double)pg_pace_affordable_period(timer->mechanism.setting.pace);
     uint64_t delay = (uint64_t)((0.5 + erand48(timer->seed)) * period);
     struct itimerspec once = {.it_value = {(time_t)(delay / PG_SECOND), (long)(delay % PG_SECOND)}};
-    timer->is_armed[at] = true;
+    timer->due_at[at] = pg_now() + delay;
     timerfd_settime(sources->items[at].descriptor, 0, &once, NULL);
 }
 
@@ -51,7 +52,7 @@ static bool choose_thread(struct timer *timer, struct pg_worker *worker, struct 
     PG_HOLD_LOCK(&timer->lock);
     struct pg_family *family = &timer->family;
     uint32_t processor = timer->mechanism.sources.items[worker->source].processor;
-    timer->is_armed[worker->source] = false;
+    timer->due_at[worker->source] = 0;
     size_t looks = 0, first = timer->turn++;
     for (size_t i = 0; i < family->ready.count && looks < MAX_LOOKS; i++) {
         struct pg_thread *thread = family->ready.items[(first + i) % family->ready.count];
@@ -84,18 +85,18 @@ static void give_back_thread(struct timer *timer, pid_t tid, bool was_in_kernel)
 static void sample(struct timer *timer, struct pg_worker *worker, struct pg_record_source source)
 {
     const struct pg_mechanism_setting *setting = &timer->mechanism.setting;
-    if (!pg_emulator_start_at_stop(worker->bursts.emulator, source.tid)) {
+    if (!pg_emulator_start_at_stop(worker->bursts->emulator, source.tid)) {
         pg_pace_count(setting->pace, PG_TICK_OTHER_MODE, 1);
         return;
     }
-    struct pg_burst_window window = pg_emulator_is_leaving_kernel(worker->bursts.emulator)
+    struct pg_burst_window window = pg_emulator_is_leaving_kernel(worker->bursts->emulator)
                                         ? pg_pace_resumed_window(setting->pace, source.tid)
                                         : pg_pace_window(setting->pace, 1);
-    pg_bursts_take(&worker->bursts, source, window);
-    pg_pace_count_window(setting->pace, source.tid, window, &worker->bursts);
+    pg_bursts_take(worker->bursts, source, window);
+    pg_pace_count_window(setting->pace, source.tid, window, worker->bursts);
     PG_HOLD_LOCK(&timer->lock);
     source.time = pg_now(); /* under the lock, so that mappings and samples are dated in the order they were found */
-    PG_EACH (burst, &worker->bursts.found)
+    PG_EACH (burst, &worker->bursts->found)
         if (pg_code_maps_cover(&timer->maps, source, burst))
             pg_data_file_add_burst(setting->file, source, burst);
 }
@@ -110,7 +111,7 @@ static void take_tick(void *context, struct pg_worker *worker)
         return;
     }
     struct pg_stop stop;
-    pg_worker_call_help(worker);
+    pg_worker_call_help(worker, 1);
     enum pg_stop_result result = pg_stop_begin(&stop, source.tid, NULL, NULL);
     worker->must_end = result == PG_STOP_TRACER_MUST_END;
 
@@ -157,7 +158,7 @@ static void destroy(struct pg_mechanism *mechanism)
     free(mechanism->sources.items);
     pg_family_deinit(&timer->family);
     pg_code_maps_deinit(&timer->maps);
-    free(timer->is_armed);
+    free(timer->due_at);
     free(timer);
 }
 
@@ -168,7 +169,7 @@ struct pg_error *pg_timer_create(const struct pg_mechanism_setting *setting, str
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .family = {.workload = setting->workload},
                             .maps = {.file = setting->file},
-                            .is_armed = pg_alloc(setting->processors->count, sizeof(bool))};
+                            .due_at = pg_alloc(setting->processors->count, sizeof(uint64_t))};
     PG_EACH (processor, setting->processors) {
         int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
         if (fd < 0) {

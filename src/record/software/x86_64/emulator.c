@@ -17,7 +17,7 @@
 
 enum { TRAP_FLAG = 0x100, DIRECTION_FLAG = 0x400, RESUME_FLAG = 0x10000, CODE_SEGMENT_64 = 0x33 };
 enum { X87_CONTROL_OFFSET = 0, MXCSR_OFFSET = 24, DEFAULT_X87_CONTROL = 0x37f, DEFAULT_MXCSR = 0x1f80 };
-enum { HINTS = 1 << 18, PREFETCHED_STEPS = 6, MAX_THREAD_BLOCK_SIZE = 2048 };
+enum { HINTS = 1 << 18, PREFETCHED_STEPS = 6, FIRST_PAGES = 8, FIRST_STEPS = 512, MAX_THREAD_BLOCK_SIZE = 2048 };
 
 /* A step is used only where the same bytes are found, so no change of code or of process can leave it stale.
  *
@@ -54,6 +54,12 @@ struct pg_error *pg_emulator_create(struct pg_emulator **ret)
 {
     struct pg_emulator *emulator = *ret = pg_sparse_alloc(sizeof *emulator);
     emulator->link = &emulator->steps[0].next[0];
+
+    /* The page faults for what every window uses would make the first ones take several times as long. */
+    memset(emulator->machine.memory.pages, 0, FIRST_PAGES * sizeof *emulator->machine.memory.pages);
+    memset(emulator->steps, 0, FIRST_STEPS * sizeof *emulator->steps);
+    memset(&emulator->predictor, 0, sizeof emulator->predictor);
+    pg_x86_decode_step(pg_str_of("\x90"), &(struct pg_x86_native_form){0});
     PG_TRY(pg_native_create(&emulator->machine.native));
     emulator->machine.registers = pg_native_registers(emulator->machine.native);
     return NULL;

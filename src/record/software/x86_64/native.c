@@ -9,8 +9,9 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "record/software/emulator.h"
 
-enum { PAGE = 4096, SLOT_SIZE = 32, JUMP_SIZE = 5, SIGNAL_STACK_SIZE = 64 * PAGE, ARITHMETIC_FLAGS = 0x8d5 };
+enum { PAGE = 4096, SLOT_SIZE = 32, JUMP_SIZE = 5, SIGNAL_STACK_SIZE = 16 * PAGE, ARITHMETIC_FLAGS = 0x8d5 };
 
 static const int fault_signals[] = {SIGSEGV, SIGILL, SIGFPE};
 
@@ -19,11 +20,15 @@ static pthread_mutex_t handlers_lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned handler_users;
 static struct sigaction old_actions[PG_LENGTH(fault_signals)];
 
-/* One mapping, so that the trampoline finds the registers at a fixed distance. */
-struct pg_native {
-    char signal_stack[SIGNAL_STACK_SIZE];
+/* A fault finds the stack pointer of the emulated thread in place, so its handler needs another stack. */
+struct pg_emulator_thread {
     stack_t old_stack;
     sigset_t old_mask;
+    char signal_stack[SIGNAL_STACK_SIZE];
+};
+
+/* One mapping, so that the trampoline finds the registers at a fixed distance. */
+struct pg_native {
     bool faulted, has_avx;
     _Alignas(PAGE) uint8_t scratch[PAGE];
     uint8_t guard_page[PAGE];
@@ -33,7 +38,7 @@ struct pg_native {
     uint8_t slots[PG_NATIVE_SLOTS][SLOT_SIZE];
 };
 
-/* For the fault handler: the one that this thread ran last. */
+/* For the fault handler: the one that this thread is running, or ran last. */
 static _Thread_local struct pg_native *running;
 
 #define BEFORE_TRAMPOLINE(member) (offsetof(struct pg_native, trampoline) - offsetof(struct pg_native, member))
@@ -120,9 +125,11 @@ static void handle_fault(int number, siginfo_t *info, void *argument)
     }
 }
 
-static void install_handlers(struct pg_native *native)
+struct pg_emulator_thread *pg_emulator_thread_begin(void)
 {
-    sigaltstack(&(stack_t){.ss_sp = native->signal_stack, .ss_size = SIGNAL_STACK_SIZE}, &native->old_stack);
+    struct pg_emulator_thread *thread =
+        pg_realloc(NULL, 1, sizeof *thread); /* not zeroed, so that it stays untouched */
+    sigaltstack(&(stack_t){.ss_sp = thread->signal_stack, .ss_size = SIGNAL_STACK_SIZE}, &thread->old_stack);
     struct sigaction action = {.sa_sigaction = handle_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     sigset_t faults;
     sigemptyset(&faults);
@@ -134,7 +141,22 @@ static void install_handlers(struct pg_native *native)
     }
     handler_users++;
     pthread_mutex_unlock(&handlers_lock);
-    pthread_sigmask(SIG_UNBLOCK, &faults, &native->old_mask);
+    pthread_sigmask(SIG_UNBLOCK, &faults, &thread->old_mask);
+    return thread;
+}
+
+void pg_emulator_thread_end(struct pg_emulator_thread *thread)
+{
+    if (!thread)
+        return;
+    pthread_sigmask(SIG_SETMASK, &thread->old_mask, NULL);
+    pthread_mutex_lock(&handlers_lock);
+    if (!--handler_users)
+        restore_handlers();
+    pthread_mutex_unlock(&handlers_lock);
+    running = NULL;
+    sigaltstack(&thread->old_stack, NULL);
+    free(thread);
 }
 
 struct pg_error *pg_native_create(struct pg_native **ret)
@@ -155,23 +177,14 @@ struct pg_error *pg_native_create(struct pg_native **ret)
     unsigned a, b, c = 0, d;
     native->has_avx = __get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE && c & bit_AVX;
     memcpy(native->trampoline, pg_trampoline, trampoline_offset(pg_trampoline_end));
-    install_handlers(native);
     *ret = native;
     return NULL;
 }
 
 void pg_native_destroy(struct pg_native *native)
 {
-    if (!native)
-        return;
-    pthread_sigmask(SIG_SETMASK, &native->old_mask, NULL);
-    pthread_mutex_lock(&handlers_lock);
-    if (!--handler_users)
-        restore_handlers();
-    pthread_mutex_unlock(&handlers_lock);
-    running = NULL;
-    sigaltstack(&native->old_stack, NULL);
-    munmap(native, sizeof *native);
+    if (native)
+        munmap(native, sizeof *native);
 }
 
 struct pg_x86_registers *pg_native_registers(struct pg_native *native)

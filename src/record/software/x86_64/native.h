@@ -27,7 +27,7 @@ enum pg_register_set { PG_GENERAL_SET, PG_X87_AND_SSE_SET, PG_AVX_SET };
 
 struct pg_native;
 
-/* See pg_emulator_create for what this does to signals. */
+/* The thread that runs it must have called pg_emulator_thread_begin. */
 struct pg_error *pg_native_create(struct pg_native **ret);
 void pg_native_destroy(struct pg_native *native);
 

@@ -74,6 +74,15 @@ static bool ignores_its_sources(const ZydisDecodedInstruction *instruction, cons
                : false;
 }
 
+/* These fill the lowest lane of a register and keep the others. Compilers use them on registers that hold nothing, and
+ * never look at the other lanes. */
+static bool converts_an_integer(const ZydisDecodedInstruction *instruction)
+{
+    ZydisMnemonic mnemonic = instruction->mnemonic;
+    return mnemonic == ZYDIS_MNEMONIC_CVTSI2SD || mnemonic == ZYDIS_MNEMONIC_CVTSI2SS ||
+           mnemonic == ZYDIS_MNEMONIC_VCVTSI2SD || mnemonic == ZYDIS_MNEMONIC_VCVTSI2SS;
+}
+
 /* Notes how the instruction uses a vector or mask register. In doubt it needs the register and does not define it. */
 static void note_vector_use(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands,
                             const ZydisDecodedOperand *operand, struct pg_x86_step *step)
@@ -83,11 +92,13 @@ static void note_vector_use(const ZydisDecodedInstruction *instruction, const Zy
     uint8_t bit = (uint8_t)(ZydisRegisterGetId(operand->reg.value) + (is_mask ? PG_FIRST_MASK_BIT : 0));
     if (operand->encoding == ZYDIS_OPERAND_ENCODING_MASK && operand->reg.value == ZYDIS_REGISTER_K0)
         return; /* this stands for no masking */
-    if (operand->actions & ~ZYDIS_OPERAND_ACTION_WRITE && !ignores_its_sources(instruction, operands)) {
+    if (operand->actions & ~ZYDIS_OPERAND_ACTION_WRITE && !ignores_its_sources(instruction, operands) &&
+        !converts_an_integer(instruction)) {
         step->needs |= UINT64_C(1) << bit;
         step->needs_upper |= class == ZYDIS_REGCLASS_YMM || class == ZYDIS_REGCLASS_ZMM;
     }
-    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE && (!legacy || operand->size == 128)) {
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+        (!legacy || operand->size == 128 || converts_an_integer(instruction))) {
         step->defines = bit;
         step->defines_upper = !legacy;
     }
