@@ -2,12 +2,11 @@
 """Takes Redis through the loop: builds it with clang, records it under redis-benchmark, rebuilds it with the profile,
 and counts the instructions that it runs for each request before and after.
 
-  server.py PROFGEN REDIS_FOLDER WORK_FOLDER [REQUESTS...]
+  server.py PROFGEN REDIS_FOLDER WORK_FOLDER [RATE...]
 
-REDIS_FOLDER holds Redis 7's source, as in the .orig.tar.gz of `apt-get source redis`. Each REQUESTS gives one
-recording, of so many requests of each of nine kinds, and one rebuild. The build without a profile is kept in
-WORK_FOLDER and reused. Every server is started here and listens on loopback. Needs clang-22, lld-22, make,
-redis-tools and valgrind.
+REDIS_FOLDER holds Redis 7's source, as in the .orig.tar.gz of `apt-get source redis`. Each RATE, which is a value
+for -F or `default`, gives one recording and one rebuild. The build without a profile is kept in WORK_FOLDER and reused.
+Every server is started here and listens on loopback. Needs clang-22, lld-22, make, redis-tools and valgrind.
 """
 import json
 import re
@@ -15,7 +14,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +21,7 @@ from pathlib import Path
 from gain import PROBES, run
 
 KINDS = ["set", "get", "incr", "lpush", "rpop", "sadd", "hset", "zadd", "mset"]
-MEASURED_REQUESTS = 10000
+RECORDED_REQUESTS, MEASURED_REQUESTS = 100000, 10000  # of each kind
 
 
 def build(source: Path, binary: Path, *flags: str) -> Path:
@@ -57,7 +55,7 @@ def serving(*command: str | Path) -> Iterator[tuple[int, int]]:
 
 def load(port: int, requests: int) -> list[str]:
     """redis-benchmark fails at a reply that is an error."""
-    return ["redis-benchmark", "-h", "127.0.0.1", "-p", str(port), "-q", "-r", "100000", "-n", str(requests),
+    return ["redis-benchmark", "-h", "127.0.0.1", "-p", str(port), "--csv", "-r", "100000", "-n", str(requests),
             "-t", ",".join(KINDS)]
 
 
@@ -84,18 +82,17 @@ def main() -> None:
     if not plain.exists():
         build(source, plain)
     before = instructions_per_request(plain)
-    print("| Seconds recorded | Samples | Stability | Instructions a request | Change |\n|--:|--:|--:|--:|--:|")
-    print(f"| none | | | {before:,.0f} | |", flush=True)
-    for requests in map(int, sys.argv[4:] or ["300000"]):
+    print("| Rate | Samples | Stability | Instructions a request | Change |\n|---|--:|--:|--:|--:|")
+    print(f"| no profile | | | {before:,.0f} | |", flush=True)
+    for rate in sys.argv[4:] or ["default"]:
         with serving(plain) as (pid, port):
-            start = time.monotonic()
             print(run(profgen, "record", "-g", "-o", work / "perf.data", f"--profile={profile}", f"--stats={summary}",
-                      "-p", pid, "--", *load(port, requests)), file=sys.stderr)
-            seconds = time.monotonic() - start
+                      *([] if rate == "default" else ["-F", rate]), "-p", pid, "--", *load(port, RECORDED_REQUESTS)),
+                  file=sys.stderr)
         figures = json.loads(summary.read_text())
         rebuilt = build(source, work / "redis-server-rebuilt", f"-fprofile-sample-use={profile}")
         after = instructions_per_request(rebuilt)
-        print(f"| {seconds:.1f} | {figures['samples_read']:,} | {figures['profiles'][0]['stability']:.0%} "
+        print(f"| {rate} | {figures['samples_read']:,} | {figures['profiles'][0]['stability']:.0%} "
               f"| {after:,.0f} | {after / before - 1:+.1%} |", flush=True)
 
 
