@@ -52,6 +52,12 @@ static inline uint8_t pg_code_mark(const struct pg_code *code, uint32_t pc)
     return __builtin_expect(mark != PG_MARK_UNKNOWN, 1) ? mark : pg_code_decode_at(code, pc);
 }
 
+/* Starts to fetch the memory that a later question about pc will need. */
+static inline void pg_code_prefetch(const struct pg_code *code, uint32_t pc)
+{
+    __builtin_prefetch((const void *)(code->marks + (pc < code->size ? pc : 0)));
+}
+
 /* PG_FLOW_INVALID where no instruction starts, which includes the PLT. */
 static inline enum pg_flow pg_code_flow(const struct pg_code *code, uint32_t pc)
 {

@@ -29,35 +29,56 @@ static struct pg_error *add_sample(const struct batch_job *job, const struct pg_
 
 typedef PG_VEC(struct pg_placement) placements;
 
-static void note_image(placements *touched, struct pg_placement all, const struct pg_image *image)
+static void note_image(placements *touched, const struct pg_placement *all, const struct pg_image *image)
 {
     PG_EACH (placement, touched) {
         if (placement->number == image->binary) {
             if (placement->images != image)
-                *placement = (struct pg_placement){all.images, all.count, image->binary};
+                *placement = (struct pg_placement){all->images, all->count, image->binary};
             return;
         }
     }
     pg_vec_push(touched, (struct pg_placement){image, 1, image->binary});
 }
 
-/* Lists the binaries that the sample's branches touch. Most lie in one image, which is the quick case. */
+/* An image, or the gap between two. */
+struct address_interval {
+    uint64_t start, size;
+};
+
+/* Notes the binary at the address, if there is one. Returns the addresses around it that need no noting of their own.
+ */
+static struct address_interval note_address(placements *touched, const struct pg_placement *all, uint64_t address)
+{
+    size_t after;
+    PG_PARTITION(after, all->count, all->images[after].start <= address);
+    const struct pg_image *below = after ? &all->images[after - 1] : NULL;
+    if (below && address - below->start < below->size) {
+        if (below->binary != PG_NO_BINARY)
+            note_image(touched, all, below);
+        return (struct address_interval){below->start, below->size};
+    }
+    uint64_t start = below ? below->start + below->size : 0;
+    return (struct address_interval){start, (after < all->count ? all->images[after].start : 0) - start};
+}
+
+/* Lists the binaries that the sample's branches and frames touch. Most addresses lie where the one before did. */
 static void find_touched(const struct pg_batch *batch, const struct pg_sample *sample, placements *touched)
 {
     struct pg_placement all = {batch->images.items + sample->first_image, sample->image_count, 0};
     const struct pg_branch *branches = batch->branches.items + sample->first_branch;
-    const struct pg_image *image = NULL;
-    size_t ends = 2 * (size_t)sample->branch_count;
+    struct address_interval noted = {0};
     touched->count = 0;
-    for (size_t i = 0; i < ends + sample->frame_count; i++) {
-        uint64_t address = i >= ends ? batch->frames.items[sample->first_frame + i - ends]
-                           : i & 1   ? branches[i / 2].to
-                                     : branches[i / 2].from;
-        if (!image || address - image->start >= image->size) {
-            image = pg_image_at(all.images, all.count, address);
-            if (image && image->binary != PG_NO_BINARY)
-                note_image(touched, all, image);
-        }
+    for (const struct pg_branch *branch = branches, *end = branches + sample->branch_count; branch < end; branch++) {
+        if (__builtin_expect(branch->from - noted.start >= noted.size, 0))
+            noted = note_address(touched, &all, branch->from);
+        if (__builtin_expect(branch->to - noted.start >= noted.size, 0))
+            noted = note_address(touched, &all, branch->to);
+    }
+    for (uint32_t i = 0; i < sample->frame_count; i++) {
+        uint64_t frame = batch->frames.items[sample->first_frame + i];
+        if (__builtin_expect(frame - noted.start >= noted.size, 0))
+            noted = note_address(touched, &all, frame);
     }
 }
 

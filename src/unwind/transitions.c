@@ -2,6 +2,9 @@
 
 #include "base/count.h"
 
+/* Transitions come in the order of their hashes, so what each needs from memory is fetched this far ahead. */
+enum { LOOKAHEAD = 8 };
+
 /* The context of each stack, in an array that the caller frees. The compiler sees no context through another binary's
  * frames, so a context starts afresh after those. The lost stack has the empty context. */
 static uint32_t *contexts_of_stacks(const struct pg_trie *stacks, struct pg_trie *contexts)
@@ -39,6 +42,14 @@ static void add_branch_stats(const struct pg_unwind_rules *rules, const struct p
     }
 }
 
+static inline void prefetch_for(const struct pg_unwind_rules *rules, const struct pg_transition *transition)
+{
+    pg_code_prefetch(rules->code, transition->branch.from);
+    pg_code_prefetch(rules->code, transition->branch.to);
+    if (!rules->with_stacks)
+        pg_table_prefetch(&rules->checked_ranges, transition->branch.to, transition->after.source);
+}
+
 void pg_count_transitions(struct pg_automaton *automaton, struct pg_counters *counters, struct pg_walk_stats *stats)
 {
     struct pg_unwind_rules *rules = &automaton->rules;
@@ -48,6 +59,7 @@ void pg_count_transitions(struct pg_automaton *automaton, struct pg_counters *co
     pg_vec_reserve(&counters->branches.added, transitions.count);
     uint64_t without_range = 0;
     PG_EACH (transition, &transitions) {
+        prefetch_for(rules, transition + PG_MIN(LOOKAHEAD, transitions.items + transitions.count - 1 - transition));
         add_branch_stats(rules, transition, stats);
         struct pg_pc_branch branch = pg_between_instructions(rules->code, transition->branch);
         struct pg_unwind_state before = transition->before, after = transition->after;
