@@ -222,6 +222,7 @@ static struct pg_error *start(void *context, unsigned worker, struct pg_stepped_
     chunk->file = NULL;
     chunk->lines = 0;
     chunk->refusal = NULL;
+    chunk->last = false;
     chunk->stats = (struct pg_recording_stats){0};
     own->views.count = own->samples_to_revise.count = own->applied_events = 0;
     own->revising_turn = (struct pg_turn){0};

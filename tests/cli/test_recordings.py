@@ -270,6 +270,20 @@ class Data(Case):
         reading = read(out.file(data.compressed([b"".join(records)[:-1]])))
         self.assertEqual((reading.targets(), reading.trouble()), ([0x1010], {"cut": 1}))
 
+    def test_compressed_files_with_and_without_times_at_any_thread_count(self):
+        items = [APP, *(at(0x401000 + n) for n in range(600))]
+        for fields in USUAL, USUAL & ~data.TIME:
+            out = Writer(Event(fields=fields))
+            records = out.records(items)
+            parts = [records[first:first + 31] for first in range(0, len(records), 31)]
+            folder = {"data": out.file([data.ROUND], directory=True),
+                      **{f"data.{n}": b"".join(part[:3] + data.compressed(part[3:], 50))
+                         for n, part in enumerate(parts)}}
+            for content in out.file(records[:9] + data.compressed(records[9:], 50)), folder:
+                for words in [], ["threads=4", "chunk=300"]:
+                    reading = read(content, *words)
+                    self.assertEqual((sorted(reading.targets()), reading.trouble()), (list(range(0x1000, 0x1258)), {}))
+
     def test_real_recordings_without_branches(self):
         busy = ["sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; env true"]
         for number, words in enumerate([[], ["-z", "-g"], ["--threads"], ["--threads", "-z"], ["--buildid-mmap", "-d"],

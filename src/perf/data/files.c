@@ -100,6 +100,7 @@ void pg_data_files_close(struct pg_data_files *files)
 
 void pg_data_file_rewind(struct pg_data_input *file)
 {
+    file->sequence = (struct pg_turn_sequence){0};
     pg_data_stream_deinit(&file->stream);
     file->stream = (struct pg_data_stream){
         .input = file->stored.input,

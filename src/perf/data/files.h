@@ -44,5 +44,5 @@ struct pg_error *pg_data_files_open(struct pg_data_files *files, const char *pat
 /* Also after a failure to open them. */
 void pg_data_files_close(struct pg_data_files *files);
 
-/* Makes the file's stream start afresh at `plain_end`. */
+/* Makes the file's stream start afresh at `plain_end`, with turn 0. */
 void pg_data_file_rewind(struct pg_data_input *file);

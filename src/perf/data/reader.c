@@ -29,6 +29,7 @@ struct data_reader {
     struct pg_data_files files;
     pg_process_events events; /* their paths lie in the files' notable records */
     PG_VEC(struct planned_chunk) plan;
+    struct pg_data_input *unsurveyed; /* a file whose stream follows the planned chunks, or NULL */
     _Atomic uint64_t lost_records, lost_samples;
 };
 
@@ -67,7 +68,13 @@ static struct pg_error *first_pass(struct data_reader *reader)
     bool is_pipe = reader->files.header.pipe;
     if (!is_pipe)
         PG_TRY(pg_catalog_choose(&reader->catalog, reader->name, options->event));
-    PG_TRY(pg_data_survey(&reader->files, options));
+    PG_TRY(pg_data_survey_plain(&reader->files, options));
+
+    /* Without times, the second pass finds the events itself. The last stream then need not be expanded twice. */
+    struct pg_data_input *last = &pg_vec_last(&reader->files.all);
+    if (!is_pipe && !pg_catalog_is_timed(&reader->catalog) && last->plain_end < last->end)
+        reader->unsurveyed = last;
+    PG_TRY(pg_data_survey_streams(&reader->files, reader->files.all.count - (reader->unsurveyed != NULL), options));
     PG_EACH (file, &reader->files.all)
         PG_TRY(read_notable_records(reader, file));
     if (is_pipe)
@@ -104,18 +111,37 @@ static void plan_second_pass(struct data_reader *reader)
     size_t count = reader->files.all.count, at_once = reader->spaces->timed ? STREAMS_AT_ONCE : 1;
     for (size_t first = 0; first < count; first += at_once)
         plan_files(reader, reader->files.all.items + first, PG_MIN(at_once, count - first));
-    if (reader->plan.count)
+    if (reader->plan.count && !reader->unsurveyed)
         pg_vec_last(&reader->plan).progress = reader->files.size;
 }
 
 static struct pg_turn turn_of(void *context, uint64_t number)
 {
-    return ((const struct data_reader *)context)->plan.items[number].turn;
+    const struct data_reader *reader = context;
+    if (number >= reader->plan.count)
+        return (struct pg_turn){&reader->unsurveyed->sequence, number - reader->plan.count};
+    return reader->plan.items[number].turn;
+}
+
+static struct pg_error *take_unplanned(const struct data_reader *reader, struct pg_chunk *chunk)
+{
+    struct pg_data_input *file = reader->unsurveyed;
+    chunk->name = file->name;
+    chunk->offset = file->stream.position;
+    PG_TRY(pg_data_stream_next(&file->stream, pg_chunk_size(reader->spaces->options), &chunk->buffer));
+    chunk->bytes = pg_buffer_str(&chunk->buffer);
+    chunk->end = file->stream.position;
+    chunk->progress = reader->files.size - (file->end - chunk->end);
+    chunk->last = !chunk->bytes.size;
+    file->cut |= file->stream.cut;
+    return NULL;
 }
 
 static struct pg_error *take(void *context, uint64_t number, struct pg_chunk *chunk)
 {
     const struct data_reader *reader = context;
+    if (number >= reader->plan.count)
+        return take_unplanned(reader, chunk);
     const struct planned_chunk *planned = &reader->plan.items[number];
     struct pg_data_input *file = planned->file;
     chunk->name = file->name;
@@ -180,7 +206,7 @@ static struct pg_error *read_both_passes(void *context)
     struct pg_chunk_source source = {
         .context = reader,
         .size = reader->files.size,
-        .chunk_count = reader->plan.count,
+        .chunk_count = reader->unsurveyed ? UINT64_MAX : reader->plan.count,
         .turn_of = turn_of,
         .take = take,
         .parse = parse,

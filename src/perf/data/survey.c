@@ -207,7 +207,6 @@ static struct pg_error *survey_stream(void *context, size_t index)
     const struct survey *survey = context;
     struct pg_data_input *file = &survey->files->all.items[index];
     PG_AUTO_FREE pg_buffer bytes = {0};
-    pg_data_file_rewind(file);
     for (;;) {
         uint64_t start = file->stream.position;
         PG_TRY(pg_data_stream_next(&file->stream, survey->block_size, &bytes));
@@ -220,11 +219,10 @@ static struct pg_error *survey_stream(void *context, size_t index)
     }
     file->cut |= file->stream.cut;
     pg_data_file_rewind(file);
-    file->sequence = (struct pg_turn_sequence){0};
     return NULL;
 }
 
-struct pg_error *pg_data_survey(struct pg_data_files *files, const struct pg_recording_options *options)
+struct pg_error *pg_data_survey_plain(struct pg_data_files *files, const struct pg_recording_options *options)
 {
     size_t count = files->all.count, job_size = BLOCKS_PER_JOB * pg_chunk_size(options);
     PG_AUTO_FREE uint64_t *first_jobs = pg_alloc(count + 1, sizeof *first_jobs);
@@ -244,5 +242,14 @@ struct pg_error *pg_data_survey(struct pg_data_files *files, const struct pg_rec
         .deinit = deinit_job,
     };
     PG_TRY(pg_jobs_run(&plan));
+    PG_EACH (file, &files->all)
+        pg_data_file_rewind(file);
+    return NULL;
+}
+
+struct pg_error *pg_data_survey_streams(struct pg_data_files *files, size_t count,
+                                        const struct pg_recording_options *options)
+{
+    struct survey survey = {.files = files, .block_size = pg_chunk_size(options)};
     return pg_parallel(PG_MAX(options->threads, 1), count, survey_stream, &survey);
 }
