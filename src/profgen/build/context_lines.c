@@ -90,13 +90,8 @@ static void count_branches(const struct line_counting *counting, const struct pg
 /* No branch enters an inlined function, so its caller learns of the call from the callee's own lines. */
 static void infer_call(const struct pg_node_draft *draft, const struct pg_node *callee)
 {
-    struct pg_node *node = draft->node;
     uint64_t count = pg_node_entry_count(draft->part, callee);
-    count = count ? count : !callee->lines.count;
-    node->has_samples = true;
-    pg_count_add(pg_node_call(draft->part, node, callee->site, callee->name), count);
-    pg_count_add(pg_node_line(draft->part, node, callee->site), count);
-    pg_count_add(&node->total, count);
+    pg_draft_add_inlined_call(draft, callee, count ? count : !callee->lines.count);
 }
 
 static void fill_by_lines(void *context, const struct pg_node_draft *draft)

@@ -78,14 +78,11 @@ static void fill_by_probes(void *context, const struct pg_node_draft *draft)
     count_blocks(counting, draft);
     count_calls(counting, draft);
     for (uint32_t i = 0; i < node->children.count; i++) {
-        const struct pg_node *callee = node->children.items[i].node;
         struct inlined_entries entries = counting->entries[draft->child_contexts[i]];
         if (!entries.count)
             continue;
-        node->has_samples = true;
         node->checksum = entries.caller_checksum;
-        add_to_line(draft, callee->site, entries.count);
-        pg_count_add(pg_node_call(draft->part, node, callee->site, callee->name), entries.count);
+        pg_draft_add_inlined_call(draft, node->children.items[i].node, entries.count);
     }
 }
 

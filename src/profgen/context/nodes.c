@@ -13,6 +13,7 @@
 #include "profgen/parts.h"
 
 enum { IDS_PER_TASK = 4096, LEAST_NODES_PER_TASK = 256, TASKS_PER_THREAD = 32, PREFETCH_DISTANCE = 6 };
+enum { MANY_CHILDREN = 2048 };
 
 struct node_worker {
     PG_OWN_CACHE_LINES;
@@ -127,6 +128,33 @@ static void gather_children(const struct node_builder *builder, struct node_work
     worker->draft.children.count = worker->draft.children.capacity = count;
 }
 
+/* Children come in the order of a hash, so inserting very many would be quadratic. Sorting afterwards is not, but for a
+ * few children it would cost more than it saves. */
+void pg_draft_add_inlined_call(const struct pg_node_draft *draft, const struct pg_node *callee, uint64_t count)
+{
+    struct pg_node *node = draft->node;
+    node->has_samples = true;
+    pg_count_add(&node->total, count);
+    if (!draft->builder) {
+        pg_count_add(pg_node_line(draft->part, node, callee->site), count);
+        pg_count_add(pg_node_call(draft->part, node, callee->site, callee->name), count);
+    } else {
+        pg_builder_add_line(draft->builder, node, callee->site, count);
+        pg_builder_add_call(draft->builder, node, callee->site, callee->name, count);
+    }
+}
+
+static void fill_node(const struct node_builder *builder, struct pg_node_draft draft)
+{
+    if (draft.node->children.count < MANY_CHILDREN) {
+        builder->fill(builder->context, &draft);
+        return;
+    }
+    PG_AUTO_BUILDER struct pg_builder long_lists = {.profile = draft.part};
+    draft.builder = &long_lists;
+    builder->fill(builder->context, &draft);
+}
+
 static void build_node(const struct node_builder *builder, unsigned number, size_t position)
 {
     struct node_worker *worker = &builder->workers.items[number];
@@ -139,8 +167,8 @@ static void build_node(const struct node_builder *builder, unsigned number, size
     struct pg_node *node = builder->list->nodes[position] = pg_node_create(part, context->name);
     builder->list->names[position] = context->name;
     gather_children(builder, worker, part, position);
-    builder->fill(builder->context,
-                  &(struct pg_node_draft){draft, builder->ids[position], worker->child_contexts.items, part, number});
+    fill_node(builder,
+              (struct pg_node_draft){draft, builder->ids[position], worker->child_contexts.items, part, NULL, number});
 
     *node = *draft;
     COPY_LIST(part, &node->lines);
@@ -192,7 +220,7 @@ static void build_the_rest(struct node_builder *builder)
         pg_node_attach(profile, &profile->root, 0, list->nodes[at]);
         pg_vec_push(top, builder->ids[at]);
     }
-    builder->fill(builder->context, &(struct pg_node_draft){&profile->root, 0, top->items, profile, 0});
+    fill_node(builder, (struct pg_node_draft){&profile->root, 0, top->items, profile, NULL, 0});
 }
 
 static void node_builder_deinit(struct node_builder *builder)
