@@ -31,7 +31,12 @@ uint64_t pg_str_hash(struct pg_str text)
 
 const char *pg_str_find(struct pg_str text, const char *needle)
 {
-    return text.size ? memmem(text.data, text.size, needle, strlen(needle)) : NULL;
+    if (!text.size)
+        return NULL;
+
+    /* Sanitizers check all of memmem's text, even after a match, which makes cutting a file into lines quadratic. */
+    size_t size = strlen(needle);
+    return size == 1 ? memchr(text.data, *needle, text.size) : memmem(text.data, text.size, needle, size);
 }
 
 const char *pg_str_find_last(struct pg_str text, char c)
