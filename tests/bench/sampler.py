@@ -10,6 +10,7 @@ redis-tools.
 """
 import random
 import re
+import shlex
 import socket
 import statistics
 import subprocess
@@ -26,7 +27,7 @@ TESTS = CORPUS.parent
 FLAGS = ["-O2", "-g", "-fdebug-info-for-profiling", "-fno-omit-frame-pointer", "-fuse-ld=lld", "-pthread"]
 SLOWDOWN_ROUNDS, SLOWDOWN_TURNS = 400, 5
 TEN_SECONDS_OF_ROUNDS = 3000
-SERVER_SECONDS, REDIS_REQUESTS = 4, 60000
+SERVER_SECONDS, REDIS_REQUESTS = 3, 30000
 Words = list[str | Path | int]
 
 
@@ -69,7 +70,7 @@ def serving(command: str) -> Iterator[tuple[int, int]]:
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         port = unused.getsockname()[1]
-    with subprocess.Popen(command.format(port=port).split(), stdout=subprocess.DEVNULL) as server:
+    with subprocess.Popen(shlex.split(command.replace("{port}", str(port))), stdout=subprocess.DEVNULL) as server:
         try:
             while server.poll() is None:
                 with socket.socket() as probe:
@@ -133,7 +134,7 @@ def server_rate(bench: Bench, mechanism: Words, command: str, load: Callable[[in
 
 
 def measure_servers(bench: Bench) -> None:
-    redis = f"redis-server --bind 127.0.0.1 --port {{port}} --dir {bench.work} --dbfilename unused --save 999999 1"
+    redis = f"redis-server --bind 127.0.0.1 --port {{port}} --save '' --dir {shlex.quote(str(bench.work))}"
     memcached = "memcached -l 127.0.0.1 -p {port} -U 0 -t 4 -u nobody"
     bench.row("Redis", lambda mechanism: server_rate(bench, mechanism, redis, load_redis))
     bench.row("Redis, with `-g`", lambda mechanism: server_rate(bench, mechanism, redis, load_redis, "-g"))
