@@ -2,6 +2,7 @@
 #include "base/output.h"
 #include "base/phases.h"
 #include "compare/timing.h"
+#include "messages.h"
 
 static const char help[] =
     "Usage: profgen compare --before=COMMAND --after=COMMAND [OPTION...]\n"
@@ -25,7 +26,7 @@ static struct pg_error *time_side(void *context, enum pg_side side, struct pg_ti
 {
     struct rivals *rivals = context;
     PG_AUTO_FREE char *what = pg_format("the command of %s (%s)", names[side], rivals->commands[side]);
-    return pg_time_command(&rivals->jobs, rivals->commands[side], what, ret);
+    return pg_time_command(&rivals->jobs, rivals->commands[side], what, NULL, ret);
 }
 
 static struct pg_error *run(char **words, int *status)
@@ -49,17 +50,20 @@ static struct pg_error *run(char **words, int *status)
     pg_jobs_end(&rivals.jobs);
     PG_TRY(error);
 
+    PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
+    judge_output(&comparison, names, &warnings);
+    say_warnings(&warnings);
     PG_AUTO_FREE pg_buffer out = {0};
     if (settings.json) {
         struct pg_json json = {.out = &out};
         pg_json_begin_object(&json, NULL);
-        put_comparison_json(&json, &comparison, &settings);
+        put_comparison_json(&json, &comparison, &settings, &warnings);
         pg_json_end_object(&json);
     } else {
         put_comparison(&out, &comparison, &settings, (const char *const[]){"before", "after"});
     }
     PG_TRY(pg_output_write("-", pg_buffer_str(&out)));
-    *status = judge_comparison(&comparison, &settings, names);
+    *status = judge_gain(&comparison, &settings);
     return NULL;
 }
 

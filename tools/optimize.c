@@ -33,7 +33,8 @@ static const char help[] =
 static const char *const names[] = {[PG_BEFORE] = "baseline", [PG_AFTER] = "optimised"};
 
 struct display {
-    pg_warnings warnings;
+    pg_warnings *warnings; /* all are kept, for the JSON */
+    size_t shown_warnings;
     int step;
     double step_began;
 };
@@ -41,9 +42,8 @@ struct display {
 static void show_warnings(struct display *display)
 {
     end_ticks();
-    say_warnings(&display->warnings);
-    pg_warnings_deinit(&display->warnings);
-    display->warnings = (pg_warnings){0};
+    for (; display->shown_warnings < display->warnings->count; display->shown_warnings++)
+        say_warnings(&(pg_warnings){.items = &display->warnings->items[display->shown_warnings], .count = 1});
 }
 
 static void show_step(void *context, const char *title)
@@ -99,12 +99,13 @@ static void put_json_words(struct pg_json *json, const char *key, const pg_words
     pg_json_end_array(json);
 }
 
-static void print_json(const struct pg_optimization *result, const struct timing_settings *settings, pg_buffer *out)
+static void print_json(const struct pg_optimization *result, const struct timing_settings *settings,
+                       const pg_warnings *warnings, pg_buffer *out)
 {
     const struct pg_training *training = &result->training;
     struct pg_json json = {.out = out};
     pg_json_begin_object(&json, NULL);
-    put_comparison_json(&json, &result->comparison, settings);
+    put_comparison_json(&json, &result->comparison, settings, warnings);
     pg_json_bool(&json, "timed_in_turns", result->timed_in_turns);
     pg_json_new_line(&json, 1);
     pg_json_text(&json, "profile", training->profile);
@@ -112,6 +113,9 @@ static void print_json(const struct pg_optimization *result, const struct timing
     pg_json_text(&json, "kind", pg_recipe_names[training->kind]);
     pg_json_u64(&json, "samples", training->samples);
     pg_json_fixed(&json, "applies", result->is_checked ? result->applies : NAN, 6);
+    pg_json_new_line(&json, 1);
+    PG_AUTO_FREE char *errors = pg_format("%.*s", PG_STR_ARGS(pg_buffer_str(&result->workload_errors)));
+    pg_json_text(&json, "workload_stderr", errors);
     pg_json_new_line(&json, 1);
     put_json_words(&json, "binaries", &training->binaries);
     pg_json_new_line(&json, 1);
@@ -163,17 +167,19 @@ static struct pg_error *find_profile_path(const char *output, char **ret)
 }
 
 static struct pg_error *optimize(const struct pg_project *project, const struct pg_optimize_request *request,
-                                 struct pg_optimization *ret)
+                                 pg_warnings *warnings, struct pg_optimization *ret)
 {
     PG_AUTO_FREE char *profgen = pg_real_path("/proc/self/exe");
     if (!profgen)
         return pg_error_system(errno, "find profgen itself through", "/proc/self/exe");
-    struct display display = {0};
+    struct display display = {.warnings = warnings};
     struct pg_jobs jobs = {.on_tick = show_tick, .context = &display.step_began};
     const struct pg_workshop workshop = {
-        &jobs, project, {&display, show_step, show_command_line, show_note}, profgen, &display.warnings};
+        &jobs, project, {&display, show_step, show_command_line, show_note}, profgen, warnings};
     pg_jobs_begin(&jobs);
     struct pg_error *error = pg_optimize(&workshop, request, ret);
+    if (!error)
+        judge_output(&ret->comparison, (const char *const[]){"the baseline", "the optimised build"}, warnings);
     show_warnings(&display);
     pg_jobs_end(&jobs);
     return error;
@@ -212,11 +218,14 @@ static struct pg_error *run(char **words, int *status)
     request.recording = recording;
 
     PG_CLEANUP(pg_optimization_deinit) struct pg_optimization result = {0};
-    PG_TRY(optimize(&project, &request, &result));
-    *status =
-        judge_comparison(&result.comparison, &settings, (const char *const[]){"the baseline", "the optimised build"});
+    PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
+    PG_TRY(optimize(&project, &request, &warnings, &result));
+    *status = judge_gain(&result.comparison, &settings);
     PG_AUTO_FREE pg_buffer out = {0};
-    (settings.json ? print_json : print_text)(&result, &settings, &out);
+    if (settings.json)
+        print_json(&result, &settings, &warnings, &out);
+    else
+        print_text(&result, &settings, &out);
     return pg_output_write("-", pg_buffer_str(&out));
 }
 

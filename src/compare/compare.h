@@ -39,6 +39,7 @@ struct pg_comparison {
 struct pg_error *pg_compare(pg_timed_task *task, void *context, const struct pg_compare_options *options,
                             struct pg_comparison *ret);
 
-/* Runs a command line in the shell, for a pg_timed_task. A status other than 0 is an error that names it as `what`. */
-struct pg_error *pg_time_command(const struct pg_jobs *jobs, const char *command, const char *what,
+/* Runs a command line in the shell, for a pg_timed_task. A status other than 0 is an error that names it as `what`.
+ * Unless `errors` is NULL, the end of the command's standard error is appended to it. */
+struct pg_error *pg_time_command(const struct pg_jobs *jobs, const char *command, const char *what, pg_buffer *errors,
                                  struct pg_timed_run *ret);

@@ -162,6 +162,11 @@ void pg_job_put_output(const struct pg_job *job, pg_buffer *out)
     put_end_of(job->errors, out);
 }
 
+void pg_job_put_errors(const struct pg_job *job, pg_buffer *out)
+{
+    put_end_of(job->errors, out);
+}
+
 struct pg_error *pg_job_failure(const struct pg_job *job, const char *what)
 {
     PG_AUTO_FREE pg_buffer message = {0};

@@ -57,6 +57,9 @@ struct pg_error *pg_job_failure(const struct pg_job *job, const char *what);
 /* Appends the end of what the job has printed, without the last line break. */
 void pg_job_put_output(const struct pg_job *job, pg_buffer *out);
 
+/* The same for standard error alone, if the job keeps it apart. */
+void pg_job_put_errors(const struct pg_job *job, pg_buffer *out);
+
 /* A hash of all that the job has written to standard output. */
 uint64_t pg_job_output_hash(const struct pg_job *job);
 

@@ -36,7 +36,7 @@ struct timespec pg_next_file_time(void)
     return coarse;
 }
 
-bool pg_build_made(const struct pg_build *build, const char *path)
+bool pg_changed_since(const char *path, struct timespec time)
 {
     struct stat facts;
     if (stat(path, &facts) != 0)
@@ -44,8 +44,8 @@ bool pg_build_made(const struct pg_build *build, const char *path)
 
     /* Some file systems keep only whole seconds. */
     struct timespec changed = facts.st_ctim;
-    return changed.tv_sec == build->began.tv_sec ? !changed.tv_nsec || changed.tv_nsec >= build->began.tv_nsec
-                                                 : changed.tv_sec > build->began.tv_sec;
+    return changed.tv_sec == time.tv_sec ? !changed.tv_nsec || changed.tv_nsec >= time.tv_nsec
+                                         : changed.tv_sec > time.tv_sec;
 }
 
 /* The build's processes open it through /proc. So no folder is needed in which programs may run, and nothing is left
@@ -114,7 +114,7 @@ static struct pg_error *compiled_nothing(const struct pg_job *job)
     return pg_error_new(
         PG_ERROR_USAGE,
         "the build compiled nothing that profgen could see, so no flags reached a compiler\n"
-        "if it rebuilt nothing because it was up to date, let it clean first, as in 'make clean && make'\n"
+        "if it rebuilt nothing because it was up to date, " PG_ADVICE_TO_CLEAN "\n"
         "otherwise it ignored the flags: they reach clang, gcc and rustc through LD_PRELOAD, so the build must keep "
         "its environment, and may not compile in a container, through sccache or with a statically linked compiler"
         "%s%.*s",
@@ -138,6 +138,7 @@ struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *wor
     PG_CLEANUP(pg_job_deinit) struct pg_job job = {.words = words, .settings = settings.items};
     ret->began = pg_next_file_time();
     PG_TRY(pg_job_run(jobs, &job, "the build"));
+    ret->ended = pg_next_file_time();
     PG_TRY(pg_input_load(log.path, &ret->log));
     read_log(ret);
     return pg_build_source_count(ret) ? NULL : compiled_nothing(&job);

@@ -27,7 +27,7 @@ struct pg_build_file {
 };
 
 struct pg_build {
-    struct timespec began;              /* on the clock of file times */
+    struct timespec began, ended;       /* on the clock of file times */
     PG_VEC(struct pg_build_file) files; /* each once */
     pg_buffer log;                      /* holds their paths */
     size_t sources[PG_COMPILER_COUNT];  /* the number that each compiler compiled */
@@ -44,8 +44,17 @@ static inline size_t pg_build_source_count(const struct pg_build *build)
     return build->sources[PG_COMPILER_CLANG] + build->sources[PG_COMPILER_GCC] + build->sources[PG_COMPILER_RUSTC];
 }
 
-/* Whether the file was written, or put in its place, since the build began. */
-bool pg_build_made(const struct pg_build *build, const char *path);
+/* Whether the file was written, or put in its place, since that time of pg_next_file_time. */
+bool pg_changed_since(const char *path, struct timespec time);
+
+/* The same since the build began. */
+static inline bool pg_build_made(const struct pg_build *build, const char *path)
+{
+    return pg_changed_since(path, build->began);
+}
+
+/* The remedy, for a message, if a build took files from an earlier one. */
+#define PG_ADVICE_TO_CLEAN "let it clean first, with 'make clean', 'ninja -t clean' or 'cargo clean'"
 
 /* Lets the clock of file times move on, so that what is written from now on is newer than everything before. */
 struct timespec pg_next_file_time(void);

@@ -15,8 +15,9 @@ struct optimizer {
     struct pg_optimization *result;
     struct pg_build last_build;
     struct pg_stash baseline;
-    char *obstacle;         /* why the two builds cannot take turns, or NULL */
-    enum pg_side installed; /* without turns: the build that is in the tree */
+    char *obstacle;          /* why the two builds cannot take turns, or NULL */
+    enum pg_side installed;  /* without turns: the build that is in the tree */
+    bool tree_is_unfinished; /* a build with our flags has begun, and the optimised one is not in place */
 };
 
 static void optimizer_deinit(struct optimizer *optimizer)
@@ -81,8 +82,19 @@ static struct pg_error *build(struct optimizer *optimizer, const struct pg_build
         show_command(optimizer, workshop->project->build);
     PG_CLEANUP(pg_build_deinit) struct pg_build earlier = optimizer->last_build;
     optimizer->last_build = (struct pg_build){0};
-    PG_TRY(pg_rebuild(workshop->jobs, PG_SHELL_WORDS(workshop->project->build),
-                      flags ? flags : &(struct pg_build_flags){0}, &earlier, &optimizer->last_build));
+    optimizer->tree_is_unfinished = earlier.files.count > 0;
+    struct pg_error *error = pg_rebuild(workshop->jobs, PG_SHELL_WORDS(workshop->project->build),
+                                        flags ? flags : &(struct pg_build_flags){0}, &earlier, &optimizer->last_build);
+    if (optimizer->result->training.binaries.count && access(optimizer->request->profile, F_OK) != 0) {
+        pg_error_destroy(error);
+        return pg_error_new(PG_ERROR_USAGE,
+                            "the build deleted the profile %s\n"
+                            "give an --output outside the folders that the build cleans",
+                            optimizer->request->profile);
+    }
+    PG_TRY(error);
+    optimizer->tree_is_unfinished &= flags != &optimizer->result->flags;
+    pg_judge_rebuild(&earlier, &optimizer->last_build, workshop->warnings);
     size_t sources = pg_build_source_count(&optimizer->last_build);
     note(optimizer, pg_format("compiled %zu source file%s", sources, sources == 1 ? "" : "s"));
     return NULL;
@@ -106,12 +118,12 @@ static struct pg_error *try_workloads(struct optimizer *optimizer, uint64_t *run
         show_command(optimizer, project->serve);
     struct pg_timed_run run;
     show_command(optimizer, project->run);
-    PG_TRY(pg_run_workload(optimizer->workshop, project->run, &run));
+    PG_TRY(pg_run_workload(optimizer->workshop, project->run, &optimizer->result->workload_errors, &run));
     *runs_to_record = (uint64_t)fmin(ceil(optimizer->request->record_seconds / run.seconds), MOST_RECORDED_RUNS);
     if (strcmp(project->test, project->run) == 0)
         return NULL;
     show_command(optimizer, project->test);
-    return pg_run_workload(optimizer->workshop, project->test, &run);
+    return pg_run_workload(optimizer->workshop, project->test, NULL, &run);
 }
 
 static struct pg_error *train(struct optimizer *optimizer, uint64_t runs)
@@ -136,6 +148,26 @@ static bool is_as_in_baseline(const struct optimizer *optimizer, const char *pat
     return copy && pg_stash_is_unchanged(copy);
 }
 
+/* One of the sampled binaries that the workload made after the last build, or NULL. 'make check' links its tests, and
+ * libtool links a program again when it first runs. */
+static const char *find_made_by_workload(const struct optimizer *optimizer)
+{
+    PG_EACH (binary, &optimizer->result->training.binaries)
+        if (pg_changed_since(*binary, optimizer->last_build.ended))
+            return *binary;
+    return NULL;
+}
+
+static struct pg_error *let_workload_build(const struct optimizer *optimizer, const char *binary)
+{
+    const struct pg_workshop *workshop = optimizer->workshop;
+    pg_warn(workshop->warnings,
+            "the workload itself builds %s, and no flags reach what it compiles for that\n" PG_ADVICE_TO_BUILD_TESTS,
+            binary);
+    show_command(optimizer, workshop->project->run);
+    return pg_run_workload(workshop, workshop->project->run, NULL, &(struct pg_timed_run){0});
+}
+
 static struct pg_error *build_optimized(struct optimizer *optimizer)
 {
     struct pg_training *training = &optimizer->result->training;
@@ -143,7 +175,10 @@ static struct pg_error *build_optimized(struct optimizer *optimizer)
     pg_recipe_for_use(&optimizer->last_build, training->kind, training->producer, training->profile, &training->arena,
                       &optimizer->result->flags);
     bool sampling_changed_nothing = is_as_in_baseline(optimizer, training->binaries.items[0]);
+    const char *made_by_workload = find_made_by_workload(optimizer);
     PG_TRY(build(optimizer, &optimizer->result->flags));
+    if (made_by_workload)
+        PG_TRY(let_workload_build(optimizer, made_by_workload));
     if (sampling_changed_nothing && is_as_in_baseline(optimizer, training->binaries.items[0]))
         return pg_error_new(PG_ERROR_USAGE,
                             "%s is the same after all three builds, byte for byte, so the build ignored the flags\n"
@@ -151,9 +186,7 @@ static struct pg_error *build_optimized(struct optimizer *optimizer)
                             training->binaries.items[0]);
     PG_EACH (binary, &training->binaries) {
         if (access(*binary, F_OK) == 0 && !pg_build_made(&optimizer->last_build, *binary))
-            return pg_error_new(PG_ERROR_USAGE,
-                                "the build with the profile did not rebuild %s\n"
-                                "let the build clean first, as in 'make clean && make'",
+            return pg_error_new(PG_ERROR_USAGE, "the build with the profile did not rebuild %s\n" PG_ADVICE_TO_CLEAN,
                                 *binary);
         if (!pg_stash_find(&optimizer->baseline, *binary) || access(*binary, F_OK) != 0)
             PG_TRY(note_obstacle(
@@ -179,7 +212,7 @@ static struct pg_error *check(struct optimizer *optimizer)
                                        .threads = optimizer->request->threads};
     PG_CLEANUP(pg_check_deinit) struct pg_check fit = {0};
     struct pg_error *error = pg_check_profile(&request, &fit);
-    if (pg_error_is(error, PG_ERROR_NOT_FOUND)) {
+    if (error && (pg_error_is(error, PG_ERROR_NOT_FOUND) || pg_error_hint(error) == PG_HINT_DEBUG_BINARY)) {
         pg_error_destroy(error);
         note(optimizer, pg_format("not checked, because the project's build leaves no debug information"));
         return NULL;
@@ -200,7 +233,7 @@ static struct pg_error *time_in_turn(void *context, enum pg_side side, struct pg
     struct optimizer *optimizer = context;
     struct pg_error *error = pg_stash_place(&optimizer->baseline, side);
     if (!error) {
-        PG_TRY(pg_run_workload(optimizer->workshop, optimizer->workshop->project->test, ret));
+        PG_TRY(pg_run_workload(optimizer->workshop, optimizer->workshop->project->test, NULL, ret));
         const char *replaced = pg_stash_find_replaced(&optimizer->baseline);
         error = replaced ? pg_error_new(PG_ERROR_SYSTEM, "the workload replaces %s", replaced) : NULL;
     }
@@ -213,7 +246,7 @@ static struct pg_error *time_after_building(void *context, enum pg_side side, st
     if (side != optimizer->installed)
         PG_TRY(build(optimizer, side == PG_AFTER ? &optimizer->result->flags : NULL));
     optimizer->installed = side;
-    return pg_run_workload(optimizer->workshop, optimizer->workshop->project->test, ret);
+    return pg_run_workload(optimizer->workshop, optimizer->workshop->project->test, NULL, ret);
 }
 
 static struct pg_error *measure(struct optimizer *optimizer)
@@ -245,19 +278,29 @@ static struct pg_error *measure(struct optimizer *optimizer)
     return pg_compare(time_after_building, optimizer, &timing, &result->comparison);
 }
 
+static struct pg_error *take_steps(struct optimizer *optimizer)
+{
+    uint64_t runs;
+    PG_TRY(build_baseline(optimizer));
+    PG_TRY(try_workloads(optimizer, &runs));
+    PG_TRY(train(optimizer, runs));
+    PG_TRY(build_optimized(optimizer));
+    PG_TRY(check(optimizer));
+    return measure(optimizer);
+}
+
 struct pg_error *pg_optimize(const struct pg_workshop *workshop, const struct pg_optimize_request *request,
                              struct pg_optimization *ret)
 {
     PG_CLEANUP(optimizer_deinit) struct optimizer optimizer = {.workshop = workshop, .request = request, .result = ret};
     ret->training =
         (struct pg_training){.kind = request->kind, .recording = request->recording, .profile = request->profile};
-    uint64_t runs;
-    PG_TRY(build_baseline(&optimizer));
-    PG_TRY(try_workloads(&optimizer, &runs));
-    PG_TRY(train(&optimizer, runs));
-    PG_TRY(build_optimized(&optimizer));
-    PG_TRY(check(&optimizer));
-    return measure(&optimizer);
+    struct pg_error *error = take_steps(&optimizer);
+    if (optimizer.tree_is_unfinished)
+        pg_warn(workshop->warnings,
+                "the optimised build is not in place, and the tree may hold files that were compiled for sampling\n"
+                "the build system cannot tell, so clean the tree before you build a release");
+    return error;
 }
 
 void pg_optimization_deinit(struct pg_optimization *optimization)
@@ -265,4 +308,5 @@ void pg_optimization_deinit(struct pg_optimization *optimization)
     pg_training_deinit(&optimization->training);
     pg_build_flags_deinit(&optimization->flags);
     free(optimization->comparison.pairs.items);
+    free(optimization->workload_errors.items);
 }

@@ -20,6 +20,8 @@ struct pg_optimization {
     struct pg_training training;
     struct pg_build_flags flags; /* of the optimised build */
 
+    pg_buffer workload_errors; /* the end of the training workload's standard error in its trial */
+
     bool is_checked; /* false if the project strips its binaries */
     double applies;  /* the share of the profile that fits the optimised build */
 
@@ -28,7 +30,7 @@ struct pg_optimization {
 };
 
 /* Fills a zeroed result; release it after a failure too. After success, the project's tree holds the optimised build.
- * After a failure it holds the build that ran last. */
+ * After a failure it holds the build that ran last, and there is a warning if that is not fit for release. */
 struct pg_error *pg_optimize(const struct pg_workshop *workshop, const struct pg_optimize_request *request,
                              struct pg_optimization *ret);
 void pg_optimization_deinit(struct pg_optimization *optimization);

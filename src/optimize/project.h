@@ -37,5 +37,7 @@ struct pg_workshop {
 /* Tells the observer a command. The words end in NULL, and the first is shown as "profgen". */
 void pg_show_profgen_command(const struct pg_workshop *workshop, const char *const *words);
 
-/* Times one of the project's workloads. A server is started for it and stopped again, outside the measured time. */
-struct pg_error *pg_run_workload(const struct pg_workshop *workshop, const char *command, struct pg_timed_run *ret);
+/* Times one of the project's workloads. A server is started for it and stopped again, outside the measured time.
+ * `errors` is as for pg_time_command. */
+struct pg_error *pg_run_workload(const struct pg_workshop *workshop, const char *command, pg_buffer *errors,
+                                 struct pg_timed_run *ret);

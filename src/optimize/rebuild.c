@@ -1,8 +1,11 @@
 #include "optimize/rebuild.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/names.h"
 
 struct touched_file {
     const char *path;
@@ -14,7 +17,7 @@ typedef PG_VEC(struct touched_file) touched_files;
 static bool is_source(enum pg_hook_entry kind)
 {
     return kind == PG_HOOK_CLANG_SOURCE || kind == PG_HOOK_GCC_SOURCE || kind == PG_HOOK_RUSTC_SOURCE ||
-           kind == PG_HOOK_ASSEMBLY;
+           kind == PG_HOOK_OTHER_INPUT;
 }
 
 static bool set_time(const char *path, struct timespec modified)
@@ -22,12 +25,17 @@ static bool set_time(const char *path, struct timespec modified)
     return utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, modified}, 0) == 0;
 }
 
-static void touch(const char *path, touched_files *touched)
+/* Returns false if the file exists and keeps its time. */
+static bool touch(const char *path, touched_files *touched)
 {
     struct stat before, after;
     pg_vec_reserve(touched, touched->count + 1);
-    if (stat(path, &before) == 0 && set_time(path, (struct timespec){.tv_nsec = UTIME_NOW}) && stat(path, &after) == 0)
-        pg_vec_push(touched, (struct touched_file){path, before.st_mtim, after.st_mtim});
+    if (stat(path, &before) != 0)
+        return true;
+    if (!set_time(path, (struct timespec){.tv_nsec = UTIME_NOW}) || stat(path, &after) != 0)
+        return false;
+    pg_vec_push(touched, (struct touched_file){path, before.st_mtim, after.st_mtim});
+    return true;
 }
 
 /* A file that was written meanwhile keeps its new time. Going backwards is right for one that has two paths. */
@@ -43,28 +51,75 @@ static void restore_times(touched_files *touched)
     free(touched->items);
 }
 
+static bool is_product(const struct pg_build *build, const struct pg_build_file *file)
+{
+    struct stat facts;
+    return (file->kind == PG_HOOK_OUTPUT || file->kind == PG_HOOK_OBJECT) && pg_build_made(build, file->path) &&
+           stat(file->path, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
 struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *words, const struct pg_build_flags *flags,
                             const struct pg_build *last, struct pg_build *ret)
 {
     PG_CLEANUP(restore_times) touched_files touched = {0};
     pg_next_file_time();
+    bool touched_all = true;
     PG_EACH (file, &last->files) {
         if (is_source(file->kind))
-            touch(file->path, &touched);
+            touched_all &= touch(file->path, &touched);
 
         /* cargo ignores the times of sources from a registry, but notices that what it compiled from them is gone. */
         if (file->kind == PG_HOOK_CRATE && pg_build_made(last, file->path))
             unlink(file->path);
     }
+    PG_EACH (file, &last->files)
+        if (!touched_all && is_product(last, file))
+            set_time(file->path, (struct timespec){0});
     return pg_build_run(jobs, words, flags, ret);
 }
 
-/* Objects elsewhere are the system's or a third party's, and the build never compiles those. */
-static bool is_in_project(const char *path)
+void pg_judge_rebuild(const struct pg_build *last, const struct pg_build *build, pg_warnings *warnings)
+{
+    PG_CLEANUP(pg_names_deinit) struct pg_names seen = {0};
+    size_t stale = 0;
+    const char *example = NULL;
+    PG_EACH (file, &last->files) {
+        struct pg_str name = pg_str_of(file->path);
+        if (!pg_str_eat_suffix(&name, ".o") || !is_product(last, file) || pg_build_made(build, file->path))
+            continue;
+        PG_AUTO_FREE char *real = pg_real_path(file->path);
+        if (!real || pg_names_find(&seen, pg_str_of(real)))
+            continue;
+        pg_names_intern(&seen, pg_str_of(real));
+        stale++;
+        example = file->path;
+    }
+    if (stale)
+        pg_warn(warnings,
+                "the build did not compile %zu object file%s again, such as %s\n"
+                "that code lacks the flags of this step; " PG_ADVICE_TO_CLEAN,
+                stale, stale == 1 ? "" : "s", example);
+}
+
+static bool is_inside(const char *path, const char *folder)
+{
+    return path && folder && pg_str_starts(pg_str_of(path), folder) && path[strlen(folder)] == '/';
+}
+
+/* Whether the object lies under the working folder, or under one that the build writes to. Objects elsewhere are the
+ * system's or a third party's, and the build never compiles those. */
+static bool is_in_project(const struct pg_build *build, const char *path)
 {
     PG_AUTO_FREE char *project = pg_real_path(".");
     PG_AUTO_FREE char *real = pg_real_path(path);
-    return project && real && pg_str_starts(pg_str_of(real), project) && real[strlen(project)] == '/';
+    if (is_inside(real, project))
+        return true;
+    PG_EACH (file, &build->files) {
+        PG_AUTO_FREE char *output = file->kind == PG_HOOK_OUTPUT ? pg_real_path(file->path) : NULL;
+        if (output && is_inside(real, dirname(output)))
+            return true;
+    }
+    return false;
 }
 
 struct pg_error *pg_judge_first_build(const struct pg_build *build, pg_warnings *warnings)
@@ -73,22 +128,23 @@ struct pg_error *pg_judge_first_build(const struct pg_build *build, pg_warnings 
     const char *example = NULL;
     PG_EACH (file, &build->files) {
         unoptimized += file->kind == PG_HOOK_UNOPTIMIZED;
-        bool is_used = file->kind == PG_HOOK_CRATE || (file->kind == PG_HOOK_OBJECT && is_in_project(file->path));
-        if (is_used && access(file->path, F_OK) == 0 && !pg_build_made(build, file->path)) {
+        bool is_used = file->kind == PG_HOOK_CRATE || file->kind == PG_HOOK_OBJECT;
+        if (is_used && access(file->path, F_OK) == 0 && !pg_build_made(build, file->path) &&
+            (file->kind == PG_HOOK_CRATE || is_in_project(build, file->path))) {
             leftovers++;
             example = file->path;
         }
     }
     if (leftovers > sources)
-        return pg_error_new(PG_ERROR_USAGE,
-                            "the build compiled only %zu files, and rebuilt nothing of %zu others, such as %s\n"
-                            "let it clean first, as in 'make clean && make'",
-                            sources, leftovers, example);
+        return pg_error_new(
+            PG_ERROR_USAGE,
+            "the build compiled only %zu file%s, and rebuilt nothing of %zu others, such as %s\n" PG_ADVICE_TO_CLEAN,
+            sources, sources == 1 ? "" : "s", leftovers, example);
     if (leftovers)
         pg_warn(warnings,
-                "the build uses %zu compiled files that it did not make, such as %s\n"
-                "their code cannot gain; if they come from an earlier build, let the build clean first",
-                leftovers, example);
+                "the build uses %zu compiled file%s that it did not make, such as %s\n"
+                "that code cannot gain; if it comes from an earlier build, let the build clean first",
+                leftovers, leftovers == 1 ? "" : "s", example);
     if (unoptimized == sources)
         pg_warn(warnings, "the build compiles without optimisation, where a profile has no effect\n"
                           "use the project's release build, with -O2 or --release");

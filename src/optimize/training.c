@@ -16,7 +16,8 @@ static struct pg_error *run_profgen(const struct pg_workshop *workshop, const ch
     return NULL;
 }
 
-/* Passes on the warnings among the messages of a profgen command, with their indented lines. */
+/* Passes on the warnings among the messages of a profgen command, with their indented lines. The recorder's advice on
+ * too few samples names an option that the user cannot give here, so it is replaced. */
 static void take_warnings(const struct pg_workshop *workshop, struct pg_str messages)
 {
     while (messages.size) {
@@ -26,8 +27,9 @@ static void take_warnings(const struct pg_workshop *workshop, struct pg_str mess
         PG_AUTO_FREE pg_buffer text = {0};
         pg_buffer_put(&text, line);
         while (pg_str_eat(&messages, "  ")) {
-            pg_vec_push(&text, '\n');
-            pg_buffer_put(&text, pg_str_cut_line(&messages));
+            struct pg_str advice = pg_str_cut_line(&messages);
+            bool names_frequency = pg_str_eat_suffix(&advice, "raise -F");
+            pg_buffer_printf(&text, "\n%.*s%s", PG_STR_ARGS(advice), names_frequency ? "raise --record-time" : "");
         }
         pg_warn(workshop->warnings, "%.*s", PG_STR_ARGS(pg_buffer_str(&text)));
     }
@@ -39,17 +41,18 @@ static struct pg_error *record_server(const struct pg_workshop *workshop, const 
     PG_CLEANUP(pg_server_deinit) struct pg_server server = {
         .is_recorded = true, .wait_seconds = workshop->project->serve_wait_seconds, .job.words = words};
     pg_show_profgen_command(workshop, words);
-    const struct pg_build now = {.began = pg_next_file_time()};
+    struct timespec began = pg_next_file_time();
     PG_TRY(pg_server_start(workshop->jobs, &server));
     PG_AUTO_FREE pg_buffer line = {0};
     pg_buffer_shell_words(&line, load);
     pg_vec_push(&line, '\0');
     workshop->observer.command(workshop->observer.context, line.items);
-    PG_TRY(pg_server_stop(&server, pg_time_command(workshop->jobs, line.items, "the load", &(struct pg_timed_run){0})));
+    PG_TRY(pg_server_stop(&server,
+                          pg_time_command(workshop->jobs, line.items, "the load", NULL, &(struct pg_timed_run){0})));
     pg_job_put_output(&server.job, messages);
 
     /* The recorder ends with the server's status, which after SIGTERM says nothing. */
-    return pg_build_made(&now, training->recording) ? NULL : pg_job_failure(&server.job, "the recording");
+    return pg_changed_since(training->recording, began) ? NULL : pg_job_failure(&server.job, "the recording");
 }
 
 struct pg_error *pg_training_record(const struct pg_workshop *workshop, const struct pg_training *training,
@@ -80,6 +83,10 @@ static struct pg_error *explain_no_binary(const struct pg_build *build, const pg
 {
     PG_AUTO_FREE pg_buffer places = {0};
     PG_EACH (file, files) {
+        if (pg_changed_since(file->path, build->ended))
+            return pg_error_new(PG_ERROR_USAGE,
+                                "the workload itself builds %s, so no flags reach it\n" PG_ADVICE_TO_BUILD_TESTS,
+                                file->path);
         if (pg_build_made(build, file->path))
             return pg_error_new(PG_ERROR_USAGE,
                                 "%s has no debug information for its sampled code, so the build ignored the flags\n"

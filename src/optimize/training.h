@@ -4,6 +4,10 @@
 #include "optimize/project.h"
 #include "optimize/recipe.h"
 
+/* The remedy, for a message, if a workload such as 'make check' builds the programs that it runs. */
+#define PG_ADVICE_TO_BUILD_TESTS                                                                                       \
+    "let the build make it; with automake, 'make check TESTS=' builds the tests and runs none"
+
 /* The caller sets the first group, and leaves the rest zero. */
 struct pg_training {
     enum pg_recipe_kind kind;

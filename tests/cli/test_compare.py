@@ -46,6 +46,11 @@ class Compare(Case):
         self.assertEqual(self.compare("echo 1; echo a >&2", "echo 1; echo b >&2", QUICK).stderr, "")
         self.assertIn("warning", self.compare("seq 99999; echo 1", "seq 99999; echo 2", QUICK).stderr)
 
+    def test_the_json_has_the_warnings(self):
+        self.assertEqual(json.loads(self.compare("true", "true", QUICK, "--json").stdout)["warnings"], [])
+        [warning] = json.loads(self.compare("echo 1", "echo 2", QUICK, "--json").stdout)["warnings"]
+        self.assertIn("the output differs", warning)
+
     def test_a_command_that_fails_is_an_error(self):
         for after, parts in [("echo out; echo oops >&2; exit 3", ["--after", "status 3", "\n  out\n  oops\n"]),
                              ("kill -SEGV $$", ["signal 11"]), ("no-such-program", ["status 127", "not found"]),

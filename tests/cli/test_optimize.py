@@ -4,7 +4,7 @@ import re
 import shlex
 import shutil
 
-from projects import ProjectCase, taken_branches
+from projects import QUICK, ProjectCase, taken_branches
 from support import PROFGEN, ROOT, TESTS, need, profgen, run
 
 RECORDED = "-g -grecord-command-line"
@@ -82,6 +82,40 @@ class Projects(ProjectCase):
         result = self.optimize(build, "./app 300", "--kind=lines")
         self.assertEqual((len(result["binaries"]), result["applies"]), (2, None))
         self.assertNotIn(b".symtab", (self.folder / "libwords.so").read_bytes())
+
+    def test_the_json_has_the_warnings_of_every_step_and_what_the_workload_complained_of(self):
+        result = self.optimize("gcc words.c -o app", "./app 20; echo 'no \"config\"' >&2; echo $$", "--record-time=0")
+        self.assertEqual(result["workload_stderr"], 'no "config"')
+        self.assertEqual([warning.splitlines()[0] for warning in result["warnings"]],
+                         re.findall(r"(?m)^profgen: warning: (.*)", self.said))
+        self.assertRegex(" ".join(result["warnings"]), "(?s)without optimisation.*1000 samples.*the output differs")
+        self.assertNotIn("raise -F", self.said)
+
+    def test_a_precompiled_header_is_made_again(self):
+        self.write("all.h", "#include <stdio.h>\n")
+        self.write("Makefile", "app: words.c all.h.gch\n\tgcc -O2 -Winvalid-pch -Werror -include all.h words.c -o $@\n"
+                   "all.h.gch: all.h\n\tgcc -O2 all.h -o $@\n")
+        self.optimize("make", "./app 300")
+        self.assertEqual(self.profile_use("app"), "yes")
+
+    def test_a_workload_that_links_its_own_tests(self):
+        self.write("Makefile", "CFLAGS = -O2 -DOWN_FLAG\nwords.o: CFLAGS += -Dmain=words_main\n"
+                   "check: tests\n\t./tests 300\ntests: main.c words.o\n\tgcc $(CFLAGS) $^ -o $@\n")
+        result = self.optimize("make CC=gcc words.o", "make -s check", "--test=make -s check; cksum <tests >>sums")
+        self.assertIn(f"the workload itself builds {self.folder}/tests", " ".join(result["warnings"]))
+        self.assertEqual(self.profile_use("tests"), "yes")
+        sums = (self.folder / "sums").read_text().splitlines()
+        self.assertEqual(sums, [sums[0]] * 5 + [self.shell("cksum <tests").strip()] * 4)
+        self.assertNotEqual(sums[0], sums[-1])
+
+    def test_sources_whose_times_cannot_be_set(self):
+        need("setpriv")
+        if os.geteuid():
+            self.skipTest("only root can give the sources to another user")
+        self.shell("chown 65534 *.c")
+        run("setpriv", "--bounding-set=-fowner", PROFGEN, "optimize", "--build=make CC=gcc", "--run=./app 300", *QUICK,
+            cwd=self.folder)
+        self.assertEqual(self.profile_use("libwords.so"), "yes")
 
     def test_servers(self):
         build = "make libwords.so && clang-22 -O2 server.c -L. -lwords -Wl,-rpath,'$ORIGIN' -o server"

@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 from projects import QUICK, ProjectCase
-from support import PROFGEN, profgen
+from support import PROFGEN, need, profgen
 
 
 class Faults(ProjectCase):
@@ -32,6 +32,29 @@ class Faults(ProjectCase):
         self.refused("clang-22 -O2 -DOWN_FLAG main.c words.o a.o b.o -o app", "./app", "rebuilt nothing of 3 others")
         self.optimize("clang-22 -O2 words.c a.o -o app", "./app 300")
         self.assertRegex(self.said, r"warning: the build uses 1 compiled file.* did not make, such as .*/a\.o")
+
+    def test_old_objects_are_found_in_a_new_archive_and_in_a_folder_outside(self):
+        self.shell("mkdir ../out; cd ../out; echo 'int a;' | gcc -xc -c - -o a.o; cp a.o b.o")
+        self.refused("ar rc ../out/old.a ../out/?.o && gcc -O2 words.c ../out/old.a -o ../out/app", "../out/app",
+                     "compiled only 1 file, and rebuilt nothing of 2 others", "cargo clean")
+
+    def test_an_object_that_is_compiled_only_once(self):
+        self.write("once.c", "int once;\n")
+        result = self.optimize("test -e once.o || gcc -O2 -c once.c; gcc -O2 words.c once.o -o app", "./app 300")
+        self.assertRegex(result["warnings"][0], r"did not compile 1 object file again, such as .*/once\.o")
+
+    def test_a_build_that_deletes_the_profile(self):
+        self.refused("rm -f *.prof; gcc -O2 words.c -o app", "./app 300", "the build deleted the profile", "--output")
+
+    def test_a_failure_says_when_the_tree_is_not_fit_for_release(self):
+        for workload, test, is_unfinished in [("false", "true", False), ("! test -e seen && touch seen", "true", True),
+                                              ("./app 300", "! test -e profgen.prof", False)]:
+            done = self.attempt("gcc -O2 words.c -o app", workload, f"--test={test}", status=1)
+            self.assertEqual("clean the tree before you build a release" in done.stderr, is_unfinished, done.stderr)
+
+    def test_a_workload_that_builds_all_that_it_runs(self):
+        self.refused("gcc -O2 -DOWN_FLAG -c main.c", "gcc -O2 words.c -o tests && ./tests 300",
+                     "the workload itself builds", "make check TESTS=")
 
     def test_a_build_that_ignores_the_flags(self):
         self.refused("env -i PATH=/usr/bin make -B", "./app", "ignored the flags", "LD_PRELOAD")
@@ -93,6 +116,22 @@ class Build(ProjectCase):
         self.write("empty.s", "")
         self.build("clang-22 --version && clang-22 -E words.c && clang-22 -c empty.s && gcc -c words.c; "
                    "! clang-22 -c words.c", "--clang=--no-such-flag")
+
+    def test_the_tests_of_a_configuration_are_not_the_build(self):
+        need("cmake", "meson")
+        self.write("conftest.c", "int main(void) { return 0; }\n")
+        for command in "gcc conftest.c", "CC=gcc cmake -B by-cmake", "CC=gcc meson setup by-meson":
+            self.assertIn("compiled nothing", self.build(command, "--gcc=--no-such-flag", status=1).stderr)
+
+    def test_keep_symbols_leaves_out_each_way_to_strip(self):
+        need("llvm-strip-22")
+        self.shell("gcc -c words.c")
+        for way in ["-s", "-Wl,-s", "-Xlinker --strip-all", "-Wl,-s,-rpath,/kept,--strip-all,-O1", "&& strip app",
+                    "&& llvm-strip-22 app"]:
+            with self.subTest(way):
+                self.build(f"gcc -DOWN_FLAG -c main.c && gcc words.o -o app {way}", "--keep-symbols")
+                program = (self.folder / "app").read_bytes()
+                self.assertEqual((b".symtab" in program, b"/kept\0" in program), (True, "/kept" in way))
 
     def test_the_project_keeps_its_level_of_debug_information(self):
         for own, has_variables in ("-g", True), ("", False), ("-g -g0", False):

@@ -46,7 +46,7 @@ void put_comparison(pg_buffer *out, const struct pg_comparison *comparison, cons
 }
 
 void put_comparison_json(struct pg_json *json, const struct pg_comparison *comparison,
-                         const struct timing_settings *settings)
+                         const struct timing_settings *settings, const pg_warnings *warnings)
 {
     static const char *const verdicts[] = {
         [PG_SPEED_SAME] = "no_difference", [PG_SPEED_FASTER] = "faster", [PG_SPEED_SLOWER] = "slower"};
@@ -62,16 +62,24 @@ void put_comparison_json(struct pg_json *json, const struct pg_comparison *compa
     pg_json_fixed(json, "after_seconds", speedup->after_seconds, 9);
     pg_json_bool(json, "narrow", comparison->is_narrow);
     pg_json_bool(json, "output_differs", comparison->output_differs);
+    pg_json_new_line(json, 1);
+    pg_json_begin_array(json, "warnings");
+    PG_EACH (warning, warnings)
+        pg_json_text(json, NULL, pg_error_message(*warning));
+    pg_json_end_array(json);
 }
 
-int judge_comparison(const struct pg_comparison *comparison, const struct timing_settings *settings,
-                     const char *const names[2])
+void judge_output(const struct pg_comparison *comparison, const char *const names[2], pg_warnings *warnings)
 {
     if (comparison->output_differs)
-        say_warning("the output differs between %s and %s\n%s", names[PG_BEFORE], names[PG_AFTER],
-                    comparison->output_varies
-                        ? "it also changes from run to run, so it cannot show whether both do the same work"
-                        : "each prints the same in every run, so check that both do the same work");
+        pg_warn(warnings, "the output differs between %s and %s\n%s", names[PG_BEFORE], names[PG_AFTER],
+                comparison->output_varies
+                    ? "it also changes from run to run, so it cannot show whether both do the same work"
+                    : "each prints the same in every run, so check that both do the same work");
+}
+
+int judge_gain(const struct pg_comparison *comparison, const struct timing_settings *settings)
+{
     if (comparison->speedup.low >= settings->least_ratio)
         return 0;
     say("a speed-up of --min=%g is not shown: the interval starts at %.3f", settings->least_ratio,

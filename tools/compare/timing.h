@@ -3,6 +3,7 @@
 
 #include "../options.h"
 #include "base/json.h"
+#include "base/warnings.h"
 #include "compare/compare.h"
 
 enum { STATUS_GAIN_NOT_SHOWN = 2 };
@@ -35,11 +36,13 @@ void put_comparison(pg_buffer *out, const struct pg_comparison *comparison, cons
 
 /* Adds members to the open object. */
 void put_comparison_json(struct pg_json *json, const struct pg_comparison *comparison,
-                         const struct timing_settings *settings);
+                         const struct timing_settings *settings, const pg_warnings *warnings);
 
-/* Warns of differing output, says so if --min was missed, and returns the exit status. */
-int judge_comparison(const struct pg_comparison *comparison, const struct timing_settings *settings,
-                     const char *const names[2]);
+/* Adds a warning if the two variants printed different output. */
+void judge_output(const struct pg_comparison *comparison, const char *const names[2], pg_warnings *warnings);
+
+/* Says so if --min was missed, and returns the exit status. */
+int judge_gain(const struct pg_comparison *comparison, const struct timing_settings *settings);
 
 /* For pg_jobs.on_tick: shows on a terminal the time since a start, to which `began` points as a double from
  * pg_seconds_now. end_ticks erases that. */

@@ -1,5 +1,6 @@
 /* The library that profgen preloads into every process of a build. In a compiler, it logs the files and starts the
- * compiler again with more flags, before its main function runs. In any other process it does nothing.
+ * compiler again with more flags, before its main function runs. It also logs what ar archives, and can
+ * keep strip from working. In any other process it does nothing.
  *
  * Variables such as CFLAGS would not do: many makefiles set them, CMake and meson read them only once, and RUSTFLAGS
  * replaces a project's own flags. Wrappers on the PATH would stay behind in the build's cached configuration.
@@ -57,7 +58,8 @@ static bool has_extension(const char *word, const char *list)
 /* The name of a tool without its folder, target and version: "gcc" for /usr/bin/TARGET-linux-gnu-gcc-12. */
 static const char *tool_name(const char *path, char buffer[PATH_MAX])
 {
-    snprintf(buffer, PATH_MAX, "%s", strrchr(path, '/') + 1);
+    const char *slash = strrchr(path, '/');
+    snprintf(buffer, PATH_MAX, "%s", slash ? slash + 1 : path);
     for (char *dash; (dash = strrchr(buffer, '-')); *dash = '\0')
         if (dash[1] < '0' || dash[1] > '9')
             return dash + 1;
@@ -80,14 +82,36 @@ static bool is_source(const char *word)
     return has_extension(word, "c cc cp cpp cxx c++ C CPP cppm i ii m mm f f90 F F90 rs");
 }
 
+static bool is_header(const char *word)
+{
+    return has_extension(word, "h hh hpp hxx H");
+}
+
+/* autoconf, CMake and meson try the compiler on programs of their own. Those are not the project's sources, and the
+ * answers should be the same in all builds. */
+static bool is_configure_test(char **words)
+{
+    for (; *words; words++)
+        if (starts_with(*words, "conftest."))
+            return true;
+    char folder[PATH_MAX];
+    if (!getcwd(folder, sizeof folder))
+        return false;
+    const char *cmake = strstr(folder, "/CMakeFiles/");
+    return strstr(folder, "/meson-private") ||
+           (cmake && (strstr(cmake, "/CMakeScratch") || strstr(cmake, "/CMakeTmp") || strstr(cmake, "/CompilerId")));
+}
+
 static struct compiler_call read_call(char **words)
 {
+    if (is_configure_test(words))
+        return (struct compiler_call){.is_query = true};
     struct compiler_call call = {0};
     for (; *words; words++) {
         const char *word = *words;
         if (is_one_of(word, "-E -M -MM -fsyntax-only -cc1 -cc1as -###") || starts_with(word, "--print"))
             return (struct compiler_call){.is_query = true};
-        call.makes_code |= is_source(word) || has_extension(word, "o a h hh hpp hxx") || *word == '@';
+        call.makes_code |= is_source(word) || is_header(word) || has_extension(word, "o a") || *word == '@';
         if (starts_with(word, "-O") || strstr(word, "opt-level="))
             call.optimizes = word[strlen(word) - 1] != '0';
         if (is_one_of(word, "-g -g1 -g2 -g3 -gfull -gmlt") || starts_with(word, "-ggdb") ||
@@ -110,8 +134,8 @@ static void log_files(const char *log_path, char **words, const struct compiler 
                 log_file(log, PG_HOOK_OUTPUT, value);
             else if (strcmp(word, "--extern") == 0 && crate && has_extension(crate + 1, "rlib rmeta"))
                 log_file(log, PG_HOOK_CRATE, crate + 1);
-        } else if (has_extension(word, "s S")) {
-            log_file(log, PG_HOOK_ASSEMBLY, word);
+        } else if (has_extension(word, "s S") || is_header(word)) {
+            log_file(log, PG_HOOK_OTHER_INPUT, word);
         } else if (has_extension(word, "o a")) {
             log_file(log, PG_HOOK_OBJECT, word);
         } else if (is_source(word)) {
@@ -124,9 +148,44 @@ static void log_files(const char *log_path, char **words, const struct compiler 
         close(log);
 }
 
-static bool strips(const char *word)
+/* A new archive can hold old objects, which the linker's command line would not show. */
+static void log_archived(const char *log_path, char **words)
 {
-    return is_one_of(word, "-s -Wl,-s -Wl,-S -Wl,--strip-all -Wl,--strip-debug");
+    int log = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    for (; log >= 0 && *words; words++)
+        if (has_extension(*words, "o"))
+            log_file(log, PG_HOOK_OBJECT, *words);
+    if (log >= 0)
+        close(log);
+}
+
+static bool makes_linker_strip(const char *option)
+{
+    return is_one_of(option, "-s -S --strip-all --strip-debug");
+}
+
+/* Takes the options that strip out of a word such as "-Wl,-O1,-s", in place. Returns whether any option remains. */
+static bool keep_other_linker_options(char *word)
+{
+    char *start = word + strlen("-Wl"), *end = start, *rest = start + 1;
+    for (char *option; (option = strsep(&rest, ","));) {
+        if (makes_linker_strip(option))
+            continue;
+        size_t size = strlen(option);
+        *end++ = ',';
+        memmove(end, option, size);
+        end += size;
+    }
+    *end = '\0';
+    return end != start;
+}
+
+/* How many words at the start must be left out, because they ask for nothing but stripping. */
+static int stripping_words(char **words)
+{
+    if (strcmp(*words, "-Xlinker") == 0 && words[1] && makes_linker_strip(words[1]))
+        return 2;
+    return strcmp(*words, "-s") == 0 || (starts_with(*words, "-Wl,") && !keep_other_linker_options(*words));
 }
 
 /* The added flags come last, where they win, but before a "--" that ends the options. Returns only if that fails. */
@@ -135,9 +194,13 @@ static void restart(const char *program, int count, char **words, char *flags, s
     char **all = (char **)calloc((size_t)count + strlen(flags) + 1, sizeof *all), **end = all;
     if (!all)
         return;
-    for (; *words && strcmp(*words, "--") != 0; words++)
-        if (!getenv(PG_HOOK_KEEP_SYMBOLS) || !strips(*words))
-            *end++ = *words;
+    while (*words && strcmp(*words, "--") != 0) {
+        int left_out = getenv(PG_HOOK_KEEP_SYMBOLS) ? stripping_words(words) : 0;
+        if (left_out)
+            words += left_out;
+        else
+            *end++ = *words++;
+    }
     for (char *flag; (flag = strsep(&flags, "\n"));) {
         /* This flag would lower the level of debug information that the project asks for. */
         if (*flag && !(call.has_debug_info && strcmp(flag, "-gline-tables-only") == 0))
@@ -172,7 +235,7 @@ static void hook_compiler(const char *program, const struct compiler *compiler, 
 
     /* This keeps the hook out of the restarted compiler, and out of the programs that it runs. */
     unsetenv(PG_HOOK_LOG);
-    if (!flags || !*flags)
+    if (!flags || (!*flags && !getenv(PG_HOOK_KEEP_SYMBOLS)))
         return;
     char *own_flags = strdup(flags);
     if (own_flags)
@@ -185,11 +248,17 @@ static void hook_compiler(const char *program, const struct compiler *compiler, 
 __attribute__((constructor)) static void hook(int count, char **words)
 {
     char program[PATH_MAX] = "", buffer[PATH_MAX];
-    if (count < 1 || !getenv(PG_HOOK_LOG) || readlink("/proc/self/exe", program, sizeof program - 1) <= 0)
+    const char *log_path = getenv(PG_HOOK_LOG);
+    if (count < 1 || !log_path || readlink("/proc/self/exe", program, sizeof program - 1) <= 0)
         return;
-    const char *name = tool_name(program, buffer);
+
+    /* llvm-strip is a link to llvm-objcopy, which goes by the name that it was started with. */
+    const char *name = tool_name(words[0], buffer);
     if (strcmp(name, "strip") == 0 && getenv(PG_HOOK_KEEP_SYMBOLS) && strips_in_place(words + 1))
         _exit(0);
+    if (strcmp(name, "ar") == 0 && !is_configure_test(words + 1))
+        log_archived(log_path, words + 1);
+    name = tool_name(program, buffer);
     for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++)
         if (is_one_of(name, compilers[i].names))
             hook_compiler(program, &compilers[i], count, words);
