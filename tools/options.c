@@ -20,6 +20,11 @@ static const struct option *find_option(const struct option *options, size_t cou
     return NULL;
 }
 
+static const char *dashes(struct pg_str name)
+{
+    return name.size == 1 ? "-" : "--";
+}
+
 static size_t common_ends(struct pg_str a, struct pg_str b)
 {
     size_t limit = PG_MIN(a.size, b.size), front = 0, back = 0;
@@ -32,13 +37,20 @@ static size_t common_ends(struct pg_str a, struct pg_str b)
 
 static struct pg_error *unknown(const struct option *options, size_t count, struct pg_str name)
 {
+    /* Other tools take a number straight after a letter, as in -j8. */
+    const struct option *letter =
+        name.size > 1 && pg_is_digit(name.data[1]) ? find_option(options, count, (struct pg_str){name.data, 1}) : NULL;
+    if (letter && letter->kind != OPTION_SWITCH && letter->kind != OPTION_REFUSAL)
+        return pg_error_new(PG_ERROR_USAGE, "unknown option -%.*s\ndid you mean -%c %.*s?", PG_STR_ARGS(name),
+                            name.data[0], PG_STR_ARGS(pg_str_from(name, 1)));
     for (size_t i = 0; i < count; i++) {
         struct pg_str names = pg_str_of(options[i].names), known = pg_str_cut_word(&names);
         if (known.size > 3 && common_ends(known, name) + 2 >= PG_MAX(known.size, name.size))
             return pg_error_new(PG_ERROR_USAGE, "unknown option --%.*s\ndid you mean --%.*s?", PG_STR_ARGS(name),
                                 PG_STR_ARGS(known));
     }
-    return pg_error_new(PG_ERROR_USAGE, "unknown option --%.*s\n--help lists the options", PG_STR_ARGS(name));
+    return pg_error_new(PG_ERROR_USAGE, "unknown option %s%.*s\n--help lists the options", dashes(name),
+                        PG_STR_ARGS(name));
 }
 
 /* Returns what the value should have been, or NULL. */
@@ -125,11 +137,6 @@ static void remember(struct history *history, struct pg_str name, const char *va
     history->name = name;
 }
 
-static const char *dashes(struct pg_str name)
-{
-    return name.size == 1 ? "-" : "--";
-}
-
 static void note_overridden(const struct option *options, size_t count, const struct history *histories)
 {
     const struct option *quiet = find_option(options, count, pg_str_of("quiet"));
@@ -183,7 +190,8 @@ struct pg_error *parse_options(struct command_line *line, char **words, const st
             value = all.items[++i];
         const char *wanted = store(option, value);
         if (wanted)
-            return pg_error_new(PG_ERROR_USAGE, "--%.*s needs %s, not \"%s\"", PG_STR_ARGS(name), wanted, value);
+            return pg_error_new(PG_ERROR_USAGE, "%s%.*s needs %s, not \"%s\"", dashes(name), PG_STR_ARGS(name), wanted,
+                                value);
         if (option->given)
             *option->given = true;
         remember(&histories[option - options], name, value);

@@ -27,6 +27,14 @@ class Options(Case):
                 with self.subTest(command=command, name=name):
                     self.assertNotIn("unknown option", profgen(*command, f"{name}=1", status=None).stderr)
 
+    def test_an_option_of_one_letter_is_shown_with_one_dash(self):
+        for words, part in [(["record", "-F", "max"], "error: -F needs a whole number"),
+                            (["record", "-a"], "unknown option -a\n"),
+                            (["record", "-F99"], "unknown option -F99\n  did you mean -F 99?"),
+                            (["merge", "-j8"], "did you mean -j 8?"), (["record", "-g3"], "--help lists")]:
+            with self.subTest(words):
+                self.assert_refused(words, part)
+
     def test_a_refusal_names_the_option(self):
         self.assert_refused(["--x86-asm-syntax=intel"], "--x86-asm-syntax is not supported")
         self.assert_refused(["merge", "--remapping-file=map"], "--remapping-file is not supported")
