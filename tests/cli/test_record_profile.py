@@ -118,6 +118,9 @@ class Project(RecordingCase):
                             (["--profile=p", "--skip-symbolization"], "one --binary"),
                             (["--profile=p", "-o", "/dev/null"], "regular file"),
                             (["--profile=p", "--stats=perf.data"], "both name"),
+                            (["--profile", "--"], '--profile needs a name, not "--"'),
+                            (["-o", "-g"], "-o needs a name"), (["--output-dir", "--"], "--output-dir needs a name"),
+                            (["--profile=p", "--stats", "--strict"], "--stats needs a name"),
                             (["-o", "libwork.so"], "a program or a library"),
                             (["--profile=libwork.so"], "a program or a library")]:
             with self.subTest(words):

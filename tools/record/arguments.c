@@ -92,6 +92,24 @@ static struct pg_error *check_values(const struct pg_record_options *options, co
     return NULL;
 }
 
+/* An option whose value was left out takes the next word, which is often "--" or another option. */
+static struct pg_error *check_output_names(const struct record_arguments *arguments)
+{
+    const struct {
+        const char *option, *name;
+    } outputs[] = {{"-o", arguments->options.output},
+                   {"--profile", arguments->profile},
+                   {"--output-dir", arguments->conversion.request.output_dir},
+                   {"--stats", arguments->conversion.stats}};
+    for (size_t i = 0; i < PG_LENGTH(outputs); i++) {
+        const char *name = outputs[i].name;
+        if (name && name[0] == '-' && name[1])
+            return pg_error_new(PG_ERROR_USAGE, "%s needs a name, not \"%s\"\nif that is the name, write ./%s",
+                                outputs[i].option, name, name);
+    }
+    return NULL;
+}
+
 struct pg_error *record_arguments_read(struct record_arguments *arguments, char **words, const struct command *command)
 {
     struct pg_record_options *options = &arguments->options;
@@ -118,6 +136,7 @@ struct pg_error *record_arguments_read(struct record_arguments *arguments, char 
     pg_vec_append(&all, own, PG_LENGTH(own));
     settings_offer_options(&arguments->conversion, &all);
     struct pg_error *error = parse_options(&arguments->line, words, command, all.items, all.count);
+    error = error ? error : check_output_names(arguments);
     error = error ? error : choose_workload(arguments, &typed);
     free((void *)typed.pid_lists.items);
     PG_TRY(error);
