@@ -109,6 +109,29 @@ class Project(RecordingCase):
                 self.assertTrue(self.script("ip"))
                 self.assertEqual((self.folder / "app.prof").read_text(), "old")
 
+    def test_an_output_that_cannot_be_written_is_refused_before_the_recording(self):
+        self.make()
+        (self.folder / "closed").mkdir(0o555)
+        (self.folder / "link").symlink_to("closed/p")
+        for words in (["--profile=closed"], ["--profile=closed/p"], ["--profile=link"], ["--profile=first/p"],
+                      ["--profile=p", "--stats=closed/s"], ["--output-dir=closed/a/b"], ["--output-dir=first"]):
+            with self.subTest(words):
+                self.assertIn("cannot write", self.record(*words, "touch", "ran", status=1).stderr)
+                self.assertFalse((self.folder / "ran").exists())
+        server = self.start("./first", "60")
+        said = self.record("--profile=absent/p", "-p", server.pid, "--duration=0.1", status=1).stderr
+        self.assertIn("absent/p: cannot write", said)
+        self.assertFalse((self.folder / "perf.data").exists())
+
+    def test_the_folder_of_an_output_may_be_made_later(self):
+        self.make()
+        said = self.record(*FAST, "--profile=new/p", "sh", "-c", "mkdir new; ./first 0.1").stderr
+        self.assertIn("note: the folder of new/p does not exist", said)
+        self.assertIn("first_work", self.functions("new/p"))
+        said = self.record(*FAST, "--output-dir=a/b/", "--stats=a/stats.json", "./first", "0.1").stderr
+        self.assertNotIn("does not exist", said)
+        self.assertTrue((self.folder / "a/stats.json").exists())
+
     def test_mistakes_are_refused_before_the_command_runs(self):
         self.make("clang-22 -O1")
         library = (self.folder / "libwork.so").read_bytes()

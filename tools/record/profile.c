@@ -1,10 +1,12 @@
 #include "profile.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "../convert/run.h"
 #include "../messages.h"
+#include "base/links.h"
 
 static struct pg_error *check_binary(const struct pg_request *request, const char *path)
 {
@@ -24,12 +26,58 @@ static void note_if_without_debug_info(const struct pg_request *request, const c
         say("note: %s has no debug information, so the profile will lack its code; build it with -g", path);
 }
 
+/* This returns an errno value, as the next two do. It says whether a file can be made in the folder of `path`. */
+static int probe_parent(const char *path)
+{
+    PG_AUTO_FREE char *folder = pg_format("%.*s.", pg_folder_length(path), path);
+    return access(folder, W_OK | X_OK) == 0 ? 0 : errno;
+}
+
+/* A regular file is replaced by renaming, so it is the folder that must be writable. */
+static int probe_file(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? EISDIR : 0;
+    PG_AUTO_FREE char *target = pg_follow_links(path);
+    return target ? probe_parent(target) : 0;
+}
+
+/* The conversion makes the missing folders, below the deepest one that exists. */
+static int probe_folder(const char *path)
+{
+    PG_AUTO_FREE char *inside = pg_format("%s/.", path);
+    int number = probe_parent(inside);
+    for (int length; number == ENOENT && (length = pg_folder_length(inside)) > 0; number = probe_parent(inside))
+        inside[length - 1] = 0;
+    return number;
+}
+
+/* A folder that is missing may yet be made, by a command such as make or by the conversion for --output-dir. */
+static struct pg_error *check_writable(const struct record_arguments *arguments)
+{
+    const char *folder = arguments->conversion.request.output_dir;
+    int number = folder ? probe_folder(folder) : 0;
+    if (number)
+        return pg_error_system(number, "write", folder);
+    const char *files[] = {arguments->profile, arguments->conversion.stats};
+    for (size_t i = 0; i < PG_LENGTH(files); i++) {
+        number = files[i] && strcmp(files[i], "-") != 0 ? probe_file(files[i]) : 0;
+        if (number && (number != ENOENT || !(folder || arguments->options.command)))
+            return pg_error_system(number, "write", files[i]);
+        if (number && !folder && !arguments->conversion.quiet)
+            say("note: the folder of %s does not exist; it must by the end of the recording", files[i]);
+    }
+    return NULL;
+}
+
 static struct pg_error *check_files(const struct record_arguments *arguments)
 {
     const struct pg_request *request = &arguments->conversion.request;
     struct stat status;
     if (stat(arguments->options.output, &status) == 0 && !S_ISREG(status.st_mode))
         return pg_error_new(PG_ERROR_USAGE, "a profile is made from the recording, so -o needs a regular file");
+    PG_TRY(check_writable(arguments));
 
     /* A command such as make may yet build a binary that is missing. */
     PG_EACH (path, &request->binaries)
