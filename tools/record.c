@@ -69,7 +69,7 @@ static struct pg_error *record(struct record_arguments *arguments, struct pg_rec
         PG_TRY(profile_prepare(arguments, programs));
     bool quiet = arguments->conversion.quiet;
     if (!quiet)
-        say_opening(recorder);
+        say_opening(recorder, &arguments->options);
     PG_CLEANUP(release_stats) struct pg_record_stats stats = {0};
     PG_TRY(pg_recorder_run(recorder, &stats));
     if (quiet)

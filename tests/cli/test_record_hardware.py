@@ -44,6 +44,12 @@ class Events(MockedCase):
                                          for period in (100003, 500009)])
         self.assertIn("sample_freq }: 500009", run("perf", "evlist", "-fv", cwd=self.folder).stdout)
 
+    def test_the_automatic_choice_warns_of_an_option_that_only_the_other_sampler_has(self):
+        for processor, ignored in [(SKYLAKE, "--overhead"), (UNKNOWN, "-c")]:
+            self.machine(processor)
+            said = self.sample("-c", 500009, "--overhead=2", "true")
+            self.assertEqual(re.findall(r"warning: (\S+) is ignored", said), [ignored])
+
     def test_with_a_frequency_each_sample_keeps_its_period(self):
         self.machine(SKYLAKE)
         self.sample("-F", 1000, subject(), "plain")

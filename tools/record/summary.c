@@ -6,13 +6,17 @@
 
 enum { FEW_SAMPLES = 1000 };
 
-void say_opening(const struct pg_recorder *recorder)
+void say_opening(const struct pg_recorder *recorder, const struct pg_record_options *options)
 {
     const char *method = pg_recorder_software_method(recorder), *reason = pg_recorder_fallback_reason(recorder);
     if (reason && !strstr(reason, "perf_event_open is not permitted")) /* the method then says so, with the remedy */
         say("sampling in software: %.*s; %s", (int)strcspn(reason, "\n"), reason, method);
     else if (method)
         say("sampling in software: %s", method);
+    if (method && options->period)
+        say_warning("-c is ignored, since the software sampler counts time\nset its rate with -F");
+    if (!method && options->overhead > 0)
+        say_warning("--overhead is ignored, since the hardware sampler is in use\nset its rate with -c or -F");
 }
 
 static void say_figures(const struct pg_record_stats *stats, const char *output)

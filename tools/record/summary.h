@@ -3,8 +3,9 @@
 
 #include "record/record.h"
 
-/* If the software sampler is in use, says why, and which of its two mechanisms. */
-void say_opening(const struct pg_recorder *recorder);
+/* If the software sampler is in use, says why, and which of its two mechanisms. Warns of an option that only
+ * the other sampler has. */
+void say_opening(const struct pg_recorder *recorder, const struct pg_record_options *options);
 
 /* Says how many samples went to `output` and what they cost, and warns of what was missed. With `judge_count` it also
  * warns if they are few, which is for when no better verdict follows. */
