@@ -3,7 +3,8 @@ import os
 import signal
 from pathlib import Path
 
-from recording import FAST, Fallback, RecordingCase, forbidding, subject, switches, wait_for
+from recording import AS_USER, FAST, NOBODY, Fallback, RecordingCase, forbidding, subject, switches, wait_for
+from support import run
 
 
 class Launched(RecordingCase):
@@ -133,6 +134,19 @@ class Attached(RecordingCase):
     def test_a_process_that_is_not_dumpable_is_refused_with_the_setting(self):
         server = self.serve(subject(), "hides")
         self.assertRegex(self.record("-p", server.pid, status=1).stderr, "PR_SET_DUMPABLE|ptrace_scope|seccomp")
+        self.assert_unharmed(server)
+
+    def test_another_user_or_group_is_named(self):
+        if not AS_USER:
+            self.skipTest("only root can start processes of several users")
+        server = self.serve(subject(), "serves")
+        for identity, cause in [(["--reuid=1", "--regid=1"], f"belongs to user {NOBODY}"),
+                                (["--bounding-set=-sys_ptrace", "--inh-caps=-all", "--regid=0"], "belongs to user"),
+                                ([f"--reuid={NOBODY}", "--regid=1"], f"runs with group {NOBODY}")]:
+            with self.subTest(identity):
+                done = run("setpriv", *identity, "--clear-groups", *self.recorder(), "--sampler=software",
+                           "--duration=1", "-p", server.pid, cwd=self.folder, status=1)
+                self.assertIn(cause, done.stderr)
         self.assert_unharmed(server)
 
     def test_a_seccomp_filter_is_named_before_the_command_runs(self):

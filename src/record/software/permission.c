@@ -1,17 +1,31 @@
 #include "record/software/permission.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
 
 #include "record/procfs.h"
 #include "record/software/memory_copy.h"
 
+/* Root lacks the capability in a container, unless it was added. */
+static bool may_trace_others(void)
+{
+    PG_AUTO_FREE pg_buffer scratch = {0};
+    uint64_t capabilities;
+    return pg_str_to_hex(pg_proc_field(getpid(), "CapEff", &scratch), &capabilities) &&
+           capabilities >> CAP_SYS_PTRACE & 1;
+}
+
 static char *find_cause(pid_t pid, bool is_child)
 {
-    uint64_t owner = pg_proc_number(pid, "Uid");
-    if (geteuid() != 0 && owner != geteuid())
-        return pg_format("it belongs to user %u; record as that user, or with CAP_SYS_PTRACE", (unsigned)owner);
+    uint64_t owner = pg_proc_number(pid, "Uid"), group = pg_proc_number(pid, "Gid");
+    if (owner != getuid() && !may_trace_others())
+        return pg_format("it belongs to user %u; record as that user, or with CAP_SYS_PTRACE%s", (unsigned)owner,
+                         getuid() == 0 ? " (in Docker, --cap-add=SYS_PTRACE)" : "");
+    if (group != getgid() && !may_trace_others())
+        return pg_format("it runs with group %u; record with that as the primary group, or with CAP_SYS_PTRACE",
+                         (unsigned)group);
     PG_AUTO_FREE char *scope = pg_setting_above("kernel.yama.ptrace_scope", is_child);
     if (scope)
         return pg_format("%s; set it to %d with sysctl, or record with CAP_SYS_PTRACE", scope, is_child);
