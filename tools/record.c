@@ -72,12 +72,14 @@ static struct pg_error *record(struct record_arguments *arguments, struct pg_rec
         say_opening(recorder, &arguments->options);
     PG_CLEANUP(release_stats) struct pg_record_stats stats = {0};
     PG_TRY(pg_recorder_run(recorder, &stats));
-    if (quiet)
-        return NULL;
-    bool judges_stability = arguments->options.until_stable.goal > 0 || arguments->profile;
-    say_summary(&stats, arguments->options.output, !judges_stability);
-    if (arguments->options.until_stable.goal > 0)
-        say_stability(stats.agreement, arguments->options.until_stable.goal);
+    double goal = arguments->options.until_stable.goal;
+    bool judges_stability = goal > 0 || arguments->converts;
+    if (!quiet)
+        say_summary(&stats, &arguments->options, !judges_stability);
+    if (!quiet && goal > 0)
+        say_stability(stats.agreement, goal);
+    if (arguments->converts && !stats.samples)
+        return pg_error_new(PG_ERROR_USAGE, "no profile is written, since the recording has no samples");
     return NULL;
 }
 

@@ -42,7 +42,8 @@ struct pg_record_stats {
     double recorder_seconds; /* of CPU time */
     double agreement;        /* of the recording's halves, with `until_stable` */
 
-    /* Only the software sampler knows these. */
+    /* Only the software sampler knows these, and only if it has started. */
+    bool has_program_time;
     double program_seconds, user_seconds; /* the program's CPU time, and the part of it in user mode */
     double lost_seconds;                  /* that its threads lost to the sampling */
 

@@ -52,6 +52,16 @@ class Ways(RecordingCase):
         self.assertIn("before its delay of 500 s was over\n  shorten --delay, which counts seconds", said)
         self.assertIn("wrote 0 samples", said)
 
+    def test_an_idle_process_is_named_as_the_cause_of_an_empty_recording(self):
+        idle = self.serve(phases(), "handle:15", "sleep:60")
+        wait_for(lambda: "State:\tS" in Path(f"/proc/{idle.pid}/status").read_text())
+        for words, status in [([], 0), (["--until-stable"], 0), (["--profile=app.prof"], 1)]:
+            with self.subTest(words):
+                said = self.record(*FAST, *words, "--duration=0.2", "-p", idle.pid, status=status).stderr
+                self.assertIn("used almost no CPU time", said)
+                self.assertEqual("no profile is written, since the recording has no samples" in said, bool(status))
+                self.assertNotRegex(said, "raise -F|convert it")
+
     def test_a_load_command_times_the_recording_and_is_not_sampled(self):
         server = self.server()
         self.record(*FAST, "-p", server.pid, "--", "sh", "-c", f"{phases()} warm_up:0.5; exit 3", status=3)

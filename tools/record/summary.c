@@ -6,6 +6,9 @@
 
 enum { FEW_SAMPLES = 1000 };
 
+/* The kernel counts CPU time in steps of several milliseconds. */
+static const double least_measurable_seconds = 0.05;
+
 void say_opening(const struct pg_recorder *recorder, const struct pg_record_options *options)
 {
     const char *method = pg_recorder_software_method(recorder), *reason = pg_recorder_fallback_reason(recorder);
@@ -21,13 +24,12 @@ void say_opening(const struct pg_recorder *recorder, const struct pg_record_opti
 
 static void say_figures(const struct pg_record_stats *stats, const char *output)
 {
-    /* The kernel counts CPU time in steps of several milliseconds. */
-    bool is_measurable = stats->program_seconds >= 0.05;
+    bool is_measurable = stats->program_seconds >= least_measurable_seconds;
     PG_AUTO_FREE char *slowdown = is_measurable ? pg_format(" and slowed the program by about %.0f%%",
                                                             100 * stats->lost_seconds / stats->program_seconds)
                                                 : NULL;
-    say("wrote %" PRIu64 " samples to %s; recording took %.2f s of CPU%s", stats->samples, output,
-        stats->recorder_seconds, slowdown ? slowdown : "");
+    say("wrote %" PRIu64 " sample%s to %s; recording took %.2f s of CPU%s", stats->samples,
+        stats->samples == 1 ? "" : "s", output, stats->recorder_seconds, slowdown ? slowdown : "");
     if (is_measurable && stats->user_seconds > 0)
         say("the program used %.2f s of user time, so that is %.0f samples a second", stats->user_seconds,
             (double)stats->samples / stats->user_seconds);
@@ -46,12 +48,21 @@ static void warn_of_few_samples(const struct pg_record_stats *stats)
     say_warning("a good profile needs %d samples or more\n%s", FEW_SAMPLES, advice);
 }
 
-void say_summary(const struct pg_record_stats *stats, const char *output, bool judge_count)
+static bool were_idle(const struct pg_record_stats *stats, const struct pg_record_options *options)
 {
-    say_figures(stats, output);
+    return options->pid_count && stats->has_program_time && stats->program_seconds < least_measurable_seconds &&
+           stats->samples < FEW_SAMPLES && !stats->warnings.count;
+}
+
+void say_summary(const struct pg_record_stats *stats, const struct pg_record_options *options, bool judge_count)
+{
+    say_figures(stats, options->output);
     if (stats->lost)
         say_warning("the kernel dropped %" PRIu64 " records\nlower -F", stats->lost);
     say_warnings(&stats->warnings);
-    if (judge_count && stats->samples < FEW_SAMPLES)
+    if (were_idle(stats, options))
+        say_warning("the recorded processes used almost no CPU time\n"
+                    "check that -p names the ones that do the work, and record them under load");
+    else if (!stats->samples || (judge_count && stats->samples < FEW_SAMPLES))
         warn_of_few_samples(stats);
 }

@@ -7,6 +7,6 @@
  * the other sampler has. */
 void say_opening(const struct pg_recorder *recorder, const struct pg_record_options *options);
 
-/* Says how many samples went to `output` and what they cost, and warns of what was missed. With `judge_count` it also
- * warns if they are few, which is for when no better verdict follows. */
-void say_summary(const struct pg_record_stats *stats, const char *output, bool judge_count);
+/* Says how many samples were written and what they cost, and warns of what was missed. With `judge_count` it also
+ * warns if they are few, which is for when no better verdict follows. It always warns if there are none. */
+void say_summary(const struct pg_record_stats *stats, const struct pg_record_options *options, bool judge_count);

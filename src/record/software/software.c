@@ -66,6 +66,7 @@ static void finish(struct pg_sampler *sampler, struct pg_record_stats *stats)
         return;
     struct pg_cpu_time used = pg_cpu_time_max(software->mechanism->finish(software->mechanism, &stats->warnings),
                                               pg_cpu_meter_read(&software->meter));
+    stats->has_program_time = true;
     stats->user_seconds = pg_seconds(used.user);
     stats->program_seconds = pg_seconds(used.total);
     stats->lost_seconds = pg_seconds(software->pace.cost);
