@@ -32,6 +32,17 @@ static struct pg_error *create_sampler(struct pg_recorder *recorder)
     return pg_software_create(options, &recorder->workload, &recorder->file, &recorder->sampler);
 }
 
+/* Takes `path`. The workers of a server all run one program. */
+static void add_program(struct pg_recorder *recorder, char *path)
+{
+    PG_EACH (known, &recorder->programs)
+        if (strcmp(*known, path) == 0) {
+            free(path);
+            return;
+        }
+    pg_vec_push(&recorder->programs, path);
+}
+
 static struct pg_error *prepare(struct pg_recorder *recorder)
 {
     const struct pg_record_options *options = &recorder->options;
@@ -45,7 +56,7 @@ static struct pg_error *prepare(struct pg_recorder *recorder)
     /* Without a limit, a daemon that a build or a script happens to start would keep the recording going for ever. */
     workload->follows_orphans = options->duration > 0 || options->until_stable.goal > 0;
     PG_EACH (pid, &workload->pids)
-        pg_vec_push(&recorder->programs, pg_workload_executable(workload, *pid));
+        add_program(recorder, pg_workload_executable(workload, *pid));
     PG_TRY(pg_data_file_init(&recorder->file, options->output));
     if (options->until_stable.goal > 0) {
         recorder->file.observer = recorder->convergence = pg_convergence_create(options->until_stable);

@@ -90,6 +90,12 @@ class Project(RecordingCase):
         self.assertRegex(said, r"/first has \d+% of the samples, but is left out")
         self.assertEqual(self.functions(), {"library_work"})
 
+    def test_a_running_system_program_without_debug_information_is_named_once_and_first(self):
+        pids = " ".join(str(self.start("/bin/sleep", "60").pid) for _ in range(2))
+        said = self.profile("-p", pids, "--duration=0.1", status=1)
+        self.assertRegex(said, r"^profgen: note: \S*/sleep has no debug information.*install its debug package")
+        self.assertEqual(said.count("note: "), 1)
+
     def test_a_running_program_that_was_deleted(self):
         self.make()
         server = self.start("./first", "60")

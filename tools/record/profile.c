@@ -16,14 +16,17 @@ static struct pg_error *check_binary(const struct pg_request *request, const cha
     return pg_request_format(request)->encode_profile ? pg_generate_check(binary, &options) : NULL;
 }
 
-/* This is no error, since the program may only start another one, or spend its time in a library. */
-static void note_if_without_debug_info(const struct pg_request *request, const char *path)
+/* This is no error, since the program may only start another one, or spend its time in a library. A command of the
+ * system, such as sh or make, usually does. But a process that is named with -p is usually the one that is meant. */
+static void note_if_without_debug_info(const struct pg_request *request, const char *path, bool is_attached)
 {
     PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
     PG_AUTO_FREE char *real_path = pg_real_path(path);
     pg_error_destroy(pg_binary_open(path, &request->binary, &binary));
-    if (binary && !binary->debug_elf && real_path && !pg_is_system_file(pg_str_of(real_path)))
-        say("note: %s has no debug information, so the profile will lack its code; build it with -g", path);
+    bool is_system = real_path && pg_is_system_file(pg_str_of(real_path));
+    if (binary && !binary->debug_elf && (is_attached || !is_system))
+        say("note: %s has no debug information, so the profile will lack its code; %s", path,
+            is_system ? "install its debug package, or build it with -g" : "build it with -g");
 }
 
 /* This returns an errno value, as the next two do. It says whether a file can be made in the folder of `path`. */
@@ -84,7 +87,7 @@ static struct pg_error *check_files(const struct record_arguments *arguments)
         if (arguments->options.pid_count || access(*path, F_OK) == 0)
             PG_TRY(check_binary(request, *path));
     for (size_t i = 0; request->find_own_binaries && !arguments->conversion.quiet && i < request->programs.count; i++)
-        note_if_without_debug_info(request, request->programs.items[i]);
+        note_if_without_debug_info(request, request->programs.items[i], arguments->options.pid_count);
     return NULL;
 }
 
