@@ -3,6 +3,9 @@
 /* With fewer ticks than this, a share says nothing. The kernel's account of user time is a sample too. */
 enum { MIN_TICKS = 20, MIN_EXPECTED_TICKS = 100 };
 
+/* The timer usually gives a third of the planned ticks, so it takes a smaller part than that to be worth a warning. */
+enum { SLOW_TIMER_DIVISOR = 6 };
+
 /* A share of the ticks from which an outcome is worth a warning. Late and skipped ticks are made up for, up to a
  * point. The others leave out particular threads or code, although a thread that is just ending refuses too. */
 static const struct {
@@ -41,6 +44,16 @@ static void explain_missing_ticks(const struct pg_pace *pace, double share, bool
                        100 * share, (double)pace->period / (double)PG_MILLISECOND);
 }
 
+/* The timer keeps to the budget by waiting longer, so the ticks that it leaves out are not counted as skipped. */
+static void explain_slow_timer(const struct pg_pace *pace, pg_warnings *warnings)
+{
+    pg_warn_hinted(warnings, PG_HINT_HIGHER_OVERHEAD,
+                   "the timer waited %.0f ms between ticks, in place of %.0f ms, to limit the slowdown\n"
+                   "each stop costs much on this machine, or with these call stacks; the kernel's ticks cost less",
+                   (double)pg_pace_affordable_period(pace) / (double)PG_MILLISECOND,
+                   (double)pace->period / (double)PG_MILLISECOND);
+}
+
 void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, bool by_timer, pg_warnings *warnings)
 {
     uint64_t ticks = pg_pace_ticks(pace),
@@ -53,4 +66,7 @@ void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, bool b
     }
     if (expected >= MIN_EXPECTED_TICKS && ticks < expected / (by_timer ? 4 : 2))
         explain_missing_ticks(pace, (double)ticks / (double)expected, by_timer, warnings);
+    uint64_t planned = user_time / pace->period;
+    if (by_timer && planned >= MIN_EXPECTED_TICKS && PG_MAX(ticks, expected) < planned / SLOW_TIMER_DIVISOR)
+        explain_slow_timer(pace, warnings);
 }

@@ -35,4 +35,27 @@ TEST(each_cause_is_named)
     assert_explained(100, PG_TICK_LATE, 0, true, "less than about 10 ms");
 }
 
-TEST_MAIN(cmocka_unit_test(ticks_that_are_made_up_for_need_no_warning), cmocka_unit_test(each_cause_is_named))
+/* For a second of user time under the fallback, with ticks that cost this much and come as often as is affordable. */
+static size_t warnings_at_cost(uint64_t cost, const char *part)
+{
+    static struct pg_pace pace;
+    pg_pace_init(&pace, &(struct pg_record_options){0});
+    pace.tick_cost = cost;
+    pg_pace_count(&pace, PG_TICK_USED, PG_SECOND / pg_pace_affordable_period(&pace));
+    pg_warnings warnings = {0};
+    pg_shortfall_explain(&pace, PG_SECOND, true, &warnings);
+    size_t count = warnings.count;
+    if (count)
+        assert_fails(warnings.items[--warnings.count], part);
+    pg_warnings_deinit(&warnings);
+    return count;
+}
+
+TEST(a_timer_that_the_budget_slows_much_is_named)
+{
+    assert_int_equal(warnings_at_cost(300000, ""), 0);
+    assert_int_equal(warnings_at_cost(PG_MILLISECOND, "waited 10 ms between ticks, in place of 1 ms"), 1);
+}
+
+TEST_MAIN(cmocka_unit_test(ticks_that_are_made_up_for_need_no_warning), cmocka_unit_test(each_cause_is_named),
+          cmocka_unit_test(a_timer_that_the_budget_slows_much_is_named))
