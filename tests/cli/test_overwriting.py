@@ -119,7 +119,7 @@ class Overwriting(Case):
         searching = {**os.environ, "PATH": f"{self.folder}:{os.environ['PATH']}"}
         for option in "-o", "--profile":
             self.assert_protected("app", ["record", "--", "app"], option, env=searching)
-        self.assert_protected("app.debug", ["record", "--", "./app"], "--profile")
+        self.assert_protected("app.debug", ["record", "--", "./app"], "--profile", part="is a program or a library")
 
     def test_memprof(self):
         shutil.copy(instrument(), self.folder / "heavy")

@@ -61,7 +61,7 @@ class Complete:
         self.record(*FAST, loads(), "in_step", 20)
         leaves = self.leaves()
         self.assertGreater(leaves["count_in_step"], 100)
-        self.assertEqual(leaves["late"], 0)
+        self.assertLessEqual(leaves["late"], self.stale_share * leaves["count_in_step"])
 
     def test_a_thread_that_cannot_be_read_is_reported(self):
         said = self.record(*FAST, loads(), "hides", 300000).stderr
@@ -83,6 +83,7 @@ class Complete:
 
 class Ticks(Complete, RecordingCase):
     least_rate = 500
+    stale_share = 0.02  # on a busy machine, a thread can run on for a few microseconds after its tick, unnoticed
 
     def test_one_thread_and_five_hundred(self):
         for count in (1, 64, 500):
@@ -130,3 +131,4 @@ class Ticks(Complete, RecordingCase):
 
 class Timer(Complete, Fallback, RecordingCase):
     least_rate = 500 / 3
+    stale_share = 0

@@ -10,7 +10,7 @@ from support import TESTS, Case, run
 class Runner(Case):
     def outcomes(self, source, status):
         """Runs a module, and returns the line of each test without its number."""
-        self.write("sample.py", "from unittest import *\n" + textwrap.dedent(source))
+        self.write("sample.py", "from unittest import SkipTest, TestCase, expectedFailure\n" + textwrap.dedent(source))
         done = run(sys.executable, "-B", TESTS / "cli/run.py", "sample", status=status,
                    env={**os.environ, "PYTHONPATH": str(self.folder)})
         plan, *lines = done.stdout.splitlines()

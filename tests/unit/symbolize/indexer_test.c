@@ -31,7 +31,7 @@ TEST(every_wanted_pc_has_its_inline_stack)
     if (!binary->debug_elf)
         skip();
     PG_AUTO_FREE pg_ranges wanted = {0};
-    for (uint32_t pc = 0; pc + 3000 < binary->text.size && wanted.count < 20; pc += 9000)
+    for (uint32_t pc = 0; pc + 3000 < binary->text.size; pc += PG_MAX(binary->text.size / 40, 9000))
         pg_vec_push(&wanted, (struct pg_range){pc, pc + 3000});
     PG_CLEANUP(pg_names_deinit) struct pg_names names = {0};
     PG_CLEANUP(pg_source_index_deinit) struct pg_source_index index = {0};
