@@ -47,15 +47,17 @@ static enum pg_use_evidence judge_flags(struct pg_str producer)
     return pg_str_find(producer, " -") ? PG_USE_NOT_IN_FLAGS : PG_USE_UNKNOWN;
 }
 
-/* The units of the hottest functions decide, since start files and static libraries have flags of their own. */
+/* The units of the hottest functions decide, since start files and static libraries have flags of their own. If every
+ * sampled function was inlined, functions from all over the binary take their place. */
 static struct pg_error *read_flags(struct pg_binary *binary, const struct function_layout *layout,
                                    enum pg_use_evidence *ret)
 {
     PG_TRY(pg_debug_open(binary->debug, 1));
     size_t votes[PG_USE_NOT_IN_FLAGS + 1] = {0};
-    for (size_t i = layout->sampled.count - PG_MIN(layout->sampled.count, HOTTEST); i < layout->sampled.count; i++) {
-        struct pg_compile_unit *unit =
-            pg_debug_unit_at(binary->debug, layout->pcs.items[layout->sampled.items[i].value]);
+    size_t sampled = layout->sampled.count, voters = PG_MIN(sampled ? sampled : layout->pcs.count, HOTTEST);
+    for (size_t i = 0; i < voters; i++) {
+        size_t place = sampled ? layout->sampled.items[sampled - 1 - i].value : i * layout->pcs.count / voters;
+        struct pg_compile_unit *unit = pg_debug_unit_at(binary->debug, layout->pcs.items[place]);
         if (unit)
             PG_TRY(pg_compile_unit_index(unit));
         votes[unit ? judge_flags(unit->producer) : PG_USE_UNKNOWN]++;

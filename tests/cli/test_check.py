@@ -150,6 +150,12 @@ class Builds(Case):
         text = profgen("check", profile, "--binary", build(recording, SOURCE)).stdout
         self.assertRegex(text, "^Applies: 100.0%.*\\n.*not whether the compiler was given it.\\n.* without a profile")
 
+    def test_recorded_flags_tell_even_if_no_sampled_function_has_a_symbol(self):
+        profile = self.write("inlined.txt", "inlined_everywhere:100:0\n 1: 100\n")
+        recording = f"clang-22 {LINES} -grecord-command-line"
+        binaries = (build(each, SOURCE) for each in (recording, f"{recording} -fprofile-sample-use={profile}"))
+        self.assertEqual(self.uses(profile, *binaries), ["no", "yes"])
+
     def test_the_layout_shows_whether_a_profile_was_used(self):
         """Every fifth function runs."""
         functions = "".join(f"[[gnu::noinline]] void f{n}(void) {{ cell += {n}; }}\n" for n in range(200))
