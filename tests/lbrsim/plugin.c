@@ -44,6 +44,7 @@ static struct span ring[RING], maps[MAX_MAPS];
 static uint64_t stack[MAX_STACK], slots[MAX_STACK], last_slot; /* return addresses, and where each is stored */
 static uint64_t taken, countdown, samples, seed = 1;
 static size_t stack_size, map_count;
+static bool aarch64;
 
 static void put(uint64_t word)
 {
@@ -162,6 +163,18 @@ static void note_slot(unsigned cpu, uint32_t info, uint64_t address, void *argum
         last_slot = address;
 }
 
+/* AArch64 keeps a return address in a register, so a return is matched by its target. */
+static void track_links(const struct block *from, uint64_t target)
+{
+    if (from->kind == CALL && stack_size < MAX_STACK)
+        stack[stack_size++] = from->end;
+    for (size_t at = stack_size; from->kind == RETURN && at--;)
+        if (stack[at] == target) {
+            stack_size = at;
+            return;
+        }
+}
+
 static void track_stack(const struct block *from)
 {
     if (from->kind != CALL && from->kind != RETURN)
@@ -180,7 +193,10 @@ static void enter_block(unsigned cpu, void *argument)
     if (!from || from->kind == FALLS_THROUGH || (from->kind == CONDITIONAL && from->end == to->start))
         return;
     ring[taken++ % RING] = (struct span){from->last, to->start};
-    track_stack(from);
+    if (aarch64)
+        track_links(from, to->start);
+    else
+        track_stack(from);
     if (--countdown)
         return;
     seed = seed * 6364136223846793005u + 1442695040888963407u;
@@ -189,7 +205,20 @@ static void enter_block(unsigned cpu, void *argument)
         write_sample(to->start, from->kind);
 }
 
-static enum exit_kind classify(const uint8_t *code)
+static enum exit_kind classify_aarch64(const uint8_t *code)
+{
+    uint32_t word;
+    memcpy(&word, code, sizeof word);
+    if ((word & 0x7c000000) == 0x14000000) /* b, bl */
+        return word >> 31 ? CALL : JUMP;
+    if ((word & 0xff000000) == 0x54000000 || (word & 0x7c000000) == 0x34000000) /* b.cond, cbz, tbz */
+        return CONDITIONAL;
+    if ((word & 0xfe800000) != 0xd6000000) /* br, blr, ret, and their authenticating forms */
+        return FALLS_THROUGH;
+    return (word >> 21 & 3) == 0 ? JUMP : (word >> 21 & 3) == 1 ? CALL : RETURN;
+}
+
+static enum exit_kind classify_x86(const uint8_t *code)
 {
     while ((*code & 0xf0) == 0x40 || (*code && strchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf2\xf3", *code)))
         code++;
@@ -210,11 +239,12 @@ static void translate_block(uint64_t id, void *tb)
     uint8_t code[32] = {0};
     struct block *block = malloc(sizeof *block);
     memcpy(code, qemu_plugin_insn_data(last), qemu_plugin_insn_size(last));
-    *block = (struct block){qemu_plugin_tb_vaddr(tb), address, address + qemu_plugin_insn_size(last), classify(code)};
+    *block = (struct block){qemu_plugin_tb_vaddr(tb), address, address + qemu_plugin_insn_size(last),
+                            aarch64 ? classify_aarch64(code) : classify_x86(code)};
     if (!map_count) /* the kernel reports the program before its loader */
         notice_code_at(qemu_plugin_start_code());
     notice_code_at(block->start);
-    if (block->kind == CALL || block->kind == RETURN)
+    if (!aarch64 && (block->kind == CALL || block->kind == RETURN))
         qemu_plugin_register_vcpu_mem_cb(last, note_slot, 0, READS_AND_WRITES, NULL);
     qemu_plugin_register_vcpu_tb_exec_cb(tb, enter_block, 0, block);
 }
@@ -240,7 +270,7 @@ static FILE *create(const char *prefix, const char *suffix)
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
     const char *out = "perf";
-    (void)info;
+    aarch64 = strcmp(*(const char *const *)info, "aarch64") == 0; /* its first member names the target */
     for (int i = 0; i < argc; i++) {
         if (strncmp(argv[i], "out=", 4) == 0)
             out = argv[i] + 4;
