@@ -38,9 +38,18 @@ struct pg_instruction {
 /* Some architectures keep data among the code, and mark where each begins with a symbol such as $d or $x. */
 enum pg_mapping_symbol { PG_NO_MAPPING_SYMBOL, PG_MAPPING_SYMBOL_CODE, PG_MAPPING_SYMBOL_DATA };
 
+struct pg_thunk_code {
+    uint32_t size; /* up to the end of its branch */
+    uint64_t target;
+};
+
 struct pg_arch {
     const char *name;     /* as messages spell it */
     uint16_t elf_machine; /* e_machine */
+
+    /* What gives a recording's architecture away: the name in its header, which is that of uname -m, and the starts of
+     * the file names of glibc's and musl's dynamic loaders. */
+    const char *kernel_name, *loaders[2];
 
     /* The length and flow of the instruction at the start of `bytes`, which is not empty. It reads nothing beyond
      * them, and any thread may call it. */
@@ -58,11 +67,21 @@ struct pg_arch {
      * numbers of instructions for which that may be so: from a function's start, and up to and including a return. */
     unsigned unsafe_after_entry, unsafe_until_return;
 
-    /* The bits of a return address on the stack that make up the address, as opposed to a signature or a tag. */
-    uint64_t return_address_mask;
+    /* Copies return addresses without the signatures or tags that they have on the stack. `known` is an address
+     * without one. Only the results that are no farther out in the address space need to be right. NULL if return
+     * addresses are plain. */
+    void (*strip_return_addresses)(const uint64_t *frames, size_t count, uint64_t known, uint64_t *ret);
 
     /* Tells mapping symbols by their name. NULL if the architecture has none. */
     enum pg_mapping_symbol (*mapping_symbol)(struct pg_str name);
+
+    /* False unless the code of this symbol is a linker's thunk. `bytes` reach up to the next symbol. NULL if every
+     * direct branch reaches its target without one. */
+    bool (*read_thunk)(struct pg_str name, struct pg_str bytes, uint64_t address, struct pg_thunk_code *ret);
+
+    /* Whether a program's branches are joined around its visits to the kernel; see unwind/exceptions.h. Where they are
+     * not, a visit counts as a call of another binary, as it does in llvm-profgen. */
+    bool joins_around_exceptions;
 
     /* The kernel's functions start with a call of this function, which the kernel turns into a NOP as it loads them.
      * In a module, the call ends this many bytes after the place of its relocation. NULL if there are no such calls. */

@@ -1,4 +1,7 @@
 sources += files(
+    'aarch64/decode.c',
+    'aarch64/table.c',
+    'aarch64/thunk.c',
     'disassembler.c',
     'list.c',
     'x86_64/decode.c',

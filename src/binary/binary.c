@@ -3,6 +3,7 @@
 #include "binary/dwarf/bodies.h"
 #include "binary/elf/debug_file.h"
 #include "binary/elf/module.h"
+#include "binary/thunks.h"
 
 enum { PAGE_SIZE = 4096 };
 
@@ -67,6 +68,7 @@ static struct pg_error *load(struct pg_binary *binary, const char *path, const s
     pg_symbols_init(&binary->symbols, stripped && debug && pg_elf_has_symbol_table(debug) ? debug : binary->elf,
                     binary->text);
     pg_code_init(&binary->code, binary->elf, &binary->symbols, binary->text);
+    pg_thunks_find(&binary->code, &binary->symbols, binary->text);
     binary->debug = pg_alloc(1, sizeof *binary->debug);
     pg_debug_init(binary->debug, debug, binary->text, &binary->symbols,
                   (struct pg_debug_paths){path, options->dwp, root});

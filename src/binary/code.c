@@ -51,6 +51,7 @@ void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct p
 void pg_code_deinit(struct pg_code *code)
 {
     free(code->ranges.items);
+    free(code->thunks.items);
     pg_table_deinit(&code->removed_call_ends);
     pg_sparse_free((void *)code->marks, code->size);
 }

@@ -23,12 +23,19 @@ struct pg_symbol_range {
     struct pg_str bytes; /* from start to the end of the section */
 };
 
+/* A linker's thunk; see thunks.h. */
+struct pg_thunk {
+    uint32_t start, end;
+    uint32_t target; /* may be PG_EXTERNAL */
+};
+
 struct pg_code {
     const struct pg_arch *arch;
     uint32_t size;
     PG_VEC(struct pg_symbol_range) ranges; /* rising */
     const pg_ranges *data;                 /* the symbols' */
     _Atomic(uint8_t) *marks;
+    PG_VEC(struct pg_thunk) thunks; /* rising */
 
     /* The calls that the kernel turns into NOPs; see ftrace.h. They are the calls of this function, unless it is
      * PG_EXTERNAL, and those that end at a pc of this set. */

@@ -34,5 +34,6 @@ sources += files(
     'probes/probes.c',
     'probes/records.c',
     'stems.c',
+    'thunks.c',
     'unit_choice.c',
 )

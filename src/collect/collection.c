@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "arch/list.h"
 #include "base/count.h"
 #include "collect/counting.h"
 #include "collect/periods.h"
@@ -32,6 +33,7 @@ void pg_collection_deinit(struct pg_collection *collection)
         pg_file_tally_deinit(&collection->file_tallies[i]);
     free(collection->file_tallies);
     free(collection->sampled_files.items);
+    free((void *)collection->stated_architectures.items);
 }
 
 struct pg_error *pg_collection_add_binary(struct pg_collection *collection, const char *path)
@@ -132,6 +134,9 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
     PG_TRY(pg_recording_read(path, &collection->options.recording, &sink, &own));
     warn_of_damage(&own, name, warnings);
     pg_periods_warn(periods, threads, name, warnings);
+    const struct pg_arch *arch = pg_arch_of_kernel_name(own.machine);
+    if (arch)
+        pg_vec_push(&collection->stated_architectures, arch);
     all->bytes += own.bytes;
     all->cut |= own.cut;
     pg_count_add(&all->without_branches, own.without_branches);

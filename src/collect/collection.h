@@ -21,6 +21,8 @@ struct pg_collection {
     atomic_bool seen_stacks, seen_no_stacks;
     atomic_bool offsets_seen; /* call stacks came as offsets into unnamed files */
 
+    PG_VEC(const struct pg_arch *) stated_architectures; /* of the recordings whose headers name a known one */
+
     /* With all_binaries only: a tally for each thread, and once the collection is finished, their sum. */
     struct pg_file_tally *file_tallies;
     pg_sampled_files sampled_files;

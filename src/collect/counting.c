@@ -19,6 +19,7 @@ static struct pg_error *add_sample(const struct batch_job *job, const struct pg_
         struct pg_unwinder_options unwinding = {
             .with_stacks = batch->has_stacks && !options->ignore_stacks,
             .symbols_are_functions = (by_probes && options->functions_from_symbols) || !tracked->binary->debug_elf,
+            .in_kernel = (tracked->trial_of ? tracked->trial_of : tracked)->identity.runs_in_kernel,
             .for_gcc = options->for_gcc || (options->also_for_gcc && !batch->has_stacks),
         };
         tracked->unwinders[worker] = pg_unwinder_create(tracked->binary, unwinding);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
+#include "collect/architecture.h"
 
 enum { MAX_LISTED = 12 };
 
@@ -90,6 +91,8 @@ static struct pg_error *explain_none(const struct pg_collection *collection, con
     uint64_t samples = collection->samples;
     if (!samples)
         return explain_no_samples(collection, inputs);
+    if (tracked)
+        PG_TRY(pg_check_architecture(collection, tracked->binary));
     if (tracked && (tracked->stats.in_prolog || tracked->stats.without_stack))
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "every sample of %s in %s was dropped: %" PRIu64 " at a function's entry or exit, %" PRIu64
@@ -115,6 +118,8 @@ struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, 
                        tracked->other_build_path, tracked->other_build_id, path);
     double misplaced = percent(stats->walk.misplaced, stats->walk.branches),
            bogus = percent(stats->walk.bogus_ranges, stats->walk.ranges);
+    if (misplaced > 2 || bogus > 25)
+        PG_TRY(pg_check_architecture(collection, tracked->binary));
     if (misplaced > 2)
         pg_warn(warnings,
                 "%.0f%% of the branches in %s fall off its instruction boundaries or start at no branch\nit looks "

@@ -53,7 +53,7 @@ void pg_binary_identity_init(struct pg_binary_identity *identity, const struct p
     identity->names[0] = pg_str_base_name(pg_str_of(elf->path));
     identity->names[1] = pg_str_base_name(pg_str_of(identity->real_path ? identity->real_path : elf->path));
     PG_EACH (segment, &elf->segments) {
-        for (uint64_t page = PAGE_SIZE; segment->executable && page <= LARGE_PAGE_SIZE; page *= 16) {
+        for (uint64_t page = PAGE_SIZE; segment->executable && page <= LARGE_PAGE_SIZE; page *= 4) {
             uint64_t start = segment->address & -page, end = (segment->address + segment->size + page - 1) & -page;
             pg_vec_push(&identity->shapes, (struct pg_mapping_shape){start, end - start, segment->offset & -page});
         }

@@ -1,4 +1,5 @@
 sources += files(
+    'architecture.c',
     'collection.c',
     'copies.c',
     'counting.c',

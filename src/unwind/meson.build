@@ -1,5 +1,6 @@
 sources += files(
     'automaton.c',
+    'exceptions.c',
     'rules.c',
     'stacks.c',
     'transitions.c',

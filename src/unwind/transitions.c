@@ -1,6 +1,7 @@
 #include "unwind/transitions.h"
 
 #include "base/count.h"
+#include "binary/thunks.h"
 
 /* Transitions come in the order of their hashes, so what each needs from memory is fetched this far ahead. */
 enum { LOOKAHEAD = 8 };
@@ -42,6 +43,12 @@ static void add_branch_stats(const struct pg_unwind_rules *rules, const struct p
     }
 }
 
+/* PG_EXTERNAL for a thunk's own branch, which the branch into the thunk stands for. */
+static uint32_t target_beyond_thunks(const struct pg_code *code, struct pg_pc_branch branch)
+{
+    return pg_thunk_at(code, branch.from) ? PG_EXTERNAL : pg_thunks_follow(code, branch.to);
+}
+
 static inline void prefetch_for(const struct pg_unwind_rules *rules, const struct pg_transition *transition)
 {
     pg_code_prefetch(rules->code, transition->branch.from);
@@ -63,9 +70,10 @@ void pg_count_transitions(struct pg_automaton *automaton, struct pg_counters *co
         add_branch_stats(rules, transition, stats);
         struct pg_pc_branch branch = pg_between_instructions(rules->code, transition->branch);
         struct pg_unwind_state before = transition->before, after = transition->after;
-        if (branch.to != PG_EXTERNAL)
+        uint32_t target = rules->code->thunks.count ? target_beyond_thunks(rules->code, branch) : branch.to;
+        if (target != PG_EXTERNAL)
             pg_counter_add(&counters->branches, branch.from == PG_EXTERNAL ? 0 : contexts[before.stack], branch.from,
-                           branch.to, transition->count);
+                           target, transition->count);
         if (!pg_range_touches_binary(branch.to, after.source) ||
             (branch.from == PG_EXTERNAL && branch.to == PG_EXTERNAL)) {
             pg_count_add(&without_range, transition->count);

@@ -3,6 +3,7 @@
 #include "base/assert.h"
 #include "base/count.h"
 #include "binary/leaves.h"
+#include "unwind/exceptions.h"
 #include "unwind/stacks.h"
 #include "unwind/window.h"
 
@@ -12,6 +13,7 @@ enum { SAFE_LEAF = 1, UNSAFE_LEAF = 2 };
 struct queued_sample {
     uint64_t repeats;
     size_t first_branch, branch_count;
+    size_t removed_branches;         /* those of its visits to the kernel */
     size_t first_frame, frame_count; /* it has none if its frames do not matter */
     bool frames_were_offsets;
     struct pg_stack_fingerprint fingerprint;
@@ -29,6 +31,10 @@ struct pg_unwinder {
     PG_VEC(struct pg_pc_branch) branches; /* of the queue */
     pg_u32s frames;
     pg_u64s stripped_frames;
+
+    bool removes_exceptions;
+    PG_VEC(struct pg_branch) uninterrupted; /* the branches of one sample */
+    uint64_t ranges_in_exceptions;
 
     struct pg_unwind_stats stats;
     struct pg_counters counters;
@@ -50,6 +56,7 @@ void pg_unwinder_destroy(struct pg_unwinder *unwinder)
     free(unwinder->branches.items);
     free(unwinder->frames.items);
     free(unwinder->stripped_frames.items);
+    free(unwinder->uninterrupted.items);
     free(unwinder);
 }
 
@@ -65,6 +72,7 @@ struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg
     struct pg_unwinder *unwinder = unfinished;
     unwinder->binary = binary;
     unwinder->options = options;
+    unwinder->removes_exceptions = binary->code.arch->joins_around_exceptions && !options.in_kernel;
     unwinder->stack_reader =
         (struct pg_stack_reader){.code = &binary->code, .stacks = &unwinder->automaton.rules.stacks};
     pg_automaton_init(&unwinder->automaton, &binary->code, options.with_stacks);
@@ -98,16 +106,19 @@ static inline bool translate(const struct pg_binary *binary, const struct pg_pla
     return pg_window_translate(&window, addresses, count, ret);
 }
 
-/* The frames without the signatures and tags that some architectures keep in a return address. The kernel's addresses
- * have ones in all those bits, and stay as they are. */
-static const uint64_t *strip_frames(struct pg_unwinder *unwinder, const uint64_t *frames, size_t count)
+/* The frames without the signatures and tags that some architectures keep in a return address. */
+static const uint64_t *strip_frames(struct pg_unwinder *unwinder, const struct pg_placement *placement,
+                                    const uint64_t *frames, size_t count)
 {
-    uint64_t mask = unwinder->binary->code.arch->return_address_mask;
-    if (mask == UINT64_MAX)
+    const struct pg_arch *arch = unwinder->binary->code.arch;
+    if (!arch->strip_return_addresses)
         return frames;
+    const struct pg_image *last = placement->images + placement->count - 1;
+    while (last->binary != placement->number)
+        last--;
     pg_vec_reserve(&unwinder->stripped_frames, count);
-    for (size_t i = 0; i < count; i++)
-        unwinder->stripped_frames.items[i] = (frames[i] | mask) == UINT64_MAX ? frames[i] : frames[i] & mask;
+    arch->strip_return_addresses(frames, count, last->start + (last->start < PG_KERNEL_SPACE ? last->size - 1 : 0),
+                                 unwinder->stripped_frames.items);
     return unwinder->stripped_frames.items;
 }
 
@@ -120,8 +131,12 @@ static struct pg_sampled_frames frames_of(const struct pg_unwinder *unwinder, co
 static void queue_frames(struct pg_unwinder *unwinder, const struct pg_batch *batch, const struct pg_sample *sample,
                          const struct pg_placement *placement, struct queued_sample *queued)
 {
-    size_t count = unwinder->options.with_stacks ? sample->frame_count : 1;
-    const uint64_t *frames = strip_frames(unwinder, batch->frames.items + sample->first_frame, count);
+    const uint64_t *frames = batch->frames.items + sample->first_frame;
+    size_t count = sample->frame_count;
+    for (; unwinder->removes_exceptions && count > 1 && *frames >= PG_KERNEL_SPACE; count--)
+        frames++;
+    count = unwinder->options.with_stacks ? count : 1;
+    frames = strip_frames(unwinder, placement, frames, count);
     queued->first_frame = unwinder->frames.count;
     queued->frame_count = count;
     queued->frames_were_offsets = batch->frames_are_offsets;
@@ -179,6 +194,8 @@ static struct pg_error *walk_queue(struct pg_unwinder *unwinder)
                 pg_count_add(&stats->without_caller, queued->repeats);
         }
         pg_count_add(&stats->used, queued->repeats);
+        if (queued->removed_branches)
+            pg_count_add(&unwinder->ranges_in_exceptions, pg_count_times(queued->removed_branches, queued->repeats));
         walks[count++] = (struct pg_sample_walk){unwinder->branches.items + queued->first_branch, queued->branch_count,
                                                  stack, queued->repeats};
     }
@@ -187,36 +204,43 @@ static struct pg_error *walk_queue(struct pg_unwinder *unwinder)
     return NULL;
 }
 
-static void note_first_times(struct pg_unwinder *unwinder, const struct pg_sample *sample,
-                             const struct pg_pc_branch *branches)
+static void note_first_times(struct pg_unwinder *unwinder, const struct pg_pc_branch *branches, size_t count,
+                             uint64_t time)
 {
-    for (size_t i = 0; sample->time && i < sample->branch_count; i++)
+    for (size_t i = 0; time && i < count; i++)
         if (branches[i].to != PG_EXTERNAL)
-            pg_first_times_note(&unwinder->counters.first_times, branches[i].to, sample->time);
+            pg_first_times_note(&unwinder->counters.first_times, branches[i].to, time);
 }
 
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
                                  const struct pg_sample *sample, const struct pg_placement *placement)
 {
-    size_t first_branch = unwinder->branches.count;
-    pg_vec_reserve(&unwinder->branches, first_branch + sample->branch_count);
+    const struct pg_branch *recorded = batch->branches.items + sample->first_branch;
+    size_t first_branch = unwinder->branches.count, count = sample->branch_count;
+    if (unwinder->removes_exceptions) {
+        pg_vec_reserve(&unwinder->uninterrupted, count);
+        count = pg_exceptions_remove(recorded, count, unwinder->uninterrupted.items);
+        recorded = unwinder->uninterrupted.items;
+    }
+    pg_vec_reserve(&unwinder->branches, first_branch + count);
     struct pg_pc_branch *branches = unwinder->branches.items + first_branch;
-    if (!sample->repeats || !translate(unwinder->binary, placement, batch->branches.items + sample->first_branch,
-                                       2 * (size_t)sample->branch_count, branches))
+    if (!sample->repeats || !translate(unwinder->binary, placement, recorded, 2 * count, branches))
         return NULL;
 
     struct queued_sample *queued = &unwinder->queue[unwinder->queued];
-    *queued = (struct queued_sample){
-        .repeats = sample->repeats, .first_branch = first_branch, .branch_count = sample->branch_count};
+    *queued = (struct queued_sample){.repeats = sample->repeats,
+                                     .first_branch = first_branch,
+                                     .branch_count = count,
+                                     .removed_branches = sample->branch_count - count};
     if (unwinder->options.for_gcc) {
-        note_first_times(unwinder, sample, branches);
+        note_first_times(unwinder, branches, count, sample->time);
     } else if (batch->has_stacks && sample->frame_count) {
         queue_frames(unwinder, batch, sample, placement, queued);
     } else if (unwinder->options.with_stacks) {
         pg_count_add(&unwinder->stats.without_stack, sample->repeats);
         return NULL;
     }
-    unwinder->branches.count += sample->branch_count;
+    unwinder->branches.count += count;
     return ++unwinder->queued == PG_WALKS_AT_ONCE ? walk_queue(unwinder) : NULL;
 }
 
@@ -225,6 +249,8 @@ struct pg_error *pg_unwinder_finish(struct pg_unwinder *unwinder)
     PG_TRY(walk_queue(unwinder));
     pg_stack_reader_deinit(&unwinder->stack_reader); /* before the counters take their memory */
     pg_count_transitions(&unwinder->automaton, &unwinder->counters, &unwinder->stats.walk);
+    pg_count_add(&unwinder->counters.ledger.read, unwinder->ranges_in_exceptions);
+    pg_ledger_drop(&unwinder->counters.ledger, PG_DROP_RANGE_OUTSIDE_BINARY, unwinder->ranges_in_exceptions);
     release_working_memory(unwinder);
     return NULL;
 }

@@ -22,6 +22,7 @@ void pg_unwind_stats_add(struct pg_unwind_stats *to, const struct pg_unwind_stat
 struct pg_unwinder_options {
     bool with_stacks;           /* count by context; otherwise frames only serve to drop samples with unsafe leaves */
     bool symbols_are_functions; /* as for pg_leaf_is_unsafe */
+    bool in_kernel;             /* the binary is the kernel or one of its modules */
     bool for_gcc; /* frames are not looked at, and the counters get first times; not together with `with_stacks` */
 };
 

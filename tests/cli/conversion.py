@@ -1,8 +1,9 @@
 """What the tests of conversions share."""
+import array
 import functools
 
 from recordings import parse
-from support import LINES, PEER, PROBES, build, profgen, run, simulate
+from support import LINES, PEER, PROBES, build, profgen, run, scratch, simulate
 
 RAW = ["--csspgo-preinliner=0", "--gen-cs-nested-profile=0"]
 
@@ -36,3 +37,11 @@ def ours(binary, recording, *options, **more):
 @functools.cache
 def theirs(binary, recording, *options):
     return run(PEER, *words_for(binary, recording, *options), "--format=text", "-o", "-").stdout
+
+
+def without_authenticated_returns(binary):
+    """llvm-profgen cannot decode AArch64's retaa and retab, so it gets a copy of the binary with plain returns."""
+    content, copy = binary.read_bytes(), scratch() / binary.name
+    words = array.array("I", content + bytes(-len(content) % 4))
+    copy.write_bytes(array.array("I", (0xd65f03c0 if word in (0xd65f0bff, 0xd65f0fff) else word for word in words)))
+    return copy

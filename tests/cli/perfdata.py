@@ -37,9 +37,10 @@ ROUND = record(68)
 
 
 class Writer:
-    """`build_ids` is the header's table, from paths to bytes."""
+    """`build_ids` is the header's table, from paths to bytes. `machine` is the header's architecture."""
 
-    def __init__(self, *events, build_ids=None, old_mappings=False):
+    def __init__(self, *events, build_ids=None, old_mappings=False, machine=""):
+        self.machine = machine
         self.events, self.build_ids, self.old_mappings = events or [Event()], build_ids or {}, old_mappings
 
     def select(self, index, *fields):
@@ -106,7 +107,8 @@ class Writer:
         data, count, size = b"".join(records), len(self.events), self.events[0].size + 16
         attrs = b"".join(self.attr(index) + words(104 + 8 * index, 8) for index in range(count))
         start = 104 + 8 * count + len(attrs)
-        features = {2: self.build_id_records(), 12: self.names(), **({24: words(1)} if directory else {})}
+        machine = {6: struct.pack("<I64s", 64, self.machine.encode())} if self.machine else {}
+        features = {2: self.build_id_records(), **machine, 12: self.names(), **({24: words(1)} if directory else {})}
         header = b"PERFILE2" + words(104, size, 104 + 8 * count, len(attrs), start, len(data) * finished, 0, 0,
                                      sum(1 << bit for bit in features), 0, 0, 0)
         table, at = b"", start + len(data) + 16 * len(features)

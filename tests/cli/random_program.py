@@ -137,6 +137,19 @@ def compiler_of(rng, cxx):
     return f"{driver} {' '.join(flags)}"
 
 
+def for_aarch64(rng, compiler):
+    """The same compiler as a cross compiler, with some of what only AArch64 has."""
+    extras = ["-mbranch-protection=standard", "-march=armv8.3-a -mbranch-protection=pac-ret+leaf+b-key",
+              "-mno-omit-leaf-frame-pointer", "-Wl,-z,max-page-size=16384"]
+    if compiler.startswith("clang"):
+        compiler += " --target=aarch64-linux-gnu"
+        extras += ["-Oz", "-moutline"]
+    else:
+        compiler = "aarch64-linux-gnu-" + compiler.replace(" -fcf-protection", "")
+    compiler = compiler.replace(" -fbasic-block-sections=all", "")  # clang has that only for x86-64
+    return " ".join([compiler, *(extra for extra in extras if rng.random() < 0.25)])
+
+
 FLAT_OPTIONS = ["--update-total-samples", "--trim-cold-profile", "--fill-zero-for-all-funcs", "--use-dwarf-correlation",
                 "--load-function-from-symbol=0", "--mark-all-context-preinlined", "--profile-summary-cold-count=40"]
 CONTEXT_OPTIONS = FLAT_OPTIONS + [
@@ -149,7 +162,7 @@ CONTEXT_OPTIONS = FLAT_OPTIONS + [
 RAW = ["--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0"]
 
 
-def plan(seed):
+def plan(seed, aarch64=False):
     """Returns the sources by name, the compiler with its flags, the sampling, and lists of options to compare."""
     rng = random.Random(seed)
     cxx = rng.random() < 0.5
@@ -161,4 +174,7 @@ def plan(seed):
     # Where tail calls form cycles, llvm-profgen's inference depends on the order of its hash tables.
     always = ["--infer-missing-frames=0"] * writer.tail_cycles
     lists = [["--skip-symbolization"], *[RAW] * stacks, [], chosen]
-    return sources, compiler_of(rng, cxx), sampling, [options + always for options in lists]
+    compiler = compiler_of(rng, cxx)
+    if aarch64:
+        compiler = for_aarch64(rng, compiler)
+    return sources, compiler, sampling, [options + always for options in lists]

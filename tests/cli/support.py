@@ -18,6 +18,7 @@ SMALL = TESTS / "corpus/small.c"
 PEER, PROFDATA = "llvm-profgen-22", "llvm-profdata-22"
 LINES = "-O2 -g -fdebug-info-for-profiling -fno-omit-frame-pointer -fuse-ld=lld"
 PROBES = "-O2 -g -fpseudo-probe-for-profiling -funique-internal-linkage-names -fno-omit-frame-pointer -fuse-ld=lld"
+AARCH64 = "--target=aarch64-linux-gnu"
 SANITIZED = b"san_init" in PROFGEN.read_bytes()
 
 

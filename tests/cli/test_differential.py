@@ -1,18 +1,23 @@
-"""Random programs give llvm-profgen's profile. PROFGEN_DIFFERENTIAL=FIRST-LAST chooses other seeds."""
+"""Random programs give llvm-profgen's profile. PROFGEN_DIFFERENTIAL=FIRST-LAST chooses other seeds for x86-64, and
+PROFGEN_DIFFERENTIAL_AARCH64 for AArch64."""
 import os
 import re
 
+from conversion import without_authenticated_returns
 from random_program import plan
 from support import PEER, TESTS, Case, need, profgen, run
 
-FIRST, LAST = map(int, os.environ.get("PROFGEN_DIFFERENTIAL", "1-8").split("-"))
+
+def seeds(variable, default):
+    first, last = map(int, os.environ.get(variable, default).split("-"))
+    return range(first, last + 1)
 
 
 def drop_calls_from_outside(folder):
     """llvm-profgen charges such calls to address 1, where linkers leave the debug information of dropped code."""
     text = (folder / "perf.txt").read_text()
     start, size = (int(word, 16) for word in re.search(r"\[(\w+)\((\w+)\).*/app$", text, re.M).groups())
-    symbols = [line.split() for line in run("nm", "--defined-only", folder / "app").stdout.splitlines()]
+    symbols = [line.split() for line in run("llvm-nm-22", "--defined-only", folder / "app").stdout.splitlines()]
     entries = {int(words[0], 16) % 4096 for words in symbols if words[1] in "tTwW"}
 
     def keep(entry):
@@ -31,9 +36,9 @@ def make_static_libraries_foreign(folder):
     (folder / "perf.txt").write_text(mappings + moved)
 
 
-def record(seed, folder):
+def record(seed, folder, aarch64=False):
     """Returns the lists of options to compare."""
-    sources, compiler, sampling, option_lists = plan(seed)
+    sources, compiler, sampling, option_lists = plan(seed, aarch64)
     need("qemu-x86_64", "ld.lld-22")
     for name, text in sources.items():
         (folder / name).write_text(text)
@@ -48,16 +53,20 @@ def record(seed, folder):
 
 
 class Differential(Case):
-    def compare(self, seed):
-        for options in record(seed, self.folder):
-            words = ["--perfscript=perf.txt", "--binary=app", "--format=text", "-o", "-", *options]
+    def compare(self, seed, aarch64):
+        option_lists = record(seed, self.folder, aarch64)
+        for_peer = without_authenticated_returns(self.folder / "app") if aarch64 else "app"
+        for options in option_lists:
+            words = ["--perfscript=perf.txt", "--format=text", "-o", "-", *options, "--binary=app"]
             with self.subTest(options=options):
-                theirs = run(PEER, *words, cwd=self.folder).stdout
+                theirs = run(PEER, *words[:-1], f"--binary={for_peer}", cwd=self.folder).stdout
                 if theirs:
                     self.assert_same(profgen(*words, cwd=self.folder).stdout, theirs)
                 else:
                     self.assert_refused(words, "would be empty")
 
 
-for number in range(FIRST, LAST + 1):
-    setattr(Differential, f"test_seed_{number}", lambda self, seed=number: self.compare(seed))
+for number in seeds("PROFGEN_DIFFERENTIAL", "1-8"):
+    setattr(Differential, f"test_seed_{number}", lambda self, seed=number: self.compare(seed, False))
+for number in seeds("PROFGEN_DIFFERENTIAL_AARCH64", "9-12"):
+    setattr(Differential, f"test_aarch64_seed_{number}", lambda self, seed=number: self.compare(seed, True))

@@ -1,22 +1,25 @@
 """Instruction boundaries, and which instructions branch, equal llvm-objdump's."""
 import re
 
-from support import BUILD, TESTS, Case, build, run
+from support import AARCH64, BUILD, TESTS, Case, build, run
 
-FLOWS = [("call", r"l?call"), ("return", r"l?ret|iret|sysret"), ("indirect", r"l?jmp\w*\s+\*"), ("jump", r"jmp"),
-         ("conditional", r"j|loop")]
+X86_FLOWS = [("call", r"l?call"), ("return", r"l?ret|iret|sysret"), ("indirect", r"l?jmp\w*\s+\*"), ("jump", r"jmp"),
+             ("conditional", r"j|loop")]
+AARCH64_FLOWS = [("call", r"bl"), ("return", r"e?ret"), ("indirect", r"br(a[ab]z?)?\s"), ("jump", r"b\s"),
+                 ("conditional", r"bc?\.|cb|tbn?z")]
 
 
-def flow_of(text):
+def flow_of(text, flows):
     text = re.sub(r"^(notrack|bnd|rep\w*|data16|addr32|rex64|[cdefgs]s)\s+", "", text.strip())
-    return next((flow for flow, pattern in FLOWS if re.match(pattern, text)), "plain")
+    return next((flow for flow, pattern in flows if re.match(pattern, text)), "plain")
 
 
 class Boundaries(Case):
-    def compare(self, binary):
-        listing = run("llvm-objdump-22", "-d", "--no-show-raw-insn", "--section=.text",
+    def compare(self, binary, flows=X86_FLOWS):
+        listing = run("llvm-objdump-22", "-dz", "--no-show-raw-insn", "--section=.text",
                       f"--debug-file-directory={self.folder}", binary).stdout
-        want = {int(address, 16): flow_of(text) for address, text in re.findall(r"(?m)^ *([0-9a-f]+): (.*)", listing)}
+        want = {int(address, 16): flow_of(text, flows)
+                for address, text in re.findall(r"(?m)^ *([0-9a-f]+): (.*)", listing)}
         self.assertNotIn("<unknown>", listing)
         found = [line.split() for line in run(BUILD / "tests/instructions", binary).stdout.splitlines()]
         first, last = min(want), max(want)
@@ -33,3 +36,12 @@ class Boundaries(Case):
             listings = [self.compare(build(compiler + language, TESTS / "fixtures/convert" / source))
                         for language, source in [(" -xc", "vectors.c"), ("", "words.cpp")]]
             self.assertRegex("".join(listings), sign)
+
+    def test_aarch64_libraries(self):
+        for name in "libc.so.6", "libstdc++.so.6":
+            library = run("aarch64-linux-gnu-g++", f"-print-file-name={name}").stdout.strip()
+            self.assertIn("\tldaxr\t", self.compare(library, AARCH64_FLOWS))
+
+    def test_every_aarch64_branch(self):
+        compiler = f"clang-22 {AARCH64} -march=armv9.6-a+pauth-lr+cmpbr -fuse-ld=lld -nostdlib -static"
+        self.compare(build(compiler, TESTS / "fixtures/aarch64/branches.s"), AARCH64_FLOWS)

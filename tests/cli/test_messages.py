@@ -49,7 +49,7 @@ class Refusals(Case):
         run("objcopy", "--only-keep-debug", self.binary, self.folder / "debug")
         for content, *parts in [
             (b"#!/bin/sh\n", "not an ELF file"),
-            (image[:18] + b"\xb7\0" + image[20:], "another architecture (AArch64"),
+            (image[:18] + b"\xf3\0" + image[20:], "another architecture (RISC-V"),
             (image[:len(image) // 2], "damaged or cut short"),
             ((self.folder / "stripped").read_bytes(), "no debug information", "-g"),
             ((self.folder / "debug").read_bytes(), "holds no code", "--debug-binary"),

@@ -17,12 +17,13 @@ static size_t relocation_size(uint32_t type)
 const struct pg_arch pg_arch_x86_64 = {
     .name = "x86-64",
     .elf_machine = EM_X86_64,
+    .kernel_name = "x86_64",
+    .loaders = {"ld-linux-x86-64.so", "ld-musl-x86_64.so"},
     .decode = pg_x86_decode,
     .branch_distance = pg_x86_branch_distance,
     .relocation_size = relocation_size,
     .unsafe_after_entry = 2,  /* push %rbp; mov %rsp, %rbp */
     .unsafe_until_return = 2, /* pop %rbp; ret */
-    .return_address_mask = UINT64_MAX,
     .ftrace_hook = "__fentry__",
     .ftrace_relocation_size = 4,
     .capstone = {CS_ARCH_X86, CS_MODE_64, CS_OPT_SYNTAX_ATT},

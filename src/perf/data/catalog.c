@@ -85,6 +85,8 @@ static void add_build_id(struct pg_catalog *catalog, const struct pg_data_record
 
 void pg_catalog_add_feature(struct pg_catalog *catalog, uint64_t feature, struct pg_str bytes)
 {
+    if (feature == PG_FEATURE_ARCH)
+        catalog->machine = keep(catalog, pg_str_at(bytes, sizeof(uint32_t)));
     if (feature == PG_FEATURE_EVENT_DESC)
         add_names(catalog, pg_cursor_at(bytes, 0));
     for (struct pg_data_record record; feature == PG_FEATURE_BUILD_ID && pg_data_record_cut(&bytes, &record);)

@@ -6,7 +6,7 @@
 #include "perf/data/record.h"
 
 enum { PG_MAX_DATA_EVENTS = 1 << 16, PG_MAX_DATA_IDS = 1 << 22 };
-enum { PG_FEATURE_BUILD_ID = 2, PG_FEATURE_EVENT_DESC = 12, PG_FEATURE_DIR_FORMAT = 24 };
+enum { PG_FEATURE_BUILD_ID = 2, PG_FEATURE_ARCH = 6, PG_FEATURE_EVENT_DESC = 12, PG_FEATURE_DIR_FORMAT = 24 };
 
 /* A sampling event, with those members of its struct perf_event_attr that the reader needs. */
 struct pg_attr {
@@ -24,6 +24,7 @@ struct pg_catalog {
     struct pg_table attr_by_id; /* to a place in `attrs`, counted from 1 */
     struct pg_names paths;
     PG_VEC(struct pg_str) build_ids; /* by path */
+    struct pg_str machine;           /* as uname -m names it, or empty */
     struct pg_arena arena;
 };
 

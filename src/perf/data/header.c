@@ -121,5 +121,6 @@ struct pg_error *pg_data_header_read(const struct pg_input *input, const char *n
         return NULL;
     ret->end = data.offset + data.size;
     PG_TRY(read_feature(&reader, features, PG_FEATURE_BUILD_ID, ret));
+    PG_TRY(read_feature(&reader, features, PG_FEATURE_ARCH, ret));
     return read_feature(&reader, features, PG_FEATURE_EVENT_DESC, ret);
 }

@@ -216,6 +216,7 @@ static struct pg_error *read_both_passes(void *context)
     /* Since Linux 6.0, perf repeats the lost records' total as lost samples. */
     uint64_t records = reader->lost_records, samples = reader->lost_samples;
     pg_count_add(&reader->stats->lost, PG_MAX(records, samples));
+    pg_note_machine(reader->stats, reader->catalog.machine);
     PG_EACH (file, &reader->files.all)
         reader->stats->cut |= file->cut;
     return NULL;

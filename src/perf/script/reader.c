@@ -147,6 +147,18 @@ static struct pg_error *check_start(struct script_reader *script)
     return NULL;
 }
 
+/* perf script --header prints the machine in one of its first lines. */
+static void find_machine(struct script_reader *script)
+{
+    struct pg_str start = pg_buffer_str(&script->carry);
+    pg_str_eat_byte_order_mark(&start);
+    while (pg_str_starts(start, "#")) {
+        struct pg_str line = pg_str_cut_line(&start);
+        if (pg_str_eat(&line, "# arch :"))
+            pg_note_machine(script->stats, pg_str_trim(line));
+    }
+}
+
 static bool names_event(struct pg_str text, const char *event)
 {
     PG_AUTO_FREE char *word = pg_format("%s:", event);
@@ -182,6 +194,7 @@ static struct pg_error *read_script(void *context)
     struct script_reader *script = context;
     struct pg_input *input = script->input;
     PG_TRY(check_start(script));
+    find_machine(script);
     if (pg_input_is_seekable(input))
         PG_TRY(pg_stored_file_open(&script->file, input, script->options));
     if (script->choice.wanted && pg_input_is_seekable(input))

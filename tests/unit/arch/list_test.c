@@ -18,7 +18,9 @@ TEST(every_table_is_complete)
         assert_non_null(strstr(names, arch->name));
         assert_true(arch->branch_distance && arch->unsafe_after_entry && arch->unsafe_until_return);
         assert_int_equal(arch->relocation_size(0), 0);
-        assert_int_equal(arch->return_address_mask & UINT32_MAX, UINT32_MAX);
+        assert_ptr_equal(pg_arch_of_kernel_name(arch->kernel_name), arch);
+        for (size_t i = 0; i < PG_LENGTH(arch->loaders); i++)
+            assert_ptr_equal(pg_arch_of_loader(pg_str_of(arch->loaders[i])), arch);
         assert_int_not_equal(arch->dwarf_registers.stack_pointer, arch->dwarf_registers.frame_pointer);
         PG_CLEANUP(pg_disassembler_close) struct pg_disassembler disassembler = {0};
         assert_ok(pg_disassembler_open(&disassembler, arch));

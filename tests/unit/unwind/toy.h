@@ -17,12 +17,20 @@ static inline struct pg_instruction toy_decode(struct pg_str bytes)
     return (struct pg_instruction){isupper(bytes.data[0]) ? 2 : 1, letter ? (enum pg_flow)(letter - letters) : 0};
 }
 
-/* Only a return is an unsafe leaf, and the top byte of a return address is a tag. */
+/* The top byte of a return address is a tag. */
+static inline void toy_strip(const uint64_t *frames, size_t count, uint64_t known, uint64_t *ret)
+{
+    (void)known;
+    for (size_t i = 0; i < count; i++)
+        ret[i] = frames[i] & UINT64_MAX >> 8;
+}
+
+/* Only a return is an unsafe leaf. */
 static const struct pg_arch toy_arch = {
     .name = "toy",
     .decode = toy_decode,
     .unsafe_until_return = 1,
-    .return_address_mask = UINT64_MAX >> 8,
+    .strip_return_addresses = toy_strip,
 };
 
 /* The text must outlive the binary. */

@@ -1,0 +1,34 @@
+#include "unwind/exceptions.h"
+
+#include "arch/arch.h"
+
+static bool is_kernel(uint64_t address)
+{
+    return !address || address >= PG_KERNEL_SPACE;
+}
+
+size_t pg_exceptions_remove(const struct pg_branch *branches, size_t count, struct pg_branch *ret)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_kernel(branches[i].from) || is_kernel(branches[i].to)) {
+            ret[kept++] = branches[i];
+            continue;
+        }
+        size_t entry = i + 1;
+        while (entry < count && is_kernel(branches[entry].from))
+            entry++;
+
+        /* The record begins inside this visit. The newest branch must stay, since it stands for the sample. */
+        if (entry == count && kept)
+            break;
+
+        /* After an interrupt or a fault the same instruction runs again, and after a system call the next one. */
+        if (entry < count && is_kernel(branches[entry].to) &&
+            branches[i].to - branches[entry].from <= PG_MAX_INSTRUCTION_SIZE && (kept || entry + 1 < count))
+            i = entry;
+        else
+            ret[kept++] = branches[i];
+    }
+    return kept;
+}
