@@ -20,9 +20,9 @@ from compare import content, first_difference, overlap  # noqa: E402
 from shell import PEER  # noqa: E402
 from timing import Cost, Scaling, measure, repeat, run_once  # noqa: E402
 
-REAL, TEXT, DATA, SYNTHETIC = GROUPS = (
+REAL, TEXT, DATA, AARCH64, SYNTHETIC = GROUPS = (
     "Real programs, sampled in software", "Simulated recordings, as text", "Simulated recordings, as perf.data",
-    "A synthetic binary, which enters no mean")
+    "Simulated recordings of AArch64 programs", "A synthetic binary, which enters no mean")
 OUTSIDE = "start and exit"
 
 # The peer is wrong in two small ways on Ceph (see docs/benchmarks.md), so a real program's profile may differ by a
@@ -50,7 +50,8 @@ def list_cases():
             cases[f"{program}-{form}"] = REAL, program, form
     for form, group in ("txt", TEXT), ("data", DATA):
         for name, case in SPEED.items():
-            cases[name + "-data" * (form == "data")] = SYNTHETIC if case.build == "huge" else group, name, form
+            own_group = SYNTHETIC if case.build == "huge" else AARCH64 if case.build.startswith("arm-") else group
+            cases[name + "-data" * (form == "data")] = own_group, name, form
     return cases
 
 
