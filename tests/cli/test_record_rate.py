@@ -95,7 +95,7 @@ class Ticks(Complete, RecordingCase):
         self.assertGreater(self.rate("processes", 300), self.least_rate)
 
     def test_code_just_after_a_system_call_gets_its_share(self):
-        self.record(SOFTWARE, loads(), "requests", 1500000)
+        self.record(SOFTWARE, "-F", 4000, loads(), "requests", 1500000)
         stages = [total for name, total in self.totals(loads()).items() if name.startswith("stage")]
         self.assertEqual([round(total / sum(stages), 2) for total in stages if not 0.2 < total / sum(stages) < 0.3], [])
         self.assertEqual(len(stages), 4)
