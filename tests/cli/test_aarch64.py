@@ -131,6 +131,7 @@ class Binaries(Aarch64Case):
                 calls = {name: int(count) for name, count in re.findall(r"(?m)^ .* (\w+):(\d+)$", flat)}
                 entries = {name: int(count) for name, count in re.findall(r"(?m)^(\w+):\d+:([1-9]\d*)$", flat)}
                 self.assertEqual(sorted(calls), ["far_middle", "near_leaf"])
+                entries.pop("main", None)  # its only entry is sampled now and then
                 self.assertEqual(entries, calls)
                 self.assertAlmostEqual(calls["far_middle"] / calls["near_leaf"], 1, delta=0.1)
                 leaves = re.findall(r"(?m)^\[(.*near_leaf.*)\]", ours(binary, recording, *RAW))
