@@ -32,6 +32,7 @@ enum {
 struct tick_queue {
     pthread_mutex_t lock; /* for taking records from its ring */
     atomic_uint missed;   /* late and skipped ticks that no window has made up for yet */
+    atomic_uint reach;    /* how many of those one window may make up for; see adjust_reach */
     atomic_uint credit;   /* a tick is used each time that this passes a multiple of WHOLE_TICK */
 };
 
@@ -82,6 +83,7 @@ struct tick_attempt {
     struct pg_worker *worker;
     struct pg_tick tick;
     struct pg_burst_window window;
+    bool was_emulated;
 };
 
 static uint64_t preempted_at(const struct tick_attempt *attempt)
@@ -152,6 +154,7 @@ static enum pg_tick_outcome look(struct tick_attempt *attempt)
     if (!was_preempted_at_once(attempt))
         return PG_TICK_LATE;
     bool same_stack = has_same_stack(bursts->emulator, tick);
+    attempt->was_emulated = same_stack;
     if (same_stack && !pg_bursts_take(bursts, tick->source, attempt->window))
         return look_with_ptrace(attempt);
     if (pg_emulator_memory(bursts->emulator)->refused)
@@ -159,17 +162,29 @@ static enum pg_tick_outcome look(struct tick_attempt *attempt)
     return same_stack && is_still_waiting(attempt) ? PG_TICK_USED : PG_TICK_LATE;
 }
 
+/* A window that outlasts the worker's turn on the processor is late itself. Without this, each such window would make
+ * the next one longer, and on a slow or busy machine none would ever be used again. */
+static void adjust_reach(struct tick_queue *queue, enum pg_tick_outcome outcome, unsigned made_up)
+{
+    if (outcome == PG_TICK_LATE)
+        queue->reach = made_up / 2;
+    else if (outcome == PG_TICK_USED && queue->reach < MAX_MADE_UP_AT_ONCE)
+        queue->reach++;
+}
+
 static void use_tick(struct tick_attempt *attempt)
 {
     struct ticks *ticks = attempt->ticks;
     struct pg_worker *worker = attempt->worker;
     const struct pg_mechanism_setting *setting = &ticks->mechanism.setting;
-    atomic_uint *missed = &ticks->queues[worker->source].missed;
-    unsigned all_missed = *missed, made_up = PG_MIN(all_missed, MAX_MADE_UP_AT_ONCE);
+    struct tick_queue *queue = &ticks->queues[worker->source];
+    unsigned all_missed = queue->missed, reach = queue->reach, made_up = PG_MIN(all_missed, reach);
     attempt->window = pg_pace_window(setting->pace, 1 + made_up);
     enum pg_tick_outcome outcome = look(attempt);
+    if (attempt->was_emulated && made_up == reach)
+        adjust_reach(queue, outcome, made_up);
     if (outcome == PG_TICK_USED) {
-        *missed = all_missed - (attempt->window.is_resumed ? 0 : made_up);
+        queue->missed = all_missed - (attempt->window.is_resumed ? 0 : made_up);
         pg_pace_count_window(setting->pace, attempt->tick.source.tid, attempt->window, worker->bursts);
         PG_EACH (burst, &worker->bursts->found)
             pg_data_file_add_burst(setting->file, attempt->tick.source, burst);
@@ -272,8 +287,10 @@ struct pg_error *pg_ticks_create(const struct pg_mechanism_setting *setting, str
     ticks->mechanism = (struct pg_mechanism){*setting, {0}, start, take_tick, maintain, finish, destroy};
     ticks->usual_delay = FIRST_USUAL_DELAY;
     ticks->queues = pg_alloc(setting->processors->count, sizeof *ticks->queues);
-    for (size_t i = 0; i < setting->processors->count; i++)
+    for (size_t i = 0; i < setting->processors->count; i++) {
         pthread_mutex_init(&ticks->queues[i].lock, NULL);
+        ticks->queues[i].reach = MAX_MADE_UP_AT_ONCE;
+    }
     struct pg_error *error = pg_tick_events_open(&ticks->events, setting, &ticks->mechanism.sources);
     if (error)
         destroy(&ticks->mechanism);
