@@ -36,6 +36,7 @@ const struct command convert_command = {
     "  --perfscript=FILE            the text of perf script --show-mmap-events -F ip,brstack; - is standard input\n"
     "  --unsymbolized-profile=FILE  counters from --skip-symbolization\n"
     "  --all-binaries               convert every sampled file that has debug information\n"
+    "  --spe-branch-profile         the text is of Arm's SPE, printed with --itrace=bl; perf.data needs no option\n"
     "  --debug-binary=FILE, --dwp=FILE, --kernel, --pid=N, --event=NAME, --ignore-build-id\n"
     "\n"
     "Output:\n"

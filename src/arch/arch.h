@@ -83,6 +83,9 @@ struct pg_arch {
      * not, a visit counts as a call of another binary, as it does in llvm-profgen. */
     bool joins_around_exceptions;
 
+    /* Whether it has hardware that samples single branches; see unwind/single_branches.h. */
+    bool samples_single_branches;
+
     /* The kernel's functions start with a call of this function, which the kernel turns into a NOP as it loads them.
      * In a module, the call ends this many bytes after the place of its relocation. NULL if there are no such calls. */
     const char *ftrace_hook;

@@ -8,11 +8,19 @@
 #include "collect/periods.h"
 #include "perf/recording.h"
 
+/* What one thread has seen of a recording's samples. */
+struct sample_survey {
+    struct pg_single_branch_forms forms;
+    uint64_t single_branches;
+    bool has_short_stack, has_whole_stack;
+};
+
 /* What the sink's functions get. */
 struct open_recording {
     struct pg_collection *collection;
     const char *name;
     struct pg_period_histogram *periods; /* by thread */
+    struct sample_survey *surveys;       /* likewise */
 };
 
 void pg_collection_init(struct pg_collection *collection, const struct pg_collection_options *options)
@@ -53,6 +61,21 @@ static void add_to_total(struct pg_collection *collection, const struct pg_batch
     } while (!atomic_compare_exchange_weak(&collection->samples, &old, sum));
 }
 
+static void survey_samples(struct sample_survey *survey, const struct pg_batch *batch)
+{
+    if (batch->single_branches) {
+        pg_single_branch_forms_add(&survey->forms, batch);
+        survey->single_branches += batch->samples.count;
+        return;
+    }
+    for (size_t i = 0; i < batch->samples.count && !survey->has_whole_stack; i++) {
+        const struct pg_sample *sample = &batch->samples.items[i];
+        bool is_short = sample->branch_count == 1 ||
+                        (sample->branch_count == 2 && !batch->branches.items[sample->first_branch + 1].from);
+        *(is_short ? &survey->has_short_stack : &survey->has_whole_stack) = true;
+    }
+}
+
 static struct pg_error *consume(void *context, unsigned worker, const struct pg_batch *batch)
 {
     const struct open_recording *recording = context;
@@ -67,6 +90,7 @@ static struct pg_error *consume(void *context, unsigned worker, const struct pg_
     if (batch->has_stacks && batch->frames_are_offsets)
         collection->offsets_seen = true;
     add_to_total(collection, batch);
+    survey_samples(&recording->surveys[worker], batch);
     pg_periods_add(&recording->periods[worker], batch);
     if (collection->file_tallies)
         pg_file_tally_add(&collection->file_tallies[worker], batch);
@@ -112,11 +136,39 @@ static void warn_of_damage(const struct pg_recording_stats *stats, const char *n
                 "%s: %" PRIu64 " lines are damaged, the first being line %" PRIu64
                 "\neach was read up to the damage; keep perf's own messages out of the file",
                 name, stats->malformed, stats->first_malformed);
+    if (stats->broken_records)
+        pg_warn(warnings,
+                "%s: %" PRIu64 " records of its trace are broken\nthe profile holds all the others; if there are many, "
+                "copy the file again or record again",
+                name, stats->broken_records);
     if (stats->ambiguous)
         pg_warn_hinted(warnings, PG_HINT_PERF_DATA,
                        "%" PRIu64 " samples in %s name no known process, and the mappings of several processes "
                        "overlap\nprint it with perf script -F pid,ip,brstack, or pass perf.data itself",
                        stats->ambiguous, name);
+}
+
+static void finish_survey(const struct open_recording *recording, pg_warnings *warnings)
+{
+    enum { ENOUGH_TO_TELL = 100 };
+    struct pg_collection *collection = recording->collection;
+    struct sample_survey all = {0};
+    for (unsigned i = 0; i < collection->options.recording.threads; i++) {
+        const struct sample_survey *own = &recording->surveys[i];
+        all.forms.not_taken |= own->forms.not_taken;
+        all.forms.previous_targets |= own->forms.previous_targets;
+        all.single_branches += own->single_branches;
+        all.has_short_stack |= own->has_short_stack;
+        all.has_whole_stack |= own->has_whole_stack;
+    }
+    collection->has_only_short_stacks |= all.has_short_stack && !all.has_whole_stack;
+    if (all.single_branches)
+        pg_tracked_list_count_single_branches(&collection->tracked, all.forms);
+    if (all.single_branches >= ENOUGH_TO_TELL && !all.forms.not_taken && !all.forms.previous_targets)
+        pg_warn(warnings,
+                "%s has only taken branches, and no previous targets, so the code after a branch that is not taken "
+                "gets no counts\nrecord without inv_event_filter, and print text with perf 6.15 or later",
+                recording->name);
 }
 
 struct pg_error *pg_collection_read(struct pg_collection *collection, const char *path, pg_warnings *warnings)
@@ -128,10 +180,12 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
 
     unsigned threads = collection->options.recording.threads;
     PG_AUTO_FREE struct pg_period_histogram *periods = pg_alloc(threads, sizeof *periods);
-    struct open_recording recording = {collection, name, periods};
+    PG_AUTO_FREE struct sample_survey *surveys = pg_alloc(threads, sizeof *surveys);
+    struct open_recording recording = {collection, name, periods, surveys};
     struct pg_sink sink = {&recording, place, consume, progress, revise};
     struct pg_recording_stats own = {0}, *all = &collection->stats;
     PG_TRY(pg_recording_read(path, &collection->options.recording, &sink, &own));
+    finish_survey(&recording, warnings);
     warn_of_damage(&own, name, warnings);
     pg_periods_warn(periods, threads, name, warnings);
     const struct pg_arch *arch = pg_arch_of_kernel_name(own.machine);
@@ -143,6 +197,7 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
     pg_count_add(&all->other_process, own.other_process);
     pg_count_add(&all->other_event, own.other_event);
     pg_count_add(&all->lost, own.lost);
+    all->broken_records += own.broken_records;
     return NULL;
 }
 

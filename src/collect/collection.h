@@ -18,6 +18,7 @@ struct pg_collection {
     char *inputs;                    /* names the recordings in messages */
     struct pg_recording_stats stats; /* of all recordings together */
     _Atomic(uint64_t) samples;       /* those with branches, of the chosen event and processes */
+    bool has_only_short_stacks;      /* in one of the recordings, no branch stack has two whole entries */
     atomic_bool seen_stacks, seen_no_stacks;
     atomic_bool offsets_seen; /* call stacks came as offsets into unnamed files */
 

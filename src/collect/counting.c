@@ -12,9 +12,14 @@ static struct pg_error *add_sample(const struct batch_job *job, const struct pg_
 {
     const struct pg_collection_options *options = job->options;
     const struct pg_batch *batch = job->batch;
-    unsigned worker = job->worker;
     struct pg_tracked *tracked = job->list->items[placement->number];
-    if (!tracked->unwinders[worker]) {
+    struct pg_thread_counts *own = &tracked->by_thread[job->worker];
+    if (batch->single_branches) {
+        if (pg_single_branches_add(&own->single_branches, tracked->binary, batch, sample, placement))
+            pg_count_add(&own->single_samples, sample->repeats);
+        return NULL;
+    }
+    if (!own->unwinder) {
         bool by_probes = !options->dwarf_correlation && tracked->has_probes;
         struct pg_unwinder_options unwinding = {
             .with_stacks = batch->has_stacks && !options->ignore_stacks,
@@ -22,10 +27,10 @@ static struct pg_error *add_sample(const struct batch_job *job, const struct pg_
             .in_kernel = (tracked->trial_of ? tracked->trial_of : tracked)->identity.runs_in_kernel,
             .for_gcc = options->for_gcc || (options->also_for_gcc && !batch->has_stacks),
         };
-        tracked->unwinders[worker] = pg_unwinder_create(tracked->binary, unwinding);
+        own->unwinder = pg_unwinder_create(tracked->binary, unwinding);
     }
-    pg_loop_excess_add(&tracked->loop_excess_by_thread[worker], batch, sample, placement, &tracked->binary->text);
-    return pg_unwinder_add(tracked->unwinders[worker], batch, sample, placement);
+    pg_loop_excess_add(&own->loop_excess, batch, sample, placement, &tracked->binary->text);
+    return pg_unwinder_add(own->unwinder, batch, sample, placement);
 }
 
 typedef PG_VEC(struct pg_placement) placements;

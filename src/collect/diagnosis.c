@@ -112,6 +112,11 @@ struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, 
         return explain_none(collection, tracked, collection->inputs);
     const struct pg_unwind_stats *stats = &tracked->stats;
     const char *path = tracked->binary->elf->path;
+    if (collection->has_only_short_stacks && tracked->binary->code.arch->samples_single_branches)
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_SINGLE_BRANCHES,
+                               "no sample in %s has more than one whole branch, as when perf prints a recording of "
+                               "SPE\npass the perf.data that perf record wrote",
+                               collection->inputs);
     if (tracked->other_build_path)
         pg_warn_hinted(warnings, PG_HINT_ADD_BINARY,
                        "the samples of %s with build id %s are left out, since %s is another build",

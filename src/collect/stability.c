@@ -19,6 +19,11 @@ static inline void add_to_target(struct pg_target_sums *sums, uint32_t pc, uint6
         append_target(sums, pc, amount);
 }
 
+void pg_target_sums_add(struct pg_target_sums *sums, uint32_t pc, uint64_t amount)
+{
+    add_to_target(sums, pc, amount);
+}
+
 void pg_target_sums_merge(struct pg_target_sums *into, const struct pg_target_sums *from)
 {
     PG_EACH (target, &from->all)

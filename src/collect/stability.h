@@ -34,6 +34,7 @@ struct pg_target_sums {
     struct pg_table positions; /* by pc, counting from 1 */
 };
 
+void pg_target_sums_add(struct pg_target_sums *sums, uint32_t pc, uint64_t amount);
 void pg_target_sums_merge(struct pg_target_sums *into, const struct pg_target_sums *from);
 void pg_target_sums_deinit(struct pg_target_sums *sums);
 

@@ -16,12 +16,13 @@ void pg_tracked_list_init(struct pg_tracked_list *list, unsigned threads)
 
 static void destroy(struct pg_tracked *tracked, unsigned threads)
 {
-    for (unsigned i = 0; tracked->unwinders && i < threads; i++)
-        pg_unwinder_destroy(tracked->unwinders[i]);
-    free((void *)tracked->unwinders);
-    for (unsigned i = 0; tracked->loop_excess_by_thread && i < threads; i++)
-        pg_target_sums_deinit(&tracked->loop_excess_by_thread[i]);
-    free(tracked->loop_excess_by_thread);
+    for (unsigned i = 0; tracked->by_thread && i < threads; i++) {
+        pg_unwinder_destroy(tracked->by_thread[i].unwinder);
+        pg_target_sums_deinit(&tracked->by_thread[i].loop_excess);
+        pg_single_branches_deinit(&tracked->by_thread[i].single_branches);
+    }
+    free(tracked->by_thread);
+    pg_counters_deinit(&tracked->of_single_branches);
     pg_target_sums_deinit(&tracked->loop_excess);
     pg_counters_deinit(&tracked->counters);
     pg_binary_identity_deinit(&tracked->identity);
@@ -55,8 +56,7 @@ static struct pg_tracked *append(struct pg_tracked_list *list, struct pg_binary 
     list->items[list->count++] = tracked;
     if (!trial_of)
         *binary = NULL;
-    tracked->unwinders = (struct pg_unwinder **)pg_alloc(list->threads, sizeof *tracked->unwinders);
-    tracked->loop_excess_by_thread = pg_alloc(list->threads, sizeof *tracked->loop_excess_by_thread);
+    tracked->by_thread = pg_alloc(list->threads, sizeof *tracked->by_thread);
     return tracked;
 }
 
@@ -80,10 +80,33 @@ struct pg_error *pg_tracked_add_trial(struct pg_tracked_list *list, struct pg_tr
     return NULL;
 }
 
+static void count_single_branches(struct pg_tracked *tracked, struct pg_thread_counts *own,
+                                  struct pg_single_branch_forms forms)
+{
+    const pg_added_counters *branches = &tracked->of_single_branches.branches.added;
+    size_t known = branches->count;
+    pg_single_branches_count(&own->single_branches, &tracked->binary->code, forms, &tracked->of_single_branches,
+                             &tracked->stats.walk);
+    pg_single_branches_deinit(&own->single_branches);
+    pg_count_add(&tracked->stats.used, own->single_samples);
+    own->single_samples = 0;
+
+    /* For stability, a sample whose branch counts twice is like a loop of two turns. */
+    for (size_t i = known; i < branches->count && pg_single_branch_weight(forms) == 2; i++)
+        pg_target_sums_add(&own->loop_excess, branches->items[i].counter.to, branches->items[i].counter.count);
+}
+
+void pg_tracked_list_count_single_branches(struct pg_tracked_list *list, struct pg_single_branch_forms forms)
+{
+    for (size_t i = 0; i < list->count; i++)
+        for (unsigned j = 0; j < list->threads; j++)
+            count_single_branches(list->items[i], &list->items[i]->by_thread[j], forms);
+}
+
 static struct pg_error *finish_unwinder(void *context, size_t index)
 {
     const struct pg_tracked_list *list = context;
-    struct pg_unwinder *unwinder = list->items[index / list->threads]->unwinders[index % list->threads];
+    struct pg_unwinder *unwinder = list->items[index / list->threads]->by_thread[index % list->threads].unwinder;
     return unwinder ? pg_unwinder_finish(unwinder) : NULL;
 }
 
@@ -97,13 +120,15 @@ static bool trial_passes(const struct pg_tracked *trial)
     return walk->branches && walk->misplaced <= walk->branches / BRANCHES_PER_MISPLACED;
 }
 
-static struct pg_error *merge_counters(const struct pg_tracked *tracked, unsigned threads, struct pg_counters *to)
+static struct pg_error *merge_counters(struct pg_tracked *tracked, unsigned threads, struct pg_counters *to)
 {
-    struct pg_counters *parts[PG_MAX_THREADS];
+    struct pg_counters *parts[PG_MAX_THREADS + 1];
     size_t count = 0;
     for (unsigned i = 0; i < threads; i++)
-        if (tracked->unwinders[i])
-            parts[count++] = pg_unwinder_counters(tracked->unwinders[i]);
+        if (tracked->by_thread[i].unwinder)
+            parts[count++] = pg_unwinder_counters(tracked->by_thread[i].unwinder);
+    if (tracked->of_single_branches.ledger.read)
+        parts[count++] = &tracked->of_single_branches;
     return pg_counters_merge(to, parts, count, threads);
 }
 
@@ -114,8 +139,8 @@ struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_co
     for (size_t i = 0; i < list->count; i++) {
         struct pg_tracked *tracked = list->items[i], *own = tracked->trial_of ? tracked->trial_of : tracked;
         for (unsigned j = 0; j < threads; j++)
-            if (tracked->unwinders[j])
-                pg_unwind_stats_add(&tracked->stats, pg_unwinder_stats(tracked->unwinders[j]));
+            if (tracked->by_thread[j].unwinder)
+                pg_unwind_stats_add(&tracked->stats, pg_unwinder_stats(tracked->by_thread[j].unwinder));
         tracked->trial_failed = tracked->trial_of && !trial_passes(tracked);
         if (tracked->trial_failed)
             continue;
@@ -123,7 +148,7 @@ struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_co
             pg_unwind_stats_add(&own->stats, &tracked->stats);
         PG_TRY(merge_counters(tracked, threads, &own->counters));
         for (unsigned j = 0; j < threads; j++)
-            pg_target_sums_merge(&own->loop_excess, &tracked->loop_excess_by_thread[j]);
+            pg_target_sums_merge(&own->loop_excess, &tracked->by_thread[j].loop_excess);
         own->counters.kind = kind;
     }
     return NULL;

@@ -4,9 +4,18 @@
 #include "collect/match.h"
 #include "collect/options.h"
 #include "collect/stability.h"
+#include "unwind/single_branches.h"
 #include "unwind/unwinder.h"
 
 enum { PG_MAX_TRACKED = 16384 };
+
+/* What one thread has counted for a binary. */
+struct pg_thread_counts {
+    struct pg_unwinder *unwinder; /* NULL until the thread meets a branch stack of the binary */
+    struct pg_target_sums loop_excess;
+    struct pg_single_branches single_branches; /* of the recording that is being read */
+    uint64_t single_samples;
+};
 
 /* A binary, and what was counted for it.
  *
@@ -25,8 +34,8 @@ struct pg_tracked {
     uint32_t file;                           /* the mapped file that it was first matched with, or 0 */
     char *other_build_path, *other_build_id; /* of the first mapping that had its name but not its build id */
 
-    struct pg_unwinder **unwinders; /* by thread; NULL until that thread meets one of its samples */
-    struct pg_target_sums *loop_excess_by_thread;
+    struct pg_thread_counts *by_thread;
+    struct pg_counters of_single_branches;
     struct pg_unwind_stats stats; /* these three are filled when the collection finishes */
     struct pg_counters counters;
     struct pg_target_sums loop_excess; /* see stability.h */
@@ -47,6 +56,9 @@ struct pg_error *pg_tracked_add(struct pg_tracked_list *list, struct pg_binary *
 
 /* Appends a trial of an entry that is not one itself. */
 struct pg_error *pg_tracked_add_trial(struct pg_tracked_list *list, struct pg_tracked *own, enum pg_match match);
+
+/* After each recording: counts its samples of single branches, which takes knowing all of them. */
+void pg_tracked_list_count_single_branches(struct pg_tracked_list *list, struct pg_single_branch_forms forms);
 
 /* Once every sample is counted: judges the trials, and gives each binary's own entry its stats and its counters, which
  * are not summed yet. */

@@ -36,6 +36,7 @@ struct pg_request {
     const char *event;
     const uint64_t *pids;
     size_t pid_count;
+    bool single_branches; /* as in struct pg_recording_options */
     bool ignore_stacks;
 
     /* How a profile is made. The conversion itself sets the threads and all that follows from the format. */

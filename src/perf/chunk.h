@@ -6,6 +6,10 @@
 
 enum { PG_NO_PID = -1, PG_MAX_BUILD_ID = 32, PG_CHUNK_SIZE = 256 << 10 };
 
+/* The refusal of a whole branch stack where single branches are expected. */
+#define PG_NO_SINGLE_BRANCH                                                                                            \
+    "a sample has a whole branch stack, so this is no recording of SPE\nconvert it as an ordinary recording"
+
 /* A parser asks for the bytes so far ahead of it, since those of a mapped file are in no cache. */
 enum { PG_PREFETCH_DISTANCE = 2048 };
 
@@ -56,13 +60,14 @@ struct pg_chunk {
     bool last;
 
     /* What it holds. */
+    bool is_parsed; /* already when it was taken, because its meaning depends on the chunk before */
     struct pg_batch batch;
     PG_VEC(struct pg_sample_details) details; /* one for each sample */
     pg_process_events events;
     PG_VEC(struct pg_str) events_without_branches; /* the event's name for each such sample that has one */
     struct pg_recording_stats stats;               /* line numbers count from the chunk's start */
     uint64_t lines;
-    const char *refusal; /* why the last of those lines ends the reading, or NULL */
+    const char *refusal; /* why the chunk, and in text the last of those lines, ends the reading; or NULL */
 };
 
 /* Adds a sample whose frames and branches run from these indexes to the ends of the batch's, and returns it, so that

@@ -21,6 +21,9 @@ sources += files(
     'spaces/spaces.c',
     'spaces/view.c',
     'stored_file.c',
+    'trace/aarch64/spe.c',
+    'trace/owners.c',
+    'trace/streams.c',
 )
 if host_machine.cpu_family() == 'x86_64'
     sources += files('script/x86_64/entries.c', 'script/x86_64/entries_avx512.c',

@@ -105,6 +105,7 @@ static void add_stats(struct pipeline *pipeline, const struct pg_chunk *chunk)
     pipeline->lines += chunk->lines;
     stats->bytes += chunk->bytes.size;
     stats->malformed += chunk->stats.malformed;
+    stats->broken_records += chunk->stats.broken_records;
     stats->without_branches += chunk->stats.without_branches;
     pg_count_add(&stats->other_event, chunk->stats.other_event);
     pg_count_add(&stats->lost, chunk->stats.lost);
@@ -167,7 +168,7 @@ static struct pg_error *resolve_samples(struct pipeline *pipeline, struct chunk_
         pipeline->any_sample = true;
         pipeline->has_stacks = batch->samples.items[0].frame_count != 0;
     }
-    batch->has_stacks = pipeline->has_stacks;
+    batch->has_stacks = pipeline->has_stacks && !batch->single_branches;
     return NULL;
 }
 
@@ -179,6 +180,8 @@ static struct pg_error *resolve(void *context, unsigned worker, struct pg_steppe
     const struct pg_chunk *chunk = &own->chunk;
     const struct pg_sink *sink = pipeline->sink;
     add_stats(pipeline, chunk);
+    if (chunk->refusal && !chunk->lines)
+        return pg_error_new(PG_ERROR_BAD_INPUT, "%s: %s", chunk->name, chunk->refusal);
     if (chunk->refusal)
         return pg_error_new(PG_ERROR_BAD_INPUT, "%s: line %" PRIu64 ": %s", chunk->name, pipeline->lines,
                             chunk->refusal);
@@ -196,7 +199,8 @@ static struct pg_error *parse(void *context, unsigned worker, struct pg_stepped_
     (void)worker;
     struct pipeline *pipeline = context;
     pg_job_continue_in_turn(job, resolve, (struct pg_turn){&pipeline->resolving, job->number});
-    return pipeline->source->parse(pipeline->source->context, &((struct chunk_job *)job)->chunk);
+    struct pg_chunk *chunk = &((struct chunk_job *)job)->chunk;
+    return chunk->is_parsed ? NULL : pipeline->source->parse(pipeline->source->context, chunk);
 }
 
 static struct pg_error *take(void *context, unsigned worker, struct pg_stepped_job *job)
@@ -219,7 +223,9 @@ static struct pg_error *start(void *context, unsigned worker, struct pg_stepped_
     struct pg_batch *batch = &chunk->batch;
     batch->samples.count = batch->branches.count = batch->frames.count = batch->images.count = 0;
     chunk->buffer.count = chunk->details.count = chunk->events.count = chunk->events_without_branches.count = 0;
+    batch->single_branches = ((struct pipeline *)context)->spaces->options->single_branches;
     chunk->file = NULL;
+    chunk->is_parsed = false;
     chunk->lines = 0;
     chunk->refusal = NULL;
     chunk->last = false;

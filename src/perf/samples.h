@@ -15,7 +15,15 @@ struct pg_branch {
 
 /* What the processor says about its prediction of a branch. The values are the letters that perf script prints, so
  * that the parser can store them without looking at them. Any other value also means that nothing is known. */
-enum pg_prediction { PG_PREDICTED = 'P', PG_MISPREDICTED = 'M', PG_PREDICTION_UNKNOWN = '-' };
+enum pg_prediction {
+    PG_PREDICTED = 'P',
+    PG_MISPREDICTED = 'M',
+    PG_PREDICTION_UNKNOWN = '-',
+    PG_NOT_TAKEN = 'N', /* only in a batch of single branches */
+};
+
+/* The time of a sample that sees the last mappings of its process, since its own time is not known. */
+#define PG_END_OF_TIME UINT64_MAX
 
 #define PG_NO_BINARY UINT32_MAX
 
@@ -51,7 +59,7 @@ struct pg_mapping {
  * with very many images lends a sample only those that hold one of its branches or frames. */
 struct pg_sample {
     uint64_t repeats; /* how many equal samples this one stands for; at least 1 */
-    uint64_t time;    /* on the recording's clock; 0 if it is not known, as in all text */
+    uint64_t time;    /* on the recording's clock; 0 or PG_END_OF_TIME if it is not known, as in all text */
     uint64_t address; /* of the sampled instruction, or 0; in text with call stacks, the first frame */
     uint64_t period;  /* the number of events since the sample before, or 0 if the recording does not say */
     uint32_t first_branch, branch_count;
@@ -68,6 +76,10 @@ struct pg_batch {
     bool has_stacks;         /* the recording's first sample has a call stack */
     bool frames_are_offsets; /* user frames are offsets into files that are not named, as some perf versions print */
     bool unmapped;           /* no mapping event of any file came before these samples */
+
+    /* Each sample is one branch instruction, which need not have been taken. If the sample has a second branch, only
+     * its `to` is known, which is the target of the last taken branch before. Frames mean nothing. */
+    bool single_branches;
 };
 
 /* Makes room for `added` more branches and their predictions. */
@@ -77,6 +89,13 @@ static inline void pg_batch_reserve_branches(struct pg_batch *batch, size_t adde
         pg_vec_reserve(&batch->branches, batch->branches.count + added);
         batch->predictions = pg_realloc(batch->predictions, batch->branches.capacity, sizeof *batch->predictions);
     }
+}
+
+static inline void pg_batch_add_branch(struct pg_batch *batch, struct pg_branch branch, char prediction)
+{
+    pg_batch_reserve_branches(batch, 1);
+    batch->predictions[batch->branches.count] = prediction;
+    batch->branches.items[batch->branches.count++] = branch;
 }
 
 static inline void pg_batch_deinit(struct pg_batch *batch)
@@ -115,6 +134,7 @@ struct pg_recording_options {
     const char *event;    /* the event to read; NULL for the first that has branch stacks */
     const uint64_t *pids; /* if there are any, only their samples count */
     size_t pid_count;
+    bool single_branches; /* the branch stacks are those that perf makes up from a trace of single branches */
 
     /* For tests, which compare the results of different ways of reading. */
     size_t chunk_size; /* bytes that a thread takes at a time; 0 for the default */
@@ -127,6 +147,7 @@ struct pg_recording_stats {
     uint64_t ambiguous;                  /* given, but of an unknown process while the mappings of several overlap */
     uint64_t lost;                       /* records and samples that perf reports as lost */
     uint64_t malformed, first_malformed; /* lines with a broken branch entry or mapping, and the number of the first */
+    uint64_t broken_records;             /* of a hardware trace */
     char machine[16];                    /* as uname -m names it, if the recording's header says; otherwise empty */
     bool cut;                            /* the recording ends in the middle of a sample */
 };

@@ -1,7 +1,9 @@
 sources += files(
     'automaton.c',
     'exceptions.c',
+    'placement.c',
     'rules.c',
+    'single_branches.c',
     'stacks.c',
     'transitions.c',
     'unwinder.c',

@@ -23,29 +23,36 @@ static uint32_t *contexts_of_stacks(const struct pg_trie *stacks, struct pg_trie
     return result;
 }
 
-static void add_branch_stats(const struct pg_unwind_rules *rules, const struct pg_transition *transition,
-                             struct pg_walk_stats *stats)
+void pg_walk_stats_add_branch(struct pg_walk_stats *stats, const struct pg_code *code, struct pg_pc_branch branch,
+                              uint64_t count)
 {
-    uint8_t from = pg_code_mark(rules->code, transition->branch.from);
-    uint8_t to = pg_code_mark(rules->code, transition->branch.to);
+    uint8_t from = pg_code_mark(code, branch.from), to = pg_code_mark(code, branch.to);
     if (from == PG_MARK_OUTSIDE && to == PG_MARK_OUTSIDE)
         return;
-    pg_count_add(&stats->branches, transition->count);
+    pg_count_add(&stats->branches, count);
 
     /* An interrupt or a system call leaves the binary from any instruction. */
     bool is_no_branch = from >> PG_MARK_FLOW_SHIFT == PG_FLOW_PLAIN && to != PG_MARK_OUTSIDE;
     if (is_no_branch || from == PG_MARK_INSIDE || to == PG_MARK_INSIDE)
-        pg_count_add(&stats->misplaced, transition->count);
-    if (from >> PG_MARK_FLOW_SHIFT == PG_FLOW_CALL && transition->before.stack != rules->lost_stack) {
+        pg_count_add(&stats->misplaced, count);
+}
+
+static void add_branch_stats(const struct pg_unwind_rules *rules, const struct pg_transition *transition,
+                             struct pg_walk_stats *stats)
+{
+    pg_walk_stats_add_branch(stats, rules->code, transition->branch, transition->count);
+    if (pg_code_flow(rules->code, transition->branch.from) == PG_FLOW_CALL &&
+        transition->before.stack != rules->lost_stack) {
         pg_count_add(&stats->calls, transition->count);
         if (transition->before.stack == transition->after.stack)
             pg_count_add(&stats->unmatched_calls, transition->count);
     }
 }
 
-/* PG_EXTERNAL for a thunk's own branch, which the branch into the thunk stands for. */
-static uint32_t target_beyond_thunks(const struct pg_code *code, struct pg_pc_branch branch)
+uint32_t pg_counted_target(const struct pg_code *code, struct pg_pc_branch branch)
 {
+    if (!code->thunks.count)
+        return branch.to;
     return pg_thunk_at(code, branch.from) ? PG_EXTERNAL : pg_thunks_follow(code, branch.to);
 }
 
@@ -70,7 +77,7 @@ void pg_count_transitions(struct pg_automaton *automaton, struct pg_counters *co
         add_branch_stats(rules, transition, stats);
         struct pg_pc_branch branch = pg_between_instructions(rules->code, transition->branch);
         struct pg_unwind_state before = transition->before, after = transition->after;
-        uint32_t target = rules->code->thunks.count ? target_beyond_thunks(rules->code, branch) : branch.to;
+        uint32_t target = pg_counted_target(rules->code, branch);
         if (target != PG_EXTERNAL)
             pg_counter_add(&counters->branches, branch.from == PG_EXTERNAL ? 0 : contexts[before.stack], branch.from,
                            target, transition->count);

@@ -14,6 +14,14 @@ struct pg_walk_stats {
     uint64_t unmatched_calls; /* of those, the ones where the stack had another caller or none */
 };
 
+/* Adds to `branches` and `misplaced`. */
+void pg_walk_stats_add_branch(struct pg_walk_stats *stats, const struct pg_code *code, struct pg_pc_branch branch,
+                              uint64_t count);
+
+/* Where the branch arrives once it has passed any thunks. PG_EXTERNAL for a thunk's own branch, which the branch into
+ * the thunk stands for. */
+uint32_t pg_counted_target(const struct pg_code *code, struct pg_pc_branch branch);
+
 /* Finishes the automaton. Adds to counters that have no contexts yet, without summing them, and fills zeroed stats.
  * Branches that leave the binary get no counter, since no compiler profile has a use for them. */
 void pg_count_transitions(struct pg_automaton *automaton, struct pg_counters *counters, struct pg_walk_stats *stats);

@@ -5,7 +5,6 @@
 #include "binary/leaves.h"
 #include "unwind/exceptions.h"
 #include "unwind/stacks.h"
-#include "unwind/window.h"
 
 enum { SAFE_LEAF = 1, UNSAFE_LEAF = 2 };
 
@@ -80,32 +79,6 @@ struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg
     return unwinder;
 }
 
-/* As pg_window_translate, for a binary that may have several images. */
-static bool translate_in_images(const struct pg_binary *binary, const struct pg_placement *placement,
-                                const uint64_t *addresses, size_t count, void *ret)
-{
-    bool any_inside = false;
-    const struct pg_image *image = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (!image || addresses[i] - image->start >= image->size)
-            image = pg_image_at(placement->images, placement->count, addresses[i]);
-        bool is_own = image && image->binary == placement->number;
-        uint32_t pc = is_own ? pg_text_pc(binary->text, addresses[i] - image->bias) : PG_EXTERNAL;
-        memcpy((char *)ret + i * sizeof pc, &pc, sizeof pc);
-        any_inside |= pc != PG_EXTERNAL;
-    }
-    return any_inside;
-}
-
-static inline bool translate(const struct pg_binary *binary, const struct pg_placement *placement,
-                             const void *addresses, size_t count, void *ret)
-{
-    if (placement->count != 1)
-        return translate_in_images(binary, placement, addresses, count, ret);
-    struct pg_window window = pg_window_of(placement->images, binary->text);
-    return pg_window_translate(&window, addresses, count, ret);
-}
-
 /* The frames without the signatures and tags that some architectures keep in a return address. */
 static const uint64_t *strip_frames(struct pg_unwinder *unwinder, const struct pg_placement *placement,
                                     const uint64_t *frames, size_t count)
@@ -144,7 +117,7 @@ static void queue_frames(struct pg_unwinder *unwinder, const struct pg_batch *ba
     uint32_t *pcs = unwinder->frames.items + unwinder->frames.count;
     unwinder->frames.count += count;
 
-    translate(unwinder->binary, placement, frames, count, pcs);
+    pg_placement_translate(placement, unwinder->binary->text, frames, count, pcs);
     if (batch->frames_are_offsets) {
         for (size_t i = 0; i < count; i++)
             if (frames[i] < PG_KERNEL_SPACE)
@@ -224,7 +197,7 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
     }
     pg_vec_reserve(&unwinder->branches, first_branch + count);
     struct pg_pc_branch *branches = unwinder->branches.items + first_branch;
-    if (!sample->repeats || !translate(unwinder->binary, placement, recorded, 2 * count, branches))
+    if (!sample->repeats || !pg_placement_translate(placement, unwinder->binary->text, recorded, 2 * count, branches))
         return NULL;
 
     struct queued_sample *queued = &unwinder->queue[unwinder->queued];

@@ -4,8 +4,7 @@
  * one (rules.h) by an automaton (automaton.h), whose transitions become the counters at the end (transitions.h). */
 #pragma once
 
-#include "binary/binary.h"
-#include "perf/samples.h"
+#include "unwind/placement.h"
 #include "unwind/transitions.h"
 
 /* Numbers of samples that touch the binary, with their repeats. */
@@ -24,13 +23,6 @@ struct pg_unwinder_options {
     bool symbols_are_functions; /* as for pg_leaf_is_unsafe */
     bool in_kernel;             /* the binary is the kernel or one of its modules */
     bool for_gcc; /* frames are not looked at, and the counters get first times; not together with `with_stacks` */
-};
-
-/* Where a binary lies in a sample's process: in those of these images whose `binary` is this number. */
-struct pg_placement {
-    const struct pg_image *images; /* they rise and do not overlap */
-    size_t count;
-    uint32_t number;
 };
 
 /* One thread at a time may use an unwinder, but several unwinders may share a binary. */

@@ -84,14 +84,16 @@ static inline void read_both_ways(const uint8_t *data, size_t size)
     const char *path = fuzz_file(data, size);
     struct pg_recording_options options = {.pids = &(uint64_t){4242}, .pid_count = size % 7 == 0, .portable = true};
     options.event = size % 5 == 0 ? "branches" : NULL;
+    options.single_branches = size % 11 == 0;
     struct outcome a = read_recording(path, options);
     options.portable = false;
     options.chunk_size = 40 + size % 300;
     struct outcome b = read_recording(path, options);
     require(a.failed == b.failed);
-    require(a.failed || (a.mappings == b.mappings && a.samples == b.samples && a.stats.cut == b.stats.cut &&
-                         a.stats.without_branches == b.stats.without_branches && a.stats.lost == b.stats.lost &&
-                         a.stats.other_event == b.stats.other_event && a.stats.other_process == b.stats.other_process &&
-                         a.stats.ambiguous == b.stats.ambiguous && a.stats.malformed == b.stats.malformed &&
-                         a.stats.first_malformed == b.stats.first_malformed));
+    require(a.failed ||
+            (a.mappings == b.mappings && a.samples == b.samples && a.stats.cut == b.stats.cut &&
+             a.stats.without_branches == b.stats.without_branches && a.stats.lost == b.stats.lost &&
+             a.stats.other_event == b.stats.other_event && a.stats.other_process == b.stats.other_process &&
+             a.stats.ambiguous == b.stats.ambiguous && a.stats.malformed == b.stats.malformed &&
+             a.stats.first_malformed == b.stats.first_malformed && a.stats.broken_records == b.stats.broken_records));
 }

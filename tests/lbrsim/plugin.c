@@ -2,6 +2,7 @@
  *
  * Every `period` taken branches it writes the last `depth` branches and, with
  * `stacks=1`, the call stack, both as perf-script text and as a perf.data file.
+ * With `spe`, it samples single branches instead, as Arm's SPE does.
  * It follows one thread of one process. See README.md beside this file. */
 #define _GNU_SOURCE
 #include <elf.h>
@@ -46,6 +47,13 @@ static uint64_t taken, countdown, samples, seed = 1;
 static size_t stack_size, map_count;
 static bool aarch64;
 
+/* The values of the option `spe`. */
+enum { NO_SPE, SPE_PLAIN, SPE_WITH_PREVIOUS_TARGET, SPE_TAKEN_ONLY };
+enum { SPE_RECORD = 64, SPE_PMU = 8, AUXTRACE_INFO = 70, AUXTRACE = 71 };
+static uint64_t spe, trace_offset;
+static uint8_t trace[1 << 16];
+static size_t trace_size;
+
 static void put(uint64_t word)
 {
     fwrite(&word, sizeof word, 1, data);
@@ -70,6 +78,12 @@ static void put_file_header(uint64_t data_size)
                                    .mmap = 1,
                                    .mmap2 = 1,
                                    .precise_ip = 2};
+    if (spe) {
+        attr.type = SPE_PMU;
+        attr.config = 1ull << 32; /* branch_filter=1 */
+        attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+        attr.branch_sample_type = 0;
+    }
     uint64_t entry = sizeof attr + 16;
     uint64_t header[13] = {0x32454c4946524550, 104, entry, 104, entry, 104 + entry, data_size};
     fseek(data, 0, SEEK_SET);
@@ -155,6 +169,63 @@ static void write_sample(uint64_t ip, enum exit_kind kind)
     samples++;
 }
 
+static void flush_trace(void)
+{
+    if (!trace_size)
+        return;
+    put_record_header(AUXTRACE, 40);
+    put(trace_size), put(trace_offset), put(0), put(pid << 32), put(UINT32_MAX);
+    fwrite(trace, trace_size, 1, data);
+    trace_offset += trace_size;
+    trace_size = 0;
+}
+
+/* The header says how long the payload is. */
+static void put_packet(uint8_t header, uint64_t payload)
+{
+    size_t size = 1u << (header >> 4 & 3);
+    trace[trace_size] = header;
+    memcpy(trace + trace_size + 1, &payload, size);
+    trace_size += 1 + size;
+}
+
+/* As the processor writes a record, and as perf script --itrace=bl prints it. */
+static void write_spe_record(const struct block *from, uint64_t target, bool is_taken)
+{
+    const uint64_t non_secure = 1ull << 63, retired = 1 << 1, not_taken = 1 << 6;
+    uint64_t previous_target = spe != SPE_PLAIN && taken ? ring[(taken - 1) % RING].to : 0;
+    size_t end = trace_size + SPE_RECORD;
+    memset(trace + trace_size, 0, SPE_RECORD);
+    put_packet(0xb0, from->last | non_secure);
+    put_packet(0x4a, from->kind == CONDITIONAL);
+    put_packet(0x52, retired | (is_taken ? 0 : not_taken));
+    put_packet(0x98, 1 + samples * 7 % 40);
+    put_packet(0xb1, target | non_secure);
+    if (previous_target)
+        put_packet(0xb4, previous_target | non_secure);
+    trace[end - 1] = 0x01;
+    trace_size = end;
+    if (trace_size == sizeof trace)
+        flush_trace();
+
+    fprintf(text, " %16" PRIx64 " %#" PRIx64 "/%#" PRIx64 "/P%s/-/-/7/%s/- ", from->last, from->last, target,
+            is_taken ? "" : "N", from->kind == CONDITIONAL ? "COND" : "UNCOND");
+    if (previous_target)
+        fprintf(text, " 0x0/%#" PRIx64 "/-/-/-/0//- ", previous_target);
+    fputc('\n', text);
+    samples++;
+}
+
+/* Counts one branch, and says whether it is to be sampled. */
+static bool is_due(void)
+{
+    if (--countdown)
+        return false;
+    seed = seed * 6364136223846793005u + 1442695040888963407u;
+    countdown = period - period / 16 + (seed >> 33) % (period / 8 + 1); /* jitter avoids aliasing */
+    return samples < limit;
+}
+
 /* The last memory access of a call or a return is to the slot of its return address. */
 static void note_slot(unsigned cpu, uint32_t info, uint64_t address, void *argument)
 {
@@ -190,18 +261,19 @@ static void enter_block(unsigned cpu, void *argument)
     if (cpu != 0)
         return;
     const struct block *from = previous, *to = previous = argument;
-    if (!from || from->kind == FALLS_THROUGH || (from->kind == CONDITIONAL && from->end == to->start))
+    if (!from || from->kind == FALLS_THROUGH)
+        return;
+    bool is_taken = from->kind != CONDITIONAL || from->end != to->start;
+    if (spe && is_due() && (is_taken || spe != SPE_TAKEN_ONLY))
+        write_spe_record(from, to->start, is_taken);
+    if (!is_taken)
         return;
     ring[taken++ % RING] = (struct span){from->last, to->start};
     if (aarch64)
         track_links(from, to->start);
     else
         track_stack(from);
-    if (--countdown)
-        return;
-    seed = seed * 6364136223846793005u + 1442695040888963407u;
-    countdown = period - period / 16 + (seed >> 33) % (period / 8 + 1); /* jitter avoids aliasing */
-    if (samples < limit)
+    if (!spe && is_due())
         write_sample(to->start, from->kind);
 }
 
@@ -252,6 +324,7 @@ static void translate_block(uint64_t id, void *tb)
 static void finish(uint64_t id, void *argument)
 {
     (void)id, (void)argument;
+    flush_trace();
     put_file_header(ftell(data) - 104 - sizeof(struct perf_event_attr) - 16);
     fclose(data), fclose(text);
     fprintf(stderr, "lbrsim: %" PRIu64 " taken branches, %" PRIu64 " samples\n", taken, samples);
@@ -276,15 +349,22 @@ int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
             out = argv[i] + 4;
         else if (!sscanf(argv[i], "period=%lu", &period) && !sscanf(argv[i], "depth=%lu", &depth) &&
                  !sscanf(argv[i], "stacks=%lu", &stacks) && !sscanf(argv[i], "pid=%lu", &pid) &&
-                 !sscanf(argv[i], "limit=%lu", &limit) && !sscanf(argv[i], "seed=%lu", &seed))
+                 !sscanf(argv[i], "limit=%lu", &limit) && !sscanf(argv[i], "seed=%lu", &seed) &&
+                 !sscanf(argv[i], "spe=%lu", &spe))
             return fprintf(stderr, "lbrsim: unknown option %s\n", argv[i]), 1;
     }
     if (period == 0 || depth == 0 || depth > RING)
         return fprintf(stderr, "lbrsim: period must be positive and depth 1 to %d\n", RING), 1;
+    if (spe > SPE_TAKEN_ONLY || (spe && (!aarch64 || stacks)))
+        return fprintf(stderr, "lbrsim: spe must be 1 to 3, and needs an AArch64 program and no stacks\n"), 1;
     if (!(text = create(out, ".txt")) || !(data = create(out, ".data")))
         return 1;
     countdown = period;
     put_file_header(0);
+    if (spe) {
+        put_record_header(AUXTRACE_INFO, 24);
+        put(4), put(SPE_PMU), put(0);
+    }
     qemu_plugin_register_vcpu_tb_trans_cb(id, translate_block);
     qemu_plugin_register_atexit_cb(id, finish, NULL);
     return 0;

@@ -86,6 +86,7 @@ void settings_offer_main_options(struct settings *settings, option_list *options
         OPTION("llvm-sample-profile", &request->sample_profile),
         OPTION("pid", &settings->pid_texts),
         OPTION("event", &request->event),
+        OPTION("spe-branch-profile", &request->single_branches),
         OPTION("output o", &request->output),
         OPTION("combine", &request->combine),
         OPTION("show-disassembly-only", &settings->show_code),

@@ -112,6 +112,8 @@ bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_data_reco
     }
     if (record->type == PG_RECORD_BUILD_ID) {
         add_build_id(catalog, record);
+    } else if (record->type == PG_RECORD_AUXTRACE_INFO) {
+        catalog->trace_kind = (uint32_t)first;
     } else if (record->type == PG_RECORD_FEATURE) {
         pg_catalog_add_feature(catalog, first, take_rest(&in));
     } else if (record->type == PG_RECORD_EVENT_UPDATE && first == UPDATE_OF_NAME) {
@@ -181,6 +183,14 @@ struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name,
         attr->chosen = (!event && !has_branches(best)) || (suitability(attr, event) == suitability(best, event) &&
                                                            pg_event_names_are_one_event(attr->name, best->name));
     return NULL;
+}
+
+bool pg_catalog_has_branches(const struct pg_catalog *catalog)
+{
+    PG_EACH (attr, &catalog->attrs)
+        if (attr->chosen && has_branches(attr))
+            return true;
+    return false;
 }
 
 bool pg_catalog_is_timed(const struct pg_catalog *catalog)

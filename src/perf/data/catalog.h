@@ -25,6 +25,7 @@ struct pg_catalog {
     struct pg_names paths;
     PG_VEC(struct pg_str) build_ids; /* by path */
     struct pg_str machine;           /* as uname -m names it, or empty */
+    uint32_t trace_kind;             /* of the hardware trace, or 0 */
     struct pg_arena arena;
 };
 
@@ -40,6 +41,9 @@ bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_data_reco
 
 /* Marks the events to read. `event` is as in struct pg_recording_options, and `name` names the recording in errors. */
 struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name, const char *event);
+
+/* Whether the chosen event's samples have branch stacks. */
+bool pg_catalog_has_branches(const struct pg_catalog *catalog);
 
 /* Whether every record says when it happened. */
 bool pg_catalog_is_timed(const struct pg_catalog *catalog);

@@ -69,6 +69,17 @@ static void add_branches(struct pg_batch *batch, struct pg_str entries)
     batch->branches.count = count;
 }
 
+static void add_single_branch(struct pg_batch *batch, struct pg_str entries)
+{
+    struct pg_cursor in = pg_cursor_at(entries, 0);
+    for (int i = 0; i < 2 && pg_cursor_left(&in); i++) {
+        struct pg_branch branch = {.from = pg_cursor_u64(&in)};
+        branch.to = pg_cursor_u64(&in);
+        bool was_taken = !(pg_cursor_u64(&in) >> NOT_TAKEN_SHIFT & 1);
+        pg_batch_add_branch(batch, branch, was_taken ? PG_PREDICTION_UNKNOWN : PG_NOT_TAKEN);
+    }
+}
+
 static void add_frames(struct pg_batch *batch, struct pg_str chain)
 {
     pg_vec_reserve(&batch->frames, batch->frames.count + chain.size / WORD);
@@ -116,7 +127,12 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
         return false;
 
     size_t first_frame = chunk->batch.frames.count, first_branch = chunk->batch.branches.count;
-    add_branches(&chunk->batch, entries);
+    if (chunk->batch.single_branches) {
+        add_single_branch(&chunk->batch, entries);
+        chunk->refusal = count > 2 ? PG_NO_SINGLE_BRANCH : chunk->refusal;
+    } else {
+        add_branches(&chunk->batch, entries);
+    }
     if (chunk->batch.branches.count == first_branch) {
         chunk->stats.without_branches++;
         return true;
@@ -129,19 +145,23 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
     return true;
 }
 
-/* From the sample_id at the record's end. 0 if it has none. */
-static uint64_t time_of(const struct pg_catalog *catalog, struct pg_str body)
+struct pg_data_origin pg_data_origin_of(const struct pg_catalog *catalog, struct pg_str body)
 {
+    struct pg_data_origin origin = {.pid = PG_NO_PID, .processor = -1};
     if (!catalog->attrs.count || !catalog->attrs.items->sample_id_all)
-        return 0;
+        return origin;
     uint64_t type = catalog->attrs.items->sample_type, after_id = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
     const struct pg_attr *attr = attr_with_id_at(
         catalog, body, body.size - WORD - (type & PERF_SAMPLE_IDENTIFIER ? 0 : size_of_fields(type & after_id)));
     type = attr ? attr->sample_type : type;
-    struct pg_cursor in = pg_cursor_at(
-        body, body.size - WORD - size_of_fields(type & (PERF_SAMPLE_ID | after_id | PERF_SAMPLE_IDENTIFIER)));
+    uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | after_id | PERF_SAMPLE_IDENTIFIER;
+    struct pg_cursor in = pg_cursor_at(body, body.size - size_of_fields(type & fields));
+    origin.pid = type & PERF_SAMPLE_TID ? (int32_t)pg_cursor_u64(&in) : PG_NO_PID;
     uint64_t time = type & PERF_SAMPLE_TIME ? pg_cursor_u64(&in) : 0;
-    return time == UINT64_MAX ? 0 : time;
+    origin.time = time == UINT64_MAX ? 0 : time;
+    pg_cursor_skip(&in, size_of_fields(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
+    origin.processor = type & PERF_SAMPLE_CPU ? (int32_t)pg_cursor_u32(&in) : -1;
+    return origin;
 }
 
 static void read_mapping(const struct pg_data_record *record, struct pg_cursor *in, struct pg_process_event *event)
@@ -188,7 +208,7 @@ bool pg_data_event(const struct pg_catalog *catalog, const struct pg_data_record
         break;
     default: return true;
     }
-    event.time = time_of(catalog, record->body);
+    event.time = pg_data_origin_of(catalog, record->body).time;
     bool changes_nothing = event.kind == PG_PROCESS_NAME ||
                            (event.kind == PG_PROCESS_MAP ? !event.executable && !event.in_kernel
                                                          : event.kind != PG_PROCESS_EXEC && event.pid != event.tid);

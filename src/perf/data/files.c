@@ -94,6 +94,7 @@ void pg_data_files_close(struct pg_data_files *files)
         free(file->plain_chunks.items);
         free(file->stream_chunks.items);
         free(file->notable.items);
+        free(file->traces.items);
     }
     free(files->all.items);
 }

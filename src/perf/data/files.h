@@ -17,12 +17,14 @@ struct pg_data_input {
     struct pg_stored_file stored;
     uint64_t start, end; /* of the records */
     bool unfinished;     /* perf was killed, so that anything may follow the last record */
+    bool wants_traces;   /* the survey notes hardware traces, and the switches between processes that they need */
 
     /* What the survey finds. The file starts with plain records, which can be read in any order. From `plain_end`,
      * which is at the first record that is compressed, damaged or cut, it can only be read as a stream. */
     uint64_t plain_end;
     PG_VEC(struct pg_data_extent) plain_chunks, stream_chunks;
     pg_buffer notable; /* records other than samples; see pg_data_notable_cut */
+    pg_data_traces traces;
     bool cut;
 
     /* For whichever pass is reading the file. */

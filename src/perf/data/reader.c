@@ -7,6 +7,7 @@
 #include "perf/data/decode.h"
 #include "perf/data/survey.h"
 #include "perf/pipeline.h"
+#include "perf/trace/streams.h"
 
 enum { MISC_FILTERED_BY_BPF = 1 << 15 };
 
@@ -30,6 +31,7 @@ struct data_reader {
     pg_process_events events; /* their paths lie in the files' notable records */
     PG_VEC(struct planned_chunk) plan;
     struct pg_data_input *unsurveyed; /* a file whose stream follows the planned chunks, or NULL */
+    struct pg_traces traces;          /* or their pieces follow them */
     _Atomic uint64_t lost_records, lost_samples;
 };
 
@@ -44,6 +46,24 @@ static struct pg_error *read_notable_records(struct data_reader *reader, const s
             return pg_data_damaged(file->name, "a record", offset);
     }
     return NULL;
+}
+
+/* A recording that has both is read for its branch stacks. */
+static bool is_read_for_its_trace(const struct data_reader *reader)
+{
+    return pg_trace_kind_is_known(reader->catalog.trace_kind) && !pg_catalog_has_branches(&reader->catalog);
+}
+
+static void plan_traces(struct data_reader *reader)
+{
+    PG_EACH (file, &reader->files.all) {
+        struct pg_str rest = pg_buffer_str(&file->notable);
+        uint64_t offset;
+        for (struct pg_data_record record; pg_data_notable_cut(&rest, &record, &offset);)
+            pg_trace_owners_add(&reader->traces.owners, &reader->catalog, &record);
+    }
+    pg_traces_plan(&reader->traces, &reader->files, pg_chunk_size(reader->spaces->options),
+                   reader->plan.count ? pg_vec_last(&reader->plan).progress : 0);
 }
 
 static struct pg_error *apply_events_in_time_order(struct data_reader *reader)
@@ -68,11 +88,14 @@ static struct pg_error *first_pass(struct data_reader *reader)
     bool is_pipe = reader->files.header.pipe;
     if (!is_pipe)
         PG_TRY(pg_catalog_choose(&reader->catalog, reader->name, options->event));
+    bool wants_traces = !pg_catalog_has_branches(&reader->catalog);
+    PG_EACH (file, &reader->files.all)
+        file->wants_traces = wants_traces;
     PG_TRY(pg_data_survey_plain(&reader->files, options));
 
     /* Without times, the second pass finds the events itself. The last stream then need not be expanded twice. */
     struct pg_data_input *last = &pg_vec_last(&reader->files.all);
-    if (!is_pipe && !pg_catalog_is_timed(&reader->catalog) && last->plain_end < last->end)
+    if (!wants_traces && !pg_catalog_is_timed(&reader->catalog) && last->plain_end < last->end)
         reader->unsurveyed = last;
     PG_TRY(pg_data_survey_streams(&reader->files, reader->files.all.count - (reader->unsurveyed != NULL), options));
     PG_EACH (file, &reader->files.all)
@@ -111,16 +134,20 @@ static void plan_second_pass(struct data_reader *reader)
     size_t count = reader->files.all.count, at_once = reader->spaces->timed ? STREAMS_AT_ONCE : 1;
     for (size_t first = 0; first < count; first += at_once)
         plan_files(reader, reader->files.all.items + first, PG_MIN(at_once, count - first));
-    if (reader->plan.count && !reader->unsurveyed)
+    if (is_read_for_its_trace(reader))
+        plan_traces(reader);
+    if (reader->plan.count && !reader->unsurveyed && !reader->traces.pieces.count)
         pg_vec_last(&reader->plan).progress = reader->files.size;
 }
 
 static struct pg_turn turn_of(void *context, uint64_t number)
 {
     const struct data_reader *reader = context;
-    if (number >= reader->plan.count)
-        return (struct pg_turn){&reader->unsurveyed->sequence, number - reader->plan.count};
-    return reader->plan.items[number].turn;
+    if (number < reader->plan.count)
+        return reader->plan.items[number].turn;
+    number -= reader->plan.count;
+    return reader->unsurveyed ? (struct pg_turn){&reader->unsurveyed->sequence, number}
+                              : pg_traces_turn(&reader->traces, number);
 }
 
 static struct pg_error *take_unplanned(const struct data_reader *reader, struct pg_chunk *chunk)
@@ -141,7 +168,8 @@ static struct pg_error *take(void *context, uint64_t number, struct pg_chunk *ch
 {
     const struct data_reader *reader = context;
     if (number >= reader->plan.count)
-        return take_unplanned(reader, chunk);
+        return reader->unsurveyed ? take_unplanned(reader, chunk)
+                                  : pg_traces_read(&reader->traces, number - reader->plan.count, chunk);
     const struct planned_chunk *planned = &reader->plan.items[number];
     struct pg_data_input *file = planned->file;
     chunk->name = file->name;
@@ -206,7 +234,7 @@ static struct pg_error *read_both_passes(void *context)
     struct pg_chunk_source source = {
         .context = reader,
         .size = reader->files.size,
-        .chunk_count = reader->unsurveyed ? UINT64_MAX : reader->plan.count,
+        .chunk_count = reader->unsurveyed ? UINT64_MAX : reader->plan.count + reader->traces.pieces.count,
         .turn_of = turn_of,
         .take = take,
         .parse = parse,
@@ -236,5 +264,6 @@ struct pg_error *pg_data_read(const char *path, struct pg_input *input, struct p
     pg_catalog_deinit(&reader.catalog);
     free(reader.events.items);
     free(reader.plan.items);
+    pg_traces_deinit(&reader.traces);
     return error;
 }

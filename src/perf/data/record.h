@@ -5,7 +5,7 @@
 #include <linux/perf_event.h>
 
 #include "base/cursor.h"
-#include "base/memory.h"
+#include "base/vec.h"
 
 /* The records that perf adds to the kernel's. */
 enum {
@@ -13,8 +13,10 @@ enum {
     PG_RECORD_EVENT_TYPE = 65,
     PG_RECORD_TRACING_DATA = 66,
     PG_RECORD_BUILD_ID = 67,
+    PG_RECORD_AUXTRACE_INFO = 70,
     PG_RECORD_AUXTRACE = 71,
     PG_RECORD_EVENT_UPDATE = 78,
+    PG_RECORD_TIME_CONV = 79,
     PG_RECORD_FEATURE = 80,
     PG_RECORD_COMPRESSED = 81,
     PG_RECORD_COMPRESSED2 = 83,
@@ -55,6 +57,34 @@ static inline bool pg_data_record_cut(struct pg_str *bytes, struct pg_data_recor
         return false;
     *bytes = pg_str_from(*bytes, ret->stored_size);
     return true;
+}
+
+/* The bytes of a hardware trace that perf copied from one of its buffers. */
+struct pg_data_trace {
+    uint64_t offset, size;    /* in the file; the size is not 0 */
+    uint64_t place_in_stream; /* how many bytes the buffer had been given before these */
+    uint32_t buffer;
+    int32_t thread, processor; /* to which the buffer belongs; either may be -1 */
+};
+
+typedef PG_VEC(struct pg_data_trace) pg_data_traces;
+
+/* Appends the trace that follows the record at this offset, if it has one, as far as the file's `end`. */
+static inline void pg_data_note_trace(pg_data_traces *traces, const struct pg_data_record *record, uint64_t offset,
+                                      uint64_t end)
+{
+    if (!traces || record->type != PG_RECORD_AUXTRACE)
+        return;
+    struct pg_cursor in = pg_cursor_at(record->body, sizeof(uint64_t));
+    struct pg_data_trace trace = {.offset = offset + sizeof(struct perf_event_header) + record->body.size};
+    trace.size = offset + PG_MIN(record->stored_size, end - offset) - trace.offset;
+    trace.place_in_stream = pg_cursor_u64(&in);
+    pg_cursor_skip(&in, sizeof(uint64_t));
+    trace.buffer = pg_cursor_u32(&in);
+    trace.thread = (int32_t)pg_cursor_u32(&in);
+    trace.processor = (int32_t)pg_cursor_u32(&in);
+    if (trace.size)
+        pg_vec_push(traces, trace);
 }
 
 static inline bool pg_data_record_is_compressed(const struct pg_data_record *record)

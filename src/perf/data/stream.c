@@ -24,6 +24,8 @@ static struct pg_error *pass_obstacle(struct pg_data_stream *stream, const pg_bu
     *ret = !has_trace && out->count < PG_MIN(left, PG_LONGEST_RECORD);
     if (*ret)
         return NULL;
+    if (has_trace)
+        pg_data_note_trace(stream->traces, &record, stream->position, stream->end);
     stream->cut |= !has_trace || record.stored_size > left;
     stream->position += has_trace ? PG_MIN(record.stored_size, left) : left;
     return NULL;
@@ -40,9 +42,12 @@ static struct pg_error *read_stored(struct pg_data_stream *stream, size_t size, 
             stream->cut = true;
         }
         struct pg_str rest = pg_buffer_str(out);
-        for (struct pg_data_record record; pg_data_record_cut(&rest, &record);)
+        for (struct pg_data_record record; pg_data_record_cut(&rest, &record);) {
+            uint64_t offset = stream->position + out->count - rest.size - record.stored_size;
+            pg_data_note_trace(stream->traces, &record, offset, stream->end);
             if (pg_data_record_is_compressed(&record) && !stream->zstd)
                 stream->zstd = pg_decompressor_create(PG_CODEC_ZSTD);
+        }
         bool read_more = false;
         if (rest.size == out->count)
             PG_TRY(pass_obstacle(stream, out, &read_more));

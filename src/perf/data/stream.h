@@ -12,7 +12,8 @@ struct pg_data_stream {
     uint64_t position, end;       /* of the stored records that remain to be read */
     bool unfinished;              /* perf was killed, so that anything may follow the last record */
 
-    bool cut; /* the records ended in the middle of one */
+    pg_data_traces *traces; /* where to note the hardware traces that are passed, or NULL */
+    bool cut;               /* the records ended in the middle of one */
 
     struct pg_decompressor *zstd; /* NULL until a compressed record is met */
     pg_buffer stored;

@@ -44,9 +44,15 @@ struct survey {
     atomic_bool *stuck;   /* by file: its plain records have ended */
 };
 
-static bool is_notable(const struct pg_data_record *record)
+static bool is_notable(const struct pg_data_input *file, const struct pg_data_record *record)
 {
     switch (record->type) {
+    case PERF_RECORD_ITRACE_START:
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+    case PG_RECORD_AUXTRACE_INFO:
+    case PG_RECORD_AUXTRACE:
+    case PG_RECORD_TIME_CONV: return file->wants_traces;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
     case PERF_RECORD_COMM:
@@ -63,7 +69,7 @@ static bool is_notable(const struct pg_data_record *record)
 
 static void keep_if_notable(struct pg_data_input *file, const struct pg_data_record *record, uint64_t offset)
 {
-    if (!is_notable(record))
+    if (!is_notable(file, record) || record->type == PG_RECORD_AUXTRACE)
         return;
     struct perf_event_header header = {record->type, record->misc, (uint16_t)record->stored_size};
     pg_buffer_u64(&file->notable, offset);
@@ -121,7 +127,7 @@ static inline bool walk_on(const struct survey_job *job, struct record_block *bl
         block->is_stuck = true;
         return false;
     }
-    if (is_notable(&record))
+    if (is_notable(job->file, &record))
         pg_vec_push(&block->notable, block->position);
     block->position += record.stored_size;
     if (block->position <= block->end || record.stored_size <= PG_LONGEST_RECORD)
@@ -152,8 +158,10 @@ static struct pg_error *join_blocks(void *context, unsigned worker, struct pg_st
             pg_vec_push(&file->plain_chunks, (struct pg_data_extent){block->first, block->chunk_end});
         PG_EACH (offset, &block->notable) {
             struct pg_data_record record;
-            if (pg_data_record_peek(bytes_from(own, *offset), &record))
-                keep_if_notable(file, &record, *offset);
+            if (!pg_data_record_peek(bytes_from(own, *offset), &record))
+                continue;
+            keep_if_notable(file, &record, *offset);
+            pg_data_note_trace(&file->traces, &record, *offset, file->end);
         }
         file->plain_end = block->position;
         if (block->is_stuck)
@@ -207,6 +215,7 @@ static struct pg_error *survey_stream(void *context, size_t index)
     const struct survey *survey = context;
     struct pg_data_input *file = &survey->files->all.items[index];
     PG_AUTO_FREE pg_buffer bytes = {0};
+    file->stream.traces = file->wants_traces ? &file->traces : NULL;
     for (;;) {
         uint64_t start = file->stream.position;
         PG_TRY(pg_data_stream_next(&file->stream, survey->block_size, &bytes));

@@ -34,11 +34,17 @@ static bool eat_entry(struct pg_str *text, struct pg_branch *branch, struct pg_s
     return !size || flags->data[0] == '/';
 }
 
-/* An N after the prediction marks a branch that was not taken, and one on a wrong path was never retired. */
+/* The mark is an N after the prediction. */
+static bool is_marked_not_taken(struct pg_str flags)
+{
+    return flags.size > 2 && flags.data[2] == 'N';
+}
+
+/* A branch on a wrong path was never retired. */
 static bool was_taken(struct pg_str flags)
 {
     enum { LONG_ENOUGH = sizeof "SPEC_WRONG_PATH" };
-    return !(flags.size > 2 && flags.data[2] == 'N') &&
+    return !is_marked_not_taken(flags) &&
            !(flags.size >= LONG_ENOUGH && memchr(flags.data, 'W', flags.size) && pg_str_find(flags, "SPEC_WRONG_PATH"));
 }
 
@@ -50,11 +56,10 @@ bool pg_script_entries(struct pg_str entries, struct pg_batch *batch)
         /* Other fields may follow the entries. */
         if (!eat_entry(&entries, &branch, &flags))
             return !pg_str_starts(start, "0x") && !pg_str_find(start, "/0x");
-        if (was_taken(flags)) {
-            pg_batch_reserve_branches(batch, 1);
-            batch->predictions[batch->branches.count] = flags.size > 1 ? flags.data[1] : (char)PG_PREDICTION_UNKNOWN;
-            batch->branches.items[batch->branches.count++] = branch;
-        }
+        if (was_taken(flags))
+            pg_batch_add_branch(batch, branch, flags.size > 1 ? flags.data[1] : (char)PG_PREDICTION_UNKNOWN);
+        else if (batch->single_branches && is_marked_not_taken(flags))
+            pg_batch_add_branch(batch, branch, PG_NOT_TAKEN);
         while (pg_str_eat(&entries, " "))
             ;
     }

@@ -4,7 +4,8 @@
 
 #include "perf/samples.h"
 
-/* Appends the branches that were taken, up to the first broken entry. False if there is one. */
+/* Appends the branches that were taken, and for a batch of single branches the others too, up to the first
+ * broken entry. False if there is one. */
 bool pg_script_entries(struct pg_str entries, struct pg_batch *batch);
 
 /* Whether the last entry has all the fields that every perf prints. */

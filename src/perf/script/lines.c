@@ -67,6 +67,9 @@ static void read_branches(struct line_parser *parser, struct pg_script_line line
     if (!(parser->vector && parser->vector->entries(line.entries.data, batch)) &&
         !pg_script_entries(line.entries, batch))
         note_malformed(parser->chunk);
+    size_t count = batch->branches.count - first_branch;
+    if (batch->single_branches && (count > 2 || (count == 2 && pg_vec_last(&batch->branches).from)))
+        parser->chunk->refusal = PG_NO_SINGLE_BRANCH;
     struct pg_str words = pg_str_trim(line.fields);
     bool has_source_line = words.size && words.data == line.fields.data + 2 &&
                            pg_script_is_source_line((struct pg_str){line.fields.data, words.size + 2});
@@ -283,7 +286,8 @@ void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *
         pg_str_eat_byte_order_mark(&text);
     const char *last_newline = pg_str_find_last(text, '\n'), *end = last_newline ? last_newline + 1 : text.data;
     struct pg_str tail = pg_str_from(text, (size_t)(end - text.data));
-    struct line_parser parser = {.chunk = chunk, .end = end, .vector = options->portable ? NULL : pg_script_vector()};
+    bool is_usual = !options->portable && !options->single_branches;
+    struct line_parser parser = {.chunk = chunk, .end = end, .vector = is_usual ? pg_script_vector() : NULL};
     pg_pending_start(&parser.pending, chunk);
 
     for (const char *at = text.data; at < end && !chunk->refusal;) {

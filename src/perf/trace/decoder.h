@@ -1,0 +1,42 @@
+/* Decodes a hardware trace in which each record describes one sampled instruction. The only such trace that profgen
+ * knows is that of Arm's Statistical Profiling Extension (SPE). */
+#pragma once
+
+#include "base/buffer.h"
+#include "perf/samples.h"
+
+/* A branch instruction that ran, whether or not it was taken. */
+struct pg_trace_branch {
+    struct pg_branch branch;  /* `to` is 0 if the trace does not say where a taken branch went */
+    uint64_t previous_target; /* that of the last taken branch before this one, or 0 */
+    uint64_t ticks;           /* the processor's own clock, or 0 */
+    int32_t thread;           /* or -1 */
+    char prediction;          /* an enum pg_prediction */
+};
+
+/* What a piece of a trace held. */
+struct pg_trace_contents {
+    PG_VEC(struct pg_trace_branch) branches;
+    uint64_t others; /* records of other instructions, and of branches that ran only speculatively */
+    uint64_t broken; /* where damage covers several records, their number is estimated from its size */
+};
+
+/* Follows one stream, which may be cut into pieces anywhere without changing the result. Start with a zeroed one. */
+struct pg_trace_decoder {
+    pg_buffer pending;    /* the start of a record whose end has not come yet */
+    uint64_t damage;      /* the bytes skipped since the last sound record, without padding */
+    uint64_t usual_size;  /* of a sound record, without padding; 0 before the first */
+    uint8_t usual_header; /* the first byte of the last sound record */
+};
+
+/* Whether this is the kind of trace that the decoder reads. The number is the one in PERF_RECORD_AUXTRACE_INFO. */
+bool pg_trace_kind_is_known(uint32_t kind);
+
+/* Adds to *contents. `is_end` says that the next piece, if there is one, does not continue this one. */
+void pg_trace_decode(struct pg_trace_decoder *decoder, struct pg_str piece, bool is_end,
+                     struct pg_trace_contents *contents);
+
+static inline void pg_trace_decoder_deinit(struct pg_trace_decoder *decoder)
+{
+    free(decoder->pending.items);
+}

@@ -1,0 +1,115 @@
+#include "perf/trace/streams.h"
+
+/* perf pads each copy to a multiple of this. */
+enum { COPY_ALIGNMENT = 8 };
+
+/* The latest copy of a stream. */
+struct latest_copy {
+    const struct pg_data_trace *copy;
+    size_t last_piece;
+};
+
+/* Only the place of the next copy in the stream tells how much padding a copy has, and whether bytes are missing. */
+static void join_to_next(struct pg_traces *traces, struct latest_copy latest, const struct pg_data_trace *next)
+{
+    struct pg_trace_piece *piece = &traces->pieces.items[latest.last_piece];
+    uint64_t padding = latest.copy->place_in_stream + latest.copy->size - next->place_in_stream;
+    piece->is_end = (int64_t)padding < 0;
+    if (padding < COPY_ALIGNMENT && padding <= latest.copy->size)
+        piece->extent.end -= PG_MIN(padding, piece->extent.end - piece->extent.start);
+}
+
+static void plan_file(struct pg_traces *traces, const struct pg_data_input *file, size_t piece_size, uint64_t *progress)
+{
+    PG_CLEANUP(pg_table_deinit) struct pg_table by_buffer = {0};
+    PG_AUTO_FREE PG_VEC(struct latest_copy) latest = {0};
+    size_t first_stream = traces->streams.count;
+    PG_EACH (copy, &file->traces) {
+        uint32_t index;
+        if (pg_table_find_index(&by_buffer, copy->buffer, 0, &index)) {
+            join_to_next(traces, latest.items[index], copy);
+        } else {
+            index = (uint32_t)latest.count;
+            pg_vec_extend(&latest, latest.count + 1);
+            pg_vec_extend(&traces->streams, traces->streams.count + 1);
+            pg_table_put_index(&by_buffer, copy->buffer, 0, index);
+        }
+        uint32_t stream = (uint32_t)first_stream + index;
+        for (uint64_t start = copy->offset, end = start + copy->size, stop; start < end; start = stop) {
+            /* The last piece must hold all the padding. */
+            stop = end - start < piece_size + COPY_ALIGNMENT ? end : start + piece_size;
+            *progress += stop - start;
+            struct pg_trace_piece piece = {
+                .file = file,
+                .extent = {start, stop},
+                .stream = stream,
+                .thread = copy->thread,
+                .processor = copy->processor,
+                .turn = traces->streams.items[stream].piece_count++,
+                .progress = *progress,
+                .is_end = stop == end,
+            };
+            pg_vec_push(&traces->pieces, piece);
+        }
+        latest.items[index] = (struct latest_copy){copy, traces->pieces.count - 1};
+    }
+}
+
+void pg_traces_plan(struct pg_traces *traces, const struct pg_data_files *files, size_t piece_size, uint64_t progress)
+{
+    pg_trace_owners_finish(&traces->owners);
+    PG_EACH (file, &files->all)
+        plan_file(traces, file, piece_size, &progress);
+    PG_EACH (piece, &traces->pieces)
+        piece->progress = piece == &pg_vec_last(&traces->pieces) ? files->size : PG_MIN(piece->progress, files->size);
+}
+
+/* A buffer that belongs to a processor may also name the thread that perf started, whose children it holds too. */
+static int32_t process_of(const struct pg_traces *traces, const struct pg_trace_piece *piece, int32_t thread,
+                          uint64_t time)
+{
+    int32_t process = pg_trace_process(&traces->owners, thread, piece->processor, time);
+    return process == PG_NO_PID ? pg_trace_process(&traces->owners, piece->thread, -1, PG_END_OF_TIME) : process;
+}
+
+struct pg_error *pg_traces_read(const struct pg_traces *traces, size_t piece, struct pg_chunk *chunk)
+{
+    const struct pg_trace_piece *own = &traces->pieces.items[piece];
+    struct pg_trace_stream *stream = &traces->streams.items[own->stream];
+    chunk->name = own->file->name;
+    chunk->file = &own->file->stored;
+    chunk->offset = own->extent.start;
+    chunk->end = own->extent.end;
+    chunk->progress = own->progress;
+    PG_TRY(pg_stored_file_read(chunk->file, chunk->offset, chunk->end - chunk->offset, &chunk->buffer, &chunk->bytes));
+
+    struct pg_trace_contents *contents = &stream->contents;
+    contents->branches.count = contents->others = contents->broken = 0;
+    pg_trace_decode(&stream->decoder, chunk->bytes, own->is_end, contents);
+    chunk->stats.without_branches = contents->others;
+    chunk->stats.broken_records = contents->broken;
+    chunk->is_parsed = chunk->batch.single_branches = true;
+    PG_EACH (found, &contents->branches) {
+        size_t first_branch = chunk->batch.branches.count;
+        uint64_t time = pg_trace_time(&traces->owners, found->ticks);
+        pg_batch_add_branch(&chunk->batch, found->branch, found->prediction);
+        if (found->previous_target)
+            pg_batch_add_branch(&chunk->batch, (struct pg_branch){0, found->previous_target}, PG_PREDICTION_UNKNOWN);
+        struct pg_sample *sample = pg_chunk_add_sample(
+            chunk, 0, first_branch, process_of(traces, own, found->thread, time), (struct pg_str){0});
+        sample->time = time;
+        sample->address = found->branch.from;
+    }
+    return NULL;
+}
+
+void pg_traces_deinit(struct pg_traces *traces)
+{
+    PG_EACH (stream, &traces->streams) {
+        pg_trace_decoder_deinit(&stream->decoder);
+        free(stream->contents.branches.items);
+    }
+    free(traces->streams.items);
+    free(traces->pieces.items);
+    pg_trace_owners_deinit(&traces->owners);
+}
