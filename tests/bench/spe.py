@@ -13,7 +13,7 @@ from pathlib import Path
 from gain import CORPUS, run
 
 FLAGS = ["--target=aarch64-linux-gnu", "-O2", "-g", "-fdebug-info-for-profiling", "-fuse-ld=lld"]
-ROUNDS, BRANCHES = 100, 560_000_000  # the second is a little less than the branch instructions of those rounds
+ROUNDS, BRANCHES = 30, 125_000_000  # the second is a little less than the branch instructions of those rounds
 FORMS = {1: "Taken and not taken", 2: "The same, with previous targets", 3: "Only taken, with previous targets"}
 
 
@@ -33,7 +33,7 @@ def main() -> None:
     binary, sizes = work / "sql", (100_000, 1_000_000)
     if not binary.exists():
         run("clang-22", *FLAGS, f"-I{sqlite}", CORPUS / "sql.c", sqlite / "sqlite3.c", "-lm", "-o", binary)
-    dense = profile_of(profgen, binary, "dense", "period=1009")
+    dense = profile_of(profgen, binary, "dense", "period=307")
     for form, title in FORMS.items():
         profiles = [profile_of(profgen, binary, f"{form}-{size}", f"spe={form},period={BRANCHES // size}")
                     for size in sizes]
