@@ -54,7 +54,7 @@ static int write_frame(struct pg_draft *draft, const struct perf_event_attr *att
 static uint64_t keep_whole_records(const struct pg_draft *draft, uint64_t limit, uint64_t *samples)
 {
     uint64_t end = sizeof(struct file_header);
-    const char *bytes = mmap(NULL, limit, PROT_READ, MAP_SHARED, draft->fd, 0);
+    const char *bytes = mmap(NULL, PG_MAX(limit, end), PROT_READ, MAP_SHARED, draft->fd, 0);
     *samples = 0;
     if (bytes == MAP_FAILED)
         return end;

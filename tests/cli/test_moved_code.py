@@ -113,7 +113,7 @@ class Copies(Case):
 class Recorded(RecordingCase):
     def test_a_program_that_replaces_its_own_text(self):
         for flags in "-pie", "-no-pie":
-            program = public(build(f"gcc -O2 -g -D_GNU_SOURCE {flags}", TESTS / "fixtures/huge_text.c", "huge_text"))
+            program = public(build(f"gcc -O2 -g {flags}", TESTS / "fixtures/huge_text.c", "huge_text"))
             for words in ("anonymous", "whole"), ("memfd", "whole"), ("anonymous", "part"), ("memfd", "part"):
                 with self.subTest((flags, words)):
                     self.record(*FAST, "-g", "--", program, *words)

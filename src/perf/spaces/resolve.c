@@ -101,7 +101,8 @@ bool pg_spaces_resolve(struct pg_spaces *spaces, const struct pg_batch *batch, c
 
     /* The last sample of the same space probably had the same view. */
     space = is_known || hidden->root ? space : &spaces->everyone;
-    const struct pg_space_view *last = space->view_chunk == spaces->chunk ? &views->items[space->view] : NULL;
+    bool has_view = views->items && space->view_chunk == spaces->chunk;
+    const struct pg_space_view *last = has_view ? &views->items[space->view] : NULL;
     if (!last || last->user.root != user->root || last->kernel.root != kernel->root ||
         last->hidden.root != hidden->root || last->own.root != own->root) {
         pg_vec_push(views, (struct pg_space_view){.user = *user, .kernel = *kernel, .hidden = *hidden, .own = *own});

@@ -1,5 +1,6 @@
 #include "profgen/build/context_probes.h"
 
+#include "base/assert.h"
 #include "profgen/context/nodes.h"
 #include "symbolize/symbolizer.h"
 
@@ -40,6 +41,7 @@ static void count_blocks(const struct probe_counting *counting, const struct pg_
             if (probe->type != PG_PROBE_BLOCK)
                 continue;
             const struct pg_probe_owner *owner = &probes->owners.items[probe->owner];
+            PG_ASSERT(owner);
             if (owner != last_owner) {
                 note_owner(draft->node, owner);
                 pg_probe_zeros_add(counting->zeros, draft->part, draft->node, probe->owner);

@@ -57,6 +57,7 @@ static void apply_changes(const struct stack_changes *changes, struct pg_trie *s
     PG_AUTO_FREE pg_u32s path = {0};
     const uint32_t *call = changes->added_calls.items;
     PG_EACH (change, &changes->all) {
+        PG_ASSERT(change->kept <= path.count);
         path.count = change->kept;
         uint32_t id = path.count ? pg_vec_last(&path) : 0;
         for (uint32_t i = 0; i < change->added; i++) {

@@ -79,7 +79,7 @@ static void sort_by_depth(const struct pg_context_list *list, struct pg_group po
     PG_EACH (position, &positions)
         pg_vec_push(scratch, (struct pg_keyed){list->depths[*position], *position});
     pg_sort_keyed(scratch->items, scratch->count);
-    for (size_t i = 0; i < positions.count; i++)
+    for (size_t i = 0; i < scratch->count; i++)
         positions.items[i] = (uint32_t)scratch->items[i].value;
 }
 

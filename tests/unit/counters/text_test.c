@@ -38,8 +38,8 @@ static struct pg_error *read_texts(const char *first, const char *second, bool f
         PG_AUTO_FREE pg_buffer text = {0};
         put_addresses(binary, texts[i], &text);
         files[i] = tmpfile();
-        assert_true(files[i] && fprintf(files[i], "%.*s", PG_STR_ARGS(pg_buffer_str(&text))) >= 0 &&
-                    fflush(files[i]) == 0);
+        if (!files[i] || fprintf(files[i], "%.*s", PG_STR_ARGS(pg_buffer_str(&text))) < 0 || fflush(files[i]) != 0)
+            abort();
         snprintf(names[i], sizeof names[i], "/proc/self/fd/%d", fileno(files[i]));
     }
     PG_AUTO_COUNTERS struct pg_counters counters = {0};

@@ -13,7 +13,8 @@ static size_t assert_place(struct pg_binary *binary, const struct pg_names *name
     PG_AUTO_FREE pg_source_frames want = {0};
     assert_ok(pg_binary_symbolize(binary, pc, &want));
     PG_EACH (frame, &want) {
-        assert_non_null(place.frame);
+        if (!place.frame)
+            abort();
         assert_true(pg_str_equal(pg_names_text(names, place.frame->name), frame->name));
         assert_int_equal(place.frame->depth, &pg_vec_last(&want) - frame);
         assert_int_equal(place.location,

@@ -120,6 +120,7 @@ AVX512 static inline bool read_pairs(const char *line, const uint16_t *starts, s
     __m512i prediction_places = _mm512_set1_epi16(PREDICTION | (FORM_SIZE + PREDICTION) << 8);
     for (size_t i = 0; i < count; i += 2) {
         __m512i text = load_halves(line + starts[i], line + starts[i + 1]);
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the count is even */
         __m512i order = load_halves(chosen[i], chosen[i + 1]);
         __m512i form = _mm512_permutexvar_epi8(order | upper_half, text);
         __m512i nibbles = _mm512_maskz_permutexvar_epi8(DIGIT_BYTES, form, values);
