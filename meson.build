@@ -1,7 +1,8 @@
 project('profgen', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=1.0.0',
         default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=release', 'debug=true', 'optimization=2'])
 
-assert(host_machine.cpu_family() == 'x86_64' and host_machine.system() == 'linux', 'profgen needs x86-64 Linux')
+assert(host_machine.cpu_family() in ['x86_64', 'aarch64'] and host_machine.system() == 'linux',
+       'profgen needs Linux on x86-64 or AArch64')
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-DPG_VERSION="@0@"'.format(meson.project_version()), '-Wshadow',
                       '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-fno-math-errno', language: 'c')

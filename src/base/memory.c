@@ -7,9 +7,10 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <unwind.h>
 
-enum { SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20, DENSE_MINIMUM = HUGE_PAGE / 4, SPARSE_MINIMUM = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20, DENSE_MINIMUM = HUGE_PAGE / 4, SPARSE_MINIMUM = 2 << 20 };
 
 struct guard {
     jmp_buf resume;
@@ -81,7 +82,7 @@ static void *checked(void *memory)
 static void *prefer_huge_pages(void *block, size_t size)
 {
     if (size >= HUGE_PAGE) {
-        size_t lead = (uintptr_t)block % SMALL_PAGE;
+        size_t lead = (uintptr_t)block % (size_t)getpagesize();
         madvise((char *)block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
     }
     return block;

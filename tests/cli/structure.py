@@ -107,13 +107,15 @@ def circles(edges):
 
 
 def repeated_names(root):
-    """Covers the types and macros that are private to a file too, since a debugger and a search find them all."""
+    """Covers the types and macros that are private to a file too, since a debugger and a search find them all.
+    The back ends of different hosts are never built together, so a file of one may repeat its counterpart's names."""
     homes = collections.defaultdict(set)
     for path, text in sources(root).items():
         constants = [name for body in re.findall(r"\benum\s+(?:\w+\s*)?\{([^}]*)\}", text)
                      for name in re.findall(r"(?:^|,)\s*(PG_\w+)", body)]
         for name in constants + ["".join(groups) for groups in DEFINITIONS.findall(text)]:
-            homes[name].add(path)
+            homes[name].add(re.sub(f"/({'|'.join(ARCHITECTURE_WORDS)})/", "/HOST/", path)
+                            if path.startswith("src/record/") else path)
     return [f"{name} is defined in {' and '.join(sorted(paths))}" for name, paths in sorted(homes.items())
             if len(paths) > 1]
 

@@ -20,6 +20,7 @@ LINES = "-O2 -g -fdebug-info-for-profiling -fno-omit-frame-pointer -fuse-ld=lld"
 PROBES = "-O2 -g -fpseudo-probe-for-profiling -funique-internal-linkage-names -fno-omit-frame-pointer -fuse-ld=lld"
 AARCH64 = "--target=aarch64-linux-gnu"
 SANITIZED = b"san_init" in PROFGEN.read_bytes()
+EMULATED = PROFGEN.with_suffix(".elf").exists()  # see tests/aarch64/run
 
 
 def skip(reason):
@@ -31,6 +32,11 @@ def need(*programs):
     for program in programs:
         if not shutil.which(program):
             skip(f"needs {program}")
+
+
+def need_x86_64_host():
+    if os.uname().machine != "x86_64":
+        skip("needs an x86-64 host")
 
 
 def scratch():

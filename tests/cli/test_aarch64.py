@@ -9,7 +9,8 @@ from conversion import RAW, by_lines, items_of, ours, recorded, theirs, without_
 from heap_support import HEADER, canon
 from perfdata import Writer
 from recordings import Map, Sample, script
-from support import AARCH64, BUILD, LINES, PROBES, SMALL, TESTS, Case, build, need, profgen, run, simulate
+from support import (AARCH64, BUILD, LINES, PROBES, SMALL, TESTS, Case, build, need, need_x86_64_host, profgen, run,
+                     simulate)
 from test_binaries import shifted
 from test_debug_info import build_id
 
@@ -102,6 +103,7 @@ class Recordings(Aarch64Case):
                     self.assert_same(ours(binary, changed), ours(binary, recording))
 
     def test_a_recording_of_the_other_architecture(self):
+        need_x86_64_host()
         arm, x86 = recorded(f"{CLANG} {LINES}"), by_lines()
         for (binary, _), (_, recording), built, sampled in ((arm, x86, "AArch64", "x86-64"),
                                                             (x86, arm, "x86-64", "AArch64")):
@@ -109,6 +111,7 @@ class Recordings(Aarch64Case):
                 self.assert_refused(words_for(binary, form), f"built for {built}", f"recorded on {sampled}")
 
     def test_the_header_names_the_architecture(self):
+        need_x86_64_host()
         binary, items = by_lines()[0], items_of(recorded(f"{CLANG} {LINES}")[1])
         items = [items[0]._replace(path="/gone/app"), *shapes.samples(items)]
         writer = Writer(machine="aarch64")

@@ -24,8 +24,8 @@ class Emulator(Case):
         self.assertGreater(self.agreed_steps(40000)[0], 5000)
 
     def test_damaged_input(self):
-        self.replay("record_fuzz", [Path("/proc/self/stat").read_bytes(), Path("/proc/self/maps").read_bytes(),
-                                    subject().read_bytes()[0x1000:0x2000]], 30)
+        self.replay("record_fuzz", [Path("/proc/self/stat").read_bytes(), Path("/proc/self/maps").read_bytes()], 30)
+        self.replay("emulator_fuzz", [subject().read_bytes()[0x1000:0x2000]], 30)
 
 
 class Software(RecordingCase):

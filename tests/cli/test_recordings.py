@@ -8,7 +8,7 @@ import perfdata as data
 from perfdata import USUAL, Event, Writer
 from recordings import NOT_TAKEN, PID, WRONG_PATH, Map, Reading, Sample, Task, script
 from shapes import KERNEL, save
-from support import BUILD, SANITIZED, Case, mutations, run, scratch, skip
+from support import BUILD, EMULATED, SANITIZED, Case, mutations, run, scratch, skip
 
 APP = Map(0x401000, 0x3000, 0x1000, "/opt/app")
 ENTRY = b" 0x401158/0x401150/P/-/-/3 "
@@ -28,8 +28,8 @@ def as_data(items, *events, **options):
 
 
 def cap_resources():
-    resource.setrlimit(resource.RLIMIT_CPU, (60, 60) if SANITIZED else (10, 10))
-    if not SANITIZED:
+    resource.setrlimit(resource.RLIMIT_CPU, (60, 60) if SANITIZED or EMULATED else (10, 10))
+    if not SANITIZED and not EMULATED:
         resource.setrlimit(resource.RLIMIT_AS, (200 << 20, 200 << 20))
 
 

@@ -44,7 +44,8 @@ def copies(stream, sizes=(1 << 20,), buffer=0, thread=4242, processor=-1):
     while at < len(stream):
         part = stream[at:at + sizes[len(records) % len(sizes)]]
         padded = part + bytes(-len(part) % 8)
-        records.append(record(71, words(len(padded), at, 0) + struct.pack("<Iii4x", buffer, thread, processor)) + padded)
+        owner = struct.pack("<Iii4x", buffer, thread, processor)
+        records.append(record(71, words(len(padded), at, 0) + owner) + padded)
         at += len(part)
     return records
 
@@ -125,7 +126,8 @@ class Streams(SpeCase):
         for name, form in forms.items():
             for threads in 1, 5:
                 with self.subTest(name, threads=threads):
-                    self.assertEqual(self.counters(self.data(*mixed, form=form), f"--threads={threads}", "--strict"), want)
+                    recording = self.data(*mixed, form=form)
+                    self.assertEqual(self.counters(recording, f"--threads={threads}", "--strict"), want)
 
     def loss(self, recording):
         """How many records were counted, and how many profgen calls broken."""
@@ -136,7 +138,8 @@ class Streams(SpeCase):
     def test_damage_loses_only_the_broken_records(self):
         records = self.stream(1000)
         for number in range(50, 1000, 100):
-            records[number] = [b"\xee" + records[number][1:], records[number][:14], records[number][9:]][number // 100 % 3]
+            sound = records[number]
+            records[number] = [b"\xee" + sound[1:], sound[:14], sound[9:]][number // 100 % 3]
         self.assertEqual(self.loss(self.data(*copies(b"".join(records)))), (990, 10))
 
     def test_a_long_stretch_of_damage_is_measured(self):
@@ -220,4 +223,5 @@ class Simulated(Aarch64Case):
         for spe in 1, 2:
             self.assert_refused(words_for(binary, simulate(binary, f"period=97,spe={spe}") / "perf.txt"), "SPE", FLAG)
         for name in "perf.txt", "perf.data":
-            self.assert_refused(words_for(binary, simulate(binary, "period=503") / name, FLAG), name, "whole branch stack")
+            recording = simulate(binary, "period=503") / name
+            self.assert_refused(words_for(binary, recording, FLAG), name, "whole branch stack")

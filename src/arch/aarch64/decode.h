@@ -20,6 +20,11 @@ static inline int64_t pg_a64_signed_field(uint32_t word, unsigned low, unsigned 
     return (pg_a64_field(word, low, width) ^ sign) - sign;
 }
 
+static inline bool pg_a64_is_system_call(uint32_t word)
+{
+    return (word & 0xffe0001f) == 0xd4000001;
+}
+
 /* These keep the contracts of `decode` and `branch_distance` in struct pg_arch. */
 struct pg_instruction pg_a64_decode(struct pg_str bytes);
 bool pg_a64_branch_distance(struct pg_str instruction, enum pg_flow flow, int64_t *ret);

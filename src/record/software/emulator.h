@@ -39,7 +39,7 @@ bool pg_emulator_start_at_tick(struct pg_emulator *emulator, pid_t tid, const ui
 bool pg_emulator_start_at_stop(struct pg_emulator *emulator, pid_t tid);
 
 /* Just after a start: whether the thread has run nothing yet since a system call returned. */
-bool pg_emulator_is_leaving_kernel(const struct pg_emulator *emulator);
+bool pg_emulator_is_leaving_kernel(struct pg_emulator *emulator);
 
 enum pg_run_end {
     PG_RUN_JUMPED,          /* took a branch other than a call */
@@ -63,9 +63,12 @@ struct pg_run pg_emulator_run(struct pg_emulator *emulator, uint32_t limit);
 /* The memory as the instructions so far have left it. */
 struct pg_memory_copy *pg_emulator_memory(struct pg_emulator *emulator);
 
-/* Stores the registers as they were just after the latest taken branch, by their DWARF numbers and with the
- * instruction pointer as the return address. Returns how many there are, at most PG_MAX_HOST_REGISTERS. */
-size_t pg_emulator_frame_registers(const struct pg_emulator *emulator, uint64_t *ret);
+/* Stores the registers as they were just after the latest taken branch, by their DWARF numbers, and that branch's
+ * target. Returns how many registers there are, at most PG_MAX_HOST_REGISTERS. */
+size_t pg_emulator_frame_registers(const struct pg_emulator *emulator, uint64_t *ret, uint64_t *ret_target);
+
+/* A word from the stack, without the signature that it may have if it is a return address. */
+uint64_t pg_emulator_plain_address(uint64_t word);
 
 uint64_t pg_emulator_stack_pointer(const struct pg_emulator *emulator);
 

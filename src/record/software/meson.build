@@ -2,6 +2,7 @@ sources += files(
     'bursts.c',
     'code_map.c',
     'cpu_meter.c',
+    'faults.c',
     'memory_copy.c',
     'pace.c',
     'permission.c',

@@ -7,6 +7,7 @@
 #include "record/software/cpu_meter.h"
 #include "record/software/permission.h"
 #include "record/software/shortfall.h"
+#include "record/software/syscalls.h"
 #include "record/software/ticks/ticks.h"
 #include "record/software/timer/timer.h"
 
@@ -113,9 +114,9 @@ static struct pg_error *create_mechanism(struct software *software)
     }
     struct pg_str remedy = pg_str_of(pg_error_message(refusal)), cause = pg_str_cut_line(&remedy);
     software->method =
-        pg_format("%.*s, so the fallback is in use, a timer with ptrace, which can leave a large read or "
-                  "write short, as job control does; %.*s would allow the kernel's ticks",
-                  PG_STR_ARGS(cause), PG_STR_ARGS(remedy));
+        pg_format("%.*s, so the fallback is in use, a timer with ptrace, which can %s, as job control does; "
+                  "%.*s would allow the kernel's ticks",
+                  PG_STR_ARGS(cause), pg_stop_effects, PG_STR_ARGS(remedy));
     pg_error_destroy(refusal);
     return pg_timer_create(&software->setting, &software->mechanism);
 }

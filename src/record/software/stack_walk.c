@@ -37,13 +37,17 @@ static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *ret, void *
 {
     (void)session;
     const struct pg_stack_walker *walker = context;
-    return pg_memory_copy_read(pg_emulator_memory(walker->emulator), address, ret, sizeof *ret) == sizeof *ret;
+    if (pg_memory_copy_read(pg_emulator_memory(walker->emulator), address, ret, sizeof *ret) != sizeof *ret)
+        return false;
+    *ret = pg_emulator_plain_address(*ret); /* libdw 0.188 knows no signatures */
+    return true;
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *context)
 {
-    uint64_t values[PG_MAX_HOST_REGISTERS];
-    size_t count = pg_emulator_frame_registers(((const struct pg_stack_walker *)context)->emulator, values);
+    uint64_t values[PG_MAX_HOST_REGISTERS], target;
+    size_t count = pg_emulator_frame_registers(((const struct pg_stack_walker *)context)->emulator, values, &target);
+    dwfl_thread_state_register_pc(thread, target);
     return dwfl_thread_state_registers(thread, 0, (unsigned)count, values);
 }
 

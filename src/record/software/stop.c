@@ -5,33 +5,40 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "record/software/syscalls.h"
+/* With this option, a stop at a system call has a status that is no signal, so none is delivered if profgen is killed.
+ */
+enum { OPTIONS = PTRACE_O_TRACESYSGOOD, AT_SYSTEM_CALL = SIGTRAP | 0x80 };
 
 /* Leaves the status uncollected. If profgen is killed now, a signal that the thread was about to get is then still
  * delivered, and the end of a child of ours is left for the main thread to find. An exec can change the thread's id. */
-static bool wait_for_stop(siginfo_t *ret)
+static bool wait_for_stop(struct pg_stop *ret)
 {
+    siginfo_t info;
     int old_state, result;
     pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &old_state);
     do
-        result = waitid(P_ALL, 0, ret, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD);
+        result = waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD);
     while (result != 0 && errno == EINTR);
     pthread_setcancelstate(old_state, &old_state);
-    return result == 0 && ret->si_code == CLD_TRAPPED;
+    if (result != 0 || info.si_code != CLD_TRAPPED)
+        return false;
+    int event = info.si_status >> 8, signal = info.si_status & 0xff;
+    *ret = (struct pg_stop){info.si_pid, event || signal == AT_SYSTEM_CALL ? 0 : signal, event && signal != SIGTRAP};
+    return true;
 }
 
 enum pg_stop_result pg_stop_begin(struct pg_stop *stop, pid_t tid, bool (*is_safe)(void *context), void *context)
 {
-    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
+    if (ptrace(PTRACE_SEIZE, tid, NULL, (long)OPTIONS) != 0)
         return errno == ESRCH ? PG_STOP_GONE : PG_STOP_REFUSED;
-    siginfo_t info;
-    if ((is_safe && !is_safe(context)) || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0 || !wait_for_stop(&info))
+    if ((is_safe && !is_safe(context)) || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0 || !wait_for_stop(stop))
         return PG_STOP_TRACER_MUST_END;
 
-    int event = info.si_status >> 8, signal = info.si_status & 0xff;
-    *stop = (struct pg_stop){info.si_pid, event ? 0 : signal};
-    bool job_control = event && signal != SIGTRAP; /* which interrupts calls without us too */
-    if (!job_control && !pg_syscall_repair(stop->tid) && stop->tid == tid)
+    /* Job control interrupts calls without us too. */
+    enum pg_syscall_state state = stop->is_job_control ? PG_THREAD_IN_SYSCALL : pg_syscall_repair(stop, wait_for_stop);
+    if (state == PG_THREAD_NOT_STOPPED)
+        return PG_STOP_TRACER_MUST_END;
+    if (state == PG_THREAD_IN_OWN_CODE && stop->tid == tid)
         return PG_STOP_IN_OWN_CODE;
     return pg_stop_end(stop) ? PG_STOP_IN_KERNEL : PG_STOP_TRACER_MUST_END;
 }

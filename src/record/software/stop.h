@@ -5,8 +5,7 @@
  * calling thread must end. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "record/software/syscalls.h"
 
 enum pg_stop_result {
     PG_STOP_IN_OWN_CODE, /* stopped; call pg_stop_end */
@@ -14,11 +13,6 @@ enum pg_stop_result {
     PG_STOP_GONE,
     PG_STOP_REFUSED,
     PG_STOP_TRACER_MUST_END,
-};
-
-struct pg_stop {
-    pid_t tid;
-    int signal; /* that the thread was about to get, or 0 */
 };
 
 /* Waits until the thread has stopped, during which the caller can be cancelled. If there is an `is_safe`, it is asked

@@ -4,10 +4,29 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Returns whether a stopped thread is on its way out of a system call, as opposed to in its own code.
+/* A thread that the calling thread has stopped. */
+struct pg_stop {
+    pid_t tid;
+    int signal;          /* that the thread was about to get, or 0 */
+    bool is_job_control; /* the program is being stopped anyway */
+};
+
+/* Waits for the thread's next stop, and describes it. False if none will come. */
+typedef bool pg_stop_waiter(struct pg_stop *stop);
+
+enum pg_syscall_state {
+    PG_THREAD_IN_OWN_CODE,
+    PG_THREAD_IN_SYSCALL, /* it is on its way out of one */
+    PG_THREAD_NOT_STOPPED,
+};
+
+/* What the repair cannot prevent on this host, in words that follow "a stop can". */
+extern const char pg_stop_effects[];
+
+/* The kernel restarts most calls that a stop has interrupted. A few fail with EINTR instead, and some resume through
+ * restart_syscall, which a seccomp filter may forbid. As far as the host allows, this makes both kinds start again as
+ * the call that they were, unless a signal handler runs first. A transfer that has begun returns the part that is done,
+ * and nothing can mend that without a call that the program did not make.
  *
- * The kernel restarts most calls that a stop has interrupted. A few fail with EINTR instead, and some resume through
- * restart_syscall, which a seccomp filter may forbid. This makes both kinds start again as the call
- * that they were, unless a signal handler runs first. A transfer that has begun returns the part that is done, and
- * nothing can mend that without a call that the program did not make. */
-bool pg_syscall_repair(pid_t tid);
+ * The repair may take the thread on to a later stop. */
+enum pg_syscall_state pg_syscall_repair(struct pg_stop *stop, pg_stop_waiter *wait);

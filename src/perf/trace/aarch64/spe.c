@@ -23,7 +23,7 @@ enum packet_header {
 };
 
 /* A record has at most one packet for each of these. */
-enum field {
+enum spe_field {
     FIELD_PC,
     FIELD_TARGET,
     FIELD_PREVIOUS_TARGET = 4,
@@ -53,7 +53,7 @@ bool pg_trace_kind_is_known(uint32_t kind)
     return kind == KIND_SPE;
 }
 
-static enum field field_of(uint8_t header, bool is_extended)
+static enum spe_field field_of(uint8_t header, bool is_extended)
 {
     bool is_address = (header & ~7) == ADDRESS;
     if (is_address || (header & ~7) == LATENCY)
@@ -69,18 +69,18 @@ static enum field field_of(uint8_t header, bool is_extended)
     return header == TIMESTAMP ? FIELD_TIMESTAMP : FIELD_UNKNOWN;
 }
 
-static bool has_field(const struct spe_record *record, enum field field)
+static bool has_field(const struct spe_record *record, enum spe_field field)
 {
     return record->present >> field & 1;
 }
 
-static uint64_t field_or(const struct spe_record *record, enum field field, uint64_t otherwise)
+static uint64_t field_or(const struct spe_record *record, enum spe_field field, uint64_t otherwise)
 {
     return has_field(record, field) ? record->fields[field] : otherwise;
 }
 
 /* The top byte of the payload tells the exception level. In the address itself it repeats the bit below it. */
-static uint64_t address_in(const struct spe_record *record, enum field field)
+static uint64_t address_in(const struct spe_record *record, enum spe_field field)
 {
     return (uint64_t)((int64_t)(field_or(record, field, 0) << 8) >> 8);
 }
@@ -105,7 +105,7 @@ static enum record_state read_record(struct pg_str bytes, struct spe_record *ret
             continue;
         }
         if (header != END) {
-            enum field field = field_of(header, is_extended);
+            enum spe_field field = field_of(header, is_extended);
             size_t size = (size_t)1 << (header >> 4 & 3);
             if (field == FIELD_UNKNOWN || (field != FIELD_EXTENDED && has_field(ret, field)))
                 return BROKEN;

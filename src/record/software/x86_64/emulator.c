@@ -11,9 +11,9 @@
 
 #include "arch/x86_64/table.h"
 #include "base/memory.h"
+#include "record/software/timing.h"
 #include "record/software/x86_64/decode.h"
 #include "record/software/x86_64/machine.h"
-#include "record/software/x86_64/timing.h"
 
 enum { TRAP_FLAG = 0x100, DIRECTION_FLAG = 0x400, RESUME_FLAG = 0x10000, CODE_SEGMENT_64 = 0x33 };
 enum { X87_CONTROL_OFFSET = 0, MXCSR_OFFSET = 24, DEFAULT_X87_CONTROL = 0x37f, DEFAULT_MXCSR = 0x1f80 };
@@ -124,7 +124,7 @@ bool pg_emulator_start_at_stop(struct pg_emulator *emulator, pid_t tid)
 }
 
 /* The syscall instruction leaves its return address in rcx, and the flags in r11. */
-bool pg_emulator_is_leaving_kernel(const struct pg_emulator *emulator)
+bool pg_emulator_is_leaving_kernel(struct pg_emulator *emulator)
 {
     const struct pg_x86_registers *registers = emulator->machine.registers;
     return registers->general[PG_RCX] == registers->ip &&
@@ -211,6 +211,18 @@ static uint16_t find_step(struct pg_emulator *emulator, uint64_t ip)
     return *emulator->link;
 }
 
+/* `is_repeated` says that the instruction has run before in this window. */
+static inline uint32_t step_duration(struct pg_branch_predictor *predictor, const struct pg_x86_step *step,
+                                     uint64_t address, bool taken, bool is_repeated)
+{
+    uint32_t duration = 1 + (is_repeated ? 0 : PG_COLD_CODE_PENALTY);
+    if (step->action == PG_DO_JUMP_IF)
+        return duration + (pg_predictor_is_wrong(predictor, address, taken) ? PG_MISPREDICTION_PENALTY : 0);
+    if (taken && step->action != PG_DO_RETURN && step->first.kind != PG_OPERAND_RELATIVE)
+        return duration + PG_INDIRECT_PENALTY;
+    return duration + (step->register_set != PG_GENERAL_SET ? PG_VECTOR_PENALTY : 0);
+}
+
 struct pg_run pg_emulator_run(struct pg_emulator *emulator, uint32_t limit)
 {
     const struct pg_x86_registers *registers = emulator->machine.registers;
@@ -229,8 +241,8 @@ struct pg_run pg_emulator_run(struct pg_emulator *emulator, uint32_t limit)
         if (effect == PG_EFFECT_UNKNOWN)
             return (struct pg_run){.end = memcmp(cached->code, "\x0f\x05", 2) ? PG_RUN_BLOCKED : PG_RUN_AT_SYSCALL,
                                    .duration = done};
-        done += pg_step_duration(&emulator->predictor, step, from, effect == PG_EFFECT_BRANCHED,
-                                 cached->last_start == start);
+        done +=
+            step_duration(&emulator->predictor, step, from, effect == PG_EFFECT_BRANCHED, cached->last_start == start);
         cached->last_start = start;
         emulator->link = &cached->next[effect == PG_EFFECT_BRANCHED];
         if (effect == PG_EFFECT_BRANCHED) {
@@ -255,13 +267,18 @@ const struct pg_x86_registers *pg_emulator_x86_registers(const struct pg_emulato
     return emulator->machine.registers;
 }
 
-size_t pg_emulator_frame_registers(const struct pg_emulator *emulator, uint64_t *ret)
+size_t pg_emulator_frame_registers(const struct pg_emulator *emulator, uint64_t *ret, uint64_t *ret_target)
 {
     static const uint8_t first_eight[] = {PG_RAX, PG_RDX, PG_RCX, PG_RBX, PG_RSI, PG_RDI, PG_RBP, PG_RSP};
     for (size_t i = 0; i < PG_GENERAL_REGISTERS; i++)
         ret[i] = emulator->general_at_branch[i < PG_LENGTH(first_eight) ? first_eight[i] : i];
-    ret[pg_arch_x86_64.dwarf_registers.return_address] = emulator->ip_at_branch;
+    ret[pg_arch_x86_64.dwarf_registers.return_address] = *ret_target = emulator->ip_at_branch;
     return pg_arch_x86_64.dwarf_registers.return_address + 1;
+}
+
+uint64_t pg_emulator_plain_address(uint64_t word)
+{
+    return word;
 }
 
 uint64_t pg_emulator_stack_pointer(const struct pg_emulator *emulator)

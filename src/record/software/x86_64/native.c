@@ -1,31 +1,13 @@
 #include "record/software/x86_64/native.h"
 
 #include <cpuid.h>
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stddef.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/memory.h"
-#include "record/software/emulator.h"
+#include "record/software/faults.h"
 
-enum { PAGE = 4096, SLOT_SIZE = 32, JUMP_SIZE = 5, SIGNAL_STACK_SIZE = 16 * PAGE, ARITHMETIC_FLAGS = 0x8d5 };
-
-static const int fault_signals[] = {SIGSEGV, SIGILL, SIGFPE};
-
-/* Signal actions belong to the process, so the first user installs them and the last one restores them. */
-static pthread_mutex_t handlers_lock = PTHREAD_MUTEX_INITIALIZER;
-static unsigned handler_users;
-static struct sigaction old_actions[PG_LENGTH(fault_signals)];
-
-/* A fault finds the stack pointer of the emulated thread in place, so its handler needs another stack. */
-struct pg_emulator_thread {
-    stack_t old_stack;
-    sigset_t old_mask;
-    char signal_stack[SIGNAL_STACK_SIZE];
-};
+enum { PAGE = 4096, SLOT_SIZE = 32, JUMP_SIZE = 5, ARITHMETIC_FLAGS = 0x8d5 };
 
 /* One mapping, so that the trampoline finds the registers at a fixed distance. */
 struct pg_native {
@@ -103,60 +85,20 @@ static size_t trampoline_offset(const uint8_t *label)
     return (uintptr_t)label - (uintptr_t)pg_trampoline;
 }
 
-static void restore_handlers(void)
+static bool recover(ucontext_t *context)
 {
-    for (size_t i = 0; i < PG_LENGTH(fault_signals); i++)
-        sigaction(fault_signals[i], &old_actions[i], NULL);
-}
-
-static void handle_fault(int number, siginfo_t *info, void *argument)
-{
-    (void)number;
-    ucontext_t *context = argument;
     struct pg_native *native = running;
     greg_t *ip = &context->uc_mcontext.gregs[REG_RIP];
-    if (info->si_code <= 0) {
-        kill(getpid(), SIGTERM); /* sent by a process, so it asks us to end like any other signal */
-    } else if (native && (uintptr_t)*ip - (uintptr_t)native->slots < sizeof native->slots) {
-        native->faulted = true;
-        *ip = (greg_t)(native->trampoline + trampoline_offset(pg_trampoline_exit));
-    } else {
-        restore_handlers(); /* our own bug, which now faults again */
-    }
+    if (!native || (uintptr_t)*ip - (uintptr_t)native->slots >= sizeof native->slots)
+        return false;
+    native->faulted = true;
+    *ip = (greg_t)(native->trampoline + trampoline_offset(pg_trampoline_exit));
+    return true;
 }
 
 struct pg_emulator_thread *pg_emulator_thread_begin(void)
 {
-    struct pg_emulator_thread *thread =
-        pg_realloc(NULL, 1, sizeof *thread); /* not zeroed, so that it stays untouched */
-    sigaltstack(&(stack_t){.ss_sp = thread->signal_stack, .ss_size = SIGNAL_STACK_SIZE}, &thread->old_stack);
-    struct sigaction action = {.sa_sigaction = handle_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
-    sigset_t faults;
-    sigemptyset(&faults);
-    pthread_mutex_lock(&handlers_lock);
-    for (size_t i = 0; i < PG_LENGTH(fault_signals); i++) {
-        if (!handler_users)
-            sigaction(fault_signals[i], &action, &old_actions[i]);
-        sigaddset(&faults, fault_signals[i]);
-    }
-    handler_users++;
-    pthread_mutex_unlock(&handlers_lock);
-    pthread_sigmask(SIG_UNBLOCK, &faults, &thread->old_mask);
-    return thread;
-}
-
-void pg_emulator_thread_end(struct pg_emulator_thread *thread)
-{
-    if (!thread)
-        return;
-    pthread_sigmask(SIG_SETMASK, &thread->old_mask, NULL);
-    pthread_mutex_lock(&handlers_lock);
-    if (!--handler_users)
-        restore_handlers();
-    pthread_mutex_unlock(&handlers_lock);
-    running = NULL;
-    sigaltstack(&thread->old_stack, NULL);
-    free(thread);
+    return pg_faults_begin(recover);
 }
 
 struct pg_error *pg_native_create(struct pg_native **ret)
@@ -164,15 +106,12 @@ struct pg_error *pg_native_create(struct pg_native **ret)
     struct pg_native *native = mmap(NULL, sizeof *native, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (native == MAP_FAILED)
         return pg_error_no_memory();
-    if (mprotect(native->guard_page, PAGE, PROT_NONE) != 0 ||
-        /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): slots are rewritten between single instructions */
-        mprotect(native->trampoline, PAGE + sizeof native->slots, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
-        int number = errno;
+    struct pg_error *error = mprotect(native->guard_page, PAGE, PROT_NONE) != 0
+                                 ? pg_error_no_memory()
+                                 : pg_make_executable(native->trampoline, PAGE + sizeof native->slots);
+    if (error) {
         munmap(native, sizeof *native);
-        return pg_error_new(PG_ERROR_SYSTEM,
-                            "the software sampler cannot get executable memory: %s\n"
-                            "allow it with SELinux's execmem permission, or systemd's MemoryDenyWriteExecute=no",
-                            strerror(number));
+        return error;
     }
     unsigned a, b, c = 0, d;
     native->has_avx = __get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE && c & bit_AVX;

@@ -10,11 +10,15 @@
 /* The kernel's own results for a call that is to be restarted. Only a tracer sees them. */
 enum { RESTART_WITHOUT_HANDLER = 514, RESTART_THROUGH_OTHER_CALL = 516 };
 
-bool pg_syscall_repair(pid_t tid)
+const char pg_stop_effects[] = "leave a large read or write short";
+
+enum pg_syscall_state pg_syscall_repair(struct pg_stop *stop, pg_stop_waiter *wait)
 {
+    (void)wait;
+    pid_t tid = stop->tid;
     struct user_regs_struct registers;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &registers) != 0 || (int64_t)registers.orig_rax < 0)
-        return false;
+        return PG_THREAD_IN_OWN_CODE;
 
     /* close has released its descriptor, whatever it returns. */
     uint64_t error = -registers.rax;
@@ -22,5 +26,5 @@ bool pg_syscall_repair(pid_t tid)
         registers.rax = (uint64_t)-RESTART_WITHOUT_HANDLER;
         ptrace(PTRACE_SETREGS, tid, NULL, &registers);
     }
-    return true;
+    return PG_THREAD_IN_SYSCALL;
 }

@@ -1,11 +1,12 @@
-/* A rough model of how long a processor takes for a step. bursts.h says what it is for.
+/* A rough model of how long a processor takes for an instruction. bursts.h says what it is for.
  *
  * The unit is the time of one plain instruction at full speed, which is about a quarter of a cycle. The penalties are
  * of the size that processors of today have. Only their ratios matter, and an error in them only leaves part of the
  * bias that the model is there to remove. */
 #pragma once
 
-#include "record/software/x86_64/step.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 enum {
     PG_MISPREDICTION_PENALTY = 80,
@@ -29,16 +30,4 @@ static inline bool pg_predictor_is_wrong(struct pg_branch_predictor *predictor, 
     *counter = (uint8_t)(taken ? *counter + (*counter < 3) : *counter - (*counter > 0));
     predictor->history = (uint8_t)(predictor->history << 1 | taken);
     return wrong;
-}
-
-/* `is_repeated` says that the instruction has run before in this window. */
-static inline uint32_t pg_step_duration(struct pg_branch_predictor *predictor, const struct pg_x86_step *step,
-                                        uint64_t address, bool taken, bool is_repeated)
-{
-    uint32_t duration = 1 + (is_repeated ? 0 : PG_COLD_CODE_PENALTY);
-    if (step->action == PG_DO_JUMP_IF)
-        return duration + (pg_predictor_is_wrong(predictor, address, taken) ? PG_MISPREDICTION_PENALTY : 0);
-    if (taken && step->action != PG_DO_RETURN && step->first.kind != PG_OPERAND_RELATIVE)
-        return duration + PG_INDIRECT_PENALTY;
-    return duration + (step->register_set != PG_GENERAL_SET ? PG_VECTOR_PENALTY : 0);
 }

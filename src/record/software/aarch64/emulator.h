@@ -1,0 +1,6 @@
+/* For tests that compare the emulator with the processor. */
+#pragma once
+
+#include "record/software/aarch64/machine.h"
+
+struct pg_a64_machine *pg_emulator_a64_machine(struct pg_emulator *emulator);

@@ -1,0 +1,13 @@
+sources += files(
+    'control.c',
+    'emulator.c',
+    'integer.c',
+    'machine.c',
+    'native.c',
+    'scalable.c',
+    'syscalls.c',
+    'transfer.c',
+    'vector.c',
+    'vector_operands.c',
+    'vector_transfer.c',
+)
