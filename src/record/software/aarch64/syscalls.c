@@ -73,8 +73,9 @@ static bool find_only_epoll(pid_t tid, uint64_t *ret)
         return false;
     size_t count = 0;
     char target[sizeof kind];
-    for (const struct dirent *entry; count < 2 && (entry = readdir(folder));)
-        count += readlinkat(dirfd(folder), entry->d_name, target, sizeof target) == sizeof kind - 1 &&
+    int own = dirfd(folder);
+    for (const struct dirent *entry; own >= 0 && count < 2 && (entry = readdir(folder));)
+        count += readlinkat(own, entry->d_name, target, sizeof target) == sizeof kind - 1 &&
                  memcmp(target, kind, sizeof kind - 1) == 0 && pg_str_to_decimal(pg_str_of(entry->d_name), ret);
     closedir(folder);
     return count == 1;
