@@ -89,7 +89,7 @@ class Harmless(GuestCase):
         self.assertEqual([call for call in calls if not call.endswith(": timed out")],
                          [f"{call}: Interrupted system call" for call in ("read", "epoll_wait with a handler")])
         self.assertIn("EINTR", self.outputs("fallback")[1].splitlines()[0])
-        self.assertEqual(stops, "6 stops were in a call")
+        self.assertEqual(stops, "4 calls went on, and 2 failed")
 
 
 class Loop(GuestCase):

@@ -69,16 +69,17 @@ int main(void)
     if (child <= 0)
         _exit(child ? 2 : sleep_in_calls());
     close(ready[1]);
-    int stops = 0, status;
+    int stops = 0, failures = 0, status;
     for (char byte; read(ready[0], &byte, 1) == 1;) {
         struct pg_stop stop;
         usleep(STOP_AFTER_MILLISECONDS * 1000);
         enum pg_stop_result result = pg_stop_begin(&stop, child, NULL, NULL);
         stops += result == PG_STOP_IN_KERNEL;
+        failures += result == PG_STOP_CAUSED_EINTR;
         if (result == PG_STOP_IN_OWN_CODE)
             pg_stop_end(&stop);
     }
     waitpid(child, &status, 0);
-    printf("%d stops were in a call\n", stops);
+    printf("%d calls went on, and %d failed\n", stops, failures);
     return status != 0;
 }

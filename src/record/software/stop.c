@@ -40,7 +40,9 @@ enum pg_stop_result pg_stop_begin(struct pg_stop *stop, pid_t tid, bool (*is_saf
         return PG_STOP_TRACER_MUST_END;
     if (state == PG_THREAD_IN_OWN_CODE && stop->tid == tid)
         return PG_STOP_IN_OWN_CODE;
-    return pg_stop_end(stop) ? PG_STOP_IN_KERNEL : PG_STOP_TRACER_MUST_END;
+    if (!pg_stop_end(stop))
+        return PG_STOP_TRACER_MUST_END;
+    return state == PG_THREAD_GETS_EINTR ? PG_STOP_CAUSED_EINTR : PG_STOP_IN_KERNEL;
 }
 
 bool pg_stop_end(const struct pg_stop *stop)

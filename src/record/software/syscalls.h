@@ -17,6 +17,7 @@ typedef bool pg_stop_waiter(struct pg_stop *stop);
 enum pg_syscall_state {
     PG_THREAD_IN_OWN_CODE,
     PG_THREAD_IN_SYSCALL, /* it is on its way out of one */
+    PG_THREAD_GETS_EINTR, /* likewise, but the call could not be repaired */
     PG_THREAD_NOT_STOPPED,
 };
 

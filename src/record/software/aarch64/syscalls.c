@@ -83,15 +83,16 @@ static bool find_only_epoll(pid_t tid, uint64_t *ret)
 
 /* EINTR has replaced the first argument, and no interface gives it back. So a call can only be repeated if that
  * argument is certain. A process with handlers keeps its EINTR, which may be for one of its own signals. */
-static void repeat_failed_call(pid_t tid, struct user_regs_struct *registers)
+static bool repeat_failed_call(pid_t tid, struct user_regs_struct *registers)
 {
     uint64_t number = registers->regs[CALL_NUMBER], descriptor;
     if ((number != SYS_epoll_pwait && number != SYS_epoll_pwait2) || has_handlers(tid) ||
         !find_only_epoll(tid, &descriptor))
-        return;
+        return false;
     registers->regs[0] = descriptor;
     registers->pc -= PG_A64_SIZE;
     set_registers(tid, registers);
+    return true;
 }
 
 /* The kernel puts the number of restart_syscall in place only once the thread goes on. So the thread runs until it
@@ -127,7 +128,6 @@ enum pg_syscall_state pg_syscall_repair(struct pg_stop *stop, pg_stop_waiter *wa
     }
     if (!has_call_at(stop->tid, registers.pc - PG_A64_SIZE))
         return PG_THREAD_IN_OWN_CODE;
-    if (registers.regs[0] == (uint64_t)-EINTR && !stop->signal)
-        repeat_failed_call(stop->tid, &registers);
-    return PG_THREAD_IN_SYSCALL;
+    bool has_failed = registers.regs[0] == (uint64_t)-EINTR && !stop->signal;
+    return has_failed && !repeat_failed_call(stop->tid, &registers) ? PG_THREAD_GETS_EINTR : PG_THREAD_IN_SYSCALL;
 }

@@ -1,6 +1,7 @@
 #include "record/software/timer/timer.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -21,6 +22,7 @@ enum {
 
 struct timer {
     struct pg_mechanism mechanism;
+    atomic_uint_least64_t failed_calls;
 
     pthread_mutex_t lock; /* for all that follows */
     struct pg_family family;
@@ -123,6 +125,7 @@ static void take_tick(void *context, struct pg_worker *worker)
         worker->must_end = !pg_stop_end(&stop);
     }
     pg_pace_count(pace, PG_TICK_REFUSED, result == PG_STOP_REFUSED);
+    timer->failed_calls += result == PG_STOP_CAUSED_EINTR;
     give_back_thread(timer, source.tid, result == PG_STOP_IN_KERNEL);
     pg_pace_charge(pace, tick_cost, result == PG_STOP_IN_OWN_CODE ? pg_worker_spent(worker) : 0);
 }
@@ -146,8 +149,13 @@ static void start(struct pg_mechanism *mechanism)
 
 static struct pg_cpu_time finish(struct pg_mechanism *mechanism, pg_warnings *warnings)
 {
-    (void)warnings;
-    return ((struct timer *)mechanism)->family.cpu_time;
+    struct timer *timer = (struct timer *)mechanism;
+    if (timer->failed_calls)
+        pg_warn(warnings,
+                "the fallback made %" PRIu64 " of the program's waits fail with EINTR, as job control does\n"
+                "unless the program repeats such calls, allow perf_event_open, so that the kernel's ticks are used",
+                (uint64_t)timer->failed_calls);
+    return timer->family.cpu_time;
 }
 
 static void destroy(struct pg_mechanism *mechanism)
