@@ -141,7 +141,17 @@ static void warn_of_damage(const struct pg_recording_stats *stats, const char *n
                 "%s: %" PRIu64 " records of its trace are broken\nthe profile holds all the others; if there are many, "
                 "copy the file again or record again",
                 name, stats->broken_records);
-    if (stats->ambiguous)
+    if (stats->trace_overflows)
+        pg_warn(warnings,
+                "the buffer of the trace in %s was full %" PRIu64 " times, and records were lost\n"
+                "record with a larger buffer (-m ,SIZE) or a longer period",
+                name, stats->trace_overflows);
+    if (stats->ambiguous && stats->has_trace)
+        pg_warn(warnings,
+                "%" PRIu64 " samples in %s name no known process, and the mappings of several processes overlap\n"
+                "record with --per-thread, or with timestamps and --switch-events",
+                stats->ambiguous, name);
+    else if (stats->ambiguous)
         pg_warn_hinted(warnings, PG_HINT_PERF_DATA,
                        "%" PRIu64 " samples in %s name no known process, and the mappings of several processes "
                        "overlap\nprint it with perf script -F pid,ip,brstack, or pass perf.data itself",
@@ -193,6 +203,7 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
         pg_vec_push(&collection->stated_architectures, arch);
     all->bytes += own.bytes;
     all->cut |= own.cut;
+    all->has_trace |= own.has_trace;
     pg_count_add(&all->without_branches, own.without_branches);
     pg_count_add(&all->other_process, own.other_process);
     pg_count_add(&all->other_event, own.other_event);

@@ -20,6 +20,11 @@ static struct pg_error *explain_no_samples(const struct pg_collection *collectio
                                "none of the %" PRIu64
                                " samples in %s is of a chosen process\nfind the process with perf script -F comm,pid",
                                stats->other_process, inputs);
+    if (stats->has_trace)
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "the trace in %s has no record of a branch\nrecord a longer run with perf record -e "
+                            "arm_spe/branch_filter=1/u, and without load_filter or store_filter",
+                            inputs);
     if (stats->without_branches)
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "no sample in %s has a branch stack\nrecord with perf record -b and print with perf script "

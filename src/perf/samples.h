@@ -147,9 +147,10 @@ struct pg_recording_stats {
     uint64_t ambiguous;                  /* given, but of an unknown process while the mappings of several overlap */
     uint64_t lost;                       /* records and samples that perf reports as lost */
     uint64_t malformed, first_malformed; /* lines with a broken branch entry or mapping, and the number of the first */
-    uint64_t broken_records;             /* of a hardware trace */
-    char machine[16];                    /* as uname -m names it, if the recording's header says; otherwise empty */
-    bool cut;                            /* the recording ends in the middle of a sample */
+    uint64_t broken_records, trace_overflows; /* of a hardware trace; the second counts the times its buffer was full */
+    bool has_trace;                           /* the samples come from such a trace */
+    char machine[16]; /* as uname -m names it, if the recording's header says; otherwise empty */
+    bool cut;         /* the recording ends in the middle of a sample */
 };
 
 static inline void pg_note_machine(struct pg_recording_stats *stats, struct pg_str name)

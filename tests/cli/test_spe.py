@@ -149,6 +149,26 @@ class Streams(SpeCase):
         self.assertEqual(counted, 900)
         self.assertAlmostEqual(broken, 100, delta=25)
 
+    def test_random_bytes_are_measured_too(self):
+        records = self.stream(1000)
+        records[300:400] = [random.Random(3).randbytes(len(b"".join(records[300:400])))]
+        counted, broken = self.loss(self.data(*copies(b"".join(records))))
+        self.assertEqual(counted, 900)
+        self.assertAlmostEqual(broken, 100, delta=25)
+
+    def test_a_copy_that_is_missing_or_comes_twice(self):
+        pieces = copies(b"".join(self.stream(1000)), (8000,))
+        self.assertEqual(self.loss(self.data(*pieces[:3], *pieces[2:])), (1000, 0))
+        counted, broken = self.loss(self.data(*pieces[:2], *pieces[3:]))
+        self.assertGreater(1000 - counted, 150)
+        self.assertAlmostEqual(broken, 1000 - counted, delta=50)
+
+    def test_a_full_buffer_and_a_trace_without_branches_are_named(self):
+        overflow = record(11, words(0, 0, 1, 0, 0, 0))
+        recording = self.data(overflow, *copies(b"".join(self.stream(10))))
+        self.assert_refused(words_for(self.binary, recording, *COUNTERS, "--strict", "-o", "-"), "was full 1 times")
+        self.assert_refused(words_for(self.binary, self.data(), *COUNTERS, "-o", "-"), "branch_filter=1")
+
     def test_a_file_that_is_cut_inside_its_trace(self):
         records = self.stream(1000)
         whole = WRITER.pipe(WRITER.records([INFO, self.mapping, *copies(b"".join(records))]))

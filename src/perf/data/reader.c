@@ -32,7 +32,7 @@ struct data_reader {
     PG_VEC(struct planned_chunk) plan;
     struct pg_data_input *unsurveyed; /* a file whose stream follows the planned chunks, or NULL */
     struct pg_traces traces;          /* or their pieces follow them */
-    _Atomic uint64_t lost_records, lost_samples;
+    _Atomic uint64_t lost_records, lost_samples, trace_overflows;
 };
 
 static struct pg_error *read_notable_records(struct data_reader *reader, const struct pg_data_input *file)
@@ -188,11 +188,20 @@ static struct pg_error *take(void *context, uint64_t number, struct pg_chunk *ch
     return NULL;
 }
 
+/* The record says that a trace's buffer was full. Its flags follow an offset and a size. */
+static bool is_truncated(const struct pg_data_record *record)
+{
+    struct pg_cursor in = pg_cursor_at(record->body, 2 * sizeof(uint64_t));
+    return pg_cursor_u64(&in) & PERF_AUX_FLAG_TRUNCATED;
+}
+
 static void count_lost(struct data_reader *reader, const struct pg_data_record *record)
 {
     struct pg_cursor in = pg_cursor_at(record->body, record->type == PERF_RECORD_LOST ? sizeof(uint64_t) : 0);
     if (record->type == PERF_RECORD_LOST)
         reader->lost_records += pg_cursor_u64(&in);
+    else if (record->type == PERF_RECORD_AUX && reader->traces.pieces.count && is_truncated(record))
+        reader->trace_overflows++;
     else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_FILTERED_BY_BPF))
         reader->lost_samples += pg_cursor_u64(&in);
 }
@@ -244,6 +253,8 @@ static struct pg_error *read_both_passes(void *context)
     /* Since Linux 6.0, perf repeats the lost records' total as lost samples. */
     uint64_t records = reader->lost_records, samples = reader->lost_samples;
     pg_count_add(&reader->stats->lost, PG_MAX(records, samples));
+    reader->stats->has_trace |= is_read_for_its_trace(reader);
+    reader->stats->trace_overflows += reader->trace_overflows;
     pg_note_machine(reader->stats, reader->catalog.machine);
     PG_EACH (file, &reader->files.all)
         reader->stats->cut |= file->cut;

@@ -21,12 +21,17 @@ struct pg_trace_contents {
     uint64_t broken; /* where damage covers several records, their number is estimated from its size */
 };
 
+/* Damage may add padding or overwrite it, so it is measured both ways. */
+struct pg_trace_size {
+    uint64_t all, without_padding;
+};
+
 /* Follows one stream, which may be cut into pieces anywhere without changing the result. Start with a zeroed one. */
 struct pg_trace_decoder {
-    pg_buffer pending;    /* the start of a record whose end has not come yet */
-    uint64_t damage;      /* the bytes skipped since the last sound record, without padding */
-    uint64_t usual_size;  /* of a sound record, without padding; 0 before the first */
-    uint8_t usual_header; /* the first byte of the last sound record */
+    pg_buffer pending;           /* the start of a record whose end has not come yet */
+    struct pg_trace_size damage; /* the bytes since the last sound record, if there were any besides padding */
+    struct pg_trace_size usual;  /* those of a sound record; 0 before the first */
+    uint8_t usual_header;        /* the first byte of the last sound record */
 };
 
 /* Whether this is the kind of trace that the decoder reads. The number is the one in PERF_RECORD_AUXTRACE_INFO. */
@@ -35,6 +40,9 @@ bool pg_trace_kind_is_known(uint32_t kind);
 /* Adds to *contents. `is_end` says that the next piece, if there is one, does not continue this one. */
 void pg_trace_decode(struct pg_trace_decoder *decoder, struct pg_str piece, bool is_end,
                      struct pg_trace_contents *contents);
+
+/* Counts the records that a gap of this many bytes has lost. Call it after a piece that is an end. */
+void pg_trace_skip(const struct pg_trace_decoder *decoder, uint64_t size, struct pg_trace_contents *contents);
 
 static inline void pg_trace_decoder_deinit(struct pg_trace_decoder *decoder)
 {

@@ -1,7 +1,7 @@
 #include "perf/trace/streams.h"
 
-/* perf pads each copy to a multiple of this. */
-enum { COPY_ALIGNMENT = 8 };
+/* perf pads each copy to a multiple of the first. A gap below the second may be the processor's own alignment. */
+enum { COPY_ALIGNMENT = 8, SMALLEST_GAP = 2048 };
 
 /* The latest copy of a stream. */
 struct latest_copy {
@@ -9,14 +9,20 @@ struct latest_copy {
     size_t last_piece;
 };
 
-/* Only the place of the next copy in the stream tells how much padding a copy has, and whether bytes are missing. */
-static void join_to_next(struct pg_traces *traces, struct latest_copy latest, const struct pg_data_trace *next)
+/* Only the place of the next copy in the stream tells how much padding a copy has, and whether bytes are missing or
+ * come again, as they do in perf's snapshot mode. Returns how many come again. */
+static uint64_t join_to_next(struct pg_traces *traces, struct latest_copy latest, const struct pg_data_trace *next)
 {
     struct pg_trace_piece *piece = &traces->pieces.items[latest.last_piece];
-    uint64_t padding = latest.copy->place_in_stream + latest.copy->size - next->place_in_stream;
-    piece->is_end = (int64_t)padding < 0;
-    if (padding < COPY_ALIGNMENT && padding <= latest.copy->size)
-        piece->extent.end -= PG_MIN(padding, piece->extent.end - piece->extent.start);
+    uint64_t beyond = latest.copy->place_in_stream + latest.copy->size - next->place_in_stream;
+    piece->is_end = (int64_t)beyond < 0;
+    piece->missing = piece->is_end && -beyond >= SMALLEST_GAP ? -beyond : 0;
+    if (beyond > latest.copy->size || !next->place_in_stream)
+        return 0;
+    if (beyond >= COPY_ALIGNMENT)
+        return beyond;
+    piece->extent.end -= PG_MIN(beyond, piece->extent.end - piece->extent.start);
+    return 0;
 }
 
 static void plan_file(struct pg_traces *traces, const struct pg_data_input *file, size_t piece_size, uint64_t *progress)
@@ -26,16 +32,22 @@ static void plan_file(struct pg_traces *traces, const struct pg_data_input *file
     size_t first_stream = traces->streams.count;
     PG_EACH (copy, &file->traces) {
         uint32_t index;
+        uint64_t repeated = 0;
         if (pg_table_find_index(&by_buffer, copy->buffer, 0, &index)) {
-            join_to_next(traces, latest.items[index], copy);
+            repeated = join_to_next(traces, latest.items[index], copy);
         } else {
             index = (uint32_t)latest.count;
             pg_vec_extend(&latest, latest.count + 1);
             pg_vec_extend(&traces->streams, traces->streams.count + 1);
             pg_table_put_index(&by_buffer, copy->buffer, 0, index);
         }
+        if (repeated >= copy->size) {
+            traces->pieces.items[latest.items[index].last_piece].is_end = true; /* until a later copy continues it */
+            continue;
+        }
         uint32_t stream = (uint32_t)first_stream + index;
-        for (uint64_t start = copy->offset, end = start + copy->size, stop; start < end; start = stop) {
+        for (uint64_t start = copy->offset + repeated, end = copy->offset + copy->size, stop; start < end;
+             start = stop) {
             /* The last piece must hold all the padding. */
             stop = end - start < piece_size + COPY_ALIGNMENT ? end : start + piece_size;
             *progress += stop - start;
@@ -86,6 +98,7 @@ struct pg_error *pg_traces_read(const struct pg_traces *traces, size_t piece, st
     struct pg_trace_contents *contents = &stream->contents;
     contents->branches.count = contents->others = contents->broken = 0;
     pg_trace_decode(&stream->decoder, chunk->bytes, own->is_end, contents);
+    pg_trace_skip(&stream->decoder, own->missing, contents);
     chunk->stats.without_branches = contents->others;
     chunk->stats.broken_records = contents->broken;
     chunk->is_parsed = chunk->batch.single_branches = true;

@@ -23,7 +23,8 @@ struct pg_trace_piece {
     uint32_t stream;
     int32_t thread, processor; /* either may be -1 */
     uint64_t turn, progress;
-    bool is_end; /* the stream's next piece, if there is one, does not continue this one */
+    uint64_t missing; /* the bytes of the stream after it that the file lacks */
+    bool is_end;      /* the stream's next piece, if there is one, does not continue this one */
 };
 
 /* A zeroed struct is empty. */

@@ -154,12 +154,22 @@ static uint64_t size_without_padding(const char *bytes, size_t size)
     return count;
 }
 
+static uint64_t records_in(uint64_t size, uint64_t usual_size)
+{
+    return usual_size ? (size + usual_size / 2) / usual_size : 0;
+}
+
 static void end_damage(struct pg_trace_decoder *decoder, struct pg_trace_contents *contents)
 {
-    uint64_t usual = decoder->usual_size;
-    if (decoder->damage)
-        contents->broken += PG_MAX(usual ? (decoder->damage + usual / 2) / usual : 0, 1);
-    decoder->damage = 0;
+    uint64_t count = PG_MIN(records_in(decoder->damage.all, decoder->usual.all),
+                            records_in(decoder->damage.without_padding, decoder->usual.without_padding));
+    contents->broken += decoder->damage.all ? PG_MAX(count, 1) : 0;
+    decoder->damage = (struct pg_trace_size){0};
+}
+
+void pg_trace_skip(const struct pg_trace_decoder *decoder, uint64_t size, struct pg_trace_contents *contents)
+{
+    contents->broken += records_in(size, decoder->usual.all);
 }
 
 /* Returns how many bytes it is done with, which is 0 if it needs more. */
@@ -167,20 +177,24 @@ static size_t decode_next(struct pg_trace_decoder *decoder, struct pg_str bytes,
                           struct pg_trace_contents *contents)
 {
     uint8_t header = (uint8_t)bytes.data[0];
-    if (header == PADDING || (header == END && !decoder->damage))
+    bool is_damaged = decoder->damage.all;
+    if (header == PADDING || (header == END && !is_damaged)) {
+        decoder->damage.all += is_damaged;
         return 1;
+    }
     struct spe_record record;
     size_t size = 0;
-    bool may_start = !decoder->damage || !decoder->usual_header || header == decoder->usual_header;
+    bool may_start = !is_damaged || !decoder->usual_header || header == decoder->usual_header;
     enum record_state state = may_start ? read_record(bytes, &record, &size) : BROKEN;
     if (state == UNFINISHED && !is_end)
         return 0;
     if (state != SOUND) {
-        decoder->damage++;
+        decoder->damage.all++;
+        decoder->damage.without_padding++;
         return 1;
     }
-    if (decoder->damage || !decoder->usual_size) {
-        decoder->usual_size = size_without_padding(bytes.data, size);
+    if (is_damaged || !decoder->usual.all) {
+        decoder->usual = (struct pg_trace_size){size, size_without_padding(bytes.data, size)};
         end_damage(decoder, contents);
     } else {
         decoder->usual_header = header;
