@@ -25,8 +25,8 @@ from gain import CORPUS, run
 
 TESTS = CORPUS.parent
 FLAGS = ["-O2", "-g", "-fdebug-info-for-profiling", "-fno-omit-frame-pointer", "-fuse-ld=lld", "-pthread"]
-SLOWDOWN_ROUNDS, SLOWDOWN_TURNS = 400, 5
-TEN_SECONDS_OF_ROUNDS = 3000
+SLOWDOWN_ROUNDS, SLOWDOWN_TURNS = 400, 11
+DENSE_ROUNDS, RUNS_IN_TEN_SECONDS = 200, 15  # the work changes as the tables grow, so all runs are equally long
 SERVER_SECONDS, REDIS_REQUESTS = 3, 30000
 Words = list[str | Path | int]
 
@@ -171,7 +171,7 @@ def convert(bench: Bench, recording: Path, profile: Path) -> Path:
 
 
 def similarity(bench: Bench, mechanism: Words, *options: str) -> str:
-    run(*bench.recorder(mechanism, *options, bench.sqlite, TEN_SECONDS_OF_ROUNDS))
+    run(*bench.recorder(mechanism, *options, "sh", "-c", f'"$0" {DENSE_ROUNDS};' * RUNS_IN_TEN_SECONDS, bench.sqlite))
     dense = convert(bench, bench.work / "dense.data", bench.work / "dense.prof")
     report = run(bench.profgen, "overlap", dense, convert(bench, bench.data, bench.work / "sampled.prof"))
     return f"{float(re.findall(r'Similarity: +([0-9.]+)', report)[0]):.1f}%"
@@ -179,7 +179,7 @@ def similarity(bench: Bench, mechanism: Words, *options: str) -> str:
 
 def measure_fidelity(bench: Bench) -> None:
     if not (bench.work / "dense.data").exists():
-        run(TESTS / "lbrsim/lbrsim", f"out={bench.work}/dense,period=2003,limit=250000", bench.sqlite, 400)
+        run(TESTS / "lbrsim/lbrsim", f"out={bench.work}/dense,period=2003", bench.sqlite, DENSE_ROUNDS)
     for options in (["--overhead=2"], [], ["-F", "4000"]):
         bench.row(f"Similarity {' '.join(options)}", lambda mechanism: similarity(bench, mechanism, *options))
 

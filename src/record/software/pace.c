@@ -4,11 +4,11 @@
 
 /* The plan for a budget rests on these costs, in nanoseconds, which are those of a virtual machine. What the ticks
  * really cost then decides how many of them are used. */
-static const double planned_tick_cost = 100000, planned_burst_cost = 30000;
+static const double planned_tick_cost = 130000, planned_burst_cost = 30000;
 static const double stack_cost_factor = 4; /* for a burst with a call stack */
 
 static const double default_overhead = 10;   /* percent */
-static const double usual_ticks = 1000;      /* each second, so that a process which lives for 2 ms gets one */
+static const double usual_ticks = 700;       /* each second, so that a process which lives for 2 ms gets one */
 static const double max_ticks = 5000;        /* beyond this, the interrupts would leave a thread little time to run */
 static const double max_bursts_per_tick = 4; /* for a frequency, as long as there can be more ticks instead */
 static const double unlimited_spread = 16;   /* without a budget, a window is this many times as long as its bursts */
@@ -21,11 +21,12 @@ static const double max_loss = 1.0 / 16; /* windows are kept so short that at mo
 enum {
     MIN_TELLING_BRANCHES = 8, /* a window that is cut off sooner would have been at any length */
     MAX_CUT_OFF_WINDOWS = 8,
+    MAX_WEIGHT = 12,
     USUAL_BRANCHES = 100, /* these two steady the average until there is one */
     USUAL_DURATION = 1600,
     SMOOTHING = 64,                /* ticks that the recent averages reach back over */
     MAX_COST = 2 * PG_MILLISECOND, /* a tick that cost more met with something that will not happen again */
-    CACHE_COST_DIVISOR = 4,        /* refilling the caches costs the program this part of our time again */
+    CACHE_COST_FACTOR = 2,         /* refilling the caches and predictors costs the program as much as our time again */
 };
 
 /* The least share of the ticks that is used. A budget that the user gave comes before the rate, but the default one
@@ -76,10 +77,10 @@ double pg_pace_share(const struct pg_pace *pace)
     return pace->budget <= 0 || left >= wanted ? 1 : PG_MAX(left / PG_MAX(wanted, 1), pace->min_share);
 }
 
-uint64_t pg_pace_affordable_period(const struct pg_pace *pace)
+unsigned pg_pace_affordable_weight(const struct pg_pace *pace)
 {
     double affordable = pace->budget > 0 ? (double)(pace->tick_cost + pace->use_cost) / pace->budget : 0;
-    return PG_MAX(pace->period, (uint64_t)affordable);
+    return (unsigned)PG_MAX(PG_MIN(ceil(affordable / (double)pace->period), MAX_WEIGHT), 1);
 }
 
 /* The kernel counts the return from a system call as user time, but ticks there start no window. All others make up for
@@ -168,7 +169,7 @@ static void update_average(atomic_uint_least64_t *average, uint64_t value)
 
 void pg_pace_charge(struct pg_pace *pace, uint64_t tick_cost, uint64_t use_cost)
 {
-    use_cost += use_cost / CACHE_COST_DIVISOR;
+    use_cost *= CACHE_COST_FACTOR;
     pace->cost += tick_cost + use_cost;
     update_average(&pace->tick_cost, tick_cost);
     if (use_cost)

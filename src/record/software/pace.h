@@ -60,9 +60,14 @@ void pg_pace_note_cpu_time(struct pg_pace *pace, uint64_t time);
 /* The share of ticks that the budget allows to use, which is above 0. */
 double pg_pace_share(const struct pg_pace *pace);
 
-/* The period at which using every tick would stay within the budget. It is for a mechanism that sets each tick itself.
- */
-uint64_t pg_pace_affordable_period(const struct pg_pace *pace);
+/* For a mechanism that sets each tick itself: how many periods one tick should stand for, to stay within the budget. A
+ * longer window costs far less than another stop, so the rate is kept that way. */
+unsigned pg_pace_affordable_weight(const struct pg_pace *pace);
+
+static inline uint64_t pg_pace_affordable_period(const struct pg_pace *pace)
+{
+    return pace->period * pg_pace_affordable_weight(pace);
+}
 
 /* The window for a tick that stands for `weight` ticks. */
 struct pg_burst_window pg_pace_window(const struct pg_pace *pace, unsigned weight);

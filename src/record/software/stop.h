@@ -8,8 +8,8 @@
 #include "record/software/syscalls.h"
 
 enum pg_stop_result {
-    PG_STOP_IN_OWN_CODE,  /* stopped; call pg_stop_end */
-    PG_STOP_IN_KERNEL,    /* it was in a system call, or stopping anyway, and has been let go again */
+    PG_STOP_IN_OWN_CODE,  /* stopped there, or as a system call returns; call pg_stop_end */
+    PG_STOP_IN_KERNEL,    /* its system call is to start again, or it was stopping anyway; it has been let go again */
     PG_STOP_CAUSED_EINTR, /* likewise, but its call has failed */
     PG_STOP_GONE,
     PG_STOP_REFUSED,

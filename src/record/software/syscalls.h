@@ -15,9 +15,9 @@ struct pg_stop {
 typedef bool pg_stop_waiter(struct pg_stop *stop);
 
 enum pg_syscall_state {
-    PG_THREAD_IN_OWN_CODE,
-    PG_THREAD_IN_SYSCALL, /* it is on its way out of one */
-    PG_THREAD_GETS_EINTR, /* likewise, but the call could not be repaired */
+    PG_THREAD_IN_OWN_CODE, /* or about to go on there, with the result of a system call */
+    PG_THREAD_IN_SYSCALL,  /* which will start again */
+    PG_THREAD_GETS_EINTR,  /* from a call that could not be repaired */
     PG_THREAD_NOT_STOPPED,
 };
 

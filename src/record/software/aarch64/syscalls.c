@@ -126,8 +126,7 @@ enum pg_syscall_state pg_syscall_repair(struct pg_stop *stop, pg_stop_waiter *wa
         return !may_be_replaced || stop->signal || restore_number(stop, wait, number) ? PG_THREAD_IN_SYSCALL
                                                                                       : PG_THREAD_NOT_STOPPED;
     }
-    if (!has_call_at(stop->tid, registers.pc - PG_A64_SIZE))
+    if (registers.regs[0] != (uint64_t)-EINTR || stop->signal || !has_call_at(stop->tid, registers.pc - PG_A64_SIZE))
         return PG_THREAD_IN_OWN_CODE;
-    bool has_failed = registers.regs[0] == (uint64_t)-EINTR && !stop->signal;
-    return has_failed && !repeat_failed_call(stop->tid, &registers) ? PG_THREAD_GETS_EINTR : PG_THREAD_IN_SYSCALL;
+    return repeat_failed_call(stop->tid, &registers) ? PG_THREAD_IN_SYSCALL : PG_THREAD_GETS_EINTR;
 }

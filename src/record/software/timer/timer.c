@@ -83,17 +83,17 @@ static void give_back_thread(struct timer *timer, pid_t tid, bool was_in_kernel)
     }
 }
 
-/* The thread is stopped, so it cannot change its mappings meanwhile. */
-static void sample(struct timer *timer, struct pg_worker *worker, struct pg_record_source source)
+/* The thread is stopped, so it cannot change its mappings meanwhile. Returns whether it was leaving the kernel. */
+static bool sample(struct timer *timer, struct pg_worker *worker, struct pg_record_source source)
 {
     const struct pg_mechanism_setting *setting = &timer->mechanism.setting;
     if (!pg_emulator_start_at_stop(worker->bursts->emulator, source.tid)) {
         pg_pace_count(setting->pace, PG_TICK_OTHER_MODE, 1);
-        return;
+        return false;
     }
     struct pg_burst_window window = pg_emulator_is_leaving_kernel(worker->bursts->emulator)
                                         ? pg_pace_resumed_window(setting->pace, source.tid)
-                                        : pg_pace_window(setting->pace, 1);
+                                        : pg_pace_window(setting->pace, pg_pace_affordable_weight(setting->pace));
     pg_bursts_take(worker->bursts, source, window);
     pg_pace_count_window(setting->pace, source.tid, window, worker->bursts);
     PG_HOLD_LOCK(&timer->lock);
@@ -101,6 +101,7 @@ static void sample(struct timer *timer, struct pg_worker *worker, struct pg_reco
     PG_EACH (burst, &worker->bursts->found)
         if (pg_code_maps_cover(&timer->maps, source, burst))
             pg_data_file_add_burst(setting->file, source, burst);
+    return window.is_resumed;
 }
 
 static void take_tick(void *context, struct pg_worker *worker)
@@ -119,14 +120,15 @@ static void take_tick(void *context, struct pg_worker *worker)
 
     /* The timer's interrupt, and the thread's own part in stopping, take about as long again as ours. */
     uint64_t tick_cost = 2 * pg_worker_spent(worker);
+    bool was_in_kernel = result == PG_STOP_IN_KERNEL;
     if (result == PG_STOP_IN_OWN_CODE) {
         source.time = pg_now();
-        sample(timer, worker, source);
+        was_in_kernel = sample(timer, worker, source);
         worker->must_end = !pg_stop_end(&stop);
     }
     pg_pace_count(pace, PG_TICK_REFUSED, result == PG_STOP_REFUSED);
     timer->failed_calls += result == PG_STOP_CAUSED_EINTR;
-    give_back_thread(timer, source.tid, result == PG_STOP_IN_KERNEL);
+    give_back_thread(timer, source.tid, was_in_kernel);
     pg_pace_charge(pace, tick_cost, result == PG_STOP_IN_OWN_CODE ? pg_worker_spent(worker) : 0);
 }
 

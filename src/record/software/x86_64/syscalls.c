@@ -8,7 +8,7 @@
 #include <sys/user.h>
 
 /* The kernel's own results for a call that is to be restarted. Only a tracer sees them. */
-enum { RESTART_WITHOUT_HANDLER = 514, RESTART_THROUGH_OTHER_CALL = 516 };
+enum { FIRST_RESTART = 512, RESTART_WITHOUT_HANDLER = 514, RESTART_THROUGH_OTHER_CALL = 516 };
 
 const char pg_stop_effects[] = "leave a large read or write short";
 
@@ -26,5 +26,6 @@ enum pg_syscall_state pg_syscall_repair(struct pg_stop *stop, pg_stop_waiter *wa
         registers.rax = (uint64_t)-RESTART_WITHOUT_HANDLER;
         ptrace(PTRACE_SETREGS, tid, NULL, &registers);
     }
-    return PG_THREAD_IN_SYSCALL;
+    bool restarts = -registers.rax >= FIRST_RESTART && -registers.rax <= RESTART_THROUGH_OTHER_CALL;
+    return restarts ? PG_THREAD_IN_SYSCALL : PG_THREAD_IN_OWN_CODE;
 }

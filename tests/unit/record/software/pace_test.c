@@ -40,8 +40,9 @@ TEST(a_frequency_is_met_by_ticks_and_bursts_together)
 TEST(a_tick_that_stands_for_three_gives_three_times_the_bursts)
 {
     start((struct pg_record_options){0});
-    assert_float_equal((float)expected_bursts(pg_pace_window(&pace, 1)), 1, 0.02F);
-    assert_float_equal((float)expected_bursts(pg_pace_window(&pace, 3)), 3, 0.06F);
+    double one = expected_bursts(pg_pace_window(&pace, 1));
+    assert_true(one >= 1);
+    assert_float_equal((float)(expected_bursts(pg_pace_window(&pace, 3)) / one), 3, 0.06F);
 }
 
 TEST(the_share_of_used_ticks_keeps_the_cost_within_the_budget)
@@ -56,6 +57,15 @@ TEST(the_share_of_used_ticks_keeps_the_cost_within_the_budget)
     /* A server's time in the kernel counts towards the budget. */
     pg_pace_note_cpu_time(&pace, 4 * pace.period * pg_pace_ticks(&pace));
     assert_true(pg_pace_share(&pace) == 1);
+}
+
+TEST(a_timer_waits_for_as_many_periods_as_its_cost_takes)
+{
+    start((struct pg_record_options){0});
+    assert_int_equal(pg_pace_affordable_weight(&pace), 1);
+    for (int i = 0; i < 1000; i++)
+        pg_pace_charge(&pace, pace.period / 4, 0);
+    assert_int_equal(pg_pace_affordable_weight(&pace), 3);
 }
 
 TEST(what_a_system_call_cuts_off_is_taken_up_once_and_by_the_same_thread)
@@ -84,11 +94,12 @@ TEST(windows_shrink_until_little_of_them_is_cut_off)
         count(window, PG_MIN(left, window.length), left < window.length ? PG_RUN_AT_SYSCALL : PG_RUN_AT_LIMIT);
     }
     assert_in_range(pg_pace_window(&pace, 1).length, DISTANCE / 16, DISTANCE / 5);
-    assert_float_equal((float)expected_bursts(pg_pace_window(&pace, 1)), 1, 0.02F);
+    assert_float_equal((float)(expected_bursts(pg_pace_window(&pace, 1)) / pg_seconds(pace.period)), 1000, 20);
 }
 
 TEST_MAIN(cmocka_unit_test(a_frequency_is_met_by_ticks_and_bursts_together),
           cmocka_unit_test(a_tick_that_stands_for_three_gives_three_times_the_bursts),
           cmocka_unit_test(the_share_of_used_ticks_keeps_the_cost_within_the_budget),
+          cmocka_unit_test(a_timer_waits_for_as_many_periods_as_its_cost_takes),
           cmocka_unit_test(what_a_system_call_cuts_off_is_taken_up_once_and_by_the_same_thread),
           cmocka_unit_test(windows_shrink_until_little_of_them_is_cut_off))

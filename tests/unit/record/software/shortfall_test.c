@@ -54,7 +54,7 @@ static size_t warnings_at_cost(uint64_t cost, const char *part)
 TEST(a_timer_that_the_budget_slows_much_is_named)
 {
     assert_int_equal(warnings_at_cost(300000, ""), 0);
-    assert_int_equal(warnings_at_cost(PG_MILLISECOND, "waited 10 ms between ticks, in place of 1 ms"), 1);
+    assert_int_equal(warnings_at_cost(PG_MILLISECOND, "waited 11 ms between ticks, in place of 1 ms"), 1);
 }
 
 TEST_MAIN(cmocka_unit_test(ticks_that_are_made_up_for_need_no_warning), cmocka_unit_test(each_cause_is_named),
