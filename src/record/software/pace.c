@@ -26,7 +26,7 @@ enum {
     USUAL_DURATION = 1600,
     SMOOTHING = 64,                /* ticks that the recent averages reach back over */
     MAX_COST = 2 * PG_MILLISECOND, /* a tick that cost more met with something that will not happen again */
-    CACHE_COST_FACTOR = 2,         /* refilling the caches and predictors costs the program as much as our time again */
+    CACHE_COST_DIVISOR = 4,        /* refilling the caches costs the program this part of our time again */
 };
 
 /* The least share of the ticks that is used. A budget that the user gave comes before the rate, but the default one
@@ -36,7 +36,7 @@ static const double min_share_if_given = 1.0 / 64, min_share_by_default = 1.0 / 
 /* A small budget goes further with fewer ticks and more bursts from each, so the rate falls faster than the budget. */
 static double affordable_ticks(double overhead)
 {
-    return usual_ticks * pow(PG_MIN(overhead / default_overhead, 1), 1.5);
+    return usual_ticks * pow(PG_MIN(overhead / default_overhead, 1), 1.25);
 }
 
 void pg_pace_init(struct pg_pace *pace, const struct pg_record_options *options)
@@ -169,7 +169,7 @@ static void update_average(atomic_uint_least64_t *average, uint64_t value)
 
 void pg_pace_charge(struct pg_pace *pace, uint64_t tick_cost, uint64_t use_cost)
 {
-    use_cost *= CACHE_COST_FACTOR;
+    use_cost += use_cost / CACHE_COST_DIVISOR;
     pace->cost += tick_cost + use_cost;
     update_average(&pace->tick_cost, tick_cost);
     if (use_cost)
