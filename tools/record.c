@@ -145,7 +145,7 @@ const struct command record_command = {
     "\n"
     "Sampling:\n"
     "  --sampler=KIND       hardware, software, or auto (default): hardware where it works\n"
-    "  -F HZ                samples per CPU second (default in software: about 1000)\n"
+    "  -F HZ                samples per CPU second (default in software: about 800)\n"
     "  --overhead=PERCENT   in software, the slowdown to stay within (default: 10, or no limit with -F)\n"
     "  -c PERIOD            in hardware, taken branches between samples (default: 100003)\n"
     "  --event=NAME         the hardware event, as a libpfm4 name or a raw code such as r20c4\n",

@@ -4,7 +4,7 @@
 
 /* The plan for a budget rests on these costs, in nanoseconds, which are those of a virtual machine. What the ticks
  * really cost then decides how many of them are used. */
-static const double planned_tick_cost = 130000, planned_burst_cost = 30000;
+static const double planned_tick_cost = 130000, planned_burst_cost = 90000;
 static const double stack_cost_factor = 4; /* for a burst with a call stack */
 
 static const double default_overhead = 10;   /* percent */
@@ -16,11 +16,10 @@ static const double max_return_factor = 4, max_cpu_periods = 6;
 
 /* Durations are in the emulator's unit. Code with too few branches for the first limit gets shorter bursts. */
 static const double max_burst_duration = 4000, max_window = 100000;
-static const double max_loss = 1.0 / 16; /* windows are kept so short that at most this part is cut off for good */
+static const double max_loss = 1.0 / 40; /* windows are kept so short that at most this part is cut off for good */
 
 enum {
     MIN_TELLING_BRANCHES = 8, /* a window that is cut off sooner would have been at any length */
-    MAX_CUT_OFF_WINDOWS = 8,
     MAX_WEIGHT = 12,
     USUAL_BRANCHES = 100, /* these two steady the average until there is one */
     USUAL_DURATION = 1600,
@@ -36,7 +35,7 @@ static const double min_share_if_given = 1.0 / 64, min_share_by_default = 1.0 / 
 /* A small budget goes further with fewer ticks and more bursts from each, so the rate falls faster than the budget. */
 static double affordable_ticks(double overhead)
 {
-    return usual_ticks * pow(PG_MIN(overhead / default_overhead, 1), 1.25);
+    return usual_ticks * pow(PG_MIN(overhead / default_overhead, 1), 1.5);
 }
 
 void pg_pace_init(struct pg_pace *pace, const struct pg_record_options *options)
@@ -120,8 +119,9 @@ struct pg_burst_window pg_pace_window(const struct pg_pace *pace, unsigned weigh
 struct pg_burst_window pg_pace_resumed_window(struct pg_pace *pace, pid_t tid)
 {
     struct pg_burst_window window = pg_pace_window(pace, 1);
-    uint32_t cut_off = pace->cut_off[tid % PG_PACE_THREAD_SLOTS];
-    window.length = PG_MIN(window.length, cut_off);
+    window.length = 0;
+    for (size_t i = 0; i < PG_PACE_CUT_OFF_PARTS && !window.length; i++)
+        window.length = pace->cut_off[tid % PG_PACE_THREAD_SLOTS][i];
     window.is_resumed = true;
     return window;
 }
@@ -151,12 +151,13 @@ void pg_pace_count_window(struct pg_pace *pace, pid_t tid, struct pg_burst_windo
                                : is_cut_short    ? window.length - bursts->duration
                                                  : 0;
 
-    atomic_uint *cut_off = &pace->cut_off[tid % PG_PACE_THREAD_SLOTS];
-    uint32_t owed = *cut_off, rest = bursts->end == PG_RUN_AT_SYSCALL ? window.length - bursts->duration : 0;
-    if (window.is_resumed)
-        *cut_off = owed - PG_MIN(owed, window.length - rest);
-    else if (rest)
-        *cut_off = PG_MIN(owed + rest, MAX_CUT_OFF_WINDOWS * window.length);
+    /* What this window left undone takes the place of the part that it took up, or a free one. */
+    atomic_uint *parts = pace->cut_off[tid % PG_PACE_THREAD_SLOTS];
+    uint32_t taken_up = window.is_resumed ? window.length : 0;
+    uint32_t rest = bursts->end == PG_RUN_AT_SYSCALL ? window.length - bursts->duration : 0;
+    for (size_t i = 0; i < PG_PACE_CUT_OFF_PARTS && taken_up != rest; i++)
+        if (atomic_compare_exchange_strong(&parts[i], &(unsigned){taken_up}, rest))
+            break;
     pace->duration += bursts->duration;
     pace->branches += bursts->branches;
 }

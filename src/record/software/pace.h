@@ -26,7 +26,7 @@ enum pg_tick_outcome {
     PG_TICK_OUTCOMES
 };
 
-enum { PG_PACE_THREAD_SLOTS = 1024 };
+enum { PG_PACE_THREAD_SLOTS = 1024, PG_PACE_CUT_OFF_PARTS = 16 };
 
 struct pg_pace {
     uint64_t frequency;            /* samples for each second of user time */
@@ -48,8 +48,10 @@ struct pg_pace {
     /* Recent averages, in nanoseconds: what any tick costs, and what using one adds to that. */
     atomic_uint_least64_t tick_cost, use_cost;
 
-    /* For each hash of a thread's id, the duration by which system calls have cut its windows short. */
-    atomic_uint cut_off[PG_PACE_THREAD_SLOTS];
+    /* For each hash of a thread's id, the durations by which system calls have cut its windows short, or 0. They are
+     * kept apart, because each belongs to the code just after a call: two short parts do not cover what one long part
+     * does. */
+    atomic_uint cut_off[PG_PACE_THREAD_SLOTS][PG_PACE_CUT_OFF_PARTS];
 };
 
 void pg_pace_init(struct pg_pace *pace, const struct pg_record_options *options);
@@ -72,8 +74,8 @@ static inline uint64_t pg_pace_affordable_period(const struct pg_pace *pace)
 /* The window for a tick that stands for `weight` ticks. */
 struct pg_burst_window pg_pace_window(const struct pg_pace *pace, unsigned weight);
 
-/* The window for a tick that came as a system call of this thread returned. It takes up what system calls have cut off
- * the thread's other windows, so its length may be 0. */
+/* The window for a tick that came as a system call of this thread returned. It takes up what a system call has cut off
+ * one of the thread's other windows, so its length may be 0. */
 struct pg_burst_window pg_pace_resumed_window(struct pg_pace *pace, pid_t tid);
 
 void pg_pace_count(struct pg_pace *pace, enum pg_tick_outcome outcome, uint64_t ticks);

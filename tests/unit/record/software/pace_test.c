@@ -81,6 +81,12 @@ TEST(what_a_system_call_cuts_off_is_taken_up_once_and_by_the_same_thread)
     count(pg_pace_resumed_window(&pace, TID), 300, PG_RUN_AT_LIMIT);
     assert_int_equal(pg_pace_resumed_window(&pace, TID).length, 0);
     assert_int_equal(pace.lost_duration, 0);
+
+    count(window, window.length - 400, PG_RUN_AT_SYSCALL);
+    count(window, window.length - 100, PG_RUN_AT_SYSCALL);
+    assert_int_equal(pg_pace_resumed_window(&pace, TID).length, 400);
+    count(pg_pace_resumed_window(&pace, TID), 400, PG_RUN_AT_LIMIT);
+    assert_int_equal(pg_pace_resumed_window(&pace, TID).length, 100);
 }
 
 TEST(windows_shrink_until_little_of_them_is_cut_off)
@@ -93,8 +99,8 @@ TEST(windows_shrink_until_little_of_them_is_cut_off)
         uint32_t left = random_below(&seed, DISTANCE);
         count(window, PG_MIN(left, window.length), left < window.length ? PG_RUN_AT_SYSCALL : PG_RUN_AT_LIMIT);
     }
-    assert_in_range(pg_pace_window(&pace, 1).length, DISTANCE / 16, DISTANCE / 5);
-    assert_float_equal((float)(expected_bursts(pg_pace_window(&pace, 1)) / pg_seconds(pace.period)), 1000, 20);
+    assert_in_range(pg_pace_window(&pace, 1).length, DISTANCE / 40, DISTANCE / 10);
+    assert_float_equal((float)(expected_bursts(pg_pace_window(&pace, 1)) / pg_seconds(pace.period)), 800, 110);
 }
 
 TEST_MAIN(cmocka_unit_test(a_frequency_is_met_by_ticks_and_bursts_together),
