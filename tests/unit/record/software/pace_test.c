@@ -100,7 +100,7 @@ TEST(windows_shrink_until_little_of_them_is_cut_off)
         count(window, PG_MIN(left, window.length), left < window.length ? PG_RUN_AT_SYSCALL : PG_RUN_AT_LIMIT);
     }
     assert_in_range(pg_pace_window(&pace, 1).length, DISTANCE / 40, DISTANCE / 10);
-    assert_float_equal((float)(expected_bursts(pg_pace_window(&pace, 1)) / pg_seconds(pace.period)), 800, 110);
+    assert_float_equal((float)(expected_bursts(pg_pace_window(&pace, 1)) / pg_seconds(pace.period)), 1000, 20);
 }
 
 TEST_MAIN(cmocka_unit_test(a_frequency_is_met_by_ticks_and_bursts_together),
