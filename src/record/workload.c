@@ -145,6 +145,16 @@ void pg_workload_processes(const struct pg_workload *workload, pg_pids *ret)
                 pg_vec_push(ret, process->pid);
 }
 
+void pg_workload_threads(const struct pg_workload *workload, pg_u32s *ret)
+{
+    PG_AUTO_FREE pg_pids processes = {0};
+    PG_AUTO_FREE pg_u32s threads = {0};
+    pg_workload_processes(workload, &processes);
+    PG_EACH (pid, &processes)
+        if (pg_proc_list(*pid, &threads))
+            pg_vec_append(ret, threads.items, threads.count);
+}
+
 /* A daemon forks twice, and the process in the middle ends before it has slept or done any work to speak of. */
 static bool have_all_settled(const pg_pids *pids)
 {

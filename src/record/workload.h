@@ -36,6 +36,9 @@ bool pg_workload_has_ended(struct pg_workload *workload);
 /* Fills the empty `ret` with the sampled processes and all of their descendants, as they are now. */
 void pg_workload_processes(const struct pg_workload *workload, pg_pids *ret);
 
+/* Appends the threads of those processes. */
+void pg_workload_threads(const struct pg_workload *workload, pg_u32s *ret);
+
 /* After a recording: warns if it ended too early for the user's purpose, because the command left a daemon running or
  * the sampled processes ended before their load did. */
 void pg_workload_warn(struct pg_workload *workload, pg_warnings *warnings);

@@ -207,16 +207,6 @@ static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s 
     return NULL;
 }
 
-static void list_threads(const struct pg_workload *workload, pg_u32s *ret)
-{
-    PG_AUTO_FREE pg_pids processes = {0};
-    PG_AUTO_FREE pg_u32s threads = {0};
-    pg_workload_processes(workload, &processes);
-    PG_EACH (pid, &processes)
-        if (pg_proc_list(*pid, &threads))
-            pg_vec_append(ret, threads.items, threads.count);
-}
-
 static struct pg_error *open_all(struct hardware *hardware, const struct pg_record_options *options)
 {
     struct perf_event_attr *attr = &hardware->sampler.attr;
@@ -232,7 +222,7 @@ static struct pg_error *open_all(struct hardware *hardware, const struct pg_reco
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     PG_AUTO_FREE pg_u32s threads = {0};
-    list_threads(hardware->workload, &threads);
+    pg_workload_threads(hardware->workload, &threads);
     int refusal = ESRCH;
     PG_EACH (event, &events)
         PG_TRY(open_processor(hardware, &threads, event, &refusal));

@@ -125,16 +125,6 @@ static void close_threads(struct pg_tick_events *events)
     events->clocks.count = events->switches.count = events->refusing_threads = 0;
 }
 
-static void list_threads(const struct pg_workload *workload, pg_u32s *ret)
-{
-    PG_AUTO_FREE pg_pids processes = {0};
-    PG_AUTO_FREE pg_u32s threads = {0};
-    pg_workload_processes(workload, &processes);
-    PG_EACH (pid, &processes)
-        if (pg_proc_list(*pid, &threads))
-            pg_vec_append(ret, threads.items, threads.count);
-}
-
 /* Sets *is_complete unless a thread appeared meanwhile. There is no telling whether it has inherited the events. */
 static struct pg_error *open_threads(struct pg_tick_events *events, const struct event_attrs *attrs,
                                      const struct pg_mechanism_setting *setting, bool *is_complete)
@@ -143,7 +133,7 @@ static struct pg_error *open_threads(struct pg_tick_events *events, const struct
     PG_AUTO_FREE pg_u32s after = {0};
     PG_CLEANUP(pg_table_deinit) struct pg_table opened = {0};
     int refusal = 0;
-    list_threads(setting->workload, &before);
+    pg_workload_threads(setting->workload, &before);
     PG_EACH (tid, &before) {
         pg_table_put(&opened, *tid, 0, 1);
         int number = open_thread(events, attrs, setting->processors, (pid_t)*tid);
@@ -152,7 +142,7 @@ static struct pg_error *open_threads(struct pg_tick_events *events, const struct
         else if (number && number != ESRCH)
             return explain_refusal(number);
     }
-    list_threads(setting->workload, &after);
+    pg_workload_threads(setting->workload, &after);
     *is_complete = true;
     PG_EACH (tid, &after)
         *is_complete &= pg_table_get(&opened, *tid, 0);
