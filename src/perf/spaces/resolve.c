@@ -101,9 +101,9 @@ bool pg_spaces_resolve(struct pg_spaces *spaces, const struct pg_batch *batch, c
 
     /* The last sample of the same space probably had the same view. */
     space = is_known || hidden->root ? space : &spaces->everyone;
-    bool has_view = views->items && space->view_chunk == spaces->chunk;
+    bool has_view = views->count && space->view_chunk == spaces->chunk;
     const struct pg_space_view *last = has_view ? &views->items[space->view] : NULL;
-    if (!last || last->user.root != user->root || last->kernel.root != kernel->root ||
+    if (!has_view || last->user.root != user->root || last->kernel.root != kernel->root ||
         last->hidden.root != hidden->root || last->own.root != own->root) {
         pg_vec_push(views, (struct pg_space_view){.user = *user, .kernel = *kernel, .hidden = *hidden, .own = *own});
         space->view_chunk = spaces->chunk;

@@ -79,7 +79,7 @@ double pg_pace_share(const struct pg_pace *pace)
 unsigned pg_pace_affordable_weight(const struct pg_pace *pace)
 {
     double affordable = pace->budget > 0 ? (double)(pace->tick_cost + pace->use_cost) / pace->budget : 0;
-    return (unsigned)PG_MAX(PG_MIN(ceil(affordable / (double)pace->period), MAX_WEIGHT), 1);
+    return (unsigned)PG_MAX(PG_MIN(ceil(affordable / (double)pace->period), (double)MAX_WEIGHT), 1);
 }
 
 /* The kernel counts the return from a system call as user time, but ticks there start no window. All others make up for
@@ -140,12 +140,23 @@ uint64_t pg_pace_ticks(const struct pg_pace *pace)
     return ticks;
 }
 
+static bool was_cut_short(struct pg_burst_window window, const struct pg_bursts *bursts)
+{
+    return bursts->end > PG_RUN_AT_LIMIT && bursts->duration < window.length;
+}
+
 void pg_pace_count_window(struct pg_pace *pace, pid_t tid, struct pg_burst_window window,
                           const struct pg_bursts *bursts)
 {
-    bool is_cut_short = bursts->end > PG_RUN_AT_LIMIT && bursts->duration < window.length;
-    enum pg_tick_outcome outcome = is_cut_short && bursts->branches < 2 ? PG_TICK_BLOCKED : PG_TICK_USED;
-    pg_pace_count(pace, window.is_resumed ? PG_TICK_AT_RETURN : outcome, 1);
+    bool is_blocked = was_cut_short(window, bursts) && bursts->branches < 2;
+    pg_pace_count(pace, window.is_resumed ? PG_TICK_AT_RETURN : is_blocked ? PG_TICK_BLOCKED : PG_TICK_USED, 1);
+    pg_pace_count_length(pace, tid, window, bursts);
+}
+
+void pg_pace_count_length(struct pg_pace *pace, pid_t tid, struct pg_burst_window window,
+                          const struct pg_bursts *bursts)
+{
+    bool is_cut_short = was_cut_short(window, bursts);
     if (bursts->branches >= MIN_TELLING_BRANCHES)
         pace->lost_duration += window.is_resumed ? -(int64_t)bursts->duration
                                : is_cut_short    ? window.length - bursts->duration

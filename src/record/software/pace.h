@@ -87,5 +87,9 @@ uint64_t pg_pace_ticks(const struct pg_pace *pace);
 void pg_pace_count_window(struct pg_pace *pace, pid_t tid, struct pg_burst_window window,
                           const struct pg_bursts *bursts);
 
+/* The same for a further window of a tick that is counted already. */
+void pg_pace_count_length(struct pg_pace *pace, pid_t tid, struct pg_burst_window window,
+                          const struct pg_bursts *bursts);
+
 /* Counts the nanoseconds that a tick cost. `use_cost` is 0 if it was not used. */
 void pg_pace_charge(struct pg_pace *pace, uint64_t tick_cost, uint64_t use_cost);

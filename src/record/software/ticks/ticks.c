@@ -172,6 +172,25 @@ static void adjust_reach(struct tick_queue *queue, enum pg_tick_outcome outcome,
         queue->reach++;
 }
 
+static void write_bursts(const struct tick_attempt *attempt)
+{
+    PG_EACH (burst, &attempt->worker->bursts->found)
+        pg_data_file_add_burst(attempt->ticks->mechanism.setting.file, attempt->tick.source, burst);
+}
+
+/* Where system calls are quick, fewer ticks come at their return than windows are cut off by them. */
+static void take_up_further_parts(struct tick_attempt *attempt)
+{
+    const struct pg_bursts *bursts = attempt->worker->bursts;
+    for (int i = 1; i < PG_PACE_CUT_OFF_PARTS; i++) {
+        bool is_near_next_call = bursts->end > PG_RUN_AT_LIMIT && bursts->branches < PG_BURST_BRANCHES;
+        if (is_near_next_call || look(attempt) != PG_TICK_USED)
+            return;
+        pg_pace_count_length(attempt->ticks->mechanism.setting.pace, attempt->tick.source.tid, attempt->window, bursts);
+        write_bursts(attempt);
+    }
+}
+
 static void use_tick(struct tick_attempt *attempt)
 {
     struct ticks *ticks = attempt->ticks;
@@ -186,8 +205,9 @@ static void use_tick(struct tick_attempt *attempt)
     if (outcome == PG_TICK_USED) {
         queue->missed = all_missed - (attempt->window.is_resumed ? 0 : made_up);
         pg_pace_count_window(setting->pace, attempt->tick.source.tid, attempt->window, worker->bursts);
-        PG_EACH (burst, &worker->bursts->found)
-            pg_data_file_add_burst(setting->file, attempt->tick.source, burst);
+        write_bursts(attempt);
+        if (attempt->window.is_resumed)
+            take_up_further_parts(attempt);
     } else if (outcome == PG_TICK_LATE) {
         count_missed(ticks, worker->source, PG_TICK_LATE, 1);
     } else {
