@@ -142,6 +142,13 @@ uint32_t pg_code_call_before(const struct pg_code *code, uint32_t pc)
     return pg_code_flow(code, previous) == PG_FLOW_CALL ? previous : PG_EXTERNAL;
 }
 
+bool pg_code_returns_to(const struct pg_code *code, uint32_t pc)
+{
+    uint32_t call = pg_code_flow(code, pc) ? pg_code_call_before(code, pc) : PG_EXTERNAL;
+    return call != PG_EXTERNAL && call + pg_code_size(code, call) == pc &&
+           code->ranges.items[find_range(code, pc)].start != pc;
+}
+
 static bool is_removed_call(const struct pg_code *code, uint32_t pc)
 {
     return pg_code_flow(code, pc) == PG_FLOW_CALL &&

@@ -1,5 +1,6 @@
 sources += files(
     'binary.c',
+    'block_map.c',
     'code.c',
     'dwarf/abbrev.c',
     'dwarf/aranges.c',
@@ -25,6 +26,7 @@ sources += files(
     'elf/contents.c',
     'elf/debug_file.c',
     'elf/elf_file.c',
+    'elf/landing_pads.c',
     'elf/module.c',
     'elf/symbols.c',
     'ftrace.c',

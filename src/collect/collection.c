@@ -173,7 +173,7 @@ static void finish_survey(const struct open_recording *recording, pg_warnings *w
     }
     collection->has_only_short_stacks |= all.has_short_stack && !all.has_whole_stack;
     if (all.single_branches)
-        pg_tracked_list_count_single_branches(&collection->tracked, all.forms);
+        pg_tracked_list_count_single_branches(&collection->tracked, all.forms, collection->options.layout);
     if (all.single_branches >= ENOUGH_TO_TELL && !all.forms.not_taken && !all.forms.previous_targets)
         pg_warn(warnings,
                 "%s has only taken branches, and no previous targets, so the code after a branch that is not taken "

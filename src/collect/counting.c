@@ -26,6 +26,7 @@ static struct pg_error *add_sample(const struct batch_job *job, const struct pg_
             .symbols_are_functions = (by_probes && options->functions_from_symbols) || !tracked->binary->debug_elf,
             .in_kernel = (tracked->trial_of ? tracked->trial_of : tracked)->identity.runs_in_kernel,
             .for_gcc = options->for_gcc || (options->also_for_gcc && !batch->has_stacks),
+            .layout = options->layout,
         };
         own->unwinder = pg_unwinder_create(tracked->binary, unwinding);
     }

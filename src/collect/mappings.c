@@ -15,7 +15,7 @@ struct pg_error *pg_mapped_files_add_given(struct pg_mapped_files *files, const 
 {
     PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
     PG_TRY(pg_binary_open(path, &files->options->binary, &binary));
-    if (files->options->recording.threads > 1)
+    if (files->options->recording.threads > 1 && !files->options->layout)
         pg_binary_read_ahead(binary);
     PG_TRY(track(files, &binary, false));
     files->tracked->given_count++;
@@ -44,7 +44,8 @@ static struct pg_error *discover(struct pg_mapped_files *files, struct pg_mappin
     if (pg_error_is(error, PG_ERROR_NO_MEMORY))
         return error;
     pg_error_destroy(error);
-    if (!binary || !binary->debug_elf || !is_same_build(mapped, binary, files->options->ignore_build_id))
+    if (!binary || !pg_is_convertible(binary, files->options) ||
+        !is_same_build(mapped, binary, files->options->ignore_build_id))
         return NULL;
     PG_TRY(track(files, &binary, true));
     *ret = (uint32_t)files->tracked->count - 1;

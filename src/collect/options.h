@@ -1,8 +1,9 @@
 /* Which samples a collection counts, and against which binaries. */
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/block_map.h"
 #include "perf/samples.h"
+#include "unwind/transitions.h"
 
 struct pg_collection_options {
     struct pg_recording_options recording;
@@ -19,8 +20,19 @@ struct pg_collection_options {
     bool for_gcc;      /* keep those times and never look at a stack; needs `ignore_stacks` */
     bool also_for_gcc; /* keep them if the recordings have no stacks, which changes no count */
 
+    /* For a layout of code, which needs `ignore_stacks`. Symbols then do in place of debug information. */
+    enum pg_layout_use layout;
+
     /* These may be NULL. They are called one at a time. */
     void *context;
     void (*progress)(void *context, uint64_t done, uint64_t size);
     void (*mapped)(void *context, const struct pg_binary *binary, const struct pg_mapping *mapping);
 };
+
+/* Whether a binary that the user did not name has what it takes to be converted. */
+static inline bool pg_is_convertible(const struct pg_binary *binary, const struct pg_collection_options *options)
+{
+    if (options->layout == PG_LAYOUT_FROM_COUNTERS)
+        return pg_has_block_map(binary) && binary->symbols.complete;
+    return options->layout ? pg_elf_has_symbol_table(binary->elf) : binary->debug_elf != NULL;
+}

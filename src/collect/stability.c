@@ -70,6 +70,9 @@ struct pg_stability pg_stability_measure(const struct pg_counters *counters, con
             add_to_target(&counts, branch->counter.to, branch->counter.count);
     PG_EACH (branch, &counters->branches.summed)
         add_to_target(&counts, branch->to, branch->count);
+    PG_EACH (trace, &counters->traces.all)
+        if (trace->key.to != PG_EXTERNAL)
+            add_to_target(&counts, trace->key.to, trace->count);
 
     struct pg_stability stability = {0};
     PG_EACH (target, &counts.all) {

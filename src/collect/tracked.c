@@ -81,12 +81,12 @@ struct pg_error *pg_tracked_add_trial(struct pg_tracked_list *list, struct pg_tr
 }
 
 static void count_single_branches(struct pg_tracked *tracked, struct pg_thread_counts *own,
-                                  struct pg_single_branch_forms forms)
+                                  struct pg_single_branch_forms forms, bool for_layout)
 {
     const pg_added_counters *branches = &tracked->of_single_branches.branches.added;
     size_t known = branches->count;
-    pg_single_branches_count(&own->single_branches, &tracked->binary->code, forms, &tracked->of_single_branches,
-                             &tracked->stats.walk);
+    pg_single_branches_count(&own->single_branches, &tracked->binary->code, forms, for_layout,
+                             &tracked->of_single_branches, &tracked->stats.walk);
     pg_single_branches_deinit(&own->single_branches);
     pg_count_add(&tracked->stats.used, own->single_samples);
     own->single_samples = 0;
@@ -96,11 +96,12 @@ static void count_single_branches(struct pg_tracked *tracked, struct pg_thread_c
         pg_target_sums_add(&own->loop_excess, branches->items[i].counter.to, branches->items[i].counter.count);
 }
 
-void pg_tracked_list_count_single_branches(struct pg_tracked_list *list, struct pg_single_branch_forms forms)
+void pg_tracked_list_count_single_branches(struct pg_tracked_list *list, struct pg_single_branch_forms forms,
+                                           bool for_layout)
 {
     for (size_t i = 0; i < list->count; i++)
         for (unsigned j = 0; j < list->threads; j++)
-            count_single_branches(list->items[i], &list->items[i]->by_thread[j], forms);
+            count_single_branches(list->items[i], &list->items[i]->by_thread[j], forms, for_layout);
 }
 
 static struct pg_error *finish_unwinder(void *context, size_t index)

@@ -58,7 +58,8 @@ struct pg_error *pg_tracked_add(struct pg_tracked_list *list, struct pg_binary *
 struct pg_error *pg_tracked_add_trial(struct pg_tracked_list *list, struct pg_tracked *own, enum pg_match match);
 
 /* After each recording: counts its samples of single branches, which takes knowing all of them. */
-void pg_tracked_list_count_single_branches(struct pg_tracked_list *list, struct pg_single_branch_forms forms);
+void pg_tracked_list_count_single_branches(struct pg_tracked_list *list, struct pg_single_branch_forms forms,
+                                           bool for_layout);
 
 /* Once every sample is counted: judges the trials, and gives each binary's own entry its stats and its counters, which
  * are not summed yet. */

@@ -23,6 +23,8 @@ static struct pg_error *open_binaries(const struct pg_request *request, struct p
         const struct pg_binary *binary = collection->tracked.items[collection->tracked.count - 1]->binary;
         if (for_profiles)
             PG_TRY(pg_generate_check(binary, &generate));
+        if (pg_request_format(request) == pg_output_format(PG_FORMAT_PROPELLER))
+            PG_TRY(pg_block_map_check(binary));
         if (request->observer.opened)
             PG_TRY(request->observer.opened(request->observer.context, binary));
     }
@@ -66,7 +68,8 @@ static struct pg_error *convert(const struct pg_request *request, struct pg_conv
 struct pg_error *pg_convert(const struct pg_request *request, struct pg_conversion *conversion)
 {
     PG_ASSERT(!!request->recordings.count + !!request->counter_files.count + !!request->sample_profile == 1);
-    PG_ASSERT(request->recordings.count || (!request->all_binaries && pg_request_format(request)->encode_profile));
+    PG_ASSERT(request->recordings.count || (!request->all_binaries && !request->skip_symbolization));
+    PG_ASSERT(!request->sample_profile || pg_request_format(request)->encode_profile);
     PG_ASSERT(request->binaries.count || request->all_binaries || request->find_own_binaries);
     PG_TRY(pg_check_named_files(request));
     if (pg_request_format(request)->encode_profile)

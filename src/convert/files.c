@@ -32,14 +32,15 @@ struct pg_error *pg_check_named_files(const struct pg_request *request)
     pg_overwrite_note_input(request->sample_profile);
     pg_overwrite_note_input(request->binary.debug_binary);
     pg_overwrite_note_input(request->binary.dwp);
-    const char *outputs[] = {request->output, request->caller_output};
+    const char *outputs[] = {request->output, request->symbol_order, request->caller_output};
     return pg_overwrite_check(outputs, PG_LENGTH(outputs));
 }
 
 /* The names of outputs that were tried so far. */
 struct namer {
+    const char *extension;
     struct pg_names taken;
-    pg_u32s namesakes; /* by the id of NAME.prof: how many numbers were tried for that name */
+    pg_u32s namesakes; /* by the id of a name without a number: how many numbers were tried for that name */
 };
 
 static void namer_deinit(struct namer *namer)
@@ -52,7 +53,7 @@ static char *unused_path(struct namer *namer, const char *folder, const char *bi
 {
     const char *name = pg_str_base_name(pg_str_of(binary)).data;
     PG_AUTO_FREE char *stem = pg_format("%s%s%s", folder ? folder : "", folder ? "/" : "", name);
-    PG_AUTO_FREE char *plain = pg_format("%s.prof", stem);
+    PG_AUTO_FREE char *plain = pg_format("%s.%s", stem, namer->extension);
     uint32_t first = pg_names_find(&namer->taken, pg_str_of(plain));
     if (!first) {
         pg_names_intern(&namer->taken, pg_str_of(plain));
@@ -60,7 +61,8 @@ static char *unused_path(struct namer *namer, const char *folder, const char *bi
     }
     pg_vec_extend(&namer->namesakes, first + (size_t)1);
     for (;;) {
-        PG_AUTO_FREE char *numbered = pg_format("%s.%u.prof", stem, ++namer->namesakes.items[first] + 1);
+        PG_AUTO_FREE char *numbered =
+            pg_format("%s.%u.%s", stem, ++namer->namesakes.items[first] + 1, namer->extension);
         if (!pg_names_find(&namer->taken, pg_str_of(numbered))) {
             pg_names_intern(&namer->taken, pg_str_of(numbered));
             return pg_format("%s", numbered);
@@ -70,7 +72,7 @@ static char *unused_path(struct namer *namer, const char *folder, const char *bi
 
 void pg_name_outputs(const struct pg_request *request, pg_products *products)
 {
-    PG_CLEANUP(namer_deinit) struct namer namer = {0};
+    PG_CLEANUP(namer_deinit) struct namer namer = {.extension = pg_request_format(request)->extension ?: "prof"};
     PG_EACH (product, products)
         if (!product->is_combined)
             product->path = request->output ? pg_format("%s", request->output)
@@ -125,9 +127,13 @@ struct pg_error *pg_write_outputs(const struct pg_request *request, const pg_pro
     PG_AUTO_FREE pg_path_list outputs = {0};
     PG_EACH (product, products)
         pg_vec_push(&outputs, product->is_combined ? NULL : product->path);
+    const char *symbol_order = request->skip_symbolization ? NULL : request->symbol_order;
+    pg_vec_push(&outputs, symbol_order);
     pg_vec_push(&outputs, request->caller_output);
     PG_TRY(pg_overwrite_check(outputs.items, outputs.count));
 
+    if (symbol_order)
+        PG_TRY(pg_output_write(symbol_order, pg_buffer_str(&pg_vec_last(products).symbol_order)));
     PG_EACH (product, products)
         if (!product->is_combined)
             PG_TRY(pg_output_write(product->path, pg_buffer_str(&product->bytes)));

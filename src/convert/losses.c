@@ -16,6 +16,7 @@ static const struct {
     {PG_DROP_NO_DEBUG_INFO, PG_HINT_NONE, 25,
      "the compiler gets no counts for that code; build every object of it with -g"},
     {PG_DROP_NO_PROBES, PG_HINT_BY_LINES, 25, "build every object of it with -fpseudo-probe-for-profiling"},
+    {PG_DROP_NO_BLOCK_MAP, PG_HINT_NONE, 25, "build every object of it with -fbasic-block-address-map"},
     {PG_DROP_PREINLINER, PG_HINT_NO_PREINLINER, 25, "it discards contexts where functions call each other recursively"},
     {PG_DROP_AMBIGUOUS_NAME, PG_HINT_NONE, 25,
      "record a workload that runs for longer than the program takes to start"},

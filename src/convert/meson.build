@@ -2,6 +2,7 @@ sources += files(
     'combine.c',
     'conversion.c',
     'files.c',
+    'layout.c',
     'losses.c',
     'own_code.c',
     'product.c',

@@ -33,14 +33,16 @@ static struct pg_error *add_program(struct pg_collection *collection, const char
     if (pg_error_is(error, PG_ERROR_NO_MEMORY))
         return error;
     pg_error_destroy(error);
-    return binary && binary->debug_elf ? pg_collection_add_binary(collection, path) : NULL;
+    return binary && pg_is_convertible(binary, &collection->options) ? pg_collection_add_binary(collection, path)
+                                                                     : NULL;
 }
 
 static struct pg_error *count_samples(struct pg_collection *collection, const struct pg_request *request)
 {
     struct pg_collection_options options = pg_request_collection_options(request);
     options.all_binaries |= request->find_own_binaries;
-    options.ignore_stacks = options.for_gcc = true; /* so that no sample is dropped because of its stack */
+    options.ignore_stacks = true;
+    options.for_gcc = !options.layout; /* so that no sample is dropped because of its stack */
     options.progress = NULL;
     options.mapped = NULL;
     pg_collection_init(collection, &options);

@@ -4,9 +4,23 @@
 #include "check/plain_names.h"
 #include "collect/diagnosis.h"
 #include "collect/sample_ledger.h"
+#include "convert/losses.h"
 #include "counters/copy.h"
 #include "profgen/generate.h"
 #include "reader/reader.h"
+
+/* Reads the counters if they come from files, and measures their stability. */
+static struct pg_error *complete_counters(const struct pg_request *request, const struct pg_generate_options *options,
+                                          bool for_probes, const struct pg_tracked *tracked,
+                                          struct pg_counters *counters, struct pg_product *product)
+{
+    if (request->counter_files.count)
+        PG_TRY(pg_counters_read_text(counters, tracked->binary, request->counter_files.items,
+                                     request->counter_files.count, &options->counters_text, for_probes,
+                                     options->threads));
+    product->review.stability = pg_stability_measure(counters, &tracked->loop_excess);
+    return NULL;
+}
 
 static struct pg_error *generate(const struct pg_request *request, const struct pg_generate_options *options,
                                  struct pg_tracked *tracked, struct pg_counters *counters, struct pg_product *product)
@@ -16,10 +30,7 @@ static struct pg_error *generate(const struct pg_request *request, const struct 
         PG_TRY(pg_profile_read(product->profile, request->sample_profile));
         return pg_refine_profile(binary, options, product->profile, &product->generated);
     }
-    if (request->counter_files.count)
-        PG_TRY(pg_counters_read_text(counters, binary, request->counter_files.items, request->counter_files.count,
-                                     &options->counters_text, pg_uses_probes(binary, options), options->threads));
-    product->review.stability = pg_stability_measure(counters, &tracked->loop_excess);
+    PG_TRY(complete_counters(request, options, pg_uses_probes(binary, options), tracked, counters, product));
     return pg_build_profile(binary, counters, options, product->profile, &product->generated);
 }
 
@@ -98,15 +109,34 @@ struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_r
 
 static struct pg_error *encode_counters(struct pg_product *product, const struct product_source *source)
 {
-    struct pg_generate_options options = options_for(source, source->request->write.format);
+    const struct pg_request *request = source->request;
+    const struct pg_output_format *format = pg_request_format(request);
+    struct pg_generate_options options = options_for(source, request->write.format);
     struct pg_tracked *tracked = source->tracked;
+    struct pg_ledgers *ledgers = &product->generated.ledgers;
     pg_phase("prepare_counters");
-    PG_TRY(pg_prepare_counters(tracked->binary, &tracked->counters, &options, &product->generated));
-    product->generated.ledgers.samples = source->samples;
+    if (format->is_layout) {
+        if (!request->skip_symbolization)
+            PG_TRY(complete_counters(request, &options, false, tracked, &tracked->counters, product));
+        pg_counters_sum(&tracked->counters, options.threads);
+        ledgers->ranges = tracked->counters.ledger;
+    } else {
+        PG_TRY(pg_prepare_counters(tracked->binary, &tracked->counters, &options, &product->generated));
+    }
+    ledgers->samples = source->samples;
 
     pg_phase("encode");
-    struct pg_counted_binary counted = {tracked->binary, &tracked->counters, &options.counters_text};
-    PG_TRY(pg_request_format(source->request)->encode_counters(&counted, &product->bytes));
+    struct pg_counted_binary counted = {.binary = tracked->binary,
+                                        .counters = &tracked->counters,
+                                        .addresses = &options.counters_text,
+                                        .threads = options.threads,
+                                        .ranges = &ledgers->ranges,
+                                        .functions = &product->review.functions,
+                                        .symbol_order = &product->symbol_order,
+                                        .warnings = source->warnings};
+    PG_TRY(format->encode_counters(&counted, &product->bytes));
+    if (format->is_layout)
+        pg_warn_of_losses(ledgers, product->binary, source->warnings);
     return pg_check_loadable_size(product->bytes.count);
 }
 
@@ -138,6 +168,7 @@ void pg_product_deinit(struct pg_product *product)
 {
     free(product->path);
     free(product->bytes.items);
+    free(product->symbol_order.items);
     pg_product_profile_destroy(product->profile);
     pg_product_profile_destroy(product->gcc_profile);
     pg_error_destroy(product->gcc_error);

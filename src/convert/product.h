@@ -7,10 +7,12 @@
 struct pg_product {
     const char *binary; /* its path */
 
-    char *path;                 /* where the bytes are to go; "-" is standard output */
-    pg_buffer bytes;            /* of that file; empty if the request keeps the profiles */
-    struct pg_profile *profile; /* NULL unless it does; a caller that takes it sets this to NULL */
-    bool is_combined;           /* its profile went into the last product's, so it has neither of the two */
+    char *path;             /* where the bytes are to go; "-" is standard output */
+    pg_buffer bytes;        /* of that file; empty if the request keeps the profiles */
+    pg_buffer symbol_order; /* Propeller's second file */
+    struct pg_profile
+        *profile;     /* NULL unless the request keeps the profiles; a caller that takes it sets this to NULL */
+    bool is_combined; /* its profile went into the last product's, so it has neither of the two */
 
     /* With `keep_gcc_profiles`, and if the counters have no contexts: that profile, or else why there is none. */
     struct pg_profile *gcc_profile;
@@ -18,7 +20,7 @@ struct pg_product {
 
     struct pg_unwind_stats samples;
     struct pg_generate_stats generated; /* with all three ledgers */
-    struct pg_review review;            /* zero for counters */
+    struct pg_review review;            /* of a layout, only the stability and functions; zero for counters */
 };
 
 typedef PG_VEC(struct pg_product) pg_products;

@@ -7,6 +7,7 @@
 #include "base/threads.h"
 #include "collect/diagnosis.h"
 #include "convert/combine.h"
+#include "convert/layout.h"
 
 /* The making of one product. */
 struct product_attempt {
@@ -114,11 +115,14 @@ struct pg_error *pg_products_make(const struct pg_request *request, struct pg_co
                                       warnings);
     PG_TRY(make_all(&job));
     PG_TRY(gather(&job, any_sampled, ret, warnings));
-    if (request->combine)
+    bool is_layout = pg_request_format(request)->is_layout;
+    if (request->combine && is_layout)
+        pg_layouts_combine(ret, request->write.format, warnings);
+    else if (request->combine)
         pg_products_combine(ret, request->write.format, warnings);
     PG_EACH (product, ret)
         if (!request->judge_by_density && !product->is_combined)
             pg_review_stability(&product->review, product->binary, warnings);
-    bool is_encoded_last = request->combine && !request->keep_profiles;
+    bool is_encoded_last = request->combine && !request->keep_profiles && !is_layout;
     return is_encoded_last ? pg_product_encode(&pg_vec_last(ret), request, request->threads, warnings) : NULL;
 }

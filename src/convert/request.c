@@ -26,12 +26,22 @@ struct pg_generate_options pg_request_generate_options(const struct pg_request *
     /* GCC knows neither probes nor LLVM's packing of discriminators. */
     options.for_gcc = pg_output_format(format)->for_gcc;
     options.dwarf_correlation |= options.for_gcc;
+
+    options.counters_text.accepts_traces = format == PG_FORMAT_BOLT;
     return options;
+}
+
+static enum pg_layout_use layout_use(enum pg_format format)
+{
+    if (!pg_output_format(format)->is_layout)
+        return PG_NO_LAYOUT;
+    return format == PG_FORMAT_BOLT ? PG_LAYOUT_FROM_TRACES : PG_LAYOUT_FROM_COUNTERS;
 }
 
 struct pg_collection_options pg_request_collection_options(const struct pg_request *request)
 {
     struct pg_generate_options generate = pg_request_generate_options(request, request->write.format);
+    enum pg_layout_use layout = layout_use(request->write.format);
     return (struct pg_collection_options){
         .recording = {.threads = request->threads,
                       .event = request->event,
@@ -42,7 +52,8 @@ struct pg_collection_options pg_request_collection_options(const struct pg_reque
         .all_binaries = request->all_binaries,
         .kernel = request->kernel,
         .ignore_build_id = request->ignore_build_id,
-        .ignore_stacks = request->ignore_stacks || generate.for_gcc, /* GCC knows no contexts */
+        .ignore_stacks = request->ignore_stacks || generate.for_gcc || layout, /* those know no contexts */
+        .layout = layout,
         .dwarf_correlation = generate.dwarf_correlation,
         .functions_from_symbols = generate.functions_from_symbols,
         .for_gcc = generate.for_gcc,

@@ -55,6 +55,7 @@ struct pg_request {
 
     /* Where the bytes go. Without `output`, which suits only one profile, a file is named after its binary. */
     const char *output, *output_dir;
+    const char *symbol_order;  /* for Propeller's second file, which suits only one layout too; may be NULL */
     const char *caller_output; /* a file that the caller will write too, and that must not clash with the others */
 
     unsigned threads; /* from 1 to PG_MAX_THREADS */
@@ -69,10 +70,11 @@ static inline bool pg_request_has_many_binaries(const struct pg_request *request
     return request->binaries.count > 1 || request->all_binaries || request->find_own_binaries;
 }
 
-/* The entry of the format that is written. */
+/* The entry of the format that is written. BOLT's traces add up as they are, so they serve as their own counters. */
 static inline const struct pg_output_format *pg_request_format(const struct pg_request *request)
 {
-    return pg_output_format(request->skip_symbolization ? PG_FORMAT_COUNTERS : request->write.format);
+    bool as_counters = request->skip_symbolization && request->write.format != PG_FORMAT_BOLT;
+    return pg_output_format(as_counters ? PG_FORMAT_COUNTERS : request->write.format);
 }
 
 /* The options that the request implies for counting the samples, and for making a profile in the given format. */

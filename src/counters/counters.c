@@ -14,5 +14,7 @@ void pg_counters_deinit(struct pg_counters *counters)
     pg_counter_set_deinit(&counters->ranges);
     pg_counter_set_deinit(&counters->branches);
     pg_first_times_deinit(&counters->first_times);
+    pg_tally_deinit(&counters->traces);
+    pg_tally_deinit(&counters->mispredictions);
     *counters = (struct pg_counters){0};
 }

@@ -10,6 +10,7 @@
 #include "counters/counter_set.h"
 #include "counters/first_times.h"
 #include "counters/ledger.h"
+#include "counters/tally.h"
 
 /* What the id of a context stands for. The empty context is 0 in every kind. */
 enum pg_context_kind {
@@ -28,6 +29,9 @@ struct pg_counters {
     struct pg_counter_set ranges, branches;
     struct pg_first_times first_times; /* only for GCC's format */
     struct pg_ledger ledger;           /* of ranges: those read, and those dropped before they reached the counters */
+
+    /* Only for BOLT's format, where the unwinder counts these in place of ranges and branches; see bolt_traces.h. */
+    struct pg_tally traces, mispredictions;
 };
 
 /* One more than the highest id of a context. */

@@ -13,6 +13,7 @@ const struct pg_drop_description pg_drop_descriptions[PG_DROP_REASON_COUNT] = {
     [PG_DROP_STACK_LOST] = {PG_UNIT_RANGES, "stack_lost", "whose call stack was lost"},
     [PG_DROP_NO_DEBUG_INFO] = {PG_UNIT_RANGES, "no_debug_info", "in code without debug information"},
     [PG_DROP_NO_PROBES] = {PG_UNIT_RANGES, "no_probes", "in code without probes"},
+    [PG_DROP_NO_BLOCK_MAP] = {PG_UNIT_RANGES, "no_block_map", "in code without a map of its blocks"},
 
     [PG_DROP_PREINLINER] = {PG_UNIT_COUNTS, "preinliner", "in contexts that the pre-inliner discards"},
     [PG_DROP_COLD] = {PG_UNIT_COUNTS, "cold", "trimmed as cold"},

@@ -25,6 +25,7 @@ enum pg_drop_reason {
     PG_DROP_STACK_LOST,
     PG_DROP_NO_DEBUG_INFO,
     PG_DROP_NO_PROBES,
+    PG_DROP_NO_BLOCK_MAP,
 
     PG_DROP_PREINLINER,
     PG_DROP_COLD,

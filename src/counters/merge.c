@@ -39,6 +39,8 @@ static struct pg_error *merge_pair(void *context, size_t pair)
 
     PG_EACH (first_time, &second->counters->first_times.all)
         pg_first_times_note(&first->counters->first_times, (uint32_t)first_time->key, first_time->value);
+    pg_tally_take(&first->counters->traces, &second->counters->traces);
+    pg_tally_take(&first->counters->mispredictions, &second->counters->mispredictions);
     pg_ledger_add(&first->counters->ledger, &second->counters->ledger);
     return NULL;
 }
@@ -64,7 +66,8 @@ struct pg_error *pg_counters_merge(struct pg_counters *to, struct pg_counters *c
                                    unsigned threads)
 {
     /* Empty counters can simply become the first part. */
-    if (count && !to->contexts.nodes.count && !to->ledger.read && !pg_counter_set_waiting(&to->branches)) {
+    if (count && !to->contexts.nodes.count && !to->ledger.read && !pg_counter_set_waiting(&to->branches) &&
+        !to->traces.all.count) {
         pg_counters_deinit(to);
         *to = *parts[0];
         *parts[0] = (struct pg_counters){0};

@@ -18,6 +18,7 @@
 struct pg_counters_text_options {
     bool use_offset;            /* from the first executable page; otherwise from address 0 */
     bool first_segment_as_base; /* with use_offset: from the first loadable segment instead */
+    bool accepts_traces;        /* the reader also takes files of BOLT's traces, whose addresses count from 0 */
 };
 
 /* The address that the text writes as 0. */

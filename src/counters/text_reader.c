@@ -1,4 +1,5 @@
 #include "base/input.h"
+#include "counters/bolt_traces.h"
 #include "counters/text.h"
 
 /* One frame of a heading: a function and the site of its call of the next, or else the pc of a call. */
@@ -10,7 +11,8 @@ struct heading_frame {
 struct counters_reader {
     struct pg_counters *counters;
     const struct pg_binary *binary;
-    bool for_probes;
+    bool for_probes, accepts_traces;
+    bool has_counters; /* an earlier file had some, so the kind of context is set */
     const char *path;
     struct pg_str rest, line;
     size_t number;
@@ -163,7 +165,19 @@ static struct pg_error *read_heading(struct counters_reader *reader)
     return NULL;
 }
 
-static struct pg_error *read_file(struct counters_reader *reader, const char *path, bool first)
+static struct pg_error *read_traces(struct counters_reader *reader)
+{
+    if (!reader->accepts_traces)
+        return refuse(reader, "these are BOLT's traces, which can only be added up to more traces");
+    do {
+        const char *problem = pg_trace_line_read(reader->line, reader->binary, reader->counters);
+        if (problem)
+            return refuse(reader, problem);
+    } while (next_line(reader));
+    return NULL;
+}
+
+static struct pg_error *read_file(struct counters_reader *reader, const char *path)
 {
     PG_AUTO_FREE pg_buffer file = {0};
     PG_TRY(pg_input_load(path, &file));
@@ -173,11 +187,14 @@ static struct pg_error *read_file(struct counters_reader *reader, const char *pa
     pg_str_eat_byte_order_mark(&reader->rest);
     if (!next_line(reader))
         return refuse(reader, "the file is empty");
+    if (pg_is_trace_line(reader->line))
+        return read_traces(reader);
     bool with_contexts = pg_str_starts(reader->line, "[");
-    if (first)
+    if (!reader->has_counters)
         reader->counters->kind = with_contexts ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE;
     else if (with_contexts != (reader->counters->kind != PG_CONTEXTS_NONE))
         return refuse(reader, "files with and without contexts cannot be summed");
+    reader->has_counters = true;
     while (reader->line.size) {
         if (with_contexts)
             PG_TRY(read_heading(reader));
@@ -201,10 +218,11 @@ struct pg_error *pg_counters_read_text(struct pg_counters *counters, const struc
                                                                .counters = counters,
                                                                .binary = binary,
                                                                .for_probes = for_probes,
+                                                               .accepts_traces = options->accepts_traces,
                                                                .base = pg_counters_text_base(binary, options)};
     counters->shortened = true;
     for (size_t i = 0; i < count; i++) {
-        PG_TRY(read_file(&reader, paths[i], i == 0));
+        PG_TRY(read_file(&reader, paths[i]));
 
         /* So that memory follows the distinct counters, not the number of files. */
         if (i + 1 < count && counters->branches.added.count > 2 * counters->branches.summed.count)

@@ -7,6 +7,11 @@ static bool is_kernel(uint64_t address)
     return !address || address >= PG_KERNEL_SPACE;
 }
 
+bool pg_is_exception(struct pg_branch branch)
+{
+    return is_kernel(branch.from) || is_kernel(branch.to);
+}
+
 size_t pg_exceptions_remove(const struct pg_branch *branches, size_t count, struct pg_branch *ret)
 {
     size_t kept = 0;

@@ -13,5 +13,8 @@
 
 #include "perf/samples.h"
 
+/* Whether the branch enters the kernel, leaves it or lies in it. */
+bool pg_is_exception(struct pg_branch branch);
+
 /* Copies the branches, newest first, without the visits. `ret` has room for `count`. Returns how many are left. */
 size_t pg_exceptions_remove(const struct pg_branch *branches, size_t count, struct pg_branch *ret);

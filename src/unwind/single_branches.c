@@ -78,7 +78,7 @@ static void count_range(const struct range_counting *counting, uint32_t first, u
 }
 
 void pg_single_branches_count(const struct pg_single_branches *tally, const struct pg_code *code,
-                              struct pg_single_branch_forms forms, struct pg_counters *counters,
+                              struct pg_single_branch_forms forms, bool for_layout, struct pg_counters *counters,
                               struct pg_walk_stats *stats)
 {
     const struct range_counting counting = {code, counters, stats};
@@ -96,7 +96,8 @@ void pg_single_branches_count(const struct pg_single_branches *tally, const stru
         if (was_taken && has_previous)
             count_range(&counting, sampled->previous_target, branch.from, sampled->count);
         if (forms.not_taken || !has_previous)
-            count_range(&counting, branch.to, end_of_block(code, branch.to), has_previous ? sampled->count : weight);
+            count_range(&counting, for_layout && !was_taken ? branch.from : branch.to, end_of_block(code, branch.to),
+                        has_previous ? sampled->count : weight);
     }
 }
 

@@ -49,9 +49,10 @@ static inline unsigned pg_single_branch_weight(struct pg_single_branch_forms for
     return forms.not_taken && forms.previous_targets ? 2 : 1;
 }
 
-/* Adds to counters without contexts and to the stats. */
+/* Adds to counters without contexts and to the stats. `for_layout` starts the range after a branch that was not taken
+ * at the branch itself, so that the fall-through counts. */
 void pg_single_branches_count(const struct pg_single_branches *tally, const struct pg_code *code,
-                              struct pg_single_branch_forms forms, struct pg_counters *counters,
+                              struct pg_single_branch_forms forms, bool for_layout, struct pg_counters *counters,
                               struct pg_walk_stats *stats);
 
 /* Leaves the tally empty. */

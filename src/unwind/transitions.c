@@ -2,6 +2,7 @@
 
 #include "base/count.h"
 #include "binary/thunks.h"
+#include "counters/bolt_traces.h"
 
 /* Transitions come in the order of their hashes, so what each needs from memory is fetched this far ahead. */
 enum { LOOKAHEAD = 8 };
@@ -64,7 +65,24 @@ static inline void prefetch_for(const struct pg_unwind_rules *rules, const struc
         pg_table_prefetch(&rules->checked_ranges, transition->branch.to, transition->after.source);
 }
 
-void pg_count_transitions(struct pg_automaton *automaton, struct pg_counters *counters, struct pg_walk_stats *stats)
+struct pg_tally_key pg_trace_of_branch(const struct pg_code *code, struct pg_pc_branch branch)
+{
+    return (struct pg_tally_key){pg_code_mark(code, branch.from) == PG_MARK_INSIDE ? PG_EXTERNAL : branch.from,
+                                 pg_code_mark(code, branch.to) == PG_MARK_INSIDE ? PG_EXTERNAL : branch.to,
+                                 PG_UNKNOWN_PC};
+}
+
+static void add_trace(const struct pg_code *code, const struct pg_transition *transition, bool has_range,
+                      struct pg_counters *counters)
+{
+    struct pg_tally_key trace = pg_trace_of_branch(code, transition->branch);
+    trace.end = has_range ? transition->after.source : PG_UNKNOWN_PC;
+    if (trace.from != PG_EXTERNAL || trace.to != PG_EXTERNAL)
+        pg_tally_add(&counters->traces, trace, transition->count);
+}
+
+void pg_count_transitions(struct pg_automaton *automaton, bool as_traces, struct pg_counters *counters,
+                          struct pg_walk_stats *stats)
 {
     struct pg_unwind_rules *rules = &automaton->rules;
     struct pg_transitions transitions = pg_automaton_finish(automaton);
@@ -77,21 +95,23 @@ void pg_count_transitions(struct pg_automaton *automaton, struct pg_counters *co
         add_branch_stats(rules, transition, stats);
         struct pg_pc_branch branch = pg_between_instructions(rules->code, transition->branch);
         struct pg_unwind_state before = transition->before, after = transition->after;
+        bool touches = pg_range_touches_binary(branch.to, after.source) &&
+                       (branch.from != PG_EXTERNAL || branch.to != PG_EXTERNAL);
+        bool was_checked = rules->with_stacks && before.stack != rules->lost_stack;
+        bool has_range = touches && (was_checked || pg_range_is_possible(rules, branch.to, after.source));
+        pg_count_add(touches ? &stats->ranges : &without_range, transition->count);
+        if (touches && !has_range)
+            pg_count_add(&stats->bogus_ranges, transition->count);
+        if (as_traces) {
+            add_trace(rules->code, transition, has_range, counters);
+            continue;
+        }
         uint32_t target = pg_counted_target(rules->code, branch);
         if (target != PG_EXTERNAL)
             pg_counter_add(&counters->branches, branch.from == PG_EXTERNAL ? 0 : contexts[before.stack], branch.from,
                            target, transition->count);
-        if (!pg_range_touches_binary(branch.to, after.source) ||
-            (branch.from == PG_EXTERNAL && branch.to == PG_EXTERNAL)) {
-            pg_count_add(&without_range, transition->count);
-            continue;
-        }
-        pg_count_add(&stats->ranges, transition->count);
-        bool was_checked = rules->with_stacks && before.stack != rules->lost_stack;
-        if (was_checked || pg_range_is_possible(rules, branch.to, after.source))
+        if (has_range)
             pg_counter_add(&counters->ranges, contexts[after.stack], branch.to, after.source, transition->count);
-        else
-            pg_count_add(&stats->bogus_ranges, transition->count);
     }
 
     /* No range follows a sample's newest branch. Every other transition without a range ran outside the binary. */

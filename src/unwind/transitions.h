@@ -4,6 +4,14 @@
 #include "counters/counters.h"
 #include "unwind/automaton.h"
 
+/* What counters are for, if not for a compiler's profile. A layout of code needs no contexts, but every fall-through.
+ */
+enum pg_layout_use {
+    PG_NO_LAYOUT,
+    PG_LAYOUT_FROM_COUNTERS,
+    PG_LAYOUT_FROM_TRACES, /* branch stacks give BOLT's traces in place of ranges and branches */
+};
+
 /* How well the samples fit the binary. Each number is weighted by how often the thing was seen. */
 struct pg_walk_stats {
     uint64_t branches;        /* that touch the binary */
@@ -23,5 +31,10 @@ void pg_walk_stats_add_branch(struct pg_walk_stats *stats, const struct pg_code 
 uint32_t pg_counted_target(const struct pg_code *code, struct pg_pc_branch branch);
 
 /* Finishes the automaton. Adds to counters that have no contexts yet, without summing them, and fills zeroed stats.
- * Branches that leave the binary get no counter, since no compiler profile has a use for them. */
-void pg_count_transitions(struct pg_automaton *automaton, struct pg_counters *counters, struct pg_walk_stats *stats);
+ * Branches that leave the binary get no counter, since no compiler profile has a use for them, but they do get a
+ * trace. */
+void pg_count_transitions(struct pg_automaton *automaton, bool as_traces, struct pg_counters *counters,
+                          struct pg_walk_stats *stats);
+
+/* The branch as a trace has it. That keeps an end in the PLT, but not one in the middle of an instruction. */
+struct pg_tally_key pg_trace_of_branch(const struct pg_code *code, struct pg_pc_branch branch);

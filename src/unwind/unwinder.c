@@ -66,12 +66,12 @@ static void destroy_unfinished(struct pg_unwinder **unwinder)
 
 struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg_unwinder_options options)
 {
-    PG_ASSERT(!(options.for_gcc && options.with_stacks));
+    PG_ASSERT(!((options.for_gcc || options.layout) && options.with_stacks));
     PG_CLEANUP(destroy_unfinished) struct pg_unwinder *unfinished = pg_alloc(1, sizeof *unfinished);
     struct pg_unwinder *unwinder = unfinished;
     unwinder->binary = binary;
     unwinder->options = options;
-    unwinder->removes_exceptions = binary->code.arch->joins_around_exceptions && !options.in_kernel;
+    unwinder->removes_exceptions = (binary->code.arch->joins_around_exceptions || options.layout) && !options.in_kernel;
     unwinder->stack_reader =
         (struct pg_stack_reader){.code = &binary->code, .stacks = &unwinder->automaton.rules.stacks};
     pg_automaton_init(&unwinder->automaton, &binary->code, options.with_stacks);
@@ -185,6 +185,20 @@ static void note_first_times(struct pg_unwinder *unwinder, const struct pg_pc_br
             pg_first_times_note(&unwinder->counters.first_times, branches[i].to, time);
 }
 
+static void count_mispredictions(struct pg_unwinder *unwinder, const struct pg_batch *batch,
+                                 const struct pg_sample *sample, const struct pg_placement *placement)
+{
+    const char *at = batch->predictions + sample->first_branch, *end = at + sample->branch_count;
+    for (; (at = memchr(at, PG_MISPREDICTED, (size_t)(end - at))); at++) {
+        const struct pg_branch *recorded = &batch->branches.items[at - batch->predictions];
+        struct pg_pc_branch branch;
+        if (pg_placement_translate(placement, unwinder->binary->text, recorded, 2, &branch) &&
+            !(unwinder->removes_exceptions && pg_is_exception(*recorded)))
+            pg_tally_add(&unwinder->counters.mispredictions, pg_trace_of_branch(&unwinder->binary->code, branch),
+                         sample->repeats);
+    }
+}
+
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
                                  const struct pg_sample *sample, const struct pg_placement *placement)
 {
@@ -207,6 +221,9 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
                                      .removed_branches = sample->branch_count - count};
     if (unwinder->options.for_gcc) {
         note_first_times(unwinder, branches, count, sample->time);
+    } else if (unwinder->options.layout) {
+        if (unwinder->options.layout == PG_LAYOUT_FROM_TRACES)
+            count_mispredictions(unwinder, batch, sample, placement);
     } else if (batch->has_stacks && sample->frame_count) {
         queue_frames(unwinder, batch, sample, placement, queued);
     } else if (unwinder->options.with_stacks) {
@@ -221,7 +238,8 @@ struct pg_error *pg_unwinder_finish(struct pg_unwinder *unwinder)
 {
     PG_TRY(walk_queue(unwinder));
     pg_stack_reader_deinit(&unwinder->stack_reader); /* before the counters take their memory */
-    pg_count_transitions(&unwinder->automaton, &unwinder->counters, &unwinder->stats.walk);
+    pg_count_transitions(&unwinder->automaton, unwinder->options.layout == PG_LAYOUT_FROM_TRACES, &unwinder->counters,
+                         &unwinder->stats.walk);
     pg_count_add(&unwinder->counters.ledger.read, unwinder->ranges_in_exceptions);
     pg_ledger_drop(&unwinder->counters.ledger, PG_DROP_RANGE_OUTSIDE_BINARY, unwinder->ranges_in_exceptions);
     release_working_memory(unwinder);

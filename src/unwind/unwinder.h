@@ -23,6 +23,7 @@ struct pg_unwinder_options {
     bool symbols_are_functions; /* as for pg_leaf_is_unsafe */
     bool in_kernel;             /* the binary is the kernel or one of its modules */
     bool for_gcc; /* frames are not looked at, and the counters get first times; not together with `with_stacks` */
+    enum pg_layout_use layout; /* unless that is none, frames are not looked at either */
 };
 
 /* One thread at a time may use an unwinder, but several unwinders may share a binary. */

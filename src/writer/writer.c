@@ -2,6 +2,8 @@
 
 #include "base/input.h"
 #include "base/output.h"
+#include "counters/bolt_traces.h"
+#include "layout/propeller.h"
 #include "profile/encoding.h"
 #include "writer/formats.h"
 
@@ -38,6 +40,25 @@ static struct pg_error *encode_counters(const struct pg_counted_binary *counted,
     return pg_counters_write_text(counted->counters, counted->binary, counted->addresses, out);
 }
 
+static struct pg_error *encode_bolt(const struct pg_counted_binary *counted, pg_buffer *out)
+{
+    pg_pair_into_traces(counted->counters);
+    PG_EACH (trace, &counted->counters->traces.all)
+        pg_count_add(&counted->ranges->kept, trace->key.end == PG_UNKNOWN_PC ? 0 : trace->count);
+    if (!counted->counters->traces.all.count)
+        return pg_error_new(PG_ERROR_BAD_INPUT, "the traces of %s would be empty\nrecord a longer run that uses it",
+                            counted->binary->elf->path);
+    pg_traces_write_text(counted->counters, counted->binary, out);
+    return NULL;
+}
+
+static struct pg_error *encode_propeller(const struct pg_counted_binary *counted, pg_buffer *out)
+{
+    return pg_propeller_write(counted->binary, counted->counters, counted->threads,
+                              (struct pg_propeller_files){out, counted->symbol_order}, counted->ranges,
+                              counted->functions, counted->warnings);
+}
+
 static const struct pg_output_format formats[PG_FORMAT_COUNT] = {
     [PG_FORMAT_TEXT] = {"text", .encode_profile = encode_text},
     [PG_FORMAT_BINARY] = {"binary", .encode_profile = encode_binary},
@@ -45,6 +66,8 @@ static const struct pg_output_format formats[PG_FORMAT_COUNT] = {
                              .holds_symbol_list = true},
     [PG_FORMAT_GCC] = {"gcc", .encode_profile = encode_gcc, .for_gcc = true},
     [PG_FORMAT_COUNTERS] = {NULL, .encode_counters = encode_counters},
+    [PG_FORMAT_BOLT] = {"bolt", "traces", .encode_counters = encode_bolt, .is_layout = true},
+    [PG_FORMAT_PROPELLER] = {"propeller", "clusters", .encode_counters = encode_propeller, .is_layout = true},
 };
 
 const struct pg_output_format *pg_output_format(enum pg_format format)

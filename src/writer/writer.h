@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/warnings.h"
 #include "counters/text.h"
 #include "profile/outline.h"
 #include "writer/options.h"
@@ -19,19 +20,29 @@ struct pg_outlined_profile {
 /* What a format that takes counters is made from. */
 struct pg_counted_binary {
     const struct pg_binary *binary;
-    const struct pg_counters *counters; /* summed, and with the contexts that pg_prepare_counters gives them */
+    struct pg_counters
+        *counters; /* summed; unless for a layout, with the contexts that pg_prepare_counters gives them */
     const struct pg_counters_text_options *addresses;
+    unsigned threads;
+
+    /* A layout fills these. */
+    struct pg_ledger *ranges;
+    uint64_t *functions;
+    pg_buffer *symbol_order;
+    pg_warnings *warnings;
 };
 
 struct pg_output_format {
-    const char *name; /* NULL if it is not chosen by name */
+    const char *name;      /* NULL if it is not chosen by name */
+    const char *extension; /* of a file that is named after its binary; NULL for "prof" */
 
     /* Exactly one of these is set. Both append to `out`. */
     struct pg_error *(*encode_profile)(const struct pg_outlined_profile *in, pg_buffer *out);
     struct pg_error *(*encode_counters)(const struct pg_counted_binary *counted, pg_buffer *out);
 
     bool holds_hashes, holds_symbol_list;
-    bool for_gcc; /* its profile is flat, by lines, and has GCC's names and discriminators */
+    bool for_gcc;   /* its profile is flat, by lines, and has GCC's names and discriminators */
+    bool is_layout; /* it is for a tool that arranges code, and needs neither contexts nor debug information */
 };
 
 const struct pg_output_format *pg_output_format(enum pg_format format);

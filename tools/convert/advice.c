@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "../messages.h"
+#include "convert/layout.h"
 
 #define KEEP_FLAGS "\nkeep the other flags of the sampled build"
 
@@ -50,4 +51,20 @@ void say_advice(const struct pg_product *product, const struct pg_write_options 
     } else {
         advise_clang(product, path);
     }
+}
+
+void say_layout_advice(const struct pg_product *product, const struct pg_request *request, const char *path)
+{
+    if (request->write.format == PG_FORMAT_BOLT)
+        say("use it with: llvm-bolt %s --pa -p %s -o OUTPUT " PG_BOLT_FLAGS
+            "\nBOLT can move functions only if the binary was linked with -Wl,--emit-relocs",
+            product->binary, path);
+    else if (request->symbol_order)
+        say("use them with: clang -ffunction-sections -fbasic-block-sections=list=%s -fuse-ld=lld "
+            "-Wl,--symbol-ordering-file=%s,--no-warn-symbol-ordering" KEEP_FLAGS,
+            path, request->symbol_order);
+    else
+        say("use it with: clang -ffunction-sections -fbasic-block-sections=list=%s" KEEP_FLAGS
+            ", and add --symbol-order=FILE to order the functions too",
+            path);
 }

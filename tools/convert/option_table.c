@@ -19,6 +19,7 @@ void settings_offer_options(struct settings *settings, option_list *options)
 
         OPTION("output-dir", &request->output_dir),
         OPTION("format", &settings->format),
+        OPTION("symbol-order", &request->symbol_order),
         OPTION("gcov-version", &request->write.gcov_version),
         OPTION("use-md5", &request->write.md5),
         OPTION("compress-all-sections", &request->write.compress),

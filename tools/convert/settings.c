@@ -34,6 +34,11 @@ static struct pg_error *check_inputs(const struct settings *settings)
     if (request->skip_symbolization && !request->recordings.count)
         return pg_error_new(PG_ERROR_USAGE,
                             "--skip-symbolization needs a recording\nname one with --perfdata or --perfscript");
+    if (request->sample_profile && pg_request_format(request)->is_layout)
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--format=%s needs addresses, which a profile no longer has\nname a "
+                            "recording with --perfdata or --perfscript",
+                            settings->format);
     if (request->binaries.count != 1 && (request->binary.debug_binary || request->binary.dwp))
         return pg_error_new(PG_ERROR_USAGE,
                             "--debug-binary and --dwp need exactly one --binary\nfor several, put each debug file "
@@ -43,7 +48,12 @@ static struct pg_error *check_inputs(const struct settings *settings)
 
 static struct pg_error *check_outputs(const struct pg_request *request)
 {
-    if (request->combine && !pg_request_format(request)->encode_profile)
+    if (request->symbol_order && request->write.format != PG_FORMAT_PROPELLER)
+        return pg_error_new(PG_ERROR_USAGE, "--symbol-order is one of Propeller's files\nadd --format=propeller");
+    if (request->symbol_order && pg_request_has_many_binaries(request) && !request->combine)
+        return pg_error_new(PG_ERROR_USAGE, "--symbol-order names one file, but there may be a layout for each binary\n"
+                                            "give one --binary, or add --combine");
+    if (request->combine && request->skip_symbolization)
         return pg_error_new(PG_ERROR_USAGE, "the counters of several binaries cannot share a file\n"
                                             "give one --binary, or use only --output-dir");
     if (request->output && (request->output_dir || (pg_request_has_many_binaries(request) && !request->combine)))

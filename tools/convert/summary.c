@@ -41,6 +41,18 @@ static void say_samples(const struct pg_product *product, bool with_details)
         say("%" PRIu64 " calls, %" PRIu64 " of them not on the call stack", walk->calls, walk->unmatched_calls);
 }
 
+static void say_layout(const struct pg_request *request, const struct pg_product *product, const char *where,
+                       const char *path)
+{
+    if (request->write.format == PG_FORMAT_BOLT)
+        say("wrote BOLT's pre-aggregated traces to %s", where);
+    else
+        say("wrote Propeller's clusters to %s%s%s: %" PRIu64 " functions", where,
+            request->symbol_order ? " and the order of symbols to " : "", request->symbol_order ?: "",
+            product->review.functions);
+    say_layout_advice(product, request, path);
+}
+
 static void say_product(const struct pg_request *request, const struct pg_product *product, bool with_details)
 {
     bool piped = strcmp(product->path, "-") == 0;
@@ -50,6 +62,10 @@ static void say_product(const struct pg_request *request, const struct pg_produc
     say_weights(product);
     if (product->is_combined)
         return;
+    if (pg_request_format(request)->is_layout) {
+        say_layout(request, product, where, piped ? "FILE" : product->path);
+        return;
+    }
     if (pg_request_format(request)->encode_counters) {
         say("wrote unsymbolized counters to %s", where);
         return;

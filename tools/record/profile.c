@@ -13,6 +13,8 @@ static struct pg_error *check_binary(const struct pg_request *request, const cha
     PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
     PG_TRY(pg_binary_open(path, &request->binary, &binary));
     struct pg_generate_options options = pg_request_generate_options(request, request->write.format);
+    if (pg_request_format(request) == pg_output_format(PG_FORMAT_PROPELLER))
+        return pg_block_map_check(binary);
     return pg_request_format(request)->encode_profile ? pg_generate_check(binary, &options) : NULL;
 }
 
@@ -24,7 +26,7 @@ static void note_if_without_debug_info(const struct pg_request *request, const c
     PG_AUTO_FREE char *real_path = pg_real_path(path);
     pg_error_destroy(pg_binary_open(path, &request->binary, &binary));
     bool is_system = real_path && pg_is_system_file(pg_str_of(real_path));
-    if (binary && !binary->debug_elf && (is_attached || !is_system))
+    if (binary && !binary->debug_elf && !pg_request_format(request)->is_layout && (is_attached || !is_system))
         say("note: %s has no debug information, so the profile will lack its code; %s", path,
             is_system ? "install its debug package, or build it with -g" : "build it with -g");
 }

@@ -1,0 +1,35 @@
+#include "convert/layout.h"
+
+#include "layout/propeller.h"
+
+static bool has_fewer_samples(const struct pg_product *a, const struct pg_product *b, const void *context)
+{
+    (void)context;
+    return a->samples.used < b->samples.used;
+}
+
+PG_DEFINE_SORT(sort_by_samples, struct pg_product, has_fewer_samples)
+
+void pg_layouts_combine(pg_products *products, enum pg_format format, pg_warnings *warnings)
+{
+    sort_by_samples(products->items, products->count, NULL);
+    struct pg_product *leading = &pg_vec_last(products);
+    for (struct pg_product *other = leading; other-- > products->items;) {
+        if (format == PG_FORMAT_BOLT) {
+            pg_warn_hinted(warnings, PG_HINT_PROFILE_EACH, "%s is left out\nBOLT's traces can be of only one binary",
+                           other->binary);
+            pg_product_deinit(other);
+            continue;
+        }
+        leading->review.functions +=
+            pg_propeller_append((struct pg_propeller_files){&leading->bytes, &leading->symbol_order},
+                                pg_buffer_str(&other->bytes), pg_buffer_str(&other->symbol_order));
+        pg_count_add(&leading->review.stability.counts, other->review.stability.counts);
+        pg_count_add(&leading->review.stability.difference, other->review.stability.difference);
+        other->is_combined = true;
+    }
+    if (format == PG_FORMAT_BOLT) {
+        products->items[0] = *leading;
+        products->count = 1;
+    }
+}
