@@ -21,6 +21,8 @@ static const struct {
     [PG_HINT_NO_EVENT] = {"event", "without --event, every sample of this text counts"},
     [PG_HINT_IGNORE_STACKS] = {"ignore-stack-samples", "for a flat profile, pass --ignore-stack-samples"},
     [PG_HINT_SINGLE_BRANCHES] = {"spe-branch-profile", "to read these samples as they are, pass --spe-branch-profile"},
+    [PG_HINT_BASIC_EVENTS] = {"basic-events",
+                              "to make a rougher profile from the addresses alone, pass --basic-events"},
     [PG_HINT_MAKE_COUNTERS] = {"skip-symbolization",
                                "make the file with --skip-symbolization, and read it with the same --use-offset"},
 

@@ -59,6 +59,9 @@ struct pg_arch {
      * False if the instruction does not state its target. */
     bool (*branch_distance)(struct pg_str instruction, enum pg_flow flow, int64_t *ret);
 
+    /* Given exactly the bytes of an instruction, tells whether compilers or linkers fill gaps in the code with it. */
+    bool (*is_padding)(struct pg_str instruction);
+
     /* Debug sections of kernel modules need relocating. If a relocation of this type stores a symbol's value plus the
      * addend, this gives the number of bytes that it stores; otherwise 0. */
     size_t (*relocation_size)(uint32_t type);

@@ -25,6 +25,7 @@ enum pg_hint {
     PG_HINT_NO_EVENT,
     PG_HINT_IGNORE_STACKS,
     PG_HINT_SINGLE_BRANCHES,
+    PG_HINT_BASIC_EVENTS,
     PG_HINT_MAKE_COUNTERS,
 
     /* Building and writing a profile. */

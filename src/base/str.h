@@ -62,6 +62,15 @@ static inline bool pg_is_blank(char c)
     return c == ' ' || c == '\t' || c == '\r';
 }
 
+/* The number of hex digits that the text starts with. */
+static inline size_t pg_str_hex_digits(struct pg_str text)
+{
+    size_t count = 0;
+    while (count < text.size && (pg_is_digit(text.data[count]) || (unsigned)((text.data[count] | 0x20) - 'a') < 6))
+        count++;
+    return count;
+}
+
 int pg_str_compare(struct pg_str a, struct pg_str b);
 uint64_t pg_str_hash(struct pg_str text);
 

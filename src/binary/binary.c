@@ -64,9 +64,7 @@ static struct pg_error *load(struct pg_binary *binary, const char *path, const s
     if (debug && debug != binary->elf && debug->kind == PG_ELF_RELOCATABLE)
         pg_module_lay_out(debug);
 
-    bool stripped = !pg_elf_has_symbol_table(binary->elf);
-    pg_symbols_init(&binary->symbols, stripped && debug && pg_elf_has_symbol_table(debug) ? debug : binary->elf,
-                    binary->text);
+    pg_symbols_init(&binary->symbols, pg_binary_symbol_file(binary), binary->text);
     pg_code_init(&binary->code, binary->elf, &binary->symbols, binary->text);
     pg_thunks_find(&binary->code, &binary->symbols, binary->text);
     binary->debug = pg_alloc(1, sizeof *binary->debug);

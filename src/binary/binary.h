@@ -35,6 +35,14 @@ void pg_binary_read_ahead(struct pg_binary *binary);
 /* An error that says how to get debug information, unless the binary has it. */
 struct pg_error *pg_binary_need_debug(const struct pg_binary *binary);
 
+/* The debug file if only that has a whole symbol table, and otherwise the binary's own. */
+static inline const struct pg_elf *pg_binary_symbol_file(const struct pg_binary *binary)
+{
+    bool is_in_debug_file =
+        !pg_elf_has_symbol_table(binary->elf) && binary->debug_elf && pg_elf_has_symbol_table(binary->debug_elf);
+    return is_in_debug_file ? binary->debug_elf : binary->elf;
+}
+
 /* The pc of an offset into the file, or PG_EXTERNAL. */
 uint32_t pg_binary_pc_of_offset(const struct pg_binary *binary, uint64_t offset);
 

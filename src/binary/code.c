@@ -56,8 +56,7 @@ void pg_code_deinit(struct pg_code *code)
     pg_sparse_free((void *)code->marks, code->size);
 }
 
-/* The first range that ends after pc. */
-static size_t find_range(const struct pg_code *code, uint32_t pc)
+size_t pg_code_range_index(const struct pg_code *code, uint32_t pc)
 {
     size_t at;
     PG_PARTITION(at, code->ranges.count, code->ranges.items[at].end <= pc);
@@ -94,7 +93,7 @@ static void decode_range(const struct pg_code *code, const struct pg_symbol_rang
 
 uint8_t pg_code_decode_at(const struct pg_code *code, uint32_t pc)
 {
-    size_t at = find_range(code, pc);
+    size_t at = pg_code_range_index(code, pc);
     if (at < code->ranges.count && code->ranges.items[at].start <= pc)
         decode_range(code, &code->ranges.items[at]);
     else
@@ -109,7 +108,7 @@ uint32_t pg_code_search(const struct pg_code *code, uint32_t pc)
             pc++;
             continue;
         }
-        size_t at = find_range(code, pc);
+        size_t at = pg_code_range_index(code, pc);
         if (at == code->ranges.count)
             return PG_EXTERNAL;
         pc = code->ranges.items[at].start;
@@ -129,7 +128,7 @@ uint32_t pg_code_previous(const struct pg_code *code, uint32_t pc)
         if (mark >> PG_MARK_FLOW_SHIFT)
             return pc;
         if (mark == PG_MARK_OUTSIDE) {
-            size_t at = find_range(code, pc);
+            size_t at = pg_code_range_index(code, pc);
             pc = at ? code->ranges.items[at - 1].end : 0;
         }
     }
@@ -146,7 +145,7 @@ bool pg_code_returns_to(const struct pg_code *code, uint32_t pc)
 {
     uint32_t call = pg_code_flow(code, pc) ? pg_code_call_before(code, pc) : PG_EXTERNAL;
     return call != PG_EXTERNAL && call + pg_code_size(code, call) == pc &&
-           code->ranges.items[find_range(code, pc)].start != pc;
+           code->ranges.items[pg_code_range_index(code, pc)].start != pc;
 }
 
 static bool is_removed_call(const struct pg_code *code, uint32_t pc)
@@ -165,12 +164,21 @@ bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t 
     return first <= last;
 }
 
+static struct pg_str bytes_of(const struct pg_code *code, uint32_t pc)
+{
+    const struct pg_symbol_range *range = &code->ranges.items[pg_code_range_index(code, pc)];
+    return (struct pg_str){range->bytes.data + (pc - range->start), pg_code_size(code, pc)};
+}
+
+bool pg_code_is_padding(const struct pg_code *code, uint32_t pc)
+{
+    return code->arch->is_padding(bytes_of(code, pc));
+}
+
 /* False if the instruction at pc is no direct jump or call. The target may lie outside the text. */
 static bool find_target(const struct pg_code *code, uint32_t pc, int64_t *ret)
 {
-    const struct pg_symbol_range *range = &code->ranges.items[find_range(code, pc)];
-    struct pg_str instruction = {range->bytes.data + (pc - range->start), pg_code_size(code, pc)};
-    if (!code->arch->branch_distance(instruction, pg_code_flow(code, pc), ret))
+    if (!code->arch->branch_distance(bytes_of(code, pc), pg_code_flow(code, pc), ret))
         return false;
     *ret += pc;
     return true;

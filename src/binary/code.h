@@ -78,6 +78,12 @@ static inline uint32_t pg_code_size(const struct pg_code *code, uint32_t pc)
     return mark >> PG_MARK_FLOW_SHIFT ? mark & (unsigned)PG_MAX_INSTRUCTION_SIZE : 0;
 }
 
+/* The index of the first of the ranges that ends after pc. For an instruction, that is the one which holds it. */
+size_t pg_code_range_index(const struct pg_code *code, uint32_t pc);
+
+/* Whether the instruction at pc is of a kind that fills gaps. */
+bool pg_code_is_padding(const struct pg_code *code, uint32_t pc);
+
 /* The first instruction at or after pc, or PG_EXTERNAL. */
 uint32_t pg_code_search(const struct pg_code *code, uint32_t pc);
 

@@ -38,4 +38,5 @@ sources += files(
     'stems.c',
     'thunks.c',
     'unit_choice.c',
+    'vtables.c',
 )

@@ -26,6 +26,7 @@ struct open_recording {
 void pg_collection_init(struct pg_collection *collection, const struct pg_collection_options *options)
 {
     *collection = (struct pg_collection){.options = *options,
+                                         .reads_addresses = options->recording.use == PG_USE_ADDRESSES,
                                          .files = {.options = &collection->options, .tracked = &collection->tracked}};
     pg_tracked_list_init(&collection->tracked, options->recording.threads);
     if (options->all_binaries)
@@ -41,12 +42,43 @@ void pg_collection_deinit(struct pg_collection *collection)
         pg_file_tally_deinit(&collection->file_tallies[i]);
     free(collection->file_tallies);
     free(collection->sampled_files.items);
+    PG_EACH (prefix, &collection->prefixes)
+        free(*prefix);
+    free((void *)collection->prefixes.items);
     free((void *)collection->stated_architectures.items);
 }
 
 struct pg_error *pg_collection_add_binary(struct pg_collection *collection, const char *path)
 {
-    return pg_mapped_files_add_given(&collection->files, path);
+    PG_TRY(pg_mapped_files_add_given(&collection->files, path));
+    struct pg_collection_options *options = &collection->options;
+    pg_vec_reserve(&collection->prefixes, collection->prefixes.count + 1);
+    char *prefix = options->prefix ? pg_format("%s", options->prefix)
+                                   : pg_build_id_text(pg_vec_last(&collection->tracked)->binary->elf->build_id);
+    pg_vec_push(&collection->prefixes, prefix);
+    options->recording.build_ids = (const char *const *)collection->prefixes.items;
+    options->recording.build_id_count = collection->prefixes.count;
+    return NULL;
+}
+
+/* See `without_prefix` in struct pg_tracked_list. */
+static struct pg_error *prepare_for_prefixes(struct pg_collection *collection)
+{
+    struct pg_tracked_list *list = &collection->tracked;
+    struct pg_tracked *program = NULL;
+    size_t programs = 0;
+    for (size_t i = 0; i < list->given_count; i++) {
+        if (!collection->options.prefix && !pg_is_library(list->items[i]->binary)) {
+            program = list->items[i];
+            programs++;
+        }
+    }
+    bool is_in_doubt = list->given_count == 1 ? !programs : programs == 1 && program->binary->elf->kind != PG_ELF_FIXED;
+    if (!is_in_doubt || list->count > list->given_count)
+        return NULL;
+    PG_TRY(pg_tracked_add_trial(list, program ?: list->items[0], PG_MATCH_NONE));
+    list->without_prefix = pg_vec_last(list);
+    return NULL;
 }
 
 static void add_to_total(struct pg_collection *collection, const struct pg_batch *batch)
@@ -82,6 +114,13 @@ static struct pg_error *consume(void *context, unsigned worker, const struct pg_
     struct pg_collection *collection = recording->collection;
     if (!batch->samples.count)
         return NULL;
+    if (batch->only_addresses && batch->frames_are_offsets)
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_PERF_DATA,
+                               "%s: this perf prints call stacks as offsets into files, so the samples have no "
+                               "addresses\nprint the text with perf script -G, which leaves the call stacks out",
+                               recording->name);
+    if (batch->has_prefixes)
+        collection->tracked.seen_prefix = true;
     *(batch->has_stacks ? &collection->seen_stacks : &collection->seen_no_stacks) = true;
     if (collection->seen_stacks && collection->seen_no_stacks && !collection->options.ignore_stacks)
         return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_IGNORE_STACKS,
@@ -90,10 +129,18 @@ static struct pg_error *consume(void *context, unsigned worker, const struct pg_
     if (batch->has_stacks && batch->frames_are_offsets)
         collection->offsets_seen = true;
     add_to_total(collection, batch);
-    survey_samples(&recording->surveys[worker], batch);
-    pg_periods_add(&recording->periods[worker], batch);
+    if (!batch->only_addresses) {
+        survey_samples(&recording->surveys[worker], batch);
+        pg_periods_add(&recording->periods[worker], batch);
+    }
     if (collection->file_tallies)
         pg_file_tally_add(&collection->file_tallies[worker], batch);
+    return pg_count_batch(&collection->tracked, &collection->options, worker, batch);
+}
+
+static struct pg_error *consume_accesses(void *context, unsigned worker, const struct pg_batch *batch)
+{
+    struct pg_collection *collection = ((const struct open_recording *)context)->collection;
     return pg_count_batch(&collection->tracked, &collection->options, worker, batch);
 }
 
@@ -181,13 +228,19 @@ static void finish_survey(const struct open_recording *recording, pg_warnings *w
                 recording->name);
 }
 
+static const char *name_of(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 struct pg_error *pg_collection_read(struct pg_collection *collection, const char *path, pg_warnings *warnings)
 {
-    const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+    const char *name = name_of(path);
     char *inputs = pg_format("%s", collection->inputs ? "the recordings" : name);
     free(collection->inputs);
     collection->inputs = inputs;
 
+    PG_TRY(prepare_for_prefixes(collection));
     unsigned threads = collection->options.recording.threads;
     PG_AUTO_FREE struct pg_period_histogram *periods = pg_alloc(threads, sizeof *periods);
     PG_AUTO_FREE struct sample_survey *surveys = pg_alloc(threads, sizeof *surveys);
@@ -210,6 +263,30 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
     pg_count_add(&all->lost, own.lost);
     all->broken_records += own.broken_records;
     return NULL;
+}
+
+struct pg_error *pg_collection_read_accesses(struct pg_collection *collection, const char *path, pg_warnings *warnings)
+{
+    for (size_t i = 0; i < collection->tracked.count; i++) {
+        struct pg_tracked *tracked = collection->tracked.items[i];
+        if (!tracked->trial_of && !tracked->vtables.count)
+            pg_vtables_find(pg_binary_symbol_file(tracked->binary), &tracked->vtables);
+    }
+    struct pg_recording_options *options = &collection->options.recording;
+    options->use = PG_USE_ACCESSES;
+    options->event = NULL;
+    struct open_recording recording = {.collection = collection, .name = name_of(path)};
+    struct pg_recording_stats stats = {0};
+    PG_TRY(pg_recording_read(path, options, &(struct pg_sink){&recording, place, consume_accesses, progress, revise},
+                             &stats));
+    warn_of_damage(&stats, recording.name, warnings);
+    pg_count_add(&collection->access_samples, stats.samples);
+    if (stats.samples || stats.other_process)
+        return NULL;
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: has no samples of data accesses\npass the perf.data of perf record -d, or the text that "
+                        "perf report -D prints of it",
+                        recording.name);
 }
 
 struct pg_error *pg_collection_finish(struct pg_collection *collection)

@@ -18,9 +18,13 @@ struct pg_collection {
     char *inputs;                    /* names the recordings in messages */
     struct pg_recording_stats stats; /* of all recordings together */
     _Atomic(uint64_t) samples;       /* those with branches, of the chosen event and processes */
+    bool reads_addresses;            /* in place of branches */
     bool has_only_short_stacks;      /* in one of the recordings, no branch stack has two whole entries */
     atomic_bool seen_stacks, seen_no_stacks;
     atomic_bool offsets_seen; /* call stacks came as offsets into unnamed files */
+
+    PG_VEC(char *) prefixes; /* the build id of each given binary, in hexadecimal */
+    uint64_t access_samples; /* those in the recordings of data accesses */
 
     PG_VEC(const struct pg_arch *) stated_architectures; /* of the recordings whose headers name a known one */
 
@@ -40,6 +44,9 @@ struct pg_error *pg_collection_add_binary(struct pg_collection *collection, cons
 
 /* "-" is standard input. Damage that leaves the other samples usable gives a warning. */
 struct pg_error *pg_collection_read(struct pg_collection *collection, const char *path, pg_warnings *warnings);
+
+/* Reads a recording of data accesses, after all the others. */
+struct pg_error *pg_collection_read_accesses(struct pg_collection *collection, const char *path, pg_warnings *warnings);
 
 /* Gives each tracked binary its stats and its counters. A binary without samples is no error here; see diagnosis.h. */
 struct pg_error *pg_collection_finish(struct pg_collection *collection);

@@ -14,6 +14,15 @@ static struct pg_error *add_sample(const struct batch_job *job, const struct pg_
     const struct pg_batch *batch = job->batch;
     struct pg_tracked *tracked = job->list->items[placement->number];
     struct pg_thread_counts *own = &tracked->by_thread[job->worker];
+    if (options->recording.use == PG_USE_ACCESSES) {
+        pg_address_counts_add_access(&own->addresses, tracked->binary, &(tracked->trial_of ?: tracked)->vtables, batch,
+                                     sample, placement);
+        return NULL;
+    }
+    if (batch->only_addresses) {
+        pg_address_counts_add(&own->addresses, tracked->binary, batch, sample, placement);
+        return NULL;
+    }
     if (batch->single_branches) {
         if (pg_single_branches_add(&own->single_branches, tracked->binary, batch, sample, placement))
             pg_count_add(&own->single_samples, sample->repeats);
@@ -89,14 +98,38 @@ static void find_touched(const struct pg_batch *batch, const struct pg_sample *s
     }
 }
 
-/* Without mapping events, a binary can only be where it was linked. */
+static struct pg_image image_of(const struct pg_binary *binary, uint32_t number, uint64_t bias)
+{
+    return (struct pg_image){
+        .start = binary->text.base + bias, .size = binary->text.size, .bias = bias, .binary = number};
+}
+
+/* Without mapping events, a binary can only be where it was linked, or where its build id stands before an address. */
 static struct pg_error *add_unmapped(const struct batch_job *job, const struct pg_sample *sample)
 {
+    const struct pg_tracked_list *list = job->list;
+    for (uint32_t i = 0; i < list->given_count; i++) {
+        const struct pg_binary *binary = list->items[i]->binary;
+        struct pg_image images[] = {image_of(binary, i, 0), image_of(binary, i, pg_prefix_bias(i))};
+        bool needs_prefix = list->given_count == 1 ? list->without_prefix != NULL : binary->elf->kind != PG_ELF_FIXED;
+        bool may_have_prefix = job->batch->has_prefixes && binary->text.base < pg_prefix_bias(0);
+        size_t count = (size_t)!needs_prefix + may_have_prefix;
+        if (count)
+            PG_TRY(add_sample(job, sample, &(struct pg_placement){images + needs_prefix, count, i}));
+    }
+    if (!list->without_prefix)
+        return NULL;
+    struct pg_image image = image_of(list->without_prefix->binary, (uint32_t)list->given_count, 0);
+    return add_sample(job, sample, &(struct pg_placement){&image, 1, image.binary});
+}
+
+/* The dump of data accesses may lack the mappings of the code. It is then taken to be of the same run as the branches.
+ */
+static struct pg_error *add_as_last_mapped(const struct batch_job *job, const struct pg_sample *sample)
+{
     for (uint32_t i = 0; i < job->list->given_count; i++) {
-        const struct pg_binary *binary = job->list->items[i]->binary;
-        struct pg_image image = {.start = binary->text.base, .size = binary->text.size, .binary = i};
-        if (binary->elf->kind == PG_ELF_FIXED || job->list->given_count == 1)
-            PG_TRY(add_sample(job, sample, &(struct pg_placement){&image, 1, i}));
+        struct pg_image image = image_of(job->list->items[i]->binary, i, job->list->items[i]->bias);
+        PG_TRY(add_sample(job, sample, &(struct pg_placement){&image, 1, i}));
     }
     return NULL;
 }
@@ -115,6 +148,8 @@ struct pg_error *pg_count_batch(const struct pg_tracked_list *list, const struct
             find_touched(batch, sample, &touched);
             PG_EACH (placement, &touched)
                 PG_TRY(add_sample(&job, sample, placement));
+        } else if (options->recording.use == PG_USE_ACCESSES && batch->unmapped) {
+            PG_TRY(add_as_last_mapped(&job, sample));
         } else if (batch->unmapped) {
             PG_TRY(add_unmapped(&job, sample));
         }

@@ -20,16 +20,23 @@ static struct pg_error *explain_no_samples(const struct pg_collection *collectio
                                "none of the %" PRIu64
                                " samples in %s is of a chosen process\nfind the process with perf script -F comm,pid",
                                stats->other_process, inputs);
+    if (collection->reads_addresses)
+        return pg_error_new(
+            PG_ERROR_BAD_INPUT,
+            "there are no samples with an address in %s\nrecord a longer run with perf record -e "
+            "cpu-clock, and pass perf.data itself or what perf script --show-mmap-events -G -F pid,ip prints",
+            inputs);
     if (stats->has_trace)
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "the trace in %s has no record of a branch\nrecord a longer run with perf record -e "
                             "arm_spe/branch_filter=1/u, and without load_filter or store_filter",
                             inputs);
     if (stats->without_branches)
-        return pg_error_new(PG_ERROR_BAD_INPUT,
-                            "no sample in %s has a branch stack\nrecord with perf record -b and print with perf script "
-                            "--show-mmap-events -F ip,brstack\non a machine without LBR, use profgen record",
-                            inputs);
+        return pg_error_hinted(
+            PG_ERROR_BAD_INPUT, PG_HINT_BASIC_EVENTS,
+            "no sample in %s has a branch stack\nrecord with perf record -b and print with perf script "
+            "--show-mmap-events -F ip,brstack\non a machine without LBR, use profgen record",
+            inputs);
     return pg_error_new(
         PG_ERROR_BAD_INPUT,
         "there are no %ssamples with branch stacks in %s\nrecord a longer run with perf record -b or profgen record, "
@@ -130,7 +137,12 @@ struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, 
            bogus = percent(stats->walk.bogus_ranges, stats->walk.ranges);
     if (misplaced > 2 || bogus > 25)
         PG_TRY(pg_check_architecture(collection, tracked->binary));
-    if (misplaced > 2)
+    if (misplaced > 2 && collection->reads_addresses)
+        pg_warn(warnings,
+                "%.0f%% of the samples in %s fall off its instruction boundaries\nit looks rebuilt since the "
+                "recording; pass the binary that was running",
+                misplaced, path);
+    else if (misplaced > 2)
         pg_warn(warnings,
                 "%.0f%% of the branches in %s fall off its instruction boundaries or start at no branch\nit looks "
                 "rebuilt since the recording; pass the binary that was running",

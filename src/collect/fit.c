@@ -45,6 +45,13 @@ struct pg_fit pg_fit_of(const struct pg_binary *binary, const struct pg_image *i
 {
     const struct pg_branch *branches = batch->branches.items + sample->first_branch;
     struct pg_fit fit = {0};
+    if (batch->only_addresses) {
+        uint32_t pc = pg_image_holds(image, sample->address) ? pg_text_pc(binary->text, sample->address - image->bias)
+                                                             : PG_EXTERNAL;
+        fit.fitting = pg_code_flow(&binary->code, pc) != PG_FLOW_INVALID;
+        fit.misfitting = pg_code_mark(&binary->code, pc) == PG_MARK_INSIDE;
+        return fit;
+    }
     uint64_t exact_sources[MAX_EXACT] = {0};
     for (uint32_t i = 0; i < sample->branch_count; i++) {
         struct pg_branch branch = branches[i];

@@ -106,6 +106,7 @@ static void place_binary(const struct pg_mapped_files *files, const struct pg_ma
     if (!placed.size)
         return;
     *image = placed;
+    (tracked->trial_of ?: tracked)->bias = placed.bias;
     if (files->options->mapped)
         files->options->mapped(files->options->context, tracked->binary, mapping);
 }

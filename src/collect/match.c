@@ -66,6 +66,14 @@ void pg_binary_identity_deinit(struct pg_binary_identity *identity)
     free(identity->shapes.items);
 }
 
+bool pg_is_library(const struct pg_binary *binary)
+{
+    const struct pg_elf *elf = binary->elf;
+    struct pg_str name = pg_str_base_name(pg_str_of(elf->path));
+    return elf->kind == PG_ELF_POSITION_INDEPENDENT &&
+           (!elf->entry || pg_str_find(name, ".so.") || pg_str_eat_suffix(&name, ".so"));
+}
+
 struct pg_mapping_identity pg_mapping_identify(const struct pg_mapping *mapping)
 {
     struct pg_mapping_identity mapped = {.mapping = mapping};

@@ -42,7 +42,10 @@ struct pg_binary_identity {
 void pg_binary_identity_init(struct pg_binary_identity *identity, const struct pg_binary *binary, bool is_kernel);
 void pg_binary_identity_deinit(struct pg_binary_identity *identity);
 
-/* The same for a mapping: what is at its path today. */
+/* Whether it is a shared library, and not a program. */
+bool pg_is_library(const struct pg_binary *binary);
+
+/* What a mapping is recognized by: what is at its path today. */
 struct pg_mapping_identity {
     const struct pg_mapping *mapping;
     char *path; /* NULL if the mapping is of the kernel or of no file */

@@ -1,4 +1,5 @@
 sources += files(
+    'addresses.c',
     'architecture.c',
     'collection.c',
     'copies.c',

@@ -11,6 +11,7 @@ struct pg_collection_options {
     bool all_binaries;    /* add each mapped file that has debug information */
     bool kernel;          /* take a binary of fixed addresses for the kernel, even if they are not a kernel's */
     bool ignore_build_id; /* a mapping with a binary's name counts even if it is of another build */
+    const char *prefix;   /* NULL, or the build id that stands before the only binary's addresses in text */
     bool ignore_stacks;   /* count without contexts */
 
     /* As in pg_generate_options. They decide where functions begin and end, and so which call stacks are trusted. */

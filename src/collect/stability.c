@@ -54,10 +54,11 @@ void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *ba
 }
 
 /* A target that only one sample reaches lies wholly in one half, so the difference is at most the count. */
-static uint64_t expected_difference(uint64_t count, uint64_t excess)
+void pg_stability_add(struct pg_stability *stability, uint64_t count, uint64_t excess)
 {
     double difference = round(sqrt(M_2_PI * ((double)count + (double)excess)));
-    return PG_MIN((uint64_t)difference, count);
+    pg_count_add(&stability->counts, count);
+    pg_count_add(&stability->difference, PG_MIN((uint64_t)difference, count));
 }
 
 struct pg_stability pg_stability_measure(const struct pg_counters *counters, const struct pg_target_sums *excess)
@@ -77,9 +78,7 @@ struct pg_stability pg_stability_measure(const struct pg_counters *counters, con
     struct pg_stability stability = {0};
     PG_EACH (target, &counts.all) {
         uint32_t position = pg_table_get(&excess->positions, target->pc, 0);
-        pg_count_add(&stability.counts, target->sum);
-        pg_count_add(&stability.difference,
-                     expected_difference(target->sum, position ? excess->all.items[position - 1].sum : 0));
+        pg_stability_add(&stability, target->sum, position ? excess->all.items[position - 1].sum : 0);
     }
     return stability;
 }

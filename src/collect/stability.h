@@ -47,6 +47,9 @@ struct pg_stability {
     uint64_t counts, difference;
 };
 
+/* Adds one target. For samples that have only an address, a basic block takes its place, and has no excess. */
+void pg_stability_add(struct pg_stability *stability, uint64_t count, uint64_t excess);
+
 /* The counters need not be summed, and their contexts make no difference. */
 struct pg_stability pg_stability_measure(const struct pg_counters *counters, const struct pg_target_sums *excess);
 

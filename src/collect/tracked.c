@@ -20,7 +20,11 @@ static void destroy(struct pg_tracked *tracked, unsigned threads)
         pg_unwinder_destroy(tracked->by_thread[i].unwinder);
         pg_target_sums_deinit(&tracked->by_thread[i].loop_excess);
         pg_single_branches_deinit(&tracked->by_thread[i].single_branches);
+        pg_address_counts_deinit(&tracked->by_thread[i].addresses);
     }
+    free(tracked->vtables.items);
+    pg_tally_deinit(&tracked->vtable_loads);
+    pg_address_samples_deinit(&tracked->addresses);
     free(tracked->by_thread);
     pg_counters_deinit(&tracked->of_single_branches);
     pg_target_sums_deinit(&tracked->loop_excess);
@@ -113,8 +117,10 @@ static struct pg_error *finish_unwinder(void *context, size_t index)
 
 /* A mapping with the binary's name passes untested if no other mapping matched better. Should it be of another build,
  * the user then learns that the binary looks rebuilt, and not that it has no samples. */
-static bool trial_passes(const struct pg_tracked *trial)
+static bool trial_passes(const struct pg_tracked_list *list, const struct pg_tracked *trial)
 {
+    if (trial == list->without_prefix)
+        return list->seen_prefix == (list->given_count > 1);
     if (trial->trial_match == PG_MATCH_PERHAPS_BY_NAME && !trial->trial_of->file)
         return true;
     const struct pg_walk_stats *walk = &trial->stats.walk;
@@ -133,24 +139,42 @@ static struct pg_error *merge_counters(struct pg_tracked *tracked, unsigned thre
     return pg_counters_merge(to, parts, count, threads);
 }
 
+static struct pg_error *infer_counters(void *context, size_t index)
+{
+    struct pg_tracked *tracked = ((const struct pg_tracked_list *)context)->items[index];
+    PG_AUTO_FREE pg_u64s block_samples = {0};
+    if (tracked->addresses.hits.all.count)
+        pg_infer_counters(&tracked->addresses, &tracked->binary->code, &tracked->counters, &block_samples);
+    PG_EACH (samples, &block_samples)
+        pg_stability_add(&tracked->address_stability, *samples, 0);
+    pg_address_samples_deinit(&tracked->addresses);
+    return NULL;
+}
+
 struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_context_kind kind)
 {
     unsigned threads = list->threads;
     PG_TRY(pg_parallel(threads, list->count * threads, finish_unwinder, list));
     for (size_t i = 0; i < list->count; i++) {
         struct pg_tracked *tracked = list->items[i], *own = tracked->trial_of ? tracked->trial_of : tracked;
-        for (unsigned j = 0; j < threads; j++)
+        for (unsigned j = 0; j < threads; j++) {
             if (tracked->by_thread[j].unwinder)
                 pg_unwind_stats_add(&tracked->stats, pg_unwinder_stats(tracked->by_thread[j].unwinder));
-        tracked->trial_failed = tracked->trial_of && !trial_passes(tracked);
+            pg_unwind_stats_add(&tracked->stats, &tracked->by_thread[j].addresses.stats);
+        }
+        tracked->trial_failed = tracked->trial_of && !trial_passes(list, tracked);
         if (tracked->trial_failed)
             continue;
         if (tracked->trial_of)
             pg_unwind_stats_add(&own->stats, &tracked->stats);
         PG_TRY(merge_counters(tracked, threads, &own->counters));
-        for (unsigned j = 0; j < threads; j++)
-            pg_target_sums_merge(&own->loop_excess, &tracked->by_thread[j].loop_excess);
+        for (struct pg_thread_counts *counts = tracked->by_thread; counts < tracked->by_thread + threads; counts++) {
+            pg_target_sums_merge(&own->loop_excess, &counts->loop_excess);
+            pg_tally_take(&own->addresses.hits, &counts->addresses.samples.hits);
+            pg_tally_take(&own->addresses.calls, &counts->addresses.samples.calls);
+            pg_tally_take(&own->vtable_loads, &counts->addresses.vtable_loads);
+        }
         own->counters.kind = kind;
     }
-    return NULL;
+    return pg_parallel(threads, list->count, infer_counters, list);
 }

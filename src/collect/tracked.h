@@ -1,6 +1,7 @@
 /* The binaries that a collection counts samples against. */
 #pragma once
 
+#include "collect/addresses.h"
 #include "collect/match.h"
 #include "collect/options.h"
 #include "collect/stability.h"
@@ -15,6 +16,7 @@ struct pg_thread_counts {
     struct pg_target_sums loop_excess;
     struct pg_single_branches single_branches; /* of the recording that is being read */
     uint64_t single_samples;
+    struct pg_address_counts addresses;
 };
 
 /* A binary, and what was counted for it.
@@ -26,11 +28,13 @@ struct pg_tracked {
     struct pg_binary_identity identity; /* not of a trial */
     bool found;                         /* it was not given, but found through `all_binaries` */
     bool has_probes;
+    pg_vtables vtables; /* not of a trial; empty until data accesses are read */
 
     struct pg_tracked *trial_of; /* the binary's own entry, or NULL if this is it */
     enum pg_match trial_match;   /* what spoke for the trial */
     bool trial_failed;
 
+    uint64_t bias;                           /* of its latest mapping */
     uint32_t file;                           /* the mapped file that it was first matched with, or 0 */
     char *other_build_path, *other_build_id; /* of the first mapping that had its name but not its build id */
 
@@ -38,7 +42,10 @@ struct pg_tracked {
     struct pg_counters of_single_branches;
     struct pg_unwind_stats stats; /* these three are filled when the collection finishes */
     struct pg_counters counters;
-    struct pg_target_sums loop_excess; /* see stability.h */
+    struct pg_target_sums loop_excess;   /* see stability.h */
+    struct pg_address_samples addresses; /* of its own entry and its trials, until counters are inferred from them */
+    struct pg_stability address_stability;
+    struct pg_tally vtable_loads; /* `from` is the instruction, and `to` an index of `vtables` */
 };
 
 /* An entry's index is the `binary` of its images. The given binaries come first. */
@@ -46,6 +53,12 @@ struct pg_tracked_list {
     struct pg_tracked **items; /* never moves, since threads read it while it grows */
     size_t count, given_count;
     unsigned threads;
+
+    /* In text without mappings, a plain address is that of the only binary. But if the text has build ids before some
+     * addresses, a plain one is that of the program. Where these differ, plain addresses count for this trial, which is
+     * judged once it is known whether there are such prefixes. It may be NULL. */
+    struct pg_tracked *without_prefix;
+    atomic_bool seen_prefix;
 };
 
 void pg_tracked_list_init(struct pg_tracked_list *list, unsigned threads);

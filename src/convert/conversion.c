@@ -36,6 +36,8 @@ static struct pg_error *read_recordings(const struct pg_request *request, struct
     pg_phase("read_recordings");
     PG_EACH (path, &request->recordings)
         PG_TRY(pg_collection_read(&conversion->collection, *path, &conversion->warnings));
+    PG_EACH (path, &request->accesses)
+        PG_TRY(pg_collection_read_accesses(&conversion->collection, *path, &conversion->warnings));
     pg_phase("merge_counters");
     return pg_collection_finish(&conversion->collection);
 }
@@ -58,7 +60,7 @@ static struct pg_error *convert(const struct pg_request *request, struct pg_conv
     PG_CLEANUP(pg_thread_pool_end) struct pg_thread_pool pool;
     pg_thread_pool_start(&pool);
     PG_TRY(open_binaries(request, conversion, request->recordings.count && pg_request_format(request)->encode_profile));
-    if (request->recordings.count)
+    if (request->recordings.count || request->accesses.count)
         PG_TRY(read_recordings(request, conversion));
     PG_TRY(pg_products_make(request, &conversion->collection, &conversion->products, &conversion->warnings));
     pg_name_outputs(request, &conversion->products);

@@ -25,7 +25,7 @@ void pg_list_distinct_files(struct pg_paths paths, pg_path_list *ret)
 
 struct pg_error *pg_check_named_files(const struct pg_request *request)
 {
-    const struct pg_paths lists[] = {request->binaries, request->recordings, request->counter_files};
+    const struct pg_paths lists[] = {request->binaries, request->recordings, request->counter_files, request->accesses};
     for (size_t i = 0; i < PG_LENGTH(lists); i++)
         PG_EACH (path, &lists[i])
             pg_overwrite_note_input(*path);

@@ -18,7 +18,9 @@ static struct pg_error *complete_counters(const struct pg_request *request, cons
         PG_TRY(pg_counters_read_text(counters, tracked->binary, request->counter_files.items,
                                      request->counter_files.count, &options->counters_text, for_probes,
                                      options->threads));
-    product->review.stability = pg_stability_measure(counters, &tracked->loop_excess);
+    product->review.stability = request->only_addresses && request->recordings.count
+                                    ? tracked->address_stability
+                                    : pg_stability_measure(counters, &tracked->loop_excess);
     return NULL;
 }
 

@@ -44,6 +44,7 @@ struct pg_collection_options pg_request_collection_options(const struct pg_reque
     enum pg_layout_use layout = layout_use(request->write.format);
     return (struct pg_collection_options){
         .recording = {.threads = request->threads,
+                      .use = request->only_addresses ? PG_USE_ADDRESSES : PG_USE_BRANCHES,
                       .event = request->event,
                       .pids = request->pids,
                       .pid_count = request->pid_count,
@@ -54,6 +55,7 @@ struct pg_collection_options pg_request_collection_options(const struct pg_reque
         .ignore_build_id = request->ignore_build_id,
         .ignore_stacks = request->ignore_stacks || generate.for_gcc || layout, /* those know no contexts */
         .layout = layout,
+        .prefix = request->prefix,
         .dwarf_correlation = generate.dwarf_correlation,
         .functions_from_symbols = generate.functions_from_symbols,
         .for_gcc = generate.for_gcc,

@@ -38,6 +38,10 @@ struct pg_request {
     size_t pid_count;
     bool single_branches; /* as in struct pg_recording_options */
     bool ignore_stacks;
+    bool only_addresses; /* the samples' branches are not used, and the counts are inferred */
+    const char *prefix;  /* as in struct pg_collection_options */
+
+    struct pg_paths accesses; /* recordings of data accesses, which add vtable counts to a flat profile by lines */
 
     /* How a profile is made. The conversion itself sets the threads and all that follows from the format. */
     struct pg_generate_options generate;

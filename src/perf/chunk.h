@@ -85,3 +85,17 @@ static inline struct pg_sample *pg_chunk_add_sample(struct pg_chunk *chunk, size
     sample->frame_count = (uint32_t)(batch->frames.count - first_frame);
     return sample;
 }
+
+/* The same for a batch of addresses. It returns NULL if the address is 0, and counts the sample as one without any. */
+static inline struct pg_sample *pg_chunk_add_address(struct pg_chunk *chunk, size_t first_frame, int32_t pid,
+                                                     struct pg_str event, struct pg_branch data_and_address)
+{
+    if (!data_and_address.to) {
+        chunk->stats.without_branches++;
+        return NULL;
+    }
+    pg_batch_add_branch(&chunk->batch, data_and_address, PG_PREDICTION_UNKNOWN);
+    struct pg_sample *sample = pg_chunk_add_sample(chunk, first_frame, chunk->batch.branches.count - 1, pid, event);
+    sample->address = data_and_address.to;
+    return sample;
+}

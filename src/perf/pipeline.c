@@ -168,7 +168,7 @@ static struct pg_error *resolve_samples(struct pipeline *pipeline, struct chunk_
         pipeline->any_sample = true;
         pipeline->has_stacks = batch->samples.items[0].frame_count != 0;
     }
-    batch->has_stacks = pipeline->has_stacks && !batch->single_branches;
+    batch->has_stacks = pipeline->has_stacks && !batch->single_branches && !batch->only_addresses;
     return NULL;
 }
 
@@ -223,7 +223,10 @@ static struct pg_error *start(void *context, unsigned worker, struct pg_stepped_
     struct pg_batch *batch = &chunk->batch;
     batch->samples.count = batch->branches.count = batch->frames.count = batch->images.count = 0;
     chunk->buffer.count = chunk->details.count = chunk->events.count = chunk->events_without_branches.count = 0;
-    batch->single_branches = ((struct pipeline *)context)->spaces->options->single_branches;
+    const struct pg_recording_options *options = ((struct pipeline *)context)->spaces->options;
+    batch->only_addresses = options->use != PG_USE_BRANCHES;
+    batch->single_branches = options->single_branches && !batch->only_addresses;
+    batch->has_prefixes = false;
     chunk->file = NULL;
     chunk->is_parsed = false;
     chunk->lines = 0;

@@ -80,6 +80,11 @@ struct pg_batch {
     /* Each sample is one branch instruction, which need not have been taken. If the sample has a second branch, only
      * its `to` is known, which is the target of the last taken branch before. Frames mean nothing. */
     bool single_branches;
+
+    /* No sample has a branch that was taken. In place of one, each has an entry whose `to` is its address, and whose
+     * `from` is that of the data which it accessed, or 0. */
+    bool only_addresses;
+    bool has_prefixes; /* some of its chunk's addresses came with a build id */
 };
 
 /* Makes room for `added` more branches and their predictions. */
@@ -129,12 +134,31 @@ struct pg_sink {
     void (*revise)(void *context, struct pg_batch *batch, struct pg_sample *sample, bool frames_are_offsets);
 };
 
+/* What samples are read for. */
+enum pg_sample_use {
+    PG_USE_BRANCHES,
+    PG_USE_ADDRESSES,
+    PG_USE_ACCESSES, /* the addresses of the data too; text is then that of perf report -D */
+};
+
+/* Far above the addresses that binaries are linked at, and different for each index. */
+static inline uint64_t pg_prefix_bias(size_t index)
+{
+    return (uint64_t)(index + 1) << 48;
+}
+
 struct pg_recording_options {
     unsigned threads;
-    const char *event;    /* the event to read; NULL for the first that has branch stacks */
+    enum pg_sample_use use;
+    const char *event;    /* the event to read; NULL for the first that suits the use */
     const uint64_t *pids; /* if there are any, only their samples count */
     size_t pid_count;
     bool single_branches; /* the branch stacks are those that perf makes up from a trace of single branches */
+
+    /* Text may give an address as BUILDID:0xADDRESS. It then gets the pg_prefix_bias of that id's index in this list of
+     * hexadecimal ids, or that of the list's length if it is not there. */
+    const char *const *build_ids;
+    size_t build_id_count;
 
     /* For tests, which compare the results of different ways of reading. */
     size_t chunk_size; /* bytes that a thread takes at a time; 0 for the default */

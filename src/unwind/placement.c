@@ -15,3 +15,17 @@ bool pg_placement_translate_in_images(const struct pg_placement *placement, stru
     }
     return any_inside;
 }
+
+const uint64_t *pg_placement_strip_frames(const struct pg_placement *placement, const struct pg_arch *arch,
+                                          const uint64_t *frames, size_t count, pg_u64s *room)
+{
+    if (!arch->strip_return_addresses)
+        return frames;
+    const struct pg_image *last = placement->images + placement->count - 1;
+    while (last->binary != placement->number)
+        last--;
+    pg_vec_reserve(room, count);
+    arch->strip_return_addresses(frames, count, last->start + (last->start < PG_KERNEL_SPACE ? last->size - 1 : 0),
+                                 room->items);
+    return room->items;
+}

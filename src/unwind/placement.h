@@ -24,3 +24,8 @@ static inline bool pg_placement_translate(const struct pg_placement *placement, 
     struct pg_window window = pg_window_of(placement->images, text);
     return pg_window_translate(&window, addresses, count, ret);
 }
+
+/* The frames without the signatures and tags that some architectures keep in a return address. They may be in `room`.
+ */
+const uint64_t *pg_placement_strip_frames(const struct pg_placement *placement, const struct pg_arch *arch,
+                                          const uint64_t *frames, size_t count, pg_u64s *room);

@@ -79,22 +79,6 @@ struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg
     return unwinder;
 }
 
-/* The frames without the signatures and tags that some architectures keep in a return address. */
-static const uint64_t *strip_frames(struct pg_unwinder *unwinder, const struct pg_placement *placement,
-                                    const uint64_t *frames, size_t count)
-{
-    const struct pg_arch *arch = unwinder->binary->code.arch;
-    if (!arch->strip_return_addresses)
-        return frames;
-    const struct pg_image *last = placement->images + placement->count - 1;
-    while (last->binary != placement->number)
-        last--;
-    pg_vec_reserve(&unwinder->stripped_frames, count);
-    arch->strip_return_addresses(frames, count, last->start + (last->start < PG_KERNEL_SPACE ? last->size - 1 : 0),
-                                 unwinder->stripped_frames.items);
-    return unwinder->stripped_frames.items;
-}
-
 static struct pg_sampled_frames frames_of(const struct pg_unwinder *unwinder, const struct queued_sample *queued)
 {
     return (struct pg_sampled_frames){unwinder->frames.items + queued->first_frame, queued->frame_count,
@@ -109,7 +93,8 @@ static void queue_frames(struct pg_unwinder *unwinder, const struct pg_batch *ba
     for (; unwinder->removes_exceptions && count > 1 && *frames >= PG_KERNEL_SPACE; count--)
         frames++;
     count = unwinder->options.with_stacks ? count : 1;
-    frames = strip_frames(unwinder, placement, frames, count);
+    frames =
+        pg_placement_strip_frames(placement, unwinder->binary->code.arch, frames, count, &unwinder->stripped_frames);
     queued->first_frame = unwinder->frames.count;
     queued->frame_count = count;
     queued->frames_were_offsets = batch->frames_are_offsets;

@@ -60,10 +60,10 @@ static struct pg_error *encode_propeller(const struct pg_counted_binary *counted
 }
 
 static const struct pg_output_format formats[PG_FORMAT_COUNT] = {
-    [PG_FORMAT_TEXT] = {"text", .encode_profile = encode_text},
+    [PG_FORMAT_TEXT] = {"text", .encode_profile = encode_text, .holds_vtables = true},
     [PG_FORMAT_BINARY] = {"binary", .encode_profile = encode_binary},
     [PG_FORMAT_EXTBINARY] = {"extbinary", .encode_profile = encode_extbinary, .holds_hashes = true,
-                             .holds_symbol_list = true},
+                             .holds_symbol_list = true, .holds_vtables = true},
     [PG_FORMAT_GCC] = {"gcc", .encode_profile = encode_gcc, .for_gcc = true},
     [PG_FORMAT_COUNTERS] = {NULL, .encode_counters = encode_counters},
     [PG_FORMAT_BOLT] = {"bolt", "traces", .encode_counters = encode_bolt, .is_layout = true},

@@ -40,7 +40,7 @@ struct pg_output_format {
     struct pg_error *(*encode_profile)(const struct pg_outlined_profile *in, pg_buffer *out);
     struct pg_error *(*encode_counters)(const struct pg_counted_binary *counted, pg_buffer *out);
 
-    bool holds_hashes, holds_symbol_list;
+    bool holds_hashes, holds_symbol_list, holds_vtables;
     bool for_gcc;   /* its profile is flat, by lines, and has GCC's names and discriminators */
     bool is_layout; /* it is for a tool that arranges code, and needs neither contexts nor debug information */
 };

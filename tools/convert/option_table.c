@@ -88,6 +88,9 @@ void settings_offer_main_options(struct settings *settings, option_list *options
         OPTION("pid", &settings->pid_texts),
         OPTION("event", &request->event),
         OPTION("spe-branch-profile", &request->single_branches),
+        OPTION("basic-events ba", &request->only_addresses),
+        OPTION("filter-build-id", &request->prefix),
+        OPTION("data-access-perftrace", &settings->accesses),
         OPTION("output o", &request->output),
         OPTION("combine", &request->combine),
         OPTION("show-disassembly-only", &settings->show_code),
@@ -96,8 +99,6 @@ void settings_offer_main_options(struct settings *settings, option_list *options
         OPTION("show-canonical-fname", &settings->listing.canonical_names),
         OPTION("disassemble-functions", &settings->listed_functions),
         OPTION("color", &settings->ignored),
-        OPTION_REFUSED("data-access-perftrace", "profgen makes no profiles of data accesses, such as the types of "
-                                                "virtual calls; use llvm-profgen for those"),
         OPTION_REFUSED("x86-asm-syntax", "listings are always in AT&T syntax; use objdump -M intel for Intel's"),
         LLVM_LIBRARY_OPTIONS_REFUSED,
         OPTION_REFUSED("profile-isfs", "a conversion tells flow-sensitive discriminators from the binary; to mark an "

@@ -46,6 +46,26 @@ static struct pg_error *check_inputs(const struct settings *settings)
     return NULL;
 }
 
+static struct pg_error *check_kinds_of_sample(const struct pg_request *request)
+{
+    if (request->only_addresses && (request->single_branches || request->sample_profile))
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--basic-events is for a recording that has only addresses\n"
+                            "leave out either it or %s",
+                            request->sample_profile ? "--llvm-sample-profile" : "--spe-branch-profile");
+    if (request->prefix && (request->binaries.count != 1 || !*request->prefix ||
+                            pg_str_hex_digits(pg_str_of(request->prefix)) != strlen(request->prefix)))
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--filter-build-id needs a build id in hexadecimal, and exactly one --binary");
+    const struct pg_output_format *format = pg_request_format(request);
+    if (request->accesses.count && (request->sample_profile || !format->holds_vtables))
+        return pg_error_new(
+            PG_ERROR_USAGE,
+            "--data-access-perftrace adds vtable counts to a new profile, and only "
+            "--format=extbinary and --format=text can hold them\nconvert a recording or counters to one of those");
+    return NULL;
+}
+
 static struct pg_error *check_outputs(const struct pg_request *request)
 {
     if (request->symbol_order && request->write.format != PG_FORMAT_PROPELLER)
@@ -101,10 +121,12 @@ struct pg_error *settings_complete(struct settings *settings)
     request->binaries = (struct pg_paths){settings->distinct_binaries.items, settings->distinct_binaries.count};
     request->recordings = paths_of(&settings->recordings);
     request->counter_files = paths_of(&settings->counter_files);
+    request->accesses = paths_of(&settings->accesses);
     request->caller_output = settings->stats;
     settings->listing.functions = settings->listed_functions.items;
     settings->listing.function_count = settings->listed_functions.count;
     PG_TRY(check_inputs(settings));
+    PG_TRY(check_kinds_of_sample(request));
     return check_outputs(request);
 }
 
@@ -114,6 +136,7 @@ void settings_deinit(struct settings *settings)
     free((void *)settings->distinct_binaries.items);
     free((void *)settings->recordings.items);
     free((void *)settings->counter_files.items);
+    free((void *)settings->accesses.items);
     free((void *)settings->listed_functions.items);
     free((void *)settings->pid_texts.items);
     free(settings->pids.items);

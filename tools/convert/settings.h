@@ -21,7 +21,7 @@ struct settings {
     struct pg_request request;
 
     /* settings_complete puts these into the request. */
-    texts binaries, recordings, counter_files, pid_texts;
+    texts binaries, recordings, counter_files, accesses, pid_texts;
     pg_path_list distinct_binaries;
     pg_u64s pids;
     const char *format; /* NULL if none was given */

@@ -43,6 +43,12 @@ static enum pg_mapping_symbol mapping_symbol(struct pg_str name)
     return name.data[1] == 'x' ? PG_MAPPING_SYMBOL_CODE : PG_NO_MAPPING_SYMBOL;
 }
 
+/* A NOP. */
+static bool is_padding(struct pg_str instruction)
+{
+    return pg_str_is(instruction, "\x1f\x20\x03\xd5");
+}
+
 const struct pg_arch pg_arch_aarch64 = {
     .name = "AArch64",
     .elf_machine = EM_AARCH64,
@@ -50,6 +56,7 @@ const struct pg_arch pg_arch_aarch64 = {
     .loaders = {"ld-linux-aarch64.so", "ld-musl-aarch64.so"},
     .decode = pg_a64_decode,
     .branch_distance = pg_a64_branch_distance,
+    .is_padding = is_padding,
     .relocation_size = relocation_size,
     .unsafe_after_entry = 2,  /* stp x29, x30, [sp, #-16]!; mov x29, sp */
     .unsafe_until_return = 2, /* ldp x29, x30, [sp], #16; ret */

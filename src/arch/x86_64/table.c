@@ -14,6 +14,14 @@ static size_t relocation_size(uint32_t type)
     }
 }
 
+/* A NOP of any length, or int3. */
+static bool is_padding(struct pg_str instruction)
+{
+    while (pg_str_eat(&instruction, "\x66") || pg_str_eat(&instruction, "\x2e"))
+        ;
+    return pg_str_is(instruction, "\x90") || pg_str_is(instruction, "\xcc") || pg_str_starts(instruction, "\x0f\x1f");
+}
+
 const struct pg_arch pg_arch_x86_64 = {
     .name = "x86-64",
     .elf_machine = EM_X86_64,
@@ -21,6 +29,7 @@ const struct pg_arch pg_arch_x86_64 = {
     .loaders = {"ld-linux-x86-64.so", "ld-musl-x86_64.so"},
     .decode = pg_x86_decode,
     .branch_distance = pg_x86_branch_distance,
+    .is_padding = is_padding,
     .relocation_size = relocation_size,
     .unsafe_after_entry = 2,  /* push %rbp; mov %rsp, %rbp */
     .unsafe_until_return = 2, /* pop %rbp; ret */

@@ -15,6 +15,11 @@ bool pg_elf_has_symbol_table(const struct pg_elf *elf)
     return find_table(elf, SHT_SYMTAB);
 }
 
+const struct pg_section *pg_elf_symbol_table(const struct pg_elf *elf)
+{
+    return find_table(elf, SHT_SYMTAB) ?: find_table(elf, SHT_DYNSYM);
+}
+
 static Elf64_Sym read_entry(const struct pg_section *table, size_t index)
 {
     Elf64_Sym entry;
@@ -41,7 +46,7 @@ static bool note_mapping_symbol(struct pg_symbols *symbols, const struct pg_elf 
 void pg_symbols_init(struct pg_symbols *symbols, const struct pg_elf *elf, struct pg_text text)
 {
     *symbols = (struct pg_symbols){.complete = pg_elf_has_symbol_table(elf)};
-    const struct pg_section *table = find_table(elf, symbols->complete ? SHT_SYMTAB : SHT_DYNSYM);
+    const struct pg_section *table = pg_elf_symbol_table(elf);
     if (!table)
         return;
     symbols->names = elf->sections.items[table->link].bytes;

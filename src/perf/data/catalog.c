@@ -128,10 +128,14 @@ bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_data_reco
     return true;
 }
 
+static bool has_field(const struct pg_attr *attr, uint64_t field)
+{
+    return attr->sample_type & field && !(attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY);
+}
+
 static bool has_branches(const struct pg_attr *attr)
 {
-    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
-           !(attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY);
+    return has_field(attr, PERF_SAMPLE_BRANCH_STACK);
 }
 
 /* Between such entries the program did not run straight on. */
@@ -153,35 +157,55 @@ static struct pg_error *refuse_event(const struct pg_catalog *catalog, const cha
 }
 
 /* Higher for a better choice, and 0 if the event is not the one that the user named. */
-static int suitability(const struct pg_attr *attr, const char *event)
+static int suitability(const struct pg_attr *attr, const struct pg_recording_options *options)
 {
-    enum pg_name_match match = pg_event_name_match(attr->name, event);
+    enum pg_name_match match = pg_event_name_match(attr->name, options->event);
     if (match == PG_OTHER_NAME)
         return 0;
     if (match == PG_EXACT_NAME)
         return 4;
+    if (options->use == PG_USE_ADDRESSES)
+        return has_field(attr, PERF_SAMPLE_IP) ? 3 : 1;
     return has_only_some_branches(attr) ? 2 : has_branches(attr) ? 3 : 1;
 }
 
-struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name, const char *event)
+static struct pg_error *choose_accesses(struct pg_catalog *catalog, const char *name)
 {
+    bool any = false;
+    PG_EACH (attr, &catalog->attrs)
+        any |= attr->chosen = has_field(attr, PERF_SAMPLE_ADDR);
+    if (any)
+        return NULL;
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: its samples have no data addresses\nrecord a precise event for loads with perf record -d",
+                        name);
+}
+
+struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name,
+                                   const struct pg_recording_options *options)
+{
+    const char *event = options->event;
     if (!catalog->attrs.count)
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "%s: the recording describes no event\ncheck that perf ran without an error", name);
+    if (options->use == PG_USE_ACCESSES)
+        return choose_accesses(catalog, name);
     const struct pg_attr *best = catalog->attrs.items;
     PG_EACH (attr, &catalog->attrs)
-        if (suitability(attr, event) > suitability(best, event))
+        if (suitability(attr, options) > suitability(best, options))
             best = attr;
-    if (!suitability(best, event))
+    if (!suitability(best, options))
         return refuse_event(catalog, name, event);
-    if (has_only_some_branches(best))
+    bool for_branches = options->use == PG_USE_BRANCHES;
+    if (for_branches && has_only_some_branches(best))
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "%s: the branch stacks of %.*s hold only some kinds of branch\n"
                             "record with -b, and with -g instead of --call-graph lbr",
                             name, PG_STR_ARGS(best->name));
     PG_EACH (attr, &catalog->attrs)
-        attr->chosen = (!event && !has_branches(best)) || (suitability(attr, event) == suitability(best, event) &&
-                                                           pg_event_names_are_one_event(attr->name, best->name));
+        attr->chosen = (for_branches && !event && !has_branches(best)) ||
+                       (suitability(attr, options) == suitability(best, options) &&
+                        pg_event_names_are_one_event(attr->name, best->name));
     return NULL;
 }
 

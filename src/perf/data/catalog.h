@@ -39,8 +39,9 @@ void pg_catalog_add_feature(struct pg_catalog *catalog, uint64_t feature, struct
 /* Takes what the pipe form has in records instead of a header, and ignores other records. False as above. */
 bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_data_record *record);
 
-/* Marks the events to read. `event` is as in struct pg_recording_options, and `name` names the recording in errors. */
-struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name, const char *event);
+/* Marks the events to read. `name` names the recording in errors. */
+struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name,
+                                   const struct pg_recording_options *options);
 
 /* Whether the chosen event's samples have branch stacks. */
 bool pg_catalog_has_branches(const struct pg_catalog *catalog);

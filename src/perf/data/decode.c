@@ -109,8 +109,8 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
     uint64_t address = type & PERF_SAMPLE_IP ? pg_cursor_u64(&in) : 0;
     int32_t pid = type & PERF_SAMPLE_TID ? (int32_t)pg_cursor_u64(&in) : PG_NO_PID;
     uint64_t time = type & PERF_SAMPLE_TIME ? pg_cursor_u64(&in) : 0;
-    pg_cursor_skip(
-        &in, size_of_fields(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+    uint64_t data = type & PERF_SAMPLE_ADDR ? pg_cursor_u64(&in) : 0;
+    pg_cursor_skip(&in, size_of_fields(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
     uint64_t period = type & PERF_SAMPLE_PERIOD ? pg_cursor_u64(&in) : attr->period;
     if (type & PERF_SAMPLE_READ)
         skip_counts(&in, attr->read_format);
@@ -127,6 +127,14 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
         return false;
 
     size_t first_frame = chunk->batch.frames.count, first_branch = chunk->batch.branches.count;
+    if (chunk->batch.only_addresses) {
+        add_frames(&chunk->batch, chain);
+        struct pg_sample *sample =
+            pg_chunk_add_address(chunk, first_frame, pid, (struct pg_str){0}, (struct pg_branch){data, address});
+        if (sample)
+            sample->time = time;
+        return true;
+    }
     if (chunk->batch.single_branches) {
         add_single_branch(&chunk->batch, entries);
         chunk->refusal = count > 2 ? PG_NO_SINGLE_BRANCH : chunk->refusal;

@@ -51,7 +51,8 @@ static struct pg_error *read_notable_records(struct data_reader *reader, const s
 /* A recording that has both is read for its branch stacks. */
 static bool is_read_for_its_trace(const struct data_reader *reader)
 {
-    return pg_trace_kind_is_known(reader->catalog.trace_kind) && !pg_catalog_has_branches(&reader->catalog);
+    return reader->spaces->options->use == PG_USE_BRANCHES && pg_trace_kind_is_known(reader->catalog.trace_kind) &&
+           !pg_catalog_has_branches(&reader->catalog);
 }
 
 static void plan_traces(struct data_reader *reader)
@@ -87,8 +88,8 @@ static struct pg_error *first_pass(struct data_reader *reader)
     const struct pg_recording_options *options = reader->spaces->options;
     bool is_pipe = reader->files.header.pipe;
     if (!is_pipe)
-        PG_TRY(pg_catalog_choose(&reader->catalog, reader->name, options->event));
-    bool wants_traces = !pg_catalog_has_branches(&reader->catalog);
+        PG_TRY(pg_catalog_choose(&reader->catalog, reader->name, options));
+    bool wants_traces = options->use == PG_USE_BRANCHES && !pg_catalog_has_branches(&reader->catalog);
     PG_EACH (file, &reader->files.all)
         file->wants_traces = wants_traces;
     PG_TRY(pg_data_survey_plain(&reader->files, options));
@@ -101,7 +102,7 @@ static struct pg_error *first_pass(struct data_reader *reader)
     PG_EACH (file, &reader->files.all)
         PG_TRY(read_notable_records(reader, file));
     if (is_pipe)
-        PG_TRY(pg_catalog_choose(&reader->catalog, reader->name, options->event));
+        PG_TRY(pg_catalog_choose(&reader->catalog, reader->name, options));
     reader->spaces->timed = pg_catalog_is_timed(&reader->catalog);
     return reader->spaces->timed ? apply_events_in_time_order(reader) : NULL;
 }

@@ -1,5 +1,7 @@
 #include "perf/script/entries.h"
 
+#include "perf/script/prefixes.h"
+
 /* Removes an address such as "0x401158", and perhaps a library such as "(/opt/app)", which `next` must follow. */
 static bool eat_address(struct pg_str *text, const char *next, uint64_t *ret)
 {
@@ -22,10 +24,16 @@ static bool eat_address(struct pg_str *text, const char *next, uint64_t *ret)
 }
 
 /* Removes an entry, and returns its flags from the first slash on. */
-static bool eat_entry(struct pg_str *text, struct pg_branch *branch, struct pg_str *flags)
+static bool eat_entry(struct pg_str *text, const struct pg_recording_options *options, struct pg_batch *batch,
+                      struct pg_branch *branch, struct pg_str *flags)
 {
-    if (!eat_address(text, "/0x", &branch->from) || !pg_str_eat(text, "/") || !eat_address(text, "/", &branch->to))
+    uint64_t from_bias = pg_script_eat_prefix(text, options, batch);
+    if (!eat_address(text, "/0x", &branch->from) || !pg_str_eat(text, "/"))
         return false;
+    uint64_t to_bias = pg_script_eat_prefix(text, options, batch);
+    if (!eat_address(text, "/", &branch->to))
+        return false;
+    *branch = (struct pg_branch){branch->from + from_bias, branch->to + to_bias};
     size_t size = 0;
     while (size < text->size && text->data[size] != ' ')
         size++;
@@ -48,14 +56,14 @@ static bool was_taken(struct pg_str flags)
            !(flags.size >= LONG_ENOUGH && memchr(flags.data, 'W', flags.size) && pg_str_find(flags, "SPEC_WRONG_PATH"));
 }
 
-bool pg_script_entries(struct pg_str entries, struct pg_batch *batch)
+bool pg_script_entries(struct pg_str entries, const struct pg_recording_options *options, struct pg_batch *batch)
 {
     while (entries.size) {
         struct pg_str start = entries, flags;
         struct pg_branch branch;
         /* Other fields may follow the entries. */
-        if (!eat_entry(&entries, &branch, &flags))
-            return !pg_str_starts(start, "0x") && !pg_str_find(start, "/0x");
+        if (!eat_entry(&entries, options, batch, &branch, &flags))
+            return !pg_str_starts(start, "0x") && !pg_str_find(start, "/0x") && !pg_script_has_prefix(start);
         if (was_taken(flags))
             pg_batch_add_branch(batch, branch, flags.size > 1 ? flags.data[1] : (char)PG_PREDICTION_UNKNOWN);
         else if (batch->single_branches && is_marked_not_taken(flags))
@@ -69,8 +77,9 @@ bool pg_script_entries(struct pg_str entries, struct pg_batch *batch)
 bool pg_script_entries_are_whole(struct pg_str entries)
 {
     struct pg_str flags = {0};
-    for (struct pg_branch branch; pg_str_starts(entries, "0"); pg_str_eat_blanks(&entries))
-        if (!eat_entry(&entries, &branch, &flags))
+    for (struct pg_branch branch; pg_str_starts(entries, "0") || pg_script_has_prefix(entries);
+         pg_str_eat_blanks(&entries))
+        if (!eat_entry(&entries, &(struct pg_recording_options){0}, &(struct pg_batch){0}, &branch, &flags))
             return false;
     for (int field = 0; field < 4; field++)
         pg_str_cut(&flags, "/");

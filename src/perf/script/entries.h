@@ -6,7 +6,7 @@
 
 /* Appends the branches that were taken, and for a batch of single branches the others too, up to the first
  * broken entry. False if there is one. */
-bool pg_script_entries(struct pg_str entries, struct pg_batch *batch);
+bool pg_script_entries(struct pg_str entries, const struct pg_recording_options *options, struct pg_batch *batch);
 
 /* Whether the last entry has all the fields that every perf prints. */
 bool pg_script_entries_are_whole(struct pg_str entries);

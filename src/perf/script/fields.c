@@ -1,26 +1,19 @@
 #include "perf/script/fields.h"
 
+#include "perf/script/prefixes.h"
+
 /* perf pads a pid to 5 or 7 columns, a period to 10, and a command to 16. */
 enum { NARROW_PID_COLUMNS = 5, PID_COLUMNS = 7, COMMAND_COLUMNS = 16 };
-
-/* The number of hex digits that the text starts with. */
-static size_t hex_digits(struct pg_str text)
-{
-    size_t count = 0;
-    while (count < text.size && (pg_is_digit(text.data[count]) || (unsigned)((text.data[count] | 0x20) - 'a') < 6))
-        count++;
-    return count;
-}
 
 /* Where in the word an entry, sound or broken, starts. Old perf prints the first right after the sample's address. */
 static const char *entry_in(struct pg_str word)
 {
     if (word.data[0] == '(' || word.data[0] == '/' || !memchr(word.data, '/', word.size))
         return NULL;
-    size_t digits = hex_digits(word);
+    size_t digits = pg_str_hex_digits(word);
     if (digits && pg_str_starts(pg_str_from(word, digits - 1), "0x"))
         return word.data + digits - 1;
-    return pg_str_find(word, "/0x") ? word.data : NULL;
+    return pg_str_find(word, "/0x") || pg_script_has_prefix(word) ? word.data : NULL;
 }
 
 struct pg_script_line pg_script_split(struct pg_str line)
@@ -51,7 +44,7 @@ bool pg_script_ends_sample(struct pg_str line)
 bool pg_script_is_source_line(struct pg_str line)
 {
     return pg_str_eat(&line, "  ") && line.size && line.data[0] != ' ' && line.data[line.size - 1] != ' ' &&
-           hex_digits(line) < line.size && pg_script_pid(line) == PG_NO_PID;
+           pg_str_hex_digits(line) < line.size && pg_script_pid(line) == PG_NO_PID;
 }
 
 int32_t pg_script_pid(struct pg_str fields)
@@ -91,7 +84,7 @@ static enum field cut_field(struct pg_str *rest, struct pg_str *ret)
     struct pg_str word = *ret = pg_str_cut_word(rest);
     size_t columns = (size_t)(word.data + word.size - start);
     pg_str_eat(rest, " ");
-    if (columns >= PG_ADDRESS_COLUMNS && hex_digits(word) == word.size)
+    if (columns >= PG_ADDRESS_COLUMNS && pg_str_hex_digits(word) == word.size)
         return FIELD_ADDRESS;
     if (pg_str_eat(&word, "["))
         return eat_digits(&word) && pg_str_is(word, "]") ? FIELD_PROCESSOR : FIELD_WORD;
@@ -130,7 +123,7 @@ struct pg_script_fields pg_script_fields_of(struct pg_str text)
             pg_str_to_decimal(word, &fields.period);
 
         /* A command such as "tmux: server" looks like an event, until it is followed by what precedes events. */
-        bool is_command = field == FIELD_WORD && ends_command && hex_digits(word) < word.size;
+        bool is_command = field == FIELD_WORD && ends_command && pg_str_hex_digits(word) < word.size;
         bool is_pid = field == FIELD_PID && name->size && (size_t)(end - name->data) > name->size + 2 + PID_COLUMNS;
         if (field == FIELD_EVENT)
             *name = (struct pg_str){word.data, word.size - 1};

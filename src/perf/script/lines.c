@@ -1,8 +1,10 @@
 #include "perf/script/lines.h"
 
+#include "perf/script/dump.h"
 #include "perf/script/entries.h"
 #include "perf/script/events.h"
 #include "perf/script/pending.h"
+#include "perf/script/prefixes.h"
 #include "perf/script/vector.h"
 
 enum { PADDING = 256 };
@@ -16,6 +18,7 @@ struct usual_line {
 
 struct line_parser {
     struct pg_chunk *chunk;
+    const struct pg_recording_options *options;
     const char *end;                       /* of the last whole line */
     const struct pg_script_vector *vector; /* may be NULL */
     struct pg_pending_sample pending;
@@ -60,12 +63,27 @@ static void take_frame_for_address(struct line_parser *parser)
     pg_pending_drop_frames(&parser->pending, parser->chunk);
 }
 
+static void start_header(struct line_parser *parser, struct pg_script_fields fields)
+{
+    abandon(parser);
+    parser->pending.header = fields;
+    parser->pending.has_header = true;
+}
+
+/* In a batch of addresses, a line of branches only ends the sample. */
+static void pass_branches(struct line_parser *parser, struct pg_script_line line)
+{
+    if (!parser->pending.tabbed && pg_str_trim(line.fields).size && !pg_script_is_source_line(line.fields))
+        start_header(parser, pg_script_fields_of(line.fields));
+    abandon(parser);
+}
+
 static void read_branches(struct line_parser *parser, struct pg_script_line line)
 {
     struct pg_batch *batch = &parser->chunk->batch;
     size_t first_branch = batch->branches.count;
     if (!(parser->vector && parser->vector->entries(line.entries.data, batch)) &&
-        !pg_script_entries(line.entries, batch))
+        !pg_script_entries(line.entries, parser->options, batch))
         note_malformed(parser->chunk);
     size_t count = batch->branches.count - first_branch;
     if (batch->single_branches && (count > 2 || (count == 2 && pg_vec_last(&batch->branches).from)))
@@ -102,17 +120,22 @@ static bool read_frame(struct line_parser *parser, struct pg_str line)
     struct pg_str rest = line;
     uint64_t address;
     pg_str_eat_blanks(&rest);
+    uint64_t bias = pg_script_eat_prefix(&rest, parser->options, &parser->chunk->batch);
     pg_str_eat(&rest, "0x");
     if (!pg_str_eat_hex(&rest, &address))
         return false;
+    address += bias;
     pg_u64s *frames = &parser->chunk->batch.frames;
     if (line.data[0] != '\t') {
         if (rest.size)
             return false;
-        if (frame_count(parser) >= PG_MAX_SCRIPT_FRAMES)
+        bool is_stray = line.data[0] != ' ' && line.size < PG_ADDRESS_COLUMNS;
+        if (frame_count(parser) >= PG_MAX_SCRIPT_FRAMES || parser->chunk->batch.only_addresses)
             abandon(parser);
+        if (is_stray && parser->chunk->batch.only_addresses)
+            return true;
         pg_vec_push(frames, address);
-        parser->pending.stray_words += line.data[0] != ' ' && line.size < PG_ADDRESS_COLUMNS;
+        parser->pending.stray_words += is_stray;
         return true;
     }
     if (rest.size && (rest.data[0] != ' ' || pg_str_starts(rest, " 0x")))
@@ -146,13 +169,6 @@ static bool is_header(const struct line_parser *parser, struct pg_str line)
     const char *next = line_after(line);
     bool goes_on = next[0] == '\t' || (!parser->pending.tabbed && memcmp(next, " 0x", 3) == 0);
     return pg_script_has_sample_columns(line) || (goes_on && !is_remark(line));
-}
-
-static void start_header(struct line_parser *parser, struct pg_script_fields fields)
-{
-    abandon(parser);
-    parser->pending.header = fields;
-    parser->pending.has_header = true;
 }
 
 static void read_fields(struct line_parser *parser, struct pg_str line)
@@ -189,7 +205,7 @@ static void read_line(struct line_parser *parser, struct pg_str line)
         return;
     struct pg_script_line parts = pg_script_split(line);
     if (parts.entries.size) {
-        read_branches(parser, parts);
+        (parser->chunk->batch.only_addresses ? pass_branches : read_branches)(parser, parts);
     } else if (parts.event.size) {
         abandon(parser);
         pg_pending_start(&parser->pending, parser->chunk);
@@ -198,6 +214,14 @@ static void read_line(struct line_parser *parser, struct pg_str line)
     } else {
         read_fields(parser, line);
     }
+}
+
+/* Most lines of perf report -D are bytes in hexadecimal, and other details that no one needs. */
+static void read_dumped_line(struct pg_chunk *chunk, struct pg_str line)
+{
+    pg_str_cut(&line, "PERF_RECORD_");
+    if (!(pg_str_starts(line, "SAMPLE(") ? pg_dump_sample : pg_script_event)(line, chunk))
+        note_malformed(chunk);
 }
 
 static inline bool starts_with(const struct line_parser *parser, const char *at, struct pg_str text)
@@ -251,14 +275,18 @@ static void read_next(struct line_parser *parser, struct pg_str line)
     line.size -= line.size && line.data[line.size - 1] == '\r';
     if (line.size > PG_MAX_SCRIPT_LINE)
         parser->chunk->refusal = "longer than the limit of 1 MiB\npass perf.data, or the text that perf script prints";
+    else if (parser->options->use == PG_USE_ACCESSES)
+        read_dumped_line(parser->chunk, line);
     else
         read_line(parser, line);
 }
 
 /* Whether the last line, which has no newline, is all there. */
-static bool is_whole(struct pg_str line)
+static bool is_whole(struct pg_str line, enum pg_sample_use use)
 {
     struct pg_script_line parts = pg_script_split(line);
+    if (use == PG_USE_ACCESSES || (use == PG_USE_ADDRESSES && pg_script_fields_of(parts.fields).address_end))
+        return true;
     if (parts.entries.size)
         return pg_script_entries_are_whole(parts.entries);
     return parts.event.size ? pg_str_find(parts.event, "]: ") || !pg_str_starts(parts.event, "MM")
@@ -286,8 +314,9 @@ void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *
         pg_str_eat_byte_order_mark(&text);
     const char *last_newline = pg_str_find_last(text, '\n'), *end = last_newline ? last_newline + 1 : text.data;
     struct pg_str tail = pg_str_from(text, (size_t)(end - text.data));
-    bool is_usual = !options->portable && !options->single_branches;
-    struct line_parser parser = {.chunk = chunk, .end = end, .vector = is_usual ? pg_script_vector() : NULL};
+    bool is_usual = !options->portable && !options->single_branches && options->use == PG_USE_BRANCHES;
+    struct line_parser parser = {
+        .chunk = chunk, .options = options, .end = end, .vector = is_usual ? pg_script_vector() : NULL};
     pg_pending_start(&parser.pending, chunk);
 
     for (const char *at = text.data; at < end && !chunk->refusal;) {
@@ -308,10 +337,11 @@ void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *
     }
     if (chunk->refusal)
         return;
-    bool broken = pg_str_trim(tail).size && (cut || !is_whole(tail));
+    bool broken = pg_str_trim(tail).size && (cut || !is_whole(tail, options->use));
     if (tail.size > PG_MAX_SCRIPT_LINE || (pg_str_trim(tail).size && !broken))
         read_next(&parser, tail);
-    chunk->stats.cut = cut || broken || (chunk->last && parser.pending.tabbed);
-    if (!chunk->stats.cut)
+    bool lacks_branches = chunk->last && parser.pending.tabbed && options->use == PG_USE_BRANCHES;
+    chunk->stats.cut = cut || broken || lacks_branches;
+    if (!chunk->stats.cut || options->use == PG_USE_ADDRESSES)
         abandon(&parser);
 }

@@ -42,6 +42,9 @@ static inline void pg_chunk_count_without_branches(struct pg_chunk *chunk, size_
         pg_vec_push(&chunk->events_without_branches, event);
 }
 
+/* For a batch of addresses: makes samples of what is pending. It leaves no frames that are not theirs. */
+void pg_pending_take_addresses(const struct pg_pending_sample *pending, struct pg_chunk *chunk);
+
 /* What is pending will get no branches. A repeat count that nothing has followed yet stays. */
 static inline void pg_pending_abandon(struct pg_pending_sample *pending, struct pg_chunk *chunk)
 {
@@ -50,8 +53,12 @@ static inline void pg_pending_abandon(struct pg_pending_sample *pending, struct 
         return;
     size_t samples = pending->tabbed ? 1 : pending->has_header + frames - pending->stray_words;
     uint64_t repeats = samples ? 1 : pending->repeats;
-    pg_chunk_count_without_branches(chunk, samples, pending->header.event);
-    pg_pending_drop_frames(pending, chunk);
+    if (chunk->batch.only_addresses) {
+        pg_pending_take_addresses(pending, chunk);
+    } else {
+        pg_chunk_count_without_branches(chunk, samples, pending->header.event);
+        pg_pending_drop_frames(pending, chunk);
+    }
     pg_pending_start(pending, chunk);
     pending->repeats = repeats;
 }

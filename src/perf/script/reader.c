@@ -32,19 +32,22 @@ static const char *newline_before(struct pg_str text, const char *end)
 }
 
 /* Where the text may be cut, or 0. Its first line may be the end of a longer one. */
-static size_t last_cut(struct pg_str text)
+static size_t last_cut(struct pg_str text, enum pg_sample_use use)
 {
     size_t before_header = 0;
+    uint64_t repeats;
     const char *end = pg_str_find_last(text, '\n');
     for (const char *previous; end && (previous = newline_before(text, end)); end = previous) {
         struct pg_str line = {previous + 1, (size_t)(end - previous - 1)};
         if (pg_script_ends_sample(line))
             return (size_t)(end + 1 - text.data);
-        if (!before_header && line.data[0] != '\t' && !pg_script_is_source_line(line))
+        bool is_its_count = before_header == (size_t)(end + 1 - text.data) &&
+                            pg_str_to_decimal(pg_str_trim(line), &repeats) && pg_is_digit(line.data[0]);
+        if ((!before_header || is_its_count) && line.data[0] != '\t' && !pg_script_is_source_line(line))
             before_header = (size_t)(line.data - text.data);
     }
     /* A recording without branches must be cut somewhere too. */
-    return text.size >= LONG_SEARCH ? before_header : 0;
+    return text.size >= LONG_SEARCH || use != PG_USE_BRANCHES ? before_header : 0;
 }
 
 /* Looks only at the end of the chunk, and leaves the rest to be read out of turn. */
@@ -55,7 +58,7 @@ static struct pg_error *take_from_file(struct script_reader *script, struct pg_c
     while (size < left && size <= PG_MAX_SAMPLE_TEXT) {
         struct pg_str text;
         PG_TRY(pg_stored_file_read(&script->file, script->offset + size - window, window, &script->carry, &text));
-        if ((cut = last_cut(text)))
+        if ((cut = last_cut(text, script->options->use)))
             break;
         size *= window == size ? 2 : 1;
         window = PG_MIN(4 * window, size);
@@ -74,7 +77,8 @@ static struct pg_error *take_from_stream(struct script_reader *script, struct pg
     size_t cut = 0;
     for (size_t size = bytes->count + pg_chunk_size(script->options);; size *= 2) {
         PG_TRY(pg_input_read(script->input, size - bytes->count, bytes));
-        if (bytes->count < size || (cut = last_cut(pg_buffer_str(bytes))) || size > PG_MAX_SAMPLE_TEXT)
+        if (bytes->count < size || (cut = last_cut(pg_buffer_str(bytes), script->options->use)) ||
+            size > PG_MAX_SAMPLE_TEXT)
             break;
     }
     chunk->last = !cut;

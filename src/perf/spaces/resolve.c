@@ -78,6 +78,14 @@ static bool inherits_unseen(const struct pg_spaces *spaces, struct pg_space *spa
     return space->strayed || !space->has_binary;
 }
 
+/* Without branches to compare it with, an offset shows only by lying in no mapping. */
+static int vote_on_address(const struct pg_spaces *spaces, const struct pg_sample *sample)
+{
+    if (sample->address > UINT32_MAX || !spaces->any_mapping)
+        return 0;
+    return pg_address_map_find(spaces->everyone.all, sample->address, 1) ? -1 : 1;
+}
+
 bool pg_spaces_resolve(struct pg_spaces *spaces, const struct pg_batch *batch, const struct pg_sample *sample,
                        struct pg_sample_details *details, pg_space_views *views, struct pg_recording_stats *stats)
 {
@@ -86,7 +94,8 @@ bool pg_spaces_resolve(struct pg_spaces *spaces, const struct pg_batch *batch, c
         return false;
 
     if (spaces->text && sample->frame_count && abs(spaces->offset_votes) < DECISIVE_VOTES)
-        spaces->offset_votes += vote_on_frames(spaces, batch, sample);
+        spaces->offset_votes +=
+            batch->only_addresses ? vote_on_address(spaces, sample) : vote_on_frames(spaces, batch, sample);
     details->frames_are_offsets = spaces->offset_votes > 0;
     details->unmapped = !spaces->any_mapping;
 

@@ -43,7 +43,7 @@ static inline void compare_with_portable(entries_parser *parse, uint32_t max_dig
             continue;
         }
         assert_ptr_equal(next, text.items + length + 1);
-        assert_true(pg_script_entries((struct pg_str){text.items, length}, &want));
+        assert_true(pg_script_entries((struct pg_str){text.items, length}, &(struct pg_recording_options){0}, &want));
         assert_int_equal(got.branches.count, want.branches.count);
         assert_memory_equal(got.branches.items, want.branches.items, want.branches.count * sizeof(struct pg_branch));
         assert_memory_equal(got.predictions, want.predictions, want.branches.count);

@@ -1,0 +1,26 @@
+/* Tallies the samples of a batch of addresses: where they fell, for src/infer, or which vtable they loaded from. */
+#pragma once
+
+#include "binary/vtables.h"
+#include "infer/infer.h"
+#include "unwind/unwinder.h"
+
+/* One thread's tallies for one binary. A zeroed struct is empty. */
+struct pg_address_counts {
+    struct pg_address_samples samples;
+    struct pg_tally vtable_loads; /* `from` is the instruction, and `to` the index of the vtable */
+    struct pg_unwind_stats stats; /* a sample counts as a branch that may be misplaced */
+    pg_u64s stripped_frames;
+};
+
+/* The sample's address counts if it is in the binary, and so does each call of the binary on its stack. */
+void pg_address_counts_add(struct pg_address_counts *counts, const struct pg_binary *binary,
+                           const struct pg_batch *batch, const struct pg_sample *sample,
+                           const struct pg_placement *placement);
+
+/* Counts the sample if an instruction of the binary read one of these vtables, which must be the binary's own. */
+void pg_address_counts_add_access(struct pg_address_counts *counts, const struct pg_binary *binary,
+                                  const pg_vtables *vtables, const struct pg_batch *batch,
+                                  const struct pg_sample *sample, const struct pg_placement *placement);
+
+void pg_address_counts_deinit(struct pg_address_counts *counts);

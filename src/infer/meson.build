@@ -1,0 +1,1 @@
+sources += files('balance.c', 'flow_graph.c', 'infer.c')
