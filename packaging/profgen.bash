@@ -6,7 +6,9 @@ _profgen() {
     [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD - 2]}
     [[ $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} != -* ]] && command=("${COMP_WORDS[1]}")
     if [[ $before == --format ]]; then
-        choices='extbinary text binary gcc'
+        choices='extbinary text binary gcc bolt propeller'
+    elif [[ $before == --post-link ]]; then
+        choices='bolt propeller'
     elif [[ $before == --kind ]]; then
         choices='lines probes contexts'
     elif [[ $before == --sampler ]]; then

@@ -124,7 +124,7 @@ static struct pg_error *parse(struct merge_request *request, char **words)
         OPTION_NOTED("profile-summary-cold-count", &request->cold.threshold, &request->cold_count_given),
         OPTION("j threads num-threads", &request->threads),
         OPTION("strict", &request->strict),
-        OPTION("sample", &ignored),
+        OPTION("sample extbinary-write-vtable-type-prof", &ignored),
         OPTION_REFUSED(
             "instr binary-file debug-info debuginfod debug-file-directory correlate instr-prof-cold-threshold "
             "keep-vtable-symbols max-debug-info-correlation-warnings sparse suppl-min-size-threshold "

@@ -42,7 +42,6 @@ struct option {
 #define LLVM_LIBRARY_OPTIONS_REFUSED                                                                                   \
     OPTION_REFUSED("print-options print-all-options",                                                                  \
                    "it prints the options of LLVM's libraries, which profgen does not use"),                           \
-        OPTION_REFUSED("extbinary-write-vtable-type-prof", "profgen neither reads nor writes vtable type profiles"),   \
         OPTION_REFUSED("profile-summary-contextless",                                                                  \
                        "profgen always adds up a function's contexts for the summary, as LLVM does by default"),       \
         OPTION_REFUSED("fs-discriminator-pass profile-symbol-list-cutoff",                                             \

@@ -139,7 +139,7 @@ const struct command record_command = {
     "  --profile=FILE       also convert it, to one profile of your own sampled programs and libraries\n"
     "  --output-dir=DIR     or to a profile for each of them\n"
     "  --binary=FILE        convert only for this binary; may be repeated\n"
-    "  --format=FORMAT      extbinary, text, binary or gcc (default: what the binaries' compiler reads)\n"
+    "  --format=FORMAT      extbinary, text, binary, gcc, bolt or propeller (default: what the compiler reads)\n"
     "  --quiet              print only errors\n"
     "  --strict, --stats=FILE and the other options of a conversion work too; see profgen --help\n"
     "\n"

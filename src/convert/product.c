@@ -24,6 +24,20 @@ static struct pg_error *complete_counters(const struct pg_request *request, cons
     return NULL;
 }
 
+/* llvm-profgen too adds them to no other kind of profile. */
+static struct pg_error *add_vtable_loads(struct pg_tracked *tracked, const struct pg_generate_options *options,
+                                         struct pg_counters *counters)
+{
+    bool by_probes = pg_uses_probes(tracked->binary, options);
+    if (by_probes || counters->kind != PG_CONTEXTS_NONE)
+        return pg_error_hinted(PG_ERROR_USAGE, by_probes ? PG_HINT_BY_LINES : PG_HINT_IGNORE_STACKS,
+                               "vtable counts need a flat profile by lines, but %s would get one %s",
+                               tracked->binary->elf->path, by_probes ? "by probes" : "with contexts");
+    pg_tally_take(&counters->vtable_loads, &tracked->vtable_loads);
+    counters->vtables = &tracked->vtables;
+    return NULL;
+}
+
 static struct pg_error *generate(const struct pg_request *request, const struct pg_generate_options *options,
                                  struct pg_tracked *tracked, struct pg_counters *counters, struct pg_product *product)
 {
@@ -33,6 +47,8 @@ static struct pg_error *generate(const struct pg_request *request, const struct 
         return pg_refine_profile(binary, options, product->profile, &product->generated);
     }
     PG_TRY(complete_counters(request, options, pg_uses_probes(binary, options), tracked, counters, product));
+    if (request->accesses.count)
+        PG_TRY(add_vtable_loads(tracked, options, counters));
     return pg_build_profile(binary, counters, options, product->profile, &product->generated);
 }
 

@@ -1,5 +1,6 @@
 #include "convert/products.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/phases.h"
@@ -98,6 +99,19 @@ static struct pg_error *gather(struct job *job, bool any_sampled, pg_products *r
     return ret->count ? NULL : pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_NAME_BINARY, "no binary gave a profile");
 }
 
+static void warn_if_no_vtable_load(const struct pg_request *request, const struct pg_collection *collection,
+                                   const pg_products *products, pg_warnings *warnings)
+{
+    PG_EACH (product, products)
+        if (product->generated.vtable_loads)
+            return;
+    if (request->accesses.count)
+        pg_warn(warnings,
+                "none of the %" PRIu64 " samples of data accesses reads a vtable of %s\nrecord the same binary with a "
+                "precise event for loads, and keep its symbols",
+                collection->access_samples, products->count > 1 ? "the binaries" : products->items->binary);
+}
+
 struct pg_error *pg_products_make(const struct pg_request *request, struct pg_collection *collection, pg_products *ret,
                                   pg_warnings *warnings)
 {
@@ -115,6 +129,7 @@ struct pg_error *pg_products_make(const struct pg_request *request, struct pg_co
                                       warnings);
     PG_TRY(make_all(&job));
     PG_TRY(gather(&job, any_sampled, ret, warnings));
+    warn_if_no_vtable_load(request, collection, ret, warnings);
     bool is_layout = pg_request_format(request)->is_layout;
     if (request->combine && is_layout)
         pg_layouts_combine(ret, request->write.format, warnings);

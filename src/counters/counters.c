@@ -16,5 +16,6 @@ void pg_counters_deinit(struct pg_counters *counters)
     pg_first_times_deinit(&counters->first_times);
     pg_tally_deinit(&counters->traces);
     pg_tally_deinit(&counters->mispredictions);
+    pg_tally_deinit(&counters->vtable_loads);
     *counters = (struct pg_counters){0};
 }

@@ -6,6 +6,7 @@
 #include "base/sort.h"
 #include "base/trie.h"
 #include "binary/text.h"
+#include "binary/vtables.h"
 #include "counters/context_trie.h"
 #include "counters/counter_set.h"
 #include "counters/first_times.h"
@@ -32,6 +33,10 @@ struct pg_counters {
 
     /* Only for BOLT's format, where the unwinder counts these in place of ranges and branches; see bolt_traces.h. */
     struct pg_tally traces, mispredictions;
+
+    /* Only with a recording of data accesses. `from` is the instruction, and `to` an index of the borrowed list. */
+    struct pg_tally vtable_loads;
+    const pg_vtables *vtables;
 };
 
 /* One more than the highest id of a context. */

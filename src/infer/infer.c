@@ -1,17 +1,23 @@
 #include "infer/infer.h"
 
-#include <math.h>
-
 #include "base/groups.h"
 #include "infer/balance.h"
 #include "infer/flow_graph.h"
 
-static double knob(const char *name, double usual)
-{
-    return getenv(name) ? atof(getenv(name)) : usual;
-}
-static double counts_per_sample, unsampled_density, unsampled_doubt, edge_doubt, unseen_share, cap_factor, cap_base,
-    doubt_power, rounds, first_weight, call_cost, base_size, hot_power;
+/* The estimates are samples for each instruction, and most lie far below 1. */
+static const double counts_per_sample = 32;
+
+/* A block without samples starts too low to give a count, but gives way more easily than one with samples. */
+static const double unsampled_estimate = 0.005, unsampled_doubt = 4;
+
+/* No sample tells of an edge, so it has as much doubt as the shortest block. */
+static const double edge_doubt = 1;
+
+/* The part of a count that is first supposed to take a way which the instructions do not show. */
+static const double unseen_share = 0.02;
+
+/* Five times as many make SQLite's profile only a point more similar to that of branch samples. */
+enum { BALANCING_ROUNDS = 200 };
 
 /* A call that is not in the graph: an indirect one that call stacks showed, or all that come from elsewhere. */
 struct further_call {
@@ -54,33 +60,19 @@ static void add_way_in(struct inference *inference, uint32_t block, uint32_t est
     pg_vec_push(&inference->entering_estimates, estimate);
 }
 
-/* An instruction that waits for memory collects many more samples than its neighbours, without running more often. */
-static struct pg_estimate estimate_block(const struct pg_flow_block *block, const struct pg_tallied *hits, size_t count)
-{
-    double sum = 0, capped = 0, size = block->instructions;
-    if (!count)
-        return (struct pg_estimate){unsampled_density, unsampled_doubt / pow(size, doubt_power)};
-    for (size_t i = 0; i < count; i++)
-        sum += (double)hits[i].count;
-    for (size_t i = 0; i < count; i++) {
-        double own = (double)hits[i].count;
-        double c = size < 2 ? own : PG_MIN(own, cap_factor * (sum - own) / (size - 1) + cap_base * pow(own, hot_power));
-        capped += hits[i].key.from == block->first ? c * first_weight : c;
-    }
-    return (struct pg_estimate){capped / (size + base_size), 1 / pow(size, doubt_power)};
-}
-
 static void estimate_blocks(struct inference *inference, const struct pg_tally *hits, pg_u64s *ret_block_samples)
 {
-    const struct pg_tallied *next = hits->all.items, *end = next + hits->all.count;
+    const struct pg_tallied *next = hits->all.items, *end = hits->all.count ? next + hits->all.count : next;
     PG_EACH (block, &inference->graph.blocks) {
         while (next < end && next->key.from < block->first)
             next++;
-        const struct pg_tallied *first = next;
         uint64_t samples = 0;
         for (; next < end && next->key.from <= block->last; next++)
             pg_count_add(&samples, next->count);
-        pg_balance_add_estimate(&inference->balance, estimate_block(block, first, (size_t)(next - first)));
+        double size = block->instructions;
+        pg_balance_add_estimate(&inference->balance,
+                                samples ? (struct pg_estimate){(double)samples / size, 1 / size}
+                                        : (struct pg_estimate){unsampled_estimate, unsampled_doubt / size});
         if (samples)
             pg_vec_push(ret_block_samples, samples);
     }
@@ -266,11 +258,6 @@ static void count_blocks_and_edges(const struct inference *inference, struct pg_
 void pg_infer_counters(struct pg_address_samples *samples, const struct pg_code *code, struct pg_counters *counters,
                        pg_u64s *ret_block_samples)
 {
-    counts_per_sample = knob("SCALE", 32), unsampled_density = knob("EPS", 0.005), unsampled_doubt = knob("ZD", 4);
-    edge_doubt = knob("ED", 3), unseen_share = knob("US", 0.05), cap_factor = knob("CF", 1000),
-    cap_base = knob("CB", 1000);
-    doubt_power = knob("DP", 1), rounds = knob("R", 100), first_weight = knob("FW", 1), base_size = knob("BS", 0),
-    hot_power = knob("HP", 0), call_cost = 0;
     pg_tally_sort(&samples->hits);
     pg_tally_sort(&samples->calls);
     PG_AUTO_FREE pg_u32s pcs = {0};
@@ -285,7 +272,7 @@ void pg_infer_counters(struct pg_address_samples *samples, const struct pg_code 
     add_sampled_calls(&inference, &samples->calls);
     estimate_edges(&inference);
     add_equations(&inference);
-    pg_balance_solve(&inference.balance, (unsigned)rounds);
+    pg_balance_solve(&inference.balance, BALANCING_ROUNDS);
     count_blocks_and_edges(&inference, counters);
     PG_EACH (call, &inference.calls)
         if (count_of(&inference, call->estimate))

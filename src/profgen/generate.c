@@ -7,6 +7,7 @@
 #include "profgen/build/flat.h"
 #include "profgen/build/for_gcc.h"
 #include "profgen/build/lookups.h"
+#include "profgen/build/vtable_loads.h"
 #include "profgen/context/naming.h"
 #include "profgen/context/probe_contexts.h"
 #include "profgen/context/stacks.h"
@@ -77,6 +78,7 @@ struct pg_error *pg_build_profile(struct pg_binary *binary, struct pg_counters *
     PG_CLEANUP(pg_probe_zeros_deinit) struct pg_probe_zeros zeros = {0};
     if (!contexts) {
         pg_count_flat(profile, &symbolizer, counters, options);
+        stats->vtable_loads = pg_count_vtable_loads(profile, &symbolizer, counters);
     } else if (symbolizer.by_probes) {
         pg_find_probe_contexts(counters, &symbolizer, options);
         pg_probe_zeros_init(&zeros, &symbolizer.probes, pg_needs_sizes(options, contexts));

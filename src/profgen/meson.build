@@ -9,6 +9,7 @@ sources += files(
     'build/pc_set.c',
     'build/probe_zeros.c',
     'build/totals.c',
+    'build/vtable_loads.c',
     'context/list.c',
     'context/naming.c',
     'context/nodes.c',

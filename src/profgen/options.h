@@ -62,6 +62,7 @@ struct pg_generate_stats {
     bool trimmed, zeros_for_all; /* as the options asked */
     uint64_t contexts;           /* before the pre-inliner and trimming */
     uint64_t undescribed_probes; /* left out, because their functions have no descriptor */
+    uint64_t vtable_loads;       /* the samples of data accesses that gave a vtable count */
     struct pg_producer producer; /* of most of the sampled code */
     struct pg_ledgers ledgers;   /* the ledger of samples is left for the caller to fill */
 };

@@ -190,6 +190,9 @@ static void flatten_inlinees(struct pg_profile *profile, struct pg_node *node)
     if (flat->checksum)
         own.checksum = flat->checksum;
     add_node(profile, flat, &own);
+    pg_vtable_count_list vtables = pg_vtable_counts_of(&profile->vtables, node);
+    PG_EACH (vtable, &vtables)
+        pg_vtable_counts_add(&profile->vtables, flat, *vtable);
     flat->head = pg_node_entry_count(profile, flat);
     PG_EACH (child, &node->children)
         flatten_inlinees(profile, child->node);

@@ -60,6 +60,11 @@ static bool merge_counts(struct addition *addition, struct pg_node *to, const st
     PG_EACH (call, &from->calls)
         pg_builder_add_call(addition->builder, to, call->location, import_name(addition, call->name),
                             pg_count_times(call->count, addition->weight));
+    pg_vtable_count_list vtables = pg_vtable_counts_of(&addition->from->vtables, from);
+    PG_EACH (vtable, &vtables)
+        pg_vtable_counts_add(&addition->builder->profile->vtables, to,
+                             (struct pg_vtable_count){vtable->location, pg_count_times(vtable->count, addition->weight),
+                                                      import_name(addition, vtable->name)});
     return true;
 }
 

@@ -15,4 +15,5 @@ sources += files(
     'profile.c',
     'ranking.c',
     'summary.c',
+    'vtable_counts.c',
 )

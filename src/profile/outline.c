@@ -83,6 +83,9 @@ static void survey_entries(void *context, unsigned worker, size_t first, size_t 
         mark_used(&outline->ranks.items[entry->node->name]);
         PG_EACH (call, &entry->node->calls)
             mark_used(&outline->ranks.items[call->name]);
+        pg_vtable_count_list vtables = pg_vtable_counts_of(&outline->profile->vtables, entry->node);
+        PG_EACH (vtable, &vtables)
+            mark_used(&outline->ranks.items[vtable->name]);
         if (entry->is_function)
             outline->functions.items[function++].key = ~entry->node->total;
     }

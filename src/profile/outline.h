@@ -15,7 +15,7 @@ struct pg_outline_entry {
 
 struct pg_outline {
     const struct pg_profile *profile;
-    pg_u32s names; /* the ids of the names that the entries and their calls use, sorted by name */
+    pg_u32s names; /* the ids of the names that the entries, their calls and their vtables use, sorted by name */
     pg_u32s ranks; /* by name id: its index in `names` */
 
     /* Parents first, and siblings by call site and then name, which is also the order of full contexts. A node is left
@@ -62,6 +62,13 @@ typedef PG_VEC(struct pg_call) pg_call_targets;
  */
 void pg_outline_take_targets(const struct pg_outline *outline, const struct pg_node *node, pg_location location,
                              uint32_t *next_call, pg_call_targets *ret);
+
+/* Replaces the content of `ret` by a node's vtable counts, by location and then by name. */
+static inline void pg_outline_vtables(const struct pg_outline *outline, const struct pg_node *node,
+                                      pg_vtable_count_list *ret)
+{
+    pg_vtable_counts_list(&outline->profile->vtables, node, outline->ranks.items, ret);
+}
 
 enum pg_label_flags {
     PG_LABEL_CONTEXT = 1,

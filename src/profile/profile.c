@@ -27,6 +27,7 @@ void pg_profile_deinit(struct pg_profile *profile)
     pg_names_deinit(&profile->names);
     free(profile->symbols.items);
     pg_gcc_details_deinit(&profile->gcc);
+    pg_vtable_counts_deinit(&profile->vtables);
     free((void *)profile->top_by_name.items);
     pg_arena_deinit(&profile->arena);
     *profile = (struct pg_profile){0};

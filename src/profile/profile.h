@@ -8,6 +8,7 @@
 #include "base/location.h"
 #include "base/names.h"
 #include "profile/gcc_details.h"
+#include "profile/vtable_counts.h"
 
 enum pg_context_attribute {
     PG_WAS_INLINED = 1,
@@ -69,6 +70,7 @@ struct pg_profile {
     struct pg_names names;
     pg_u32s symbols; /* the names of the symbol list, in any order, perhaps repeated */
     struct pg_gcc_details gcc;
+    struct pg_vtable_counts vtables;      /* never with full contexts */
     PG_VEC(struct pg_node *) top_by_name; /* the top level by name id, with NULL for a name that is not there */
     struct pg_arena arena;
 };

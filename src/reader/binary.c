@@ -57,6 +57,18 @@ static void read_lines(struct pg_decoder *decoder, struct pg_node *node)
     }
 }
 
+static void read_vtables(struct pg_decoder *decoder, struct pg_node *node)
+{
+    struct pg_cursor *in = &decoder->in;
+    for (uint64_t locations = pg_cursor_uleb(in); locations && !in->failed; locations--) {
+        pg_location location = pg_decode_location(decoder);
+        for (uint64_t vtables = pg_cursor_uleb(in); vtables && !in->failed; vtables--) {
+            uint32_t name = pg_decoder_name(decoder, pg_cursor_uleb(in));
+            pg_decoder_add_vtable(decoder, node, location, name, pg_cursor_uleb(in));
+        }
+    }
+}
+
 static void read_body(struct pg_decoder *decoder, struct pg_node *node, size_t depth)
 {
     struct pg_cursor *in = &decoder->in;
@@ -73,6 +85,8 @@ static void read_body(struct pg_decoder *decoder, struct pg_node *node, size_t d
         if (inlinee)
             read_body(decoder, inlinee, depth + 1);
     }
+    if (decoder->has_vtables)
+        read_vtables(decoder, node);
 }
 
 uint64_t pg_decode_functions(struct pg_decoder *decoder)

@@ -45,6 +45,15 @@ void pg_decoder_add_call(struct pg_decoder *decoder, struct pg_node *node, pg_lo
         pg_builder_add_call(&decoder->builder, node, location, name, count);
 }
 
+void pg_decoder_add_vtable(struct pg_decoder *decoder, struct pg_node *node, pg_location location, uint32_t name,
+                           uint64_t count)
+{
+    if (decoder->profile->kind.contexts)
+        pg_decoder_fail(decoder, "a full context has vtable counts");
+    if (!decoder->in.failed)
+        pg_vtable_counts_add(&decoder->profile->vtables, node, (struct pg_vtable_count){location, count, name});
+}
+
 void pg_decoder_set_checksum(struct pg_decoder *decoder, struct pg_node *node, uint64_t checksum)
 {
     if (node->checksum && node->checksum != checksum)

@@ -13,6 +13,7 @@ struct pg_decoder {
     size_t problem_offset;
     pg_u32s names;     /* the file's name table */
     pg_nodes contexts; /* the file's context table */
+    bool has_vtables;  /* each body of an ext-binary file ends in its vtable counts */
 };
 
 /* Stops the cursor. Only the first problem is kept; it must be a string literal. */
@@ -29,6 +30,8 @@ struct pg_node *pg_decoder_child(struct pg_decoder *decoder, struct pg_node *par
 void pg_decoder_add_line(struct pg_decoder *decoder, struct pg_node *node, pg_location location, uint64_t count);
 void pg_decoder_add_call(struct pg_decoder *decoder, struct pg_node *node, pg_location location, uint32_t name,
                          uint64_t count);
+void pg_decoder_add_vtable(struct pg_decoder *decoder, struct pg_node *node, pg_location location, uint32_t name,
+                           uint64_t count);
 
 /* These note a problem if the value contradicts an earlier one, or is too large. */
 void pg_decoder_set_checksum(struct pg_decoder *decoder, struct pg_node *node, uint64_t checksum);

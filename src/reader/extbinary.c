@@ -8,8 +8,7 @@ static void read_kind(struct pg_decoder *decoder, uint32_t flags)
     struct pg_profile_kind *kind = &decoder->profile->kind;
     if (decoder->profile->root.children.count)
         pg_decoder_fail(decoder, "the summary comes after the functions");
-    if (flags & PG_SUMMARY_VTABLES)
-        pg_decoder_fail(decoder, "vtable type profiles are not supported");
+    decoder->has_vtables = flags & PG_SUMMARY_VTABLES;
     kind->contexts = flags & PG_SUMMARY_CONTEXTS;
     kind->flow_sensitive = flags & PG_SUMMARY_FLOW_SENSITIVE;
     kind->preinlined = flags & PG_SUMMARY_PREINLINED;

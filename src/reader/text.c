@@ -71,7 +71,8 @@ static void read_metadata(struct pg_decoder *decoder, struct pg_node *node, stru
 }
 
 /* A name may hold colons and spaces, so a target ends with the first word that ends in ":COUNT". */
-static void read_targets(struct pg_decoder *decoder, struct pg_node *node, pg_location location, struct pg_str rest)
+static void read_targets(struct pg_decoder *decoder, struct pg_node *node, pg_location location, struct pg_str rest,
+                         bool are_vtables)
 {
     for (pg_str_eat_blanks(&rest); rest.size && !decoder->in.failed; pg_str_eat_blanks(&rest)) {
         struct pg_str name = rest, word;
@@ -81,16 +82,16 @@ static void read_targets(struct pg_decoder *decoder, struct pg_node *node, pg_lo
         while (word.size && !cut_count(&word, &count));
         name = pg_str_until(name, word.data + word.size);
         if (word.data + word.size == rest.data)
-            pg_decoder_fail(decoder, "expected call targets as NAME:COUNT");
-        pg_decoder_add_call(decoder, node, location, pg_decoder_intern(decoder, name), count);
+            pg_decoder_fail(decoder,
+                            are_vtables ? "expected vtables as NAME:COUNT" : "expected call targets as NAME:COUNT");
+        (are_vtables ? pg_decoder_add_vtable : pg_decoder_add_call)(decoder, node, location,
+                                                                    pg_decoder_intern(decoder, name), count);
     }
 }
 
 static void read_inlinee(struct pg_decoder *decoder, open_nodes *open, pg_location site, struct pg_str rest)
 {
     uint64_t total = 0;
-    if (pg_str_starts(rest, "vtables "))
-        pg_decoder_fail(decoder, "vtable type profiles are not supported");
     if (!cut_count(&rest, &total))
         pg_decoder_fail(decoder, "expected a count, or an inlinee as NAME:TOTAL");
     if (decoder->profile->kind.contexts)
@@ -124,7 +125,9 @@ static void read_indented(struct pg_decoder *decoder, open_nodes *open, struct p
     if (pg_str_eat_decimal(&rest, &count) && (!rest.size || pg_is_blank(rest.data[0]))) {
         pg_decoder_add_line(decoder, node, location, count);
         if (rest.size)
-            read_targets(decoder, node, location, rest);
+            read_targets(decoder, node, location, rest, false);
+    } else if (pg_str_eat(&line, "vtables ")) {
+        read_targets(decoder, node, location, line, true);
     } else {
         read_inlinee(decoder, open, location, line);
     }

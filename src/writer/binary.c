@@ -33,6 +33,25 @@ void pg_encode_names(const struct pg_outline *outline, unsigned threads, pg_buff
                      out);
 }
 
+static void put_vtables(const struct pg_outline *outline, const struct pg_node *node, pg_buffer *out)
+{
+    PG_AUTO_FREE pg_vtable_count_list all = {0};
+    pg_outline_vtables(outline, node, &all);
+    size_t locations = 0;
+    for (size_t i = 0; i < all.count; i++)
+        locations += !i || all.items[i].location != all.items[i - 1].location;
+    pg_buffer_uleb(out, locations);
+    for (size_t at = 0, end = 0; at < all.count;) {
+        while (end < all.count && all.items[end].location == all.items[at].location)
+            end++;
+        pg_encode_location(all.items[at].location, out);
+        for (pg_buffer_uleb(out, end - at); at < end; at++) {
+            pg_buffer_uleb(out, outline->ranks.items[all.items[at].name]);
+            pg_buffer_uleb(out, all.items[at].count);
+        }
+    }
+}
+
 static void put_body(const struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key,
                      pg_call_targets *targets, pg_buffer *out)
 {
@@ -57,6 +76,8 @@ static void put_body(const struct pg_outline *outline, const struct pg_outline_e
         pg_encode_location(inlinee->node->site, out);
         put_body(outline, inlinee, outline->ranks.items[inlinee->node->name], targets, out);
     }
+    if (outline->profile->vtables.lists.count)
+        put_vtables(outline, node, out);
 }
 
 void pg_encode_function(const struct pg_outline *outline, const struct pg_outline_entry *entry, uint32_t key,

@@ -44,7 +44,8 @@ static uint32_t put_summary(const struct extbinary_encoder *encoder, pg_buffer *
     struct pg_profile_kind kind = encoder->profile->kind;
     pg_encode_summary(encoder->summary, out);
     return (kind.contexts ? PG_SUMMARY_CONTEXTS : 0u) | (kind.flow_sensitive ? PG_SUMMARY_FLOW_SENSITIVE : 0u) |
-           (kind.preinlined ? PG_SUMMARY_PREINLINED : 0u);
+           (kind.preinlined ? PG_SUMMARY_PREINLINED : 0u) |
+           (encoder->profile->vtables.lists.count ? PG_SUMMARY_VTABLES : 0u);
 }
 
 static void encode_hashes(const void *context, size_t first, size_t end, pg_buffer *out)

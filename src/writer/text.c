@@ -68,8 +68,37 @@ static void put_metadata(size_t indent, const char *label, uint64_t value, pg_bu
     end_line(out, put_decimal(put_bytes(put_indent(reserve(out, indent), indent), pg_str_of(label)), value));
 }
 
-static void put_lines(const struct pg_outline *outline, const struct pg_node *node, size_t indent,
-                      pg_call_targets *targets, pg_buffer *out)
+/* Writes the vtable counts of a location, if it has any. They follow its line, or else its inlinees. */
+static void put_vtables(const struct pg_outline *outline, const pg_vtable_count_list *all, pg_location location,
+                        size_t indent, pg_buffer *out)
+{
+    size_t at;
+    PG_PARTITION(at, all->count, all->items[at].location < location);
+    if (at == all->count || all->items[at].location != location)
+        return;
+    commit(out, put_bytes(start_line(reserve(out, indent), indent, location), pg_str_of("vtables ")));
+    for (; at < all->count && all->items[at].location == location; at++) {
+        struct pg_str name = pg_names_text(&outline->profile->names, all->items[at].name);
+        commit(out, put_bytes(put_name_and_count(reserve(out, name.size), name, all->items[at].count), pg_str_of(" ")));
+    }
+    pg_vec_push(out, '\n');
+}
+
+/* Writes those from *next on whose locations have no line and come before the site of an inlinee, unless that is NULL.
+ */
+static void put_vtables_without_line(const struct pg_outline *outline, const struct pg_node *node,
+                                     const pg_vtable_count_list *all, size_t *next, const struct pg_node *before,
+                                     size_t indent, pg_buffer *out)
+{
+    for (; *next < all->count && (!before || all->items[*next].location < before->site); ++*next) {
+        pg_location location = all->items[*next].location;
+        if ((!*next || all->items[*next - 1].location != location) && !pg_node_find_line(node, location))
+            put_vtables(outline, all, location, indent, out);
+    }
+}
+
+static void put_lines(const struct pg_outline *outline, const struct pg_node *node, const pg_vtable_count_list *vtables,
+                      size_t indent, pg_call_targets *targets, pg_buffer *out)
 {
     uint32_t next_call = 0;
     PG_EACH (line, &node->lines) {
@@ -83,6 +112,8 @@ static void put_lines(const struct pg_outline *outline, const struct pg_node *no
             at = put_name_and_count(at, name, call->count);
         }
         end_line(out, at);
+        if (vtables->count)
+            put_vtables(outline, vtables, line->location, indent, out);
     }
 }
 
@@ -90,14 +121,19 @@ static void put_body(const struct pg_outline *outline, const struct pg_outline_e
                      pg_call_targets *targets, pg_buffer *out)
 {
     const struct pg_node *node = entry->node;
-    put_lines(outline, node, indent, targets, out);
+    PG_AUTO_FREE pg_vtable_count_list vtables = {0};
+    size_t next_vtable = 0;
+    pg_outline_vtables(outline, node, &vtables);
+    put_lines(outline, node, &vtables, indent, targets, out);
     for (const struct pg_outline_entry *inlinee = entry; pg_next_inlinee(outline, entry, &inlinee);) {
         pg_outline_prefetch(outline, inlinee);
+        put_vtables_without_line(outline, node, &vtables, &next_vtable, inlinee->node, indent, out);
         struct pg_str name = pg_names_text(&outline->profile->names, inlinee->node->name);
         char *at = start_line(reserve(out, indent + name.size), indent, inlinee->node->site);
         end_line(out, put_name_and_count(at, name, inlinee->node->total));
         put_body(outline, inlinee, indent + 1, targets, out);
     }
+    put_vtables_without_line(outline, node, &vtables, &next_vtable, NULL, indent, out);
     if (outline->profile->kind.probes)
         put_metadata(indent, "!CFGChecksum: ", node->checksum, out);
     if (node->attributes)

@@ -111,6 +111,9 @@ struct pg_error *pg_check_text_names(const struct pg_outline *outline, unsigned 
             PG_TRY(refuse_if(entry->depth ? as_inlinee(name) : as_function(name), name));
         PG_EACH (call, &entry->node->calls)
             PG_TRY(refuse_if(as_target(pg_names_text(names, call->name)), pg_names_text(names, call->name)));
+        pg_vtable_count_list vtables = pg_vtable_counts_of(&outline->profile->vtables, entry->node);
+        PG_EACH (vtable, &vtables)
+            PG_TRY(refuse_if(as_target(pg_names_text(names, vtable->name)), pg_names_text(names, vtable->name)));
     }
     return NULL;
 }

@@ -105,6 +105,9 @@ static struct pg_error *encode(struct pg_profile *profile, const struct pg_write
     const struct pg_output_format *format = &formats[options->format];
     if (!format->encode_profile)
         return pg_error_new(PG_ERROR_USAGE, "this format is made from a recording, and not from a profile");
+    if (profile->vtables.lists.count && !format->holds_vtables)
+        return pg_error_new(PG_ERROR_UNSUPPORTED,
+                            "the %s format cannot hold vtable counts\nwrite ext-binary or text instead", format->name);
     PG_TRY(pg_write_options_check(options));
     PG_AUTO_OUTLINE struct pg_outline outline = {0};
     PG_TRY(pg_outline_init(&outline, profile, options->threads));

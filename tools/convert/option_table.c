@@ -98,6 +98,7 @@ void settings_offer_main_options(struct settings *settings, option_list *options
         OPTION("show-pseudo-probe", &settings->listing.probes),
         OPTION("show-canonical-fname", &settings->listing.canonical_names),
         OPTION("disassemble-functions", &settings->listed_functions),
+        OPTION("extbinary-write-vtable-type-prof", &settings->ignored),
         OPTION("color", &settings->ignored),
         OPTION_REFUSED("x86-asm-syntax", "listings are always in AT&T syntax; use objdump -M intel for Intel's"),
         LLVM_LIBRARY_OPTIONS_REFUSED,

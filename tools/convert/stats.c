@@ -42,6 +42,8 @@ static void put_product(const struct pg_product *product, struct pg_json *json)
     pg_json_fixed(json, "density", product->review.density, 1);
     if (product->review.stability.counts)
         pg_json_fixed(json, "stability", pg_stability_share(product->review.stability), 4);
+    if (product->generated.vtable_loads)
+        pg_json_u64(json, "vtable_loads", product->generated.vtable_loads);
     pg_json_u64(json, "samples_used", product->samples.used);
     pg_json_new_line(json, 5);
     put_dropped("samples_dropped", &product->generated.ledgers.samples, PG_UNIT_SAMPLES, json);

@@ -18,11 +18,12 @@ static void say_ledger(const char *binary, const struct pg_ledger *ledger, const
         PG_STR_ARGS(pg_buffer_str(&dropped)));
 }
 
-static void say_weights(const struct pg_product *product)
+static void say_weights(const struct pg_product *product, bool are_inferred)
 {
     const struct pg_ledgers *ledgers = &product->generated.ledgers;
     if (ledgers->ranges.read)
-        say_ledger(product->binary, &ledgers->ranges, "ranges between branches", "kept");
+        say_ledger(product->binary, &ledgers->ranges, are_inferred ? "ranges inferred" : "ranges between branches",
+                   "kept");
 
     /* A call that became an inlinee is still in the profile, so that alone is not worth a line. */
     if (pg_ledger_dropped(&ledgers->counts) > ledgers->counts.dropped[PG_DROP_INLINED_CALL])
@@ -59,7 +60,10 @@ static void say_product(const struct pg_request *request, const struct pg_produc
     const char *where = piped ? "standard output" : product->path;
     if (request->recordings.count)
         say_samples(product, with_details);
-    say_weights(product);
+    if (request->accesses.count)
+        say("%s: %" PRIu64 " samples of data accesses read one of its vtables", product->binary,
+            product->generated.vtable_loads);
+    say_weights(product, request->only_addresses);
     if (product->is_combined)
         return;
     if (pg_request_format(request)->is_layout) {

@@ -65,7 +65,7 @@ static void print_ranking(const struct profile_view *view, const struct pg_ranki
     pg_json_end_array(json);
 }
 
-/* Begins the object of a line or of an inlinee. */
+/* Begins the object of a line, an inlinee or a vtable. */
 static void begin_located(pg_location location, uint64_t count, struct pg_json *json)
 {
     pg_json_new_line(json, 4);
@@ -96,6 +96,19 @@ static void print_lines(struct profile_view *view, const struct pg_node *node, s
     pg_json_end_array(json);
 }
 
+static void print_vtables(struct profile_view *view, const struct pg_node *node, struct pg_json *json)
+{
+    PG_AUTO_FREE pg_vtable_count_list vtables = {0};
+    pg_outline_vtables(&view->outline, node, &vtables);
+    pg_json_begin_array(json, "vtables");
+    PG_EACH (vtable, &vtables) {
+        begin_located(vtable->location, vtable->count, json);
+        put_json_label(json, &view->profile, &(struct pg_node){.name = vtable->name}, 0);
+        pg_json_end_object(json);
+    }
+    pg_json_end_array(json);
+}
+
 static void print_selected(struct profile_view *view, const struct pg_outline_entry *entry, struct pg_json *json)
 {
     const struct pg_node *node = entry->node;
@@ -112,6 +125,7 @@ static void print_selected(struct profile_view *view, const struct pg_outline_en
         pg_json_end_object(json);
     }
     pg_json_end_array(json);
+    print_vtables(view, node, json);
     pg_json_end_object(json);
 }
 

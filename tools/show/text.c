@@ -17,9 +17,10 @@ static void print_summary(const struct profile_view *view, pg_buffer *out)
     const struct pg_summary *summary = &view->summary;
     struct pg_profile_kind kind = view->profile.kind;
     pg_buffer_printable(out, pg_str_of(view->path));
-    pg_buffer_printf(out, ": %s, %s%s%s%s\n", view->file.format, kind.probes ? "pseudo-probes" : "source lines",
+    pg_buffer_printf(out, ": %s, %s%s%s%s%s\n", view->file.format, kind.probes ? "pseudo-probes" : "source lines",
                      kind.contexts ? ", full contexts" : "", kind.preinlined ? ", pre-inlined" : "",
-                     kind.flow_sensitive ? ", flow-sensitive" : "");
+                     kind.flow_sensitive ? ", flow-sensitive" : "",
+                     view->profile.vtables.lists.count ? ", vtable counts" : "");
     const struct {
         const char *label;
         uint64_t value;
@@ -112,6 +113,14 @@ static void print_lines(struct profile_view *view, const struct pg_outline_entry
         print_count(inlinee->node->site, inlinee->node->total, out);
         pg_buffer_text(out, "  inlines ");
         put_label(out, &view->profile, inlinee->node, label_flags(view));
+    }
+    PG_AUTO_FREE pg_vtable_count_list vtables = {0};
+    pg_outline_vtables(&view->outline, node, &vtables);
+    PG_EACH (vtable, &vtables) {
+        print_count(vtable->location, vtable->count, out);
+        pg_buffer_text(out, "  reads ");
+        print_name(view, vtable->name, PG_LABEL_ROOM, out);
+        pg_vec_push(out, '\n');
     }
 }
 

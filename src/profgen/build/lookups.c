@@ -149,6 +149,10 @@ struct pg_error *pg_look_up_counters(struct pg_symbolizer *symbolizer, const str
     if (by_lines)
         pg_pc_set_init(&touched.placed, text_size);
     find_touched_code(&touched, options->threads);
+    PG_EACH (load, &counters->vtable_loads.all) {
+        pg_pc_set_add(&touched.sampled, load->key.from);
+        pg_pc_set_add(&touched.placed, load->key.from);
+    }
     if (by_lines && sizes)
         add_functions_run_into(&symbolizer->binary->symbols, &touched);
     add_calls_on_stacks(counters, by_lines ? &touched.placed : &touched.sampled);
