@@ -25,6 +25,7 @@ static const char help[] =
     "  --serve-wait=SECONDS  the longest wait for the server to listen (default: 30)\n"
     "  -o, --output=FILE     the profile (default: profgen.prof); the recording goes to FILE.perf.data\n"
     "  --kind=KIND           lines, probes or contexts (default: probes with clang, otherwise lines)\n"
+    "  --post-link=TOOL      also lay out the code with bolt or propeller, and keep that unless it is slower\n"
     "  --record-time=SECONDS repeat a short workload until this much is recorded (default: 10)\n" TIMING_HELP "\n"
     "Examples:\n"
     "  profgen optimize --build='make clean && make -j8' --run='./app input.txt'\n"
@@ -35,7 +36,7 @@ static const char *const names[] = {[PG_BEFORE] = "baseline", [PG_AFTER] = "opti
 struct display {
     pg_warnings *warnings; /* all are kept, for the JSON */
     size_t shown_warnings;
-    int step;
+    int step, steps;
     double step_began;
 };
 
@@ -51,7 +52,7 @@ static void show_step(void *context, const char *title)
     struct display *display = context;
     show_warnings(display);
     display->step_began = pg_seconds_now();
-    say("step %d of %d: %s", ++display->step, PG_OPTIMIZE_STEPS, title);
+    say("step %d of %d: %s", ++display->step, display->steps, title);
 }
 
 static void show_command_line(void *context, const char *line)
@@ -74,6 +75,11 @@ static void print_text(const struct pg_optimization *result, const struct timing
         pg_buffer_text(out, "  The builds were timed one after the other, so this figure is less certain.\n");
     if (pg_speedup_verdict(&result->comparison.speedup) != PG_SPEED_FASTER)
         pg_buffer_text(out, "The timing shows no gain on this workload.\n");
+    const struct pg_layout_result *layout = &result->layout;
+    if (layout->is_timed)
+        pg_buffer_printf(out, "The post-link layout is %s. Its own speed-up is %.3fx (%.3fx to %.3fx).\n",
+                         layout->is_kept ? "included" : "left out", layout->comparison.speedup.ratio,
+                         layout->comparison.speedup.low, layout->comparison.speedup.high);
     pg_buffer_printf(out, "The optimised build is in place. The profile is %s\n", result->training.profile);
     pg_buffer_text(out,
                    "To use it without profgen, add these flags to the project's own, for compiling and linking:\n");
@@ -89,6 +95,8 @@ static void print_text(const struct pg_optimization *result, const struct timing
         }
         pg_vec_push(out, '\n');
     }
+    for (size_t i = 0; layout->is_kept && i < layout->commands.count; i++)
+        pg_buffer_printf(out, "%s  %s\n", i ? "" : "After that build, run:\n", layout->commands.items[i]);
 }
 
 static void put_json_words(struct pg_json *json, const char *key, const pg_words *words)
@@ -99,8 +107,23 @@ static void put_json_words(struct pg_json *json, const char *key, const pg_words
     pg_json_end_array(json);
 }
 
-static void print_json(const struct pg_optimization *result, const struct timing_settings *settings,
-                       const pg_warnings *warnings, pg_buffer *out)
+static void put_json_layout(struct pg_json *json, enum pg_post_link tool, const struct pg_layout_result *layout)
+{
+    const struct pg_speedup *speedup = &layout->comparison.speedup;
+    pg_json_new_line(json, 1);
+    pg_json_begin_object(json, "post_link");
+    pg_json_text(json, "tool", pg_post_link_names[tool]);
+    pg_json_bool(json, "kept", layout->is_kept);
+    pg_json_fixed(json, "speedup", layout->is_timed ? speedup->ratio : NAN, 6);
+    pg_json_fixed(json, "low", layout->is_timed ? speedup->low : NAN, 6);
+    pg_json_fixed(json, "high", layout->is_timed ? speedup->high : NAN, 6);
+    put_json_words(json, "files", &layout->files);
+    put_json_words(json, "commands", &layout->commands);
+    pg_json_end_object(json);
+}
+
+static void print_json(const struct pg_optimization *result, enum pg_post_link tool,
+                       const struct timing_settings *settings, const pg_warnings *warnings, pg_buffer *out)
 {
     const struct pg_training *training = &result->training;
     struct pg_json json = {.out = out};
@@ -124,6 +147,8 @@ static void print_json(const struct pg_optimization *result, const struct timing
         if (result->flags.added[compiler].count)
             put_json_words(&json, pg_compiler_name(compiler), &result->flags.added[compiler]);
     pg_json_end_object(&json);
+    if (tool)
+        put_json_layout(&json, tool, &result->layout);
     pg_json_end_object(&json);
 }
 
@@ -133,6 +158,14 @@ static struct pg_error *find_kind(const char *name, enum pg_recipe_kind *ret)
         if (!name || strcmp(name, pg_recipe_names[*ret]) == 0)
             return NULL;
     return pg_error_new(PG_ERROR_USAGE, "--kind is lines, probes or contexts, not \"%s\"", name);
+}
+
+static struct pg_error *find_post_link(const char *name, enum pg_post_link *ret)
+{
+    for (*ret = 0; *ret < PG_POST_LINK_COUNT; (*ret)++)
+        if (!name || strcmp(name, pg_post_link_names[*ret]) == 0)
+            return NULL;
+    return pg_error_new(PG_ERROR_USAGE, "--post-link is bolt or propeller, not \"%s\"", name);
 }
 
 /* The conversion guards only its own inputs, and cannot know which files the build reads. */
@@ -172,7 +205,8 @@ static struct pg_error *optimize(const struct pg_project *project, const struct 
     PG_AUTO_FREE char *profgen = pg_real_path("/proc/self/exe");
     if (!profgen)
         return pg_error_system(errno, "find profgen itself through", "/proc/self/exe");
-    struct display display = {.warnings = warnings};
+    struct display display = {.warnings = warnings,
+                              .steps = PG_OPTIMIZE_STEPS + (request->post_link ? PG_POST_LINK_STEPS : 0)};
     struct pg_jobs jobs = {.on_tick = show_tick, .context = &display.step_began};
     const struct pg_workshop workshop = {
         &jobs, project, {&display, show_step, show_command_line, show_note}, profgen, warnings};
@@ -190,7 +224,7 @@ static struct pg_error *run(char **words, int *status)
     struct pg_project project = {.serve_wait_seconds = 30};
     struct pg_optimize_request request = {.record_seconds = 10};
     struct timing_settings settings = TIMING_DEFAULTS;
-    const char *output = "profgen.prof", *kind = NULL;
+    const char *output = "profgen.prof", *kind = NULL, *post_link = NULL;
     const struct option options[] = {OPTION("build", &project.build),
                                      OPTION("run", &project.run),
                                      OPTION("test", &project.test),
@@ -198,6 +232,7 @@ static struct pg_error *run(char **words, int *status)
                                      OPTION("serve-wait", &project.serve_wait_seconds),
                                      OPTION("output o", &output),
                                      OPTION("kind", &kind),
+                                     OPTION("post-link", &post_link),
                                      OPTION("record-time", &request.record_seconds),
                                      TIMING_OPTIONS(settings)};
     AUTO_COMMAND_LINE struct command_line line = {0};
@@ -209,6 +244,7 @@ static struct pg_error *run(char **words, int *status)
         return pg_error_new(PG_ERROR_USAGE, "--record-time and --serve-wait need a number of seconds");
     project.test = project.test ? project.test : project.run;
     PG_TRY(find_kind(kind, &request.kind));
+    PG_TRY(find_post_link(post_link, &request.post_link));
     PG_TRY(timing_options(&settings, &request.timing));
     PG_TRY(thread_count(0, &request.threads));
     PG_AUTO_FREE char *profile = NULL;
@@ -223,7 +259,7 @@ static struct pg_error *run(char **words, int *status)
     *status = judge_gain(&result.comparison, &settings);
     PG_AUTO_FREE pg_buffer out = {0};
     if (settings.json)
-        print_json(&result, &settings, &warnings, &out);
+        print_json(&result, request.post_link, &settings, &warnings, &out);
     else
         print_text(&result, &settings, &out);
     return pg_output_write("-", pg_buffer_str(&out));

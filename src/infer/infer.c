@@ -16,7 +16,7 @@ static const double edge_doubt = 1;
 /* The part of a count that is first supposed to take a way which the instructions do not show. */
 static const double unseen_share = 0.02;
 
-/* Five times as many make SQLite's profile only a point more similar to that of branch samples. */
+/* Five times as many make SQLite's profile less than a point more similar to that of branch samples. */
 enum { BALANCING_ROUNDS = 200 };
 
 /* A call that is not in the graph: an indirect one that call stacks showed, or all that come from elsewhere. */

@@ -1,4 +1,5 @@
-sources += files('build.c', 'optimize.c', 'project.c', 'rebuild.c', 'recipe.c', 'server.c', 'stash.c', 'training.c')
+sources += files('build.c', 'optimize.c', 'optimizer.c', 'post_link.c', 'project.c', 'rebuild.c', 'recipe.c',
+                 'server.c', 'stash.c', 'training.c')
 
 # The hook is loaded into other programs, so it has no sanitizer. profgen carries its bytes, and needs no file beside it.
 hook = shared_module('hook', 'hook/hook.c', c_args: ['-g0', '-fno-sanitize=all'], link_args: '-fno-sanitize=all',

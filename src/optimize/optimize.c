@@ -4,145 +4,54 @@
 #include <unistd.h>
 
 #include "check/check.h"
+#include "optimize/post_link.h"
 #include "optimize/rebuild.h"
-#include "optimize/stash.h"
 
 enum { MOST_RECORDED_RUNS = 2000 };
 
-struct optimizer {
-    const struct pg_workshop *workshop;
-    const struct pg_optimize_request *request;
-    struct pg_optimization *result;
-    struct pg_build last_build;
-    struct pg_stash baseline;
-    char *obstacle;          /* why the two builds cannot take turns, or NULL */
-    enum pg_side installed;  /* without turns: the build that is in the tree */
-    bool tree_is_unfinished; /* a build with our flags has begun, and the optimised one is not in place */
-};
-
-static void optimizer_deinit(struct optimizer *optimizer)
+static struct pg_error *build_baseline(struct pg_optimizer *optimizer)
 {
-    pg_stash_deinit(&optimizer->baseline);
-    pg_build_deinit(&optimizer->last_build);
-    free(optimizer->obstacle);
-}
-
-static void begin_step(const struct optimizer *optimizer, const char *title)
-{
-    optimizer->workshop->observer.step(optimizer->workshop->observer.context, title);
-}
-
-static void show_command(const struct optimizer *optimizer, const char *line)
-{
-    optimizer->workshop->observer.command(optimizer->workshop->observer.context, line);
-}
-
-/* Takes the text. */
-static void note(const struct optimizer *optimizer, char *text)
-{
-    optimizer->workshop->observer.note(optimizer->workshop->observer.context, text);
-    free(text);
-}
-
-/* Takes the error. One that is not a lack of memory only keeps the builds from taking turns. */
-static struct pg_error *note_obstacle(struct optimizer *optimizer, struct pg_error *error)
-{
-    if (!error || pg_error_is(error, PG_ERROR_NO_MEMORY))
-        return error;
-    if (!optimizer->obstacle)
-        optimizer->obstacle = strdup(pg_error_message(error));
-    pg_error_destroy(error);
-    return optimizer->obstacle ? NULL : pg_error_no_memory();
-}
-
-static void show_build(const struct optimizer *optimizer, const struct pg_build_flags *flags)
-{
-    PG_CLEANUP(pg_arena_deinit) struct pg_arena arena = {0};
-    PG_AUTO_FREE pg_words words = {0};
-    PG_ADD_WORDS(&words, optimizer->workshop->profgen, "build");
-    for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++)
-        PG_EACH (flag, &flags->added[compiler]) {
-            PG_AUTO_FREE char *option = pg_format("--%s=%s", pg_compiler_name(compiler), *flag);
-            const char *lasting = pg_arena_copy(&arena, option, strlen(option));
-            pg_vec_push(&words, lasting);
-        }
-    if (flags->keep_symbols)
-        PG_ADD_WORDS(&words, "--keep-symbols");
-    PG_ADD_WORDS(&words, "--", "sh", "-c", optimizer->workshop->project->build, NULL);
-    pg_show_profgen_command(optimizer->workshop, words.items);
-}
-
-/* Without flags, this is the project's own build. */
-static struct pg_error *build(struct optimizer *optimizer, const struct pg_build_flags *flags)
-{
-    const struct pg_workshop *workshop = optimizer->workshop;
-    if (flags)
-        show_build(optimizer, flags);
-    else
-        show_command(optimizer, workshop->project->build);
-    PG_CLEANUP(pg_build_deinit) struct pg_build earlier = optimizer->last_build;
-    optimizer->last_build = (struct pg_build){0};
-    optimizer->tree_is_unfinished = earlier.files.count > 0;
-    struct pg_error *error = pg_rebuild(workshop->jobs, PG_SHELL_WORDS(workshop->project->build),
-                                        flags ? flags : &(struct pg_build_flags){0}, &earlier, &optimizer->last_build);
-    if (optimizer->result->training.binaries.count && access(optimizer->request->profile, F_OK) != 0) {
-        pg_error_destroy(error);
-        return pg_error_new(PG_ERROR_USAGE,
-                            "the build deleted the profile %s\n"
-                            "give an --output outside the folders that the build cleans",
-                            optimizer->request->profile);
-    }
-    PG_TRY(error);
-    optimizer->tree_is_unfinished &= flags != &optimizer->result->flags;
-    pg_judge_rebuild(&earlier, &optimizer->last_build, workshop->warnings);
-    size_t sources = pg_build_source_count(&optimizer->last_build);
-    note(optimizer, pg_format("compiled %zu source file%s", sources, sources == 1 ? "" : "s"));
-    return NULL;
-}
-
-static struct pg_error *build_baseline(struct optimizer *optimizer)
-{
-    begin_step(optimizer, "Building the baseline, with the project's own flags");
-    PG_TRY(build(optimizer, NULL));
+    pg_optimizer_begin_step(optimizer, "Building the baseline, with the project's own flags");
+    PG_TRY(pg_optimizer_build(optimizer, NULL));
     PG_TRY(pg_judge_first_build(&optimizer->last_build, optimizer->workshop->warnings));
     PG_TRY(pg_recipe_choose(&optimizer->last_build, &optimizer->result->training.kind));
-    return note_obstacle(optimizer, pg_stash_fill(&optimizer->baseline, &optimizer->last_build));
+    return pg_optimizer_note_obstacle(optimizer, pg_stash_fill(&optimizer->baseline, &optimizer->last_build));
 }
 
 /* A workload that does not work should not cost two more builds. */
-static struct pg_error *try_workloads(struct optimizer *optimizer, uint64_t *runs_to_record)
+static struct pg_error *try_workloads(struct pg_optimizer *optimizer, uint64_t *runs_to_record)
 {
     const struct pg_project *project = optimizer->workshop->project;
-    begin_step(optimizer, "Trying the workload");
+    pg_optimizer_begin_step(optimizer, "Trying the workload");
     if (project->serve)
-        show_command(optimizer, project->serve);
+        pg_optimizer_show_command(optimizer, project->serve);
     struct pg_timed_run run;
-    show_command(optimizer, project->run);
+    pg_optimizer_show_command(optimizer, project->run);
     PG_TRY(pg_run_workload(optimizer->workshop, project->run, &optimizer->result->workload_errors, &run));
     *runs_to_record = (uint64_t)fmin(ceil(optimizer->request->record_seconds / run.seconds), MOST_RECORDED_RUNS);
     if (strcmp(project->test, project->run) == 0)
         return NULL;
-    show_command(optimizer, project->test);
+    pg_optimizer_show_command(optimizer, project->test);
     return pg_run_workload(optimizer->workshop, project->test, NULL, &run);
 }
 
-static struct pg_error *train(struct optimizer *optimizer, uint64_t runs)
+static struct pg_error *train(struct pg_optimizer *optimizer, uint64_t runs)
 {
     struct pg_training *training = &optimizer->result->training;
-    begin_step(optimizer, "Building for sampling");
+    pg_optimizer_begin_step(optimizer, "Building for sampling");
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
     pg_recipe_for_sampling(&optimizer->last_build, training->kind, &flags);
-    PG_TRY(build(optimizer, &flags));
-    begin_step(optimizer, "Recording the workload");
+    PG_TRY(pg_optimizer_build(optimizer, &flags));
+    pg_optimizer_begin_step(optimizer, "Recording the workload");
     PG_TRY(pg_training_record(optimizer->workshop, training, runs));
-    begin_step(optimizer, "Converting the recording");
+    pg_optimizer_begin_step(optimizer, "Converting the recording");
     PG_TRY(pg_training_convert(optimizer->workshop, &optimizer->last_build, training));
-    note(optimizer, pg_format("%llu samples in %zu of the build's programs and libraries",
-                              (unsigned long long)training->samples, training->binaries.count));
+    pg_optimizer_note(optimizer, pg_format("%llu samples in %zu of the build's programs and libraries",
+                                           (unsigned long long)training->samples, training->binaries.count));
     return NULL;
 }
 
-static bool is_as_in_baseline(const struct optimizer *optimizer, const char *path)
+static bool is_as_in_baseline(const struct pg_optimizer *optimizer, const char *path)
 {
     const struct pg_stashed_file *copy = pg_stash_find(&optimizer->baseline, path);
     return copy && pg_stash_is_unchanged(copy);
@@ -150,7 +59,7 @@ static bool is_as_in_baseline(const struct optimizer *optimizer, const char *pat
 
 /* One of the sampled binaries that the workload made after the last build, or NULL. 'make check' links its tests, and
  * libtool links a program again when it first runs. */
-static const char *find_made_by_workload(const struct optimizer *optimizer)
+static const char *find_made_by_workload(const struct pg_optimizer *optimizer)
 {
     PG_EACH (binary, &optimizer->result->training.binaries)
         if (pg_changed_since(*binary, optimizer->last_build.ended))
@@ -158,25 +67,26 @@ static const char *find_made_by_workload(const struct optimizer *optimizer)
     return NULL;
 }
 
-static struct pg_error *let_workload_build(const struct optimizer *optimizer, const char *binary)
+static struct pg_error *let_workload_build(const struct pg_optimizer *optimizer, const char *binary)
 {
     const struct pg_workshop *workshop = optimizer->workshop;
     pg_warn(workshop->warnings,
             "the workload itself builds %s, and no flags reach what it compiles for that\n" PG_ADVICE_TO_BUILD_TESTS,
             binary);
-    show_command(optimizer, workshop->project->run);
+    pg_optimizer_show_command(optimizer, workshop->project->run);
     return pg_run_workload(workshop, workshop->project->run, NULL, &(struct pg_timed_run){0});
 }
 
-static struct pg_error *build_optimized(struct optimizer *optimizer)
+static struct pg_error *build_optimized(struct pg_optimizer *optimizer)
 {
     struct pg_training *training = &optimizer->result->training;
-    begin_step(optimizer, "Building with the profile");
+    pg_optimizer_begin_step(optimizer, "Building with the profile");
     pg_recipe_for_use(&optimizer->last_build, training->kind, training->producer, training->profile, &training->arena,
                       &optimizer->result->flags);
+    pg_recipe_prepare_layout(optimizer->request->post_link, &optimizer->result->flags);
     bool sampling_changed_nothing = is_as_in_baseline(optimizer, training->binaries.items[0]);
     const char *made_by_workload = find_made_by_workload(optimizer);
-    PG_TRY(build(optimizer, &optimizer->result->flags));
+    PG_TRY(pg_optimizer_build(optimizer, &optimizer->result->flags));
     if (made_by_workload)
         PG_TRY(let_workload_build(optimizer, made_by_workload));
     if (sampling_changed_nothing && is_as_in_baseline(optimizer, training->binaries.items[0]))
@@ -189,16 +99,16 @@ static struct pg_error *build_optimized(struct optimizer *optimizer)
             return pg_error_new(PG_ERROR_USAGE, "the build with the profile did not rebuild %s\n" PG_ADVICE_TO_CLEAN,
                                 *binary);
         if (!pg_stash_find(&optimizer->baseline, *binary) || access(*binary, F_OK) != 0)
-            PG_TRY(note_obstacle(
+            PG_TRY(pg_optimizer_note_obstacle(
                 optimizer, pg_error_new(PG_ERROR_NOT_FOUND, "no copy of the baseline's %s could be kept", *binary)));
     }
     return NULL;
 }
 
-static struct pg_error *check(struct optimizer *optimizer)
+static struct pg_error *check(struct pg_optimizer *optimizer)
 {
     const struct pg_training *training = &optimizer->result->training;
-    begin_step(optimizer, "Checking that the profile fits the new build");
+    pg_optimizer_begin_step(optimizer, "Checking that the profile fits the new build");
     PG_AUTO_FREE pg_words words = {0};
     PG_ADD_WORDS(&words, optimizer->workshop->profgen, "check", training->profile);
     PG_EACH (binary, &training->binaries)
@@ -214,13 +124,13 @@ static struct pg_error *check(struct optimizer *optimizer)
     struct pg_error *error = pg_check_profile(&request, &fit);
     if (error && (pg_error_is(error, PG_ERROR_NOT_FOUND) || pg_error_hint(error) == PG_HINT_DEBUG_BINARY)) {
         pg_error_destroy(error);
-        note(optimizer, pg_format("not checked, because the project's build leaves no debug information"));
+        pg_optimizer_note(optimizer, pg_format("not checked, because the project's build leaves no debug information"));
         return NULL;
     }
     PG_TRY(error);
     optimizer->result->is_checked = true;
     optimizer->result->applies = fit.weight ? (double)fit.applied / (double)fit.weight : 0;
-    note(optimizer, pg_format("%.1f%% of the profile applies", 100 * optimizer->result->applies));
+    pg_optimizer_note(optimizer, pg_format("%.1f%% of the profile applies", 100 * optimizer->result->applies));
     if (optimizer->result->applies < 0.9)
         pg_warn(optimizer->workshop->warnings,
                 "only %.1f%% of the profile fits the optimised build\nthe command of that step lists the causes",
@@ -228,49 +138,32 @@ static struct pg_error *check(struct optimizer *optimizer)
     return NULL;
 }
 
-static struct pg_error *time_in_turn(void *context, enum pg_side side, struct pg_timed_run *ret)
-{
-    struct optimizer *optimizer = context;
-    struct pg_error *error = pg_stash_place(&optimizer->baseline, side);
-    if (!error) {
-        PG_TRY(pg_run_workload(optimizer->workshop, optimizer->workshop->project->test, NULL, ret));
-        const char *replaced = pg_stash_find_replaced(&optimizer->baseline);
-        error = replaced ? pg_error_new(PG_ERROR_SYSTEM, "the workload replaces %s", replaced) : NULL;
-    }
-    return error ? pg_error_first(note_obstacle(optimizer, pg_error_copy(error)), error) : NULL;
-}
-
 static struct pg_error *time_after_building(void *context, enum pg_side side, struct pg_timed_run *ret)
 {
-    struct optimizer *optimizer = context;
+    struct pg_optimizer *optimizer = context;
     if (side != optimizer->installed)
-        PG_TRY(build(optimizer, side == PG_AFTER ? &optimizer->result->flags : NULL));
+        PG_TRY(pg_optimizer_build(optimizer, side == PG_AFTER ? &optimizer->result->flags : NULL));
     optimizer->installed = side;
     return pg_run_workload(optimizer->workshop, optimizer->workshop->project->test, NULL, ret);
 }
 
-static struct pg_error *measure(struct optimizer *optimizer)
+static struct pg_error *measure(struct pg_optimizer *optimizer)
 {
     struct pg_optimization *result = optimizer->result;
     struct pg_compare_options timing = optimizer->request->timing;
-    begin_step(optimizer, "Timing both builds");
-    show_command(optimizer, optimizer->workshop->project->test);
+    pg_optimizer_begin_step(optimizer, "Timing both builds");
+    pg_optimizer_show_command(optimizer, optimizer->workshop->project->test);
     if (!optimizer->obstacle) {
-        struct pg_error *error = pg_compare(time_in_turn, optimizer, &timing, &result->comparison);
+        PG_TRY(pg_optimizer_time_in_turns(optimizer, &optimizer->baseline, &result->comparison));
         result->timed_in_turns = !optimizer->obstacle;
-        if (!result->timed_in_turns) {
-            pg_error_destroy(error);
-            error = NULL;
-        }
-        error = pg_error_first(error, pg_stash_restore(&optimizer->baseline));
-        if (error || result->timed_in_turns)
-            return error;
+        if (result->timed_in_turns)
+            return NULL;
     }
     pg_warn(optimizer->workshop->warnings,
             "the builds were timed one after the other, so the figure is less certain than its interval says\n"
             "they cannot take turns: %s",
             optimizer->obstacle);
-    note(optimizer, pg_format("the builds cannot take turns, so each is built again and then timed"));
+    pg_optimizer_note(optimizer, pg_format("the builds cannot take turns, so each is built again and then timed"));
     free(result->comparison.pairs.items);
     result->comparison = (struct pg_comparison){0};
     timing.one_after_the_other = true;
@@ -278,21 +171,26 @@ static struct pg_error *measure(struct optimizer *optimizer)
     return pg_compare(time_after_building, optimizer, &timing, &result->comparison);
 }
 
-static struct pg_error *take_steps(struct optimizer *optimizer)
+static struct pg_error *take_steps(struct pg_optimizer *optimizer)
 {
     uint64_t runs;
+    PG_TRY(pg_post_link_find_tool(optimizer));
     PG_TRY(build_baseline(optimizer));
+    PG_TRY(pg_post_link_check_build(optimizer));
     PG_TRY(try_workloads(optimizer, &runs));
     PG_TRY(train(optimizer, runs));
     PG_TRY(build_optimized(optimizer));
     PG_TRY(check(optimizer));
+    if (optimizer->request->post_link)
+        PG_TRY(pg_post_link_run(optimizer, runs));
     return measure(optimizer);
 }
 
 struct pg_error *pg_optimize(const struct pg_workshop *workshop, const struct pg_optimize_request *request,
                              struct pg_optimization *ret)
 {
-    PG_CLEANUP(optimizer_deinit) struct optimizer optimizer = {.workshop = workshop, .request = request, .result = ret};
+    PG_CLEANUP(pg_optimizer_deinit) struct pg_optimizer optimizer = {
+        .workshop = workshop, .request = request, .result = ret};
     ret->training =
         (struct pg_training){.kind = request->kind, .recording = request->recording, .profile = request->profile};
     struct pg_error *error = take_steps(&optimizer);
@@ -308,5 +206,8 @@ void pg_optimization_deinit(struct pg_optimization *optimization)
     pg_training_deinit(&optimization->training);
     pg_build_flags_deinit(&optimization->flags);
     free(optimization->comparison.pairs.items);
+    free(optimization->layout.comparison.pairs.items);
+    free((void *)optimization->layout.files.items);
+    free((void *)optimization->layout.commands.items);
     free(optimization->workload_errors.items);
 }

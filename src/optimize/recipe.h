@@ -13,6 +13,11 @@ enum pg_recipe_kind {
 
 extern const char *const pg_recipe_names[PG_RECIPE_KIND_COUNT];
 
+/* The tool that lays out the code of the optimised build. */
+enum pg_post_link { PG_NO_POST_LINK, PG_POST_LINK_BOLT, PG_POST_LINK_PROPELLER, PG_POST_LINK_COUNT };
+
+extern const char *const pg_post_link_names[PG_POST_LINK_COUNT];
+
 /* Replaces PG_RECIPE_BEST in *kind, and refuses a kind that the compilers of the build cannot use. */
 struct pg_error *pg_recipe_choose(const struct pg_build *build, enum pg_recipe_kind *kind);
 
@@ -23,6 +28,13 @@ void pg_recipe_for_sampling(const struct pg_build *build, enum pg_recipe_kind ki
  * the other along. The flags that name the profile are allocated in the arena. */
 void pg_recipe_for_use(const struct pg_build *build, enum pg_recipe_kind kind, struct pg_producer producer,
                        const char *profile, struct pg_arena *arena, struct pg_build_flags *ret);
+
+/* Adds what the tool needs of the build that it samples. */
+void pg_recipe_prepare_layout(enum pg_post_link tool, struct pg_build_flags *flags);
+
+/* Adds the flags that give Propeller's files to clang and lld. They are allocated in the arena. */
+void pg_recipe_use_propeller(const char *clusters, const char *symbol_order, struct pg_arena *arena,
+                             struct pg_build_flags *flags);
 
 /* Whether the compiler takes profiles only as an unstable feature, for which it needs RUSTC_BOOTSTRAP=1. */
 bool pg_recipe_needs_bootstrap(const pg_words *flags);

@@ -107,8 +107,7 @@ bool pg_stash_is_unchanged(const struct pg_stashed_file *file)
     return same;
 }
 
-/* A hidden name beside the file. The process id keeps it apart from any that a killed run left behind. */
-static char *name_beside(const char *path, const char *purpose)
+char *pg_name_beside(const char *path, const char *purpose)
 {
     const char *name = strrchr(path, '/') + 1;
     return pg_format("%.*s.%.200s.%s-%d", (int)(name - path), path, name, purpose, (int)getpid());
@@ -117,7 +116,7 @@ static char *name_beside(const char *path, const char *purpose)
 static struct pg_error *place(struct pg_stashed_file *file, enum pg_side side)
 {
     if (!file->optimized) {
-        PG_AUTO_FREE char *second_name = name_beside(file->path, "optimized");
+        PG_AUTO_FREE char *second_name = pg_name_beside(file->path, "optimized");
         if (link(file->path, second_name) != 0)
             return errno == ENOENT ? NULL : pg_error_system(errno, "create", second_name);
         file->optimized = second_name;
@@ -126,7 +125,7 @@ static struct pg_error *place(struct pg_stashed_file *file, enum pg_side side)
     struct stat model;
     if (stat(file->optimized, &model) != 0)
         return pg_error_system(errno, "read", file->optimized);
-    PG_AUTO_FREE char *fresh = name_beside(file->path, "copy");
+    PG_AUTO_FREE char *fresh = pg_name_beside(file->path, "copy");
     PG_TRY(copy_file(side == PG_BEFORE ? file->baseline : file->optimized, fresh, &model, &file->placed));
     struct pg_error *error = rename(fresh, file->path) != 0 ? pg_error_system(errno, "replace", file->path) : NULL;
     if (error)
@@ -165,6 +164,18 @@ struct pg_error *pg_stash_restore(struct pg_stash *stash)
         file->optimized = NULL;
     }
     return error;
+}
+
+struct pg_error *pg_stash_put_back(struct pg_stash *stash)
+{
+    PG_EACH (file, &stash->files) {
+        PG_TRY(place(file, PG_BEFORE));
+        if (file->optimized)
+            unlink(file->optimized);
+        free(file->optimized);
+        file->optimized = NULL;
+    }
+    return NULL;
 }
 
 void pg_stash_deinit(struct pg_stash *stash)

@@ -27,6 +27,9 @@ struct pg_stash {
  * to a temporary folder. */
 struct pg_error *pg_stash_fill(struct pg_stash *stash, const struct pg_build *build);
 
+/* A hidden name beside the file. The process id keeps it apart from any that a killed run left behind. */
+char *pg_name_beside(const char *path, const char *purpose);
+
 /* NULL unless the stash has the file with this real path. */
 const struct pg_stashed_file *pg_stash_find(const struct pg_stash *stash, const char *path);
 
@@ -44,5 +47,8 @@ const char *pg_stash_find_replaced(const struct pg_stash *stash);
 /* Puts the optimised files themselves back. */
 struct pg_error *pg_stash_restore(struct pg_stash *stash);
 
-/* Does that too, and deletes the copies. */
+/* Puts the stash's own files at their paths for good. */
+struct pg_error *pg_stash_put_back(struct pg_stash *stash);
+
+/* Calls pg_stash_restore, and deletes the copies. */
 void pg_stash_deinit(struct pg_stash *stash);

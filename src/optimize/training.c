@@ -172,8 +172,13 @@ struct pg_error *pg_training_convert(const struct pg_workshop *workshop, const s
     if (training->producer.compiler == PG_COMPILER_GCC)
         PG_ADD_WORDS(&words, "--format=gcc");
     PG_ADD_WORDS(&words, "-o", training->profile, NULL);
+    return pg_run_conversion(workshop, words.items);
+}
+
+struct pg_error *pg_run_conversion(const struct pg_workshop *workshop, const char *const *words)
+{
     PG_AUTO_FREE pg_buffer messages = {0};
-    PG_TRY(run_profgen(workshop, words.items, "the conversion", &messages));
+    PG_TRY(run_profgen(workshop, words, "the conversion", &messages));
     take_warnings(workshop, pg_buffer_str(&messages));
     return NULL;
 }

@@ -27,4 +27,7 @@ struct pg_error *pg_training_record(const struct pg_workshop *workshop, const st
 struct pg_error *pg_training_convert(const struct pg_workshop *workshop, const struct pg_build *build,
                                      struct pg_training *training);
 
+/* Shows and runs a command of profgen that converts, and passes on its warnings. The words end in NULL. */
+struct pg_error *pg_run_conversion(const struct pg_workshop *workshop, const char *const *words);
+
 void pg_training_deinit(struct pg_training *training);

@@ -1,14 +1,17 @@
 #!/usr/bin/env python3
 """Compares the gain of `profgen optimize` with that of clang's instrumented PGO, on real programs.
 
-  pgo.py build PROFGEN WORK_FOLDER PROGRAM [KIND...]   make the builds; a KIND is one of `profgen optimize --kind`
+  pgo.py build PROFGEN WORK_FOLDER PROGRAM [KIND...]   make the builds; a KIND is one of `profgen optimize --kind`,
+                                                       or of its --post-link
   pgo.py time  PROFGEN WORK_FOLDER PROGRAM             time those builds against the baseline, on a quiet machine
+  pgo.py count PROFGEN WORK_FOLDER PROGRAM             count their taken branches
 
 PROGRAM is sqlite, lua or cpython. Each is trained on one input and timed on another. Lua and CPython come from Debian's
 source packages, and SQLite is that of the corpus.
 """
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -75,7 +78,8 @@ def build(profgen: Path, name: str, tree: Path, kinds: list[str]) -> None:
         unpack(name, tree)
     for kind in kinds:
         if not (tree.parent / kind).exists():
-            print(run(f"{profgen} optimize --build={words} --run={shlex.quote(program.train)} --kind={kind} "
+            option = "--post-link" if kind in ("bolt", "propeller") else "--kind"
+            print(run(f"{profgen} optimize --build={words} --run={shlex.quote(program.train)} {option}={kind} "
                       f"--test={shlex.quote(program.test.format('.'))} --budget=1 -o ../{kind}.prof 2>&1", tree))
             keep(program, tree, kind)
     if not (tree.parent / "instrumented").exists():
@@ -89,9 +93,20 @@ def build(profgen: Path, name: str, tree: Path, kinds: list[str]) -> None:
         keep(program, tree, "baseline")
 
 
+def builds_of(name: str, tree: Path) -> list[str]:
+    return sorted(path.name for path in tree.parent.iterdir() if path.name != "tree" and
+                  (path / PROGRAMS[name].binaries[0]).exists())
+
+
+def count(name: str, tree: Path) -> None:
+    for each in builds_of(name, tree):
+        simulated = f"{CORPUS.parent}/lbrsim/lbrsim out=../simulated,period=1000003 ../{each}"
+        report = run(f"({PROGRAMS[name].test.removesuffix(' 2>/dev/null').format(simulated)}) 2>&1", tree)
+        print(f"| {name} | {each} | {int(re.findall(r'([0-9]+) taken branches', report)[0]) / 1e6:.1f} |", flush=True)
+
+
 def measure(profgen: Path, name: str, tree: Path) -> None:
-    builds = sorted(path.name for path in tree.parent.iterdir() if path.name != "tree" and
-                    (path / PROGRAMS[name].binaries[0]).exists())
+    builds = builds_of(name, tree)
     pairs = [("baseline", other) for other in builds if other != "baseline"]
     pairs += [("instrumented", other) for other in builds if other not in ("baseline", "instrumented")]
     for before, after in pairs:
@@ -109,6 +124,8 @@ def main() -> None:
             build(Path(profgen).resolve(), name, Path(work, name, "tree").resolve(), kinds or ["probes"])
         case ["time", profgen, work, name] if name in PROGRAMS:
             measure(Path(profgen).resolve(), name, Path(work, name, "tree").resolve())
+        case ["count", _, work, name] if name in PROGRAMS:
+            count(name, Path(work, name, "tree").resolve())
         case _:
             sys.exit(__doc__)
 
