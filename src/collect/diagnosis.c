@@ -78,6 +78,11 @@ static enum pg_hint explain_elsewhere(const struct pg_collection *collection, co
                          tracked->other_build_path, tracked->other_build_id, elf->path, own);
         return PG_HINT_IGNORE_BUILD_ID;
     }
+    if (collection->tracked.seen_prefix) {
+        pg_buffer_text(out, "the text has build ids before its addresses, and none is that of the binary\npass the "
+                            "binary that was running");
+        return PG_HINT_PREFIX;
+    }
     if (!collection->files.keys.all.count && !(elf && elf->kind == PG_ELF_FIXED)) {
         pg_buffer_text(out, "the recording has no mapping events, so it does not say where code was loaded\nprint it "
                             "with perf script --show-mmap-events, or pass perf.data itself");

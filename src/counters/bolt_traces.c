@@ -123,7 +123,7 @@ const char *pg_trace_line_read(struct pg_str line, const struct pg_binary *binar
     if (!pg_str_to_decimal(pg_str_cut_word(&line), &count) ||
         (kind == 'B' && !pg_str_to_decimal(pg_str_cut_word(&line), &mispredicted)) || pg_str_trim(line).size)
         return kind == 'B' ? "expected two counts after the addresses" : "expected one count after the addresses";
-    if (key.end < key.to)
+    if (key.end != PG_UNKNOWN_PC && key.end < key.to)
         return "the range ends before it starts";
     if (count)
         pg_tally_add(&counters->traces, key, count);

@@ -1,6 +1,7 @@
 #include "layout/propeller.h"
 
 #include "base/threads.h"
+#include "binary/probes/probes.h"
 #include "layout/block_counts.h"
 #include "layout/ext_tsp.h"
 #include "layout/function_order.h"
@@ -202,6 +203,11 @@ struct pg_error *pg_propeller_write(const struct pg_binary *binary, const struct
                             "the layout of %s would be empty\nno sample falls in a function that its map of basic "
                             "blocks lists; build all of its code with -fbasic-block-address-map",
                             binary->elf->path);
+    if (pg_probes_file(binary))
+        pg_warn(warnings,
+                "%s has pseudo-probes, with which clang fails when it splits a function\n"
+                "build it without -fpseudo-probe-for-profiling, and with a profile by lines",
+                binary->elf->path);
     pg_for_slices(threads, job.functions.count, 1, lay_out_slice, &job);
     PG_AUTO_FREE pg_u32s order = {0};
     order_functions(&job, &order);

@@ -41,6 +41,8 @@ static struct pg_error *train(struct pg_optimizer *optimizer, uint64_t runs)
     pg_optimizer_begin_step(optimizer, "Building for sampling");
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
     pg_recipe_for_sampling(&optimizer->last_build, training->kind, &flags);
+    if (optimizer->request->post_link == PG_POST_LINK_PROPELLER) /* the profile must have the names of the next build */
+        PG_ADD_WORDS(&flags.added[PG_COMPILER_CLANG], "-funique-internal-linkage-names");
     PG_TRY(pg_optimizer_build(optimizer, &flags));
     pg_optimizer_begin_step(optimizer, "Recording the workload");
     PG_TRY(pg_training_record(optimizer->workshop, training, runs));

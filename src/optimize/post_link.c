@@ -38,8 +38,13 @@ struct pg_error *pg_post_link_find_tool(const struct pg_optimizer *optimizer)
 struct pg_error *pg_post_link_check_build(const struct pg_optimizer *optimizer)
 {
     const struct pg_build *build = &optimizer->last_build;
-    if (optimizer->request->post_link != PG_POST_LINK_PROPELLER ||
-        (build->sources[PG_COMPILER_CLANG] && !build->sources[PG_COMPILER_RUSTC]))
+    if (optimizer->request->post_link != PG_POST_LINK_PROPELLER)
+        return NULL;
+    if (optimizer->request->kind != PG_RECIPE_BEST && optimizer->request->kind != PG_RECIPE_LINES)
+        return pg_error_new(PG_ERROR_USAGE, "clang cannot split a function that has pseudo-probes, as Propeller needs\n"
+                                            "ask for the kind \"lines\", or for none");
+    optimizer->result->training.kind = PG_RECIPE_LINES;
+    if (build->sources[PG_COMPILER_CLANG] && !build->sources[PG_COMPILER_RUSTC])
         return NULL;
     return pg_error_new(PG_ERROR_USAGE,
                         "Propeller needs clang, but the build compiles with %s\nask for BOLT, which takes any compiler",

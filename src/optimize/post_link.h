@@ -5,7 +5,7 @@
 #include "optimize/optimizer.h"
 
 /* These two let a request fail before the long builds, if BOLT is missing or the compilers have no Propeller. They do
- * nothing if the request has no such stage. The second judges the last build. */
+ * nothing if the request has no such stage. The second judges the last build, and may change the kind of profile. */
 struct pg_error *pg_post_link_find_tool(const struct pg_optimizer *optimizer);
 struct pg_error *pg_post_link_check_build(const struct pg_optimizer *optimizer);
 

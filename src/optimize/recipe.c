@@ -82,8 +82,8 @@ void pg_recipe_prepare_layout(enum pg_post_link tool, struct pg_build_flags *fla
     if (tool && clang->count)
         PG_ADD_WORDS(clang, "-Wno-unused-command-line-argument");
     if (tool == PG_POST_LINK_PROPELLER)
-        PG_ADD_WORDS(clang, "-fbasic-block-address-map", "-ffunction-sections", "-fuse-ld=lld",
-                     "-Wl,--lto-basic-block-address-map");
+        PG_ADD_WORDS(clang, "-funique-internal-linkage-names", "-fbasic-block-address-map", "-ffunction-sections",
+                     "-fuse-ld=lld", "-Wl,--lto-basic-block-address-map");
     if (tool != PG_POST_LINK_BOLT)
         return;
     if (clang->count)

@@ -55,7 +55,7 @@ class Writer:
         branches += b"".join(words(*branch[:2], flags[branch[2:]]) for branch in item.branches)
         return record(9, self.select(
             item.event, (IDENTIFIER, ident), (IP, words(item.branches[0][1] if item.branches else 1)),
-            (TID, struct.pack("<ii", item.pid, item.pid)), (TIME, words(time)), (ADDR, words(0)), (ID, ident),
+            (TID, struct.pack("<ii", item.pid, item.pid)), (TIME, words(time)), (ADDR, words(item.data)), (ID, ident),
             (STREAM_ID, ident), (CPU, words(1)), (PERIOD, words(item.period)),
             (READ, words(2) + times + 2 * value if form & 8 else words(7) + times + value[8:]),
             (CALLCHAIN, words(len(item.frames) + 1, CONTEXT_USER, *item.frames)),

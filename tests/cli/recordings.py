@@ -31,6 +31,7 @@ class Sample(NamedTuple):
     pid: int = PID
     event: int = 0
     period: int = 1009
+    data: int = 0  # the address that it accessed
 
 
 NOT_TAKEN, WRONG_PATH = "not taken", "wrong path"

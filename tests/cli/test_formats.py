@@ -152,7 +152,7 @@ class Refusals(Case):
             ("f:1:1\n 1: 1 g\n", ":2:", "call targets"),
             ("f:1:1\n !Checksum: 1\n", ":2:", "!CFGChecksum"),
             ("f:1:1\n !CFGChecksum: 1\nf:1:1\n !CFGChecksum: 2\n", ":4:", "two different checksums"),
-            ("f:1:1\n 1: vtables _ZTV1A:1\n", "vtable"),
+            ("[f]:1:1\n 1: vtables _ZTV1A:1\n", "vtable"),
             ("f:1:1\n[g]:1:1\n", ":2:", "mixed"),
             ("[f @ g]:1:1\n", "expected a context"),
             ("[f:1:1\n", "bracket"),

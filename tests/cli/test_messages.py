@@ -73,7 +73,7 @@ class Refusals(Case):
     def test_options(self):
         for words, part in [(["--formt=text"], "did you mean --format?"), (["--format=xml"], "xml"),
                             (["--threads=many"], "whole number"), (["--quiet=maybe"], "true, false"),
-                            (["stray"], "follows no option"), (["--data-access-perftrace=x"], "not supported"),
+                            (["stray"], "follows no option"), (["--x86-asm-syntax=intel"], "not supported"),
                             (["--up=x"], "cannot be mixed"), (["--profile-summary-cutoff-hot=1000000"], "at most")]:
             self.refused(words_for(self.binary, self.recording, *words), part)
         self.refused(words_for(*by_probes(), "--format=binary"), "binary")

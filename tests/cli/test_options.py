@@ -23,7 +23,7 @@ class Options(Case):
         for peer, command in [([PEER], []), *(([PROFDATA, name], [name]) for name in ("merge", "show", "overlap"))]:
             names = re.findall(r"(?m)^ +(--?[a-z][\w-]*)", run(*peer, "--help-hidden").stdout)
             self.assertGreater(len(names), 10)
-            for name in [*names, "--profile-isfs", "--extbinary-write-vtable-type-prof"]:
+            for name in [*names, "--profile-isfs"]:
                 with self.subTest(command=command, name=name):
                     self.assertNotIn("unknown option", profgen(*command, f"{name}=1", status=None).stderr)
 

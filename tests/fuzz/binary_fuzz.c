@@ -1,5 +1,6 @@
 /* An ELF file with its DWARF and probes: every instruction is counted once, flat and under a caller. Before that, only
  * a few are, so that most of the debug information is skipped. */
+#include "infer/infer.h"
 #include "profgen/generate.h"
 #include "target.h"
 #include "writer/writer.h"
@@ -28,6 +29,27 @@ static void convert(struct pg_binary *binary, enum pg_context_kind kind, bool by
         error ? error : pg_profile_encode(&profile, &(struct pg_write_options){.format = PG_FORMAT_EXTBINARY}, &bytes));
 }
 
+/* Infers counters from some addresses, and writes both layouts. That reads the block map and the exception tables. */
+static void lay_out(struct pg_binary *binary)
+{
+    PG_CLEANUP(pg_address_samples_deinit) struct pg_address_samples samples = {0};
+    PG_AUTO_COUNTERS struct pg_counters counters = {0};
+    PG_AUTO_FREE pg_u64s block_samples = {0};
+    PG_AUTO_FREE pg_vtables vtables = {0};
+    PG_AUTO_FREE pg_buffer bytes = {0};
+    PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
+    uint32_t pc = pg_code_search(&binary->code, 0);
+    for (int i = 0; i < 10 * FEW_INSTRUCTIONS && pc != PG_EXTERNAL; i++, pc = pg_code_next(&binary->code, pc))
+        pg_tally_add(&samples.hits, (struct pg_tally_key){.from = pc}, 1 + pc % 7);
+    pg_infer_counters(&samples, &binary->code, &counters, &block_samples);
+    pg_counters_sum(&counters, 1);
+    pg_vtables_find(binary->elf, &vtables);
+    struct pg_counted_binary counted = {binary,           &counters,      NULL,   1,
+                                        &counters.ledger, &(uint64_t){0}, &bytes, &warnings};
+    pg_error_destroy(pg_output_format(PG_FORMAT_PROPELLER)->encode_counters(&counted, &bytes));
+    pg_error_destroy(pg_output_format(PG_FORMAT_BOLT)->encode_counters(&counted, &bytes));
+}
+
 static struct pg_error *try_binary(void *path)
 {
     struct pg_binary *binary;
@@ -36,6 +58,8 @@ static struct pg_error *try_binary(void *path)
         convert(binary, PG_CONTEXTS_NONE, false, FEW_INSTRUCTIONS);
     for (int mode = 0; mode < 4 && binary->text.size < MAX_TEXT; mode++)
         convert(binary, mode & 1 ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE, mode & 2, MAX_INSTRUCTIONS);
+    if (binary->text.size < MAX_TEXT)
+        lay_out(binary);
     pg_binary_close(binary);
     return NULL;
 }

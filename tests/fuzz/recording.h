@@ -85,6 +85,9 @@ static inline void read_both_ways(const uint8_t *data, size_t size)
     struct pg_recording_options options = {.pids = &(uint64_t){4242}, .pid_count = size % 7 == 0, .portable = true};
     options.event = size % 5 == 0 ? "branches" : NULL;
     options.single_branches = size % 11 == 0;
+    options.use = size % 13 == 0 ? PG_USE_ADDRESSES : size % 13 == 1 ? PG_USE_ACCESSES : PG_USE_BRANCHES;
+    options.build_ids = (const char *const[]){"aabb"};
+    options.build_id_count = 1;
     struct outcome a = read_recording(path, options);
     options.portable = false;
     options.chunk_size = 40 + size % 300;
