@@ -5,7 +5,7 @@ import random
 
 from conversion import items_of, words_for
 from recordings import Sample, script
-from support import AARCH64, PROFGEN, SMALL, TESTS, Case, build, need, profgen, run, simulate
+from support import AARCH64, PROFGEN, ROOT, SMALL, TESTS, Case, build, need, profgen, run, simulate
 
 SHAPES = TESTS / "fixtures/shapes.cpp"
 RELOCATED = "-O2 -fuse-ld=lld -Wl,--emit-relocs"
@@ -110,7 +110,7 @@ class Traces(BoltCase):
         parts = [self.write("saved", "\ufeff" + self.want.replace("\n", "\r\n").rstrip()),
                  self.write("other", self.traces(self.binary, "--perfdata", other, "--skip-symbolization"))]
         self.assert_same(self.traces(self.binary, "--up", parts[0], "--up", parts[1]), want)
-        self.assert_same(run(PROFGEN.with_name("profgen-fleet"), "--binary", self.binary, "-o", "-",
+        self.assert_same(run(ROOT / "tools/profgen-fleet", "--profgen", PROFGEN, "--binary", self.binary, "-o", "-",
                              self.text, other, "--", "--format=bolt").stdout, want)
         self.replay("unsymbolized_fuzz", [b"T X:0 X:0 ffffffffffffffff 3\nB X:0 X:0 0 1\n", self.want[:400].encode()])
 

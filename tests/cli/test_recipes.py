@@ -9,9 +9,11 @@ from support import PROFGEN, ROOT, SMALL, TESTS, Case, need, run, scratch
 class Manual(Case):
     def follow(self, block):
         need("clang-22", "cmake", *(["cargo", "rustc"] if "cargo" in block else []))
+        bolt = [("llvm-bolt", "llvm-bolt-22")] if "llvm-bolt" in block else []
+        need(*(target for _, target in bolt))
         folder = scratch()
         (folder / "bin").mkdir()
-        for name, target in ("clang", "clang-22"), ("clang++", "clang++-22"), ("profgen", PROFGEN):
+        for name, target in ("clang", "clang-22"), ("clang++", "clang++-22"), ("profgen", PROFGEN), *bolt:
             (folder / "bin" / name).symlink_to(shutil.which(target))
         rounds = 100000000 if "load-test" in block else 400000  # a server runs until it is killed
         (folder / "app.c").write_text(SMALL.read_text().replace(": 20000", f": {rounds}"))
@@ -30,7 +32,8 @@ class Manual(Case):
             self.assertIn("app::steps", run(PROFGEN, "show", folder / "app.prof").stdout)
 
     def test_recipes(self):
-        pages = (ROOT / "docs/recipes.md").read_text() + (ROOT / "docs/memprof.md").read_text().split("\n## ")[0]
+        pages = "".join((ROOT / "docs" / name).read_text() for name in ("recipes.md", "layout.md"))
+        pages += (ROOT / "docs/memprof.md").read_text().split("\n## ")[0]
         blocks = re.findall(r"(?s)```sh\n(.*?)```", pages)
         self.assertGreaterEqual(len(blocks), 8)
         for block in blocks:
