@@ -148,7 +148,7 @@ bool pg_code_returns_to(const struct pg_code *code, uint32_t pc)
            code->ranges.items[pg_code_range_index(code, pc)].start != pc;
 }
 
-static bool is_removed_call(const struct pg_code *code, uint32_t pc)
+bool pg_code_is_removed_call(const struct pg_code *code, uint32_t pc)
 {
     return pg_code_flow(code, pc) == PG_FLOW_CALL &&
            ((code->removed_callee != PG_EXTERNAL && pg_code_call_target(code, pc) == code->removed_callee) ||
@@ -159,7 +159,7 @@ bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t 
 {
     /* llvm-profgen lets a range run over an indirect jump. */
     for (uint32_t pc = first; pc < last; pc = pg_code_next(code, pc))
-        if (pg_code_flow(code, pc) >= PG_FLOW_JUMP && !is_removed_call(code, pc))
+        if (pg_code_flow(code, pc) >= PG_FLOW_JUMP && !pg_code_is_removed_call(code, pc))
             return false;
     return first <= last;
 }

@@ -99,6 +99,9 @@ uint32_t pg_code_call_before(const struct pg_code *code, uint32_t pc);
 /* Whether a call ends right at pc, in the same function. After one that never returns, the next function may begin. */
 bool pg_code_returns_to(const struct pg_code *code, uint32_t pc);
 
+/* Whether the instruction is one of the calls that the kernel turns into NOPs. */
+bool pg_code_is_removed_call(const struct pg_code *code, uint32_t pc);
+
 /* Whether execution could run from one instruction to another without a taken branch. */
 bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t last);
 

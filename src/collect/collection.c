@@ -1,10 +1,9 @@
 #include "collect/collection.h"
 
-#include <inttypes.h>
-
 #include "arch/list.h"
 #include "base/count.h"
 #include "collect/counting.h"
+#include "collect/damage.h"
 #include "collect/periods.h"
 #include "perf/recording.h"
 
@@ -58,26 +57,6 @@ struct pg_error *pg_collection_add_binary(struct pg_collection *collection, cons
     pg_vec_push(&collection->prefixes, prefix);
     options->recording.build_ids = (const char *const *)collection->prefixes.items;
     options->recording.build_id_count = collection->prefixes.count;
-    return NULL;
-}
-
-/* See `without_prefix` in struct pg_tracked_list. */
-static struct pg_error *prepare_for_prefixes(struct pg_collection *collection)
-{
-    struct pg_tracked_list *list = &collection->tracked;
-    struct pg_tracked *program = NULL;
-    size_t programs = 0;
-    for (size_t i = 0; i < list->given_count; i++) {
-        if (!collection->options.prefix && !pg_is_library(list->items[i]->binary)) {
-            program = list->items[i];
-            programs++;
-        }
-    }
-    bool is_in_doubt = list->given_count == 1 ? !programs : programs == 1 && program->binary->elf->kind != PG_ELF_FIXED;
-    if (!is_in_doubt || list->count > list->given_count)
-        return NULL;
-    PG_TRY(pg_tracked_add_trial(list, program ?: list->items[0], PG_MATCH_NONE));
-    list->without_prefix = pg_vec_last(list);
     return NULL;
 }
 
@@ -167,44 +146,6 @@ static void progress(void *context, uint64_t done, uint64_t size)
         options->progress(options->context, done, size);
 }
 
-static void warn_of_damage(const struct pg_recording_stats *stats, const char *name, pg_warnings *warnings)
-{
-    if (stats->cut)
-        pg_warn(warnings,
-                "%s is cut off at its end\nthe profile holds its whole samples; check that perf finished and that the "
-                "disk was not full",
-                name);
-    if (stats->lost)
-        pg_warn(warnings,
-                "perf lost %" PRIu64 " records while it wrote %s\nrecord with a larger buffer (-m) or a longer period",
-                stats->lost, name);
-    if (stats->malformed)
-        pg_warn(warnings,
-                "%s: %" PRIu64 " lines are damaged, the first being line %" PRIu64
-                "\neach was read up to the damage; keep perf's own messages out of the file",
-                name, stats->malformed, stats->first_malformed);
-    if (stats->broken_records)
-        pg_warn(warnings,
-                "%s: %" PRIu64 " records of its trace are broken\nthe profile holds all the others; if there are many, "
-                "copy the file again or record again",
-                name, stats->broken_records);
-    if (stats->trace_overflows)
-        pg_warn(warnings,
-                "the buffer of the trace in %s was full %" PRIu64 " times, and records were lost\n"
-                "record with a larger buffer (-m ,SIZE) or a longer period",
-                name, stats->trace_overflows);
-    if (stats->ambiguous && stats->has_trace)
-        pg_warn(warnings,
-                "%" PRIu64 " samples in %s name no known process, and the mappings of several processes overlap\n"
-                "record with --per-thread, or with timestamps and --switch-events",
-                stats->ambiguous, name);
-    else if (stats->ambiguous)
-        pg_warn_hinted(warnings, PG_HINT_PERF_DATA,
-                       "%" PRIu64 " samples in %s name no known process, and the mappings of several processes "
-                       "overlap\nprint it with perf script -F pid,ip,brstack, or pass perf.data itself",
-                       stats->ambiguous, name);
-}
-
 static void finish_survey(const struct open_recording *recording, pg_warnings *warnings)
 {
     enum { ENOUGH_TO_TELL = 100 };
@@ -240,7 +181,7 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
     free(collection->inputs);
     collection->inputs = inputs;
 
-    PG_TRY(prepare_for_prefixes(collection));
+    PG_TRY(pg_tracked_list_prepare_for_prefixes(&collection->tracked, collection->options.prefix));
     unsigned threads = collection->options.recording.threads;
     PG_AUTO_FREE struct pg_period_histogram *periods = pg_alloc(threads, sizeof *periods);
     PG_AUTO_FREE struct sample_survey *surveys = pg_alloc(threads, sizeof *surveys);
@@ -249,7 +190,7 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
     struct pg_recording_stats own = {0}, *all = &collection->stats;
     PG_TRY(pg_recording_read(path, &collection->options.recording, &sink, &own));
     finish_survey(&recording, warnings);
-    warn_of_damage(&own, name, warnings);
+    pg_warn_of_damage(&own, name, warnings);
     pg_periods_warn(periods, threads, name, warnings);
     const struct pg_arch *arch = pg_arch_of_kernel_name(own.machine);
     if (arch)
@@ -279,7 +220,7 @@ struct pg_error *pg_collection_read_accesses(struct pg_collection *collection, c
     struct pg_recording_stats stats = {0};
     PG_TRY(pg_recording_read(path, options, &(struct pg_sink){&recording, place, consume_accesses, progress, revise},
                              &stats));
-    warn_of_damage(&stats, recording.name, warnings);
+    pg_warn_of_damage(&stats, recording.name, warnings);
     pg_count_add(&collection->access_samples, stats.samples);
     if (stats.samples || stats.other_process)
         return NULL;

@@ -4,6 +4,7 @@ sources += files(
     'collection.c',
     'copies.c',
     'counting.c',
+    'damage.c',
     'diagnosis.c',
     'fit.c',
     'mappings.c',

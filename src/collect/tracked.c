@@ -84,6 +84,24 @@ struct pg_error *pg_tracked_add_trial(struct pg_tracked_list *list, struct pg_tr
     return NULL;
 }
 
+struct pg_error *pg_tracked_list_prepare_for_prefixes(struct pg_tracked_list *list, bool prefix_is_given)
+{
+    struct pg_tracked *program = NULL;
+    size_t programs = 0;
+    for (size_t i = 0; i < list->given_count; i++) {
+        if (!prefix_is_given && !pg_is_library(list->items[i]->binary)) {
+            program = list->items[i];
+            programs++;
+        }
+    }
+    bool is_in_doubt = list->given_count == 1 ? !programs : programs == 1 && program->binary->elf->kind != PG_ELF_FIXED;
+    if (!is_in_doubt || list->count > list->given_count)
+        return NULL;
+    PG_TRY(pg_tracked_add_trial(list, program ?: list->items[0], PG_MATCH_NONE));
+    list->without_prefix = pg_vec_last(list);
+    return NULL;
+}
+
 static void count_single_branches(struct pg_tracked *tracked, struct pg_thread_counts *own,
                                   struct pg_single_branch_forms forms, bool for_layout)
 {

@@ -70,6 +70,10 @@ struct pg_error *pg_tracked_add(struct pg_tracked_list *list, struct pg_binary *
 /* Appends a trial of an entry that is not one itself. */
 struct pg_error *pg_tracked_add_trial(struct pg_tracked_list *list, struct pg_tracked *own, enum pg_match match);
 
+/* Before each recording: adds the trial `without_prefix`, if it is needed and missing. A binary whose prefix the user
+ * has given counts as a library. */
+struct pg_error *pg_tracked_list_prepare_for_prefixes(struct pg_tracked_list *list, bool prefix_is_given);
+
 /* After each recording: counts its samples of single branches, which takes knowing all of them. */
 void pg_tracked_list_count_single_branches(struct pg_tracked_list *list, struct pg_single_branch_forms forms,
                                            bool for_layout);

@@ -33,7 +33,8 @@ def measure(profgen: Path, program: Program, work: Path) -> None:
         (work / name).unlink(missing_ok=True)
         rebuilt = build(program, work / name, *FLAGS, f"-fprofile-sample-use={work / name}.prof")
         overlap = run(profgen, "overlap", work / "dense.prof", work / f"{name}.prof")
-        samples, similarity = re.findall(r"(\d+) samples read", said[name]), re.findall(r"Similarity: +([\d.]+)", overlap)
+        samples = re.findall(r"(\d+) samples read", said[name])
+        similarity = re.findall(r"Similarity: +([\d.]+)", overlap)
         print(f"| {program.name} | {name} | {int(samples[0]):,} | {float(similarity[0]):.1f}% | "
               f"{1 - instructions(rebuilt, rounds) / before[0]:.1%} | "
               f"{1 - taken_branches(rebuilt, rounds) / before[1]:.1%} |", flush=True)

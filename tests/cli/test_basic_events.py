@@ -40,7 +40,8 @@ def text_of(mappings, addresses, layout=" {0:16x}\n"):
 
 class AddressCase(Case):
     def record(self, *command):
-        run("perf", "record", "-q", "-g", "-e", "cpu-clock:u", "-c", 100003, "-o", "perf.data", *command, cwd=self.folder)
+        run("perf", "record", "-q", "-g", "-e", "cpu-clock:u", "-c", 100003, "-o", "perf.data", *command,
+            cwd=self.folder)
         return self.folder / "perf.data"
 
     def similarity(self, first, second):
@@ -110,7 +111,8 @@ class Inputs(AddressCase):
                   Writer(CLOCK).file(Writer(CLOCK).records(self.mappings + samples))]
         for number, form in enumerate(forms):
             with self.subTest(form=number):
-                self.assert_same(ours(self.binary, self.write("form", form), "--ba", "--threads=4", "--strict"), self.want)
+                self.assert_same(ours(self.binary, self.write("form", form), "--ba", "--threads=4", "--strict"),
+                                 self.want)
         two = writer.file(writer.records(self.mappings + [each._replace(event=1) for each in samples] + samples[:500]))
         self.assert_same(ours(self.binary, self.write("form", two), FLAG, "--event=cpu-clock"), self.want)
         self.replay("perf_script_fuzz", [form[:1300].encode() for form in forms[:4]])

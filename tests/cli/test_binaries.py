@@ -176,3 +176,9 @@ class Kernel(Case):
             counters = ours(self.folder / binary, self.write("perf.txt", script([mapping, *samples])),
                             "--skip-symbolization")
             self.assertEqual([word for word in counters.split() if "-" in word and ">" not in word], ["0-6:1"])
+
+            addresses = script([mapping, *(Sample(((0, start + at),)) for at in (5, 5, 5, 12))])
+            inferred = ours(self.folder / binary, self.write("perf.txt", addresses), "--basic-events",
+                            "--skip-symbolization")
+            self.assertRegex(inferred, r"\n0-6:[1-9]")
+            self.assertNotIn("\n0->", inferred)

@@ -6,6 +6,7 @@ import random
 from conversion import items_of, words_for
 from recordings import Sample, script
 from support import AARCH64, PROFGEN, ROOT, SMALL, TESTS, Case, build, need, profgen, run, simulate
+from test_aarch64 import symbols_of
 
 SHAPES = TESTS / "fixtures/shapes.cpp"
 RELOCATED = "-O2 -fuse-ld=lld -Wl,--emit-relocs"
@@ -54,6 +55,17 @@ class Parity(BoltCase):
         profgen("--all-binaries", "--perfdata", recording, "--format=bolt", cwd=self.folder)
         self.assertEqual((self.folder / "libwork.so.traces").read_text(), (self.folder / "traces").read_text())
 
+    def test_spe_gives_the_same_hot_edges_as_branch_stacks(self):
+        need("qemu-aarch64", "aarch64-linux-gnu-gcc")
+        binary = build(f"clang-22 {AARCH64} {RELOCATED}")
+        shares = []
+        for sampling in "period=101", "period=11,spe=1", "period=11,spe=2":
+            edges = self.our_edges(binary, "--perfdata", recording_of(binary, sampling))
+            counts = {edge: count for edge, (_, count) in edges.items() if edge[0] == edge[2]}
+            shares.append(collections.Counter({edge: count / sum(counts.values()) for edge, count in counts.items()}))
+        for from_spe in shares[1:]:
+            self.assertGreater((from_spe & shares[0]).total(), 0.95)
+
     def test_the_optimised_program_runs_right(self):
         binary = build(f"clang++-22 {RELOCATED} -no-pie", SHAPES)
         done = profgen("--binary", binary, "--perfdata", recording_of(binary), "--format=bolt", cwd=self.folder)
@@ -70,7 +82,8 @@ class Traces(BoltCase):
         self.want = self.traces(self.binary, "--perfscript", self.text)
 
     def test_only_a_return_from_outside_is_marked_as_one(self):
-        entered = {edge[2:] for edge in self.our_edges(self.binary, "--perfscript", self.text) if edge[0] == "[unknown]"}
+        edges = self.our_edges(self.binary, "--perfscript", self.text)
+        entered = {edge[2:] for edge in edges if edge[0] == "[unknown]"}
         self.assertIn("\nR X:0 ", self.want)
         self.assertIn("0", {offset for name, offset in entered if "compare" in name})
         self.assertEqual([offset for name, offset in entered if name == "main" and offset != "0"], [])
@@ -87,8 +100,7 @@ class Traces(BoltCase):
         plain = self.our_edges(self.binary, "--perfscript", self.text)
         self.assertEqual({edge: counts[1] for edge, counts in edges.items()},
                          {edge: counts[1] for edge, counts in plain.items()})
-        starts = {name: int(at, 16) for at, _, name in map(str.split, run("nm", "--defined-only", self.binary).stdout
-                                                           .splitlines())}
+        starts = symbols_of(self.binary)
         want = {edge: missed[starts[edge[0]] + int(edge[1], 16), starts[edge[2]] + int(edge[3], 16)]
                 for edge in edges if edge[0] in starts and edge[2] in starts}
         self.assertGreater(sum(want.values()), 100)
@@ -97,7 +109,8 @@ class Traces(BoltCase):
     def test_interrupts_call_stacks_and_threads_change_nothing(self):
         def interrupted(sample):
             at, kernel = sample.branches[3][0], 0xffffffff81000000
-            return sample._replace(branches=(*sample.branches[:4], (kernel + 9, at), (at, kernel), *sample.branches[4:]))
+            visit = (kernel + 9, at), (at, kernel)
+            return sample._replace(branches=(*sample.branches[:4], *visit, *sample.branches[4:]))
 
         items = [interrupted(item) if isinstance(item, Sample) else item for item in items_of(self.text)]
         self.assert_same(self.traces(self.binary, "--perfscript", self.write("visits.txt", script(items))), self.want)
@@ -130,7 +143,8 @@ class Traces(BoltCase):
 
     def test_refusals(self):
         bolt = ["--binary", self.binary, "--format=bolt", "-o", "out"]
-        for content, cause in (("T 1 2 3 4\n", "not one of the binary's"), (self.want + "E cycles\n", "expected a trace"),
+        for content, cause in (("T 1 2 3 4\n", "not one of the binary's"),
+                               (self.want + "E cycles\n", "expected a trace"),
                                (self.want.split("\n")[0] + " 7\n", "one count")):
             self.assert_refused([*bolt, "--up", self.write("bad", content)], "bad: line", cause)
         self.assert_refused([*bolt, "--llvm-sample-profile=x"], "needs addresses")

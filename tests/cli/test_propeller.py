@@ -67,7 +67,8 @@ class Layout(PropellerCase):
             with self.subTest(compiler=compiler):
                 binary = build(compiler, source)
                 clusters, order = self.convert(binary, "--perfdata", recording_of(binary))
-                self.assertEqual((set(clusters), order[:2], order[-1]), ({"main", "step"}, ["main", "step"], "step.cold"))
+                self.assertEqual((set(clusters), order[:2], order[-1]),
+                                 ({"main", "step"}, ["main", "step"], "step.cold"))
                 rebuilt = self.rebuild(compiler, source)
                 placed = run("llvm-nm-22", "-n", "-j", rebuilt).stdout.split()
                 self.assertEqual([name for name in placed if name in order], order)
@@ -119,7 +120,8 @@ class Layout(PropellerCase):
     def test_static_functions_of_one_name_are_listed_once(self):
         body = "static volatile int s;\n__attribute__((noinline)) static void f(int i) { if (i & 1) s = i; }\n"
         other = self.write("other.c", body + "void g(int i) { f(i); f(i + 1); }\n")
-        main = self.write("main.c", body + "void g(int);\nint main(void) { for (int i = 0; i < 50000; i++) f(i), g(i); }")
+        main = self.write("main.c", body + "void g(int);\n"
+                                           "int main(void) { for (int i = 0; i < 50000; i++) f(i), g(i); }")
         binary = build(f"clang-22 {MAPPED} {other}", main)
         self.convert(binary, "--perfdata", recording_of(binary))
         self.assertIn("-funique-internal-linkage-names", self.said)

@@ -7,6 +7,7 @@ from conversion import items_of, ours, theirs, words_for
 from perfdata import ADDR, IP, PERIOD, TID, TIME, Event, Writer
 from recordings import Map, Sample, event_line
 from support import LINES, PEER, PROBES, PROFDATA, TESTS, Case, build, profgen, run, simulate
+from test_aarch64 import symbols_of
 
 SHAPES = TESTS / "fixtures/shapes.cpp"
 LOADS = Event("mem_inst_retired.all_loads:upp", IP | TID | TIME | ADDR | PERIOD, 0)
@@ -24,7 +25,7 @@ def accesses(binary, recording):
     bias = next(code.start - code.offset + offset - address for offset, address, _, is_code in segments if is_code)
     mappings = [Map(bias + address & ~0xfff, (size + (address & 0xfff) + 0xfff) & ~0xfff, offset & ~0xfff, str(binary),
                     executable=is_code) for offset, address, size, is_code in segments[:3]]
-    symbols = {name: int(at, 16) for at, _, name in map(str.split, run("nm", "--defined-only", binary).stdout.splitlines())}
+    symbols = symbols_of(binary)
     listing = run("llvm-objdump-22", "--disassemble-symbols=_Z5totalPKPK5Shapei", binary).stdout
     calls = [int(at, 16) for at in re.findall(r"(?m)^ +(\w+):.*callq\s+\*", listing)]
     data = [symbols["_ZTV6Square"] + 32] * 3 + [symbols["_ZTV6Circle"] + 32, symbols["_ZTI6Circle"], 1 << 40]
