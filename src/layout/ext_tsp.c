@@ -3,8 +3,8 @@
 #include "base/heap.h"
 #include "base/table.h"
 
-/* In bytes. These are Propeller's values. */
-enum { LONGEST_FORWARD_JUMP = 1024, LONGEST_BACKWARD_JUMP = 680 };
+/* The lengths are in bytes. These are Propeller's values. */
+static const double longest_forward_jump = 1024, longest_backward_jump = 680;
 static const double jump_weight = 0.1;
 
 /* A cut changes the score of the chain's own edges, which takes too long to find out for a long chain. */
@@ -73,8 +73,8 @@ static double edge_score(const struct pg_layout_graph *graph, const struct pg_la
     uint64_t from_end = from_start + PG_MAX(graph->nodes.items[edge->from].size, 1);
     if (from_end == to_start)
         return (double)edge->count;
-    double share = from_end < to_start ? 1 - (double)(to_start - from_end) / LONGEST_FORWARD_JUMP
-                                       : 1 - (double)(from_end - to_start) / LONGEST_BACKWARD_JUMP;
+    double share = from_end < to_start ? 1 - (double)(to_start - from_end) / longest_forward_jump
+                                       : 1 - (double)(from_end - to_start) / longest_backward_jump;
     return share > 0 ? jump_weight * share * (double)edge->count : 0;
 }
 

@@ -4,10 +4,10 @@
 
 #define NO_FUNCTION UINT32_MAX
 
-enum { LARGEST_CLUSTER = 2 << 20 };
+static const double largest_cluster = 2 << 20;
 
 /* Joining a much colder cluster would only spread the hot code over more pages. */
-enum { LARGEST_DENSITY_RATIO = 8 };
+static const double largest_density_ratio = 8;
 
 struct clustered_function {
     uint32_t leader; /* an earlier function of its cluster, or itself if it is the first */
@@ -37,8 +37,8 @@ static void join_caller(struct clustered_function *functions, uint32_t index)
         return;
     uint32_t first = cluster_of(functions, functions[index].hottest_call->from), second = cluster_of(functions, index);
     struct clustered_function *caller = &functions[first], *callee = &functions[second];
-    if (first == second || caller->size + callee->size > LARGEST_CLUSTER ||
-        density_of(caller) > LARGEST_DENSITY_RATIO * (caller->count + callee->count) / (caller->size + callee->size))
+    if (first == second || caller->size + callee->size > largest_cluster ||
+        density_of(caller) > largest_density_ratio * (caller->count + callee->count) / (caller->size + callee->size))
         return;
     callee->leader = first;
     functions[caller->last].next = second;
