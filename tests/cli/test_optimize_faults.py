@@ -133,6 +133,14 @@ class Build(ProjectCase):
                 program = (self.folder / "app").read_bytes()
                 self.assertEqual((b".symtab" in program, b"/kept\0" in program), (True, "/kept" in way))
 
+    def test_a_link_gets_the_flags_whatever_its_objects_are_called(self):
+        need("ld.lld-22")
+        for name, flags in ("words.sho", ""), ("words", ""), ("words.obj", "-flto -fuse-ld=lld"):
+            with self.subTest(name):
+                self.build(f"clang-22 {flags.split('-fuse')[0]} -fPIC -c words.c -o {name} && "
+                           f"clang-22 {flags} -shared {name} -o words.so", "--clang=-Wl,-rpath,/added")
+                self.assertIn(b"/added\0", (self.folder / "words.so").read_bytes())
+
     def test_the_project_keeps_its_level_of_debug_information(self):
         for own, has_variables in ("-g", True), ("", False), ("-g -g0", False):
             self.build(f"clang-22 -O1 {own} -c words.c", "--clang=-gline-tables-only")

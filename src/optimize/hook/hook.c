@@ -6,15 +6,19 @@
  * replaces a project's own flags. Wrappers on the PATH would stay behind in the build's cached configuration.
  *
  * This file uses only the C library, and shares no code with the rest of profgen. */
+#include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "protocol.h"
+
+#define LLVM_BITCODE_MAGIC "BC\xc0\xde"
 
 struct compiler {
     const char *names, *flags_variable;
@@ -87,6 +91,23 @@ static bool is_header(const char *word)
     return has_extension(word, "h hh hpp hxx H");
 }
 
+/* Builds give their object files many extensions, such as .lo, .os and .obj, so the contents decide for those. */
+static bool is_object(const char *word)
+{
+    if (has_extension(word, "o a"))
+        return true;
+    struct stat facts;
+    int file =
+        *word != '-' && stat(word, &facts) == 0 && S_ISREG(facts.st_mode) ? open(word, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return false;
+    Elf64_Ehdr header;
+    bool is_read = read(file, &header, sizeof header) == sizeof header;
+    close(file);
+    bool is_relocatable = is_read && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_REL;
+    return is_relocatable || (is_read && memcmp(header.e_ident, LLVM_BITCODE_MAGIC, strlen(LLVM_BITCODE_MAGIC)) == 0);
+}
+
 /* autoconf, CMake and meson try the compiler on programs of their own. Those are not the project's sources, and the
  * answers should be the same in all builds. */
 static bool is_configure_test(char **words)
@@ -111,7 +132,8 @@ static struct compiler_call read_call(char **words)
         const char *word = *words;
         if (is_one_of(word, "-E -M -MM -fsyntax-only -cc1 -cc1as -###") || starts_with(word, "--print"))
             return (struct compiler_call){.is_query = true};
-        call.makes_code |= is_source(word) || is_header(word) || has_extension(word, "o a") || *word == '@';
+        call.makes_code |=
+            is_source(word) || is_header(word) || is_object(word) || starts_with(word, "-l") || *word == '@';
         if (starts_with(word, "-O") || strstr(word, "opt-level="))
             call.optimizes = word[strlen(word) - 1] != '0';
         if (is_one_of(word, "-g -g1 -g2 -g3 -gfull -gmlt") || starts_with(word, "-ggdb") ||
@@ -136,7 +158,7 @@ static void log_files(const char *log_path, char **words, const struct compiler 
                 log_file(log, PG_HOOK_CRATE, crate + 1);
         } else if (has_extension(word, "s S") || is_header(word)) {
             log_file(log, PG_HOOK_OTHER_INPUT, word);
-        } else if (has_extension(word, "o a")) {
+        } else if (is_object(word)) {
             log_file(log, PG_HOOK_OBJECT, word);
         } else if (is_source(word)) {
             log_file(log, compiler->source_entry, word);
@@ -153,7 +175,7 @@ static void log_archived(const char *log_path, char **words)
 {
     int log = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
     for (; log >= 0 && *words; words++)
-        if (has_extension(*words, "o"))
+        if (is_object(*words) && !has_extension(*words, "a"))
             log_file(log, PG_HOOK_OBJECT, *words);
     if (log >= 0)
         close(log);
