@@ -218,6 +218,27 @@ static uint64_t count_of(const struct inference *inference, uint32_t estimate)
     return (uint64_t)PG_MIN(value_of(inference, estimate) * counts_per_sample + 0.5, (double)INT64_MAX);
 }
 
+/* Estimates never reach zero, so those of many calls that never ran add up, as for the handler of failed assertions. A
+ * function without samples keeps its counts only if a sampled one enters it with a count. */
+static void clear_uncalled_functions(struct inference *inference, const pg_u32s *sampled_pcs)
+{
+    enum { UNCALLED, CALLED, SAMPLED };
+    const struct pg_flow_graph *graph = &inference->graph;
+    PG_AUTO_FREE uint8_t *states = pg_alloc(inference->code->ranges.count, sizeof *states);
+    PG_EACH (pc, sampled_pcs)
+        states[pg_code_range_index(inference->code, *pc)] = SAMPLED;
+    PG_EACH (edge, &graph->edges) {
+        if (edge->to == PG_NO_BLOCK || states[graph->blocks.items[edge->from].function] != SAMPLED)
+            continue;
+        uint8_t *entered = &states[graph->blocks.items[edge->to].function];
+        if (*entered == UNCALLED && count_of(inference, inference->edge_estimates[edge - graph->edges.items]))
+            *entered = CALLED;
+    }
+    for (uint32_t block = 0; block < graph->blocks.count; block++)
+        if (states[graph->blocks.items[block].function] == UNCALLED)
+            inference->balance.estimates.items[block].value = 0;
+}
+
 /* Ends ranges at `last`, the latest first, until only `staying` of their count goes on. `open` holds the first
  * instruction and the count of each. */
 static void close_ranges(pg_keyeds *open, uint64_t running, uint64_t staying, uint32_t last,
@@ -273,9 +294,10 @@ void pg_infer_counters(struct pg_address_samples *samples, const struct pg_code 
     estimate_edges(&inference);
     add_equations(&inference);
     pg_balance_solve(&inference.balance, BALANCING_ROUNDS);
+    clear_uncalled_functions(&inference, &pcs);
     count_blocks_and_edges(&inference, counters);
     PG_EACH (call, &inference.calls)
-        if (count_of(&inference, call->estimate))
+        if (count_of(&inference, call->callee) && count_of(&inference, call->estimate))
             pg_counter_add(&counters->branches, 0, call->source, inference.graph.blocks.items[call->callee].first,
                            count_of(&inference, call->estimate));
 }

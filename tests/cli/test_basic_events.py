@@ -17,6 +17,17 @@ void seldom(void) { WORK }
 void (*volatile table[])(void) = {often, often, seldom, often};
 int main(void) { for (int i = 0; i < 5000000; i++) table[i % 4](); }
 """
+NEVER_FAILS = """volatile int sink, failed;
+__attribute__((noinline)) void report_failure(void) { sink = 0; }
+int main(void) {
+    for (int round = 0; round < 20000; round++) {
+        _Pragma("unroll") for (int i = 0; i < 60; i++) {
+            if (__builtin_expect(failed, 0)) report_failure();
+            sink = sink * 3 + i;
+        }
+    }
+}
+"""
 
 
 def instruction_samples(binary, recording, count):
@@ -67,6 +78,13 @@ class Inference(AddressCase):
             shares.append({name: head / sum(heads.values()) for name, head in heads.items()})
         self.assertGreater(len([share for share in shares[1].values() if share > 0.02]), 1)
         self.assertLess(sum(abs(shares[0].get(name, 0) - share) for name, share in shares[1].items()), 0.15)
+
+    def test_many_calls_that_never_ran_give_their_callee_no_count(self):
+        binary = build(f"clang-22 {LINES}", self.write("never_fails.c", NEVER_FAILS))
+        samples = instruction_samples(binary, simulate(binary) / "perf.txt", 2000)
+        profile = ours(binary, self.write("addresses.txt", text_of(*samples)), FLAG)
+        self.assertRegex(profile, r"(?m)^main:[1-9]")
+        self.assertNotRegex(profile, r"report_failure:[1-9]")
 
     def test_call_stacks_give_the_targets_of_indirect_calls(self):
         binary = build(f"clang-22 {LINES} -mno-omit-leaf-frame-pointer", self.write("indirect.c", INDIRECT))
