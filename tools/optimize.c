@@ -97,6 +97,8 @@ static void print_text(const struct pg_optimization *result, const struct timing
     }
     for (size_t i = 0; layout->is_kept && i < layout->commands.count; i++)
         pg_buffer_printf(out, "%s  %s\n", i ? "" : "After that build, run:\n", layout->commands.items[i]);
+    if (layout->is_kept && layout->commands.count)
+        pg_buffer_text(out, "To strip these binaries, use llvm-strip. GNU strip breaks what BOLT wrote.\n");
 }
 
 static void put_json_words(struct pg_json *json, const char *key, const pg_words *words)

@@ -2,6 +2,18 @@
 
 #include "layout/propeller.h"
 
+bool pg_has_relocations(const struct pg_elf *elf)
+{
+    return pg_elf_section(elf, ".rela.text") || pg_elf_section(elf, ".crel.text");
+}
+
+const char *pg_bolt_flags(bool has_relocations)
+{
+    return has_relocations
+               ? "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold -split-eh"
+               : "-reorder-blocks=ext-tsp";
+}
+
 static bool has_fewer_samples(const struct pg_product *a, const struct pg_product *b, const void *context)
 {
     (void)context;

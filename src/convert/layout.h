@@ -3,8 +3,11 @@
 
 #include "convert/product.h"
 
-/* The optimisations that BOLT's manual recommends. */
-#define PG_BOLT_FLAGS "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold -split-eh"
+/* Whether the linker kept the relocations, without which BOLT cannot move functions. */
+bool pg_has_relocations(const struct pg_elf *elf);
+
+/* Those of the optimisations that BOLT's manual recommends which are possible for such a binary. */
+const char *pg_bolt_flags(bool has_relocations);
 
 /* As pg_products_combine, for layouts. Propeller's files of several binaries become one pair, in which a name has the
  * layout from the most sampled binary. BOLT takes one binary at a time, so the others are removed with a warning. */

@@ -5,7 +5,8 @@
 #include "convert/review.h"
 
 struct pg_product {
-    const char *binary; /* its path */
+    const char *binary;                /* its path */
+    bool is_stripped, has_relocations; /* of the binary */
 
     char *path;             /* where the bytes are to go; "-" is standard output */
     pg_buffer bytes;        /* of that file; empty if the request keeps the profiles */

@@ -168,11 +168,17 @@ static struct pg_error *read_heading(struct counters_reader *reader)
 static struct pg_error *read_traces(struct counters_reader *reader)
 {
     if (!reader->accepts_traces)
-        return refuse(reader, "these are BOLT's traces, which can only be added up to more traces");
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: these are BOLT's traces, which can only be added up to more traces\n"
+                            "for any other format, convert the recordings themselves",
+                            reader->path);
     do {
         const char *problem = pg_trace_line_read(reader->line, reader->binary, reader->counters);
         if (problem)
-            return refuse(reader, problem);
+            return pg_error_new(
+                PG_ERROR_BAD_INPUT,
+                "%s: line %zu: %s\nthe file must be whole, and hold profgen's traces of this same binary", reader->path,
+                reader->number, problem);
     } while (next_line(reader));
     return NULL;
 }

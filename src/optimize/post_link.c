@@ -54,10 +54,14 @@ struct pg_error *pg_post_link_check_build(const struct pg_optimizer *optimizer)
 static struct pg_error *bolt_binary(const struct pg_optimizer *optimizer, const char *binary, const char *traces)
 {
     struct pg_layout_result *layout = &optimizer->result->layout;
-    PG_AUTO_FREE char *output = pg_name_beside(binary, "bolt");
+    PG_AUTO_FREE char *output = pg_format("%s.profgen-bolt", binary);
+    struct pg_elf *elf;
+    PG_TRY(pg_elf_open(binary, &elf));
+    const char *flags = pg_bolt_flags(pg_has_relocations(elf));
+    pg_elf_close(elf);
     PG_AUTO_FREE pg_buffer line = {0};
     pg_buffer_shell_words(&line, (const char *const[]){layout->bolt, binary, "--pa", "-p", traces, "-o", output, NULL});
-    pg_buffer_text(&line, " " PG_BOLT_FLAGS " && ");
+    pg_buffer_printf(&line, " %s && ", flags);
     pg_buffer_shell_words(&line, (const char *const[]){"mv", "-f", output, binary, NULL});
     const char *command = lasting(optimizer, pg_format("%.*s", PG_STR_ARGS(pg_buffer_str(&line))));
     pg_optimizer_show_command(optimizer, command);
@@ -136,8 +140,10 @@ static struct pg_error *judge(struct pg_optimizer *optimizer, struct pg_stash *b
                 "let the workload print nothing that depends on addresses or on time");
     layout->is_timed = true;
     layout->is_kept = !layout->comparison.output_differs && pg_speedup_verdict(speedup) != PG_SPEED_SLOWER;
-    pg_optimizer_note(optimizer, pg_format("the layout's speed-up is %.3fx, so it is %s", speedup->ratio,
-                                           layout->is_kept ? "kept" : "taken out again"));
+    pg_optimizer_note(
+        optimizer,
+        pg_format("the layout's speed-up is %.3fx (%.3fx to %.3fx); %s", speedup->ratio, speedup->low, speedup->high,
+                  layout->is_kept ? "it is not measurably slower, so it is kept" : "it is taken out again"));
     return NULL;
 }
 

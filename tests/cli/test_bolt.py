@@ -67,11 +67,20 @@ class Parity(BoltCase):
             self.assertGreater((from_spe & shares[0]).total(), 0.95)
 
     def test_the_optimised_program_runs_right(self):
-        binary = build(f"clang++-22 {RELOCATED} -no-pie", SHAPES)
+        for flags in f"{RELOCATED} -no-pie", "-O2":
+            binary = build(f"clang++-22 {flags}", SHAPES)
+            said = profgen("--binary", binary, "--perfdata", recording_of(binary), "--format=bolt",
+                           cwd=self.folder).stderr
+            self.assertEqual("emit-relocs" in said, "emit-relocs" not in flags)
+            advice = said.split("use it with: llvm-bolt ")[1].splitlines()[0].split()
+            self.assertRegex(run("llvm-bolt-22", *advice, cwd=self.folder).stdout, r"[1-9]\d* out of \d+ functions")
+            run("llvm-strip-22", self.folder / "OUTPUT")
+            self.assertEqual(run(self.folder / "OUTPUT", 5000).stdout, run(binary, 5000).stdout)
+
+    def test_the_advice_for_a_stripped_binary_asks_for_its_original(self):
+        binary = build("clang++-22 -O2 -s -rdynamic", SHAPES)
         done = profgen("--binary", binary, "--perfdata", recording_of(binary), "--format=bolt", cwd=self.folder)
-        advice = done.stderr.split("use it with: llvm-bolt ")[1].splitlines()[0]
-        self.assertRegex(run("llvm-bolt-22", *advice.split(), cwd=self.folder).stdout, r"[1-9]\d* out of \d+ functions")
-        self.assertEqual(run(self.folder / "OUTPUT", 5000).stdout, run(binary, 5000).stdout)
+        self.assertIn("BOLT refuses a stripped binary", done.stderr)
 
 
 class Traces(BoltCase):

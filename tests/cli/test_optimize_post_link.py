@@ -18,7 +18,7 @@ class PostLink(ProjectCase):
         result = self.optimize(build, "./app 300", f"--post-link={tool}", f"--test={test}", "--confidence=50")
         self.assertIn("step 11 of 11", self.said)
         self.assertEqual(self.has_layout(tool), result["post_link"]["kept"])
-        self.assertEqual(list(self.folder.glob(".*bolt*")), [])
+        self.assertEqual(list(self.folder.glob("*bolt*")), [])
         return result
 
     def test_a_faster_layout_is_kept_and_can_be_made_again(self):

@@ -150,6 +150,8 @@ class Refusals(PropellerCase):
         binary = build(f"clang++-22 {MAPPED}", SHAPES)
         self.assert_refused(["--binary", binary, "--perfdata", recording_of(binary), "--format=propeller", "-o", "x",
                              "--symbol-order=./x"], "x")
+        self.assert_refused(["--binary", binary, "--perfdata", recording_of(binary), "--format=propeller", "-o", "-",
+                             "--symbol-order=-"], "standard output")
 
     def test_pseudo_probes_get_a_warning_since_clang_cannot_split_them(self):
         compiler, source = f"clang-22 {PROBES} {MAPPED}", self.write("misled.c", MISLED)

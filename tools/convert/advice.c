@@ -53,12 +53,24 @@ void say_advice(const struct pg_product *product, const struct pg_write_options 
     }
 }
 
+static void advise_bolt(const struct pg_product *product, const char *path)
+{
+    if (product->is_stripped)
+        say("use it with: llvm-bolt UNSTRIPPED --pa -p %s -o OUTPUT %s\n"
+            "BOLT refuses a stripped binary, so give it %s as it was before stripping",
+            path, pg_bolt_flags(false), product->binary);
+    else
+        say("use it with: llvm-bolt %s --pa -p %s -o OUTPUT %s%s", product->binary, path,
+            pg_bolt_flags(product->has_relocations),
+            product->has_relocations
+                ? ""
+                : "\nto let BOLT move functions too, sample a build that is linked with -Wl,--emit-relocs");
+}
+
 void say_layout_advice(const struct pg_product *product, const struct pg_request *request, const char *path)
 {
     if (request->write.format == PG_FORMAT_BOLT)
-        say("use it with: llvm-bolt %s --pa -p %s -o OUTPUT " PG_BOLT_FLAGS
-            "\nBOLT can move functions only if the binary was linked with -Wl,--emit-relocs",
-            product->binary, path);
+        advise_bolt(product, path);
     else if (request->symbol_order)
         say("use them with: clang -ffunction-sections -fbasic-block-sections=list=%s -fuse-ld=lld "
             "-Wl,--symbol-ordering-file=%s,--no-warn-symbol-ordering" KEEP_FLAGS,

@@ -70,6 +70,10 @@ static struct pg_error *check_outputs(const struct pg_request *request)
 {
     if (request->symbol_order && request->write.format != PG_FORMAT_PROPELLER)
         return pg_error_new(PG_ERROR_USAGE, "--symbol-order is one of Propeller's files\nadd --format=propeller");
+    if (request->symbol_order && request->output && strcmp(request->symbol_order, "-") == 0 &&
+        strcmp(request->output, "-") == 0)
+        return pg_error_new(PG_ERROR_USAGE, "Propeller's two files cannot both go to standard output\n"
+                                            "give --symbol-order a file");
     if (request->symbol_order && pg_request_has_many_binaries(request) && !request->combine)
         return pg_error_new(PG_ERROR_USAGE, "--symbol-order names one file, but there may be a layout for each binary\n"
                                             "give one --binary, or add --combine");
