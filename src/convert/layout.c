@@ -2,11 +2,6 @@
 
 #include "layout/propeller.h"
 
-bool pg_has_relocations(const struct pg_elf *elf)
-{
-    return pg_elf_section(elf, ".rela.text") || pg_elf_section(elf, ".crel.text");
-}
-
 const char *pg_bolt_flags(bool has_relocations)
 {
     return has_relocations

@@ -3,10 +3,7 @@
 
 #include "convert/product.h"
 
-/* Whether the linker kept the relocations, without which BOLT cannot move functions. */
-bool pg_has_relocations(const struct pg_elf *elf);
-
-/* Those of the optimisations that BOLT's manual recommends which are possible for such a binary. */
+/* The optimisations that BOLT's manual recommends. Without relocations, it cannot move or split functions. */
 const char *pg_bolt_flags(bool has_relocations);
 
 /* As pg_products_combine, for layouts. Propeller's files of several binaries become one pair, in which a name has the

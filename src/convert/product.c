@@ -4,7 +4,6 @@
 #include "check/plain_names.h"
 #include "collect/diagnosis.h"
 #include "collect/sample_ledger.h"
-#include "convert/layout.h"
 #include "convert/losses.h"
 #include "counters/copy.h"
 #include "profgen/generate.h"
@@ -165,7 +164,7 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
 {
     product->binary = tracked->binary->elf->path;
     product->is_stripped = !pg_elf_has_symbol_table(tracked->binary->elf);
-    product->has_relocations = pg_has_relocations(tracked->binary->elf);
+    product->has_relocations = pg_elf_has_relocations(tracked->binary->elf);
     product->samples = tracked->stats;
     if (request->recordings.count)
         PG_TRY(pg_collection_diagnose(collection, tracked, warnings));

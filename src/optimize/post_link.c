@@ -57,7 +57,7 @@ static struct pg_error *bolt_binary(const struct pg_optimizer *optimizer, const 
     PG_AUTO_FREE char *output = pg_format("%s.profgen-bolt", binary);
     struct pg_elf *elf;
     PG_TRY(pg_elf_open(binary, &elf));
-    const char *flags = pg_bolt_flags(pg_has_relocations(elf));
+    const char *flags = pg_bolt_flags(pg_elf_has_relocations(elf));
     pg_elf_close(elf);
     PG_AUTO_FREE pg_buffer line = {0};
     pg_buffer_shell_words(&line, (const char *const[]){layout->bolt, binary, "--pa", "-p", traces, "-o", output, NULL});

@@ -3,6 +3,7 @@ import json
 import random
 import re
 from collections import Counter
+from statistics import mean
 
 import shapes
 from conversion import by_lines, by_probes, items_of, ours, words_for
@@ -29,16 +30,17 @@ class Stability(Case):
 
     def test_it_is_the_agreement_of_random_halves(self):
         rng = random.Random(1)
-        for count in (20, 100, 500):
-            binary, recording, samples = self.excerpt(by_lines(), count)
-            dealt = []
-            for _ in range(40):
-                halves = Counter(), Counter()
-                for sample in samples:
-                    rng.choice(halves).update(branch[1] for branch in sample.branches)
-                dealt.append(agreement(*halves))
-            expected = sum(dealt) / len(dealt)
-            self.assertAlmostEqual(self.figures(binary, recording)["stability"], expected, delta=(1 - expected) / 4)
+        for least in (20, 100, 500):
+            dealt, stated = [], []
+            for count in range(least, least + 8):  # the figure of one small excerpt is itself noisy
+                binary, recording, samples = self.excerpt(by_lines(), count)
+                stated.append(self.figures(binary, recording)["stability"])
+                for _ in range(20):
+                    halves = Counter(), Counter()
+                    for sample in samples:
+                        rng.choice(halves).update(branch[1] for branch in sample.branches)
+                    dealt.append(agreement(*halves))
+            self.assertAlmostEqual(mean(stated), mean(dealt), delta=(1 - mean(dealt)) / 4)
 
     def test_few_samples_are_thin_and_fail_strict(self):
         for case in by_lines(), by_probes(True):

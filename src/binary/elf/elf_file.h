@@ -60,6 +60,12 @@ void pg_elf_close(struct pg_elf *elf);
 /* The first section of that name, or NULL if it is absent or empty. elf/contents.h gives its contents. */
 struct pg_section *pg_elf_section(const struct pg_elf *elf, const char *name);
 
+/* Whether the linker kept the relocations of the code, as it does with --emit-relocs. */
+static inline bool pg_elf_has_relocations(const struct pg_elf *elf)
+{
+    return pg_elf_section(elf, ".rela.text") != NULL;
+}
+
 bool pg_section_is_code(const struct pg_section *section);
 
 /* Lower-case hexadecimal; the caller frees it. */
