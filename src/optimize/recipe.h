@@ -4,7 +4,7 @@
 #include "optimize/build.h"
 
 enum pg_recipe_kind {
-    PG_RECIPE_BEST,     /* whichever measures best with the build's compilers */
+    PG_RECIPE_BEST,     /* the default for the build's compilers */
     PG_RECIPE_LINES,    /* a flat profile by source lines */
     PG_RECIPE_PROBES,   /* a flat profile by pseudo-probes; clang only */
     PG_RECIPE_CONTEXTS, /* a context-sensitive profile by pseudo-probes; clang only */

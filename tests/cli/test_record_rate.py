@@ -45,7 +45,8 @@ class Complete:
             self.assert_sampled(*(f"run ({library})" for library in both), fields="ip,sym,dso")
 
     def test_many_live_processes_with_few_file_descriptors(self):
-        self.record(*FAST, "-g", loads(), "workers", 60, preexec_fn=limit(resource.RLIMIT_NOFILE, 48))
+        self.record(*FAST, "-g", loads(), "workers", 60, self.turn_microseconds,
+                    preexec_fn=limit(resource.RLIMIT_NOFILE, 48))
         stacks = [sample.split()[1::2] for sample in self.script("ip,sym", "--no-inline").split("\n\n")]
         early, late = ([stack for stack in stacks if stack[:1] == [name]] for name in ("early", "late"))
         self.assertGreater(3 * len(late), len(early))
@@ -83,6 +84,7 @@ class Complete:
 
 class Ticks(Complete, RecordingCase):
     least_rate = 500
+    turn_microseconds = 20000
     stale_share = 0.02  # on a busy machine, a thread can run on for a few microseconds after its tick, unnoticed
 
     def test_one_thread_and_five_hundred(self):
@@ -131,4 +133,5 @@ class Ticks(Complete, RecordingCase):
 
 class Timer(Complete, Fallback, RecordingCase):
     least_rate = 500 / 3
+    turn_microseconds = 100000  # the fallback looks for new processes less often as their number grows
     stale_share = 0
