@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Measures what a profile from about 50,000 address samples is worth, beside one from as many branch samples.
+"""Measures what a profile from 50,000 address samples is worth, beside one from as many branch samples.
 
   addresses.py PROFGEN SQLITE_FOLDER WORK_FOLDER
 
 The address samples are real ones from perf, and the branch samples are simulated.
 Needs clang-22, lld-22, linux-perf, nlohmann-json3-dev, qemu-user and valgrind.
 """
+import random
 import re
 import sys
 from pathlib import Path
@@ -18,15 +19,25 @@ FLAGS = ["-g", "-fdebug-info-for-profiling"]
 SAMPLES, SAMPLES_A_SECOND = 50_000, 10_000
 
 
+def address_samples(binary: Path, rounds: int, work: Path) -> Path:
+    """Records a run that gives more than enough samples, and keeps a random choice of them."""
+    recording, text = work / "addresses.data", work / "addresses.txt"
+    run("perf", "record", "-e", "cpu-clock:u", "-F", SAMPLES_A_SECOND, "-o", recording, binary, rounds)
+    lines = run("perf", "script", "--show-mmap-events", "-F", "ip", "-i", recording).splitlines(keepends=True)
+    mappings, samples = ([line for line in lines if ("PERF_RECORD" in line) == wanted] for wanted in (True, False))
+    text.write_text("".join(mappings + random.Random(1).sample(samples, SAMPLES)))
+    return text
+
+
 def measure(profgen: Path, program: Program, work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
     rounds, plain = MEASURED_ROUNDS[program.name], build(program, work / "plain", *FLAGS)
-    long_run = round(10 * rounds * SAMPLES / SAMPLES_A_SECOND / cpu_seconds(plain, 10 * rounds))
-    run("perf", "record", "-e", "cpu-clock:u", "-F", SAMPLES_A_SECOND, "-o", work / "addresses.data", plain, long_run)
-    inputs = {"Addresses": [work / "addresses.data", "--basic-events"],
-              "Branches": [simulate(plain, 2 * rounds, "branches", f"period=1009,limit={SAMPLES},seed=2")],
-              "dense": [simulate(plain, 4 * rounds, "dense", "period=503")]}
-    said = {name: run(profgen, "--binary", plain, "--perfdata", *words, "-o", work / f"{name}.prof")
+    long_run = round(2 * 10 * rounds * SAMPLES / SAMPLES_A_SECOND / cpu_seconds(plain, 10 * rounds))
+    branches = simulate(plain, 2 * rounds, "branches", f"period=1009,limit={SAMPLES},seed=2")
+    inputs = {"Addresses": ["--perfscript", address_samples(plain, long_run, work), "--basic-events"],
+              "Branches": ["--perfdata", branches],
+              "dense": ["--perfdata", simulate(plain, 4 * rounds, "dense", "period=503")]}
+    said = {name: run(profgen, "--binary", plain, *words, "-o", work / f"{name}.prof")
             for name, words in inputs.items()}
     before = instructions(plain, rounds), taken_branches(plain, rounds)
     for name in "Addresses", "Branches":

@@ -9,11 +9,14 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from support import PROFGEN, TESTS, Case, build, run, scratch
+from support import PROFGEN, SANITIZED, TESTS, Case, build, run, scratch
 
 NOBODY = 65534
 AS_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
-FAST = ("--sampler=software", "-F", "10000")
+
+# At the higher rate, a sanitized sampler needs several times the program's CPU time, and on a busy machine the scheduler
+# then no longer lets it preempt the program.
+FAST = ("--sampler=software", "-F", "4000" if SANITIZED else "10000")
 
 
 @functools.cache

@@ -106,7 +106,9 @@ class Layout(PropellerCase):
         first = self.convert(binary, "--perfdata", recording_of(binary))
         rebuilt = self.rebuild(f"clang-22 {MAPPED}", source)
         again = self.convert(rebuilt, "--perfdata", recording_of(rebuilt))
-        self.assertEqual((again[0]["step"][:3], again[1]), (first[0]["step"][:3], first[1]))
+        self.assertEqual(again[0]["step"][:3], first[0]["step"][:3])
+        for _, order in first, again:  # it is chance whether a sample saw the blocks of main that run only once
+            self.assertEqual([name for name in order if name != "main.cold"], ["main", "step", "step.cold"])
 
     def test_threads_stacks_and_counters_give_the_same_files(self):
         binary = build(f"clang++-22 {MAPPED}", SHAPES)
