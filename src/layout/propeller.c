@@ -112,13 +112,13 @@ static void lay_out_blocks(const struct propeller_job *job, struct hot_function 
     const uint64_t *counts = job->counts.by_block + mapped.first_block;
     PG_CLEANUP(pg_layout_graph_deinit) struct pg_layout_graph graph = {0};
     PG_AUTO_FREE uint32_t *nodes = pg_alloc(mapped.block_count, sizeof *nodes);
-    PG_AUTO_FREE pg_u32s ids = {0};
+    PG_AUTO_FREE uint32_t *ids = pg_alloc(mapped.block_count, sizeof *ids); /* by node */
     for (uint32_t i = 0; i < mapped.block_count; i++) {
         if (i && !counts[i])
             continue;
         nodes[i] = (uint32_t)graph.nodes.count;
         pg_vec_push(&graph.nodes, (struct pg_layout_node){blocks[i].range.end - blocks[i].range.start, counts[i]});
-        pg_vec_push(&ids, blocks[i].id);
+        ids[nodes[i]] = blocks[i].id;
     }
     const struct pg_tallied *edges = job->counts.edges.all.items;
     size_t at, edge_count = job->counts.edges.all.count;
@@ -130,7 +130,7 @@ static void lay_out_blocks(const struct propeller_job *job, struct hot_function 
                                                 nodes[edges[at].key.to - mapped.first_block], edges[at].count});
     pg_ext_tsp_order(&graph, &function->ids);
     PG_EACH (id, &function->ids)
-        *id = ids.items[*id];
+        *id = ids[*id];
 }
 
 static void lay_out_slice(void *context, unsigned worker, size_t first, size_t end)

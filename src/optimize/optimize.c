@@ -61,11 +61,11 @@ static bool is_as_in_baseline(const struct pg_optimizer *optimizer, const char *
 
 /* One of the sampled binaries that the workload made after the last build, or NULL. 'make check' links its tests, and
  * libtool links a program again when it first runs. */
-static const char *find_made_by_workload(const struct pg_optimizer *optimizer)
+static const char *const *find_made_by_workload(const struct pg_optimizer *optimizer)
 {
     PG_EACH (binary, &optimizer->result->training.binaries)
         if (pg_changed_since(*binary, optimizer->last_build.ended))
-            return *binary;
+            return binary;
     return NULL;
 }
 
@@ -87,10 +87,10 @@ static struct pg_error *build_optimized(struct pg_optimizer *optimizer)
                       &optimizer->result->flags);
     pg_recipe_prepare_layout(optimizer->request->post_link, &optimizer->result->flags);
     bool sampling_changed_nothing = is_as_in_baseline(optimizer, training->binaries.items[0]);
-    const char *made_by_workload = find_made_by_workload(optimizer);
+    const char *const *made_by_workload = find_made_by_workload(optimizer);
     PG_TRY(pg_optimizer_build(optimizer, &optimizer->result->flags));
     if (made_by_workload)
-        PG_TRY(let_workload_build(optimizer, made_by_workload));
+        PG_TRY(let_workload_build(optimizer, *made_by_workload));
     if (sampling_changed_nothing && is_as_in_baseline(optimizer, training->binaries.items[0]))
         return pg_error_new(PG_ERROR_USAGE,
                             "%s is the same after all three builds, byte for byte, so the build ignored the flags\n"

@@ -248,7 +248,6 @@ static bool strips_in_place(char **words)
 static void hook_compiler(const char *program, const struct compiler *compiler, int count, char **words)
 {
     struct compiler_call call = read_call(words + 1);
-    const char *flags = getenv(compiler->flags_variable);
     const char *log_path = getenv(PG_HOOK_LOG);
     if (log_path && !call.is_query)
         log_files(log_path, words + 1, compiler, call);
@@ -257,7 +256,9 @@ static void hook_compiler(const char *program, const struct compiler *compiler, 
 
     /* This keeps the hook out of the restarted compiler, and out of the programs that it runs. */
     unsetenv(PG_HOOK_LOG);
-    if (!flags || (!*flags && !getenv(PG_HOOK_KEEP_SYMBOLS)))
+    bool keeps_symbols = getenv(PG_HOOK_KEEP_SYMBOLS) != NULL;
+    const char *flags = getenv(compiler->flags_variable);
+    if (!flags || (!*flags && !keeps_symbols))
         return;
     char *own_flags = strdup(flags);
     if (own_flags)

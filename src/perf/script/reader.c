@@ -31,10 +31,17 @@ static const char *newline_before(struct pg_str text, const char *end)
     return found;
 }
 
+/* The parser passes over a stray line within a call stack, such as a warning, so that is no place to cut. */
+static bool surely_starts_sample(struct pg_str line)
+{
+    return !line.size || (line.data[0] != '#' && pg_script_has_sample_columns(line));
+}
+
 /* Where the text may be cut, or 0. Its first line may be the end of a longer one. */
 static size_t last_cut(struct pg_str text, enum pg_sample_use use)
 {
     size_t before_header = 0;
+    bool is_choosy = use == PG_USE_ADDRESSES && text.size < LONG_SEARCH;
     uint64_t repeats;
     const char *end = pg_str_find_last(text, '\n');
     for (const char *previous; end && (previous = newline_before(text, end)); end = previous) {
@@ -43,7 +50,8 @@ static size_t last_cut(struct pg_str text, enum pg_sample_use use)
             return (size_t)(end + 1 - text.data);
         bool is_its_count = before_header == (size_t)(end + 1 - text.data) &&
                             pg_str_to_decimal(pg_str_trim(line), &repeats) && pg_is_digit(line.data[0]);
-        if ((!before_header || is_its_count) && line.data[0] != '\t' && !pg_script_is_source_line(line))
+        bool is_header = !before_header && (!is_choosy || surely_starts_sample(line));
+        if ((is_header || is_its_count) && line.data[0] != '\t' && !pg_script_is_source_line(line))
             before_header = (size_t)(line.data - text.data);
     }
     /* A recording without branches must be cut somewhere too. */
