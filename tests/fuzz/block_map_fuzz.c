@@ -24,8 +24,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (block->range.start > block->range.end || block->range.end > TEXT_SIZE || blocks != map.blocks.count)
             abort();
         pg_counter_add(&counters.ranges, 0, block->range.start, block->range.start + block->id % STEP, 1);
-        pg_counter_add(&counters.branches, 0, block->range.end - 1,
-                       map.blocks.items[block->id % map.blocks.count].range.start, 1);
+        const struct pg_mapped_block *target = block->id < blocks ? &map.blocks.items[block->id] : block;
+        pg_counter_add(&counters.branches, 0, block->range.end - 1, target->range.start, 1);
     }
     pg_counters_sum(&counters, 1);
     PG_CLEANUP(pg_block_counts_deinit) struct pg_block_counts counts = {0};

@@ -193,6 +193,13 @@ static bool is_trimmed_header(struct pg_str line)
     return line.size && line.data[0] == ' ' && *line_after(line) == '\t' && pg_script_pid(line) != PG_NO_PID;
 }
 
+/* Among address samples, a repeat count holds only for the very next line, because a chunk may end after any other. */
+static void drop_unused_count(struct line_parser *parser)
+{
+    if (parser->chunk->batch.only_addresses && !parser->pending.has_header && !frame_count(parser))
+        parser->pending.repeats = 1;
+}
+
 static void read_line(struct line_parser *parser, struct pg_str line)
 {
     uint64_t repeats;
@@ -201,8 +208,10 @@ static void read_line(struct line_parser *parser, struct pg_str line)
         parser->pending.repeats = repeats;
         return;
     }
-    if (!is_trimmed_header(line) && read_frame(parser, line))
+    if (!is_trimmed_header(line) && read_frame(parser, line)) {
+        drop_unused_count(parser);
         return;
+    }
     struct pg_script_line parts = pg_script_split(line);
     if (parts.entries.size) {
         (parser->chunk->batch.only_addresses ? pass_branches : read_branches)(parser, parts);
@@ -214,6 +223,7 @@ static void read_line(struct line_parser *parser, struct pg_str line)
     } else {
         read_fields(parser, line);
     }
+    drop_unused_count(parser);
 }
 
 /* Most lines of perf report -D are bytes in hexadecimal, and other details that no one needs. */
@@ -323,6 +333,7 @@ void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *
         if (at[0] == '\n') {
             chunk->lines++;
             abandon(&parser);
+            drop_unused_count(&parser);
             at++;
             continue;
         }

@@ -31,10 +31,11 @@ static const char *newline_before(struct pg_str text, const char *end)
     return found;
 }
 
-/* The parser passes over a stray line within a call stack, such as a warning, so that is no place to cut. */
+/* The parser passes over a stray line within a call stack, such as a warning, so that is no place to cut. A line that
+ * starts like branches makes a header of the one before it. */
 static bool surely_starts_sample(struct pg_str line)
 {
-    return !line.size || (line.data[0] != '#' && pg_script_has_sample_columns(line));
+    return !line.size || (line.data[0] != '#' && !pg_str_starts(line, " 0x") && pg_script_has_sample_columns(line));
 }
 
 /* Where the text may be cut, or 0. Its first line may be the end of a longer one. */
@@ -54,6 +55,10 @@ static size_t last_cut(struct pg_str text, enum pg_sample_use use)
         if ((is_header || is_its_count) && line.data[0] != '\t' && !pg_script_is_source_line(line))
             before_header = (size_t)(line.data - text.data);
     }
+    /* The first line may be the count of the one after it. */
+    if (is_choosy && end && before_header == (size_t)(end + 1 - text.data))
+        return 0;
+
     /* A recording without branches must be cut somewhere too. */
     return text.size >= LONG_SEARCH || use != PG_USE_BRANCHES ? before_header : 0;
 }
