@@ -58,6 +58,7 @@ void pg_pace_init(struct pg_pace *pace, const struct pg_record_options *options)
                              .max_bursts = bursts,
                              .has_fixed_rate = options->frequency,
                              .spread = overhead > 0 ? 1 : unlimited_spread,
+                             .possible_spread = (unsigned)unlimited_spread,
                              .budget = overhead / 100,
                              .min_share = options->overhead > 0 ? min_share_if_given : min_share_by_default,
                              .cpu_periods = 1};
@@ -110,7 +111,8 @@ struct pg_burst_window pg_pace_window(const struct pg_pace *pace, unsigned weigh
     double most =
         pace->has_fixed_rate ? least : PG_MAX(pace->max_bursts * pace->cpu_periods * return_factor(pace), least);
     double bursts = PG_MAX(PG_MIN(longest, most), least) * weight;
-    double length = PG_MAX(PG_MIN(PG_MIN(longest, max_window / burst), most * pace->spread), bursts);
+    double spread = PG_MIN(pace->spread, (double)pace->possible_spread);
+    double length = PG_MAX(PG_MIN(PG_MIN(longest, max_window / burst), most * spread), bursts);
     return (struct pg_burst_window){.length = (uint32_t)PG_MIN(length * burst, max_window),
                                     .burst_branches = (uint32_t)burst_branches,
                                     .stride = burst_branches * (length / bursts)};

@@ -42,6 +42,8 @@ struct pg_pace {
     atomic_int_least64_t lost_duration;       /* that was cut off the windows, and not taken up again */
     atomic_uint_least64_t cost;               /* nanoseconds that the program has lost */
 
+    atomic_uint possible_spread; /* a mechanism lowers this if it cannot hold a thread still for long windows */
+
     _Atomic double
         cpu_periods; /* periods of CPU time for each tick: above 1 by as much as the program runs in the kernel */
 

@@ -14,7 +14,7 @@
 enum {
     MAX_WORKERS = 48,      /* on each processor */
     RESIDENT_WORKERS = 32, /* shared out among the processors, each of which has at least one */
-    SPARE_EMULATORS = 2,
+    KEPT_EMULATORS = 2,    /* on each processor, however long they are not needed */
     STACK_SIZE = 1 << 20,
     HELPER_IDLE_MILLISECONDS = 2000,
     START_PATIENCE_MILLISECONDS = 200,
@@ -28,8 +28,9 @@ struct post {
     atomic_uint workers, residents, listening; /* a helper is a worker that is not resident */
     atomic_bool is_unusable, has_emulator;
 
-    /* The workers take turns with these, since an emulator that has seen the code before is many times faster. */
-    _Atomic(struct pg_bursts *) spare[SPARE_EMULATORS];
+    /* The workers take turns with these, since an emulator that has seen the code before is many times faster. The one
+     * that was used last comes first. More are needed while workers that lost the processor in a window hold some. */
+    _Atomic(struct pg_bursts *) spare[MAX_WORKERS];
 };
 
 struct worker_thread {
@@ -130,21 +131,32 @@ static void destroy_bursts(struct pg_bursts *bursts)
     free(bursts);
 }
 
-static struct pg_error *borrow_bursts(struct post *post, struct pg_worker *worker, bool stacks)
+struct pg_error *pg_worker_borrow_bursts(struct pg_worker *worker)
 {
-    for (size_t i = 0; i < SPARE_EMULATORS; i++)
+    struct pg_workers *workers = ((struct worker_thread *)worker)->all;
+    struct post *post = &workers->posts.items[worker->source];
+    for (size_t i = 0; i < MAX_WORKERS; i++)
         if ((worker->bursts = atomic_exchange(&post->spare[i], NULL)))
             return NULL;
     worker->bursts = pg_alloc(1, sizeof *worker->bursts);
-    return pg_bursts_init(worker->bursts, stacks, (uint32_t)pg_now());
+    return pg_bursts_init(worker->bursts, workers->stacks, (uint32_t)pg_now());
 }
 
 static void return_bursts(struct post *post, struct pg_worker *worker)
 {
-    for (size_t i = 0; i < SPARE_EMULATORS && worker->bursts; i++)
+    for (size_t i = 0; i < MAX_WORKERS && worker->bursts; i++)
         worker->bursts = atomic_exchange(&post->spare[i], worker->bursts);
     destroy_bursts(worker->bursts);
     worker->bursts = NULL;
+}
+
+/* Making an emulator takes much of a worker's turn, so surplus ones go only gradually. */
+static void drop_one_surplus_emulator(struct post *post)
+{
+    struct pg_bursts *surplus = NULL;
+    for (size_t i = MAX_WORKERS - 1; i >= KEPT_EMULATORS && !surplus; i--)
+        surplus = atomic_exchange(&post->spare[i], NULL);
+    destroy_bursts(surplus);
 }
 
 /* All that is slow the first time happens here, while the processor is not contested yet. */
@@ -160,7 +172,7 @@ static struct pg_error *get_ready(void *context)
     ask_to_preempt();
     thread->emulating = pg_emulator_thread_begin();
     if (!atomic_exchange(&post->has_emulator, true)) {
-        PG_TRY(borrow_bursts(post, worker, thread->all->stacks));
+        PG_TRY(pg_worker_borrow_bursts(worker));
         return_bursts(post, worker);
     }
     return NULL;
@@ -187,8 +199,7 @@ static struct pg_error *serve(void *context)
             break;
         if (count < 0 || workers->is_stopping)
             continue;
-        PG_TRY(borrow_bursts(post, worker, workers->stacks));
-        workers->task(workers->context, worker);
+        PG_TRY(workers->task(workers->context, worker));
         return_bursts(post, worker);
     }
     if (worker->must_end)
@@ -249,6 +260,8 @@ void pg_workers_run(struct pg_workers *workers)
 {
     for (struct worker_thread *thread; (thread = take_ended_thread(workers)); free(thread))
         pthread_join(thread->thread, NULL);
+    PG_EACH (post, &workers->posts)
+        drop_one_surplus_emulator(post);
     size_t wanted = PG_MAX(RESIDENT_WORKERS / PG_MAX(workers->posts.count, 2), 1);
     for (size_t i = 0; i < workers->posts.count; i++)
         for (size_t count = workers->posts.items[i].residents; count < wanted && !workers->posts.items[i].is_unusable;
@@ -317,7 +330,7 @@ void pg_workers_destroy(struct pg_workers *workers)
     pg_workers_stop(workers);
     PG_EACH (post, &workers->posts) {
         close(post->epoll);
-        for (size_t i = 0; i < SPARE_EMULATORS; i++)
+        for (size_t i = 0; i < MAX_WORKERS; i++)
             destroy_bursts(post->spare[i]);
     }
     close(workers->stop_event);

@@ -21,14 +21,14 @@ typedef PG_VEC(struct pg_tick_source) pg_tick_sources;
 /* The part of a worker that its task may use. */
 struct pg_worker {
     size_t source;            /* an index into the tick sources */
-    struct pg_bursts *bursts; /* lent for one call of the task */
+    struct pg_bursts *bursts; /* see pg_worker_borrow_bursts */
     pg_buffer scratch;
     uint64_t cpu_time; /* for pg_worker_spent */
     bool must_end;     /* set by the task, to have another thread take this one's place */
 };
 
-/* Called by a worker each time that its descriptor has become readable. */
-typedef void pg_worker_task(void *context, struct pg_worker *worker);
+/* Called by a worker each time that its descriptor has become readable. An error ends the worker. */
+typedef struct pg_error *pg_worker_task(void *context, struct pg_worker *worker);
 
 /* Makes no thread yet. The sources are borrowed. Destroy *ret even if this fails. */
 struct pg_error *pg_workers_create(const pg_tick_sources *sources, bool stacks, pg_worker_task *task, void *context,
@@ -37,7 +37,7 @@ struct pg_error *pg_workers_create(const pg_tick_sources *sources, bool stacks, 
 /* Stops the workers first. Accepts NULL. */
 void pg_workers_destroy(struct pg_workers *workers);
 
-/* Starts the workers that are missing, and clears away those that have ended. Call it now and then. */
+/* Starts the workers that are missing, and clears away ended ones and surplus emulators. Call it now and then. */
 void pg_workers_run(struct pg_workers *workers);
 
 /* Waits a short while for the workers that are still starting. */
@@ -48,6 +48,9 @@ void pg_workers_stop(struct pg_workers *workers);
 
 /* The first reason why a worker could not start or go on, or NULL. The caller takes it. */
 struct pg_error *pg_workers_take_error(struct pg_workers *workers);
+
+/* Lends the worker its bursts until the task returns. This is slow if they have to be made. */
+struct pg_error *pg_worker_borrow_bursts(struct pg_worker *worker);
 
 /* For a task that has missed ticks, or is about to wait: starts workers until this many listen on its processor. */
 void pg_worker_call_help(struct pg_worker *worker, unsigned listeners);

@@ -17,6 +17,7 @@ enum {
     MAX_SKIPPED = 7,
     MAX_LATE = 1024,
     MAX_MADE_UP_AT_ONCE = 23,
+    FIRST_REACH = 3, /* small, since a window that was too long is known only when its worker gets another turn */
 
     /* From a tick to the preemption, in nanoseconds. It is a few microseconds on a real processor, and can be tens in a
      * virtual machine, so it is learned. */
@@ -32,7 +33,7 @@ enum {
 struct tick_queue {
     pthread_mutex_t lock; /* for taking records from its ring */
     atomic_uint missed;   /* late and skipped ticks that no window has made up for yet */
-    atomic_uint reach;    /* how many of those one window may make up for; see adjust_reach */
+    atomic_uint reach;    /* by how many plain windows one may be lengthened; see adjust_reach */
     atomic_uint credit;   /* a tick is used each time that this passes a multiple of WHOLE_TICK */
 };
 
@@ -163,11 +164,12 @@ static enum pg_tick_outcome look(struct tick_attempt *attempt)
 }
 
 /* A window that outlasts the worker's turn on the processor is late itself. Without this, each such window would make
- * the next one longer, and on a slow or busy machine none would ever be used again. */
-static void adjust_reach(struct tick_queue *queue, enum pg_tick_outcome outcome, unsigned made_up)
+ * the next one longer, and on a slow or busy machine none would ever be used again. The reach limits both things that
+ * lengthen a window: the missed ticks that it makes up for, and the spread of its bursts. */
+static void adjust_reach(struct tick_queue *queue, enum pg_tick_outcome outcome, unsigned reach)
 {
     if (outcome == PG_TICK_LATE)
-        queue->reach = made_up / 2;
+        queue->reach = reach / 2;
     else if (outcome == PG_TICK_USED && queue->reach < MAX_MADE_UP_AT_ONCE)
         queue->reach++;
 }
@@ -198,10 +200,11 @@ static void use_tick(struct tick_attempt *attempt)
     const struct pg_mechanism_setting *setting = &ticks->mechanism.setting;
     struct tick_queue *queue = &ticks->queues[worker->source];
     unsigned all_missed = queue->missed, reach = queue->reach, made_up = PG_MIN(all_missed, reach);
+    setting->pace->possible_spread = 1 + reach;
     attempt->window = pg_pace_window(setting->pace, 1 + made_up);
     enum pg_tick_outcome outcome = look(attempt);
-    if (attempt->was_emulated && made_up == reach)
-        adjust_reach(queue, outcome, made_up);
+    if (attempt->was_emulated && (made_up == reach || 1 + reach < setting->pace->spread))
+        adjust_reach(queue, outcome, reach);
     if (outcome == PG_TICK_USED) {
         queue->missed = all_missed - (attempt->window.is_resumed ? 0 : made_up);
         pg_pace_count_window(setting->pace, attempt->tick.source.tid, attempt->window, worker->bursts);
@@ -222,26 +225,29 @@ static bool is_due(struct tick_queue *queue, double share)
     return (queue->credit += step) % WHOLE_TICK < step || queue->missed > 2 * MAX_SKIPPED;
 }
 
-static void take_tick(void *context, struct pg_worker *worker)
+static struct pg_error *take_tick(void *context, struct pg_worker *worker)
 {
     struct ticks *ticks = context;
     struct pg_pace *pace = ticks->mechanism.setting.pace;
     struct tick_attempt attempt = {.ticks = ticks, .worker = worker};
     unsigned count = drain(ticks, worker->source, &worker->scratch, &attempt.tick);
     if (!count)
-        return;
+        return NULL;
 
     /* Before the tick is dated the processor has to take the interrupt, and after our work it has to switch back. */
     uint64_t tick_cost = pg_worker_spent(worker) + ticks->usual_delay * 3 / 2;
     pace->cost += (count - 1) * ticks->usual_delay;
     count_missed(ticks, worker->source, PG_TICK_LATE, count - 1);
     bool is_skipped = !is_due(&ticks->queues[worker->source], pg_pace_share(pace));
-    if (is_skipped)
+    if (is_skipped) {
         count_missed(ticks, worker->source, PG_TICK_SKIPPED, 1);
-    else
+    } else {
+        PG_TRY(pg_worker_borrow_bursts(worker));
         use_tick(&attempt);
+    }
     pg_pace_charge(pace, tick_cost, is_skipped ? 0 : pg_worker_spent(worker));
     pg_worker_call_help(worker, PG_MIN(count - 1, MAX_HELPERS_AT_ONCE));
+    return NULL;
 }
 
 static void start(struct pg_mechanism *mechanism)
@@ -309,7 +315,7 @@ struct pg_error *pg_ticks_create(const struct pg_mechanism_setting *setting, str
     ticks->queues = pg_alloc(setting->processors->count, sizeof *ticks->queues);
     for (size_t i = 0; i < setting->processors->count; i++) {
         pthread_mutex_init(&ticks->queues[i].lock, NULL);
-        ticks->queues[i].reach = MAX_MADE_UP_AT_ONCE;
+        ticks->queues[i].reach = FIRST_REACH;
     }
     struct pg_error *error = pg_tick_events_open(&ticks->events, setting, &ticks->mechanism.sources);
     if (error)

@@ -104,14 +104,15 @@ static bool sample(struct timer *timer, struct pg_worker *worker, struct pg_reco
     return window.is_resumed;
 }
 
-static void take_tick(void *context, struct pg_worker *worker)
+static struct pg_error *take_tick(void *context, struct pg_worker *worker)
 {
     struct timer *timer = context;
     struct pg_pace *pace = timer->mechanism.setting.pace;
     struct pg_record_source source;
+    PG_TRY(pg_worker_borrow_bursts(worker));
     if (!choose_thread(timer, worker, &source)) {
         pg_pace_charge(pace, pg_worker_spent(worker), 0);
-        return;
+        return NULL;
     }
     struct pg_stop stop;
     pg_worker_call_help(worker, 1);
@@ -130,6 +131,7 @@ static void take_tick(void *context, struct pg_worker *worker)
     timer->failed_calls += result == PG_STOP_CAUSED_EINTR;
     give_back_thread(timer, source.tid, was_in_kernel);
     pg_pace_charge(pace, tick_cost, result == PG_STOP_IN_OWN_CODE ? pg_worker_spent(worker) : 0);
+    return NULL;
 }
 
 static uint64_t maintain(struct pg_mechanism *mechanism)

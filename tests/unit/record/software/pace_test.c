@@ -45,6 +45,16 @@ TEST(a_tick_that_stands_for_three_gives_three_times_the_bursts)
     assert_float_equal((float)(expected_bursts(pg_pace_window(&pace, 3)) / one), 3, 0.06F);
 }
 
+TEST(a_smaller_spread_gives_the_same_bursts_from_a_shorter_window)
+{
+    start((struct pg_record_options){.frequency = 4000});
+    struct pg_burst_window wide = pg_pace_window(&pace, 1);
+    pace.possible_spread = 2;
+    struct pg_burst_window narrow = pg_pace_window(&pace, 1);
+    assert_float_equal((float)wide.length / (float)narrow.length, 8, 0.01F);
+    assert_float_equal((float)(expected_bursts(narrow) / expected_bursts(wide)), 1, 0.01F);
+}
+
 TEST(the_share_of_used_ticks_keeps_the_cost_within_the_budget)
 {
     start((struct pg_record_options){.overhead = 10});
@@ -105,6 +115,7 @@ TEST(windows_shrink_until_little_of_them_is_cut_off)
 
 TEST_MAIN(cmocka_unit_test(a_frequency_is_met_by_ticks_and_bursts_together),
           cmocka_unit_test(a_tick_that_stands_for_three_gives_three_times_the_bursts),
+          cmocka_unit_test(a_smaller_spread_gives_the_same_bursts_from_a_shorter_window),
           cmocka_unit_test(the_share_of_used_ticks_keeps_the_cost_within_the_budget),
           cmocka_unit_test(a_timer_waits_for_as_many_periods_as_its_cost_takes),
           cmocka_unit_test(what_a_system_call_cuts_off_is_taken_up_once_and_by_the_same_thread),
