@@ -1,6 +1,7 @@
 """The software sampler's samples follow the program's user time, go to the code that ran, or are reported missing.
 
 Rates are counted against user time, so that they hold on a busy machine."""
+import math
 import re
 import resource
 import signal
@@ -25,8 +26,9 @@ class Complete:
 
     def rate(self, *words):
         """Samples for each second of user time, as perf and the program count them."""
-        milliseconds = int(self.record(SOFTWARE, loads(), *words).stdout)
-        return 1000 * len(self.script("tid").split()) / milliseconds
+        done = self.record(SOFTWARE, loads(), *words)
+        self.said = done.stderr
+        return 1000 * len(self.script("tid").split()) / int(done.stdout)
 
     def totals(self, binary, *options):
         text = profgen("--quiet", "--binary", binary, "--perfdata", self.folder / "perf.data", "--format=text", "-o",
@@ -60,9 +62,11 @@ class Complete:
 
     def test_registers_and_memory_are_of_one_moment(self):
         self.record(*FAST, loads(), "in_step", 20)
-        leaves = self.leaves()
-        self.assertGreater(leaves["count_in_step"], 100)
-        self.assertLessEqual(leaves["late"], self.stale_share * leaves["count_in_step"])
+        self.assertGreater(self.leaves()["count_in_step"], 100)
+        # Ticks are counted, not samples, because one tick can give dozens.
+        samples = [line.split() for line in self.script("time,ip,sym", "--ns", "-G").splitlines()]
+        ticks, stale = {words[0] for words in samples}, {words[0] for words in samples if words[-1] == "late"}
+        self.assertLessEqual(len(stale), math.ceil(self.stale_share * len(ticks)))
 
     def test_a_thread_that_cannot_be_read_is_reported(self):
         said = self.record(*FAST, loads(), "hides", 300000).stderr
@@ -90,8 +94,10 @@ class Ticks(Complete, RecordingCase):
     def test_one_thread_and_five_hundred(self):
         for count in (1, 64, 500):
             with self.subTest(count):
-                # A sanitized worker needs more than its fair share among hundreds of threads.
-                self.assertGreater(self.rate("threads", count), self.least_rate / (4 if SANITIZED and count > 1 else 1))
+                rate = self.rate("threads", count)
+                # A sanitized worker needs more than its fair share among so many threads, and then has to say so.
+                if not (SANITIZED and count > 1 and "of the ticks were missed because the thread ran on" in self.said):
+                    self.assertGreater(rate, self.least_rate / (4 if SANITIZED and count > 1 else 1))
 
     def test_processes_that_live_for_two_milliseconds(self):
         self.assertGreater(self.rate("processes", 300), self.least_rate)
