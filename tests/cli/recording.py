@@ -2,7 +2,6 @@
 import contextlib
 import functools
 import os
-import re
 import shutil
 import subprocess
 import time
@@ -14,8 +13,8 @@ from support import PROFGEN, SANITIZED, TESTS, Case, build, run, scratch
 NOBODY = 65534
 AS_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
-# At the higher rate, a sanitized sampler needs several times the program's CPU time, and on a busy machine the scheduler
-# then no longer lets it preempt the program.
+# At the higher rate, a sanitized sampler needs several times the program's CPU time, and on a busy machine the
+# scheduler then no longer lets it preempt the program.
 FAST = ("--sampler=software", "-F", "4000" if SANITIZED else "10000")
 
 
@@ -37,15 +36,6 @@ def wait_for(condition):
         if time.monotonic() > deadline:
             raise AssertionError("waited in vain")
         time.sleep(0.005)
-
-
-def switches(process):
-    """How often its threads have slept. For a recorder, that is at least once for each tick."""
-    total = 0
-    for status in Path(f"/proc/{process.pid}/task").glob("*/status"):
-        with contextlib.suppress(OSError):
-            total += int(re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", status.read_text(), re.M)[0])
-    return total
 
 
 def forbidding(call):
@@ -86,6 +76,13 @@ class RecordingCase(Case):
         process = self.start(*words, **options)
         self.assertEqual(process.stdout.readline(), "ready\n")
         return process
+
+    def wait_for_samples(self, recorder):
+        """Waits until the file that the recorder is writing has the size of some dozens of samples."""
+        def is_large(descriptor):
+            with contextlib.suppress(OSError):
+                return descriptor.readlink().parent == self.folder and descriptor.stat().st_size > 50000
+        wait_for(lambda: any(map(is_large, Path(f"/proc/{recorder.pid}/fd").iterdir())))
 
     def script(self, fields, *words):
         return run("perf", "script", "-f", "-i", self.folder / "perf.data", "-F", fields, *words).stdout

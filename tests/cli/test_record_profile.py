@@ -76,7 +76,7 @@ class Project(RecordingCase):
         for programs, library, reason in [(CLANG, GCC, "built by gcc"), (PROBED, CLANG, "built with pseudo-probes")]:
             with self.subTest(reason):
                 self.make(programs, library)
-                said = self.profile("./first", "0.3")
+                said = self.profile("./first", "1")  # long enough for the program to lead by a safe margin
                 self.assertRegex(said, rf"libwork.so cannot share a profile with ./first.*\n.*{reason}")
                 self.assertEqual(self.functions(), {"first_work"})
         self.record(*FAST, "--output-dir=out", "./first", "0.2")

@@ -3,7 +3,7 @@ import os
 import signal
 from pathlib import Path
 
-from recording import AS_USER, FAST, NOBODY, Fallback, RecordingCase, forbidding, subject, switches, wait_for
+from recording import AS_USER, FAST, NOBODY, Fallback, RecordingCase, forbidding, subject, wait_for
 from support import run
 
 
@@ -67,7 +67,7 @@ class Launched(RecordingCase):
         for send in (os.killpg, os.kill):
             recorder = self.serve(*self.recorder(), *FAST, subject(), "serves", start_new_session=True,
                                   preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-            wait_for(lambda: switches(recorder) > 300)
+            self.wait_for_samples(recorder)
             send(recorder.pid, signal.SIGINT)
             self.assertEqual(recorder.wait(60), -signal.SIGINT)
             self.assert_sampled("spin_first")
@@ -82,7 +82,7 @@ class Attached(RecordingCase):
     def attach(self, server):
         recorder = self.start(*self.recorder(), *FAST, "-p", server.pid, process_group=0,
                               preexec_fn=lambda: [signal.signal(n, signal.SIG_DFL) for n in (1, 2, 3, signal.SIGTSTP)])
-        wait_for(lambda: switches(recorder) > 200)
+        self.wait_for_samples(recorder)
         return recorder
 
     def assert_unharmed(self, server):
