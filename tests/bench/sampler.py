@@ -59,7 +59,7 @@ def measure_rate(bench: Bench) -> None:
     commands: dict[str, Words] = {
         "SQLite": [bench.sqlite, 400], "SQLite, with `-g`": ["-g", bench.sqlite, 400],
         "A request loop": [bench.loads, "requests", 1000000], "500 busy threads": [bench.loads, "threads", 500],
-        "Processes that live for 2 ms": [bench.loads, "processes", 1000]}
+        "Processes that live for 2 ms": [bench.loads, "processes", 1000, 2000]}
     for title, command in commands.items():
         bench.row(title, lambda mechanism: rate_in(run(*bench.recorder(mechanism, *command))))
 

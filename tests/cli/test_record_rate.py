@@ -100,7 +100,10 @@ class Ticks(Complete, RecordingCase):
                     self.assertGreater(rate, self.least_rate / (4 if SANITIZED and count > 1 else 1))
 
     def test_processes_that_live_for_two_milliseconds(self):
-        self.assertGreater(self.rate("processes", 300), self.least_rate)
+        self.assertGreater(self.rate("processes", 300, 2000), self.least_rate)
+
+    def test_processes_that_live_for_less_than_a_period(self):
+        self.assertGreater(self.rate("processes", 1000, 1100), self.least_rate)
 
     def test_code_just_after_a_system_call_gets_its_share(self):
         self.record(SOFTWARE, "-F", 4000, loads(), "requests", 1500000)
@@ -116,8 +119,8 @@ class Ticks(Complete, RecordingCase):
         self.assertAlmostEqual(rate, 2000, delta=600)
 
     def test_processes_that_end_before_their_first_tick_are_reported(self):
-        said = self.record(SOFTWARE, "-F", 200, loads(), "processes", 600).stderr
-        self.assertRegex(said, r"ticks came for only \d+% .*\n.*ended before their first tick, which takes 5.0 ms")
+        said = self.record(SOFTWARE, "-F", 70, loads(), "processes", 1200, 2000).stderr
+        self.assertRegex(said, r"ticks came for only \d+% .*\n.*ended before their first tick, which takes 2.8 ms")
 
     def test_a_smaller_budget_means_fewer_interruptions(self):
         moments = []

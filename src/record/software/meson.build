@@ -10,6 +10,7 @@ sources += files(
     'software.c',
     'stack_walk.c',
     'stop.c',
+    'ticks/clock_choice.c',
     'ticks/events.c',
     'ticks/switches.c',
     'ticks/ticks.c',

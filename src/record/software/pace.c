@@ -62,6 +62,7 @@ void pg_pace_init(struct pg_pace *pace, const struct pg_record_options *options)
                              .budget = overhead / 100,
                              .min_share = options->overhead > 0 ? min_share_if_given : min_share_by_default,
                              .cpu_periods = 1};
+    pace->first_tick = pace->period;
 }
 
 void pg_pace_note_cpu_time(struct pg_pace *pace, uint64_t time)

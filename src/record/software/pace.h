@@ -31,6 +31,7 @@ enum { PG_PACE_THREAD_SLOTS = 1024, PG_PACE_CUT_OFF_PARTS = 16 };
 struct pg_pace {
     uint64_t frequency;            /* samples for each second of user time */
     uint64_t period;               /* nanoseconds of a thread's CPU time from one tick to the next */
+    uint64_t first_tick;           /* the shortest time that a new thread had to run for its first tick */
     double min_bursts, max_bursts; /* for each tick; the fewer where system calls come close together */
     bool has_fixed_rate;           /* the user has given a frequency */
     double spread;                 /* a window may be this many times as long as its bursts */

@@ -41,7 +41,7 @@ static void explain_missing_ticks(const struct pg_pace *pace, double share, bool
                        "ticks came for only %.0f%% of the program's user time\n"
                        "the rest went to processes or threads that ended before their first tick, which takes %.1f ms, "
                        "or to set-user-ID programs",
-                       100 * share, (double)pace->period / (double)PG_MILLISECOND);
+                       100 * share, (double)pace->first_tick / (double)PG_MILLISECOND);
 }
 
 /* The timer keeps to the budget by waiting longer, so the ticks that it leaves out are not counted as skipped. */

@@ -96,7 +96,7 @@ static struct pg_error *check_emulator(void)
     return error;
 }
 
-/* Each processor needs a few descriptors, and two more for each thread that exists already. */
+/* Each processor needs a few descriptors, and three more for each thread that exists already. */
 static void raise_file_limit(void)
 {
     struct rlimit files;

@@ -6,11 +6,15 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "record/software/ticks/clock_choice.h"
 
 enum { TICK_RING_BYTES = 256 << 10, ATTACH_ATTEMPTS = 3 };
 
+/* In nanoseconds. More interrupts than that would leave a thread little time to run. */
+enum { MIN_FINE_PERIOD = 190000 };
+
 struct event_attrs {
-    struct perf_event_attr clock, switches;
+    struct perf_event_attr clock, fine_clock, switches;
 };
 
 static struct event_attrs describe_events(const struct pg_tick_events *events, uint64_t period)
@@ -20,14 +24,21 @@ static struct event_attrs describe_events(const struct pg_tick_events *events, u
     common.branch_sample_type = common.freq = 0;
     common.disabled = 1;
     common.enable_on_exec = events->start_on_exec;
-    struct event_attrs attrs = {common, common};
+    struct event_attrs attrs = {.clock = common, .switches = common};
     pg_switches_describe(&attrs.switches);
     attrs.clock.config = PERF_COUNT_SW_TASK_CLOCK;
     attrs.clock.sample_period = period;
-    attrs.clock.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attrs.clock.sample_type =
+        PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attrs.clock.sample_regs_user = pg_emulator_tick_registers();
     attrs.clock.sample_stack_user = PG_TICK_STACK_BYTES;
     attrs.clock.wakeup_events = 1;
+
+    struct perf_event_attr *fine = &attrs.fine_clock;
+    *fine = attrs.clock;
+    fine->sample_period = events->fine_period;
+    fine->wakeup_events = PG_FINE_TICKS; /* the kernel counts them for each ring, not for each thread */
+    fine->mmap = fine->mmap2 = fine->comm = fine->comm_exec = fine->task = fine->enable_on_exec = 0;
     return attrs;
 }
 
@@ -37,6 +48,7 @@ void pg_tick_parse(struct pg_str record, struct pg_tick *ret)
     ret->source.pid = (pid_t)pg_cursor_u32(&in);
     ret->source.tid = (pid_t)pg_cursor_u32(&in);
     ret->source.time = pg_cursor_u64(&in);
+    ret->period = pg_cursor_u64(&in);
     ret->has_registers = pg_cursor_u64(&in) == PERF_SAMPLE_REGS_ABI_64;
     if (!ret->has_registers)
         return;
@@ -96,33 +108,47 @@ static struct pg_error *open_rings(struct pg_tick_events *events, struct event_a
     return NULL;
 }
 
+/* Adds the event to `opened`, and has it write to the ring of `owner`. Sets errno if it fails. */
+static bool open_into_ring(const struct perf_event_attr *attr, pid_t tid, uint32_t processor, int owner,
+                           pg_descriptors *opened)
+{
+    int fd = open_event(attr, tid, processor);
+    if (fd < 0)
+        return false;
+    pg_vec_push(opened, fd);
+    return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, owner) == 0;
+}
+
 /* Returns 0 or an errno value. */
 static int open_thread(struct pg_tick_events *events, const struct event_attrs *attrs, const pg_u32s *processors,
                        pid_t tid)
 {
     for (size_t i = 0; i < processors->count; i++) {
-        int switches = open_event(&attrs->switches, tid, processors->items[i]);
-        if (switches < 0)
-            return errno;
-        pg_vec_push(&events->switches, switches);
-        int clock = open_event(&attrs->clock, tid, processors->items[i]);
-        if (clock < 0)
-            return errno;
-        pg_vec_push(&events->clocks, clock);
-        if (ioctl(clock, PERF_EVENT_IOC_SET_OUTPUT, events->ring_owners.items[2 * i]) != 0 ||
-            ioctl(switches, PERF_EVENT_IOC_SET_OUTPUT, events->ring_owners.items[2 * i + 1]) != 0)
+        uint32_t processor = processors->items[i];
+        int tick_ring = events->ring_owners.items[2 * i], switch_ring = events->ring_owners.items[2 * i + 1];
+        if (!open_into_ring(&attrs->switches, tid, processor, switch_ring, &events->switches) ||
+            !open_into_ring(&attrs->clock, tid, processor, tick_ring, &events->clocks) ||
+            (events->fine_period &&
+             !open_into_ring(&attrs->fine_clock, tid, processor, tick_ring, &events->fine_clocks)))
             return errno;
     }
     return 0;
 }
 
+static void close_all(pg_descriptors *descriptors)
+{
+    PG_EACH (fd, descriptors)
+        close(*fd);
+    free(descriptors->items);
+    *descriptors = (pg_descriptors){0};
+}
+
 static void close_threads(struct pg_tick_events *events)
 {
-    PG_EACH (fd, &events->clocks)
-        close(*fd);
-    PG_EACH (fd, &events->switches)
-        close(*fd);
-    events->clocks.count = events->switches.count = events->refusing_threads = 0;
+    close_all(&events->clocks);
+    close_all(&events->fine_clocks);
+    close_all(&events->switches);
+    events->refusing_threads = 0;
 }
 
 /* Sets *is_complete unless a thread appeared meanwhile. There is no telling whether it has inherited the events. */
@@ -153,6 +179,8 @@ struct pg_error *pg_tick_events_open(struct pg_tick_events *events, const struct
                                      pg_tick_sources *sources)
 {
     events->start_on_exec = setting->workload->is_command && setting->options->delay <= 0;
+    uint64_t fine_period = setting->pace->period / PG_FINE_TICKS;
+    events->fine_period = fine_period >= MIN_FINE_PERIOD ? fine_period : 0;
     struct event_attrs attrs = describe_events(events, setting->pace->period);
     PG_EACH (processor, setting->processors)
         PG_TRY(open_rings(events, attrs, *processor, sources));
@@ -164,13 +192,21 @@ struct pg_error *pg_tick_events_open(struct pg_tick_events *events, const struct
     return NULL;
 }
 
+static void enable_all(const pg_descriptors *descriptors, bool enabled)
+{
+    PG_EACH (fd, descriptors)
+        ioctl(*fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 void pg_tick_events_enable(const struct pg_tick_events *events, bool enabled)
 {
-    unsigned long request = enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
-    PG_EACH (fd, &events->switches)
-        ioctl(*fd, request, 0);
-    PG_EACH (fd, &events->clocks)
-        ioctl(*fd, request, 0);
+    enable_all(&events->switches, enabled);
+    enable_all(&events->clocks, enabled);
+}
+
+void pg_tick_events_enable_fine_clocks(const struct pg_tick_events *events, bool enabled)
+{
+    enable_all(&events->fine_clocks, enabled);
 }
 
 uint64_t pg_tick_events_cpu_time(const struct pg_tick_events *events)
@@ -188,11 +224,7 @@ void pg_tick_events_close(struct pg_tick_events *events)
         pg_ring_unmap(ring);
     PG_EACH (ring, &events->switch_rings)
         pg_ring_unmap(ring);
-    PG_EACH (fd, &events->ring_owners)
-        close(*fd);
+    close_all(&events->ring_owners);
     free(events->tick_rings.items);
     free(events->switch_rings.items);
-    free(events->ring_owners.items);
-    free(events->clocks.items);
-    free(events->switches.items);
 }

@@ -4,6 +4,7 @@
 
 #include "record/lock.h"
 #include "record/software/stop.h"
+#include "record/software/ticks/clock_choice.h"
 #include "record/software/ticks/events.h"
 
 enum {
@@ -32,6 +33,7 @@ enum {
 /* What belongs to one processor. */
 struct tick_queue {
     pthread_mutex_t lock; /* for taking records from its ring */
+    unsigned fine_ticks;  /* since the last that counted; under the lock */
     atomic_uint missed;   /* late and skipped ticks that no window has made up for yet */
     atomic_uint reach;    /* by how many plain windows one may be lengthened; see adjust_reach */
     atomic_uint credit;   /* a tick is used each time that this passes a multiple of WHOLE_TICK */
@@ -40,6 +42,7 @@ struct tick_queue {
 struct ticks {
     struct pg_mechanism mechanism;
     struct pg_tick_events events;
+    struct pg_clock_choice choice;
     struct tick_queue *queues;
     atomic_uint_least64_t usual_delay, throttles;
 
@@ -47,6 +50,24 @@ struct ticks {
     pg_buffer scratch;
     uint64_t next_reading; /* of the clocks */
 };
+
+/* Whether the tick is from the clock in use, and completes a period. If so, it is copied to *newest. */
+static bool accept_tick(struct ticks *ticks, struct tick_queue *queue, struct pg_str record, struct pg_tick *newest)
+{
+    struct pg_tick tick;
+    pg_tick_parse(record, &tick);
+    bool is_fine = tick.period == ticks->events.fine_period;
+    if (is_fine) {
+        ticks->choice.fine_ticks++;
+        queue->fine_ticks = (queue->fine_ticks + 1) % PG_FINE_TICKS;
+    } else {
+        ticks->choice.usual_ticks++;
+    }
+    if (is_fine != ticks->choice.is_fine || (is_fine && queue->fine_ticks))
+        return false;
+    *newest = tick;
+    return true;
+}
 
 /* Passes the records of a ring on to the file, except for the ticks. Returns their number, with the last in *newest. */
 static unsigned drain(struct ticks *ticks, size_t source, pg_buffer *scratch, struct pg_tick *newest)
@@ -56,9 +77,10 @@ static unsigned drain(struct ticks *ticks, size_t source, pg_buffer *scratch, st
     while (pg_ring_take(&ticks->events.tick_rings.items[source], scratch)) {
         struct perf_event_header header;
         memcpy(&header, scratch->items, sizeof header);
-        count += header.type == PERF_RECORD_SAMPLE;
+        if (header.type == PERF_RECORD_EXIT)
+            ticks->choice.ended_threads++;
         if (header.type == PERF_RECORD_SAMPLE)
-            pg_tick_parse(pg_buffer_str(scratch), newest);
+            count += accept_tick(ticks, &ticks->queues[source], pg_buffer_str(scratch), newest);
         else if (header.type == PERF_RECORD_THROTTLE || header.type == PERF_RECORD_UNTHROTTLE)
             ticks->throttles += header.type == PERF_RECORD_THROTTLE;
         else
@@ -236,6 +258,8 @@ static struct pg_error *take_tick(void *context, struct pg_worker *worker)
 
     /* Before the tick is dated the processor has to take the interrupt, and after our work it has to switch back. */
     uint64_t tick_cost = pg_worker_spent(worker) + ticks->usual_delay * 3 / 2;
+    if (ticks->choice.is_fine)
+        tick_cost += PG_FINE_TICKS * ticks->usual_delay;
     pace->cost += (count - 1) * ticks->usual_delay;
     count_missed(ticks, worker->source, PG_TICK_LATE, count - 1);
     bool is_skipped = !is_due(&ticks->queues[worker->source], pg_pace_share(pace));
@@ -262,6 +286,17 @@ static void start(struct pg_mechanism *mechanism)
         pg_data_file_add_process(mechanism->setting.file, *pid);
 }
 
+/* The fine clocks are enabled anew each time, since a thread that was just being made may have been passed over. */
+static void choose_clock(struct ticks *ticks)
+{
+    bool was_fine = ticks->choice.is_fine;
+    pg_clock_choice_review(&ticks->choice);
+    if (was_fine || ticks->choice.is_fine) {
+        pg_tick_events_enable_fine_clocks(&ticks->events, ticks->choice.is_fine);
+        ticks->mechanism.setting.pace->first_tick = ticks->events.fine_period;
+    }
+}
+
 /* Mappings wake no worker, and the file needs those of all processors before a round ends. */
 static uint64_t maintain(struct pg_mechanism *mechanism)
 {
@@ -269,6 +304,8 @@ static uint64_t maintain(struct pg_mechanism *mechanism)
     struct pg_tick unused;
     for (size_t i = 0; i < mechanism->sources.count; i++)
         count_missed(ticks, i, PG_TICK_LATE, drain(ticks, i, &ticks->scratch, &unused));
+    if (ticks->events.fine_period)
+        choose_clock(ticks);
     if (pg_now() >= ticks->next_reading) {
         uint64_t started = pg_own_cpu_time();
         pg_pace_note_cpu_time(mechanism->setting.pace, pg_tick_events_cpu_time(&ticks->events));
@@ -282,6 +319,7 @@ static struct pg_cpu_time finish(struct pg_mechanism *mechanism, pg_warnings *wa
     struct ticks *ticks = (struct ticks *)mechanism;
     pg_tick_events_enable(&ticks->events, false);
     maintain(mechanism);
+    pg_tick_events_enable_fine_clocks(&ticks->events, false);
     mechanism->setting.pace->cost +=
         pg_switches_count(&ticks->events.switch_rings) * ticks->usual_delay / SWITCH_COST_DIVISOR;
     if (ticks->events.refusing_threads)
