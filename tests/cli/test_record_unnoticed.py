@@ -27,7 +27,7 @@ class Launched(RecordingCase):
         self.assert_sampled(f"spin_second ({subject()})", f"spin_first ({static})", fields="ip,sym,dso")
 
     def test_exec_while_other_threads_are_attached(self):
-        self.assert_unnoticed(subject(), "relays", "x" * 50)
+        self.assert_unnoticed(subject(), "relays", "x" * 150)
         self.assert_sampled("spin_first")
 
     def test_a_library_that_replaces_another(self):

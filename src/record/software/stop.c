@@ -5,9 +5,10 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-/* With this option, a stop at a system call has a status that is no signal, so none is delivered if profgen is killed.
- */
-enum { OPTIONS = PTRACE_O_TRACESYSGOOD, AT_SYSTEM_CALL = SIGTRAP | 0x80 };
+/* With the first option, a stop at a system call has a status that is no signal, so none is delivered if profgen is
+ * killed. The second makes an exec end in a stop. Without it, a request to stop that comes during an exec can be lost,
+ * and the new program would stay traced. */
+enum { OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC, AT_SYSTEM_CALL = SIGTRAP | 0x80 };
 
 /* Leaves the status uncollected. If profgen is killed now, a signal that the thread was about to get is then still
  * delivered, and the end of a child of ours is left for the main thread to find. An exec can change the thread's id. */
@@ -23,7 +24,10 @@ static bool wait_for_stop(struct pg_stop *ret)
     if (result != 0 || info.si_code != CLD_TRAPPED)
         return false;
     int event = info.si_status >> 8, signal = info.si_status & 0xff;
-    *ret = (struct pg_stop){info.si_pid, event || signal == AT_SYSTEM_CALL ? 0 : signal, event && signal != SIGTRAP};
+    *ret = (struct pg_stop){.tid = info.si_pid,
+                            .signal = event || signal == AT_SYSTEM_CALL ? 0 : signal,
+                            .is_job_control = event && signal != SIGTRAP,
+                            .is_exec = event == PTRACE_EVENT_EXEC};
     return true;
 }
 
@@ -34,8 +38,9 @@ enum pg_stop_result pg_stop_begin(struct pg_stop *stop, pid_t tid, bool (*is_saf
     if ((is_safe && !is_safe(context)) || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0 || !wait_for_stop(stop))
         return PG_STOP_TRACER_MUST_END;
 
-    /* Job control interrupts calls without us too. */
-    enum pg_syscall_state state = stop->is_job_control ? PG_THREAD_IN_SYSCALL : pg_syscall_repair(stop, wait_for_stop);
+    /* Job control interrupts calls without us too, and an exec is complete. */
+    enum pg_syscall_state state =
+        stop->is_job_control || stop->is_exec ? PG_THREAD_IN_SYSCALL : pg_syscall_repair(stop, wait_for_stop);
     if (state == PG_THREAD_NOT_STOPPED)
         return PG_STOP_TRACER_MUST_END;
     if (state == PG_THREAD_IN_OWN_CODE && stop->tid == tid)

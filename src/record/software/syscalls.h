@@ -9,6 +9,7 @@ struct pg_stop {
     pid_t tid;
     int signal;          /* that the thread was about to get, or 0 */
     bool is_job_control; /* the program is being stopped anyway */
+    bool is_exec;        /* the thread is about to start a new program */
 };
 
 /* Waits for the thread's next stop, and describes it. False if none will come. */
