@@ -75,10 +75,12 @@ class Project(RecordingCase):
     def test_binaries_that_cannot_share_a_profile(self):
         for programs, library, reason in [(CLANG, GCC, "built by gcc"), (PROBED, CLANG, "built with pseudo-probes")]:
             with self.subTest(reason):
-                self.make(programs, library)
-                said = self.profile("./first", "1")  # long enough for the program to lead by a safe margin
+                # The binary with the most samples is kept, and the speed of such loops differs severalfold.
+                self.make(f"{programs} -DSTEPS=200000", library)
+                said = self.profile("./first", "1")
                 self.assertRegex(said, rf"libwork.so cannot share a profile with ./first.*\n.*{reason}")
                 self.assertEqual(self.functions(), {"first_work"})
+        self.make(PROBED, CLANG)
         self.record(*FAST, "--output-dir=out", "./first", "0.2")
         self.assertEqual(self.functions("out/libwork.so.prof"), {"library_work"})
         self.assertEqual({path.name for path in (self.folder / "out").iterdir()}, {"first.prof", "libwork.so.prof"})
