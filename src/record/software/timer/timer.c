@@ -20,6 +20,12 @@ enum {
     KERNEL_STOP_DIVISOR = 32,
 };
 
+/* The state of one source's timer. */
+struct alarm {
+    uint64_t due_at; /* 0 once a worker has seen it expire */
+    bool only_wakes; /* see arm */
+};
+
 struct timer {
     struct pg_mechanism mechanism;
     atomic_uint_least64_t failed_calls;
@@ -27,25 +33,31 @@ struct timer {
     pthread_mutex_t lock; /* for all that follows */
     struct pg_family family;
     struct pg_code_maps maps;
-    uint64_t *due_at; /* for each source, when its timer expires; 0 once a worker has seen that */
-    size_t turn;      /* where in the list of ready threads the next search starts */
+    struct alarm *alarms; /* one for each source */
+    size_t turn;          /* where in the list of ready threads the next search starts */
     unsigned short seed[3];
 };
 
-/* Sees to it that a tick comes on the processor where the thread ran last. The random delay keeps the ticks from
- * falling in step with the program. */
-static void arm_for(struct timer *timer, const struct pg_thread *thread)
+/* A timer expires on the processor that set it. If that is not the thread's, the thread learns of it at its next system
+ * call rather than in its own code. So from elsewhere a worker is only woken, to set its timer itself. The random delay
+ * keeps the ticks from falling in step with the program. */
+static void arm(struct timer *timer, size_t source, bool is_own)
+{
+    double period = (double)pg_pace_affordable_period(timer->mechanism.setting.pace);
+    uint64_t delay = is_own ? (uint64_t)((0.5 + erand48(timer->seed)) * period) : 1;
+    struct itimerspec once = {.it_value = {(time_t)(delay / PG_SECOND), (long)(delay % PG_SECOND)}};
+    timer->alarms[source] = (struct alarm){.due_at = pg_now() + delay, .only_wakes = !is_own};
+    timerfd_settime(timer->mechanism.sources.items[source].descriptor, 0, &once, NULL);
+}
+
+/* Sees to it that a tick comes on the processor where the thread ran last. The main thread passes no worker. */
+static void arm_for(struct timer *timer, const struct pg_thread *thread, const struct pg_worker *worker)
 {
     const pg_tick_sources *sources = &timer->mechanism.sources;
     size_t at;
     PG_PARTITION(at, sources->count, sources->items[at].processor < thread->processor);
-    if (at == sources->count || pg_now() < timer->due_at[at] + LOST_TICK_TIME)
-        return;
-    double period = (double)pg_pace_affordable_period(timer->mechanism.setting.pace);
-    uint64_t delay = (uint64_t)((0.5 + erand48(timer->seed)) * period);
-    struct itimerspec once = {.it_value = {(time_t)(delay / PG_SECOND), (long)(delay % PG_SECOND)}};
-    timer->due_at[at] = pg_now() + delay;
-    timerfd_settime(sources->items[at].descriptor, 0, &once, NULL);
+    if (at < sources->count && pg_now() >= timer->alarms[at].due_at + LOST_TICK_TIME)
+        arm(timer, at, worker && worker->source == at);
 }
 
 /* Picks a thread that waits for this processor and is due a sample, and marks it as held. False if there is none. */
@@ -54,7 +66,11 @@ static bool choose_thread(struct timer *timer, struct pg_worker *worker, struct 
     PG_HOLD_LOCK(&timer->lock);
     struct pg_family *family = &timer->family;
     uint32_t processor = timer->mechanism.sources.items[worker->source].processor;
-    timer->due_at[worker->source] = 0;
+    if (timer->alarms[worker->source].only_wakes) {
+        arm(timer, worker->source, true);
+        return false;
+    }
+    timer->alarms[worker->source].due_at = 0;
     size_t looks = 0, first = timer->turn++;
     for (size_t i = 0; i < family->ready.count && looks < MAX_LOOKS; i++) {
         struct pg_thread *thread = family->ready.items[(first + i) % family->ready.count];
@@ -62,7 +78,7 @@ static bool choose_thread(struct timer *timer, struct pg_worker *worker, struct 
             continue;
         looks++;
         bool is_waiting = !thread->is_held && pg_family_look_at(family, thread) && thread->processor == processor;
-        arm_for(timer, thread);
+        arm_for(timer, thread, worker);
         if (is_waiting && thread->credit > 0) {
             thread->is_held = true;
             *ret = (struct pg_record_source){.pid = thread->process->pid, .tid = thread->tid};
@@ -141,7 +157,7 @@ static uint64_t maintain(struct pg_mechanism *mechanism)
     uint64_t started = pg_own_cpu_time();
     pg_family_scan(&timer->family);
     PG_EACH (thread, &timer->family.ready)
-        arm_for(timer, *thread);
+        arm_for(timer, *thread, NULL);
     uint64_t rest = SCAN_COST_FACTOR * (pg_own_cpu_time() - started);
     return PG_MAX(rest, MIN_SCAN_PERIOD);
 }
@@ -170,7 +186,7 @@ static void destroy(struct pg_mechanism *mechanism)
     free(mechanism->sources.items);
     pg_family_deinit(&timer->family);
     pg_code_maps_deinit(&timer->maps);
-    free(timer->due_at);
+    free(timer->alarms);
     free(timer);
 }
 
@@ -181,7 +197,7 @@ struct pg_error *pg_timer_create(const struct pg_mechanism_setting *setting, str
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .family = {.workload = setting->workload},
                             .maps = {.file = setting->file},
-                            .due_at = pg_alloc(setting->processors->count, sizeof(uint64_t))};
+                            .alarms = pg_alloc(setting->processors->count, sizeof(struct alarm))};
     PG_EACH (processor, setting->processors) {
         int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
         if (fd < 0) {
