@@ -8,6 +8,7 @@
 
 #include "base/output.h"
 #include "base/phases.h"
+#include "base/quote.h"
 #include "compare/timing.h"
 #include "messages.h"
 #include "reader/reader.h"

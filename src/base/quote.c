@@ -33,3 +33,79 @@ void pg_buffer_printable(pg_buffer *out, struct pg_str text)
         text = pg_str_from(text, size);
     }
 }
+
+/* zsh expands a word that starts with '='. */
+static bool is_plain_word(const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+    return *word && *word != '=' && !word[strspn(word, plain)];
+}
+
+static bool is_printable(struct pg_str text)
+{
+    while (text.size) {
+        uint32_t character;
+        size_t size = pg_utf8_decode(text, &character);
+        if (!size || pg_is_control(character))
+            return false;
+        text = pg_str_from(text, size);
+    }
+    return true;
+}
+
+/* A quote is written in octal too, because \' would end the word in a shell that does not know $'...'. */
+static void put_escaped_word(pg_buffer *out, const char *word)
+{
+    pg_buffer_text(out, "$'");
+    for (; *word; word++) {
+        uint8_t byte = (uint8_t)*word;
+        if (byte < ' ' || byte > '~' || byte == '\'' || byte == '\\')
+            pg_buffer_printf(out, "\\%03o", byte);
+        else
+            pg_vec_push(out, *word);
+    }
+    pg_vec_push(out, '\'');
+}
+
+void pg_buffer_shell_word(pg_buffer *out, const char *word)
+{
+    if (is_plain_word(word)) {
+        pg_buffer_text(out, word);
+    } else if (is_printable(pg_str_of(word))) {
+        pg_vec_push(out, '\'');
+        for (; *word; word++)
+            pg_buffer_put(out, *word == '\'' ? pg_str_of("'\\''") : (struct pg_str){word, 1});
+        pg_vec_push(out, '\'');
+    } else {
+        put_escaped_word(out, word);
+    }
+}
+
+void pg_buffer_shell_words(pg_buffer *out, const char *const *words)
+{
+    for (size_t i = 0; words[i]; i++) {
+        pg_buffer_spaces(out, i > 0);
+        pg_buffer_shell_word(out, words[i]);
+    }
+}
+
+void pg_buffer_shell_path(pg_buffer *out, const char *path)
+{
+    if (*path == '@' || (*path == '-' && path[1]))
+        pg_buffer_text(out, "./");
+    pg_buffer_shell_word(out, path);
+}
+
+char *pg_shell_word(const char *word)
+{
+    PG_AUTO_FREE pg_buffer out = {0};
+    pg_buffer_shell_word(&out, word);
+    return pg_format("%.*s", PG_STR_ARGS(pg_buffer_str(&out)));
+}
+
+char *pg_shell_path(const char *path)
+{
+    PG_AUTO_FREE pg_buffer out = {0};
+    pg_buffer_shell_path(&out, path);
+    return pg_format("%.*s", PG_STR_ARGS(pg_buffer_str(&out)));
+}

@@ -13,3 +13,19 @@ static inline bool pg_is_control(uint32_t character)
 
 /* For a terminal: control characters, and bytes that are not UTF-8, become \xNN. */
 void pg_buffer_printable(pg_buffer *out, struct pg_str text);
+
+/* Appends a string so that a shell reads it as one word, unchanged. A plain word stays bare, and most others get single
+ * quotes. A word with control characters, or with bytes that are not UTF-8, is written as $'...' with octal escapes, so
+ * that it stays on one line and can be copied from a terminal. A shell that lacks that form reads one harmless word. */
+void pg_buffer_shell_word(pg_buffer *out, const char *word);
+
+/* The same for an argv that ends in NULL, with spaces between the words. */
+void pg_buffer_shell_words(pg_buffer *out, const char *const *words);
+
+/* The same for a file's name. Quotes do not keep a program from taking "-x" for an option, or "@x" for a file of
+ * options, so such a path gets "./" before it. "-" alone, which names standard input or output, stays. */
+void pg_buffer_shell_path(pg_buffer *out, const char *path);
+
+/* These return new strings, for the "%s" of a message. Release them with free. */
+char *pg_shell_word(const char *word);
+char *pg_shell_path(const char *path);

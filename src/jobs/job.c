@@ -201,24 +201,3 @@ void pg_job_deinit(struct pg_job *job)
         fclose(job->errors);
     *job = (struct pg_job){0};
 }
-
-void pg_buffer_shell_word(pg_buffer *out, const char *word)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
-    if (*word && !word[strspn(word, plain)]) {
-        pg_buffer_text(out, word);
-        return;
-    }
-    pg_vec_push(out, '\'');
-    for (; *word; word++)
-        pg_buffer_put(out, *word == '\'' ? pg_str_of("'\\''") : (struct pg_str){word, 1});
-    pg_vec_push(out, '\'');
-}
-
-void pg_buffer_shell_words(pg_buffer *out, const char *const *words)
-{
-    for (size_t i = 0; words[i]; i++) {
-        pg_buffer_spaces(out, i > 0);
-        pg_buffer_shell_word(out, words[i]);
-    }
-}

@@ -65,9 +65,3 @@ uint64_t pg_job_output_hash(const struct pg_job *job);
 
 /* Kills the job if it still runs. */
 void pg_job_deinit(struct pg_job *job);
-
-/* Appends a word so that the shell reads it back unchanged. It is quoted only where that is needed. */
-void pg_buffer_shell_word(pg_buffer *out, const char *word);
-
-/* The same for words that end in NULL, with spaces between them. */
-void pg_buffer_shell_words(pg_buffer *out, const char *const *words);

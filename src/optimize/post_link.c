@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/quote.h"
 #include "convert/layout.h"
 
 /* Takes the text, and returns a copy that lasts as long as the result. */
@@ -67,7 +68,12 @@ static struct pg_error *bolt_binary(const struct pg_optimizer *optimizer, const 
     pg_optimizer_show_command(optimizer, command);
     pg_vec_push(&layout->files, traces);
     pg_vec_push(&layout->commands, command);
-    struct pg_error *error = run_shell(optimizer, command, "BOLT");
+
+    /* The paths are passed as arguments, since /bin/sh may lack the $'...' that the shown command can hold. */
+    PG_AUTO_FREE char *script = pg_format("\"$0\" \"$1\" --pa -p \"$2\" -o \"$3\" %s && mv -f \"$3\" \"$1\"", flags);
+    const char *argv[] = {"/bin/sh", "-c", script, layout->bolt, binary, traces, output, NULL};
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.words = argv};
+    struct pg_error *error = pg_job_run(optimizer->workshop->jobs, &job, "BOLT");
     unlink(output);
     return error;
 }

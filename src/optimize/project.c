@@ -1,5 +1,6 @@
 #include "optimize/project.h"
 
+#include "base/quote.h"
 #include "optimize/server.h"
 
 void pg_show_profgen_command(const struct pg_workshop *workshop, const char *const *words)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/quote.h"
 #include "convert/conversion.h"
 #include "optimize/server.h"
 
