@@ -48,8 +48,8 @@ static struct pg_error *record_server(const struct pg_workshop *workshop, const 
     pg_buffer_shell_words(&line, load);
     pg_vec_push(&line, '\0');
     workshop->observer.command(workshop->observer.context, line.items);
-    PG_TRY(pg_server_stop(&server,
-                          pg_time_command(workshop->jobs, line.items, "the load", NULL, &(struct pg_timed_run){0})));
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.words = load};
+    PG_TRY(pg_server_stop(&server, pg_job_run(workshop->jobs, &job, "the load")));
     pg_job_put_output(&server.job, messages);
 
     /* The recorder ends with the server's status, which after SIGTERM says nothing. */
