@@ -19,6 +19,10 @@ class Event(NamedTuple):
     branch_type: int = ANY
     read_format: int = 0
     size: int = 128
+    period: int = 1009
+    is_frequency: bool = False
+    pmu: int = 4
+    configs: tuple = ()  # config, then perhaps config1 to config3
 
 
 def words(*values):
@@ -86,10 +90,11 @@ class Writer:
 
     def attr(self, index):
         event = self.events[index]
-        sample_id_all = 1 << 18
-        known = struct.pack("<II", 4, event.size) + words(0x20c4 + index, 1009, event.fields, event.read_format,
-                                                          sample_id_all, 0, 0, 0, event.branch_type)
-        return known.ljust(event.size, b"\0")
+        flags = 1 << 18 | event.is_frequency << 10  # the first is sample_id_all
+        configs = (*(event.configs or [0x20c4 + index]), 0, 0, 0)
+        known = struct.pack("<II", event.pmu, event.size) + words(
+            configs[0], event.period, event.fields, event.read_format, flags, 0, *configs[1:3], event.branch_type)
+        return (known.ljust(128, b"\0") + words(configs[3])).ljust(event.size, b"\0")[:event.size]
 
     def names(self):
         text = struct.pack("<II", len(self.events), self.events[0].size)

@@ -106,6 +106,7 @@ class Reading:
         lines = run(BUILD / "tests/samples", *words, path, **options).stdout.splitlines()
         self.maps = [line[4:] for line in lines if line.startswith("map ")]
         self.stats = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", lines[-1])}
+        self.periods = [int(line[7:]) for line in lines if line.startswith("period ")]
         self.samples = []
         for line in lines:
             if line.startswith("sample "):

@@ -1,6 +1,7 @@
 /* Prints what the recording reader hands to its sink: mappings, samples with their images, then the statistics.
  *
- * usage: samples [threads=N] [chunk=BYTES] [portable] [quiet] [pid=N]... [event=NAME] [want=TEXT] [fail=N] RECORDING
+ * usage: samples [threads=N] [chunk=BYTES] [portable] [quiet] [pid=N]... [event=NAME] [want=TEXT] [fail=N]
+ *                [addresses | accesses] [periods] RECORDING
  *
  * Mappings whose path holds the wanted text are placed so that addresses become file offsets. */
 #include <inttypes.h>
@@ -12,7 +13,7 @@
 
 struct probe {
     const char *want;
-    bool quiet;
+    bool quiet, shows_periods;
     uint64_t failing_batch; /* an odd one fails, and an even one runs out of memory */
     atomic_uint_fast64_t batches;
 };
@@ -74,8 +75,11 @@ static struct pg_error *consume(void *context, unsigned worker, const struct pg_
     if (probe->quiet)
         return NULL;
     PG_AUTO_FREE pg_buffer out = {0};
-    PG_EACH (sample, &batch->samples)
+    PG_EACH (sample, &batch->samples) {
         put_sample(&out, batch, sample);
+        if (probe->shows_periods)
+            pg_buffer_printf(&out, "period %" PRIu64 "\n", sample->period);
+    }
     fwrite(out.items, 1, out.count, stdout);
     return NULL;
 }
@@ -106,6 +110,12 @@ int main(int argc, char **argv)
             options.portable = true;
         else if (pg_str_is(name, "quiet"))
             probe.quiet = true;
+        else if (pg_str_is(name, "periods"))
+            probe.shows_periods = true;
+        else if (pg_str_is(name, "addresses"))
+            options.use = PG_USE_ADDRESSES;
+        else if (pg_str_is(name, "accesses"))
+            options.use = PG_USE_ACCESSES;
         else if (pg_str_is(name, "pid"))
             pg_vec_push(&pids, number);
         else if (pg_str_is(name, "event"))

@@ -114,6 +114,9 @@ bool pg_catalog_add_record(struct pg_catalog *catalog, const struct pg_data_reco
         add_build_id(catalog, record);
     } else if (record->type == PG_RECORD_AUXTRACE_INFO) {
         catalog->trace_kind = (uint32_t)first;
+        /* SPE's first version has two words. Later ones put a version and a size before the PMU's type. */
+        pg_cursor_skip(&in, pg_cursor_left(&in) > 2 * sizeof(uint64_t) ? 2 * sizeof(uint64_t) : 0);
+        catalog->trace_pmu = (uint32_t)pg_cursor_u64(&in);
     } else if (record->type == PG_RECORD_FEATURE) {
         pg_catalog_add_feature(catalog, first, take_rest(&in));
     } else if (record->type == PG_RECORD_EVENT_UPDATE && first == UPDATE_OF_NAME) {
@@ -215,6 +218,14 @@ bool pg_catalog_has_branches(const struct pg_catalog *catalog)
         if (attr->chosen && has_branches(attr))
             return true;
     return false;
+}
+
+const struct pg_attr *pg_catalog_trace_event(const struct pg_catalog *catalog)
+{
+    PG_EACH (attr, &catalog->attrs)
+        if (attr->type == catalog->trace_pmu)
+            return attr;
+    return catalog->attrs.items; /* perf record moves it to the front */
 }
 
 bool pg_catalog_is_timed(const struct pg_catalog *catalog)

@@ -26,6 +26,7 @@ struct pg_catalog {
     PG_VEC(struct pg_str) build_ids; /* by path */
     struct pg_str machine;           /* as uname -m names it, or empty */
     uint32_t trace_kind;             /* of the hardware trace, or 0 */
+    uint32_t trace_pmu;              /* the `type` of that trace's event */
     struct pg_arena arena;
 };
 
@@ -45,6 +46,9 @@ struct pg_error *pg_catalog_choose(struct pg_catalog *catalog, const char *name,
 
 /* Whether the chosen event's samples have branch stacks. */
 bool pg_catalog_has_branches(const struct pg_catalog *catalog);
+
+/* The event that made the hardware trace. The catalog must have an event. */
+const struct pg_attr *pg_catalog_trace_event(const struct pg_catalog *catalog);
 
 /* Whether every record says when it happened. */
 bool pg_catalog_is_timed(const struct pg_catalog *catalog);

@@ -131,8 +131,10 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
         add_frames(&chunk->batch, chain);
         struct pg_sample *sample =
             pg_chunk_add_address(chunk, first_frame, pid, (struct pg_str){0}, (struct pg_branch){data, address});
-        if (sample)
+        if (sample) {
             sample->time = time;
+            sample->period = period;
+        }
         return true;
     }
     if (chunk->batch.single_branches) {

@@ -63,6 +63,9 @@ static void plan_traces(struct data_reader *reader)
         for (struct pg_data_record record; pg_data_notable_cut(&rest, &record, &offset);)
             pg_trace_owners_add(&reader->traces.owners, &reader->catalog, &record);
     }
+    /* Old perf asks for a period of 1, and does not record the interval that the driver then chooses. */
+    uint64_t period = pg_catalog_trace_event(&reader->catalog)->period;
+    reader->traces.period = period > 1 ? period : 0;
     pg_traces_plan(&reader->traces, &reader->files, pg_chunk_size(reader->spaces->options),
                    reader->plan.count ? pg_vec_last(&reader->plan).progress : 0);
 }

@@ -3,7 +3,10 @@
 #include "perf/script/prefixes.h"
 
 /* perf pads a pid to 5 or 7 columns, a period to 10, and a command to 16. */
-enum { NARROW_PID_COLUMNS = 5, PID_COLUMNS = 7, COMMAND_COLUMNS = 16 };
+enum { NARROW_PID_COLUMNS = 5, PID_COLUMNS = 7, PERIOD_COLUMNS = 10, COMMAND_COLUMNS = 16 };
+
+/* The letters of -F misc are padded on the right to this width, and then a space follows. */
+enum { MISC_COLUMNS = 5 };
 
 /* Where in the word an entry, sound or broken, starts. Old perf prints the first right after the sample's address. */
 static const char *entry_in(struct pg_str word)
@@ -77,20 +80,48 @@ static bool eat_digits(struct pg_str *word)
     return pg_str_eat_decimal(word, &number);
 }
 
-/* Removes the next word, of which there must be one, and tells from its form and its padding which field it is. */
-static enum field cut_field(struct pg_str *rest, struct pg_str *ret)
+/* The most spaces that perf puts after the field that ends here, besides the one after every field. Only the thread id
+ * of "pid/tid" and the letters of -F misc are padded on the right. */
+static size_t padding_after(struct pg_str before)
+{
+    pg_str_eat_suffix(&before, " ");
+    size_t start = before.size;
+    while (start && before.data[start - 1] != ' ' && before.data[start - 1] != '/')
+        start--;
+    size_t size = before.size - start;
+    if (!size)
+        return 0;
+    bool is_thread = start > 1 && before.data[start - 1] == '/' && pg_is_digit(before.data[start - 2]);
+    size_t width = is_thread ? PID_COLUMNS : strchr("KUHGg", before.data[start]) ? MISC_COLUMNS : 0;
+    return width - PG_MIN(size, width);
+}
+
+/* A number in any other width may be an address without letters, or part of a command. */
+static bool is_period(struct pg_str word, size_t columns, struct pg_str before)
+{
+    if (columns < PERIOD_COLUMNS || word.size >= PG_ADDRESS_COLUMNS)
+        return false;
+    size_t width = PG_MAX(word.size, PERIOD_COLUMNS);
+    return (columns == width || columns <= width + padding_after(before)) && eat_digits(&word) && !word.size;
+}
+
+/* Removes the next word, of which there must be one, and tells from its form and its padding which field it is. `rest`
+ * is an end of `line`. */
+static enum field cut_field(struct pg_str line, struct pg_str *rest, struct pg_str *ret)
 {
     const char *start = rest->data;
     struct pg_str word = *ret = pg_str_cut_word(rest);
     size_t columns = (size_t)(word.data + word.size - start);
     pg_str_eat(rest, " ");
+    if (is_period(word, columns, pg_str_until(line, start)))
+        return FIELD_PERIOD;
     if (columns >= PG_ADDRESS_COLUMNS && pg_str_hex_digits(word) == word.size)
         return FIELD_ADDRESS;
     if (pg_str_eat(&word, "["))
         return eat_digits(&word) && pg_str_is(word, "]") ? FIELD_PROCESSOR : FIELD_WORD;
     if (eat_digits(&word)) {
         if (!word.size)
-            return columns > PID_COLUMNS ? FIELD_PERIOD : columns >= NARROW_PID_COLUMNS ? FIELD_PID : FIELD_WORD;
+            return columns >= NARROW_PID_COLUMNS && columns <= PID_COLUMNS ? FIELD_PID : FIELD_WORD;
         if (pg_str_eat(&word, "/") && eat_digits(&word) && !word.size)
             return FIELD_PID;
         if (pg_str_eat(&word, ".") && eat_digits(&word) && pg_str_is(word, ":"))
@@ -104,8 +135,9 @@ struct pg_script_fields pg_script_fields_of(struct pg_str text)
     struct pg_script_fields fields = {.pid = pg_script_pid(text)};
     struct pg_str *name = &fields.event, word;
     bool after_address = false;
-    for (struct pg_str rest = text; pg_str_trim(rest).size;) {
-        enum field field = cut_field(&rest, &word);
+    enum field field, previous = FIELD_WORD;
+    for (struct pg_str rest = text; pg_str_trim(rest).size; previous = field) {
+        field = cut_field(text, &rest, &word);
         const char *end = word.data + word.size;
         bool ends_command = end == text.data + COMMAND_COLUMNS;
         /* With -F addr, the address of the data comes before that of the instruction. */
@@ -119,16 +151,20 @@ struct pg_script_fields pg_script_fields_of(struct pg_str text)
         /* What looked like an address was a command such as "dd". */
         if (field != FIELD_WORD)
             fields.address_end = NULL;
-        if (field == FIELD_PERIOD && !name->size)
-            pg_str_to_decimal(word, &fields.period);
 
-        /* A command such as "tmux: server" looks like an event, until it is followed by what precedes events. */
+        /* Parts of a command may look like a period, or like an event as in "tmux: server". They are forgotten when a
+         * field follows that perf prints before periods and events. */
         bool is_command = field == FIELD_WORD && ends_command && pg_str_hex_digits(word) < word.size;
         bool is_pid = field == FIELD_PID && name->size && (size_t)(end - name->data) > name->size + 2 + PID_COLUMNS;
-        if (field == FIELD_EVENT)
+        if (field == FIELD_EVENT) {
             *name = (struct pg_str){word.data, word.size - 1};
-        else if (is_command || is_pid || field == FIELD_TIME || field == FIELD_PROCESSOR)
+        } else if (field == FIELD_PERIOD && previous != FIELD_EVENT) {
+            pg_str_to_decimal(word, &fields.period);
             name->size = 0;
+        } else if (is_command || is_pid || field == FIELD_TIME || field == FIELD_PROCESSOR ||
+                   (field == FIELD_PID && !name->size)) {
+            fields.period = name->size = 0;
+        }
     }
     if (!fields.address_end)
         fields.address = 0;
@@ -141,7 +177,7 @@ bool pg_script_has_sample_columns(struct pg_str line)
     bool after_word = false;
     for (struct pg_str rest = line, word; pg_str_trim(rest).size;) {
         after_word = rest.data != line.data && field == FIELD_WORD;
-        field = cut_field(&rest, &word);
+        field = cut_field(line, &rest, &word);
         if (field == FIELD_ADDRESS || field == FIELD_TIME)
             return true;
     }

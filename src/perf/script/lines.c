@@ -95,6 +95,9 @@ static void read_branches(struct line_parser *parser, struct pg_script_line line
         take_frame_for_address(parser);
     bool continues = !words.size || (has_source_line && parser->pending.has_header);
     struct pg_script_fields fields = pg_script_fields_of(line.fields);
+    /* A period has a space of its own after it. Without that, the number is an address that lost its padding. */
+    if (fields.period && !fields.address_end && pg_is_digit(line.entries.data[-2]))
+        fields.period = 0;
     remember_line(parser, line, fields);
     pg_pending_finish(&parser->pending, parser->chunk, first_branch, continues ? NULL : &fields);
 }
@@ -187,10 +190,16 @@ static void read_fields(struct line_parser *parser, struct pg_str line)
     }
 }
 
-/* A pid that lost the space after it looks like a frame, but unlike the frames below it has no tab. */
+/* A pid, a period or a command such as "dd" that lost the space after it looks like a frame, but unlike the frames
+ * below it has no tab. */
 static bool is_trimmed_header(struct pg_str line)
 {
-    return line.size && line.data[0] == ' ' && *line_after(line) == '\t' && pg_script_pid(line) != PG_NO_PID;
+    if (!line.size || line.data[0] == '\t' || *line_after(line) != '\t')
+        return false;
+    if (line.data[0] != ' ')
+        return line.size < PG_ADDRESS_COLUMNS;
+    struct pg_script_fields fields = pg_script_fields_of(line);
+    return fields.pid != PG_NO_PID || fields.period;
 }
 
 /* Among address samples, a repeat count holds only for the very next line, because a chunk may end after any other. */

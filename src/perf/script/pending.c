@@ -5,8 +5,10 @@ static void add_address(const struct pg_pending_sample *pending, struct pg_chunk
 {
     struct pg_sample *sample = pg_chunk_add_address(chunk, first_frame, fields->pid, fields->event,
                                                     (struct pg_branch){.to = pending->repeats ? address : 0});
-    if (sample)
+    if (sample) {
         sample->repeats = pending->repeats;
+        sample->period = fields->period;
+    }
 }
 
 void pg_pending_take_addresses(const struct pg_pending_sample *pending, struct pg_chunk *chunk)

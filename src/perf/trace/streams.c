@@ -111,6 +111,7 @@ struct pg_error *pg_traces_read(const struct pg_traces *traces, size_t piece, st
         struct pg_sample *sample = pg_chunk_add_sample(
             chunk, 0, first_branch, process_of(traces, own, found->thread, time), (struct pg_str){0});
         sample->time = time;
+        sample->period = traces->period;
         sample->address = found->branch.from;
     }
     return NULL;

@@ -30,6 +30,7 @@ struct pg_trace_piece {
 /* A zeroed struct is empty. */
 struct pg_traces {
     struct pg_trace_owners owners;
+    uint64_t period; /* the operations from one sampled instruction to the next, or 0 */
     PG_VEC(struct pg_trace_stream) streams;
     PG_VEC(struct pg_trace_piece) pieces;
 };
