@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/quote.h"
 
 static bool is_program(const char *path)
 {
@@ -50,9 +51,11 @@ struct pg_error *pg_command_prepare(struct pg_command *command, const char *cons
                                     const struct pg_inherited_signals *signals)
 {
     *command = (struct pg_command){.path = find_program(words[0])};
-    if (!command->path)
+    if (!command->path) {
+        PG_AUTO_FREE char *quoted = pg_shell_word(words[0]);
         return pg_error_new(PG_ERROR_SYSTEM, "%s: command not found\nfor a program in this folder, write ./%s",
-                            words[0], words[0]);
+                            words[0], quoted);
+    }
     int ends[2];
     if (access(command->path, X_OK) != 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return pg_error_system(errno, "run", words[0]);

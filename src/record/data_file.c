@@ -1,17 +1,29 @@
 #include "record/data_file.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
-#include "binary/elf/elf_file.h"
 #include "record/data_frame.h"
 #include "record/lock.h"
 
-enum { RECORD_FINISHED_ROUND = 68, BUILD_ID_SIZE = 20, BUILD_ID_HAS_SIZE = 1 << 15 };
-enum { MAPPING_PATH_OFFSET = 72, MAX_PATH_SIZE = 4095 };
+enum { RECORD_FINISHED_ROUND = 68, BUILD_ID_HAS_SIZE = 1 << 15, MAX_PATH_SIZE = 4095 };
+
+/* An MMAP2 record, up to its path. */
+struct mapping_record {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t start, size, offset;
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, generation;
+        };
+        struct pg_mapped_build_id build_id; /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
+    };
+    uint32_t protection, flags;
+};
 
 struct perf_event_attr pg_data_file_layout(bool stacks)
 {
@@ -45,7 +57,8 @@ void pg_data_file_deinit(struct pg_data_file *file)
     pg_draft_close(&file->draft);
     free(file->writing.items);
     free(file->pending.items);
-    free(file->build_ids.items);
+    pg_build_id_cache_deinit(&file->build_ids);
+    free(file->id_of_path.items);
     pg_names_deinit(&file->mapped_paths);
 }
 
@@ -69,11 +82,10 @@ static size_t begin_record(pg_buffer *out, uint32_t type, uint16_t misc)
     return out->count - sizeof header;
 }
 
-static struct pg_str end_record(pg_buffer *out, size_t start)
+static void end_record(pg_buffer *out, size_t start)
 {
     uint16_t size = (uint16_t)(out->count - start);
     memcpy(out->items + start + offsetof(struct perf_event_header, size), &size, sizeof size);
-    return (struct pg_str){out->items + start, size};
 }
 
 static void put_padded(pg_buffer *out, struct pg_str text)
@@ -94,61 +106,80 @@ static void put_source(pg_buffer *out, struct pg_record_source source)
     pg_buffer_u64(out, source.time);
 }
 
-/* Through the process, where that is possible: it may have another root, or its executable may be deleted. */
-static struct pg_elf *open_mapped(uint32_t pid, const char *path)
+static void note_path(struct pg_data_file *file, struct pg_str path, struct pg_mapped_build_id id)
 {
-    char target[MAX_PATH_SIZE + 1] = {0};
-    PG_AUTO_FREE char *executable = pg_format("/proc/%u/exe", pid);
-    PG_AUTO_FREE char *rooted = pg_format("/proc/%u/root%s", pid, path);
-    bool is_executable = readlink(executable, target, MAX_PATH_SIZE) > 0 && strcmp(target, path) == 0;
-    const char *const candidates[] = {is_executable ? executable : rooted, path};
-    struct pg_elf *elf = NULL;
-    struct stat status;
-    for (size_t i = 0; i < PG_LENGTH(candidates) && !elf; i++)
-        if (stat(candidates[i], &status) == 0 && S_ISREG(status.st_mode))
-            elf = pg_elf_try_open(candidates[i]);
-    return elf;
+    bool is_new = !pg_names_find(&file->mapped_paths, path);
+    uint32_t number = pg_names_intern(&file->mapped_paths, path);
+    pg_vec_extend(&file->id_of_path, number + (size_t)1);
+    struct pg_mapped_build_id *known = &file->id_of_path.items[number];
+    if (is_new)
+        *known = id;
+    else if (known->size != id.size || memcmp(known->bytes, id.bytes, id.size) != 0)
+        known->size = 0;
 }
 
-static void note_build_id(struct pg_data_file *file, uint32_t pid, struct pg_str path)
+/* The kernel leaves the id out if it is older than Linux 5.12, or if the page with the id is not in memory. */
+static void complete_mapping(struct pg_data_file *file, char *bytes, size_t size)
 {
-    if (!pg_str_starts(path, "/") || pg_names_find(&file->mapped_paths, path))
+    struct mapping_record record;
+    struct pg_str path = pg_str_at((struct pg_str){bytes, size}, sizeof record);
+    if (!pg_str_starts(path, "/"))
         return;
-    path = pg_names_text(&file->mapped_paths, pg_names_intern(&file->mapped_paths, path));
-    struct pg_elf *elf = open_mapped(pid, path.data);
-    if (elf && elf->build_id.size) {
+    memcpy(&record, bytes, sizeof record);
+    if (!(record.header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
+        struct pg_file_in_process mapped = {record.pid, record.start, record.start + record.size, record.inode,
+                                            .path = path.data};
+        memcpy(&mapped.time, bytes + size - sizeof mapped.time, sizeof mapped.time);
+        record.build_id = pg_build_id_cache_find(&file->build_ids, &mapped);
+        record.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+        if (record.build_id.size)
+            memcpy(bytes, &record, sizeof record);
+    }
+    record.build_id.size = PG_MIN(record.build_id.size, sizeof record.build_id.bytes);
+    note_path(file, path, record.build_id);
+}
+
+/* The header's table of build ids is for readers that do not look in the mappings. It has one id for each path, so it
+ * leaves out a path at which several builds ran. */
+static void put_build_id_table(const struct pg_data_file *file, pg_buffer *out)
+{
+    for (uint32_t number = 1; number < file->id_of_path.count; number++) {
+        const struct pg_mapped_build_id *id = &file->id_of_path.items[number];
+        if (!id->size)
+            continue;
         struct {
             int32_t machine;
-            uint8_t bytes[BUILD_ID_SIZE], size, reserved[3];
-        } id = {.machine = -1, .size = (uint8_t)PG_MIN(elf->build_id.size, BUILD_ID_SIZE)};
-        memcpy(id.bytes, elf->build_id.data, id.size);
-        size_t start = begin_record(&file->build_ids, 0, PERF_RECORD_MISC_USER | BUILD_ID_HAS_SIZE);
-        pg_vec_append(&file->build_ids, &id, sizeof id);
-        put_padded(&file->build_ids, path);
-        end_record(&file->build_ids, start);
+            uint8_t bytes[sizeof id->bytes], size, reserved[3];
+        } entry = {.machine = -1, .size = id->size};
+        memcpy(entry.bytes, id->bytes, id->size);
+        size_t start = begin_record(out, 0, PERF_RECORD_MISC_USER | BUILD_ID_HAS_SIZE);
+        pg_vec_append(out, &entry, sizeof entry);
+        put_padded(out, pg_names_text(&file->mapped_paths, number));
+        end_record(out, start);
     }
-    pg_elf_close(elf);
 }
 
-static void note_record(struct pg_data_file *file, struct pg_str record)
+/* For the last of the pending records, which begins at `start`. */
+static void note_record(struct pg_data_file *file, size_t start)
 {
+    struct pg_str record = pg_str_from(pg_buffer_str(&file->pending), start);
     struct pg_cursor in = pg_cursor_at(record, 0);
     uint32_t type = pg_cursor_u32(&in);
     pg_cursor_skip(&in, 4);
     uint64_t first = pg_cursor_u64(&in), second = pg_cursor_u64(&in);
     file->samples += type == PERF_RECORD_SAMPLE;
     file->lost += type == PERF_RECORD_LOST ? second : type == PERF_RECORD_LOST_SAMPLES ? first : 0;
+    if (type == PERF_RECORD_MMAP2)
+        complete_mapping(file, file->pending.items + start, record.size);
     if (file->observe)
         file->observe(file->observer, record);
-    if (type == PERF_RECORD_MMAP2)
-        note_build_id(file, (uint32_t)first, pg_str_at(record, MAPPING_PATH_OFFSET));
 }
 
 void pg_data_file_add(struct pg_data_file *file, struct pg_str record)
 {
     PG_HOLD_LOCK(&file->lock);
     pg_buffer_put(&file->pending, record);
-    note_record(file, record);
+    note_record(file, file->pending.count - record.size);
 }
 
 void pg_data_file_end_round(struct pg_data_file *file)
@@ -173,22 +204,32 @@ void pg_data_file_add_exec(struct pg_data_file *file, struct pg_record_source so
     end_record(out, start);
 }
 
-static void put_mapping(struct pg_data_file *file, struct pg_record_source source, const struct pg_code_mapping *map)
+/* If `id` is unknown, the build id is looked for by the mapping's inode. */
+static void put_mapping(struct pg_data_file *file, struct pg_record_source source, const struct pg_code_mapping *map,
+                        struct pg_mapped_build_id id)
 {
+    struct mapping_record record = {.header = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, 0},
+                                    .pid = (uint32_t)source.pid,
+                                    .tid = (uint32_t)source.tid,
+                                    .start = map->start,
+                                    .size = map->end - map->start,
+                                    .offset = map->offset,
+                                    .major = (uint32_t)map->major,
+                                    .minor = (uint32_t)map->minor,
+                                    .inode = map->inode,
+                                    .protection = map->protection,
+                                    .flags = map->flags};
+    if (id.size) {
+        record.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+        record.build_id = id;
+    }
     pg_buffer *out = &file->pending;
-    size_t start = begin_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
-    put_ids(out, source);
-    const uint64_t fields[] = {map->start,
-                               map->end - map->start,
-                               map->offset,
-                               pg_pack((uint32_t)map->minor, (uint32_t)map->major),
-                               map->inode,
-                               0,
-                               pg_pack(map->flags, map->protection)};
-    pg_vec_append(out, fields, sizeof fields);
+    size_t start = out->count;
+    pg_vec_append(out, &record, sizeof record);
     put_padded(out, map->path);
     put_source(out, source);
-    note_record(file, end_record(out, start));
+    end_record(out, start);
+    note_record(file, start);
 }
 
 /* If a program moved its text to huge pages before we looked, this adds the mapping that the kernel would have reported
@@ -197,7 +238,8 @@ static void put_replaced_text(struct pg_data_file *file, struct pg_record_source
                               const struct pg_code_mapping *copy)
 {
     PG_AUTO_FREE char *path = pg_format("%.*s", PG_STR_ARGS(copy->file_below));
-    struct pg_elf *elf = open_mapped((uint32_t)source.pid, path);
+    struct pg_elf *elf = pg_file_in_process_open(&(struct pg_file_in_process){
+        (uint32_t)source.pid, copy->file_below_start, copy->file_below_end, copy->file_below_inode, source.time, path});
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     for (size_t i = 0; elf && i < elf->segments.count; i++) {
         const struct pg_segment *segment = &elf->segments.items[i];
@@ -209,7 +251,7 @@ static void put_replaced_text(struct pg_data_file *file, struct pg_record_source
                                        .path = copy->file_below};
         text.offset = segment->offset + text.start - address;
         if (segment->executable && text.start < text.end)
-            put_mapping(file, source, &text);
+            put_mapping(file, source, &text, pg_mapped_build_id_of(elf));
     }
     pg_elf_close(elf);
 }
@@ -220,7 +262,7 @@ void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_record_source
     PG_HOLD_LOCK(&file->lock);
     if (map->file_below.size)
         put_replaced_text(file, source, map);
-    put_mapping(file, source, map);
+    put_mapping(file, source, map, (struct pg_mapped_build_id){0});
 }
 
 void pg_data_file_add_process(struct pg_data_file *file, pid_t pid)
@@ -259,11 +301,14 @@ void pg_data_file_add_burst(struct pg_data_file *file, struct pg_record_source s
         const uint64_t entry[] = {burst->branches[i].from, burst->branches[i].to, 0};
         pg_vec_append(out, entry, sizeof entry);
     }
-    note_record(file, end_record(out, start));
+    end_record(out, start);
+    note_record(file, start);
 }
 
 struct pg_error *pg_data_file_finish(struct pg_data_file *file, const struct perf_event_attr *attr)
 {
     write_pending(file);
-    return pg_data_frame_finish(&file->draft, attr, pg_buffer_str(&file->build_ids), file->failure, &file->samples);
+    PG_AUTO_FREE pg_buffer table = {0};
+    put_build_id_table(file, &table);
+    return pg_data_frame_finish(&file->draft, attr, pg_buffer_str(&table), file->failure, &file->samples);
 }

@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "base/names.h"
+#include "record/build_ids.h"
 #include "record/draft.h"
 #include "record/procfs.h"
 
@@ -19,8 +20,10 @@ struct pg_data_file {
 
     pthread_mutex_t lock; /* for all that follows */
     uint64_t samples, lost;
-    pg_buffer pending, build_ids;
+    pg_buffer pending;
+    struct pg_build_id_cache build_ids;
     struct pg_names mapped_paths;
+    PG_VEC(struct pg_mapped_build_id) id_of_path; /* by an id of `mapped_paths`; unknown if its mappings differ */
 
     /* If set, this is called with each sample and mapping, by the thread that adds it and with the lock held. */
     void (*observe)(void *observer, struct pg_str record);
@@ -39,7 +42,7 @@ struct pg_error *pg_data_file_finish(struct pg_data_file *file, const struct per
 /* Accepts a zeroed one. */
 void pg_data_file_deinit(struct pg_data_file *file);
 
-/* A whole record, as the kernel lays it out. */
+/* A whole record, as the kernel lays it out. A mapping that lacks its file's build id gets it, if that can be found. */
 void pg_data_file_add(struct pg_data_file *file, struct pg_str record);
 
 /* Writes the records so far, and promises that no later one is older than any from before the previous round's end. */

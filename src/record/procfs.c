@@ -179,6 +179,8 @@ bool pg_code_mapping_next(struct pg_str *maps, struct pg_code_mapping *ret)
         if (ret->protection & PROT_EXEC) {
             ret->file_below = pg_str_equal(below.path, ret->path) ? (struct pg_str){0} : below.path;
             ret->file_below_start = below.start;
+            ret->file_below_end = below.end;
+            ret->file_below_inode = below.inode;
             return true;
         }
         if (ret->inode && !ret->offset)

@@ -58,10 +58,10 @@ struct pg_code_mapping {
     uint32_t protection, flags;
     struct pg_str line, path;
 
-    /* If another file's first page is mapped below it, with no code in between: that file, and the page's address.
-     * This mapping may then be a copy that replaced the file's text. */
+    /* If another file's first page is mapped below it, with no code in between: that file, the bounds of that
+     * mapping, and its inode. This mapping may then be a copy that replaced the file's text. */
     struct pg_str file_below;
-    uint64_t file_below_start;
+    uint64_t file_below_start, file_below_end, file_below_inode;
 };
 
 /* Removes lines from the text of a `maps` file, through the next executable mapping. False at the end. */

@@ -7,11 +7,11 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "record/hardware/event.h"
 #include "record/hardware/ring.h"
+#include "record/perf_event.h"
 
 enum {
     RING_BYTES = 512 << 10, /* what an ordinary user may lock for each processor by default */
@@ -128,16 +128,11 @@ static struct pg_error *explain_refusal(const struct perf_event_attr *attr, int 
                            strerror(number));
 }
 
-static int open_event(struct perf_event_attr *attr, pid_t tid, uint32_t processor)
-{
-    return (int)syscall(SYS_perf_event_open, attr, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
 /* Leaves the highest precision that the processor accepts in *attr. Only the system call can tell which that is. */
 static int open_most_precise(struct perf_event_attr *attr, pid_t tid, uint32_t processor)
 {
     for (attr->precise_ip = MOST_PRECISE;; attr->precise_ip--) {
-        int fd = open_event(attr, tid, processor);
+        int fd = pg_perf_event_open(attr, tid, processor);
         if (fd >= 0 || !attr->precise_ip)
             return fd;
     }
@@ -185,7 +180,7 @@ static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s 
     int ring_owner = -1;
     PG_EACH (tid, threads) {
         int fd = ring_owner < 0 ? open_first_event(hardware, &attr, (pid_t)*tid, event->processor)
-                                : open_event(&attr, (pid_t)*tid, event->processor);
+                                : pg_perf_event_open(&attr, (pid_t)*tid, event->processor);
         if (fd < 0 && errno == ESRCH)
             continue;
         if (fd < 0 && (ring_owner >= 0 || errno == EMFILE))

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "record/perf_event.h"
 #include "record/software/ticks/clock_choice.h"
 
 enum { TICK_RING_BYTES = 256 << 10, ATTACH_ATTEMPTS = 3 };
@@ -76,11 +76,6 @@ static struct pg_error *explain_refusal(int number)
                                                               : "a newer kernel with CONFIG_PERF_EVENTS");
 }
 
-static int open_event(const struct perf_event_attr *attr, pid_t tid, uint32_t processor)
-{
-    return (int)syscall(SYS_perf_event_open, attr, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
 /* The owners are never enabled. */
 static struct pg_error *open_rings(struct pg_tick_events *events, struct event_attrs attrs, uint32_t processor,
                                    pg_tick_sources *sources)
@@ -88,7 +83,7 @@ static struct pg_error *open_rings(struct pg_tick_events *events, struct event_a
     struct perf_event_attr *kinds[] = {&attrs.clock, &attrs.switches};
     for (size_t kind = 0; kind < PG_LENGTH(kinds); kind++) {
         kinds[kind]->inherit = kinds[kind]->enable_on_exec = 0;
-        int fd = open_event(kinds[kind], 0, processor);
+        int fd = pg_perf_event_open(kinds[kind], 0, processor);
         if (fd < 0)
             return explain_refusal(errno);
         pg_vec_push(&events->ring_owners, fd);
@@ -112,7 +107,7 @@ static struct pg_error *open_rings(struct pg_tick_events *events, struct event_a
 static bool open_into_ring(const struct perf_event_attr *attr, pid_t tid, uint32_t processor, int owner,
                            pg_descriptors *opened)
 {
-    int fd = open_event(attr, tid, processor);
+    int fd = pg_perf_event_open(attr, tid, processor);
     if (fd < 0)
         return false;
     pg_vec_push(opened, fd);
