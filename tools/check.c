@@ -16,11 +16,10 @@ static const char help[] =
     "tells whether the build shows signs of having used a profile, where the binary allows that.\n"
     "\n"
     "  --binary=FILE        a binary of the new build, with debug information; may repeat\n"
-    "  --debug-binary=FILE  its separate debug file\n"
     "  --min=FRACTION       exit with status 2 if a smaller share applies\n"
     "  --topn=N             list N functions (default: 10)\n"
     "  --json               print JSON\n"
-    "\n"
+    "\n" DEBUG_INFO_HELP "\n"
     "Example:\n"
     "  profgen check app.prof --binary=build/app --min=0.9\n";
 
@@ -121,14 +120,13 @@ static void print_json(const struct pg_check *check, const char *const *binaries
 static struct pg_error *run(char **words, int *status)
 {
     PG_AUTO_FREE texts binaries = {0};
-    const char *debug_binary = NULL;
+    struct pg_binary_options debug = {0};
     double least = 0;
     uint64_t rows = 10;
     bool json = false;
     const struct option options[] = {
-        OPTION("binary", &binaries), OPTION("debug-binary", &debug_binary),
-        OPTION("min", &least),       OPTION("topn", &rows),
-        OPTION("json", &json),
+        OPTION("binary", &binaries), BINARY_OPTIONS(&debug), OPTION("min", &least),
+        OPTION("topn", &rows),       OPTION("json", &json),
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &check_command, options, PG_LENGTH(options)));
@@ -138,12 +136,13 @@ static struct pg_error *run(char **words, int *status)
     if (least < 0 || least > 1)
         return pg_error_new(PG_ERROR_USAGE, "--min needs a fraction from 0 to 1, such as 0.9");
 
-    if (debug_binary && binaries.count > 1)
-        return pg_error_new(PG_ERROR_USAGE, "--debug-binary suits only one --binary\n"
-                                            "put each debug file beside its binary, or check them one at a time");
+    if ((debug.debug_binary || debug.dwp) && binaries.count > 1)
+        return pg_error_new(
+            PG_ERROR_USAGE,
+            "%s suits only one --binary\nput each such file beside its binary, or check them one at a time",
+            debug.debug_binary ? "--debug-binary" : "--dwp");
 
-    struct pg_check_request request = {
-        line.operands.items[0], binaries.items, binaries.count, {.debug_binary = debug_binary}, 0};
+    struct pg_check_request request = {line.operands.items[0], binaries.items, binaries.count, debug, 0};
     PG_TRY(thread_count(0, &request.threads));
     PG_CLEANUP(pg_check_deinit) struct pg_check check = {0};
     PG_TRY(pg_check_profile(&request, &check));

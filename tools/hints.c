@@ -11,6 +11,7 @@ static const struct {
     [PG_HINT_FEWER_BINARIES] = {"binary", "name only the ones that you need, with --binary"},
     [PG_HINT_ALL_BINARIES] = {"all-binaries", "--all-binaries shows which files were sampled"},
     [PG_HINT_IGNORE_BUILD_ID] = {"ignore-build-id", "if both builds have the same code, pass --ignore-build-id"},
+    [PG_HINT_ACCEPT_MISFIT] = {"ignore-build-id", "if it is the build that ran, pass --ignore-build-id"},
     [PG_HINT_PREFIX] = {"filter-build-id", "if its addresses have another id, give that with --filter-build-id"},
     [PG_HINT_DEBUG_BINARY] = {"debug-binary", "a separate debug file can be named with --debug-binary"},
     [PG_HINT_DWP] = {"dwp", "a package elsewhere can be named with --dwp"},

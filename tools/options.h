@@ -38,6 +38,20 @@ struct option {
 #define OPTION(names, target) OPTION_NOTED(names, target, NULL)
 #define OPTION_REFUSED(names, why) {names, OPTION_REFUSAL, NULL, NULL, why}
 
+/* Where debug information is, for every command that opens a binary. The arguments point to the values. A command that
+ * takes a debug file and a package for each of several binaries passes `texts` for those two. */
+#define DEBUG_INFO_OPTIONS(debug_binary, directory, dwp)                                                               \
+    OPTION("debug-binary", debug_binary), OPTION("debug-file-directory", directory), OPTION("dwp", dwp)
+
+/* The same, with the values in a struct pg_binary_options. */
+#define BINARY_OPTIONS(options) DEBUG_INFO_OPTIONS(&(options)->debug_binary, &(options)->debug_root, &(options)->dwp)
+
+#define DEBUG_INFO_HELP                                                                                                \
+    "Debug information, if it is not in the binary or beside it:\n"                                                    \
+    "  --debug-binary=FILE         the binary's separate debug file\n"                                                 \
+    "  --debug-file-directory=DIR  where to look for debug files (default: /usr/lib/debug)\n"                          \
+    "  --dwp=FILE                  the binary's package of split DWARF (default: BINARY.dwp)\n"
+
 /* The options about sample profiles that every LLVM tool takes from its libraries, and that no command here has. */
 #define LLVM_LIBRARY_OPTIONS_REFUSED                                                                                   \
     OPTION_REFUSED("print-options print-all-options",                                                                  \

@@ -142,7 +142,7 @@ const struct command record_command = {
     "  --format=FORMAT      extbinary, text, binary, gcc, bolt or propeller (default: what the compiler reads)\n"
     "  --quiet              print only errors\n"
     "  --strict, --stats=FILE and the other options of a conversion work too; see profgen --help\n"
-    "\n"
+    "\n" DEBUG_INFO_HELP "\n"
     "Sampling:\n"
     "  --sampler=KIND       hardware, software, or auto (default): hardware where it works\n"
     "  -F HZ                samples per CPU second (default in software: about 800)\n"

@@ -1,6 +1,7 @@
 #include "binary/binary.h"
 
 #include "binary/dwarf/bodies.h"
+#include "binary/elf/bolt.h"
 #include "binary/elf/debug_file.h"
 #include "binary/elf/module.h"
 #include "binary/thunks.h"
@@ -42,6 +43,11 @@ static struct pg_error *open_debug_elf(struct pg_binary *binary, const char *giv
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "%s: has no debug information\nmake it with objcopy --only-keep-debug from a build with -g",
                             given);
+    if (pg_debug_file_predates_bolt(binary->debug_elf, elf))
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s is not the debug file of %s\nBOLT has moved the binary's code, and that file is not "
+                            "from BOLT's output\n" PG_ADVICE_FOR_BOLT_DEBUG_INFO,
+                            given, elf->path);
     if (!id.size || !elf->build_id.size || pg_str_equal(id, elf->build_id))
         return NULL;
     PG_AUTO_FREE char *theirs = pg_build_id_text(id);
@@ -126,6 +132,11 @@ struct pg_error *pg_binary_need_debug(const struct pg_binary *binary)
         return NULL;
     if (binary->debug_file_damage)
         return pg_error_copy(binary->debug_file_damage);
+    if (pg_elf_is_from_bolt(elf))
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_DEBUG_BINARY,
+                               "%s: has no debug information, which BOLT drops by default when it rewrites a "
+                               "binary\n" PG_ADVICE_FOR_BOLT_DEBUG_INFO,
+                               elf->path);
     const struct pg_section *link = pg_elf_section(elf, ".gnu_debuglink");
     if (link)
         return pg_error_hinted(PG_ERROR_NOT_FOUND, PG_HINT_DEBUG_BINARY,

@@ -23,6 +23,7 @@ sources += files(
     'dwarf/unit.c',
     'dwarf/unit_map.c',
     'dwarf/walk.c',
+    'elf/bolt.c',
     'elf/contents.c',
     'elf/debug_file.c',
     'elf/elf_file.c',

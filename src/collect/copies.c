@@ -165,7 +165,8 @@ static void guess_from_branches(const struct pg_tracked_list *list, struct pg_co
 
 static void guess(const struct pg_tracked_list *list, struct pg_copy *copy, uint64_t address, struct sample_view view)
 {
-    if (guess_from_neighbours(list, copy, view) || !address)
+    /* Samples without branches cannot show that memory of the right size holds a binary's code. */
+    if (guess_from_neighbours(list, copy, view) || !address || view.batch->only_addresses)
         return;
     uint64_t count = ++copy->unplaced;
     if (count <= EAGER_SEARCHES || !(count & (count - 1)))
@@ -177,6 +178,13 @@ static bool is_decided(const struct pg_copy *copy)
     return copy->fit.fitting + copy->fit.misfitting >= DECISIVE_BRANCHES;
 }
 
+/* A library can be closed, so other code may have come to its addresses. Where no branches can tell, only whole huge
+ * pages are taken for a copy, since those are what a library's text is copied for. */
+static bool needs_branches(const struct pg_copy *copy, const struct pg_binary *binary)
+{
+    return pg_is_library(binary) && (copy->start | copy->size) % HUGE_PAGE_SIZE;
+}
+
 /* Weighs the sample, and returns whether the copy holds its binary's code by all that is known so far. */
 static bool holds_binary(const struct pg_tracked_list *list, struct pg_copy *copy, const struct pg_image *image,
                          struct sample_view view)
@@ -186,7 +194,8 @@ static bool holds_binary(const struct pg_tracked_list *list, struct pg_copy *cop
     uint64_t address = sampled_address(image, view);
     if (copy->binary == PG_NO_BINARY)
         guess(list, copy, address, view);
-    if (copy->binary == PG_NO_BINARY)
+    if (copy->binary == PG_NO_BINARY ||
+        (view.batch->only_addresses && needs_branches(copy, binary_of(list, copy->binary))))
         return false;
     if (address) {
         struct pg_fit fit = fit_at(copy, binary_of(list, copy->binary), copy->bias, view);

@@ -3,9 +3,10 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
+#include "binary/elf/bolt.h"
 #include "collect/architecture.h"
 
-enum { MAX_LISTED = 12 };
+enum { MAX_LISTED = 12, MOST_MISPLACED_IN_RIGHT_BUILD = 25 /* percent */ };
 
 static double percent(uint64_t part, uint64_t whole)
 {
@@ -27,10 +28,11 @@ static struct pg_error *explain_no_samples(const struct pg_collection *collectio
             "cpu-clock, and pass perf.data itself or what perf script --show-mmap-events -G -F pid,ip prints",
             inputs);
     if (stats->has_trace)
-        return pg_error_new(PG_ERROR_BAD_INPUT,
-                            "the trace in %s has no record of a branch\nrecord a longer run with perf record -e "
-                            "arm_spe/branch_filter=1/u, and without load_filter or store_filter",
-                            inputs);
+        return pg_error_new(
+            PG_ERROR_BAD_INPUT,
+            "the trace in %s has no record of a branch\nrecord a longer run with perf record -e "
+            "arm_spe/branch_filter=1,jitter=1,event_filter=2/u, and without load_filter or store_filter",
+            inputs);
     if (stats->without_branches)
         return pg_error_hinted(
             PG_ERROR_BAD_INPUT, PG_HINT_BASIC_EVENTS,
@@ -47,8 +49,11 @@ static struct pg_error *explain_no_samples(const struct pg_collection *collectio
 static void list_sampled(const pg_sampled_files *files, pg_buffer *out)
 {
     pg_buffer_text(out, "the samples fell in:");
-    for (size_t i = 0; i < PG_MIN(files->count, MAX_LISTED); i++)
-        pg_buffer_printf(out, "\n  %s (%" PRIu64 ")", files->items[i].path, files->items[i].samples);
+    for (size_t i = 0; i < PG_MIN(files->count, MAX_LISTED); i++) {
+        const char *cause = pg_file_status_text(files->items[i].status).cause;
+        pg_buffer_printf(out, "\n  %s (%" PRIu64 "%s%s)", files->items[i].path, files->items[i].samples,
+                         cause ? "; " : "", cause ? cause : "");
+    }
     if (files->count > MAX_LISTED)
         pg_buffer_printf(out, "\n  and %zu more", files->count - MAX_LISTED);
 }
@@ -68,14 +73,42 @@ static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
         pg_buffer_printf(out, "\n  and %zu more", count - MAX_LISTED);
 }
 
+/* The path of a mapped file that BOLT made from the binary, or from which BOLT made the binary, or NULL. */
+static const char *find_bolt_relative(const struct pg_mapped_files *files, const struct pg_elf *elf)
+{
+    for (uint32_t file = 1; elf->build_id.size && file < files->keys.all.count; file++) {
+        if (pg_build_ids_differ_by_bolt(elf->build_id, pg_mapped_file_build_id(files, file)))
+            return pg_mapped_file_path(files, file);
+    }
+    return NULL;
+}
+
+/* That of the most sampled file that has any. */
+static const char *advice_for(const pg_sampled_files *files)
+{
+    PG_EACH (file, files)
+        if (pg_file_status_text(file->status).advice)
+            return pg_file_status_text(file->status).advice;
+    return "install their debug information";
+}
+
 static enum pg_hint explain_elsewhere(const struct pg_collection *collection, const struct pg_tracked *tracked,
                                       pg_buffer *out)
 {
     const struct pg_elf *elf = tracked ? tracked->binary->elf : NULL;
+    const char *relative = tracked && !tracked->file ? find_bolt_relative(&collection->files, elf) : NULL;
+    if (relative) {
+        bool is_output = pg_elf_is_from_bolt(elf);
+        pg_buffer_printf(
+            out, "the recording maps %s as it was %s BOLT rewrote it, and %s is from %s\npass the binary that %s",
+            relative, is_output ? "before" : "after", elf->path, is_output ? "after" : "before",
+            is_output ? "BOLT was given" : "BOLT wrote");
+        return PG_HINT_NONE;
+    }
     if (tracked && tracked->other_build_path) {
         PG_AUTO_FREE char *own = pg_build_id_text(elf->build_id);
         pg_buffer_printf(out, "the recording maps %s with build id %s, but %s has %s\npass the binary that was running",
-                         tracked->other_build_path, tracked->other_build_id, elf->path, own);
+                         tracked->other_build_path, tracked->other_build_id, elf->path, *own ? own : "none");
         return PG_HINT_IGNORE_BUILD_ID;
     }
     if (collection->tracked.seen_prefix) {
@@ -98,7 +131,8 @@ static enum pg_hint explain_elsewhere(const struct pg_collection *collection, co
     else
         list_mapped(collection, out);
     pg_buffer_text(out, out->count ? "\n" : "");
-    pg_buffer_text(out, tracked ? "pass the binary that was running" : "install their debug information");
+    pg_buffer_text(out, tracked ? "pass the binary that was running, under the name that it had then"
+                                : advice_for(&collection->sampled_files));
     return tracked ? PG_HINT_NONE : PG_HINT_NAME_BINARY;
 }
 
@@ -122,9 +156,62 @@ static struct pg_error *explain_none(const struct pg_collection *collection, con
                            PG_STR_ARGS(pg_buffer_str(&cause)));
 }
 
+static bool is_proven_by_build_ids(const struct pg_tracked *tracked)
+{
+    return tracked->identity.matched_by_build_id && !tracked->identity.matched_otherwise;
+}
+
+/* Whether a mapping that counts for the binary has code where the binary has nothing. */
+static bool is_mapped_beyond_end(const struct pg_collection *collection, const struct pg_tracked *tracked)
+{
+    if (tracked->file)
+        return tracked->identity.mapped_beyond_end;
+    for (size_t i = collection->tracked.given_count; i < collection->tracked.count; i++) {
+        const struct pg_tracked *trial = collection->tracked.items[i];
+        if (trial->trial_of == tracked && !trial->trial_failed && trial->identity.mapped_beyond_end)
+            return true;
+    }
+    return false;
+}
+
+/* Unless build ids prove that the binary is the one that ran, samples that do not fit its code are an error. */
+static struct pg_error *check_fit(const struct pg_collection *collection, const struct pg_tracked *tracked,
+                                  double misplaced, pg_warnings *warnings)
+{
+    const char *path = tracked->binary->elf->path;
+    PG_AUTO_FREE char *symptom =
+        pg_format(collection->reads_addresses
+                      ? "%.0f%% of the samples in %s fall off its instruction boundaries"
+                      : "%.0f%% of the branches in %s fall off its instruction boundaries or start at no branch",
+                  misplaced, path);
+    if (is_proven_by_build_ids(tracked)) {
+        pg_warn(warnings,
+                "%s\nthe build id agrees, so the code was patched in the file or in memory, or has data among it",
+                symptom);
+        return NULL;
+    }
+
+    /* A kernel patches jumps into its own code, and a hot instruction may be entered after its prefix. */
+    bool may_be_right = (tracked->identity.runs_in_kernel || collection->reads_addresses) &&
+                        misplaced <= (double)MOST_MISPLACED_IN_RIGHT_BUILD;
+    const char *cause = pg_elf_is_from_bolt(tracked->binary->elf) ? "rebuilt, or rewritten by BOLT," : "rebuilt";
+    if (!may_be_right && !collection->options.ignore_build_id)
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_ACCEPT_MISFIT,
+                               "%s\nit looks %s since the recording; pass the binary that was running", symptom, cause);
+    pg_warn(warnings, "%s\nit looks %s since the recording; pass the binary that was running", symptom, cause);
+    return NULL;
+}
+
 struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, const struct pg_tracked *tracked,
                                         pg_warnings *warnings)
 {
+    if (tracked && !collection->options.ignore_build_id && is_mapped_beyond_end(collection, tracked)) {
+        PG_TRY(pg_check_architecture(collection, tracked->binary));
+        return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_ACCEPT_MISFIT,
+                               "the file that ran has code beyond the end of %s\nit was a larger build, or BOLT's "
+                               "output; pass the binary that was running",
+                               tracked->binary->elf->path);
+    }
     if (!tracked || !tracked->stats.used)
         return explain_none(collection, tracked, collection->inputs);
     const struct pg_unwind_stats *stats = &tracked->stats;
@@ -142,16 +229,8 @@ struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, 
            bogus = percent(stats->walk.bogus_ranges, stats->walk.ranges);
     if (misplaced > 2 || bogus > 25)
         PG_TRY(pg_check_architecture(collection, tracked->binary));
-    if (misplaced > 2 && collection->reads_addresses)
-        pg_warn(warnings,
-                "%.0f%% of the samples in %s fall off its instruction boundaries\nit looks rebuilt since the "
-                "recording; pass the binary that was running",
-                misplaced, path);
-    else if (misplaced > 2)
-        pg_warn(warnings,
-                "%.0f%% of the branches in %s fall off its instruction boundaries or start at no branch\nit looks "
-                "rebuilt since the recording; pass the binary that was running",
-                misplaced, path);
+    if (misplaced > 2)
+        PG_TRY(check_fit(collection, tracked, misplaced, warnings));
     else if (bogus > 25)
         pg_warn(warnings,
                 "%.0f%% of the ranges between branches in %s cannot have run, and are left out\nrecord every taken "

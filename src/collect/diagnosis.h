@@ -3,7 +3,8 @@
 
 #include "collect/collection.h"
 
-/* For a finished collection. Fails, with the likeliest cause, if the binary has no samples, and otherwise warns of
- * signs that it was rebuilt or badly recorded. `tracked` may be NULL, to learn why no binary was found at all. */
+/* For a finished collection. Fails, with the likeliest cause, if the binary has no samples or is not the build that
+ * ran. Otherwise it warns of signs that it was badly recorded. `tracked` may be NULL, to learn why no binary was found
+ * at all. */
 struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, const struct pg_tracked *tracked,
                                         pg_warnings *warnings);

@@ -1,6 +1,7 @@
 #include "collect/mappings.h"
 
 #include "base/buffer.h"
+#include "binary/elf/bolt.h"
 
 static struct pg_error *track(struct pg_mapped_files *files, struct pg_binary **binary, bool found)
 {
@@ -32,11 +33,31 @@ static bool is_same_build(struct pg_mapping_identity *mapped, const struct pg_bi
     return match != PG_MATCH_NONE && (!rebuilt || ignore_build_id);
 }
 
-/* Tracks the mapped file itself. One that cannot be read, has no debug information or was rebuilt is passed over. */
-static struct pg_error *discover(struct pg_mapped_files *files, struct pg_mapping_identity *mapped, uint32_t *ret)
+static enum pg_file_status status_of(const struct pg_collection_options *options, struct pg_mapping_identity *mapped,
+                                     const struct pg_binary *binary)
 {
-    PG_AUTO_FREE char *path = pg_format("%.*s", PG_STR_ARGS(mapped->mapping->path));
-    if (*path != '/')
+    if (!binary)
+        return mapped->exists ? PG_FILE_UNREADABLE : PG_FILE_MISSING;
+    if (!is_same_build(mapped, binary, options->ignore_build_id))
+        return PG_FILE_REPLACED;
+    if (pg_is_convertible(binary, options))
+        return PG_FILE_USED;
+    if (options->layout)
+        return options->layout == PG_LAYOUT_FROM_COUNTERS && !pg_has_block_map(binary) ? PG_FILE_NO_BLOCK_MAP
+                                                                                       : PG_FILE_NO_SYMBOLS;
+    if (binary->debug_file_damage)
+        return PG_FILE_UNREADABLE;
+    return pg_elf_is_from_bolt(binary->elf) ? PG_FILE_NO_DEBUG_INFO_AFTER_BOLT : PG_FILE_NO_DEBUG_INFO;
+}
+
+/* Tracks the mapped file itself, or notes why it cannot be converted. */
+static struct pg_error *discover(struct pg_mapped_files *files, struct pg_mapping_identity *mapped,
+                                 struct pg_mapped_file_match *ret)
+{
+    const struct pg_mapping *mapping = mapped->mapping;
+    PG_AUTO_FREE char *path = pg_format("%.*s", PG_STR_ARGS(mapping->path));
+    ret->status = PG_FILE_NOT_A_FILE;
+    if (*path != '/' || mapping->anonymous || pg_str_starts(mapping->path, "/memfd:"))
         return NULL;
     struct pg_binary_options options = {.debug_root = files->options->binary.debug_root};
     PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
@@ -44,54 +65,79 @@ static struct pg_error *discover(struct pg_mapped_files *files, struct pg_mappin
     if (pg_error_is(error, PG_ERROR_NO_MEMORY))
         return error;
     pg_error_destroy(error);
-    if (!binary || !pg_is_convertible(binary, files->options) ||
-        !is_same_build(mapped, binary, files->options->ignore_build_id))
+    ret->status = status_of(files->options, mapped, binary);
+    if (ret->status != PG_FILE_USED)
         return NULL;
     PG_TRY(track(files, &binary, true));
-    *ret = (uint32_t)files->tracked->count - 1;
+    ret->binary = (uint32_t)files->tracked->count - 1;
+    ret->by_build_id = pg_mapping_match(mapped, &pg_vec_last(files->tracked)->identity) == PG_MATCH_BUILD_ID;
     return NULL;
 }
 
-/* Applies the user's choices to a match, and notes a mapping of another build for the messages. */
-static enum pg_match match_tracked(const struct pg_collection_options *options, struct pg_tracked *tracked,
+/* Applies the user's choices to a match. */
+static enum pg_match match_tracked(const struct pg_collection_options *options, const struct pg_tracked *tracked,
                                    struct pg_mapping_identity *mapped)
 {
     enum pg_match match = pg_mapping_match(mapped, &tracked->identity);
     if (tracked->found)
         return match >= PG_MATCH_PATH ? match : PG_MATCH_NONE;
-    if (match != PG_MATCH_OTHER_BUILD)
-        return match;
-    if (options->ignore_build_id)
+    if (match == PG_MATCH_OTHER_BUILD && options->ignore_build_id)
         return PG_MATCH_NAME;
-    if (!tracked->other_build_id) {
-        tracked->other_build_id = pg_build_id_text(mapped->mapping->build_id);
-        tracked->other_build_path = pg_format("%.*s", PG_STR_ARGS(mapped->mapping->path));
+
+    /* Many programs have code of one size, and only branches can tell them apart. An address that starts an instruction
+     * in one of them does so in another by chance, and on some architectures always. */
+    return match == PG_MATCH_PERHAPS_BY_SHAPE && options->recording.use == PG_USE_ADDRESSES ? PG_MATCH_NONE : match;
+}
+
+/* For the messages about a mapping that no binary took. */
+static void note_other_builds(const struct pg_mapped_files *files, struct pg_mapping_identity *mapped,
+                              const pg_u32s *candidates)
+{
+    PG_EACH (candidate, candidates) {
+        struct pg_tracked *tracked = files->tracked->items[*candidate];
+        if (!tracked->other_build_id && match_tracked(files->options, tracked, mapped) == PG_MATCH_OTHER_BUILD) {
+            tracked->other_build_id = pg_build_id_text(mapped->mapping->build_id);
+            tracked->other_build_path = pg_format("%.*s", PG_STR_ARGS(mapped->mapping->path));
+        }
     }
-    return PG_MATCH_NONE;
 }
 
 /* The best match wins, and among equals the binary that came first. */
-static struct pg_error *choose_binary(struct pg_mapped_files *files, const struct pg_mapping *mapping, uint32_t *ret)
+static struct pg_error *choose_binary(struct pg_mapped_files *files, const struct pg_mapping *mapping,
+                                      struct pg_mapped_file_match *ret)
 {
     PG_CLEANUP(pg_mapping_identity_deinit) struct pg_mapping_identity mapped = pg_mapping_identify(mapping);
     PG_AUTO_FREE pg_u32s candidates = {0};
     pg_match_index_find(&files->index, &mapped, &candidates);
-    enum pg_match best = PG_MATCH_NONE;
-    *ret = PG_NO_BINARY;
+    enum pg_match best = PG_MATCH_OTHER_BUILD;
+    ret->binary = PG_NO_BINARY;
     PG_EACH (candidate, &candidates) {
         enum pg_match match = match_tracked(files->options, files->tracked->items[*candidate], &mapped);
-        if (match > best || (match == best && match != PG_MATCH_NONE && *candidate < *ret)) {
+        if (match > best || (match == best && match != PG_MATCH_OTHER_BUILD && *candidate < ret->binary)) {
             best = match;
-            *ret = *candidate;
+            ret->binary = *candidate;
         }
     }
+    ret->by_build_id = best == PG_MATCH_BUILD_ID;
     if (best >= PG_MATCH_NAME)
         return NULL;
-    if (best == PG_MATCH_NONE)
-        return files->options->all_binaries ? discover(files, &mapped, ret) : NULL;
-    PG_TRY(pg_tracked_add_trial(files->tracked, files->tracked->items[*ret], best));
-    *ret = (uint32_t)files->tracked->count - 1;
+    if (ret->binary != PG_NO_BINARY) {
+        PG_TRY(pg_tracked_add_trial(files->tracked, files->tracked->items[ret->binary], best));
+        ret->binary = (uint32_t)files->tracked->count - 1;
+        return NULL;
+    }
+    if (files->options->all_binaries)
+        PG_TRY(discover(files, &mapped, ret));
+    if (ret->binary == PG_NO_BINARY)
+        note_other_builds(files, &mapped, &candidates);
     return NULL;
+}
+
+static void note_evidence(struct pg_tracked *tracked, const struct pg_mapping *mapping, bool by_build_id)
+{
+    struct pg_binary_identity *identity = &tracked->identity;
+    *(by_build_id ? &identity->matched_by_build_id : &identity->matched_otherwise) = true;
+    identity->mapped_beyond_end |= !by_build_id && pg_mapping_is_beyond(mapping, tracked->binary);
 }
 
 static void place_binary(const struct pg_mapped_files *files, const struct pg_mapping *mapping, uint32_t index,
@@ -100,6 +146,7 @@ static void place_binary(const struct pg_mapped_files *files, const struct pg_ma
     struct pg_tracked *tracked = files->tracked->items[index];
     if (!tracked->file)
         tracked->file = image->file;
+    note_evidence(tracked, mapping, files->matches.items[image->file].by_build_id);
     struct pg_image placed = *image;
     placed.binary = index;
     pg_mapping_place(mapping, tracked->binary, &placed);
@@ -120,11 +167,11 @@ struct pg_error *pg_mapped_files_place(struct pg_mapped_files *files, const stru
     pg_vec_push(&key, (char)(mapping->deleted + 2 * mapping->in_kernel));
     pg_buffer_put(&key, mapping->build_id);
     uint32_t file = pg_names_intern(&files->keys, pg_buffer_str(&key));
-    if (file >= files->binary_of_key.count) {
-        pg_vec_extend(&files->binary_of_key, file + (size_t)1);
-        PG_TRY(choose_binary(files, mapping, &files->binary_of_key.items[file]));
+    if (file >= files->matches.count) {
+        pg_vec_extend(&files->matches, file + (size_t)1);
+        PG_TRY(choose_binary(files, mapping, &files->matches.items[file]));
     }
-    uint32_t binary = files->binary_of_key.items[file];
+    uint32_t binary = files->matches.items[file].binary;
     bool all_binaries = files->options->all_binaries;
     ret->file = file;
     ret->binary = PG_NO_BINARY;
@@ -141,6 +188,6 @@ void pg_mapped_files_deinit(struct pg_mapped_files *files)
 {
     pg_match_index_deinit(&files->index);
     pg_names_deinit(&files->keys);
-    free(files->binary_of_key.items);
+    free(files->matches.items);
     free(files->copies.items);
 }

@@ -5,14 +5,34 @@
 #include "collect/match_index.h"
 #include "collect/tracked.h"
 
+/* Why the samples in a mapped file count for no binary. */
+enum pg_file_status {
+    PG_FILE_USED,
+    PG_FILE_NOT_A_FILE, /* such as anonymous memory, the vDSO or the kernel */
+    PG_FILE_MISSING,
+    PG_FILE_UNREADABLE,
+    PG_FILE_REPLACED, /* the file at its path is another build */
+    PG_FILE_NO_DEBUG_INFO,
+    PG_FILE_NO_DEBUG_INFO_AFTER_BOLT,
+    PG_FILE_NO_SYMBOLS,   /* for a layout */
+    PG_FILE_NO_BLOCK_MAP, /* for Propeller's layout */
+    PG_FILE_MISFITS,      /* it resembles a named binary, but its samples are not of that code */
+};
+
+struct pg_mapped_file_match {
+    uint32_t binary;            /* an index of `tracked`, or PG_NO_BINARY */
+    bool by_build_id;           /* the mapping has that binary's build id */
+    enum pg_file_status status; /* known only with `all_binaries` */
+};
+
 /* Set the first two members, and zero the rest. One thread at a time may use it. */
 struct pg_mapped_files {
     const struct pg_collection_options *options;
     struct pg_tracked_list *tracked;
 
     struct pg_match_index index;
-    struct pg_names keys;  /* of each distinct file: its path, a NUL, and what else decides its match */
-    pg_u32s binary_of_key; /* an index of `tracked`, or PG_NO_BINARY */
+    struct pg_names keys; /* of each distinct file: its path, a NUL, a byte of flags, and its build id */
+    PG_VEC(struct pg_mapped_file_match) matches; /* by an id of `keys` */
     pg_copies copies;
 };
 
@@ -29,6 +49,12 @@ struct pg_error *pg_mapped_files_place(struct pg_mapped_files *files, const stru
 static inline const char *pg_mapped_file_path(const struct pg_mapped_files *files, uint32_t file)
 {
     return pg_names_text(&files->keys, file).data;
+}
+
+/* Its build id, as recorded; empty if the recording does not say. */
+static inline struct pg_str pg_mapped_file_build_id(const struct pg_mapped_files *files, uint32_t file)
+{
+    return pg_str_from(pg_names_text(&files->keys, file), strlen(pg_mapped_file_path(files, file)) + 2);
 }
 
 void pg_mapped_files_deinit(struct pg_mapped_files *files);

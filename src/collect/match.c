@@ -11,7 +11,7 @@ static bool same_build_id(struct pg_str recorded, struct pg_str own)
         if (recorded.data[i])
             return false;
     return recorded.size >= PG_MIN(own.size, PG_RECORDED_BUILD_ID_SIZE) &&
-           memcmp(recorded.data, own.data, PG_MIN(recorded.size, own.size)) == 0;
+           (!own.size || memcmp(recorded.data, own.data, PG_MIN(recorded.size, own.size)) == 0);
 }
 
 /* "[snd_hda]" and "/lib/modules/snd-hda.ko.xz" name the same module. */
@@ -140,16 +140,24 @@ enum pg_match pg_mapping_match(struct pg_mapping_identity *mapped, const struct 
 {
     const struct pg_mapping *mapping = mapped->mapping;
     const struct pg_elf *elf = identity->binary->elf;
-    bool comparable = mapping->build_id.size && elf->build_id.size;
-    if (comparable && same_build_id(mapping->build_id, elf->build_id))
+    bool has_build_id = !same_build_id(mapping->build_id, pg_str_of("")); /* zeros alone are no id */
+    if (has_build_id && elf->build_id.size && same_build_id(mapping->build_id, elf->build_id))
         return PG_MATCH_BUILD_ID;
     bool named = same_name(mapping, identity);
     enum pg_match match = named ? PG_MATCH_NAME : PG_MATCH_NONE;
     if (mapped->path)
         match = match_on_disk(mapped, identity, named);
-    if (comparable)
+    if (has_build_id)
         return match > PG_MATCH_PERHAPS_BY_SHAPE ? PG_MATCH_OTHER_BUILD : PG_MATCH_NONE;
     return match;
+}
+
+bool pg_mapping_is_beyond(const struct pg_mapping *mapping, const struct pg_binary *binary)
+{
+    PG_EACH (segment, &binary->elf->segments)
+        if (mapping->offset < segment->offset + segment->size)
+            return false;
+    return !mapping->in_kernel;
 }
 
 /* The mapping's name ends in a symbol, and its offset is where that symbol was loaded. */

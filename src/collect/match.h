@@ -35,6 +35,10 @@ struct pg_binary_identity {
     char *real_path;
     struct pg_str names[2]; /* the last part of its path, as given and with links followed */
     PG_VEC(struct pg_mapping_shape) shapes;
+
+    /* What is known of the mappings that count for it. A trial has these members too. */
+    bool matched_by_build_id, matched_otherwise;
+    bool mapped_beyond_end; /* one without a build id has code at an offset beyond the binary's last segment */
 };
 
 /* Fills a zeroed identity. With `is_kernel`, the binary is taken for a kernel even if its addresses are not a kernel's.
@@ -62,6 +66,9 @@ void pg_mapping_identity_deinit(struct pg_mapping_identity *mapped);
 const struct pg_elf *pg_mapping_file_on_disk(struct pg_mapping_identity *mapped);
 
 enum pg_match pg_mapping_match(struct pg_mapping_identity *mapped, const struct pg_binary_identity *identity);
+
+/* Whether the mapping starts beyond all that the binary loads, as does the code that BOLT adds to a binary. */
+bool pg_mapping_is_beyond(const struct pg_mapping *mapping, const struct pg_binary *binary);
 
 /* Sets the image's bias, or its size to 0 if the mapping holds none of the binary's code. */
 void pg_mapping_place(const struct pg_mapping *mapping, const struct pg_binary *binary, struct pg_image *image);

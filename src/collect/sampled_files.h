@@ -7,9 +7,19 @@ struct pg_sampled_file {
     const char *path; /* as recorded, or "[unknown]" for addresses outside every mapping; owned by the collection */
     uint64_t samples; /* whose newest branch leads into it */
     bool has_debug_info;
+    enum pg_file_status status;
+    struct pg_str build_id; /* as recorded, if the file was replaced; owned by the collection */
 };
 
 typedef PG_VEC(struct pg_sampled_file) pg_sampled_files;
+
+struct pg_file_status_text {
+    const char *key;    /* for JSON */
+    const char *cause;  /* a few words, or NULL if the file's name says it all */
+    const char *advice; /* NULL if nothing is amiss */
+};
+
+struct pg_file_status_text pg_file_status_text(enum pg_file_status status);
 
 /* One thread's numbers of samples. */
 struct pg_file_tally {

@@ -87,17 +87,44 @@ static void select_own(const struct pg_collection *collection, const struct pg_r
         qsort((void *)ret->items, ret->count, sizeof *ret->items, compare_samples);
 }
 
+/* The diagnosis of a named binary tells of its other builds. */
+static bool is_other_build_of_named(const struct pg_collection *collection, const struct pg_sampled_file *file)
+{
+    for (size_t i = 0; i < collection->tracked.given_count; i++) {
+        const char *other = collection->tracked.items[i]->other_build_path;
+        if (other && strcmp(other, file->path) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void warn_of_file(const struct pg_collection *collection, const struct pg_sampled_file *file,
+                         pg_warnings *warnings)
+{
+    struct pg_file_status_text text = pg_file_status_text(file->status);
+    PG_AUTO_FREE char *id = pg_build_id_text(file->build_id);
+    bool is_elsewhere = file->status == PG_FILE_REPLACED || file->status == PG_FILE_MISSING;
+    pg_warn_hinted(warnings, is_elsewhere ? PG_HINT_NAME_BINARY : PG_HINT_NONE,
+                   "%s has %.0f%% of the samples, but is left out: %s\n%s%s%s", file->path,
+                   100 * (double)file->samples / (double)collection->samples, text.cause, text.advice,
+                   *id ? ", which has build id " : "", id);
+}
+
+void pg_warn_of_replaced_files(const struct pg_collection *collection, pg_warnings *warnings)
+{
+    PG_EACH (file, &collection->sampled_files)
+        if (file->status == PG_FILE_REPLACED && !pg_is_system_file(pg_str_of(file->path)) &&
+            !is_other_build_of_named(collection, file))
+            warn_of_file(collection, file, warnings);
+}
+
 static void warn_of_unusable(const struct pg_collection *collection, pg_warnings *warnings)
 {
     PG_EACH (file, &collection->sampled_files) {
         double percent = 100 * (double)file->samples / (double)collection->samples;
-        bool is_file = *file->path == '/' && !strstr(file->path, "//anon") && !strstr(file->path, "/memfd:");
-        if (is_file && !file->has_debug_info && percent >= (double)NOTABLE_PERCENT &&
-            !pg_is_system_file(pg_str_of(file->path)))
-            pg_warn(warnings,
-                    "%s has %.0f%% of the samples, but is left out\nit has no debug information, or was removed or "
-                    "rebuilt since; if it is yours, build it with -g",
-                    file->path, percent);
+        if (pg_file_status_text(file->status).advice && percent >= (double)NOTABLE_PERCENT &&
+            !pg_is_system_file(pg_str_of(file->path)) && !is_other_build_of_named(collection, file))
+            warn_of_file(collection, file, warnings);
     }
 }
 
@@ -106,13 +133,23 @@ static struct pg_error *explain_none(const struct pg_collection *collection, pg_
     if (!collection->samples)
         return pg_collection_diagnose(collection, NULL, warnings);
     PG_AUTO_FREE pg_buffer list = {0};
-    for (size_t i = 0; i < PG_MIN(collection->sampled_files.count, MAX_NAMED); i++)
-        pg_buffer_printf(&list, "\n  %s", collection->sampled_files.items[i].path);
+    const char *advice = NULL;
+    PG_EACH (file, &collection->sampled_files) {
+        struct pg_file_status_text text = pg_file_status_text(file->status);
+        if (!advice && !pg_is_system_file(pg_str_of(file->path)))
+            advice = text.advice;
+        if (file - collection->sampled_files.items >= MAX_NAMED)
+            continue;
+        pg_buffer_printf(&list, "\n  %s", file->path);
+        if (text.cause)
+            pg_buffer_printf(&list, " (%s)", text.cause);
+    }
     return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_NAME_BINARY,
-                           "no sample in %s falls in a binary of your own that has debug information\n"
-                           "the most sampled files are:%.*s\nbuild with -g; files in the system's folders count only "
-                           "if they are named",
-                           collection->inputs, PG_STR_ARGS(pg_buffer_str(&list)));
+                           "no sample in %s falls in a binary of your own that %s\n"
+                           "the most sampled files are:%.*s\n%s%sfiles in the system's folders count only if they are "
+                           "named",
+                           collection->inputs, collection->options.layout ? "can be laid out" : "has debug information",
+                           PG_STR_ARGS(pg_buffer_str(&list)), advice ? advice : "", advice ? "; " : "");
 }
 
 /* Each compilation unit weighs as much as the sampled ranges that start in it. */

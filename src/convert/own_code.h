@@ -2,6 +2,7 @@
  * them. This takes a pass over the recordings of its own, because the format decides how samples are counted. */
 #pragma once
 
+#include "collect/collection.h"
 #include "convert/request.h"
 
 /* Start from a zeroed one. */
@@ -21,3 +22,7 @@ void pg_own_code_deinit(struct pg_own_code *code);
 
 /* Whether a path, as a recording names it, is in a folder of the distribution's or is a compiler's runtime library. */
 bool pg_is_system_file(struct pg_str path);
+
+/* For a finished collection of all binaries: warns of each file of the user's whose samples are left out because
+ * another build is at its path now. */
+void pg_warn_of_replaced_files(const struct pg_collection *collection, pg_warnings *warnings);

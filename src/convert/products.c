@@ -9,6 +9,7 @@
 #include "collect/diagnosis.h"
 #include "convert/combine.h"
 #include "convert/layout.h"
+#include "convert/own_code.h"
 
 /* The making of one product. */
 struct product_attempt {
@@ -127,6 +128,7 @@ struct pg_error *pg_products_make(const struct pg_request *request, struct pg_co
     if (request->recordings.count && !any_sampled)
         return pg_collection_diagnose(collection, collection->tracked.given_count ? collection->tracked.items[0] : NULL,
                                       warnings);
+    pg_warn_of_replaced_files(collection, warnings);
     PG_TRY(make_all(&job));
     PG_TRY(gather(&job, any_sampled, ret, warnings));
     warn_if_no_vtable_load(request, collection, ret, warnings);

@@ -116,7 +116,8 @@ class Several(Case):
                            f"--threads={threads}", cwd=self.folder).stderr
             listed = json.loads((self.folder / "stats.json").read_text())["sampled_files"]
             self.assertEqual({file["path"]: file["samples"] for file in listed}, want)
-            self.assertEqual(listed[0], {"path": str(self.library), "samples": max(want.values()), "debug_info": False})
+            self.assertEqual(listed[0], {"path": str(self.library), "samples": max(want.values()), "debug_info": False,
+                                         "status": "no_debug_info"})
             self.assertIn(f" {want[str(self.library)]}  {self.library} (no debug information)\n", said)
             self.assertIn(f" {want[str(self.app)]}  {self.app}\n", said)
 

@@ -139,7 +139,10 @@ class Warnings(Case):
         self.assert_same(ours(binary, cut), ours(binary, self.write("whole", whole)))
 
     def test_rebuilt(self):
-        self.warned(words_for(build(f"clang-22 {LINES} -Os"), by_lines()[1]), "instruction boundaries")
+        words = words_for(build(f"clang-22 {LINES} -Os"), by_lines()[1])
+        self.assert_refused(words, "instruction boundaries", "rebuilt", "--ignore-build-id")
+        self.assertEqual(os.listdir(self.folder), [])
+        self.warned([*words, "--ignore-build-id"], "instruction boundaries")
 
     def test_no_frame_pointers(self):
         binary, recording = by_lines(True)

@@ -1,5 +1,7 @@
 #include "arguments.h"
 
+#include "base/quote.h"
+
 enum { MAX_FREQUENCY = 1000000 };
 
 /* Well above what a conversion asks for, since recording a little longer costs next to nothing. */
@@ -103,9 +105,11 @@ static struct pg_error *check_output_names(const struct record_arguments *argume
                    {"--stats", arguments->conversion.stats}};
     for (size_t i = 0; i < PG_LENGTH(outputs); i++) {
         const char *name = outputs[i].name;
-        if (name && name[0] == '-' && name[1])
-            return pg_error_new(PG_ERROR_USAGE, "%s needs a name, not \"%s\"\nif that is the name, write ./%s",
-                                outputs[i].option, name, name);
+        if (name && name[0] == '-' && name[1]) {
+            PG_AUTO_FREE char *quoted = pg_shell_path(name);
+            return pg_error_new(PG_ERROR_USAGE, "%s needs a name, not \"%s\"\nif that is the name, write %s",
+                                outputs[i].option, name, quoted);
+        }
     }
     return NULL;
 }

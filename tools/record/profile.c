@@ -7,6 +7,8 @@
 #include "../convert/run.h"
 #include "../messages.h"
 #include "base/links.h"
+#include "base/quote.h"
+#include "binary/elf/bolt.h"
 
 static struct pg_error *check_binary(const struct pg_request *request, const char *path)
 {
@@ -26,9 +28,11 @@ static void note_if_without_debug_info(const struct pg_request *request, const c
     PG_AUTO_FREE char *real_path = pg_real_path(path);
     pg_error_destroy(pg_binary_open(path, &request->binary, &binary));
     bool is_system = real_path && pg_is_system_file(pg_str_of(real_path));
-    if (binary && !binary->debug_elf && !pg_request_format(request)->is_layout && (is_attached || !is_system))
-        say("note: %s has no debug information, so the profile will lack its code; %s", path,
-            is_system ? "install its debug package, or build it with -g" : "build it with -g");
+    if (!binary || binary->debug_elf || pg_request_format(request)->is_layout || (is_system && !is_attached))
+        return;
+    const char *advice = is_system ? "install its debug package, or build it with -g" : "build it with -g";
+    say("note: %s has no debug information, so the profile will lack its code; %s", path,
+        pg_elf_is_from_bolt(binary->elf) ? PG_ADVICE_FOR_BOLT_DEBUG_INFO : advice);
 }
 
 /* This returns an errno value, as the next two do. It says whether a file can be made in the folder of `path`. */
@@ -123,6 +127,7 @@ bool profile_make(const struct record_arguments *arguments)
     if (!error)
         return true;
     say_error(error);
-    say("the recording is kept; convert it with: profgen --perfdata=%s --binary=PROGRAM", arguments->options.output);
+    PG_AUTO_FREE char *recording = pg_shell_path(arguments->options.output);
+    say("the recording is kept; convert it with: profgen --perfdata=%s --binary=PROGRAM", recording);
     return false;
 }

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "base/cursor.h"
+#include "binary/elf/bolt.h"
 
 /* A file that is there but damaged does not end a search, as a good copy may be in the next place. */
 struct file_search {
@@ -76,6 +77,12 @@ struct pg_error *pg_debug_file_find(const struct pg_elf *binary, const char *roo
     *ret = open_by_build_id(&search);
     if (!*ret)
         *ret = open_by_link(&search, binary);
+
+    /* BOLT keeps the link to its input's debug file, and without build ids the checksum still agrees. */
+    if (*ret && pg_debug_file_predates_bolt(*ret, binary)) {
+        pg_elf_close(*ret);
+        *ret = NULL;
+    }
     return end_search(&search, *ret);
 }
 
