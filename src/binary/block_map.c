@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 #include "binary/elf/contents.h"
 
-enum { SECTION_TYPE = 0x6fff4c0a };
+enum { SECTION_TYPE = 0x6fff4c0a, SECTION_TYPE_WITHOUT_VERSIONS = 0x6fff4c08 };
 enum { FIRST_VERSION = 2, WITH_WIDE_FEATURES = 5, LAST_VERSION = 5 }; /* clang 19 writes 2, and clang 22 writes 5 */
 
 enum map_feature {
@@ -164,6 +164,13 @@ struct pg_error *pg_block_map_load(struct pg_block_map *map, const struct pg_bin
         struct pg_str bytes;
         if (!is_map(section))
             continue;
+        /* Such a clang could not read the clusters either, and a newer one numbers the blocks differently. */
+        if (section->type == SECTION_TYPE_WITHOUT_VERSIONS)
+            return pg_error_new(
+                PG_ERROR_UNSUPPORTED,
+                "%s: .llvm_bb_addr_map is in the format of clang 14 and earlier, which has no block ids\n"
+                "build the binary, and all that is linked into it with a map, with clang 19 to 22",
+                elf->path);
         PG_TRY(pg_section_contents(elf, section, &bytes));
         PG_TRY(pg_block_map_decode(map, bytes, binary->text, elf->path));
     }

@@ -2,6 +2,27 @@
 
 #include <inttypes.h>
 
+#define ADVISED_SPE "perf record -e arm_spe/branch_filter=1,jitter=1,event_filter=2/u"
+
+static void warn_of_unfair_trace(const struct pg_recording_stats *stats, const char *name, pg_warnings *warnings)
+{
+    if (stats->trace_lacks_jitter)
+        pg_warn(warnings,
+                "%s was sampled without jitter, so a short loop may have all of its records at one branch, or none\n"
+                "record with " ADVISED_SPE,
+                name);
+    if (stats->trace_is_filtered)
+        pg_warn(warnings,
+                "%s was recorded with a filter for events or latency, so its branches are no fair sample of those that "
+                "ran\nrecord with " ADVISED_SPE,
+                name);
+    if (stats->trace_collisions)
+        pg_warn(warnings,
+                "samples collided in %" PRIu64 " parts of the trace in %s, so code after slow instructions has too few "
+                "records\nrecord with a longer period (-c)",
+                stats->trace_collisions, name);
+}
+
 void pg_warn_of_damage(const struct pg_recording_stats *stats, const char *name, pg_warnings *warnings)
 {
     if (stats->cut)
@@ -28,6 +49,7 @@ void pg_warn_of_damage(const struct pg_recording_stats *stats, const char *name,
                 "the buffer of the trace in %s was full %" PRIu64 " times, and records were lost\n"
                 "record with a larger buffer (-m ,SIZE) or a longer period",
                 name, stats->trace_overflows);
+    warn_of_unfair_trace(stats, name, warnings);
     if (stats->ambiguous && stats->has_trace)
         pg_warn(warnings,
                 "%" PRIu64 " samples in %s name no known process, and the mappings of several processes overlap\n"

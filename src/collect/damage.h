@@ -1,4 +1,4 @@
-/* The warnings for a recording that was cut, damaged or incomplete, but whose other samples can be used. */
+/* The warnings for a recording that was cut, damaged, incomplete or unfairly sampled, but whose samples can be used. */
 #pragma once
 
 #include "base/warnings.h"

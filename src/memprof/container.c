@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 #include "memprof/indexed.h"
 
-enum { FIRST_WITH_HEAP = 8, FIRST_WITH_IDS = 9, FIRST_WITH_TRACES = 10, FIRST_WITH_VTABLES = 12, NEWEST = 13 };
+enum { FIRST_WITH_HEAP = 8, FIRST_WITH_IDS = 9, FIRST_WITH_TRACES = 10, FIRST_WITH_VTABLES = 12, NEWEST = 14 };
 
 struct pg_error *pg_container_holds_more(const char *name, const char *what)
 {

@@ -2,9 +2,11 @@
 
 enum { MAX_LISTED = 32 };
 
+/* The kernel names the PMUs of cores like cpu_atom, armv8_pmuv3_1, armv9_cortex_x3 and apple_firestorm_pmu. */
 static struct pg_str without_core(struct pg_str name)
 {
-    if (pg_str_starts(name, "cpu_") && pg_str_find(name, "/"))
+    bool is_core = pg_str_starts(name, "cpu_") || pg_str_starts(name, "armv") || pg_str_starts(name, "apple_");
+    if (is_core && pg_str_find(name, "/"))
         pg_str_cut(&name, "/");
     return name;
 }

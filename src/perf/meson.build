@@ -11,6 +11,7 @@ sources += files(
     'jobs.c',
     'pipeline.c',
     'recording.c',
+    'script/bare_numbers.c',
     'script/dump.c',
     'script/entries.c',
     'script/events.c',

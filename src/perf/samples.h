@@ -173,8 +173,11 @@ struct pg_recording_stats {
     uint64_t malformed, first_malformed; /* lines with a broken branch entry or mapping, and the number of the first */
     uint64_t broken_records, trace_overflows; /* of a hardware trace; the second counts the times its buffer was full */
     bool has_trace;                           /* the samples come from such a trace */
-    char machine[16]; /* as uname -m names it, if the recording's header says; otherwise empty */
-    bool cut;         /* the recording ends in the middle of a sample */
+    uint64_t trace_collisions; /* stretches of the trace in which a sample was due while the one before still ran */
+    bool trace_lacks_jitter;   /* its samples were taken at an exact interval */
+    bool trace_is_filtered;    /* it holds only the branches that were slow or caused some event */
+    char machine[16];          /* as uname -m names it, if the recording's header says; otherwise empty */
+    bool cut;                  /* the recording ends in the middle of a sample */
 };
 
 static inline void pg_note_machine(struct pg_recording_stats *stats, struct pg_str name)

@@ -13,6 +13,7 @@ from support import run, scratch
 
 KERNEL = Map(0xffffffff81000000, 0x2000000, 0xffffffff81000000, "[kernel.kallsyms]_text", -1)
 APART = 1 << 40
+ARM_CORES = "armv8_pmuv3_0", "armv8_pmuv3_1", "armv9_cortex_x3"
 
 
 def samples(items):
@@ -83,7 +84,8 @@ def counted(items):
 
 def with_remarks(items):
     remarks = itertools.cycle([b"Warning:\n", b"Processed 4100 events and lost 2 chunks!\n",
-                               b"Check IO/CPU overload!\n",
+                               b"Check IO/CPU overload!\n", b"// 0x401158/0x401150/P/-/-/3 is an entry\n",
+                               b"//0x401158/0x401150/P/-/-/3 \n", b"#0x401158/0x401150/P/-/-/3 \n",
                                b"Failed to open /tmp/perf-12.map, continuing without symbols\n"])
     header = b"# ========\n# cmdline : /usr/bin/perf record -b 0x1/0x2/P \n# ========\n#\n"
     return header + b"".join(line + next(remarks) for line in script(items).splitlines(True))
@@ -113,9 +115,15 @@ def two_events(items, ids, other):
     return written(mixed, Event(fields=USUAL | ids), Event("branches:u", other | ids))
 
 
-def two_kinds_of_core(items):
-    mixed = [item._replace(event=n % 2) if isinstance(item, Sample) else item for n, item in enumerate(items)]
-    return written(mixed, *(Event(f"cpu_{kind}/cycles/u", USUAL | data.ID) for kind in ("atom", "core")))
+def kinds_of_core(items, *pmus, **options):
+    mixed = [item._replace(event=n % len(pmus)) if isinstance(item, Sample) else item for n, item in enumerate(items)]
+    return written(mixed, *(Event(f"{pmu}/cycles/u", USUAL | data.ID, pmu=0, configs=(8 + n << 32,))
+                            for n, pmu in enumerate(pmus)), **options)
+
+
+def without_names(writer, records):
+    """The pipe form of a perf that names no events."""
+    return writer.pipe(records).replace(data.record(80, data.words(12) + writer.names()), b"")
 
 
 def with_unknown_records(items):
@@ -162,6 +170,10 @@ TEXT = {
         items, "    tmux: server {pid:5} [003] 12.345678:       1009 EVENT: "),
     "two kinds of core": lambda items: b"".join(script([item], f"cpu_{('atom', 'core')[n % 2]}/cycles/u: ")
                                                 for n, item in enumerate(items)),
+    "three kinds of Arm core": lambda items: b"".join(script([item], f"{ARM_CORES[n % 3]}/cycles/u: ")
+                                                      for n, item in enumerate(items)),
+    "wide pids without spaces at line ends": lambda items: script(
+        [moved(item, 1234567) for item in items], "{pid:7} ").replace(b" \n", b"\n"),
     "CRLF": lambda items: script(processes(items), "{pid:5} ").replace(b"\n", b"\r\n"),
     "no spaces at line ends": lambda items: script(processes(items), "{pid:5} ").replace(b" \n", b"\n"),
     "byte-order mark": lambda items: b"\xef\xbb\xbf" + script(items),
@@ -198,7 +210,10 @@ DATA = {
     "group counts": lambda items: written(items, Event(fields=USUAL | data.READ, read_format=13)),
     "two events": lambda items: two_events(remapped(items), data.ID, USUAL),
     "two layouts": lambda items: two_events(remapped(items), data.IDENTIFIER, USUAL & ~data.CPU | data.ADDR),
-    "two kinds of core": two_kinds_of_core,
+    "two kinds of core": lambda items: kinds_of_core(items, "cpu_atom", "cpu_core"),
+    "three kinds of Arm core": lambda items: kinds_of_core(items, *ARM_CORES),
+    "two kinds of Apple core": lambda items: kinds_of_core(items, "apple_icestorm_pmu", "apple_firestorm_pmu"),
+    "two kinds of core without names": lambda items: kinds_of_core(items, "a", "b", form=without_names),
     "unknown records": with_unknown_records,
     "untaken entries": lambda items: written(untaken(items)),
     "samples without branches": lambda items: written(with_empty_samples(items)),

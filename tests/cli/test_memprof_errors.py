@@ -68,12 +68,17 @@ class Refusals(HeapCase):
         indexed = self.merge(self.raw, self.flag)
         data = indexed.read_bytes()
         [section] = struct.unpack_from("<Q", data, 40)
-        for part, content in [("profile version 14", with_word(data, 8, 14)), ("cut short", data[:-1]),
+        for part, content in [("profile version 15", with_word(data, 8, 15)), ("cut short", data[:-1]),
                               ("section version 5", with_word(data, section, 5)),
                               ("no heap data", with_word(data, 8, 12)), ("damaged", with_word(data, section + 8, 3))]:
             with self.subTest(part):
                 self.refuse([self.write("bad", content)], "bad: ", part)
         self.refuse([indexed, FULL], indexed, "does not store")
+
+    def test_version_14_differs_only_in_its_counters(self):
+        data = self.merge(self.raw, self.flag).read_bytes()
+        newer = self.write("newer", data[:8] + b"\x0e" + data[9:])
+        self.assertEqual(self.merge(newer).read_bytes(), data)
 
     def test_data_that_would_be_lost(self):
         run(build("clang-22 -fprofile-generate", SMALL), "1", env={"LLVM_PROFILE_FILE": str(self.folder / "counts")})

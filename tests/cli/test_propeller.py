@@ -148,6 +148,9 @@ class Refusals(PropellerCase):
                                (section[:-1] + b"\x80", "cut short")):
             self.refuse(self.write("app", whole.replace(section, damaged)), cause)
 
+    def test_a_map_of_clang_14(self):
+        self.refuse(build("clang++-14 -O2 -fbasic-block-sections=labels", SHAPES), "format of clang 14")
+
     def test_both_files_cannot_be_one(self):
         binary = build(f"clang++-22 {MAPPED}", SHAPES)
         self.assert_refused(["--binary", binary, "--perfdata", recording_of(binary), "--format=propeller", "-o", "x",

@@ -13,7 +13,9 @@ from test_aarch64 import CLANG, Aarch64Case, symbols_of
 FLAG = "--spe-branch-profile"
 COUNTERS = ["--skip-symbolization", "--use-offset=0"]
 INFO = record(70, words(4, 8, 1))
-WRITER = Writer(Event("arm_spe_0/branch_filter=1/", IP | TID | TIME | CPU, 0), machine="aarch64")
+JITTER = 1 << 16
+SPE = Event("arm_spe_0/branch_filter=1,jitter=1/", IP | TID | TIME | CPU, 0, size=136, pmu=8, configs=(JITTER,))
+WRITER = Writer(SPE, machine="aarch64")
 START = 0x400000
 PROGRAM = """.globl _start
 _start: nop
@@ -169,6 +171,33 @@ class Streams(SpeCase):
         self.assert_refused(words_for(self.binary, recording, *COUNTERS, "--strict", "-o", "-"), "was full 1 times")
         self.assert_refused(words_for(self.binary, self.data(), *COUNTERS, "-o", "-"), "branch_filter=1")
 
+    def test_snapshots_count_each_record_once(self):
+        """As perf record -S copies a ring of 256 records, when so many have been written in all."""
+        stream = [each.rjust(64, b"\0") for each in self.stream(3000)]
+        rng = random.Random(4)
+        chosen = [(272, 800), (300, 400, 400, 520), (512, 768, 768), (50, 100, 300), (100, 700)]
+        for heads in chosen + [sorted(rng.sample(range(1, 1500), 8)) for _ in range(10)]:
+            snapshots, seen = [], set()
+            for before, head in zip([0, *heads], heads):
+                first = head - 256 if head >= 256 else before
+                owner = struct.pack("<Iii4x", 0, 4242, -1)
+                snapshots.append(record(71, words(64 * (head - first), first % 256 * 64, 0) + owner) +
+                                 b"".join(stream[first:head]))
+                seen.update(range(first, head))
+            with self.subTest(heads=heads):
+                self.assertEqual(self.loss(self.data(*snapshots)), (len(seen), 0))
+
+    def test_unfair_sampling_is_named(self):
+        def recording(*configs, more=()):
+            writer = Writer(SPE._replace(configs=configs), machine="aarch64")
+            return self.data(*more, *copies(b"".join(self.stream(10))), form=writer.file)
+        self.counters(recording(JITTER, 2, 0, 64), "--strict")
+        for configs, more, cause in [((0,), (), "without jitter"), ((JITTER, 128 | 2), (), "no fair sample"),
+                                     ((JITTER, 0, 30), (), "no fair sample"), ((JITTER, 0, 0, 128), (), "no fair"),
+                                     ((JITTER,), [record(11, words(0, 0, 8, 0, 0, 0))], "collided in 1 parts")]:
+            words_of_run = words_for(self.binary, recording(*configs, more=more), *COUNTERS, "--strict", "-o", "-")
+            self.assert_refused(words_of_run, cause)
+
     def test_a_file_that_is_cut_inside_its_trace(self):
         records = self.stream(1000)
         whole = WRITER.pipe(WRITER.records([INFO, self.mapping, *copies(b"".join(records))]))
@@ -200,6 +229,15 @@ class Owners(SpeCase):
     def test_by_the_context_packet(self):
         new_thread = record(7, struct.pack("<4i", 4242, 4242, 4250, 4242) + words(0, 0, 9000, 0))
         self.assert_told_apart(new_thread, *copies(self.own(thread=4250) + self.foreign(thread=77), thread=-1))
+
+    def test_context_packets_with_the_ids_of_a_containers_host(self):
+        switches = [record(79, words(0, 1, 0)), switch_in(4242, 3, 13000), switch_in(77, 3, 20000)]
+        stream = self.own(ticks=14000, thread=812345) + self.foreign(ticks=21000, thread=812346)
+        by_switches = [*switches, *copies(stream, thread=-1, processor=3)]
+        by_buffers = [*copies(self.own(thread=812345)), *copies(self.foreign(thread=812346), buffer=1, thread=77)]
+        for records in by_switches, by_buffers:
+            self.assert_told_apart(*records)
+            self.assertEqual(self.counters(self.data(*records), "--pid=4242"), {"14-18": 1, "c->14": 1})
 
     def test_by_the_time_of_the_switches(self):
         clock = record(79, words(1, 6, 10000))  # a time is 10000 + 3 * ticks

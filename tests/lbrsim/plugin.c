@@ -80,7 +80,7 @@ static void put_file_header(uint64_t data_size)
                                    .precise_ip = 2};
     if (spe) {
         attr.type = SPE_PMU;
-        attr.config = 1ull << 32; /* branch_filter=1 */
+        attr.config = 1ull << 32 | 1 << 16; /* branch_filter=1,jitter=1 */
         attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID;
         attr.branch_sample_type = 0;
     }

@@ -6,6 +6,7 @@
 
 enum {
     FIRST_ATTR_SIZE = 64,
+    CONFIG3_OFFSET = 128, /* the member is newer than some linux/perf_event.h that this must build with */
     SEARCHED_ATTRS = 256,
     UPDATE_OF_NAME = 2,
     BUILD_ID_SIZE = 20,
@@ -23,11 +24,18 @@ bool pg_catalog_add_attr(struct pg_catalog *catalog, struct pg_str attr, struct 
         return false;
     struct perf_event_attr known = {0};
     memcpy(&known, attr.data, PG_MIN(attr.size, sizeof known));
-    PG_AUTO_FREE char *name = pg_format("%" PRIu32 "/0x%" PRIx64, known.type, (uint64_t)known.config);
+    /* This name serves if the recording has none. The high half of a generic event's config is its kind of core. */
+    bool is_generic = known.type == PERF_TYPE_HARDWARE || known.type == PERF_TYPE_HW_CACHE;
+    uint64_t code = is_generic ? (uint32_t)known.config : known.config;
+    PG_AUTO_FREE char *name = pg_format("%" PRIu32 "/0x%" PRIx64, known.type, code);
+    struct pg_cursor config3 = pg_cursor_at(attr, CONFIG3_OFFSET);
     struct pg_attr added = {
         .name = keep(catalog, pg_str_of(name)),
         .type = known.type,
         .config = known.config,
+        .config1 = known.config1,
+        .config2 = known.config2,
+        .config3 = pg_cursor_u64(&config3),
         .sample_type = known.sample_type,
         .read_format = known.read_format,
         .branch_sample_type = known.branch_sample_type,

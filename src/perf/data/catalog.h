@@ -12,7 +12,8 @@ enum { PG_FEATURE_BUILD_ID = 2, PG_FEATURE_ARCH = 6, PG_FEATURE_EVENT_DESC = 12,
 struct pg_attr {
     struct pg_str name;
     uint32_t type;
-    uint64_t config, sample_type, read_format, branch_sample_type;
+    uint64_t config, config1, config2, config3;
+    uint64_t sample_type, read_format, branch_sample_type;
     uint64_t period; /* 0 if perf varied it to reach a frequency */
     bool sample_id_all;
     bool chosen; /* its samples are read */

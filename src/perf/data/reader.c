@@ -32,7 +32,7 @@ struct data_reader {
     PG_VEC(struct planned_chunk) plan;
     struct pg_data_input *unsurveyed; /* a file whose stream follows the planned chunks, or NULL */
     struct pg_traces traces;          /* or their pieces follow them */
-    _Atomic uint64_t lost_records, lost_samples, trace_overflows;
+    _Atomic uint64_t lost_records, lost_samples, trace_overflows, trace_collisions;
 };
 
 static struct pg_error *read_notable_records(struct data_reader *reader, const struct pg_data_input *file)
@@ -55,7 +55,7 @@ static bool is_read_for_its_trace(const struct data_reader *reader)
            !pg_catalog_has_branches(&reader->catalog);
 }
 
-static void plan_traces(struct data_reader *reader)
+static struct pg_error *plan_traces(struct data_reader *reader)
 {
     PG_EACH (file, &reader->files.all) {
         struct pg_str rest = pg_buffer_str(&file->notable);
@@ -63,11 +63,14 @@ static void plan_traces(struct data_reader *reader)
         for (struct pg_data_record record; pg_data_notable_cut(&rest, &record, &offset);)
             pg_trace_owners_add(&reader->traces.owners, &reader->catalog, &record);
     }
+    const struct pg_attr *event = pg_catalog_trace_event(&reader->catalog);
+    reader->stats->trace_lacks_jitter = !pg_trace_has_jitter(event->config);
+    reader->stats->trace_is_filtered = !pg_trace_filters_are_fair(event->config1, event->config2, event->config3);
+
     /* Old perf asks for a period of 1, and does not record the interval that the driver then chooses. */
-    uint64_t period = pg_catalog_trace_event(&reader->catalog)->period;
-    reader->traces.period = period > 1 ? period : 0;
-    pg_traces_plan(&reader->traces, &reader->files, pg_chunk_size(reader->spaces->options),
-                   reader->plan.count ? pg_vec_last(&reader->plan).progress : 0);
+    reader->traces.period = event->period > 1 ? event->period : 0;
+    return pg_traces_plan(&reader->traces, &reader->files, pg_chunk_size(reader->spaces->options),
+                          reader->plan.count ? pg_vec_last(&reader->plan).progress : 0);
 }
 
 static struct pg_error *apply_events_in_time_order(struct data_reader *reader)
@@ -133,15 +136,16 @@ static void plan_files(struct data_reader *reader, struct pg_data_input *files, 
 }
 
 /* Without times, a sample sees the events that are stored before it, so the files must follow one another. */
-static void plan_second_pass(struct data_reader *reader)
+static struct pg_error *plan_second_pass(struct data_reader *reader)
 {
     size_t count = reader->files.all.count, at_once = reader->spaces->timed ? STREAMS_AT_ONCE : 1;
     for (size_t first = 0; first < count; first += at_once)
         plan_files(reader, reader->files.all.items + first, PG_MIN(at_once, count - first));
     if (is_read_for_its_trace(reader))
-        plan_traces(reader);
+        PG_TRY(plan_traces(reader));
     if (reader->plan.count && !reader->unsurveyed && !reader->traces.pieces.count)
         pg_vec_last(&reader->plan).progress = reader->files.size;
+    return NULL;
 }
 
 static struct pg_turn turn_of(void *context, uint64_t number)
@@ -192,11 +196,13 @@ static struct pg_error *take(void *context, uint64_t number, struct pg_chunk *ch
     return NULL;
 }
 
-/* The record says that a trace's buffer was full. Its flags follow an offset and a size. */
-static bool is_truncated(const struct pg_data_record *record)
+/* The flags of a PERF_RECORD_AUX follow an offset and a size. */
+static void count_trace_losses(struct data_reader *reader, const struct pg_data_record *record)
 {
     struct pg_cursor in = pg_cursor_at(record->body, 2 * sizeof(uint64_t));
-    return pg_cursor_u64(&in) & PERF_AUX_FLAG_TRUNCATED;
+    uint64_t flags = pg_cursor_u64(&in);
+    reader->trace_overflows += !!(flags & PERF_AUX_FLAG_TRUNCATED);
+    reader->trace_collisions += !!(flags & PERF_AUX_FLAG_COLLISION);
 }
 
 static void count_lost(struct data_reader *reader, const struct pg_data_record *record)
@@ -204,8 +210,8 @@ static void count_lost(struct data_reader *reader, const struct pg_data_record *
     struct pg_cursor in = pg_cursor_at(record->body, record->type == PERF_RECORD_LOST ? sizeof(uint64_t) : 0);
     if (record->type == PERF_RECORD_LOST)
         reader->lost_records += pg_cursor_u64(&in);
-    else if (record->type == PERF_RECORD_AUX && reader->traces.pieces.count && is_truncated(record))
-        reader->trace_overflows++;
+    else if (record->type == PERF_RECORD_AUX && reader->traces.pieces.count)
+        count_trace_losses(reader, record);
     else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_FILTERED_BY_BPF))
         reader->lost_samples += pg_cursor_u64(&in);
 }
@@ -243,7 +249,7 @@ static struct pg_error *read_both_passes(void *context)
     struct data_reader *reader = context;
     PG_TRY(pg_data_files_open(&reader->files, reader->path, reader->input, reader->spaces->options, &reader->catalog));
     PG_TRY(first_pass(reader));
-    plan_second_pass(reader);
+    PG_TRY(plan_second_pass(reader));
     struct pg_chunk_source source = {
         .context = reader,
         .size = reader->files.size,
@@ -259,6 +265,7 @@ static struct pg_error *read_both_passes(void *context)
     pg_count_add(&reader->stats->lost, PG_MAX(records, samples));
     reader->stats->has_trace |= is_read_for_its_trace(reader);
     reader->stats->trace_overflows += reader->trace_overflows;
+    reader->stats->trace_collisions += reader->trace_collisions;
     pg_note_machine(reader->stats, reader->catalog.machine);
     PG_EACH (file, &reader->files.all)
         reader->stats->cut |= file->cut;

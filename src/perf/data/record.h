@@ -62,7 +62,7 @@ static inline bool pg_data_record_cut(struct pg_str *bytes, struct pg_data_recor
 /* The bytes of a hardware trace that perf copied from one of its buffers. */
 struct pg_data_trace {
     uint64_t offset, size;    /* in the file; the size is not 0 */
-    uint64_t place_in_stream; /* how many bytes the buffer had been given before these */
+    uint64_t place_in_stream; /* how many bytes the buffer had been given before these; or their place in a ring */
     uint32_t buffer;
     int32_t thread, processor; /* to which the buffer belongs; either may be -1 */
 };

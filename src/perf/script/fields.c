@@ -21,12 +21,14 @@ static const char *entry_in(struct pg_str word)
 
 struct pg_script_line pg_script_split(struct pg_str line)
 {
-    if (pg_str_starts(line, "# "))
+    if (pg_script_is_comment(line))
         return (struct pg_script_line){.fields = line};
     const char *end = line.data + line.size;
     struct pg_str rest = line;
     for (struct pg_str word; (word = pg_str_cut_word(&rest)).size;) {
         const char *start = word.data;
+        if (pg_str_is(word, "//"))
+            break;
         if (pg_str_eat(&word, "PERF_RECORD_"))
             return (struct pg_script_line){pg_str_until(line, start), .event = {word.data, (size_t)(end - word.data)}};
         /* A library's path after the first address may hold spaces. */
@@ -53,6 +55,7 @@ bool pg_script_is_source_line(struct pg_str line)
 int32_t pg_script_pid(struct pg_str fields)
 {
     int32_t pid = PG_NO_PID;
+    bool is_padded = false;
     const char *column = fields.data;
     for (struct pg_str rest = fields, word; (word = pg_str_cut_word(&rest)).size;) {
         bool first = column == fields.data;
@@ -66,10 +69,23 @@ int32_t pg_script_pid(struct pg_str fields)
             continue;
         if (pg_str_eat(&word, "/") && pg_str_to_decimal(word, &thread))
             return (int32_t)number;
-        if (!word.size && columns <= PID_COLUMNS)
+        /* perf script --Latency prints the processor after the pid, as a narrower number. */
+        if (!word.size && columns <= PID_COLUMNS && (columns >= NARROW_PID_COLUMNS || !is_padded)) {
             pid = (int32_t)number;
+            is_padded = columns >= NARROW_PID_COLUMNS;
+        }
     }
     return pid;
+}
+
+bool pg_script_is_bare_column(struct pg_str line)
+{
+    uint64_t number;
+    if (line.size < NARROW_PID_COLUMNS || line.size > PERIOD_COLUMNS)
+        return false;
+    while (pg_str_eat(&line, " "))
+        ;
+    return pg_str_to_decimal(line, &number);
 }
 
 enum field { FIELD_WORD, FIELD_PID, FIELD_PERIOD, FIELD_PROCESSOR, FIELD_TIME, FIELD_EVENT, FIELD_ADDRESS };

@@ -7,6 +7,12 @@
 /* perf pads an address to this width. */
 enum { PG_ADDRESS_COLUMNS = 16 };
 
+/* perf's headers start with "#", and the notes in LLVM's tests with "//". */
+static inline bool pg_script_is_comment(struct pg_str line)
+{
+    return pg_str_starts(line, "#") || pg_str_starts(line, "//");
+}
+
 /* Whether nothing that came up to the end of this line bears on the next. */
 bool pg_script_ends_sample(struct pg_str line);
 
@@ -22,6 +28,9 @@ struct pg_script_line pg_script_split(struct pg_str line);
 
 /* The process or thread that the fields name, or PG_NO_PID. */
 int32_t pg_script_pid(struct pg_str fields);
+
+/* Whether the line could be a pid, a thread id or a period that has lost the space after it. */
+bool pg_script_is_bare_column(struct pg_str line);
 
 /* What the columns before a sample's frames or branches say. */
 struct pg_script_fields {

@@ -21,6 +21,7 @@ struct line_parser {
     const struct pg_recording_options *options;
     const char *end;                       /* of the last whole line */
     const struct pg_script_vector *vector; /* may be NULL */
+    enum pg_bare_numbers bare_numbers;
     struct pg_pending_sample pending;
     struct usual_line usual;
 
@@ -88,6 +89,9 @@ static void read_branches(struct line_parser *parser, struct pg_script_line line
     size_t count = batch->branches.count - first_branch;
     if (batch->single_branches && (count > 2 || (count == 2 && pg_vec_last(&batch->branches).from)))
         parser->chunk->refusal = PG_NO_SINGLE_BRANCH;
+    if (parser->pending.count_may_be_frame && !line.fields.size)
+        parser->chunk->refusal = "the lines have lost their indentation, so frames cannot be told from repeat counts\n"
+                                 "pass the text as perf script printed it, or perf.data itself";
     struct pg_str words = pg_str_trim(line.fields);
     bool has_source_line = words.size && words.data == line.fields.data + 2 &&
                            pg_script_is_source_line((struct pg_str){line.fields.data, words.size + 2});
@@ -150,12 +154,13 @@ static bool read_frame(struct line_parser *parser, struct pg_str line)
     return true;
 }
 
-/* A comment or a warning. Unlike these, a sample's fields start with padding or end in a space, a number or a colon. */
+/* A comment or a warning. Unlike these, a sample's fields start with padding or end in a space, a number, a colon or
+ * the bracket after a processor's number. */
 static bool is_remark(struct pg_str line)
 {
     char first = line.data[0], last = line.data[line.size - 1];
-    return first == '#' || first == '\t' || pg_str_is(line, "Warning:") ||
-           (first != ' ' && !pg_is_digit(first) && last != ' ' && last != ':' && !pg_is_digit(last));
+    return pg_script_is_comment(line) || first == '\t' || pg_str_is(line, "Warning:") ||
+           (first != ' ' && !pg_is_digit(first) && last != ' ' && last != ':' && last != ']' && !pg_is_digit(last));
 }
 
 static const char *line_after(struct pg_str line)
@@ -167,7 +172,7 @@ static const char *line_after(struct pg_str line)
 /* Whether the line is a sample without branches, or the start of a sample whose frames or branches follow. */
 static bool is_header(const struct line_parser *parser, struct pg_str line)
 {
-    if (line.data[0] == '#' || line.data[0] == '\t')
+    if (pg_script_is_comment(line) || line.data[0] == '\t')
         return false;
     const char *next = line_after(line);
     bool goes_on = next[0] == '\t' || (!parser->pending.tabbed && memcmp(next, " 0x", 3) == 0);
@@ -209,12 +214,25 @@ static void drop_unused_count(struct line_parser *parser)
         parser->pending.repeats = 1;
 }
 
+static void read_count(struct line_parser *parser, uint64_t repeats)
+{
+    struct pg_pending_sample *pending = &parser->pending;
+    bool may_be_frame = pending->stray_words || pending->has_count;
+    abandon(parser);
+    pending->repeats = repeats;
+    pending->has_count = true;
+    pending->count_may_be_frame = may_be_frame;
+}
+
 static void read_line(struct line_parser *parser, struct pg_str line)
 {
     uint64_t repeats;
+    if (parser->bare_numbers == PG_BARE_COLUMNS && pg_script_is_bare_column(line)) {
+        start_header(parser, pg_script_fields_of(line));
+        return;
+    }
     if (line.size && pg_is_digit(line.data[0]) && pg_str_to_decimal(line, &repeats)) {
-        abandon(parser);
-        parser->pending.repeats = repeats;
+        read_count(parser, repeats);
         return;
     }
     if (!is_trimmed_header(line) && read_frame(parser, line)) {
@@ -324,7 +342,8 @@ static struct pg_str pad(pg_buffer *bytes)
     return pg_buffer_str(bytes);
 }
 
-void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *options, bool cut)
+void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *options,
+                     enum pg_bare_numbers bare_numbers, bool cut)
 {
     if (chunk->bytes.data == chunk->buffer.items)
         chunk->bytes = pad(&chunk->buffer);
@@ -334,8 +353,11 @@ void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *
     const char *last_newline = pg_str_find_last(text, '\n'), *end = last_newline ? last_newline + 1 : text.data;
     struct pg_str tail = pg_str_from(text, (size_t)(end - text.data));
     bool is_usual = !options->portable && !options->single_branches && options->use == PG_USE_BRANCHES;
-    struct line_parser parser = {
-        .chunk = chunk, .options = options, .end = end, .vector = is_usual ? pg_script_vector() : NULL};
+    struct line_parser parser = {.chunk = chunk,
+                                 .options = options,
+                                 .bare_numbers = bare_numbers,
+                                 .end = end,
+                                 .vector = is_usual ? pg_script_vector() : NULL};
     pg_pending_start(&parser.pending, chunk);
 
     for (const char *at = text.data; at < end && !chunk->refusal;) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perf/chunk.h"
+#include "perf/script/bare_numbers.h"
 
 enum { PG_MAX_SCRIPT_LINE = 1 << 20, PG_MAX_SCRIPT_FRAMES = 1 << 15, PG_MAX_SAMPLE_TEXT = 16 << 20 };
 
@@ -10,4 +11,5 @@ enum { PG_SCRIPT_LOOKAHEAD = 40 << 10 };
 
 /* Parses a chunk that starts between samples. Its bytes are either all of its buffer, or whole lines that are followed
  * by PG_SCRIPT_LOOKAHEAD readable bytes. `cut` says that the recording is known to have lost what came after it. */
-void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *options, bool cut);
+void pg_script_parse(struct pg_chunk *chunk, const struct pg_recording_options *options,
+                     enum pg_bare_numbers bare_numbers, bool cut);

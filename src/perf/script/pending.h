@@ -11,9 +11,10 @@ struct pg_pending_sample {
     uint64_t repeats;
     struct pg_script_fields header;
     size_t stray_words; /* frames without a tab or padding, which are no samples if no branches follow */
-    bool has_header;
-    bool tabbed;  /* the frames are certain to be frames, not samples without branches */
-    bool inlined; /* the last frame is an inlined function's, so the next may repeat its address */
+    bool has_header, has_count;
+    bool count_may_be_frame; /* it came right after a frame without padding, or after another count */
+    bool tabbed;             /* the frames are certain to be frames, not samples without branches */
+    bool inlined;            /* the last frame is an inlined function's, so the next may repeat its address */
 };
 
 /* Forgets all that was pending, but leaves its frames in the batch. */

@@ -4,11 +4,12 @@
 #include "base/count.h"
 #include "perf/expansion.h"
 #include "perf/pipeline.h"
+#include "perf/script/bare_numbers.h"
 #include "perf/script/fields.h"
 #include "perf/script/lines.h"
 #include "perf/stored_file.h"
 
-enum { SNIFFED_SIZE = 4096, WINDOW_SIZE = 4096, LONG_SEARCH = 2 * PG_MAX_SCRIPT_LINE };
+enum { SNIFFED_SIZE = 4096, LONGEST_START = 4 << 20, WINDOW_SIZE = 4096, LONG_SEARCH = 2 * PG_MAX_SCRIPT_LINE };
 
 struct script_reader {
     struct pg_input *input;
@@ -20,6 +21,7 @@ struct script_reader {
     uint64_t offset;
     pg_buffer carry; /* read from a stream but not yet taken; for a file, only room to search in */
     struct pg_event_choice choice;
+    enum pg_bare_numbers bare_numbers;
 };
 
 /* Searches a block at a time, because AddressSanitizer checks all that memrchr is given. */
@@ -35,7 +37,8 @@ static const char *newline_before(struct pg_str text, const char *end)
  * starts like branches makes a header of the one before it. */
 static bool surely_starts_sample(struct pg_str line)
 {
-    return !line.size || (line.data[0] != '#' && !pg_str_starts(line, " 0x") && pg_script_has_sample_columns(line));
+    return !line.size ||
+           (!pg_script_is_comment(line) && !pg_str_starts(line, " 0x") && pg_script_has_sample_columns(line));
 }
 
 /* Where the text may be cut, or 0. Its first line may be the end of a longer one. */
@@ -137,7 +140,7 @@ static struct pg_error *parse(void *context, struct pg_chunk *chunk)
     const struct script_reader *script = context;
     if (chunk->file)
         PG_TRY(read_from_file(chunk));
-    pg_script_parse(chunk, script->options, chunk->last && pg_input_was_cut(script->input));
+    pg_script_parse(chunk, script->options, script->bare_numbers, chunk->last && pg_input_was_cut(script->input));
     if (chunk->last && chunk->bytes.size > PG_MAX_SAMPLE_TEXT && !chunk->refusal)
         chunk->refusal = "a sample is longer than the limit of 16 MiB\nprint it without symbols: -F pid,ip,brstack";
     return NULL;
@@ -173,6 +176,19 @@ static void find_machine(struct script_reader *script)
         struct pg_str line = pg_str_cut_line(&start);
         if (pg_str_eat(&line, "# arch :"))
             pg_note_machine(script->stats, pg_str_trim(line));
+    }
+}
+
+/* Reads on until the start of the text tells. Mappings may fill megabytes before the first sample. */
+static struct pg_error *judge_bare_numbers(struct script_reader *script)
+{
+    pg_buffer *start = &script->carry;
+    for (size_t size = SNIFFED_SIZE;; size *= 4) {
+        PG_TRY(pg_input_read(script->input, size - start->count, start));
+        bool is_settled;
+        script->bare_numbers = pg_judge_bare_numbers(pg_buffer_str(start), &is_settled);
+        if (is_settled || start->count < size || size >= LONGEST_START)
+            return NULL;
     }
 }
 
@@ -212,6 +228,8 @@ static struct pg_error *read_script(void *context)
     struct pg_input *input = script->input;
     PG_TRY(check_start(script));
     find_machine(script);
+    if (script->options->use != PG_USE_ACCESSES)
+        PG_TRY(judge_bare_numbers(script));
     if (pg_input_is_seekable(input))
         PG_TRY(pg_stored_file_open(&script->file, input, script->options));
     if (script->choice.wanted && pg_input_is_seekable(input))

@@ -37,6 +37,11 @@ struct pg_trace_decoder {
 /* Whether this is the kind of trace that the decoder reads. The number is the one in PERF_RECORD_AUXTRACE_INFO. */
 bool pg_trace_kind_is_known(uint32_t kind);
 
+/* These take members of the trace's struct perf_event_attr. A filter is fair if it keeps every taken branch that ran.
+ */
+bool pg_trace_has_jitter(uint64_t config);
+bool pg_trace_filters_are_fair(uint64_t config1, uint64_t config2, uint64_t config3);
+
 /* Adds to *contents. `is_end` says that the next piece, if there is one, does not continue this one. */
 void pg_trace_decode(struct pg_trace_decoder *decoder, struct pg_str piece, bool is_end,
                      struct pg_trace_contents *contents);

@@ -81,17 +81,37 @@ uint64_t pg_trace_time(const struct pg_trace_owners *owners, uint64_t ticks)
     return clock->zero + (uint64_t)((unsigned __int128)ticks * clock->multiplier >> clock->shift);
 }
 
-int32_t pg_trace_process(const struct pg_trace_owners *owners, int32_t thread, int32_t processor, uint64_t time)
+static int32_t process_of_thread(const struct pg_trace_owners *owners, int32_t thread)
 {
     uint32_t found;
-    if (thread >= 0)
-        return pg_table_find_index(&owners->process_of_thread, (uint32_t)thread, 0, &found) ? (int32_t)found : thread;
+    return thread >= 0 && pg_table_find_index(&owners->process_of_thread, (uint32_t)thread, 0, &found) ? (int32_t)found
+                                                                                                       : PG_NO_PID;
+}
+
+static int32_t process_on_processor(const struct pg_trace_owners *owners, int32_t processor, uint64_t time)
+{
+    uint32_t found;
     if (time == PG_END_OF_TIME || !pg_table_find_index(&owners->timeline_of_processor, (uint32_t)processor, 0, &found))
         return PG_NO_PID;
     const pg_keyeds *timeline = &owners->timelines.items[found];
     size_t after;
     PG_PARTITION(after, timeline->count, timeline->items[after].key <= time);
     return after ? (int32_t)timeline->items[after - 1].value : PG_NO_PID;
+}
+
+/* A record has its thread's id on the host, while a perf that runs in a container knows only the container's ids. So an
+ * unknown id counts last. A processor's buffer may name the thread that perf started, but holds its children too. */
+int32_t pg_trace_process(const struct pg_trace_owners *owners, int32_t thread, int32_t buffer_thread, int32_t processor,
+                         uint64_t time)
+{
+    int32_t process = process_of_thread(owners, thread);
+    if (process == PG_NO_PID)
+        process = process_on_processor(owners, processor, time);
+    if (process == PG_NO_PID)
+        process = process_of_thread(owners, buffer_thread);
+    if (process == PG_NO_PID)
+        process = buffer_thread >= 0 ? buffer_thread : thread >= 0 ? thread : PG_NO_PID;
+    return process;
 }
 
 void pg_trace_owners_deinit(struct pg_trace_owners *owners)

@@ -29,7 +29,9 @@ void pg_trace_owners_finish(struct pg_trace_owners *owners);
 /* PG_END_OF_TIME if it is not known. */
 uint64_t pg_trace_time(const struct pg_trace_owners *owners, uint64_t ticks);
 
-/* The process of the thread or, if that is -1, the one that ran on the processor at that time. May be PG_NO_PID. */
-int32_t pg_trace_process(const struct pg_trace_owners *owners, int32_t thread, int32_t processor, uint64_t time);
+/* The process of a record. `thread` is the one that the record names, and `buffer_thread` and `processor` are those of
+ * its buffer. Each may be -1. The result may be PG_NO_PID. */
+int32_t pg_trace_process(const struct pg_trace_owners *owners, int32_t thread, int32_t buffer_thread, int32_t processor,
+                         uint64_t time);
 
 void pg_trace_owners_deinit(struct pg_trace_owners *owners);

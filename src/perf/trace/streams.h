@@ -36,7 +36,8 @@ struct pg_traces {
 };
 
 /* Cuts the traces of the surveyed files into pieces. Their progress goes on from the number given. */
-void pg_traces_plan(struct pg_traces *traces, const struct pg_data_files *files, size_t piece_size, uint64_t progress);
+struct pg_error *pg_traces_plan(struct pg_traces *traces, const struct pg_data_files *files, size_t piece_size,
+                                uint64_t progress);
 
 static inline struct pg_turn pg_traces_turn(const struct pg_traces *traces, size_t piece)
 {

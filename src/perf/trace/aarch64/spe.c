@@ -37,6 +37,7 @@ enum spe_field {
     FIELD_UNKNOWN,
 };
 
+enum { CONFIG_JITTER = 1 << 16, CONFIG2_MIN_LATENCY = 0xffff };
 enum { IS_CONDITIONAL = 1 << 0 };
 enum { WAS_RETIRED = 1 << 1, WAS_NOT_TAKEN = 1 << 6, WAS_MISPREDICTED = 1 << 7 };
 
@@ -51,6 +52,18 @@ enum record_state { SOUND, BROKEN, UNFINISHED };
 bool pg_trace_kind_is_known(uint32_t kind)
 {
     return kind == KIND_SPE;
+}
+
+bool pg_trace_has_jitter(uint64_t config)
+{
+    return config & CONFIG_JITTER;
+}
+
+/* Linux's driver calls them event_filter, min_latency and inv_event_filter. */
+bool pg_trace_filters_are_fair(uint64_t config1, uint64_t config2, uint64_t config3)
+{
+    return !(config1 & ~(uint64_t)WAS_RETIRED) && !(config2 & CONFIG2_MIN_LATENCY) &&
+           !(config3 & ~(uint64_t)WAS_NOT_TAKEN);
 }
 
 static enum spe_field field_of(uint8_t header, bool is_extended)
