@@ -7,6 +7,8 @@
 #include "messages.h"
 #include "options.h"
 #include "profile/cold.h"
+#include "profile/gcc_fold.h"
+#include "profile/gcc_namesakes.h"
 #include "profile/layout.h"
 #include "profile/summary.h"
 #include "reader/merge_files.h"
@@ -16,7 +18,8 @@ static const char help[] =
     "Usage: profgen merge -o OUTPUT [OPTION...] INPUT...\n"
     "\n"
     "Adds up sample profiles in any mix of formats. A folder stands for the files in it,\n"
-    "except the output. To update a profile in place, name it as an input too.\n"
+    "except the output. To update a profile in place, name it as an input too. Of a\n"
+    "function whose probe checksum has changed, the last input's version is kept.\n"
     "\n"
     "Input:\n"
     "  --weighted-input=W,FILE     count FILE W times\n"
@@ -137,8 +140,7 @@ static struct pg_error *parse(struct merge_request *request, char **words)
         OPTION_REFUSED("remapping-file r function no-function output-size-limit split-layout gen-partial-profile",
                        "merge without it, then pass the result through llvm-profdata merge --sample with it"),
         OPTION_REFUSED("failure-mode", "an input that cannot be read always fails the merge; leave that input out"),
-        OPTION_REFUSED("dump-input-file-list",
-                       "the inputs are the operands, then each --weighted-input, then each list"),
+        OPTION_REFUSED("dump-input-file-list", "the inputs are taken in the order in which they are named"),
         OPTION_REFUSED("profile-summary-cutoff-hot profile-summary-hot-count",
                        "merging depends only on what is cold; see --profile-summary-cutoff-cold"),
         LLVM_LIBRARY_OPTIONS_REFUSED,
@@ -146,7 +148,7 @@ static struct pg_error *parse(struct merge_request *request, char **words)
     PG_TRY(parse_options(&request->line, words, &merge_command, options, PG_LENGTH(options)));
     PG_TRY(choose_output(request));
     PG_TRY(check_cold_options(request));
-    return merge_inputs_find(&request->inputs, &request->line.operands, request->output);
+    return merge_inputs_find(&request->inputs, words, &request->line.operands, request->output);
 }
 
 /* The file has a name on each line. */
@@ -188,6 +190,17 @@ static void reduce_cold_contexts(const struct merge_request *request, struct pg_
                 conflicts);
 }
 
+static void remove_gcc_namesakes(const struct merge_request *request, struct pg_profile *profile, pg_warnings *warnings)
+{
+    PG_AUTO_FREE struct pg_conflicts removed = {0};
+    pg_gcc_remove_namesakes(profile, pg_gcc_version(profile, request->write.gcov_version), &removed);
+    if (removed.count)
+        pg_warn(warnings,
+                "the functions of %" PRIu64 " name%s, such as %.*s, are left out\n"
+                "only their source files tell them apart, and only version 3 of GCC's format has those",
+                removed.count, removed.count == 1 ? "" : "s", PG_STR_ARGS(pg_buffer_str(&removed.first)));
+}
+
 static struct pg_error *reshape(const struct merge_request *request, struct pg_profile *profile, pg_warnings *warnings)
 {
     reduce_cold_contexts(request, profile, warnings);
@@ -195,6 +208,12 @@ static struct pg_error *reshape(const struct merge_request *request, struct pg_p
         pg_profile_flatten(profile);
     else if (request->layout && profile->kind.contexts)
         pg_profile_nest(profile, request->duplicate_into_base, request->write.threads);
+    if (request->write.format == PG_FORMAT_GCC)
+        remove_gcc_namesakes(request, profile, warnings);
+    if (profile->had_hashed_symbols && !request->drop_symbols && !request->symbol_list &&
+        request->write.format == PG_FORMAT_EXTBINARY)
+        pg_warn(warnings, "a symbol list of MD5 hashes is left out, since clang 22 and older cannot read one\n"
+                          "give the names with --prof-sym-list, or confirm this with --drop-profile-symbol-list");
     if (request->drop_symbols)
         profile->symbols.count = 0;
     return request->symbol_list ? add_symbols(profile, request->symbol_list) : NULL;

@@ -1,11 +1,10 @@
 /* profgen_merge, which decides as `profgen merge` does. */
-#include "profile/merge.h"
-
 #include <inttypes.h>
 
 #include "convert/product.h"
 #include "library/handles.h"
 #include "profile/merge_kinds.h"
+#include "profile/versions.h"
 
 struct merge_call {
     struct profgen_profile *into;
@@ -38,6 +37,17 @@ static void merge_gcc_profiles(struct profgen_profile *into, const struct profge
     into->gcc_error = NULL;
 }
 
+static void remove_outdated(struct pg_profile *older, const struct pg_profile *newer)
+{
+    PG_AUTO_FREE pg_version_list list = {0};
+    PG_CLEANUP(pg_versions_deinit) struct pg_versions versions = {0};
+    PG_AUTO_FREE struct pg_conflicts unreported = {0};
+    pg_versions_list(newer, 1, &list);
+    pg_versions_update(&versions, &list);
+    if (list.count)
+        pg_versions_remove_outdated(&versions, older, 0, &unreported);
+}
+
 static struct pg_error *merge(void *context)
 {
     const struct merge_call *call = context;
@@ -54,6 +64,9 @@ static struct pg_error *merge(void *context)
     into->states_kind |= from->states_kind;
     merge_gcc_profiles(into, from, call->weight);
 
+    /* A profile that adds no counts replaces none. */
+    if (call->weight)
+        remove_outdated(into->profile, from->profile);
     PG_AUTO_FREE struct pg_conflicts conflicts = {0};
     pg_profile_merge(into->profile, from->profile, call->weight, &conflicts);
     if (!conflicts.count)

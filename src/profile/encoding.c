@@ -35,7 +35,10 @@ const char *pg_profile_section_flag(const struct pg_profile_section *section, si
         {PG_SECTION_SUMMARY, PG_SUMMARY_PREINLINED, "pre-inlined"},
         {PG_SECTION_NAMES, PG_NAMES_MD5, "md5"},
         {PG_SECTION_NAMES, PG_NAMES_UNIQUE_SUFFIX, "unique-suffixes"},
+        {PG_SECTION_NAMES, PG_NAMES_EYTZINGER, "eytzinger"},
+        {PG_SECTION_SYMBOLS, PG_SYMBOLS_MD5, "md5"},
         {PG_SECTION_OFFSETS, PG_OFFSETS_ORDERED, "ordered"},
+        {PG_SECTION_OFFSETS, PG_OFFSETS_EYTZINGER, "eytzinger"},
         {PG_SECTION_METADATA, PG_METADATA_CHECKSUMS, "checksums"},
         {PG_SECTION_METADATA, PG_METADATA_ATTRIBUTES, "attributes"},
     };

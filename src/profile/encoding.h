@@ -9,7 +9,9 @@
 /* "SPROF42" and a byte for the format. */
 #define PG_MAGIC_BINARY UINT64_C(0x5350524f463432ff)
 #define PG_MAGIC_EXTBINARY UINT64_C(0x5350524f46343204)
-enum { PG_BINARY_VERSION = 103 };
+
+/* The first is written. The last has the same layout; the tables that came with it are chosen by section flags. */
+enum { PG_BINARY_VERSION = 103, PG_LAST_BINARY_VERSION = 104 };
 
 /* Whether a stored name is a long decimal number. That stands for an MD5, as in the text of a --use-md5 profile. */
 bool pg_name_spells_md5(struct pg_str name, uint64_t *ret);

@@ -41,7 +41,7 @@ static bool strip_late_clone(struct pg_str *name)
 }
 
 /* Up to release 15, gcc cuts each name at its first dot, and of the namesakes keeps only the last. */
-static struct pg_str name_in_gcc(struct pg_str name, uint32_t version)
+struct pg_str pg_name_in_gcc(struct pg_str name, uint32_t version)
 {
     if (version < PG_GCOV_WITH_FILES)
         return pg_str_cut(&name, ".");
@@ -67,7 +67,7 @@ static void fold_names(struct gcc_folding *folding, uint32_t version)
     sort_by_file(used.items, used.count, &from->gcc);
     PG_EACH (id, &used) {
         struct pg_str file = version < PG_GCOV_WITH_FILES ? pg_str_of("") : pg_gcc_file(&from->gcc, *id);
-        struct pg_str name = name_in_gcc(pg_names_text(&from->names, *id), version);
+        struct pg_str name = pg_name_in_gcc(pg_names_text(&from->names, *id), version);
         folding->ids[*id] = pg_gcc_intern(&into->gcc, &into->names, name, file);
         pg_gcc_note_time(&into->gcc, folding->ids[*id], pg_gcc_function(&from->gcc, *id).first_time);
     }

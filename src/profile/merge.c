@@ -41,6 +41,7 @@ static uint32_t import_name(struct addition *addition, uint32_t id)
         struct pg_profile *into = addition->builder->profile;
         const struct pg_profile *from = addition->from;
         const struct pg_name *name = &from->names.all.items[id];
+        into->hides_unique_suffixes |= addition->hash_names && pg_str_find(name->text, ".__uniq.");
         if (addition->hash_names)
             addition->ids[id] = pg_names_intern_guid(&into->names, pg_name_guid(name));
         else
@@ -103,6 +104,8 @@ static void add_profile(struct pg_merger *merger, const struct pg_profile *from,
     struct addition addition = {&merger->builder, from, weight, merger->has_hashes, conflicts, ids};
     merge_children(&addition, &into->root, &from->root);
     into->gcc.version = PG_MAX(into->gcc.version, from->gcc.version);
+    into->hides_unique_suffixes |= from->hides_unique_suffixes;
+    into->had_hashed_symbols |= from->had_hashed_symbols;
     merge_symbols(merger, from);
 }
 

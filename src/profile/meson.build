@@ -5,6 +5,7 @@ sources += files(
     'encoding.c',
     'gcc_details.c',
     'gcc_fold.c',
+    'gcc_namesakes.c',
     'layout.c',
     'merge.c',
     'merge_kinds.c',
@@ -14,6 +15,8 @@ sources += files(
     'overlap.c',
     'profile.c',
     'ranking.c',
+    'removal.c',
     'summary.c',
+    'versions.c',
     'vtable_counts.c',
 )

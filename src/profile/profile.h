@@ -68,7 +68,9 @@ struct pg_profile {
     struct pg_profile_kind kind;
     struct pg_node root;
     struct pg_names names;
-    pg_u32s symbols; /* the names of the symbol list, in any order, perhaps repeated */
+    pg_u32s symbols;            /* the names of the symbol list, in any order, perhaps repeated */
+    bool had_hashed_symbols;    /* its file had a symbol list of MD5 hashes, which is not kept */
+    bool hides_unique_suffixes; /* some of the names that are known only by their MD5 have a .__uniq suffix */
     struct pg_gcc_details gcc;
     struct pg_vtable_counts vtables;      /* never with full contexts */
     PG_VEC(struct pg_node *) top_by_name; /* the top level by name id, with NULL for a name that is not there */

@@ -42,9 +42,40 @@ static void read_contexts(struct pg_decoder *decoder)
     }
 }
 
-static void read_symbols(struct pg_decoder *decoder)
+/* A table in Eytzinger order starts with the sizes of three arrays of hashes, for the functions with inlinees, those
+ * without, and all other names. An index counts through all three, so their order is of no concern here. */
+static void read_eytzinger_names(struct pg_decoder *decoder)
+{
+    enum { ARRAY_COUNT = 3 };
+    struct pg_cursor *in = &decoder->in;
+    uint64_t count = 0;
+    for (int i = 0; i < ARRAY_COUNT; i++)
+        pg_count_add(&count, pg_cursor_uleb(in));
+    if (pg_count_times(count, sizeof(uint64_t)) != pg_cursor_left(in))
+        pg_decoder_fail(decoder, "the numbers of names do not agree with the section's size");
+    for (decoder->names.count = 0; count && !in->failed; count--)
+        pg_vec_push(&decoder->names, pg_names_intern_guid(&decoder->profile->names, pg_cursor_u64(in)));
+}
+
+static void read_names(struct pg_decoder *decoder, uint32_t flags)
+{
+    bool are_hashed = flags & (PG_NAMES_MD5 | PG_NAMES_FIXED_LENGTH);
+    decoder->profile->hides_unique_suffixes |= are_hashed && flags & PG_NAMES_UNIQUE_SUFFIX;
+    if (!(flags & PG_NAMES_EYTZINGER))
+        pg_decode_names(decoder, flags);
+    else if (flags & PG_NAMES_FIXED_LENGTH)
+        read_eytzinger_names(decoder);
+    else
+        pg_decoder_fail(decoder, "a table in Eytzinger order is not marked as one of MD5 hashes");
+}
+
+static void read_symbols(struct pg_decoder *decoder, uint32_t flags)
 {
     struct pg_profile *profile = decoder->profile;
+    if (flags & PG_SYMBOLS_MD5) {
+        profile->had_hashed_symbols = true;
+        return;
+    }
     while (pg_cursor_left(&decoder->in))
         pg_vec_push(&profile->symbols, pg_names_intern(&profile->names, pg_cursor_string(&decoder->in)));
 }
@@ -73,10 +104,10 @@ static void read_section(struct pg_decoder *decoder, const struct pg_profile_sec
 {
     switch (section->type) {
     case PG_SECTION_SUMMARY: read_kind(decoder, section->flags); break;
-    case PG_SECTION_NAMES: pg_decode_names(decoder, section->flags); break;
+    case PG_SECTION_NAMES: read_names(decoder, section->flags); break;
     case PG_SECTION_CONTEXTS: read_contexts(decoder); break;
     case PG_SECTION_PROFILES: pg_decode_functions(decoder); break;
-    case PG_SECTION_SYMBOLS: read_symbols(decoder); break;
+    case PG_SECTION_SYMBOLS: read_symbols(decoder, section->flags); break;
     case PG_SECTION_METADATA:
         decoder->profile->kind.probes |= (section->flags & PG_METADATA_CHECKSUMS) != 0;
         while (pg_cursor_left(&decoder->in))
@@ -125,24 +156,14 @@ static uint32_t known_flags(uint64_t type)
     case PG_SECTION_SUMMARY:
         return PG_SUMMARY_PARTIAL | PG_SUMMARY_CONTEXTS | PG_SUMMARY_FLOW_SENSITIVE | PG_SUMMARY_PREINLINED |
                PG_SUMMARY_VTABLES;
-    case PG_SECTION_NAMES: return PG_NAMES_MD5 | PG_NAMES_FIXED_LENGTH | PG_NAMES_UNIQUE_SUFFIX;
-    case PG_SECTION_OFFSETS: return PG_OFFSETS_ORDERED;
+    case PG_SECTION_NAMES: return PG_NAMES_MD5 | PG_NAMES_FIXED_LENGTH | PG_NAMES_UNIQUE_SUFFIX | PG_NAMES_EYTZINGER;
+    case PG_SECTION_OFFSETS: return PG_OFFSETS_ORDERED | PG_OFFSETS_EYTZINGER;
     case PG_SECTION_METADATA: return PG_METADATA_CHECKSUMS | PG_METADATA_ATTRIBUTES;
-    case PG_SECTION_SYMBOLS:
+    case PG_SECTION_SYMBOLS: return PG_SYMBOLS_MD5;
     case PG_SECTION_CONTEXTS:
     case PG_SECTION_PROFILES: return 0;
     default: return UINT32_MAX;
     }
-}
-
-/* What a flag means in the releases after LLVM 22, as far as we know. */
-static const char *newer_meaning(uint64_t type, uint32_t flags)
-{
-    if (type == PG_SECTION_NAMES && flags & PG_NAMES_EYTZINGER)
-        return " (an Eytzinger name table)";
-    if (type == PG_SECTION_OFFSETS && flags & PG_OFFSETS_EYTZINGER)
-        return " (an Eytzinger offset table)";
-    return type == PG_SECTION_SYMBOLS && flags & PG_SYMBOLS_MD5 ? " (an MD5 symbol list)" : "";
 }
 
 /* A flag may change the layout of its section, which would then be misread. */
@@ -153,10 +174,9 @@ static struct pg_error *check_flags(const struct pg_profile_section *section, co
     if (known == UINT32_MAX || !(own | common))
         return NULL;
     return pg_error_new(PG_ERROR_UNSUPPORTED,
-                        "%s: the %s section has the %sflag 0x%" PRIx32 "%s, which is not supported\n"
+                        "%s: the %s section has the %sflag 0x%" PRIx32 ", which is not supported\n"
                         "convert it with the llvm-profdata of its own release: merge --sample --text",
-                        name, pg_profile_section_name(section->type), own ? "" : "common ", own ? own : common,
-                        newer_meaning(section->type, own));
+                        name, pg_profile_section_name(section->type), own ? "" : "common ", own ? own : common);
 }
 
 struct pg_error *pg_decode_extbinary(struct pg_decoder *decoder, const char *name, struct pg_profile_file *file)

@@ -18,11 +18,11 @@ static struct pg_error *decode_format(struct pg_decoder *decoder, const char *na
         file->format = "text";
         return pg_decode_text(decoder, name);
     }
-    if (version != PG_BINARY_VERSION && !header.failed)
+    if ((version < PG_BINARY_VERSION || version > PG_LAST_BINARY_VERSION) && !header.failed)
         return pg_error_new(PG_ERROR_UNSUPPORTED,
-                            "%s: version %" PRIu64 " of the profile format is not supported, only %d\n"
+                            "%s: version %" PRIu64 " of the profile format is not supported, only %d and %d\n"
                             "convert it with the llvm-profdata of its own release: merge --sample --text",
-                            name, version, PG_BINARY_VERSION);
+                            name, version, PG_BINARY_VERSION, PG_LAST_BINARY_VERSION);
     decoder->in = header;
     file->states_kind = magic == PG_MAGIC_EXTBINARY;
     file->format = file->states_kind ? "extbinary" : "binary";
@@ -36,8 +36,8 @@ static void decoder_deinit(struct pg_decoder *decoder)
     free((void *)decoder->contexts.items);
 }
 
-static struct pg_error *decode(struct pg_profile *profile, struct pg_str bytes, const char *name,
-                               struct pg_profile_file *file)
+struct pg_error *pg_profile_decode_file(struct pg_profile *profile, struct pg_str bytes, const char *name,
+                                        struct pg_profile_file *file)
 {
     PG_CLEANUP(decoder_deinit) struct pg_decoder decoder = {
         .profile = profile, .builder.profile = profile, .in = pg_cursor_at(bytes, 0)};
@@ -47,14 +47,14 @@ static struct pg_error *decode(struct pg_profile *profile, struct pg_str bytes, 
 struct pg_error *pg_profile_decode(struct pg_profile *profile, struct pg_str bytes, const char *name)
 {
     PG_AUTO_FREE struct pg_profile_file file = {0};
-    return decode(profile, bytes, name, &file);
+    return pg_profile_decode_file(profile, bytes, name, &file);
 }
 
 struct pg_error *pg_profile_read_file(struct pg_profile *profile, const char *path, struct pg_profile_file *file)
 {
     PG_AUTO_FREE pg_buffer bytes = {0};
     PG_TRY(pg_input_load(path, &bytes));
-    return decode(profile, pg_buffer_str(&bytes), path, file);
+    return pg_profile_decode_file(profile, pg_buffer_str(&bytes), path, file);
 }
 
 struct pg_error *pg_profile_read(struct pg_profile *profile, const char *path)

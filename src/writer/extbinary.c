@@ -12,7 +12,7 @@ struct extbinary_encoder {
     const struct pg_profile *profile;
     const struct pg_summary *summary;
     unsigned threads;
-    bool md5;
+    bool md5, without_suffix_flag;
     uint64_t limit; /* the size of a buffer at which encoding stops */
 
     /* Both by entry. An offset is the place of a function in the profiles section, and until that is known, its size.
@@ -55,6 +55,15 @@ static void encode_hashes(const void *context, size_t first, size_t end, pg_buff
         pg_buffer_u64(out, pg_name_guid(&outline->profile->names.all.items[outline->names.items[i]]));
 }
 
+/* Unless the names section says that it has such suffixes, clang looks functions up without theirs. */
+static bool hashes_unique_suffixes(const struct pg_outline *outline)
+{
+    PG_EACH (id, &outline->names)
+        if (pg_str_find(pg_names_text(&outline->profile->names, *id), ".__uniq."))
+            return true;
+    return outline->profile->hides_unique_suffixes;
+}
+
 static uint32_t put_names(const struct extbinary_encoder *encoder, pg_buffer *out)
 {
     const struct pg_outline *outline = encoder->outline;
@@ -62,7 +71,8 @@ static uint32_t put_names(const struct extbinary_encoder *encoder, pg_buffer *ou
         pg_buffer_uleb(out, outline->names.count);
         pg_encode_slices((struct pg_slices){outline->names.count, HASHES_PER_SLICE, encode_hashes, outline},
                          encoder->threads, encoder->limit, out);
-        return PG_NAMES_MD5 | PG_NAMES_FIXED_LENGTH;
+        bool is_marked = !encoder->without_suffix_flag && hashes_unique_suffixes(outline);
+        return PG_NAMES_MD5 | PG_NAMES_FIXED_LENGTH | (is_marked ? PG_NAMES_UNIQUE_SUFFIX : 0u);
     }
     size_t start = out->count;
     pg_encode_names(outline, encoder->threads, out);
@@ -294,6 +304,7 @@ struct pg_error *pg_encode_extbinary(const struct pg_outline *outline, const str
                                         .summary = summary,
                                         .threads = options->threads,
                                         .md5 = options->md5 || pg_outline_has_hashes(outline),
+                                        .without_suffix_flag = options->without_suffix_flag,
                                         .context_indexes = context_indexes,
                                         .offsets = offsets};
     struct pg_profile_section table[SECTION_COUNT] = {0};

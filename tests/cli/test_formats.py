@@ -67,7 +67,10 @@ class RoundTrips(Case):
                         self.assert_same(got, expected)
                     self.assert_same(peer_summary(ours), peer_summary(theirs))
                     if options in EXTENDED:
-                        self.assertEqual(peer_sections(ours), peer_sections(theirs))
+                        # llvm-profdata forgets to mark hashed names as having unique suffixes.
+                    marked = "{fixlenmd5,uniq}" if ".__uniq." in source.read_text() else "{fixlenmd5}"
+                    self.assertEqual(peer_sections(ours), [(name, flags.replace("{fixlenmd5}", marked))
+                                                           for name, flags in peer_sections(theirs)])
                     else:
                         self.assertEqual(ours.read_bytes(), theirs.read_bytes())
 
@@ -162,7 +165,7 @@ class Refusals(Case):
                 self.refused(content, *parts)
 
     def test_bad_binary(self):
-        self.refused(HEADER[:-1] + b"\x68", "version 104")
+        self.refused(HEADER[:-1] + b"\x69", "version 105")
         self.refused(b"adcg*22B\0\0\0\0", ".gcda")
         self.refused(extbinary(NAMES, (32, 0, uleb(0, 1, 0, 0, 0))), "byte 2 of the profiles section", "name table")
         self.refused(extbinary(NAMES, (5, 1 << 32, uleb(0, 1, 0))), "has no profile")
@@ -170,8 +173,8 @@ class Refusals(Case):
         self.refused(extbinary((2, 1, uleb(3, 4) + b"junk")), "compressed")
 
     def test_unknown_section_flags(self):
-        for section, flags, part in [(2, 11 << 32, "names section has the flag 0x8 (an Eytzinger name table)"),
-                                     (4, 2 << 32, "Eytzinger offset table"), (3, 1 << 32, "MD5 symbol list"),
+        for section, flags, part in [(2, 19 << 32, "names section has the flag 0x10"),
+                                     (4, 4 << 32, "offsets section"), (3, 2 << 32, "symbols section"),
                                      (1, 64 << 32, "summary section has the flag 0x40"),
                                      (32, 4, "profiles section has the common flag 0x4")]:
             self.refused(extbinary((section, flags, uleb(1, 0, 0) + bytes(8))), part)

@@ -109,9 +109,10 @@ class Merge(Case):
             for name, checksum in ("old", 1), ("new", 2):
                 self.write(name, f"{f}:5:1\n 1: 5\n !CFGChecksum: {checksum}\n{g}:2:1\n 1: 2\n !CFGChecksum: 3\n")
             done = profgen("merge", "--text", "old", "new", cwd=self.folder)
-            self.assertEqual(done.stdout, f"{f}:5:1\n 1: 5\n !CFGChecksum: 1\n{g}:4:2\n 1: 4\n !CFGChecksum: 3\n")
-            self.assertIn("warning: new: checksum mismatch with an earlier input in 1 function, such as f", done.stderr)
-            self.assert_like_peer("old", "new")
+            self.assertEqual(done.stdout, f"{f}:5:1\n 1: 5\n !CFGChecksum: 2\n{g}:4:2\n 1: 4\n !CFGChecksum: 3\n")
+            self.assertIn("warning: old: checksum mismatch with a later input in 1 function, such as f", done.stderr)
+            peer = run(PROFDATA, "merge", "--sample", "--text", "new", "old", cwd=self.folder)  # it keeps the first
+            self.assertEqual(done.stdout, peer.stdout)
             self.assert_refused(["merge", "--strict", "old", "new", "-o", "out"], "--strict")
             self.assertFalse((self.folder / "out").exists())
 

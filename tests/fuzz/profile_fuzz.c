@@ -2,6 +2,7 @@
 #include "profile/layout.h"
 #include "profile/merge.h"
 #include "profile/overlap.h"
+#include "profile/versions.h"
 #include "reader/reader.h"
 #include "target.h"
 #include "writer/writer.h"
@@ -30,6 +31,19 @@ static void round_trip(struct pg_profile *profile, enum pg_format format)
         abort();
 }
 
+/* As if a later input had changed every second function. */
+static void remove_outdated(struct pg_profile *profile)
+{
+    PG_AUTO_FREE pg_version_list list = {0};
+    PG_CLEANUP(pg_versions_deinit) struct pg_versions versions = {0};
+    PG_AUTO_FREE struct pg_conflicts removed = {0};
+    pg_versions_list(profile, 1, &list);
+    PG_EACH (version, &list)
+        version->checksum += version->guid & 1;
+    pg_versions_update(&versions, &list);
+    pg_versions_remove_outdated(&versions, profile, 0, &removed);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     PG_AUTO_PROFILE struct pg_profile profile = {0}, merged = {0};
@@ -45,6 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!succeeds(pg_overlap_of(&merged, &profile, 1, &overlap)) ||
         !(overlap.similarity >= 0 && overlap.similarity <= 1))
         abort();
+    remove_outdated(&merged);
     if (merged.kind.contexts)
         pg_profile_nest(&merged, false, 1);
     round_trip(&merged, PG_FORMAT_EXTBINARY);

@@ -67,15 +67,34 @@ static struct pg_error *add_listed(struct merge_inputs *inputs, const char *list
     return NULL;
 }
 
-struct pg_error *merge_inputs_find(struct merge_inputs *inputs, const texts *operands, const char *output)
+static bool lies_in(const char *text, const char *word)
+{
+    return (uintptr_t)text - (uintptr_t)word <= strlen(word);
+}
+
+/* A text that lies in none of the words has come from a response file. */
+static bool comes_from(const char *text, const char *word, char *const *words)
+{
+    if (lies_in(text, word) || word[0] != '@')
+        return lies_in(text, word);
+    while (*words && !lies_in(text, *words))
+        words++;
+    return !*words;
+}
+
+struct pg_error *merge_inputs_find(struct merge_inputs *inputs, char *const *words, const texts *operands,
+                                   const char *output)
 {
     inputs->output = output;
-    PG_EACH (path, operands)
-        PG_TRY(add_input(inputs, pg_str_of(*path), 1));
-    PG_EACH (text, &inputs->weighted)
-        PG_TRY(add_weighted(inputs, pg_str_of(*text)));
-    PG_EACH (list, &inputs->lists)
-        PG_TRY(add_listed(inputs, *list));
+    size_t plain = 0, weighted = 0, lists = 0;
+    for (char *const *word = words; *word; word++) {
+        while (plain < operands->count && comes_from(operands->items[plain], *word, words))
+            PG_TRY(add_input(inputs, pg_str_of(operands->items[plain++]), 1));
+        while (weighted < inputs->weighted.count && comes_from(inputs->weighted.items[weighted], *word, words))
+            PG_TRY(add_weighted(inputs, pg_str_of(inputs->weighted.items[weighted++])));
+        while (lists < inputs->lists.count && comes_from(inputs->lists.items[lists], *word, words))
+            PG_TRY(add_listed(inputs, inputs->lists.items[lists++]));
+    }
     return inputs->files.count ? NULL
                                : pg_error_new(PG_ERROR_USAGE, "no profile to merge\nprofgen merge --help has examples");
 }

@@ -14,8 +14,9 @@ struct merge_inputs {
     const char *output;
 };
 
-/* Fills `files` with the operands, then the weighted inputs, then those of each list. A folder stands for the files in
- * it, except the output. Fails if a file is missing, or if there is none at all. */
-struct pg_error *merge_inputs_find(struct merge_inputs *inputs, const texts *operands, const char *output);
+/* Fills `files` with the operands, the weighted inputs and those of each list, in the order of the command's `words`. A
+ * folder stands for the files in it, except the output. Fails if a file is missing, or if there is none at all. */
+struct pg_error *merge_inputs_find(struct merge_inputs *inputs, char *const *words, const texts *operands,
+                                   const char *output);
 
 void merge_inputs_deinit(struct merge_inputs *inputs);
