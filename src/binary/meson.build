@@ -19,6 +19,7 @@ sources += files(
     'dwarf/ranges.c',
     'dwarf/scope_map.c',
     'dwarf/sections.c',
+    'dwarf/source_files.c',
     'dwarf/split.c',
     'dwarf/unit.c',
     'dwarf/unit_map.c',

@@ -1,7 +1,7 @@
 #include "convert/combine.h"
 
-#include <inttypes.h>
-
+#include "convert/namesakes.h"
+#include "profile/gcc_fold.h"
 #include "profile/merge.h"
 #include "profile/summary.h"
 
@@ -36,37 +36,63 @@ static const char *difference(const struct pg_product *leading, const struct pg_
     return a.contexts != b.contexts ? "only one of their profiles has full contexts" : NULL;
 }
 
-static void add_profile(struct pg_merger *merger, struct pg_product *leading, const struct pg_product *other,
-                        pg_warnings *warnings)
+static void add_profile(struct pg_merger *merger, struct pg_product *leading, const struct pg_product *other)
 {
-    PG_AUTO_FREE struct pg_conflicts conflicts = {0};
-    pg_merger_add(merger, other->profile, 1, &conflicts);
+    PG_AUTO_FREE struct pg_conflicts none = {0}; /* each function has one checksum by now */
+    pg_merger_add(merger, other->profile, 1, &none);
     leading->profile->kind.preinlined |= other->profile->kind.preinlined;
     pg_count_add(&leading->review.stability.counts, other->review.stability.counts);
     pg_count_add(&leading->review.stability.difference, other->review.stability.difference);
     leading->review.unique_names |= other->review.unique_names;
-
-    /* Every program has a main of its own, which is seldom hot. */
-    if (conflicts.count > 1 || (conflicts.count && !pg_str_is(pg_buffer_str(&conflicts.first), "main")))
-        pg_warn_hinted(warnings, PG_HINT_PROFILE_EACH,
-                       "%" PRIu64 " functions of %s, such as %.*s, are left out of the profile\n"
-                       "another binary has different functions of the same names",
-                       conflicts.count, other->binary, PG_STR_ARGS(pg_buffer_str(&conflicts.first)));
 }
 
-static void add_others(pg_products *products, bool for_gcc, pg_warnings *warnings)
+/* A product that cannot share the leading one's profile loses its own. */
+static void mark_combined(pg_products *products, bool for_gcc, pg_warnings *warnings)
+{
+    struct pg_product *leading = &pg_vec_last(products);
+    for (struct pg_product *other = products->items; other < leading; other++) {
+        const char *reason = difference(leading, other, for_gcc);
+        other->is_combined = !reason;
+        if (!reason)
+            continue;
+        pg_warn_hinted(warnings, PG_HINT_PROFILE_EACH, "%s cannot share a profile with %s, and is left out\n%s",
+                       other->binary, leading->binary, reason);
+        pg_product_profile_destroy(other->profile);
+        other->profile = NULL;
+    }
+}
+
+static struct pg_error *drop_namesakes(pg_products *products, bool for_gcc, pg_warnings *warnings)
+{
+    PG_AUTO_FREE PG_VEC(struct pg_binary_profile) parts = {0};
+    uint32_t gcov_version = 0;
+    PG_EACH (product, products) {
+        if (!product->profile)
+            continue;
+        pg_vec_push(&parts,
+                    (struct pg_binary_profile){product->opened, product->profile, &product->generated.ledgers.counts});
+        if (for_gcc)
+            gcov_version = PG_MAX(gcov_version, pg_gcc_version(product->profile, product->gcov_version));
+    }
+    if (parts.count < 2)
+        return NULL;
+    PG_TRY(pg_drop_namesakes(parts.items, parts.count, gcov_version, products->items->threads, warnings));
+    PG_EACH (part, &parts)
+        if (part->counts->kept || !part->counts->dropped[PG_DROP_NAMESAKE])
+            return NULL;
+    return pg_error_hinted(
+        PG_ERROR_BAD_INPUT, PG_HINT_PROFILE_EACH,
+        "the combined profile would be empty\neach sampled function has the name of a different function");
+}
+
+static void add_others(pg_products *products)
 {
     struct pg_product *leading = &pg_vec_last(products);
     PG_AUTO_MERGER struct pg_merger merger = {0};
     pg_merger_init(&merger, leading->profile);
     for (struct pg_product *other = products->items; other < leading; other++) {
-        const char *reason = difference(leading, other, for_gcc);
-        if (reason)
-            pg_warn_hinted(warnings, PG_HINT_PROFILE_EACH, "%s cannot share a profile with %s, and is left out\n%s",
-                           other->binary, leading->binary, reason);
-        else
-            add_profile(&merger, leading, other, warnings);
-        other->is_combined = !reason;
+        if (other->is_combined)
+            add_profile(&merger, leading, other);
         pg_product_profile_destroy(other->profile);
         other->profile = NULL;
     }
@@ -80,7 +106,9 @@ void pg_products_combine(pg_products *products, enum pg_format format, pg_warnin
     struct pg_product leading = products->items[chosen];
     memmove(products->items + chosen, products->items + chosen + 1, (products->count - chosen - 1) * sizeof leading);
     pg_vec_last(products) = leading;
-    add_others(products, format == PG_FORMAT_GCC, warnings);
+    mark_combined(products, format == PG_FORMAT_GCC, warnings);
+    pg_vec_last(products).combining_error = drop_namesakes(products, format == PG_FORMAT_GCC, warnings);
+    add_others(products);
     pg_vec_last(products).review.functions = pg_profile_function_count(leading.profile, 1);
 
     size_t kept = 0;

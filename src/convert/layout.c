@@ -1,7 +1,5 @@
 #include "convert/layout.h"
 
-#include "layout/propeller.h"
-
 const char *pg_bolt_flags(bool has_relocations)
 {
     return has_relocations
@@ -28,9 +26,6 @@ void pg_layouts_combine(pg_products *products, enum pg_format format, pg_warning
             pg_product_deinit(other);
             continue;
         }
-        leading->review.functions +=
-            pg_propeller_append((struct pg_propeller_files){&leading->bytes, &leading->symbol_order},
-                                pg_buffer_str(&other->bytes), pg_buffer_str(&other->symbol_order));
         pg_count_add(&leading->review.stability.counts, other->review.stability.counts);
         pg_count_add(&leading->review.stability.difference, other->review.stability.difference);
         other->is_combined = true;
@@ -38,5 +33,7 @@ void pg_layouts_combine(pg_products *products, enum pg_format format, pg_warning
     if (format == PG_FORMAT_BOLT) {
         products->items[0] = *leading;
         products->count = 1;
+    } else {
+        pg_products_lay_out(products->items, products->count, leading->threads, warnings);
     }
 }

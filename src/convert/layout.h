@@ -6,6 +6,6 @@
 /* The optimisations that BOLT's manual recommends. Without relocations, it cannot move or split functions. */
 const char *pg_bolt_flags(bool has_relocations);
 
-/* As pg_products_combine, for layouts. Propeller's files of several binaries become one pair, in which a name has the
- * layout from the most sampled binary. BOLT takes one binary at a time, so the others are removed with a warning. */
+/* As pg_products_combine, for layouts. Propeller gets one pair of files for all the binaries, as
+ * layout/function_groups.h describes. BOLT takes one binary at a time, so the others are removed with a warning. */
 void pg_layouts_combine(pg_products *products, enum pg_format format, pg_warnings *warnings);

@@ -31,10 +31,11 @@ static double own_weight(const struct pg_ledger *ledger)
            (double)dropped[PG_DROP_OTHER_EVENT] - (double)dropped[PG_DROP_RANGE_OUTSIDE_BINARY];
 }
 
+static const char *const units[] = {"samples", "sampled ranges", "counts"};
+
 void pg_warn_of_losses(const struct pg_ledgers *ledgers, const char *binary, pg_warnings *warnings)
 {
     const struct pg_ledger *by_unit[] = {&ledgers->samples, &ledgers->ranges, &ledgers->counts};
-    static const char *const units[] = {"samples", "sampled ranges", "counts"};
     for (size_t i = 0; i < PG_LENGTH(large_losses); i++) {
         const struct pg_drop_description *description = &pg_drop_descriptions[large_losses[i].reason];
         const struct pg_ledger *ledger = by_unit[description->unit];
@@ -44,4 +45,21 @@ void pg_warn_of_losses(const struct pg_ledgers *ledgers, const char *binary, pg_
                            100 * lost / whole, units[description->unit], binary, description->words,
                            large_losses[i].remedy);
     }
+}
+
+void pg_warn_of_namesakes(struct pg_namesake_loss loss, pg_warnings *warnings)
+{
+    /* Every program has a main of its own, which is seldom hot. */
+    enum { LARGE_PERCENT = 5 };
+    const struct pg_drop_description *description = &pg_drop_descriptions[loss.reason];
+    double whole = own_weight(loss.ledger), lost = (double)loss.ledger->dropped[loss.reason];
+    if (whole <= 0 || 100 * lost <= LARGE_PERCENT * whole)
+        return;
+    pg_warn_hinted(
+        warnings, loss.is_combined ? PG_HINT_PROFILE_EACH : PG_HINT_NONE,
+        "%.0f%% of the %s of %s are dropped: those %s, such as %.*s\n%s", 100 * lost / whole, units[description->unit],
+        loss.binary, description->words, PG_STR_ARGS(loss.hottest),
+        loss.is_for_gcc
+            ? "rename one of the two; gcc 16 also tells them apart if their source files have different names"
+            : "rename one of the two or, if they are static, build with -funique-internal-linkage-names");
 }

@@ -4,6 +4,7 @@ sources += files(
     'files.c',
     'layout.c',
     'losses.c',
+    'namesakes.c',
     'own_code.c',
     'product.c',
     'products.c',

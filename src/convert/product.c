@@ -5,8 +5,11 @@
 #include "collect/diagnosis.h"
 #include "collect/sample_ledger.h"
 #include "convert/losses.h"
+#include "convert/namesakes.h"
 #include "counters/copy.h"
+#include "layout/propeller.h"
 #include "profgen/generate.h"
+#include "profile/gcc_fold.h"
 #include "reader/reader.h"
 
 /* Reads the counters if they come from files, and measures their stability. */
@@ -79,6 +82,11 @@ static struct pg_error *make_profile(struct pg_product *product, const struct pr
     product->generated.ledgers.samples = source->samples;
 
     pg_phase("review_profile");
+    if (options.for_gcc) {
+        struct pg_binary_profile own = {product->opened, product->profile, &product->generated.ledgers.counts};
+        PG_TRY(pg_drop_namesakes(&own, 1, pg_gcc_version(product->profile, options.gcov_version), source->threads,
+                                 source->warnings));
+    }
 
     /* gcc leaves out the symbols of static functions, but its own format names them by their symbols. */
     if (product->generated.producer.compiler != PG_COMPILER_GCC)
@@ -94,7 +102,7 @@ static struct pg_error *make_profile(struct pg_product *product, const struct pr
 static struct pg_error *make_gcc_profile(struct pg_product *product, struct product_source source)
 {
     PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
-    PG_CLEANUP(pg_product_deinit) struct pg_product for_gcc = {.binary = product->binary};
+    PG_CLEANUP(pg_product_deinit) struct pg_product for_gcc = {.binary = product->binary, .opened = product->opened};
     PG_AUTO_COUNTERS struct pg_counters counters = {0};
     pg_counters_copy_flat(&counters, &source.tracked->counters);
     source.warnings = &warnings;
@@ -112,9 +120,12 @@ static struct pg_error *make_gcc_profile(struct pg_product *product, struct prod
 struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_request *request, unsigned threads,
                                    pg_warnings *warnings)
 {
+    if (product->combining_error)
+        return pg_error_copy(product->combining_error);
     pg_phase("encode");
     struct pg_write_options options = request->write;
     options.threads = threads;
+    options.without_suffix_flag = options.md5;
     if (options.md5 && pg_output_format(options.format)->holds_hashes && product->review.unique_names)
         pg_warn_hinted(warnings, PG_HINT_NO_MD5,
                        "with hashes in place of names, clang will not find the functions whose names have a .__uniq "
@@ -123,6 +134,27 @@ struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_r
     pg_product_profile_destroy(product->profile);
     product->profile = NULL;
     return NULL;
+}
+
+void pg_products_lay_out(struct pg_product *products, size_t count, unsigned threads, pg_warnings *warnings)
+{
+    PG_AUTO_FREE struct pg_counted_blocks **blocks = (struct pg_counted_blocks **)pg_alloc(count, sizeof *blocks);
+    PG_AUTO_FREE struct pg_dropped_layouts *dropped = pg_alloc(count, sizeof *dropped);
+    for (size_t i = 0; i < count; i++)
+        blocks[i] = &products[i].blocks;
+    PG_CLEANUP(pg_function_groups_deinit) struct pg_function_groups groups = {0};
+    pg_function_groups_init(&groups, blocks, count, dropped);
+    for (size_t i = 0; i < count; i++) {
+        struct pg_ledger *ranges = &products[i].generated.ledgers.ranges;
+        pg_ledger_drop(ranges, PG_DROP_LAYOUT_NAMESAKE, dropped[i].ranges);
+        ranges->kept -= PG_MIN(dropped[i].ranges, ranges->kept);
+        pg_warn_of_namesakes((struct pg_namesake_loss){products[i].binary, PG_DROP_LAYOUT_NAMESAKE, ranges,
+                                                       dropped[i].hottest, count > 1, false},
+                             warnings);
+    }
+    struct pg_product *last = &products[count - 1];
+    pg_propeller_write(&groups, blocks, count, threads, (struct pg_propeller_files){&last->bytes, &last->symbol_order});
+    last->review.functions = groups.all.count;
 }
 
 static struct pg_error *encode_counters(struct pg_product *product, const struct product_source *source)
@@ -149,12 +181,13 @@ static struct pg_error *encode_counters(struct pg_product *product, const struct
                                         .addresses = &options.counters_text,
                                         .threads = options.threads,
                                         .ranges = &ledgers->ranges,
-                                        .functions = &product->review.functions,
-                                        .symbol_order = &product->symbol_order,
+                                        .blocks = &product->blocks,
                                         .warnings = source->warnings};
     PG_TRY(format->encode_counters(&counted, &product->bytes));
     if (format->is_layout)
         pg_warn_of_losses(ledgers, product->binary, source->warnings);
+    if (product->blocks.binary && !request->combine)
+        pg_products_lay_out(product, 1, source->threads, source->warnings);
     return pg_check_loadable_size(product->bytes.count);
 }
 
@@ -163,6 +196,9 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
                                  pg_warnings *warnings)
 {
     product->binary = tracked->binary->elf->path;
+    product->opened = tracked->binary;
+    product->threads = request->threads;
+    product->gcov_version = request->write.gcov_version;
     product->is_stripped = !pg_elf_has_symbol_table(tracked->binary->elf);
     product->has_relocations = pg_elf_has_relocations(tracked->binary->elf);
     product->samples = tracked->stats;
@@ -192,5 +228,7 @@ void pg_product_deinit(struct pg_product *product)
     pg_product_profile_destroy(product->profile);
     pg_product_profile_destroy(product->gcc_profile);
     pg_error_destroy(product->gcc_error);
+    pg_error_destroy(product->combining_error);
+    pg_counted_blocks_deinit(&product->blocks);
     *product = (struct pg_product){0};
 }

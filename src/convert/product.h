@@ -6,6 +6,7 @@
 
 struct pg_product {
     const char *binary;                /* its path */
+    struct pg_binary *opened;          /* the collection owns it */
     bool is_stripped, has_relocations; /* of the binary */
 
     char *path;             /* where the bytes are to go; "-" is standard output */
@@ -14,6 +15,13 @@ struct pg_product {
     struct pg_profile
         *profile;     /* NULL unless the request keeps the profiles; a caller that takes it sets this to NULL */
     bool is_combined; /* its profile went into the last product's, so it has neither of the two */
+
+    struct pg_counted_blocks blocks; /* for Propeller */
+
+    /* For combining. The first two are the request's. */
+    unsigned threads;
+    uint64_t gcov_version;
+    struct pg_error *combining_error; /* why the others could not be added to its profile; encoding then fails */
 
     /* With `keep_gcc_profiles`, and if the counters have no contexts: that profile, or else why there is none. */
     struct pg_profile *gcc_profile;
@@ -35,6 +43,10 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
 /* Turns the product's profile into its bytes. pg_product_make does that unless profiles are kept or combined. */
 struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_request *request, unsigned threads,
                                    pg_warnings *warnings);
+
+/* Gives the last product Propeller's files for the blocks of all. pg_product_make does that unless they are combined.
+ */
+void pg_products_lay_out(struct pg_product *products, size_t count, unsigned threads, pg_warnings *warnings);
 
 void pg_product_deinit(struct pg_product *product);
 

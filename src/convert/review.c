@@ -38,7 +38,9 @@ static struct pg_error *explain_empty(struct pg_review_subject subject)
     enum pg_hint hint = PG_HINT_NONE;
     const char *cause = "no sample falls in a function that the debug information lists; build that code with -g, or "
                         "with -gline-tables-only -fdebug-info-for-profiling";
-    if (subject.generated->trimmed) {
+    if (subject.generated->ledgers.counts.dropped[PG_DROP_NAMESAKE]) {
+        cause = "each sampled function has the name of a different function, which gcc would give the same counts";
+    } else if (subject.generated->trimmed) {
         hint = PG_HINT_NO_TRIMMING;
         cause = "all of it may have been trimmed as cold";
     } else if (subject.profile->kind.probes) {

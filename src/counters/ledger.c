@@ -14,11 +14,13 @@ const struct pg_drop_description pg_drop_descriptions[PG_DROP_REASON_COUNT] = {
     [PG_DROP_NO_DEBUG_INFO] = {PG_UNIT_RANGES, "no_debug_info", "in code without debug information"},
     [PG_DROP_NO_PROBES] = {PG_UNIT_RANGES, "no_probes", "in code without probes"},
     [PG_DROP_NO_BLOCK_MAP] = {PG_UNIT_RANGES, "no_block_map", "in code without a map of its blocks"},
+    [PG_DROP_LAYOUT_NAMESAKE] = {PG_UNIT_RANGES, "namesake", "in functions whose name a different function has"},
 
     [PG_DROP_PREINLINER] = {PG_UNIT_COUNTS, "preinliner", "in contexts that the pre-inliner discards"},
     [PG_DROP_COLD] = {PG_UNIT_COUNTS, "cold", "trimmed as cold"},
     [PG_DROP_INLINED_CALL] = {PG_UNIT_COUNTS, "inlined_call", "of calls that became inlinees"},
     [PG_DROP_AMBIGUOUS_NAME] = {PG_UNIT_COUNTS, "ambiguous_name", "in initialisers whose name every unit has"},
+    [PG_DROP_NAMESAKE] = {PG_UNIT_COUNTS, "namesake", "in functions whose name a different function has"},
 };
 
 void pg_ledger_add(struct pg_ledger *to, const struct pg_ledger *from)

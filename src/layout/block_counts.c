@@ -62,6 +62,7 @@ static bool count_range(const struct block_counting *counting, const struct pg_c
     if (last == NO_BLOCK)
         return false;
     pg_count_add(&counting->counts->by_block[last], range->count);
+    pg_count_add(&counting->counts->ranges_by_function[counting->functions[last]], range->count);
     for (; block != first && falls_into(counting, block) && counting->blocks[block - 1].range.end > range->from;
          block--) {
         add_edge(counting, block - 1, block, range->count);
@@ -116,6 +117,7 @@ void pg_block_counts_init(struct pg_block_counts *counts, const struct pg_block_
     PG_CLEANUP(block_counting_deinit) struct block_counting counting = {
         .counts = counts, .blocks = map->blocks.items, .code = code};
     counts->by_block = pg_alloc(map->blocks.count, sizeof *counts->by_block);
+    counts->ranges_by_function = pg_alloc(map->functions.count, sizeof *counts->ranges_by_function);
     index_blocks(&counting, map);
     PG_EACH (range, &counters->ranges.summed) {
         if (count_range(&counting, range))
@@ -143,6 +145,13 @@ void pg_block_counts_init(struct pg_block_counts *counts, const struct pg_block_
 void pg_block_counts_deinit(struct pg_block_counts *counts)
 {
     free(counts->by_block);
+    free(counts->ranges_by_function);
     pg_tally_deinit(&counts->edges);
     pg_tally_deinit(&counts->calls);
+}
+
+void pg_counted_blocks_deinit(struct pg_counted_blocks *blocks)
+{
+    pg_block_counts_deinit(&blocks->counts);
+    pg_block_map_deinit(&blocks->map);
 }

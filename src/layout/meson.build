@@ -1,1 +1,1 @@
-sources += files('block_counts.c', 'ext_tsp.c', 'function_order.c', 'propeller.c')
+sources += files('block_counts.c', 'ext_tsp.c', 'function_groups.c', 'function_order.c', 'propeller.c')

@@ -12,18 +12,18 @@
 
 #include "base/buffer.h"
 #include "base/warnings.h"
-#include "binary/binary.h"
-#include "counters/counters.h"
+#include "layout/function_groups.h"
 
 struct pg_propeller_files {
     pg_buffer *clusters, *symbol_order; /* they are appended to */
 };
 
-/* Lays out the functions that ran, from summed counters. Enters the ranges in the ledger, and sets *ret_functions. */
-struct pg_error *pg_propeller_write(const struct pg_binary *binary, const struct pg_counters *counters,
-                                    unsigned threads, struct pg_propeller_files files, struct pg_ledger *ledger,
-                                    uint64_t *ret_functions, pg_warnings *warnings);
+/* Fills zeroed blocks from summed counters, and enters the ranges in the ledger. It fails if no block ran. Release the
+ * blocks after a failure too. */
+struct pg_error *pg_propeller_count(struct pg_counted_blocks *blocks, const struct pg_binary *binary,
+                                    const struct pg_counters *counters, struct pg_ledger *ledger,
+                                    pg_warnings *warnings);
 
-/* Adds the files of another binary of the same build, without the functions whose names the first files have. Returns
- * how many functions it added. */
-uint64_t pg_propeller_append(struct pg_propeller_files to, struct pg_str clusters, struct pg_str symbol_order);
+/* Lays out the functions that ran. `groups` were made of these binaries. */
+void pg_propeller_write(const struct pg_function_groups *groups, struct pg_counted_blocks *const *binaries,
+                        size_t count, unsigned threads, struct pg_propeller_files files);

@@ -20,6 +20,7 @@ sources += files(
     'context/stacks.c',
     'context/tail_call_search.c',
     'context/tail_calls.c',
+    'definitions.c',
     'generate.c',
     'listing.c',
     'options.c',

@@ -34,7 +34,7 @@ static int likeness(struct pg_str symbol, struct pg_str name)
     return memmem(symbol.data, symbol.size, name.data, name.size) ? 2 : 1;
 }
 
-static struct pg_str name_of_function(const struct pg_symbols *symbols, uint32_t start, struct pg_str dwarf_name)
+struct pg_str pg_gcc_function_name(const struct pg_symbols *symbols, uint32_t start, struct pg_str dwarf_name)
 {
     struct pg_symbol_slice at_start = pg_symbols_within(symbols, start, start + 1);
     struct pg_str name = dwarf_name;
@@ -70,7 +70,7 @@ struct pg_error *pg_gcc_name_scope(struct pg_gcc_namer *namer, struct pg_shared_
     PG_TRY(find_path(namer, body, scope, &path));
     struct pg_str name = scope->function.name;
     if (scope->parent == PG_NO_SCOPE) {
-        *ret = intern_provisional(provisional, name_of_function(symbols, body->range.start, name),
+        *ret = intern_provisional(provisional, pg_gcc_function_name(symbols, body->range.start, name),
                                   pg_names_text(&namer->paths, path));
     } else if (!(*ret = pg_table_get(&namer->provisional, (uintptr_t)name.data, path))) {
         *ret = intern_provisional(provisional, name, pg_names_text(&namer->paths, path));

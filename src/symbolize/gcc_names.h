@@ -10,6 +10,9 @@
 #include "profile/gcc_details.h"
 #include "symbolize/source_index.h"
 
+/* The symbol of the function whose code starts at `start`, or else its name in the debug information. */
+struct pg_str pg_gcc_function_name(const struct pg_symbols *symbols, uint32_t start, struct pg_str dwarf_name);
+
 /* What one thread remembers between names. A zeroed struct is ready. */
 struct pg_gcc_namer {
     struct pg_names paths;

@@ -54,9 +54,8 @@ static struct pg_error *encode_bolt(const struct pg_counted_binary *counted, pg_
 
 static struct pg_error *encode_propeller(const struct pg_counted_binary *counted, pg_buffer *out)
 {
-    return pg_propeller_write(counted->binary, counted->counters, counted->threads,
-                              (struct pg_propeller_files){out, counted->symbol_order}, counted->ranges,
-                              counted->functions, counted->warnings);
+    (void)out;
+    return pg_propeller_count(counted->blocks, counted->binary, counted->counters, counted->ranges, counted->warnings);
 }
 
 static const struct pg_output_format formats[PG_FORMAT_COUNT] = {

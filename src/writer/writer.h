@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/warnings.h"
 #include "counters/text.h"
+#include "layout/block_counts.h"
 #include "profile/outline.h"
 #include "writer/options.h"
 
@@ -27,8 +28,7 @@ struct pg_counted_binary {
 
     /* A layout fills these. */
     struct pg_ledger *ranges;
-    uint64_t *functions;
-    pg_buffer *symbol_order;
+    struct pg_counted_blocks *blocks; /* zeroed; for Propeller, whose files are written once all binaries are counted */
     pg_warnings *warnings;
 };
 

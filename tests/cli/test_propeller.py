@@ -119,13 +119,13 @@ class Layout(PropellerCase):
                 self.folder / "counters")
         self.assertEqual(self.convert(binary, "--up=counters"), want)
 
-    def test_static_functions_of_one_name_are_listed_once(self):
+    def test_static_functions_of_one_name_get_no_layout(self):
         body = "static volatile int s;\n__attribute__((noinline)) static void f(int i) { if (i & 1) s = i; }\n"
         other = self.write("other.c", body + "void g(int i) { f(i); f(i + 1); }\n")
         main = self.write("main.c", body + "void g(int);\n"
                                            "int main(void) { for (int i = 0; i < 50000; i++) f(i), g(i); }")
         binary = build(f"clang-22 {MAPPED} {other}", main)
-        self.convert(binary, "--perfdata", recording_of(binary))
+        self.assertEqual(set(self.convert(binary, "--perfdata", recording_of(binary))[0]), {"main", "g"})
         self.assertIn("-funique-internal-linkage-names", self.said)
         run(self.rebuild(f"clang-22 {MAPPED}", main, other))
 

@@ -1,6 +1,8 @@
 /* An ELF file with its DWARF and probes: every instruction is counted once, flat and under a caller. Before that, only
  * a few are, so that most of the debug information is skipped. */
+#include "convert/namesakes.h"
 #include "infer/infer.h"
+#include "layout/propeller.h"
 #include "profgen/generate.h"
 #include "target.h"
 #include "writer/writer.h"
@@ -24,7 +26,12 @@ static void convert(struct pg_binary *binary, enum pg_context_kind kind, bool by
     options.symbol_list = options.fill_zero_for_all = by_lines && kind == PG_CONTEXTS_NONE;
     PG_AUTO_PROFILE struct pg_profile profile = {0};
     PG_AUTO_FREE pg_buffer bytes = {0};
-    struct pg_error *error = pg_build_profile(binary, &counters, &options, &profile, &(struct pg_generate_stats){0});
+    PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
+    struct pg_generate_stats stats = {0};
+    struct pg_error *error = pg_build_profile(binary, &counters, &options, &profile, &stats);
+    struct pg_binary_profile part = {binary, &profile, &stats.ledgers.counts};
+    if (!error)
+        error = pg_drop_namesakes(&part, 1, options.symbol_list ? 2 : 0, 1, &warnings);
     pg_error_destroy(
         error ? error : pg_profile_encode(&profile, &(struct pg_write_options){.format = PG_FORMAT_EXTBINARY}, &bytes));
 }
@@ -44,9 +51,16 @@ static void lay_out(struct pg_binary *binary)
     pg_infer_counters(&samples, &binary->code, &counters, &block_samples);
     pg_counters_sum(&counters, 1);
     pg_vtables_find(binary->elf, &vtables);
-    struct pg_counted_binary counted = {binary,           &counters,      NULL,   1,
-                                        &counters.ledger, &(uint64_t){0}, &bytes, &warnings};
-    pg_error_destroy(pg_output_format(PG_FORMAT_PROPELLER)->encode_counters(&counted, &bytes));
+    PG_CLEANUP(pg_counted_blocks_deinit) struct pg_counted_blocks blocks = {0};
+    struct pg_counted_binary counted = {binary, &counters, NULL, 1, &counters.ledger, &blocks, &warnings};
+    struct pg_error *error = pg_output_format(PG_FORMAT_PROPELLER)->encode_counters(&counted, &bytes);
+    if (!error) {
+        struct pg_counted_blocks *only = &blocks;
+        PG_CLEANUP(pg_function_groups_deinit) struct pg_function_groups groups = {0};
+        pg_function_groups_init(&groups, &only, 1, &(struct pg_dropped_layouts){0});
+        pg_propeller_write(&groups, &only, 1, 1, (struct pg_propeller_files){&bytes, &bytes});
+    }
+    pg_error_destroy(error);
     pg_error_destroy(pg_output_format(PG_FORMAT_BOLT)->encode_counters(&counted, &bytes));
 }
 
