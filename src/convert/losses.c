@@ -50,10 +50,10 @@ void pg_warn_of_losses(const struct pg_ledgers *ledgers, const char *binary, pg_
 void pg_warn_of_namesakes(struct pg_namesake_loss loss, pg_warnings *warnings)
 {
     /* Every program has a main of its own, which is seldom hot. */
-    enum { LARGE_PERCENT = 5 };
+    const double large_percent = 5;
     const struct pg_drop_description *description = &pg_drop_descriptions[loss.reason];
     double whole = own_weight(loss.ledger), lost = (double)loss.ledger->dropped[loss.reason];
-    if (whole <= 0 || 100 * lost <= LARGE_PERCENT * whole)
+    if (whole <= 0 || 100 * lost <= large_percent * whole)
         return;
     pg_warn_hinted(
         warnings, loss.is_combined ? PG_HINT_PROFILE_EACH : PG_HINT_NONE,

@@ -181,6 +181,7 @@ void pg_function_groups_init(struct pg_function_groups *groups, struct pg_counte
                              struct pg_dropped_layouts *ret)
 {
     PG_CLEANUP(grouping_deinit) struct grouping grouping = {.groups = groups};
+    pg_vec_push(&grouping.claims, (struct name_claim){0}); /* no name has the id 0 */
     for (size_t i = 0; i < count; i++)
         list_functions(&grouping, binaries[i], i);
     sort_hottest_first(grouping.functions.items, grouping.functions.count, NULL);

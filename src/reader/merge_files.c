@@ -33,7 +33,7 @@ struct input_batch {
 struct merge_job {
     const struct pg_merge_input *inputs;
     size_t input_count;
-    PG_VEC(pg_buffer) piped; /* by input: the bytes of one that cannot be read twice */
+    pg_buffer *piped; /* by input: the bytes of one that cannot be read twice */
     struct pg_profile *profile;
     struct pg_merger merger;
     pg_warnings *warnings;
@@ -57,9 +57,9 @@ static void merge_job_deinit(struct merge_job *job)
     for (size_t i = 0; i < PG_LENGTH(job->batches); i++)
         PG_EACH (loaded, &job->batches[i])
             loaded_input_deinit(loaded);
-    PG_EACH (bytes, &job->piped)
-        free(bytes->items);
-    free(job->piped.items);
+    for (size_t i = 0; job->piped && i < job->input_count; i++)
+        free(job->piped[i].items);
+    free(job->piped);
     pg_versions_deinit(&job->versions);
 }
 
@@ -102,7 +102,7 @@ static struct pg_error *add_batch(struct merge_job *job)
 static struct pg_error *decode_input(struct merge_job *job, struct loaded_input *loaded, struct pg_profile_file *file)
 {
     const char *path = job->inputs[loaded->index].path;
-    pg_buffer *piped = &job->piped.items[loaded->index];
+    pg_buffer *piped = &job->piped[loaded->index];
     struct stat status;
     if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
         return pg_profile_read_file(&loaded->profile, path, file);
@@ -166,7 +166,7 @@ struct pg_error *pg_merge_files(struct pg_profile *profile, const struct pg_merg
         .inputs = inputs, .input_count = count, .profile = profile, .warnings = warnings};
     job.adding = &job.batches[0];
     job.reading = &job.batches[1];
-    pg_vec_extend(&job.piped, count);
+    job.piped = pg_alloc(count, sizeof *job.piped);
     PG_TRY(run_pass(&job, threads));
     if (!job.has_outdated)
         return NULL;

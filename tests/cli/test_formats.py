@@ -68,9 +68,9 @@ class RoundTrips(Case):
                     self.assert_same(peer_summary(ours), peer_summary(theirs))
                     if options in EXTENDED:
                         # llvm-profdata forgets to mark hashed names as having unique suffixes.
-                    marked = "{fixlenmd5,uniq}" if ".__uniq." in source.read_text() else "{fixlenmd5}"
-                    self.assertEqual(peer_sections(ours), [(name, flags.replace("{fixlenmd5}", marked))
-                                                           for name, flags in peer_sections(theirs)])
+                        marked = "{fixlenmd5,uniq}" if ".__uniq." in source.read_text() else "{fixlenmd5}"
+                        self.assertEqual(peer_sections(ours), [(name, flags.replace("{fixlenmd5}", marked))
+                                                               for name, flags in peer_sections(theirs)])
                     else:
                         self.assertEqual(ours.read_bytes(), theirs.read_bytes())
 
