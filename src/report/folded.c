@@ -15,7 +15,7 @@ void pg_report_folded(struct pg_report *report, pg_buffer *out)
     PG_AUTO_REPORT_ORDER struct pg_report_order order;
     pg_report_arrange(report, &order);
     PG_AUTO_FREE pg_buffer stack = {0};
-    PG_AUTO_FREE pg_u64s ends = {0}; /* of the text at each depth */
+    PG_AUTO_FREE pg_u64s ends = {0}; /* for each depth, the length of `stack` up to and including that frame */
     PG_EACH (index, &order.contexts) {
         const struct pg_report_context *context = &report->contexts.items[*index];
         pg_vec_extend(&ends, context->depth + (size_t)1);

@@ -6,21 +6,40 @@
 /* Only the surroundings of counted lines go into the page, since one source file may hold a whole library. */
 enum { SURROUNDING_LINES = 4, MAX_LINE_SIZE = 400 };
 
+/* Without a binary, an offset is taken to lie outside its function if the next lower one is more than this away. */
+enum { MAX_OFFSET_GAP = 1000 };
+
+/* A row of a listing: a line that has counts, or a count that is on no line. */
+struct item {
+    uint32_t function;
+    struct pg_report_position position; /* its line is 0 for a count that is on no line */
+    uint32_t location;                  /* of such a count */
+    uint64_t values[PG_REPORT_SIDES];
+};
+
+static bool is_in_own_file(const struct item *item)
+{
+    return item->position.line && !item->position.other_file;
+}
+
 struct listing_writer {
     const struct pg_report *report;
     const struct pg_report_order *order;
     struct pg_json *json;
     struct pg_missing_sources *missing;
-    uint32_t file; /* the one in `source`, or 0 before the first */
+    const struct pg_report_function *opened; /* the function for which `source` was looked up, or NULL */
     struct pg_source_file source;
 };
 
-static void open_source(struct listing_writer *writer, uint32_t file)
+static void open_source(struct listing_writer *writer, const struct pg_report_function *function)
 {
     const struct pg_report *report = writer->report;
-    writer->file = file;
-    pg_source_file_find(&writer->source, pg_names_text(&report->texts, file), report->source_map.items,
-                        report->source_map.count);
+    const struct pg_report_function *opened = writer->opened;
+    if (opened && opened->file == function->file && !memcmp(&opened->md5, &function->md5, sizeof function->md5))
+        return;
+    writer->opened = function;
+    pg_source_file_find(&writer->source, pg_names_text(&report->texts, function->file), &function->md5,
+                        report->source_map.items, report->source_map.count);
     if (writer->source.problem && !writer->missing->count++)
         pg_buffer_text(&writer->missing->first_problem, pg_error_message(writer->source.problem));
 }
@@ -48,117 +67,155 @@ static void put_plain_rows(const struct listing_writer *writer, size_t *next, si
         put_row(writer, *next, NULL);
 }
 
-/* The function's first line, and each counted line with its surroundings. */
-static void put_rows(const struct listing_writer *writer, const struct pg_report_line *line,
-                     const struct pg_report_line *end)
+/* Adds the function's first line, and each counted line with its surroundings. */
+static void put_rows(const struct listing_writer *writer, size_t first_line, const struct item *item,
+                     const struct item *end)
 {
-    size_t first = writer->report->functions.items[line->function].first_line, next = 1;
-    for (size_t trail = 0; line < end;) {
-        size_t number = line->source_line;
-        uint64_t counts[PG_REPORT_SIDES] = {0};
-        for (; line < end && line->source_line == number; line++)
-            for (size_t side = 0; side < PG_REPORT_SIDES; side++)
-                counts[side] = PG_MAX(counts[side], line->counts[side]);
-        if (!number)
-            continue;
-        put_plain_rows(writer, &next, next, PG_MIN(trail, number));
-        if (first < number)
-            put_plain_rows(writer, &next, first, first + 1);
-        size_t lead = number - PG_MIN(number, SURROUNDING_LINES);
-        put_plain_rows(writer, &next, PG_MAX(lead, PG_MIN(first, number)), number);
-        put_row(writer, number, counts);
+    size_t next = 1, trailing_end = 0; /* the end of the lines that are shown after the previous counted line */
+    for (; item < end; item++) {
+        size_t number = item->position.line;
+        put_plain_rows(writer, &next, next, PG_MIN(trailing_end, number));
+        if (first_line < number)
+            put_plain_rows(writer, &next, first_line, first_line + 1);
+        size_t leading_start = number - PG_MIN(number, SURROUNDING_LINES);
+        put_plain_rows(writer, &next, PG_MAX(leading_start, PG_MIN(first_line, number)), number);
+        put_row(writer, number, item->values);
         next = number + 1;
-        trail = next + SURROUNDING_LINES;
+        trailing_end = next + SURROUNDING_LINES;
     }
     if (next > 1)
         put_plain_rows(writer, &next, next, next + 1);
-    else if (first)
-        put_plain_rows(writer, &next, first, first + SURROUNDING_LINES);
+    else
+        put_plain_rows(writer, &next, first_line, first_line + SURROUNDING_LINES);
 }
 
-/* Says why the listing lacks some or all of its text, if it does. `last_line` is the last that has counts. */
+/* Says what the listing lacks and why, if anything. `last_line` is the last line that has counts. */
 static void put_problem(const struct listing_writer *writer, const struct pg_report_function *function,
                         uint32_t last_line)
 {
     const struct pg_source_file *source = &writer->source;
     struct pg_json *json = writer->json;
-    if (function->placement == PG_REPORT_UNDECLARED) {
+    if (function->status == PG_REPORT_UNDECLARED) {
         pg_json_text(json, "problem", writer->report->binary_path ? "undeclared" : "noBinary");
-    } else if (function->placement == PG_REPORT_NO_FILE) {
+    } else if (function->status == PG_REPORT_NO_FILE) {
         pg_json_text(json, "problem", "noFile");
-    } else if (function->placement == PG_REPORT_OTHER_CHECKSUM) {
+    } else if (function->status == PG_REPORT_AMBIGUOUS) {
+        pg_json_text(json, "problem", "ambiguous");
+    } else if (function->status == PG_REPORT_OTHER_CHECKSUM) {
         pg_json_text(json, "problem", "otherChecksum");
     } else if (source->problem) {
-        pg_json_text(json, "problem", "unreadable");
+        pg_json_text(json, "problem", source->has_changed ? "changed" : "unreadable");
         pg_json_text(json, "detail", pg_error_message(source->problem));
     } else if (PG_MAX(last_line, function->first_line) > source->lines.count) {
         pg_json_text(json, "problem", "tooShort");
         pg_json_u64(json, "detail", source->lines.count);
+    } else if (!function->md5.is_known && source->time > writer->report->binary_time) {
+        pg_json_text(json, "problem", "newer");
     }
 }
 
-static void put_place(const struct listing_writer *writer, const struct pg_report_line *line)
+/* Code without a line has line 0, and its offset wraps around to almost any value. With the function's first line, that
+ * offset is known. Without it, an offset is taken for a line only if it is near `previous`, the last that was. */
+static bool is_offset_of_a_line(const struct pg_report_function *function, uint32_t offset, uint32_t previous)
 {
-    if (!line->other_file) {
-        pg_json_i64(writer->json, NULL, line->place);
-        return;
-    }
-    pg_json_begin_object(writer->json, NULL);
-    pg_json_string(writer->json, "file", pg_names_text(&writer->report->texts, line->other_file));
-    pg_json_u64(writer->json, "line", line->other_line);
-    pg_json_end_object(writer->json);
+    if (offset > INT16_MAX)
+        return false;
+    if (function->status == PG_REPORT_HAS_SOURCE)
+        return (uint16_t)(function->first_line + offset) != 0;
+    return offset - previous <= MAX_OFFSET_GAP;
 }
 
-static void put_listing(struct listing_writer *writer, const struct pg_report_line *first,
-                        const struct pg_report_line *end)
+/* The items that have no line are sorted by location. One that counts nothing is left out. */
+static void put_unplaced(const struct listing_writer *writer, const struct item *item, const struct item *end)
+{
+    const struct pg_report *report = writer->report;
+    struct pg_json *json = writer->json;
+    for (uint32_t previous_offset = 0; item < end; item++) {
+        bool has_number = !item->position.line &&
+                          (report->sides[0].kind.probes || is_offset_of_a_line(&report->functions.items[item->function],
+                                                                               item->location, previous_offset));
+        if (has_number)
+            previous_offset = item->location;
+        if (!item->values[0] && !item->values[1])
+            continue;
+        pg_json_begin_array(json, NULL);
+        if (has_number) {
+            pg_json_u64(json, NULL, item->location);
+        } else {
+            pg_json_begin_object(json, NULL);
+            if (item->position.line) {
+                pg_json_string(json, "file", pg_names_text(&report->texts, item->position.other_file));
+                pg_json_u64(json, "line", item->position.line);
+            }
+            pg_json_end_object(json);
+        }
+        end_row(writer, item->values);
+    }
+}
+
+/* The items are those of one function, and the lines of its own file come first. */
+static void put_listing(struct listing_writer *writer, const struct item *first, const struct item *end)
 {
     struct pg_json *json = writer->json;
     const struct pg_report_function *function = &writer->report->functions.items[first->function];
-    if (function->file != writer->file)
-        open_source(writer, function->file);
+    bool has_file = function->file && function->status != PG_REPORT_AMBIGUOUS;
+    if (has_file)
+        open_source(writer, function);
+    const struct item *unplaced = first;
+    while (unplaced < end && is_in_own_file(unplaced))
+        unplaced++;
     pg_json_begin_object(json, NULL);
     pg_json_u64(json, "function", writer->order->ranks.items[first->function]);
-    pg_json_text(json, "file", function->file ? writer->source.path : "");
-    put_problem(writer, function, end[-1].source_line);
+    pg_json_text(json, "file", has_file ? writer->source.path : "");
+    put_problem(writer, function, unplaced > first ? unplaced[-1].position.line : 0);
     pg_json_begin_array(json, "rows");
-    put_rows(writer, first, end);
+    if (has_file)
+        put_rows(writer, function->first_line, first, unplaced);
     pg_json_end_array(json);
     pg_json_begin_array(json, "unplaced");
-    for (const struct pg_report_line *line = first; line < end && !line->source_line; line++) {
-        pg_json_begin_array(json, NULL);
-        put_place(writer, line);
-        end_row(writer, line->counts);
-    }
+    put_unplaced(writer, unplaced, end);
     pg_json_end_array(json);
     pg_json_end_object(json);
 }
 
-/* By file first, so that each is read once. The functions without a file come before all others. */
-static bool line_before(const struct pg_report_line *a, const struct pg_report_line *b, const void *context)
+/* Functions are sorted by file, so that each file is read once. Those without a file come first. */
+static bool function_before(const struct listing_writer *writer, uint32_t a, uint32_t b)
 {
-    const struct listing_writer *writer = context;
-    if (a->function == b->function)
-        return a->source_line != b->source_line ? a->source_line < b->source_line : a->place < b->place;
-    uint32_t file_a = writer->report->functions.items[a->function].file;
-    uint32_t file_b = writer->report->functions.items[b->function].file;
+    uint32_t file_a = writer->report->functions.items[a].file, file_b = writer->report->functions.items[b].file;
     if (file_a == file_b)
-        return writer->order->ranks.items[a->function] < writer->order->ranks.items[b->function];
+        return writer->order->ranks.items[a] < writer->order->ranks.items[b];
     return !file_a || (file_b && pg_names_compare(&writer->report->texts, file_a, file_b) < 0);
 }
 
-PG_DEFINE_SORT(sort_lines, struct pg_report_line, line_before)
+static bool item_before(const struct item *a, const struct item *b, const void *context)
+{
+    if (a->function != b->function)
+        return function_before(context, a->function, b->function);
+    if (is_in_own_file(a) != is_in_own_file(b))
+        return is_in_own_file(a);
+    if (a->position.other_file != b->position.other_file)
+        return a->position.other_file < b->position.other_file;
+    return pg_pack(a->position.line, a->location) < pg_pack(b->position.line, b->location);
+}
+
+PG_DEFINE_SORT(sort_items, struct item, item_before)
 
 void pg_report_listings(const struct pg_report *report, const struct pg_report_order *order, struct pg_json *json,
                         struct pg_missing_sources *missing)
 {
     struct listing_writer writer = {.report = report, .order = order, .json = json, .missing = missing};
-    PG_AUTO_FREE PG_VEC(struct pg_report_line) lines = {0};
-    pg_vec_append(&lines, report->lines.items, report->lines.count);
-    sort_lines(lines.items, lines.count, &writer);
-    for (size_t first = 0, end = 0; first < lines.count; first = end) {
-        while (end < lines.count && lines.items[end].function == lines.items[first].function)
+    PG_AUTO_FREE PG_VEC(struct item) items = {0};
+    PG_EACH (line, &report->lines)
+        pg_vec_push(&items, (struct item){line->function, line->position, 0, {line->values[0], line->values[1]}});
+    PG_EACH (count, &report->counts)
+        if (!count->is_placed)
+            pg_vec_push(&items,
+                        (struct item){count->function, {0}, count->location, {count->values[0], count->values[1]}});
+    sort_items(items.items, items.count, &writer);
+    for (size_t first = 0, end = 0; first < items.count; first = end) {
+        while (end < items.count && items.items[end].function == items.items[first].function)
             end++;
-        put_listing(&writer, lines.items + first, lines.items + end);
+        put_listing(&writer, items.items + first, items.items + end);
     }
     pg_source_file_deinit(&writer.source);
 }

@@ -1,18 +1,34 @@
 /* Ties a report's functions and counts to source files, through the binary's debug information. */
+#include <sys/stat.h>
+
 #include "binary/dwarf/declarations.h"
-#include "binary/probes/probes.h"
-#include "report/correct_lines.h"
+#include "report/file_names.h"
+#include "report/read_code.h"
 
 struct locator {
     struct pg_report *report;
     struct pg_binary *binary;
-    size_t found;
+    size_t found;     /* the number of functions whose source file is known */
     bool *used_units; /* for each unit, whether it has code of a function of the report */
     struct pg_names names;
     struct pg_functions functions;
     struct pg_probes probes;
-    pg_source_frames frames;
+    struct pg_file_names file_names;
 };
+
+static struct pg_error *set_source(struct locator *locator, struct pg_report_function *function,
+                                   struct pg_file_ref file, uint32_t line)
+{
+    PG_AUTO_FREE char *path = NULL;
+    PG_TRY(pg_file_ref_path(file, &path));
+    if (!path)
+        return NULL;
+    function->file = pg_names_intern(&locator->report->texts, pg_str_of(path));
+    function->first_line = line;
+    function->status = PG_REPORT_HAS_SOURCE;
+    locator->found++;
+    return pg_file_ref_md5(file, &function->md5);
+}
 
 static struct pg_error *note_declaration(void *context, const struct pg_declaration *declaration)
 {
@@ -21,61 +37,38 @@ static struct pg_error *note_declaration(void *context, const struct pg_declarat
     if (!function)
         return NULL;
     locator->used_units[declaration->unit - locator->binary->debug->units.items] = true;
-    if (function->file)
+    pg_report_set_name(locator->report, function, pg_name_canonical(declaration->identity.name));
+    if (function->status == PG_REPORT_UNDECLARED)
+        function->status = PG_REPORT_NO_FILE;
+    if (!declaration->identity.line)
         return NULL;
-    pg_report_name(locator->report, function, pg_name_canonical(declaration->identity.name));
-    function->placement = PG_REPORT_NO_FILE;
-    PG_AUTO_FREE char *path = NULL;
-    if (declaration->identity.line)
-        PG_TRY(pg_declaration_path(declaration, &path));
-    if (path) {
-        function->file = pg_names_intern(&locator->report->texts, pg_str_of(path));
-        function->first_line = declaration->identity.line;
-        function->placement = PG_REPORT_PLACED;
-        locator->found++;
-    }
+    struct pg_file_ref file;
+    PG_TRY(pg_declaration_file(declaration, &file));
+    if (!function->file)
+        return set_source(locator, function, file, declaration->identity.line);
+
+    /* Static functions in different files can have one name, and a profile does not say which of them it counts. */
+    uint32_t other_file;
+    PG_TRY(pg_file_name_if_other(&locator->file_names, function, file, &other_file));
+    if (other_file || declaration->identity.line != function->first_line)
+        function->status = PG_REPORT_AMBIGUOUS;
     return NULL;
 }
 
-/* Compilers give line 0 to code that belongs to no one line. An offset keeps only 16 bits, so in a large file line 0
- * has the same offset as line 65536, 131072 and so on. Only the line table can show that such a line is real. */
-static void place_offsets(struct pg_report *report)
+/* A probe's index means something else once a function's control flow has changed. */
+static void compare_checksums(struct pg_report *report, const struct pg_probes *probes)
 {
-    PG_EACH (line, &report->lines) {
-        const struct pg_report_function *function = &report->functions.items[line->function];
-        int64_t number = (int64_t)function->first_line + line->place;
-        if (function->file && number > 0 && (uint16_t)number)
-            line->source_line = (uint32_t)number;
+    PG_EACH (owner, &probes->owners) {
+        struct pg_report_function *function = pg_report_function_with(report, owner->guid);
+        if (!function || function->status != PG_REPORT_HAS_SOURCE)
+            continue;
+        for (size_t side = 0; side < report->side_count; side++)
+            if (function->checksums[side] && function->checksums[side] != owner->checksum)
+                function->status = PG_REPORT_OTHER_CHECKSUM;
     }
 }
 
-/* A probe has an address but no line, so it takes the line of the instruction there. */
-static struct pg_error *place_probe(struct locator *locator, const struct pg_probe *probe)
-{
-    struct pg_report *report = locator->report;
-    const struct pg_probe_owner *owner = &locator->probes.owners.items[probe->owner];
-    struct pg_report_function *function = pg_report_function_with(report, owner->guid);
-    if (!function || !function->file)
-        return NULL;
-    if (function->checksum != owner->checksum) {
-        if (function->checksum) /* a context that only calls others has none */
-            function->placement = PG_REPORT_OTHER_CHECKSUM;
-        return NULL;
-    }
-    uint32_t id = pg_table_get(&report->line_ids, (uint64_t)(function - report->functions.items), probe->index);
-    if (!id || report->lines.items[id - 1].source_line)
-        return NULL;
-    PG_TRY(pg_binary_symbolize(locator->binary, probe->pc, &locator->frames));
-    PG_EACH (frame, &locator->frames) {
-        if (pg_report_function_named(report, frame->name) == function) {
-            report->lines.items[id - 1].source_line = frame->line;
-            break;
-        }
-    }
-    return NULL;
-}
-
-static struct pg_error *place_probes(struct locator *locator)
+static struct pg_error *load_probes(struct locator *locator)
 {
     if (!pg_probes_file(locator->binary))
         return pg_error_new(PG_ERROR_BAD_INPUT,
@@ -86,8 +79,7 @@ static struct pg_error *place_probes(struct locator *locator)
     PG_EACH (function, &locator->functions.all)
         function->sampled = true;
     PG_TRY(pg_probes_load(&locator->probes, &locator->functions));
-    PG_EACH (place, &locator->probes.by_pc)
-        PG_TRY(place_probe(locator, &locator->probes.all.items[place->value]));
+    compare_checksums(locator->report, &locator->probes);
     return NULL;
 }
 
@@ -99,23 +91,26 @@ static struct pg_error *locate(void *context)
     PG_TRY(pg_debug_open(debug, 1));
     locator->used_units = pg_alloc(debug->units.count, sizeof *locator->used_units);
     PG_TRY(pg_declarations_visit(debug, note_declaration, locator));
-    if (locator->report->sides[0].kind.probes)
-        PG_TRY(place_probes(locator));
-    else
-        place_offsets(locator->report);
-    return pg_report_correct_lines(locator->report, debug, locator->used_units);
+    bool by_probes = locator->report->sides[0].kind.probes;
+    if (by_probes)
+        PG_TRY(load_probes(locator));
+    return pg_report_read_code(locator->report, locator->binary, by_probes ? &locator->probes : NULL,
+                               locator->used_units);
 }
 
 struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path, const char *debug_path,
                                   size_t *ret)
 {
-    struct locator locator = {.report = report};
+    struct locator locator = {.report = report, .file_names.report = report};
     report->binary_path = binary_path;
     PG_TRY(pg_binary_open(binary_path, &(struct pg_binary_options){.debug_binary = debug_path}, &locator.binary));
+    struct stat status;
+    if (stat(binary_path, &status) == 0)
+        report->binary_time = status.st_mtime;
     struct pg_error *error = pg_binary_check_unchanged(locator.binary, pg_guard(locate, &locator));
     *ret = locator.found;
     free(locator.used_units);
-    free(locator.frames.items);
+    pg_file_names_deinit(&locator.file_names);
     pg_probes_deinit(&locator.probes);
     pg_functions_deinit(&locator.functions);
     pg_names_deinit(&locator.names);

@@ -1,9 +1,14 @@
 sources += files(
-    'correct_lines.c',
+    'add_profile.c',
+    'counts.c',
+    'file_names.c',
     'folded.c',
     'listing.c',
     'locate.c',
     'page.c',
+    'place_offsets.c',
+    'place_probes.c',
+    'read_code.c',
     'report.c',
     'source_file.c',
 )

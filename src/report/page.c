@@ -41,12 +41,23 @@ static void put_short_names(const struct pg_report *report, const struct pg_repo
     pg_json_end_array(json);
 }
 
-/* A function's key stands for it in the page's address. Unlike its index, it is the same in every report. */
+/* The page's URL names a function by its key, which unlike its index is the same in every report. */
 static void put_functions(const struct pg_report *report, const struct pg_report_order *order, struct pg_json *json)
 {
     pg_json_begin_array(json, "names");
     PG_EACH (function, &order->functions)
         pg_json_string(json, NULL, pg_names_text(&report->texts, report->functions.items[*function].name));
+    pg_json_end_array(json);
+    pg_json_begin_array(json, "mangledNames"); /* [function, name], only where the name differs when demangled */
+    for (size_t rank = 0; rank < order->functions.count; rank++) {
+        const struct pg_report_function *function = &report->functions.items[order->functions.items[rank]];
+        if (!function->mangled_name || function->mangled_name == function->name)
+            continue;
+        pg_json_begin_array(json, NULL);
+        pg_json_u64(json, NULL, rank);
+        pg_json_string(json, NULL, pg_names_text(&report->texts, function->mangled_name));
+        pg_json_end_array(json);
+    }
     pg_json_end_array(json);
     put_short_names(report, order, "foldedNames", PG_SHORT_FOLDED, json);
     put_short_names(report, order, "bareNames", PG_SHORT_BARE, json);

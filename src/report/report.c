@@ -10,10 +10,11 @@ void pg_report_deinit(struct pg_report *report)
     free(report->source_map.items);
     free(report->functions.items);
     free(report->contexts.items);
+    free(report->counts.items);
     free(report->lines.items);
     pg_table_deinit(&report->function_ids);
     pg_table_deinit(&report->context_ids);
-    pg_table_deinit(&report->line_ids);
+    pg_table_deinit(&report->count_ids);
 }
 
 struct pg_report_function *pg_report_function_with(const struct pg_report *report, uint64_t guid)
@@ -27,98 +28,20 @@ struct pg_report_function *pg_report_function_named(const struct pg_report *repo
     return pg_report_function_with(report, pg_guid_of(pg_name_canonical(mangled)));
 }
 
-void pg_report_name(struct pg_report *report, struct pg_report_function *function, struct pg_str mangled)
+struct pg_report_count *pg_report_count_at(const struct pg_report *report, uint32_t function, uint32_t location)
+{
+    uint32_t index;
+    return pg_table_find_index(&report->count_ids, function, location, &index) ? &report->counts.items[index] : NULL;
+}
+
+void pg_report_set_name(struct pg_report *report, struct pg_report_function *function, struct pg_str mangled)
 {
     if (function->name)
         return;
     PG_AUTO_FREE pg_buffer name = {0};
     pg_demangle(mangled, &name);
     function->name = pg_names_intern(&report->texts, pg_buffer_str(&name));
-}
-
-/* By GUID, so that a profile of MD5 names lines up with one of texts. */
-static uint32_t function_of(struct pg_report *report, struct pg_profile *profile, const struct pg_node *node)
-{
-    uint64_t guid = pg_names_guid(&profile->names, node->name);
-    uint32_t id;
-    if (!pg_table_find_index(&report->function_ids, guid, 0, &id)) {
-        id = (uint32_t)report->functions.count;
-        pg_vec_push(&report->functions, (struct pg_report_function){.guid = guid});
-        pg_table_put_index(&report->function_ids, guid, 0, id);
-    }
-    struct pg_report_function *function = &report->functions.items[id];
-    if (!profile->names.all.items[node->name].hashed)
-        pg_report_name(report, function, pg_names_text(&profile->names, node->name));
-    if (node->checksum)
-        function->checksum = node->checksum;
-    pg_count_add(&function->entries[report->side_count], pg_node_entry_count(profile, node));
-    return id;
-}
-
-/* A line's discriminators are parts of one execution of it, so the line counts as its busiest part. */
-static void add_lines(struct pg_report *report, uint32_t function, const struct pg_node *node)
-{
-    for (uint32_t i = 0; i < node->lines.count;) {
-        uint32_t place = pg_location_line(node->lines.items[i].location);
-        uint64_t count = 0;
-        for (; i < node->lines.count && pg_location_line(node->lines.items[i].location) == place; i++)
-            count = PG_MAX(count, node->lines.items[i].count);
-        uint32_t id;
-        if (!pg_table_find_index(&report->line_ids, function, place, &id)) {
-            /* Offsets are stored in 16 bits, and those above a function's first line wrap. */
-            bool wrapped = !report->sides[0].kind.probes && place <= UINT16_MAX;
-            id = (uint32_t)report->lines.count;
-            pg_vec_push(&report->lines, (struct pg_report_line){.function = function,
-                                                                .place = wrapped ? (int16_t)place : (int32_t)place});
-            pg_table_put_index(&report->line_ids, function, place, id);
-        }
-        pg_count_add(&report->lines.items[id].counts[report->side_count], count);
-    }
-}
-
-/* Without full contexts, a total includes those of the inlinees. */
-static uint64_t own_samples(const struct pg_profile *profile, const struct pg_node *node)
-{
-    uint64_t samples = node->total;
-    if (!profile->kind.contexts)
-        PG_EACH (child, &node->children)
-            samples -= PG_MIN(samples, child->node->total);
-    return samples;
-}
-
-static void add_children(struct pg_report *report, struct pg_profile *profile, const struct pg_node *node,
-                         uint32_t parent, uint32_t depth)
-{
-    PG_EACH (child, &node->children) {
-        uint32_t function = function_of(report, profile, child->node);
-        uint32_t id;
-        if (!pg_table_find_index(&report->context_ids, parent, function, &id)) {
-            id = (uint32_t)report->contexts.count;
-            pg_vec_push(&report->contexts, (struct pg_report_context){parent, function, depth, {0}});
-            pg_table_put_index(&report->context_ids, parent, function, id);
-        }
-        pg_count_add(&report->contexts.items[id].self[report->side_count], own_samples(profile, child->node));
-        add_lines(report, function, child->node);
-        add_children(report, profile, child->node, id, depth + 1);
-    }
-}
-
-struct pg_error *pg_report_add(struct pg_report *report, struct pg_profile *profile, const char *path)
-{
-    const struct pg_report_side *first = &report->sides[0];
-    if (report->side_count == PG_REPORT_SIDES)
-        return pg_error_new(PG_ERROR_BAD_INPUT,
-                            "a report shows one profile, or the difference of two\nmerge the others first");
-    if (report->side_count && first->kind.probes != profile->kind.probes)
-        return pg_error_new(PG_ERROR_BAD_INPUT,
-                            "%s counts probes but %s counts lines, so they cannot be compared\n"
-                            "make both from binaries that were built with the same flags",
-                            profile->kind.probes ? path : first->path, profile->kind.probes ? first->path : path);
-    report->sides[report->side_count] =
-        (struct pg_report_side){path, profile->kind, pg_profile_density(profile, PG_DENSITY_CUTOFF, 1)};
-    add_children(report, profile, &profile->root, PG_REPORT_NO_PARENT, 0);
-    report->side_count++;
-    return NULL;
+    function->mangled_name = pg_names_intern(&report->texts, mangled);
 }
 
 static bool function_before(const uint32_t *a, const uint32_t *b, const void *context)

@@ -97,6 +97,14 @@ class Browser:
         for kind in "mousePressed", "mouseReleased":
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
 
+    def hover(self, selector):
+        [box] = self.each(selector, "e.getBoundingClientRect().toJSON()")
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=box["x"] + 5, y=box["y"] + 5)
+
+    def use_colour_scheme(self, scheme):
+        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.wait_for_layout()
+
     def type(self, selector, text):
         self.each(selector, "(e.focus(), e.select())")
         self.call("Input.insertText", text=text)
@@ -106,7 +114,7 @@ class Browser:
         for key in keys:
             text = {"Enter": "\r"}.get(key, key if len(key) == 1 else "")
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=text,
-                      windowsVirtualKeyCode={"Tab": 9, "Enter": 13}.get(key, 0))
+                      windowsVirtualKeyCode={"Backspace": 8, "Tab": 9, "Enter": 13}.get(key, 0))
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
 
     def screenshot(self):

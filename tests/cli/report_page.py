@@ -40,11 +40,11 @@ class PageCase(Case):
         self.browser.click("#flame", across, ROW * level + 9)
         return self.browser.text("#status")
 
-    def colour(self, level, across):
+    def colour(self, level, across, down=3):
         """Read from a copy, since Chromium warns about a canvas that is read repeatedly."""
         return self.browser.evaluate(f"""{{
             const flame = document.getElementById("flame"), pen = new OffscreenCanvas(1, 1).getContext("2d");
-            pen.drawImage(flame, -Math.round(flame.width * {across}), -{ROW * level + 3});
+            pen.drawImage(flame, -Math.round(flame.width * {across}), -{ROW * level + down});
             [...pen.getImageData(0, 0, 1, 1).data];
         }}""")
 

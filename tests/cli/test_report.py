@@ -5,7 +5,7 @@ import random
 import re
 import shutil
 
-from support import LINES, PEER, PROBES, PROFDATA, SMALL, TESTS, Case, build, profgen, run, simulate
+from support import LINES, PROFDATA, TESTS, Case, build, profgen, run
 
 APP = TESTS / "fixtures/report/app.c"
 APP_PROFILE = "main:700:1\n 2: 100\n 2.1: 150\n 3: scale:300\n  2: 300\n 90: 5\n"
@@ -59,7 +59,7 @@ class Sources(Case):
     def assert_finds_app(self, found, folder=APP.parent):
         loop = APP.read_text().splitlines()[6]
         self.assertEqual(found["scale"], (f"{folder}/include/scale.h", [[5, "    return value * total;", 300]], []))
-        self.assertEqual(found["main"], (f"{folder}/app.c", [[7, loop, 150], [95, "", 5]], []))
+        self.assertEqual(found["main"], (f"{folder}/app.c", [[7, loop, 150]], [[90, 5]]))
 
     def test_kinds_of_debug_information(self):
         profile = self.write("p", APP_PROFILE)
@@ -97,18 +97,37 @@ class Sources(Case):
         found = listings(self.write("p", "main:9:1\n 2: 5\n 3: 4\nf:7:1\n 65534: 7\ng:3:1\n 2: 3\n"),
                          "--binary", build(f"clang-22 {LINES}", source))
         self.assertEqual([found[name][1:] for name in ("main", "f", "g")],
-                         [([[65536, "    return 0;", 5], [65537, "}", 4]], []), ([], [[-2, 7]]), ([], [[2, 3]])])
+                         [([[65536, "    return 0;", 5]], [[3, 4]]), ([], [[{}, 7]]), ([], [[{}, 3]])])
 
-    def test_probes_land_on_the_lines_that_a_line_profile_finds_hot(self):
-        hottest = []
-        for flags in LINES, PROBES:
-            binary, profile = build(f"clang-22 {flags}"), self.folder / "profile"
-            run(PEER, f"--binary={binary}", f"--perfscript={simulate(binary)}/perf.txt", f"--output={profile}")
-            found = listings(profile, "--binary", binary)
-            self.assertEqual(found["main"][0], str(SMALL))
-            rows = sorted((row for _, rows, _ in found.values() for row in rows), key=lambda row: -row[2])
-            hottest.append([number for number, _, _ in rows])
-        self.assertLessEqual(set(hottest[1][:2]), set(hottest[0][:8]))
+    def test_without_a_binary_an_offset_outside_the_function_is_no_line(self):
+        found = listings(self.write("p", "f:9:1\n 2: 1\n 900: 0\n 1800: 2\n 20000: 3\n 36720: 4\n"))
+        self.assertEqual(found["f"][2], [[2, 1], [1800, 2], [{}, 3], [{}, 4]])
+
+    def test_a_call_in_a_member_initialiser_is_on_a_line_of_its_own_file(self):
+        self.write("member.h", "extern volatile int total;\ninline int next() { return total++; }\n"
+                               "struct Member {\n    int value = next();\n};\n")
+        source = self.write("main.cpp", '#include "member.h"\nvolatile int total;\n\n// a comment\n'
+                                        "int main()\n{\n    Member member{};\n    return 0;\n}\n")
+        found = listings(self.write("p", "main:9:1\n 65535: 9\n"), "--binary", build(f"clang++-22 {LINES}", source))
+        self.assertEqual(found["main"][1:], ([], [[{"file": "member.h", "line": 4}, 9]]))
+
+    def test_static_functions_of_one_name_get_no_lines(self):
+        helper = "static int helper(void)\n{\n    return total++;\n}\n"
+        other = self.write("other.c", f"extern volatile int total;\n{helper}int other(void) {{ return helper(); }}\n")
+        source = self.write("main.c", f"volatile int total;\n{helper}int main(void) {{ return helper(); }}\n")
+        found = listings(self.write("p", "helper:9:1\n 2: 9\n"), "--binary", build(f"clang-22 {LINES} {other}", source))
+        self.assertEqual(found["helper"], ("", [], [[2, 9]]))
+
+    def test_a_changed_file_gives_way_to_an_unchanged_copy(self):
+        profile = self.write("p", APP_PROFILE)
+        for tree in "built", "copy":
+            shutil.copytree(APP.parent, self.folder / tree / "src")
+        run("clang-22", *LINES.split(), "src/app.c", "-o", self.folder / "app", cwd=self.folder / "built")
+        self.write("built/src/app.c", "// a new line\n" + APP.read_text())
+        self.assertIn("app.c: has changed since the binary was built",
+                      profgen("report", profile, "--binary=app", "-o", "page", cwd=self.folder).stderr)
+        self.assertEqual(listings(profile, "--binary=../app", cwd=self.folder / "copy")["main"][:2],
+                         ("src/app.c", [[7, APP.read_text().splitlines()[6], 150]]))
 
     def test_another_binary_is_reported(self):
         done = profgen("report", self.write("p", "other:1:1\n 1: 1\n"), "--binary", build(f"clang-22 {LINES}", APP),

@@ -1,5 +1,6 @@
 """What the page shows, in a real browser."""
 import hashlib
+import os
 
 from report_page import CONTEXTS, PageCase
 from support import LINES, PROBES, TESTS, build
@@ -112,12 +113,12 @@ class Page(PageCase):
 
     def test_code_from_another_file_lands_on_no_line_of_this_one(self):
         self.write("step.inc", "\n" * 7 + "total++;\n")
-        source = self.write("main.c", 'volatile int total;\nint main(void)\n{\n#include "step.inc"\n    return 0;\n}\n'
+        source = self.write("main.c", 'volatile int total;\nint main(void)\n{\n#include "step.inc"\n    total--;\n}\n'
                             + "#define UNRELATED\n" * 9)
         for compiler in f"clang-22 {LINES}", "gcc -O2 -gdwarf-4", "gcc -O2 -g -flto", "clang-22 -O2 -g -gsplit-dwarf":
             self.show("main:14:1\n 3: 5\n 6: 9\n", options=["--binary", build(compiler, source)])
             self.assertEqual([row for row in self.rows("#listing") if row[0]],
-                             [["5", "5", "    return 0;"], ["9", "", "line 8 of step.inc"]], compiler)
+                             [["5", "5", "    total--;"], ["9", "", "line 8 of step.inc"]], compiler)
 
     def test_a_missing_source_is_explained_at_the_top(self):
         options = ["--binary", build(f"clang-22 {LINES}", APP), f"--source-map={APP.parent}={self.folder}/moved"]
@@ -126,9 +127,22 @@ class Page(PageCase):
         self.assertTrue(self.is_in_sight("#problem"))
         self.assertRegex(self.browser.text("#problem"), f"{self.folder}/moved/app.c: .*No such file.*--source-map")
         self.assertEqual(self.rows("#listing")[2], ["3", "8", ""])
-        self.write("moved/app.c", APP.read_text())
-        self.show(profile, options=options)
-        self.assertIn("app.c has only 10 lines", self.browser.text("#problem"))
+
+    def test_a_source_that_changed_since_the_build_is_announced(self):
+        text = "volatile int total;\nint main(void)\n{\n    total++;\n}\n"
+        source = self.write("edited.c", text)
+        with_md5, without = (["--binary", build(compiler, source)] for compiler in (f"clang-22 {LINES}", "gcc -O2 -g"))
+        for new_text, options, problem, shown in [
+            (text, with_md5, "^$", "    total++;"),
+            ("\n" + text, with_md5, "edited.c: has changed since the binary was built", ""),
+            ("\n" + text, without, "edited.c is newer than", "{"),
+            (text[:20], without, "edited.c has only 1 lines", ""),
+        ]:
+            source.write_text(new_text)
+            os.utime(source, (0, without[1].stat().st_mtime + 5))
+            self.show("main:9:1\n 2: 9\n", options=options)
+            self.assertRegex(self.browser.text("#problem"), problem)
+            self.assertIn(["9", "4", shown], self.rows("#listing"))
 
     def test_the_reason_for_a_lack_of_source_is_the_true_one(self):
         lines, probes = (["--binary", build(f"clang-22 {flags}", APP)] for flags in (LINES, PROBES))

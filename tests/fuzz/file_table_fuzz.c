@@ -10,6 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (uint64_t index = 0; index < 4; index++) {
         PG_AUTO_FREE char *path = NULL;
         pg_error_destroy(pg_file_ref_path((struct pg_file_ref){&unit, index}, &path));
+        pg_error_destroy(pg_file_ref_md5((struct pg_file_ref){&unit, index}, &(struct pg_file_md5){0}));
     }
     return 0;
 }

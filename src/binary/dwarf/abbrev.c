@@ -18,6 +18,7 @@ static enum pg_attribute classify(uint64_t attribute)
     case DW_AT_specification: return PG_AT_SPECIFICATION;
     case DW_AT_decl_file: return PG_AT_DECL_FILE;
     case DW_AT_decl_line: return PG_AT_DECL_LINE;
+    case DW_AT_call_file: return PG_AT_CALL_FILE;
     case DW_AT_call_line: return PG_AT_CALL_LINE;
     case DW_AT_call_column: return PG_AT_CALL_COLUMN;
     case AT_GNU_DISCRIMINATOR: return PG_AT_DISCRIMINATOR;

@@ -139,6 +139,15 @@ struct pg_error *pg_scope_file(const struct pg_body *body, const struct pg_scope
     return pg_compile_unit_decl_file(body->subprogram->unit, &entry, ret);
 }
 
+struct pg_error *pg_scope_call_file(const struct pg_body *body, const struct pg_scope *scope, struct pg_file_ref *ret)
+{
+    struct pg_entry entry;
+    PG_TRY(read_entry_of(body, scope, &entry));
+    *ret = (struct pg_file_ref){pg_entry_has(&entry, PG_AT_CALL_FILE) ? body->subprogram->unit->unit : NULL,
+                                pg_entry_number(&entry, PG_AT_CALL_FILE)};
+    return NULL;
+}
+
 /* Gives PG_EXTERNAL if the entry does not say where its code is entered. */
 static struct pg_error *find_entry_pc(const struct pg_compile_unit *unit, const struct pg_entry *entry, uint32_t *ret)
 {

@@ -77,6 +77,9 @@ void pg_body_reader_deinit(struct pg_body_reader *reader);
 /* The file that declares a scope's function; dwarf/file_table.h gives its path. Any thread may ask. */
 struct pg_error *pg_scope_file(const struct pg_body *body, const struct pg_scope *scope, struct pg_file_ref *ret);
 
+/* The file that holds the call of an inlined scope. Any thread may ask. */
+struct pg_error *pg_scope_call_file(const struct pg_body *body, const struct pg_scope *scope, struct pg_file_ref *ret);
+
 /* The line from which GCC counts the offsets in a scope's function, or 0. That is the line of its declaration, but GCC
  * declares none for the functions that it makes up, such as lambdas and OpenMP regions. Any thread may ask. */
 struct pg_error *pg_scope_first_line(const struct pg_body *body, const struct pg_scope *scope, uint32_t *ret);

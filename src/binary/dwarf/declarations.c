@@ -1,6 +1,5 @@
 #include "binary/dwarf/declarations.h"
 
-#include "binary/dwarf/file_table.h"
 #include "binary/dwarf/walk.h"
 
 struct pg_error *pg_declarations_visit(struct pg_debug *debug, pg_declaration_visitor *visit, void *context)
@@ -22,10 +21,7 @@ struct pg_error *pg_declarations_visit(struct pg_debug *debug, pg_declaration_vi
     return NULL;
 }
 
-struct pg_error *pg_declaration_path(const struct pg_declaration *declaration, char **ret)
+struct pg_error *pg_declaration_file(const struct pg_declaration *declaration, struct pg_file_ref *ret)
 {
-    *ret = NULL;
-    struct pg_file_ref file;
-    PG_TRY(pg_compile_unit_decl_file(declaration->unit, declaration->entry, &file));
-    return pg_file_ref_path(file, ret);
+    return pg_compile_unit_decl_file(declaration->unit, declaration->entry, ret);
 }

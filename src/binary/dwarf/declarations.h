@@ -14,5 +14,5 @@ typedef struct pg_error *pg_declaration_visitor(void *context, const struct pg_d
 /* Visits every function and inlined call that has code, so most functions more than once. */
 struct pg_error *pg_declarations_visit(struct pg_debug *debug, pg_declaration_visitor *visit, void *context);
 
-/* Gives the source file, which the caller frees, or NULL if the debug information does not name one. */
-struct pg_error *pg_declaration_path(const struct pg_declaration *declaration, char **ret);
+/* Gives the source file; dwarf/file_table.h has its path. */
+struct pg_error *pg_declaration_file(const struct pg_declaration *declaration, struct pg_file_ref *ret);

@@ -3,6 +3,7 @@
 struct listed_path {
     struct pg_str name;
     uint64_t folder;
+    const char *md5; /* 16 bytes, or NULL */
 };
 
 /* Folders and files, each under the number by which it is referred to. */
@@ -43,12 +44,14 @@ static uint64_t read_number(struct pg_cursor *in, uint64_t form)
 static struct listed_path read_described_item(struct table_header *header, struct pg_cursor formats,
                                               uint8_t format_count)
 {
-    struct listed_path item = {{"", 0}, 0};
+    struct listed_path item = {.name = {"", 0}};
     while (format_count--) {
         uint64_t content = pg_cursor_uleb(&formats), form = pg_cursor_uleb(&formats);
         if (form == DW_FORM_string || form == DW_FORM_strp || form == DW_FORM_line_strp) {
             struct pg_str text = read_text(header, form);
             item.name = content == DW_LNCT_path ? text : item.name;
+        } else if (content == DW_LNCT_MD5 && form == DW_FORM_data16) {
+            item.md5 = pg_cursor_take(&header->in, 16).data;
         } else {
             uint64_t number = read_number(&header->in, form);
             item.folder = content == DW_LNCT_directory_index ? number : item.folder;
@@ -71,9 +74,9 @@ static void read_described_list(struct table_header *header, listed_paths *ret)
 /* Before that, a list is numbered from 1 and ends with an empty name. */
 static void read_plain_list(struct pg_cursor *in, bool of_files, listed_paths *ret)
 {
-    pg_vec_push(ret, (struct listed_path){{"", 0}, 0});
+    pg_vec_push(ret, (struct listed_path){.name = {"", 0}});
     for (struct pg_str name; (name = pg_cursor_string(in)).size;) {
-        pg_vec_push(ret, (struct listed_path){name, of_files ? pg_cursor_uleb(in) : 0});
+        pg_vec_push(ret, (struct listed_path){.name = name, .folder = of_files ? pg_cursor_uleb(in) : 0});
         for (int time_and_size = 0; of_files && time_and_size < 2; time_and_size++)
             pg_cursor_uleb(in);
     }
@@ -104,10 +107,12 @@ static char *join(struct pg_str folder, struct pg_str name)
     return pg_format("%.*s%s%.*s", alone ? 0 : (int)folder.size, folder.data, alone ? "" : "/", PG_STR_ARGS(name));
 }
 
-struct pg_error *pg_file_ref_path(struct pg_file_ref file, char **ret)
+/* Gives the file's entry and the name of its directory. Both are empty if the unit has no line table. */
+static struct pg_error *find_file(struct pg_file_ref file, struct listed_path *ret, struct pg_str *folder)
 {
     const struct pg_dwarf_unit *unit = file.unit;
-    *ret = NULL;
+    *ret = (struct listed_path){0};
+    *folder = pg_str_of("");
     if (!unit || !pg_entry_has(&unit->root, PG_AT_STMT_LIST))
         return NULL;
     uint64_t offset = pg_entry_number(&unit->root, PG_AT_STMT_LIST);
@@ -115,7 +120,32 @@ struct pg_error *pg_file_ref_path(struct pg_file_ref file, char **ret)
     if (!read_lists(&unit->file->sections, offset, &folders, &files) || file.number >= files.count ||
         files.items[file.number].folder >= folders.count)
         return pg_dwarf_damaged(&unit->file->sections, ".debug_line", offset);
-    struct pg_str name = files.items[file.number].name, folder = folders.items[files.items[file.number].folder].name;
+    *ret = files.items[file.number];
+    *folder = folders.items[ret->folder].name;
+    return NULL;
+}
+
+struct pg_error *pg_file_ref_md5(struct pg_file_ref file, struct pg_file_md5 *ret)
+{
+    struct listed_path listed;
+    struct pg_str folder;
+    *ret = (struct pg_file_md5){0};
+    PG_TRY(find_file(file, &listed, &folder));
+    /* Every file of a table has the same fields, so an assembler writes zeros for a digest that it does not know. */
+    ret->is_known = listed.md5 && memcmp(listed.md5, ret->bytes, sizeof ret->bytes) != 0;
+    if (ret->is_known)
+        memcpy(ret->bytes, listed.md5, sizeof ret->bytes);
+    return NULL;
+}
+
+struct pg_error *pg_file_ref_path(struct pg_file_ref file, char **ret)
+{
+    const struct pg_dwarf_unit *unit = file.unit;
+    struct listed_path listed;
+    struct pg_str folder;
+    *ret = NULL;
+    PG_TRY(find_file(file, &listed, &folder));
+    struct pg_str name = listed.name;
     if (!name.size)
         return NULL;
     struct pg_str unit_folder;

@@ -1,8 +1,12 @@
-// Keeps the view in the page's address, so that links, reloading and the Back button work. A view is
+// Keeps the view in the page's URL, so that links, reloading and the Back button work. A view has these members:
 //
-//     {zoom: a context, selected: a function or -1, search: text, side: the profile that gives the widths}
+//     zoom           a context
+//     selected       a function, or -1
+//     search         the text in the search field
+//     listsSelected  whether the table lists the selected function although the search does not match it
+//     side           the profile that gives the widths
 //
-// Contexts and functions are written as hashes of their names, so a link still holds in a report of a newer profile.
+// Contexts and functions are written as hashes of their names, so a link still works in a report of a newer profile.
 
 class Address {
   constructor(model) {
@@ -23,6 +27,7 @@ class Address {
       zoom: Math.max(zoom, 0),
       selected,
       search: fields.get("search") ?? "",
+      listsSelected: fields.has("listed"),
       side: fields.get("widths") === "before" ? 0 : this.model.sides.length - 1,
       isStale: zoom < 0 || (selected < 0 && fields.has("function")),
     };
@@ -34,6 +39,7 @@ class Address {
     if (view.zoom) fields.set("zoom", this.contextKeys[view.zoom].toString(16));
     if (view.selected >= 0) fields.set("function", this.model.keys[view.selected].toString(16));
     if (view.search) fields.set("search", view.search);
+    if (view.listsSelected) fields.set("listed", "1");
     if (this.model.isDifference && view.side === 0) fields.set("widths", "before");
     if (`${fields}` === location.hash.slice(1)) return;
     history[replace ? "replaceState" : "pushState"](null, "", `${location.href.split("#")[0]}#${fields}`);

@@ -1,6 +1,6 @@
 // The colours of the flame graph's boxes and of the source lines.
 
-const MATCH_COLOUR = "#d58bf2", MUTED_COLOUR = "#d9dde3", INK_COLOUR = "#1d2330";
+const MATCH_COLOUR = "#d58bf2", MATCH_BAR_COLOUR = "#a21fd6", MUTED_COLOUR = "#d9dde3", INK_COLOUR = "#1d2330";
 const GAIN_HUE = 5, LOSS_HUE = 215, HEAT_HUE = 24;
 
 // A warm colour that only serves to tell neighbours apart.

@@ -58,9 +58,9 @@ class Flame {
     return this.model.sides.map(side => side.share(side.inclusive[context]));
   }
 
+  // A box has the colour of its function's entry in the lists, so all boxes of a function that lost share are blue.
   changeOf(context) {
-    const [before, after] = this.sharesOf(context);
-    return after - before;
+    return context ? changeOfOwnShare(this.model, this.model.functionOf[context]) : 0;
   }
 
   describe(context) {
@@ -143,28 +143,45 @@ class Flame {
     byId("largest-gain").textContent = formatChange(this.largestChange);
   }
 
+  isMatch({context, hiddenCallers}) {
+    return this.matches?.[this.model.functionOf[context]] && !hiddenCallers;
+  }
+
   colourOf({context, hiddenCallers}) {
     const index = this.model.functionOf[context];
-    if (this.matches?.[index] && !hiddenCallers) return MATCH_COLOUR;
-    if (this.matches || context < this.zoom || !context) return MUTED_COLOUR;
+    if (this.isMatch({context, hiddenCallers})) {
+      if (!this.model.isDifference) return MATCH_COLOUR;
+    } else if (this.matches || context < this.zoom || !context) {
+      return MUTED_COLOUR;
+    }
     if (this.model.isDifference) return colourOfChange(this.changeOf(context), this.largestChange);
     return colourOfFunction(this.model.keys[index]);
   }
 
-  drawBox(pen, box, top, letter) {
-    const width = box.width - Math.min(1, box.width / 4), room = Math.floor((box.width - 7) / letter);
+  drawBox(pen, box, top, letterWidth) {
+    const width = box.width - Math.min(1, box.width / 4), room = Math.floor((box.width - 7) / letterWidth);
     pen.fillStyle = this.colourOf(box);
     pen.fillRect(box.x, top, width, ROW_HEIGHT - 1);
-    pen.fillStyle = pen.strokeStyle = INK_COLOUR;
+    if (this.model.isDifference && this.isMatch(box)) { // the box keeps the colour of its change
+      pen.fillStyle = MATCH_BAR_COLOUR;
+      pen.fillRect(box.x, top + ROW_HEIGHT - 4, width, 3);
+    }
+    pen.fillStyle = INK_COLOUR;
     if (box.hiddenCallers)
       pen.fillText(`▴ ${formatCount(box.hiddenCallers)} more callers`, box.x + 3, top + 13);
     else if (box.width >= MIN_LABEL_WIDTH)
-      pen.fillText(this.labelOf(box.context, room), box.x + 3, top + 13);
+      pen.fillText(this.labelOf(box.context, room), box.x + 4, top + 13);
 
     const isSelected = box.context && !box.hiddenCallers && this.model.functionOf[box.context] === this.selected;
     const hasCursor = box.context === this.cursor && this.canvas.matches(":focus-visible");
     if (!isSelected && !hasCursor) return;
+    // In dark mode the outline is light like the boxes, so a dark line inside it keeps the two apart.
     pen.setLineDash(hasCursor ? [4, 2] : []);
+    pen.strokeStyle = INK_COLOUR;
+    pen.beginPath();
+    pen.rect(box.x + 2, top + 2, Math.max(width - 4, 0), ROW_HEIGHT - 5);
+    if (this.isDark) pen.stroke();
+    pen.strokeStyle = this.isDark ? "#fff" : INK_COLOUR;
     pen.strokeRect(box.x + 1, top + 1, Math.max(width - 2, 0), ROW_HEIGHT - 3);
   }
 
@@ -178,7 +195,8 @@ class Flame {
     pen.scale(ratio, ratio);
     pen.font = `${fontSize} ${fontFamily}`;
     pen.lineWidth = 2;
-    const letter = characterWidth(this.canvas);
-    this.rows.forEach((row, level) => row.forEach(box => this.drawBox(pen, box, level * ROW_HEIGHT, letter)));
+    this.isDark = matchMedia("(prefers-color-scheme: dark)").matches;
+    const letterWidth = characterWidth(this.canvas);
+    this.rows.forEach((row, level) => row.forEach(box => this.drawBox(pen, box, level * ROW_HEIGHT, letterWidth)));
   }
 }

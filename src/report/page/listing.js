@@ -1,6 +1,6 @@
 // The selected function: its whole name, and its source shaded by count or by the change of each line's share.
 
-const SOURCE_MAP_ADVICE = "Make the report in the top folder of the sources, or with --source-map=OLD=NEW.";
+const SOURCE_MAP_ADVICE = "Make the report in the top directory of the sources, or with --source-map=OLD=NEW.";
 const BINARY_ADVICE = "Check that --binary names the build that was profiled.";
 
 // Why a listing lacks text, and what to do. All keys but the first are written by listing.c.
@@ -11,9 +11,15 @@ const PROBLEMS = {
     `compiler left none of its code, or the profile is of another build. ${BINARY_ADVICE}`,
   noFile: (listing, binary) => `The debug information of ${binary} gives no source line for this function. Unless ` +
     "the compiler generated the function, build with -g or -fdebug-info-for-profiling.",
-  otherChecksum: (listing, binary) => `This function has other pseudo-probes in ${binary} than in the profile, so ` +
+  ambiguous: (listing, binary) => `Several functions in ${binary} have this name, and the profile does not say which ` +
+    "of them it counts. Build with -funique-internal-linkage-names to tell them apart.",
+  otherChecksum: (listing, binary) => `This function has other pseudo-probes in ${binary} than in a profile, so ` +
     `its counts cannot be placed. ${BINARY_ADVICE}`,
   unreadable: listing => `The source could not be read. ${listing.detail}. ${SOURCE_MAP_ADVICE}`,
+  changed: listing => `${listing.detail}, so its text is left out. Check out the version that was built, or say ` +
+    "where it is with --source-map=OLD=NEW.",
+  newer: (listing, binary) => `${listing.file} is newer than ${binary}, whose debug information has no checksum of ` +
+    "it. If the file was edited after the build, the counts are beside the wrong text.",
   tooShort: listing => `${listing.file} has only ${formatCount(listing.detail)} lines, and the counts lie beyond its ` +
     "end. If it is not the file that was compiled, say where that is with --source-map=OLD=NEW.",
 };
@@ -28,15 +34,15 @@ function noteRow(model, text) {
   return element("tr", "", ...model.sides.map(() => element("td")), element("td"), element("td", "note", text));
 }
 
-// The counts that have no line in the function's file, as rows. If that file is known, a plain offset is among them
-// only because the compiler gave its code no line.
+// The counts that are on no line of the function's file, as rows. listing.h describes `where`.
 function unplacedRows(model, listing) {
-  const label = place => {
-    if (place.file) return `line ${place.line} of ${place.file}`;
-    if (model.sides[0].probes) return listing.problem ? `probe ${place}` : `probe ${place}, which has no line`;
-    return listing.file ? "code that has no line" : `line ${place < 0 ? "−" : "+"}${Math.abs(place)} of the function`;
+  const label = where => {
+    if (where.file) return `line ${where.line} of ${where.file}`;
+    if (typeof where !== "number") return "code that has no line";
+    if (model.sides[0].probes) return `probe ${where}${listing.rows.length ? ", whose line is not known" : ""}`;
+    return listing.file ? `offset +${where}, whose line is not known` : `line +${where} of the function`;
   };
-  return listing.unplaced.map(([place, ...counts]) => ["", label(place), ...counts]);
+  return listing.unplaced.map(([where, ...counts]) => ["", label(where), ...counts]);
 }
 
 function showLines(model, listing) {
@@ -51,14 +57,24 @@ function showLines(model, listing) {
     if (heat) row.style.background = colourOfLine(model, heat, hottest);
     return body.appendChild(row);
   };
+  const hasText = !["unreadable", "changed"].includes(listing.problem);
   let centre, centreHeat = 0; // the hottest row that has a line
   listing.rows.forEach((row, at) => {
     const followsGap = at && row[0] > listing.rows[at - 1][0] + 1;
-    if (followsGap && listing.problem !== "unreadable") body.append(noteRow(model, "⋯"));
+    if (followsGap && hasText) body.append(noteRow(model, "⋯"));
     const added = addRow(row);
     if (heatOfRow(row) > centreHeat) [centre, centreHeat] = [added, heatOfRow(row)];
   });
-  unplaced.forEach(addRow);
+  // If the largest count has no line, its row sticks to the bottom of the pane, so that it is always in sight.
+  unplaced.sort((a, b) => listing.rows.length ? heatOfRow(b) - heatOfRow(a) : 0);
+  for (const row of unplaced) {
+    const added = addRow(row);
+    if (heatOfRow(row) <= centreHeat || heatOfRow(row) < hottest) continue;
+    added.className = "pinned";
+    const shade = added.style.backgroundColor; // it is translucent, and must hide the rows beneath
+    added.style.background = `linear-gradient(${shade}, ${shade}) var(--panel)`;
+    centreHeat = hottest;
+  }
   const pane = body.closest(".scroll");
   pane.scrollTo(0, (centre?.offsetTop ?? 0) - pane.clientHeight / 2);
 }
@@ -73,6 +89,7 @@ function showListing(model, index) {
   const listing = model.listings.get(index);
   byId("whole-name").textContent = model.names.whole[index];
   byId("whole-name").scrollTop = 0;
+  byId("copy").textContent = "Copy";
   byId("file").title = listing?.file ?? "";
   byId("file").textContent = byId("file").title.split("/").at(-1);
   fitListingTitle(model, index);
@@ -91,6 +108,7 @@ function prepareListing(model) {
   // navigator.clipboard would not work on a page that is served without TLS.
   byId("copy").onclick = () => {
     getSelection().selectAllChildren(byId("whole-name"));
-    document.execCommand("copy");
+    byId("copy").textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
   };
+  byId("copy").onblur = () => { byId("copy").textContent = "Copy"; };
 }

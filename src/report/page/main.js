@@ -11,7 +11,7 @@ class Page {
     this.address = new Address(model);
     this.flame = new Flame(model, context => this.chooseBox(context));
     this.tables = makeTables(model, index => this.chooseRow(index));
-    this.firstListed = this.tables[0]?.sorted[0]; // is shown while nothing is selected
+    this.firstListed = this.tables[0]?.sorted[0]; // the function whose source is shown while nothing is selected
     prepareListing(model);
     this.show(this.address.read());
   }
@@ -23,41 +23,54 @@ class Page {
     this.show(view);
   }
 
-  // A search that leaves the function out of the table gives way, so that the table can show it.
+  // The table shows the chosen function even if the search does not match it.
   chooseBox(context) {
-    const selected = context ? this.model.functionOf[context] : this.view.selected;
-    const isFilteredOut = context && this.matches && !this.matches[selected];
-    this.go({zoom: context, selected});
-    for (const table of this.tables) {
-      if (isFilteredOut) table.filter(this.matches.map((matches, index) => matches || index === selected));
-      table.select(this.listedFunction);
-    }
+    if (!context) return this.go({zoom: 0});
+    const selected = this.model.functionOf[context];
+    this.go({zoom: context, selected, listsSelected: this.isFilteredOut(selected)});
+    for (const table of this.tables) table.select(selected);
+  }
+
+  isFilteredOut(index) {
+    return this.matches !== null && !this.matches[index];
   }
 
   chooseRow(index) {
     const context = largestContextOf(this.model, this.flame.side, index);
-    this.go({selected: index, zoom: context ? this.flame.zoomThatShows(context) : this.view.zoom});
+    const zoom = context ? this.flame.zoomThatShows(context) : this.view.zoom;
+    this.go({selected: index, zoom, listsSelected: this.isFilteredOut(index)});
     this.flame.scrollTo(context);
   }
 
-  // Typing is one step in the history, however many keys it takes.
+  // One search is one step in the history, however many keys it takes. Deleting the search is a further step, so the
+  // text that was typed is first put back into the current step.
   search(text) {
-    this.go({search: text}, this.isTyping);
-    this.isTyping = true;
+    const {typing, view} = this, isDeleted = text === "" || text === typing?.before;
+    if (typing && isDeleted) this.address.write({...view, search: typing.typed}, true);
+    this.go({search: text, listsSelected: false}, Boolean(typing) && !isDeleted);
+    if (isDeleted) return;
+    const typed = typing && text.length < view.search.length ? typing.typed : text;
+    this.typing = {before: typing?.before ?? view.search, typed};
+  }
+
+  endTyping() {
+    this.typing = null;
   }
 
   show(view) {
     const {model} = this, previous = this.view, listedFunction = view.selected >= 0 ? view.selected : this.firstListed;
     this.view = view;
-    this.isTyping = false;
-    if (view.search !== previous?.search) {
-      this.matches = model.names.search(view.search);
-      for (const table of this.tables) table.filter(this.matches);
+    this.endTyping();
+    const searchChanged = view.search !== previous?.search, extra = view.listsSelected ? view.selected : -1;
+    if (searchChanged) this.matches = model.names.search(view.search);
+    for (const table of this.tables) {
+      const rowsChanged = searchChanged || extra !== table.extra;
+      if (rowsChanged) table.filter(this.matches, extra);
+      if (rowsChanged || listedFunction !== this.listedFunction) table.select(listedFunction);
     }
     if (listedFunction !== this.listedFunction) {
       this.listedFunction = listedFunction;
       showListing(model, listedFunction);
-      for (const table of this.tables) table.select(listedFunction);
     }
     this.flame.show(view, this.matches);
     if (byId("search").value !== view.search) byId("search").value = view.search;
@@ -81,9 +94,14 @@ class Page {
   }
 
   press(event) {
-    if (event.target === byId("search") || event.ctrlKey || event.metaKey) return;
-    if (event.key === "Escape") this.go({zoom: 0});
-    if (event.key === "/") {
+    if (event.ctrlKey || event.metaKey) return;
+    const isInSearch = event.target === byId("search");
+    if (event.key === "Escape") {
+      event.preventDefault();
+      if (isInSearch && this.view.search) this.search("");
+      else this.go({zoom: 0});
+    }
+    if (event.key === "/" && !isInSearch) {
       event.preventDefault();
       byId("search").focus();
     }
@@ -98,6 +116,13 @@ function main() {
 
   const page = new Page(model);
   byId("search").oninput = event => page.search(event.target.value);
+  byId("search").onchange = () => page.endTyping();
+  // Typing over the whole text starts another search.
+  byId("search").onbeforeinput = ({target: field, inputType}) => {
+    if (inputType.startsWith("insert") && field.selectionEnd - field.selectionStart === field.value.length &&
+        inputType !== "insertCompositionText") page.endTyping();
+  };
+  matchMedia("(prefers-color-scheme: dark)").onchange = () => page.flame.draw();
   byId("reset").onclick = () => page.go({zoom: 0});
   byId("widths").onchange = event => page.go({side: Number(event.target.value), zoom: 0});
   document.onkeydown = event => page.press(event);

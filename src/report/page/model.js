@@ -10,7 +10,7 @@ function loadModel(data) {
     depth: new Int32Array(count),
     functionOf: new Int32Array(count).fill(-1),
     parent: new Int32Array(count).fill(-1),
-    end: new Int32Array(count), // of the context's descendants
+    end: new Int32Array(count), // the index after the context's last descendant
     listings: new Map(data.listings.map(listing => [listing.function, listing])),
     isDifference: data.sides.length === 2,
   };
@@ -35,19 +35,25 @@ function loadSide(model, side) {
   for (let at = model.count - 1; at; at--) inclusive[model.parent[at]] += inclusive[at];
 
   const functions = model.keys.length;
-  const own = new Float64Array(functions), below = new Float64Array(functions), places = new Int32Array(functions);
+  const own = new Float64Array(functions), below = new Float64Array(functions);
+  const contexts = new Int32Array(functions);
   const countedUntil = new Int32Array(functions); // so that recursion counts once
   for (let at = 1; at < model.count; at++) {
     const index = model.functionOf[at];
     own[index] += side.self[at - 1];
-    places[index] += inclusive[at] > 0;
+    contexts[index] += inclusive[at] > 0;
     if (at >= countedUntil[index]) {
       below[index] += inclusive[at];
       countedUntil[index] = model.end[at];
     }
   }
   const total = inclusive[0];
-  return {...side, inclusive, own, below, places, total, share: samples => total ? samples / total : 0};
+  return {...side, inclusive, own, below, contexts, total, share: samples => total ? samples / total : 0};
+}
+
+// The figure by which a difference lists and colours a function.
+function changeOfOwnShare({sides: [before, after]}, index) {
+  return after.share(after.own[index]) - before.share(before.own[index]);
 }
 
 // The samples in or below any function whose flag is set.

@@ -11,7 +11,7 @@ function columnsOf(model) {
     return [
       name,
       {title: "Change", hint: "The change of its own share, in percentage points", format: formatChange,
-       value: index => ownShare(second)(index) - ownShare(first)(index), sortsFirst: true},
+       value: index => changeOfOwnShare(model, index), sortsFirst: true},
       {title: "Before", hint: "Its own share of the first profile", kind: "minor", value: ownShare(first),
        format: formatShare},
       {title: "After", hint: "Its own share of the second profile", value: ownShare(second), format: formatShare},
@@ -28,7 +28,7 @@ function columnsOf(model) {
     {title: "Entries", hint: "The sampled calls to it", kind: "minor", value: index => first.entries[index],
      format: formatCount},
     {title: "Contexts", hint: "The number of its boxes in the graph", kind: "minor",
-     value: index => first.places[index], format: formatCount},
+     value: index => first.contexts[index], format: formatCount},
   ];
 }
 
@@ -36,9 +36,8 @@ function columnsOf(model) {
 function makeTables(model, onChoose) {
   const all = [...model.keys.keys()], make = (...list) => new FunctionTable(model, onChoose, ...list);
   if (!model.isDifference) return [make("functions", "Functions", all)];
-  const change = columnsOf(model)[1].value;
   return [["gainers", "Gained share", 1], ["losers", "Lost share", -1], ["unchanged", "Unchanged", 0]]
-    .map(([id, title, sign]) => [id, title, all.filter(index => Math.sign(change(index)) === sign)])
+    .map(([id, title, sign]) => [id, title, all.filter(index => Math.sign(changeOfOwnShare(model, index)) === sign)])
     .filter(([, , functions]) => functions.length)
     .map(list => make(...list));
 }
@@ -46,7 +45,7 @@ function makeTables(model, onChoose) {
 class FunctionTable {
   // `onChoose` is called with a function that the user chooses.
   constructor(model, onChoose, id, title, functions) {
-    Object.assign(this, {model, onChoose, functions, columns: columnsOf(model), matches: null});
+    Object.assign(this, {model, onChoose, functions, columns: columnsOf(model), matches: null, extra: -1});
     const section = byId("function-list").content.firstElementChild.cloneNode(true);
     byId("lists").append(section);
     for (const part of ["scroll", "count", "earlier", "later", "none"]) this[part] = section.querySelector(`.${part}`);
@@ -74,14 +73,16 @@ class FunctionTable {
     this.showFromTop();
   }
 
-  filter(matches) {
-    this.matches = matches;
+  // Lists the functions that have a flag in `matches`, or all if that is null, and also the function `extra`.
+  filter(matches, extra) {
+    Object.assign(this, {matches, extra});
     this.showFromTop();
   }
 
   showFromTop() {
-    this.listed = this.matches ? this.sorted.filter(index => this.matches[index]) : this.sorted;
-    this.count.textContent = (this.matches ? `${formatCount(this.listed.length)} of ` : "") +
+    const isMatch = index => !this.matches || this.matches[index];
+    this.listed = this.sorted.filter(index => isMatch(index) || index === this.extra);
+    this.count.textContent = (this.matches ? `${formatCount(this.listed.filter(isMatch).length)} of ` : "") +
                              formatCount(this.sorted.length);
     this.none.hidden = !this.matches || this.listed.length > 0;
     this.showRows(0, PAGE_ROWS);
@@ -102,6 +103,7 @@ class FunctionTable {
   makeRow(index) {
     const cells = this.columns.map(column => element("td", column.kind, column.format?.(column.value(index)) ?? ""));
     const row = element("tr", "", ...cells);
+    row.title = this.model.names.whole[index];
     row.onclick = () => this.onChoose(index);
     row.onkeydown = event => this.press(event, index);
     return row;
@@ -112,7 +114,7 @@ class FunctionTable {
     const cell = this.body.rows[0]?.cells[0];
     if (!cell) return;
     const room = roomIn(cell);
-    for (const [index, row] of this.rows) row.cells[0].textContent = this.model.names.fit(index, room);
+    for (const [index, row] of this.rows) row.cells[0].textContent = this.model.names.fitDistinct(index, room);
   }
 
   // The Tab key stops at only one row, and the arrow keys move on from there.
