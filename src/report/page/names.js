@@ -1,7 +1,7 @@
 // The functions' names: whole, shortened to the room that there is, and searched. base/short_name.h defines the folded
 // and the bare form, which arrive as lists of parts.
 
-const MIN_DIFFERENCE_LENGTH = 4; // fewer characters of a name would say nothing
+const MIN_DIFFERENCE_LENGTH = 8; // fewer characters of a name would say nothing
 
 function commonPrefixLength(a, b) {
   let length = 0;
