@@ -146,13 +146,20 @@ static enum field cut_field(struct pg_str line, struct pg_str *rest, struct pg_s
     return ret->size > 1 && ret->data[ret->size - 1] == ':' ? FIELD_EVENT : FIELD_WORD;
 }
 
+static struct pg_str without_last_blanks(struct pg_str text)
+{
+    while (text.size && pg_is_blank(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
 struct pg_script_fields pg_script_fields_of(struct pg_str text)
 {
     struct pg_script_fields fields = {.pid = pg_script_pid(text)};
     struct pg_str *name = &fields.event, word;
     bool after_address = false;
     enum field field, previous = FIELD_WORD;
-    for (struct pg_str rest = text; pg_str_trim(rest).size; previous = field) {
+    for (struct pg_str rest = without_last_blanks(text); rest.size; previous = field) {
         field = cut_field(text, &rest, &word);
         const char *end = word.data + word.size;
         bool ends_command = end == text.data + COMMAND_COLUMNS;
@@ -191,7 +198,7 @@ bool pg_script_has_sample_columns(struct pg_str line)
 {
     enum field field = FIELD_WORD;
     bool after_word = false;
-    for (struct pg_str rest = line, word; pg_str_trim(rest).size;) {
+    for (struct pg_str rest = without_last_blanks(line), word; rest.size;) {
         after_word = rest.data != line.data && field == FIELD_WORD;
         field = cut_field(line, &rest, &word);
         if (field == FIELD_ADDRESS || field == FIELD_TIME)
