@@ -6,7 +6,7 @@ from recordings import NOT_TAKEN, WRONG_PATH, Map, Sample
 from support import run
 
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCH_STACK = (1 << bit for bit in range(12))
-WEIGHT, IDENTIFIER = 1 << 14, 1 << 16
+STACK_USER, WEIGHT, IDENTIFIER = 1 << 13, 1 << 14, 1 << 16
 USUAL = IP | TID | TIME | CPU | PERIOD | BRANCH_STACK
 ANY, ANY_CALL, CALL_STACK, HW_INDEX = 1 << 3, 1 << 4, 1 << 11, 1 << 17
 KERNEL, USER = 1, 2
@@ -63,7 +63,8 @@ class Writer:
             (STREAM_ID, ident), (CPU, words(1)), (PERIOD, words(item.period)),
             (READ, words(2) + times + 2 * value if form & 8 else words(7) + times + value[8:]),
             (CALLCHAIN, words(len(item.frames) + 1, CONTEXT_USER, *item.frames)),
-            (RAW, struct.pack("<I12s", 12, b"raw")), (BRANCH_STACK, branches), (WEIGHT, words(5))), USER)
+            (RAW, struct.pack("<I12s", 12, b"raw")), (BRANCH_STACK, branches), (STACK_USER, words(0)),
+            (WEIGHT, words(5))), USER)
 
     def encode(self, item, time):
         if isinstance(item, bytes):

@@ -140,6 +140,11 @@ class Text(Case):
         self.assertEqual(reading.trouble(), {"without_branches": 1})
         self.assertEqual([sample.flags for sample in read(script([APP, plain, stacked])).samples], [(), ()])
 
+    def test_kernel_frames_do_not_make_dwarf_stacks_count(self):
+        writer = Writer(Event(fields=data.USUAL | data.CALLCHAIN | data.STACK_USER))
+        reading = read(writer.file(writer.records([APP, at(0x401010, frames=(0xffffffff81000010,)), at(0x401010)])))
+        self.assertEqual([sample[:2] for sample in reading.samples], [((), ()), ((), ())])
+
     def test_frames_as_offsets(self):
         pie = APP._replace(start=0x555555555000)
         for mappings, target, leaf, offsets in (

@@ -147,7 +147,9 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
         chunk->stats.without_branches++;
         return true;
     }
-    add_frames(&chunk->batch, chain);
+    /* With --call-graph dwarf a chain has only the kernel's frames, so all samples of the program would lack one. */
+    if (!(type & PERF_SAMPLE_STACK_USER))
+        add_frames(&chunk->batch, chain);
     struct pg_sample *sample = pg_chunk_add_sample(chunk, first_frame, first_branch, pid, (struct pg_str){0});
     sample->time = time;
     sample->address = address;
