@@ -39,6 +39,7 @@ const struct command convert_command = {
     "  --spe-branch-profile         the text is of Arm's SPE, printed with --itrace=bl; perf.data needs no option\n"
     "  --basic-events               the samples have only addresses, as those of perf record -e cpu-clock do\n"
     "  --data-access-perftrace=FILE a recording of loads, which adds the vtables of virtual calls\n"
+    "  --weigh-by-period=0          count every sample as one, as llvm-profgen does\n"
     "  --debug-binary=FILE, --dwp=FILE, --kernel, --pid=N, --event=NAME, --ignore-build-id, --filter-build-id=HEX\n"
     "\n"
     "Output:\n"

@@ -27,6 +27,7 @@ static const struct {
                               "to make a rougher profile from the addresses alone, pass --basic-events"},
     [PG_HINT_MAKE_COUNTERS] = {"skip-symbolization",
                                "make the file with --skip-symbolization, and read it with the same --use-offset"},
+    [PG_HINT_IGNORE_PERIODS] = {"weigh-by-period", "to count every sample as one, pass --weigh-by-period=0"},
 
     [PG_HINT_BY_LINES] = {"use-dwarf-correlation", "for a profile by lines, pass --use-dwarf-correlation"},
     [PG_HINT_NO_PREINLINER] = {"csspgo-preinliner", "to keep them, pass --csspgo-preinliner=0"},

@@ -179,7 +179,7 @@ static void reduce_cold_contexts(const struct merge_request *request, struct pg_
         pg_summary_of(profile, request->write.threads, &summary);
         cold.threshold = pg_summary_threshold(&summary, (uint32_t)request->cold_cutoff);
     }
-    uint64_t conflicts = pg_profile_reduce_cold_contexts(profile, &cold);
+    uint64_t conflicts = pg_profile_reduce_cold_contexts(profile, &cold).conflicts;
     if (!pg_profile_function_count(profile, request->write.threads))
         pg_warn(warnings, "nothing is left of the profile, because all of it is cold\n"
                           "leave out --sample-trim-cold-context, or set a lower --profile-summary-cold-count");

@@ -29,6 +29,7 @@ enum pg_hint {
     PG_HINT_SINGLE_BRANCHES,
     PG_HINT_BASIC_EVENTS,
     PG_HINT_MAKE_COUNTERS,
+    PG_HINT_IGNORE_PERIODS,
 
     /* Building and writing a profile. */
     PG_HINT_BY_LINES,

@@ -13,14 +13,18 @@ struct pg_address_counts {
     pg_u64s stripped_frames;
 };
 
-/* The sample's address counts if it is in the binary, and so does each call of the binary on its stack. */
-void pg_address_counts_add(struct pg_address_counts *counts, const struct pg_binary *binary,
-                           const struct pg_batch *batch, const struct pg_sample *sample,
-                           const struct pg_placement *placement);
+enum pg_address_use { PG_ADDRESS_UNUSED, PG_ADDRESS_ONLY_CALLS, PG_ADDRESS_USED };
 
-/* Counts the sample if an instruction of the binary read one of these vtables, which must be the binary's own. */
-void pg_address_counts_add_access(struct pg_address_counts *counts, const struct pg_binary *binary,
+/* The sample's address counts if it is in the binary, and so does each call of the binary on its stack. */
+enum pg_address_use pg_address_counts_add(struct pg_address_counts *counts, const struct pg_binary *binary,
+                                          const struct pg_batch *batch, const struct pg_sample *sample, uint64_t weight,
+                                          const struct pg_placement *placement);
+
+/* Counts the sample if an instruction of the binary read one of these vtables, which must be the binary's own. Returns
+ * whether it did. */
+bool pg_address_counts_add_access(struct pg_address_counts *counts, const struct pg_binary *binary,
                                   const pg_vtables *vtables, const struct pg_batch *batch,
-                                  const struct pg_sample *sample, const struct pg_placement *placement);
+                                  const struct pg_sample *sample, uint64_t weight,
+                                  const struct pg_placement *placement);
 
 void pg_address_counts_deinit(struct pg_address_counts *counts);

@@ -4,7 +4,7 @@
 #include "base/count.h"
 #include "collect/counting.h"
 #include "collect/damage.h"
-#include "collect/periods.h"
+#include "collect/finish.h"
 #include "perf/recording.h"
 
 /* What one thread has seen of a recording's samples. */
@@ -18,8 +18,7 @@ struct sample_survey {
 struct open_recording {
     struct pg_collection *collection;
     const char *name;
-    struct pg_period_histogram *periods; /* by thread */
-    struct sample_survey *surveys;       /* likewise */
+    struct sample_survey *surveys; /* by thread */
 };
 
 void pg_collection_init(struct pg_collection *collection, const struct pg_collection_options *options)
@@ -28,6 +27,7 @@ void pg_collection_init(struct pg_collection *collection, const struct pg_collec
                                          .reads_addresses = options->recording.use == PG_USE_ADDRESSES,
                                          .files = {.options = &collection->options, .tracked = &collection->tracked}};
     pg_tracked_list_init(&collection->tracked, options->recording.threads);
+    pg_vec_extend(&collection->takers, options->recording.threads);
     if (options->all_binaries)
         collection->file_tallies = pg_alloc(options->recording.threads, sizeof *collection->file_tallies);
 }
@@ -37,6 +37,10 @@ void pg_collection_deinit(struct pg_collection *collection)
     pg_tracked_list_deinit(&collection->tracked);
     pg_mapped_files_deinit(&collection->files);
     free(collection->inputs);
+    pg_contributors_deinit(&collection->contributors);
+    PG_EACH (takers, &collection->takers)
+        pg_takers_deinit(takers);
+    free(collection->takers.items);
     for (unsigned i = 0; collection->file_tallies && i < collection->options.recording.threads; i++)
         pg_file_tally_deinit(&collection->file_tallies[i]);
     free(collection->file_tallies);
@@ -108,19 +112,17 @@ static struct pg_error *consume(void *context, unsigned worker, const struct pg_
     if (batch->has_stacks && batch->frames_are_offsets)
         collection->offsets_seen = true;
     add_to_total(collection, batch);
-    if (!batch->only_addresses) {
+    if (!batch->only_addresses)
         survey_samples(&recording->surveys[worker], batch);
-        pg_periods_add(&recording->periods[worker], batch);
-    }
     if (collection->file_tallies)
         pg_file_tally_add(&collection->file_tallies[worker], batch);
-    return pg_count_batch(&collection->tracked, &collection->options, worker, batch);
+    return pg_count_batch(&collection->tracked, &collection->options, worker, batch, &collection->takers.items[worker]);
 }
 
 static struct pg_error *consume_accesses(void *context, unsigned worker, const struct pg_batch *batch)
 {
     struct pg_collection *collection = ((const struct open_recording *)context)->collection;
-    return pg_count_batch(&collection->tracked, &collection->options, worker, batch);
+    return pg_count_batch(&collection->tracked, &collection->options, worker, batch, &collection->takers.items[worker]);
 }
 
 static struct pg_collection *collection_of(void *context)
@@ -183,15 +185,16 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
 
     PG_TRY(pg_tracked_list_prepare_for_prefixes(&collection->tracked, collection->options.prefix));
     unsigned threads = collection->options.recording.threads;
-    PG_AUTO_FREE struct pg_period_histogram *periods = pg_alloc(threads, sizeof *periods);
+    uint64_t earlier_samples = collection->samples;
     PG_AUTO_FREE struct sample_survey *surveys = pg_alloc(threads, sizeof *surveys);
-    struct open_recording recording = {collection, name, periods, surveys};
+    struct open_recording recording = {collection, name, surveys};
     struct pg_sink sink = {&recording, place, consume, progress, revise};
     struct pg_recording_stats own = {0}, *all = &collection->stats;
     PG_TRY(pg_recording_read(path, &collection->options.recording, &sink, &own));
     finish_survey(&recording, warnings);
     pg_warn_of_damage(&own, name, warnings);
-    pg_periods_warn(periods, threads, name, warnings);
+    PG_TRY(pg_contributors_add(&collection->contributors, &collection->tracked, name,
+                               collection->samples - earlier_samples));
     const struct pg_arch *arch = pg_arch_of_kernel_name(own.machine);
     if (arch)
         pg_vec_push(&collection->stated_architectures, arch);
@@ -232,8 +235,13 @@ struct pg_error *pg_collection_read_accesses(struct pg_collection *collection, c
 
 struct pg_error *pg_collection_finish(struct pg_collection *collection)
 {
-    PG_TRY(pg_tracked_list_finish(&collection->tracked,
-                                  pg_collection_has_stacks(collection) ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE));
+    struct pg_tracked_list *list = &collection->tracked;
+    PG_TRY(pg_tracked_list_finish(list, pg_collection_has_stacks(collection) ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE,
+                                  collection->inputs));
+    for (size_t i = 0; i < list->count; i++)
+        if (!list->items[i]->trial_of)
+            list->items[i]->samples = pg_sample_ledger(list, list->items[i], collection->takers.items,
+                                                       collection->samples, &collection->stats);
     if (collection->file_tallies)
         pg_sampled_files_list(&collection->files, collection->file_tallies, &collection->sampled_files);
     return NULL;

@@ -6,8 +6,9 @@
 
 #include <stdatomic.h>
 
-#include "base/warnings.h"
+#include "collect/contributions.h"
 #include "collect/mappings.h"
+#include "collect/sample_ledger.h"
 #include "collect/sampled_files.h"
 
 struct pg_collection {
@@ -22,6 +23,9 @@ struct pg_collection {
     bool has_only_short_stacks;      /* in one of the recordings, no branch stack has two whole entries */
     atomic_bool seen_stacks, seen_no_stacks;
     atomic_bool offsets_seen; /* call stacks came as offsets into unnamed files */
+
+    pg_contributors contributors;
+    PG_VEC(struct pg_takers) takers; /* by thread */
 
     PG_VEC(char *) prefixes; /* the build id of each given binary, in hexadecimal */
     uint64_t access_samples; /* those in the recordings of data accesses */

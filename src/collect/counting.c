@@ -5,42 +5,73 @@ struct batch_job {
     const struct pg_collection_options *options;
     unsigned worker;
     const struct pg_batch *batch;
+    struct pg_takers *takers;
+    uint32_t set; /* of the entries that have taken the present sample */
 };
 
-static struct pg_error *add_sample(const struct batch_job *job, const struct pg_sample *sample,
-                                   const struct pg_placement *placement)
+static struct pg_unwinder *create_unwinder(const struct batch_job *job, const struct pg_tracked *tracked)
 {
     const struct pg_collection_options *options = job->options;
+    bool by_probes = !options->dwarf_correlation && tracked->has_probes;
+    struct pg_unwinder_options unwinding = {
+        .with_stacks = job->batch->has_stacks && !options->ignore_stacks,
+        .symbols_are_functions = (by_probes && options->functions_from_symbols) || !tracked->binary->debug_elf,
+        .in_kernel = (tracked->trial_of ?: tracked)->identity.runs_in_kernel,
+        .for_gcc = options->for_gcc || (options->also_for_gcc && !job->batch->has_stacks),
+        .layout = options->layout,
+    };
+    return pg_unwinder_create(tracked->binary, unwinding);
+}
+
+/* Judges one branch of the sample, so that a recording of another build stands out among many. */
+static void spot_check(struct pg_walk_stats *checks, const struct pg_binary *binary, const struct pg_batch *batch,
+                       const struct pg_sample *sample, const struct pg_placement *placement)
+{
+    const struct pg_branch *middle = batch->branches.items + sample->first_branch + (sample->branch_count - 1) / 2;
+    struct pg_pc_branch branch;
+    pg_placement_translate(placement, binary->text, middle, 2, &branch);
+    pg_walk_stats_add_branch(checks, &binary->code, branch, sample->repeats);
+}
+
+static struct pg_error *add_sample(struct batch_job *job, const struct pg_sample *sample,
+                                   const struct pg_placement *placement)
+{
     const struct pg_batch *batch = job->batch;
     struct pg_tracked *tracked = job->list->items[placement->number];
-    struct pg_thread_counts *own = &tracked->by_thread[job->worker];
-    if (options->recording.use == PG_USE_ACCESSES) {
-        pg_address_counts_add_access(&own->addresses, tracked->binary, &(tracked->trial_of ?: tracked)->vtables, batch,
-                                     sample, placement);
+    const struct pg_binary *binary = tracked->binary;
+    uint64_t period = job->options->ignore_periods ? 0 : sample->period;
+    uint64_t weight = pg_periods_weight(period, sample->repeats);
+    struct pg_thread_counts *own = &tracked->by_thread[pg_tracked_slot(job->worker, period)];
+    if (job->options->recording.use == PG_USE_ACCESSES) {
+        const pg_vtables *vtables = &(tracked->trial_of ?: tracked)->vtables;
+        if (pg_address_counts_add_access(&own->addresses, binary, vtables, batch, sample, weight, placement))
+            pg_periods_add_sample(&own->access_periods, period, sample->repeats);
         return NULL;
     }
+
+    bool is_taken, adds_calls = false;
     if (batch->only_addresses) {
-        pg_address_counts_add(&own->addresses, tracked->binary, batch, sample, placement);
+        enum pg_address_use use = pg_address_counts_add(&own->addresses, binary, batch, sample, weight, placement);
+        is_taken = use == PG_ADDRESS_USED;
+        adds_calls = use == PG_ADDRESS_ONLY_CALLS;
+    } else if (batch->single_branches) {
+        is_taken = pg_single_branches_add(&own->single_branches, binary, batch, sample, weight, placement);
+        pg_count_add(&own->single_samples, is_taken ? sample->repeats : 0);
+    } else {
+        if (!own->unwinder)
+            own->unwinder = create_unwinder(job, tracked);
+        pg_loop_excess_add(&own->loop_excess, batch, sample, weight, placement, &binary->text);
+        PG_TRY(pg_unwinder_add(own->unwinder, batch, sample, weight, placement, &is_taken));
+    }
+    if (is_taken || adds_calls)
+        pg_periods_add_sample(&own->periods, period, sample->repeats);
+    if (!is_taken)
         return NULL;
-    }
-    if (batch->single_branches) {
-        if (pg_single_branches_add(&own->single_branches, tracked->binary, batch, sample, placement))
-            pg_count_add(&own->single_samples, sample->repeats);
-        return NULL;
-    }
-    if (!own->unwinder) {
-        bool by_probes = !options->dwarf_correlation && tracked->has_probes;
-        struct pg_unwinder_options unwinding = {
-            .with_stacks = batch->has_stacks && !options->ignore_stacks,
-            .symbols_are_functions = (by_probes && options->functions_from_symbols) || !tracked->binary->debug_elf,
-            .in_kernel = (tracked->trial_of ? tracked->trial_of : tracked)->identity.runs_in_kernel,
-            .for_gcc = options->for_gcc || (options->also_for_gcc && !batch->has_stacks),
-            .layout = options->layout,
-        };
-        own->unwinder = pg_unwinder_create(tracked->binary, unwinding);
-    }
-    pg_loop_excess_add(&own->loop_excess, batch, sample, placement, &tracked->binary->text);
-    return pg_unwinder_add(own->unwinder, batch, sample, placement);
+    own->has_samples = true;
+    job->set = pg_trie_child(&job->takers->sets, job->set, placement->number);
+    if (job->options->several_recordings)
+        spot_check(&own->spot_checks, binary, batch, sample, placement);
+    return NULL;
 }
 
 typedef PG_VEC(struct pg_placement) placements;
@@ -105,7 +136,7 @@ static struct pg_image image_of(const struct pg_binary *binary, uint32_t number,
 }
 
 /* Without mapping events, a binary can only be where it was linked, or where its build id stands before an address. */
-static struct pg_error *add_unmapped(const struct batch_job *job, const struct pg_sample *sample)
+static struct pg_error *add_unmapped(struct batch_job *job, const struct pg_sample *sample)
 {
     const struct pg_tracked_list *list = job->list;
     for (uint32_t i = 0; i < list->given_count; i++) {
@@ -125,7 +156,7 @@ static struct pg_error *add_unmapped(const struct batch_job *job, const struct p
 
 /* The dump of data accesses may lack the mappings of the code. It is then taken to be of the same run as the branches.
  */
-static struct pg_error *add_as_last_mapped(const struct batch_job *job, const struct pg_sample *sample)
+static struct pg_error *add_as_last_mapped(struct batch_job *job, const struct pg_sample *sample)
 {
     for (uint32_t i = 0; i < job->list->given_count; i++) {
         struct pg_image image = image_of(job->list->items[i]->binary, i, job->list->items[i]->bias);
@@ -135,9 +166,9 @@ static struct pg_error *add_as_last_mapped(const struct batch_job *job, const st
 }
 
 struct pg_error *pg_count_batch(const struct pg_tracked_list *list, const struct pg_collection_options *options,
-                                unsigned worker, const struct pg_batch *batch)
+                                unsigned worker, const struct pg_batch *batch, struct pg_takers *takers)
 {
-    const struct batch_job job = {list, options, worker, batch};
+    struct batch_job job = {list, options, worker, batch, takers, 0};
     PG_AUTO_FREE placements touched = {0};
     PG_EACH (sample, &batch->samples) {
         if (sample->image_count == 1) {
@@ -153,6 +184,9 @@ struct pg_error *pg_count_batch(const struct pg_tracked_list *list, const struct
         } else if (batch->unmapped) {
             PG_TRY(add_unmapped(&job, sample));
         }
+        if (options->recording.use != PG_USE_ACCESSES)
+            pg_takers_count(takers, job.set, sample->repeats);
+        job.set = 0;
     }
     return NULL;
 }

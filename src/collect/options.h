@@ -13,6 +13,8 @@ struct pg_collection_options {
     bool ignore_build_id; /* a mapping with a binary's name counts even if it is of another build */
     const char *prefix;   /* NULL, or the build id that stands before the only binary's addresses in text */
     bool ignore_stacks;   /* count without contexts */
+    bool ignore_periods;  /* count every sample as one */
+    bool several_recordings;
 
     /* As in pg_generate_options. They decide where functions begin and end, and so which call stacks are trusted. */
     bool dwarf_correlation, functions_from_symbols;

@@ -30,6 +30,12 @@ void pg_target_sums_merge(struct pg_target_sums *into, const struct pg_target_su
         add_to_target(into, target->pc, target->sum);
 }
 
+void pg_target_sums_multiply(struct pg_target_sums *sums, uint64_t factor)
+{
+    PG_EACH (target, &sums->all)
+        target->sum = pg_count_times(target->sum, factor);
+}
+
 void pg_target_sums_deinit(struct pg_target_sums *sums)
 {
     free(sums->all.items);
@@ -39,7 +45,7 @@ void pg_target_sums_deinit(struct pg_target_sums *sums)
 /* For speed, it compares the branch in the middle with only the older half of the others, and counts each match twice.
  * The newest branch would not do, because the hardware favours some branches in that place. */
 void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *batch, const struct pg_sample *sample,
-                        const struct pg_placement *placement, const struct pg_text *text)
+                        uint64_t weight, const struct pg_placement *placement, const struct pg_text *text)
 {
     const struct pg_branch *branches = batch->branches.items + sample->first_branch;
     size_t others = sample->branch_count - 1, middle = others / 2;
@@ -49,8 +55,7 @@ void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *ba
         matches += branches[i].to == target;
     const struct pg_image *image = matches ? pg_image_at(placement->images, placement->count, target) : NULL;
     if (image && image->binary == placement->number)
-        add_to_target(excess, pg_text_pc(*text, target - image->bias),
-                      pg_count_times(sample->repeats, 2 * others * matches));
+        add_to_target(excess, pg_text_pc(*text, target - image->bias), pg_count_times(weight, 2 * others * matches));
 }
 
 /* A target that only one sample reaches lies wholly in one half, so the difference is at most the count. */
@@ -76,9 +81,11 @@ struct pg_stability pg_stability_measure(const struct pg_counters *counters, con
             add_to_target(&counts, trace->key.to, trace->count);
 
     struct pg_stability stability = {0};
+    uint64_t mean = pg_periods_mean(counters->periods);
     PG_EACH (target, &counts.all) {
         uint32_t position = pg_table_get(&excess->positions, target->pc, 0);
-        pg_stability_add(&stability, target->sum, position ? excess->all.items[position - 1].sum : 0);
+        pg_stability_add(&stability, pg_count_divided(target->sum, mean),
+                         position ? pg_count_divided(excess->all.items[position - 1].sum, mean) : 0);
     }
     return stability;
 }

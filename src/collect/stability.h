@@ -36,11 +36,12 @@ struct pg_target_sums {
 
 void pg_target_sums_add(struct pg_target_sums *sums, uint32_t pc, uint64_t amount);
 void pg_target_sums_merge(struct pg_target_sums *into, const struct pg_target_sums *from);
+void pg_target_sums_multiply(struct pg_target_sums *sums, uint64_t factor);
 void pg_target_sums_deinit(struct pg_target_sums *sums);
 
 /* Adds what the loops in a sample contribute to the variance, if they lie in one of these images of the binary. */
 void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *batch, const struct pg_sample *sample,
-                        const struct pg_placement *placement, const struct pg_text *text);
+                        uint64_t weight, const struct pg_placement *placement, const struct pg_text *text);
 
 /* The figures of several binaries add up. */
 struct pg_stability {
@@ -50,7 +51,7 @@ struct pg_stability {
 /* Adds one target. For samples that have only an address, a basic block takes its place, and has no excess. */
 void pg_stability_add(struct pg_stability *stability, uint64_t count, uint64_t excess);
 
-/* The counters need not be summed, and their contexts make no difference. */
+/* The counters need not be summed, and their contexts make no difference. The excess is in their unit. */
 struct pg_stability pg_stability_measure(const struct pg_counters *counters, const struct pg_target_sums *excess);
 
 /* From 0 to 1. Without counts it is 0. */

@@ -10,13 +10,20 @@
 
 enum { PG_MAX_TRACKED = 16384 };
 
-/* What one thread has counted for a binary. */
+enum { PG_WITH_PERIOD, PG_WITHOUT_PERIOD, PG_PERIOD_KINDS };
+
+/* What one thread has counted for a binary. Samples with a period count in events, and those without one in samples
+ * (see counters/periods.h), so a thread has one of these for each kind. */
 struct pg_thread_counts {
     struct pg_unwinder *unwinder; /* NULL until the thread meets a branch stack of the binary */
     struct pg_target_sums loop_excess;
     struct pg_single_branches single_branches; /* of the recording that is being read */
     uint64_t single_samples;
     struct pg_address_counts addresses;
+
+    bool has_samples;
+    struct pg_periods periods, access_periods;
+    struct pg_walk_stats spot_checks; /* of the recording that is being read, if there are several */
 };
 
 /* A binary, and what was counted for it.
@@ -38,9 +45,18 @@ struct pg_tracked {
     uint32_t file;                           /* the mapped file that it was first matched with, or 0 */
     char *other_build_path, *other_build_id; /* of the first mapping that had its name but not its build id */
 
-    struct pg_thread_counts *by_thread;
-    struct pg_counters of_single_branches;
-    struct pg_unwind_stats stats; /* these three are filled when the collection finishes */
+    struct pg_thread_counts *by_thread; /* by pg_tracked_slot */
+    uint64_t used_so_far;               /* samples of the recordings that have been read whole */
+    struct {
+        struct pg_counters counters;
+        struct pg_walk_stats walk;
+    } of_single_branches[PG_PERIOD_KINDS];
+
+    /* Once the collection finishes, these have all samples of a binary's own entry and of the trials that pass. */
+    struct pg_periods periods, access_periods;
+    bool has_samples_without_period;
+    struct pg_ledger samples;
+    struct pg_unwind_stats stats;
     struct pg_counters counters;
     struct pg_target_sums loop_excess;   /* see stability.h */
     struct pg_address_samples addresses; /* of its own entry and its trials, until counters are inferred from them */
@@ -61,6 +77,16 @@ struct pg_tracked_list {
     atomic_bool seen_prefix;
 };
 
+static inline size_t pg_tracked_slot(unsigned thread, uint64_t period)
+{
+    return (size_t)thread * PG_PERIOD_KINDS + (period ? PG_WITH_PERIOD : PG_WITHOUT_PERIOD);
+}
+
+static inline size_t pg_tracked_slot_count(const struct pg_tracked_list *list)
+{
+    return (size_t)list->threads * PG_PERIOD_KINDS;
+}
+
 void pg_tracked_list_init(struct pg_tracked_list *list, unsigned threads);
 void pg_tracked_list_deinit(struct pg_tracked_list *list);
 
@@ -77,10 +103,6 @@ struct pg_error *pg_tracked_list_prepare_for_prefixes(struct pg_tracked_list *li
 /* After each recording: counts its samples of single branches, which takes knowing all of them. */
 void pg_tracked_list_count_single_branches(struct pg_tracked_list *list, struct pg_single_branch_forms forms,
                                            bool for_layout);
-
-/* Once every sample is counted: judges the trials, and gives each binary's own entry its stats and its counters, which
- * are not summed yet. */
-struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_context_kind kind);
 
 /* For PG_CLEANUP, while a binary has no entry yet. */
 static inline void pg_close_untracked(struct pg_binary **binary)

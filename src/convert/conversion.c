@@ -39,7 +39,10 @@ static struct pg_error *read_recordings(const struct pg_request *request, struct
     PG_EACH (path, &request->accesses)
         PG_TRY(pg_collection_read_accesses(&conversion->collection, *path, &conversion->warnings));
     pg_phase("merge_counters");
-    return pg_collection_finish(&conversion->collection);
+    struct pg_collection *collection = &conversion->collection;
+    PG_TRY(pg_collection_finish(collection));
+    return pg_contributors_review(&collection->contributors, &collection->tracked, request->ignore_build_id,
+                                  &conversion->warnings);
 }
 
 static struct pg_error *complete_request(const struct pg_request *request, struct pg_conversion *conversion)
@@ -55,6 +58,16 @@ static struct pg_error *complete_request(const struct pg_request *request, struc
     return NULL;
 }
 
+static void warn_of_missing_periods(struct pg_conversion *conversion)
+{
+    PG_EACH (product, &conversion->products)
+        if (product->lacks_some_periods)
+            pg_warn_hinted(&conversion->warnings, PG_HINT_IGNORE_PERIODS,
+                           "only some inputs of %s have periods, so each sample of the others weighs as much as the "
+                           "mean period\npass perf.data itself, or add period to the fields of perf script -F",
+                           product->binary);
+}
+
 static struct pg_error *convert(const struct pg_request *request, struct pg_conversion *conversion)
 {
     PG_CLEANUP(pg_thread_pool_end) struct pg_thread_pool pool;
@@ -63,6 +76,7 @@ static struct pg_error *convert(const struct pg_request *request, struct pg_conv
     if (request->recordings.count || request->accesses.count)
         PG_TRY(read_recordings(request, conversion));
     PG_TRY(pg_products_make(request, &conversion->collection, &conversion->products, &conversion->warnings));
+    warn_of_missing_periods(conversion);
     pg_name_outputs(request, &conversion->products);
     return NULL;
 }

@@ -3,10 +3,10 @@
 #include "base/phases.h"
 #include "check/plain_names.h"
 #include "collect/diagnosis.h"
-#include "collect/sample_ledger.h"
 #include "convert/losses.h"
 #include "convert/namesakes.h"
 #include "counters/copy.h"
+#include "counters/scale.h"
 #include "layout/propeller.h"
 #include "profgen/generate.h"
 #include "profile/gcc_fold.h"
@@ -21,6 +21,7 @@ static struct pg_error *complete_counters(const struct pg_request *request, cons
         PG_TRY(pg_counters_read_text(counters, tracked->binary, request->counter_files.items,
                                      request->counter_files.count, &options->counters_text, for_probes,
                                      options->threads));
+    product->lacks_some_periods = counters->lacks_some_periods;
     product->review.stability = request->only_addresses && request->recordings.count
                                     ? tracked->address_stability
                                     : pg_stability_measure(counters, &tracked->loop_excess);
@@ -169,6 +170,8 @@ static struct pg_error *encode_counters(struct pg_product *product, const struct
         if (!request->skip_symbolization)
             PG_TRY(complete_counters(request, &options, false, tracked, &tracked->counters, product));
         pg_counters_sum(&tracked->counters, options.threads);
+        if (!request->skip_symbolization)
+            pg_counters_to_samples(&tracked->counters);
         ledgers->ranges = tracked->counters.ledger;
     } else {
         PG_TRY(pg_prepare_counters(tracked->binary, &tracked->counters, &options, &product->generated));
@@ -184,6 +187,7 @@ static struct pg_error *encode_counters(struct pg_product *product, const struct
                                         .blocks = &product->blocks,
                                         .warnings = source->warnings};
     PG_TRY(format->encode_counters(&counted, &product->bytes));
+    pg_ledger_divide(&ledgers->ranges, pg_periods_mean(tracked->counters.periods));
     if (format->is_layout)
         pg_warn_of_losses(ledgers, product->binary, source->warnings);
     if (product->blocks.binary && !request->combine)
@@ -202,9 +206,10 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
     product->is_stripped = !pg_elf_has_symbol_table(tracked->binary->elf);
     product->has_relocations = pg_elf_has_relocations(tracked->binary->elf);
     product->samples = tracked->stats;
+    product->lacks_some_periods = tracked->counters.lacks_some_periods;
     if (request->recordings.count)
         PG_TRY(pg_collection_diagnose(collection, tracked, warnings));
-    struct product_source source = {request, tracked, pg_sample_ledger(collection, &tracked->stats), threads, warnings};
+    struct product_source source = {request, tracked, tracked->samples, threads, warnings};
     if (pg_request_format(request)->encode_counters)
         return encode_counters(product, &source);
     if (request->keep_gcc_profiles && request->recordings.count && !pg_collection_has_stacks(collection))

@@ -28,6 +28,7 @@ struct pg_product {
     struct pg_error *gcc_error;
 
     struct pg_unwind_stats samples;
+    bool lacks_some_periods;
     struct pg_generate_stats generated; /* with all three ledgers */
     struct pg_review review;            /* of a layout, only the stability and functions; zero for counters */
 };

@@ -6,6 +6,7 @@
 struct pg_request pg_request_defaults(void)
 {
     return (struct pg_request){
+        .weigh_by_period = true,
         .generate = pg_generate_defaults(),
         .density_threshold = (double)PG_DENSITY_THRESHOLD,
         .density_cutoff = PG_DENSITY_CUTOFF,
@@ -28,6 +29,8 @@ struct pg_generate_options pg_request_generate_options(const struct pg_request *
     options.dwarf_correlation |= options.for_gcc;
 
     options.counters_text.accepts_traces = format == PG_FORMAT_BOLT;
+    options.counters_text.ignore_periods = !request->weigh_by_period;
+    options.counters_text.trust_build = request->ignore_build_id;
     return options;
 }
 
@@ -54,6 +57,8 @@ struct pg_collection_options pg_request_collection_options(const struct pg_reque
         .kernel = request->kernel,
         .ignore_build_id = request->ignore_build_id,
         .ignore_stacks = request->ignore_stacks || generate.for_gcc || layout, /* those know no contexts */
+        .ignore_periods = !request->weigh_by_period,
+        .several_recordings = request->recordings.count > 1,
         .layout = layout,
         .prefix = request->prefix,
         .dwarf_correlation = generate.dwarf_correlation,

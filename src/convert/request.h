@@ -38,8 +38,9 @@ struct pg_request {
     size_t pid_count;
     bool single_branches; /* as in struct pg_recording_options */
     bool ignore_stacks;
-    bool only_addresses; /* the samples' branches are not used, and the counts are inferred */
-    const char *prefix;  /* as in struct pg_collection_options */
+    bool weigh_by_period; /* otherwise every sample counts as one, as in llvm-profgen */
+    bool only_addresses;  /* the samples' branches are not used, and the counts are inferred */
+    const char *prefix;   /* as in struct pg_collection_options */
 
     struct pg_paths accesses; /* recordings of data accesses, which add vtable counts to a flat profile by lines */
 

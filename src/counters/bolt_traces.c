@@ -1,9 +1,14 @@
 #include "counters/bolt_traces.h"
 
+#include <inttypes.h>
+
 #include "binary/elf/landing_pads.h"
 
 #define OTHER_BINARY "X:0"
 #define UNKNOWN_END "ffffffffffffffff"
+
+/* Where single branches are sampled, a rarer range may end at a branch that no sample happened to hit. */
+enum { FREQUENT_RANGE = 16 };
 
 void pg_pair_into_traces(struct pg_counters *counters)
 {
@@ -63,6 +68,11 @@ void pg_traces_write_text(struct pg_counters *counters, const struct pg_binary *
     pg_landing_pads_find(binary->elf, binary->text, &landing_pads);
     pg_tally_sort(&counters->traces);
     pg_tally_sort(&counters->mispredictions);
+    struct pg_periods periods = counters->periods;
+    uint64_t unit = periods.unit ?: 1;
+    if (periods.samples)
+        pg_buffer_printf(out, "E unit=%" PRIu64 ",samples=%" PRIu64 ",events=%" PRIu64 "\n", unit, periods.samples,
+                         periods.events);
     PG_EACH (trace, &counters->traces.all) {
         if (trace->key.from == PG_UNKNOWN_PC) {
             pg_buffer_text(out, "F ");
@@ -72,7 +82,7 @@ void pg_traces_write_text(struct pg_counters *counters, const struct pg_binary *
         }
         put_address(binary, trace->key.to, out);
         put_address(binary, trace->key.end, out);
-        pg_buffer_decimal(out, PG_MIN(trace->count, INT64_MAX));
+        pg_buffer_decimal(out, PG_MIN(trace->count / unit, INT64_MAX));
         pg_vec_push(out, '\n');
     }
 
@@ -85,14 +95,20 @@ void pg_traces_write_text(struct pg_counters *counters, const struct pg_binary *
         put_address(binary, branch->key.from, out);
         put_address(binary, branch->key.to, out);
         pg_buffer_text(out, "0 ");
-        pg_buffer_decimal(out, PG_MIN(branch->count, INT64_MAX));
+        pg_buffer_decimal(out, PG_MIN(branch->count / unit, INT64_MAX));
         pg_vec_push(out, '\n');
     }
 }
 
 bool pg_is_trace_line(struct pg_str line)
 {
-    return line.size > 1 && line.data[0] && strchr("TRBF", line.data[0]) && line.data[1] == ' ';
+    return line.size > 1 && line.data[0] && strchr("TRBFE", line.data[0]) && line.data[1] == ' ';
+}
+
+bool pg_trace_periods_read(struct pg_str line, struct pg_periods *ret)
+{
+    return pg_str_eat(&line, "E unit=") && pg_str_to_decimal(pg_str_cut(&line, ",samples="), &ret->unit) &&
+           pg_str_to_decimal(pg_str_cut(&line, ",events="), &ret->samples) && pg_str_to_decimal(line, &ret->events);
 }
 
 /* Removes a word. False unless it is `special`, which gives `special_pc`, or an instruction or stub of the binary. */
@@ -109,9 +125,20 @@ static bool cut_pc(struct pg_str *line, const struct pg_binary *binary, const ch
     return *ret != PG_EXTERNAL && pg_code_mark(&binary->code, *ret) != PG_MARK_INSIDE;
 }
 
-const char *pg_trace_line_read(struct pg_str line, const struct pg_binary *binary, struct pg_counters *counters)
+static void note_trace(struct pg_trace_reader *reader, struct pg_tally_key trace, uint64_t count)
 {
-    if (!pg_is_trace_line(line))
+    const struct pg_code *code = &reader->binary->code;
+    pg_branch_fit_add(&reader->fit, code, trace.from, trace.to, count);
+    reader->last_source = PG_MAX(reader->last_source, trace.from);
+    if (count >= FREQUENT_RANGE && trace.end != PG_UNKNOWN_PC && pg_code_flow(code, pg_direct_target(code, trace.end)))
+        reader->last_end = PG_MAX(reader->last_end, trace.end);
+}
+
+const char *pg_trace_line_read(struct pg_trace_reader *reader, struct pg_str line, uint64_t unit,
+                               struct pg_counters *counters)
+{
+    const struct pg_binary *binary = reader->binary;
+    if (!pg_is_trace_line(line) || line.data[0] == 'E')
         return "expected a trace that starts with T, R, B or F";
     char kind = pg_str_cut_word(&line).data[0];
     struct pg_tally_key key = {.from = PG_UNKNOWN_PC, .end = PG_UNKNOWN_PC};
@@ -125,6 +152,9 @@ const char *pg_trace_line_read(struct pg_str line, const struct pg_binary *binar
         return kind == 'B' ? "expected two counts after the addresses" : "expected one count after the addresses";
     if (key.end != PG_UNKNOWN_PC && key.end < key.to)
         return "the range ends before it starts";
+    note_trace(reader, key, count);
+    count = pg_count_times(count, unit);
+    mispredicted = pg_count_times(mispredicted, unit);
     if (count)
         pg_tally_add(&counters->traces, key, count);
     if (key.end != PG_UNKNOWN_PC)

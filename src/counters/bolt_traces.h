@@ -6,11 +6,17 @@
  *     B 11a4 1180 0 3              that branch was mispredicted 3 times; BOLT 22 takes no such count on a T line
  *     F 1180 11a4 2                a range whose branch is not known
  *
- * X:0 stands for any address in another binary, and ffffffffffffffff for the end of a range that is not known. */
+ * X:0 stands for any address in another binary, and ffffffffffffffff for the end of a range that is not known.
+ *
+ * Traces that are still to be added up state their periods (see periods.h), if they have any, in a first line. BOLT
+ * takes that line for the name of an event:
+ *
+ *     E unit=211,samples=100,events=21100 */
 #pragma once
 
 #include "base/buffer.h"
 #include "binary/binary.h"
+#include "counters/branch_fit.h"
 #include "counters/counters.h"
 
 /* The `from` of a trace whose branch is not known, and the `end` of one whose range is not. */
@@ -27,5 +33,24 @@ void pg_traces_write_text(struct pg_counters *counters, const struct pg_binary *
 /* Whether the first line of a file is one of that text. */
 bool pg_is_trace_line(struct pg_str line);
 
-/* Adds what one line says to the counters. Returns what is wrong with the line, or NULL. */
-const char *pg_trace_line_read(struct pg_str line, const struct pg_binary *binary, struct pg_counters *counters);
+/* False unless the line states periods. */
+bool pg_trace_periods_read(struct pg_str line, struct pg_periods *ret);
+
+/* What the lines of one file have shown. Zero all but the binary at its start. */
+struct pg_trace_reader {
+    const struct pg_binary *binary;
+    struct pg_branch_fit fit;
+    uint32_t last_source; /* the highest `from` of a trace */
+    uint32_t last_end;    /* the highest direct branch at which a frequent range ends */
+};
+
+/* Adds what one line says to the counters, times `unit`. Returns what is wrong with the line, or NULL. */
+const char *pg_trace_line_read(struct pg_trace_reader *reader, struct pg_str line, uint64_t unit,
+                               struct pg_counters *counters);
+
+/* Whether the file seems to lack its last lines. The traces are sorted by their branches, and a range ends at a branch
+ * that has a trace too. So in a whole file, no frequent range ends beyond the last branch. */
+static inline bool pg_traces_look_cut(const struct pg_trace_reader *reader)
+{
+    return reader->last_end > reader->last_source;
+}

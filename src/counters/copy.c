@@ -19,4 +19,5 @@ void pg_counters_copy_flat(struct pg_counters *to, const struct pg_counters *fro
     PG_EACH (first, &from->first_times.all)
         pg_first_times_note(&to->first_times, (uint32_t)first->key, first->value);
     to->ledger = from->ledger;
+    to->periods = from->periods;
 }

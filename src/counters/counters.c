@@ -1,5 +1,13 @@
 #include "counters/counters.h"
 
+void pg_counters_set_periods(struct pg_counters *counters, struct pg_periods periods, bool has_others)
+{
+    counters->periods = periods;
+    counters->lacks_some_periods = periods.samples && has_others;
+    if (counters->lacks_some_periods)
+        pg_periods_add(&counters->periods, (struct pg_periods){.unit = pg_periods_mean(periods)});
+}
+
 void pg_counters_sum(struct pg_counters *counters, unsigned threads)
 {
     pg_counter_set_sum(&counters->ranges, pg_counters_context_count(counters), threads);

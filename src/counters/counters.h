@@ -11,6 +11,7 @@
 #include "counters/counter_set.h"
 #include "counters/first_times.h"
 #include "counters/ledger.h"
+#include "counters/periods.h"
 #include "counters/tally.h"
 
 /* What the id of a context stands for. The empty context is 0 in every kind. */
@@ -31,6 +32,9 @@ struct pg_counters {
     struct pg_first_times first_times; /* only for GCC's format */
     struct pg_ledger ledger;           /* of ranges: those read, and those dropped before they reached the counters */
 
+    struct pg_periods periods; /* if there are any, all counts are in events */
+    bool lacks_some_periods;   /* samples without a period have been added to samples with one */
+
     /* Only for BOLT's format, where the unwinder counts these in place of ranges and branches; see bolt_traces.h. */
     struct pg_tally traces, mispredictions;
 
@@ -45,6 +49,10 @@ static inline size_t pg_counters_context_count(const struct pg_counters *counter
     return counters->kind == PG_CONTEXTS_OF_FRAMES ? pg_context_trie_size(&counters->named_contexts)
                                                    : pg_trie_size(&counters->contexts);
 }
+
+/* For counters that are now in events. `has_others` says whether samples without a period are among them, which must
+ * have been multiplied by the mean period. */
+void pg_counters_set_periods(struct pg_counters *counters, struct pg_periods periods, bool has_others);
 
 /* Sums and sorts all that was added so far. */
 void pg_counters_sum(struct pg_counters *counters, unsigned threads);

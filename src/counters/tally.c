@@ -20,6 +20,18 @@ void pg_tally_take(struct pg_tally *to, struct pg_tally *from)
     pg_tally_deinit(from);
 }
 
+void pg_tally_multiply(struct pg_tally *tally, uint64_t factor)
+{
+    PG_EACH (tallied, &tally->all)
+        tallied->count = pg_count_times(tallied->count, factor);
+}
+
+void pg_tally_divide(struct pg_tally *tally, uint64_t divisor)
+{
+    PG_EACH (tallied, &tally->all)
+        tallied->count = pg_count_divided(tallied->count, divisor);
+}
+
 static bool key_before(const struct pg_tallied *a, const struct pg_tallied *b, const void *context)
 {
     (void)context;

@@ -27,6 +27,11 @@ void pg_tally_add(struct pg_tally *tally, struct pg_tally_key key, uint64_t coun
 /* Adds all of `from`, and leaves that empty. */
 void pg_tally_take(struct pg_tally *to, struct pg_tally *from);
 
+void pg_tally_multiply(struct pg_tally *tally, uint64_t factor);
+
+/* Rounds as pg_count_divided does. */
+void pg_tally_divide(struct pg_tally *tally, uint64_t divisor);
+
 /* By `from`, then `to`, then `end`. Nothing may be added afterwards. */
 void pg_tally_sort(struct pg_tally *tally);
 

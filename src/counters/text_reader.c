@@ -1,5 +1,7 @@
 #include "base/input.h"
 #include "counters/bolt_traces.h"
+#include "counters/branch_fit.h"
+#include "counters/scale.h"
 #include "counters/text.h"
 
 /* One frame of a heading: a function and the site of its call of the next, or else the pc of a call. */
@@ -11,7 +13,8 @@ struct heading_frame {
 struct counters_reader {
     struct pg_counters *counters;
     const struct pg_binary *binary;
-    bool for_probes, accepts_traces;
+    const struct pg_counters_text_options *options;
+    bool for_probes;
     bool has_counters; /* an earlier file had some, so the kind of context is set */
     const char *path;
     struct pg_str rest, line;
@@ -23,6 +26,15 @@ struct counters_reader {
     /* The last heading. It becomes a context only when a counter needs it, so that no context stays empty. */
     PG_VEC(struct heading_frame) heading;
     uint32_t context;
+
+    /* Counts with periods wait here, in events, until their mean is known. Their contexts are those of `counters`. */
+    struct pg_counters weighted;
+
+    /* Of the present file. */
+    struct pg_periods stated;
+    struct pg_counters *into; /* `counters` or `weighted` */
+    uint64_t unit;
+    struct pg_branch_fit fit;
 };
 
 static struct pg_error *refuse(const struct counters_reader *reader, const char *problem)
@@ -69,14 +81,43 @@ static uint32_t current_context(struct counters_reader *reader)
 static void add_range(struct counters_reader *reader, uint64_t first, uint64_t last, uint64_t count)
 {
     const struct pg_binary *binary = reader->binary;
-    struct pg_ledger *ledger = &reader->counters->ledger;
+    struct pg_ledger *ledger = &reader->into->ledger;
     uint32_t from = pg_code_search(&binary->code, pg_text_pc(binary->text, first));
     uint32_t to = pg_code_previous(&binary->code, pg_text_pc(binary->text, last) + 1);
     pg_count_add(&ledger->read, count);
     if (to != PG_EXTERNAL && from <= to)
-        pg_counter_add(&reader->counters->ranges, current_context(reader), from, to, count);
+        pg_counter_add(&reader->into->ranges, current_context(reader), from, to, count);
     else
         pg_ledger_drop(ledger, PG_DROP_RANGE_OUTSIDE_BINARY, count);
+}
+
+/* The counts that follow are in the unit of these periods. */
+static struct pg_error *use_periods(struct counters_reader *reader, struct pg_periods periods)
+{
+    if (!periods.unit || !periods.samples || periods.events / periods.samples < periods.unit)
+        return refuse(reader, "the periods are malformed");
+    if (reader->options->ignore_periods && periods.events != pg_count_times(periods.samples, periods.unit))
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: its samples were weighed by their periods, which cannot be undone\n"
+                            "make the file again with the same setting as this conversion has",
+                            reader->path);
+    if (!reader->options->ignore_periods) {
+        pg_periods_add(&reader->weighted.periods, periods);
+        reader->into = &reader->weighted;
+        reader->unit = periods.unit;
+    }
+    return NULL;
+}
+
+static struct pg_error *read_period_field(struct counters_reader *reader, uint64_t field, uint64_t value)
+{
+    if (field == PG_UNIT_ADDRESS)
+        reader->stated = (struct pg_periods){.unit = value};
+    else if (field == PG_SAMPLES_ADDRESS)
+        reader->stated.samples = value;
+    else
+        return use_periods(reader, (struct pg_periods){reader->stated.samples, value, reader->stated.unit});
+    return NULL;
 }
 
 static struct pg_error *read_counter(struct counters_reader *reader, bool branch)
@@ -86,6 +127,9 @@ static struct pg_error *read_counter(struct counters_reader *reader, bool branch
     if (!pg_str_eat_hex(&line, &first) || !pg_str_eat(&line, branch ? "->" : "-") || !pg_str_eat_hex(&line, &last) ||
         !pg_str_eat(&line, ":") || !pg_str_to_decimal(line, &count))
         return refuse(reader, branch ? "expected FROM->TO:COUNT" : "expected START-END:COUNT");
+    if (branch && !count && last >= PG_UNIT_ADDRESS && last <= PG_EVENTS_ADDRESS)
+        return read_period_field(reader, last, first);
+    count = pg_count_times(count, reader->unit);
     first += reader->base;
     last += reader->base;
     uint32_t from = instruction_at(reader, first), to = instruction_at(reader, last);
@@ -94,10 +138,12 @@ static struct pg_error *read_counter(struct counters_reader *reader, bool branch
         return refuse(reader, "an address is not one of the binary's instructions");
     if (!branch && first > last)
         return refuse(reader, "the range ends before it starts");
-    if (!branch)
+    if (!branch) {
         add_range(reader, first, last, count);
-    else if (to != PG_EXTERNAL)
-        pg_counter_add(&reader->counters->branches, current_context(reader), from, to, count);
+    } else if (to != PG_EXTERNAL) {
+        pg_branch_fit_add(&reader->fit, &reader->binary->code, from, to, count);
+        pg_counter_add(&reader->into->branches, current_context(reader), from, to, count);
+    }
     return NULL;
 }
 
@@ -165,22 +211,38 @@ static struct pg_error *read_heading(struct counters_reader *reader)
     return NULL;
 }
 
-static struct pg_error *read_traces(struct counters_reader *reader)
+static struct pg_error *refuse_traces(const struct counters_reader *reader, const char *problem)
 {
-    if (!reader->accepts_traces)
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s: line %zu: %s\nthe file must be whole, and hold profgen's traces of this same binary",
+                        reader->path, reader->number, problem);
+}
+
+static struct pg_error *read_traces(struct counters_reader *reader, bool ends_with_newline)
+{
+    if (!reader->options->accepts_traces)
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "%s: these are BOLT's traces, which can only be added up to more traces\n"
                             "for any other format, convert the recordings themselves",
                             reader->path);
+    struct pg_trace_reader traces = {.binary = reader->binary};
     do {
-        const char *problem = pg_trace_line_read(reader->line, reader->binary, reader->counters);
+        struct pg_periods periods;
+        const char *problem = NULL;
+        if (pg_trace_periods_read(reader->line, &periods))
+            PG_TRY(use_periods(reader, periods));
+        else
+            problem = pg_trace_line_read(&traces, reader->line, reader->unit, reader->into);
         if (problem)
-            return pg_error_new(
-                PG_ERROR_BAD_INPUT,
-                "%s: line %zu: %s\nthe file must be whole, and hold profgen's traces of this same binary", reader->path,
-                reader->number, problem);
+            return refuse_traces(reader, problem);
     } while (next_line(reader));
-    return NULL;
+    reader->fit = traces.fit;
+    if (!ends_with_newline)
+        return refuse_traces(reader,
+                             "the last line has no newline, so its count may be cut short; BOLT refuses that too");
+    return pg_traces_look_cut(&traces) ? refuse_traces(reader, "the file is cut short: its ranges end at branches "
+                                                               "that it does not have")
+                                       : NULL;
 }
 
 static struct pg_error *read_file(struct counters_reader *reader, const char *path)
@@ -189,12 +251,15 @@ static struct pg_error *read_file(struct counters_reader *reader, const char *pa
     PG_TRY(pg_input_load(path, &file));
     reader->path = path;
     reader->number = 0;
+    reader->into = reader->counters;
+    reader->unit = 1;
+    reader->fit = (struct pg_branch_fit){0};
     reader->rest = pg_buffer_str(&file);
     pg_str_eat_byte_order_mark(&reader->rest);
     if (!next_line(reader))
         return refuse(reader, "the file is empty");
     if (pg_is_trace_line(reader->line))
-        return read_traces(reader);
+        return read_traces(reader, strchr("\n\r", pg_vec_last(&file)));
     bool with_contexts = pg_str_starts(reader->line, "[");
     if (!reader->has_counters)
         reader->counters->kind = with_contexts ? PG_CONTEXTS_OF_CALLS : PG_CONTEXTS_NONE;
@@ -213,6 +278,29 @@ static struct pg_error *read_file(struct counters_reader *reader, const char *pa
 static void reader_deinit(struct counters_reader *reader)
 {
     free(reader->heading.items);
+    pg_counters_deinit(&reader->weighted);
+}
+
+/* So that memory follows the distinct counters, not the number of files. */
+static void sum_if_many_wait(struct counters_reader *reader, unsigned threads)
+{
+    struct pg_counters *into = reader->into;
+    if (into->branches.added.count <= 2 * into->branches.summed.count)
+        return;
+    pg_counter_set_sum(&into->ranges, pg_counters_context_count(reader->counters), threads);
+    pg_counter_set_sum(&into->branches, pg_counters_context_count(reader->counters), threads);
+}
+
+static void add_weighted(struct pg_counters *counters, struct pg_counters *weighted)
+{
+    pg_counters_set_periods(counters, weighted->periods, counters->ledger.read);
+    pg_counter_set_reopen(&weighted->ranges);
+    pg_counter_set_reopen(&weighted->branches);
+    pg_counter_set_take(&counters->ranges, &weighted->ranges, NULL);
+    pg_counter_set_take(&counters->branches, &weighted->branches, NULL);
+    pg_tally_take(&counters->traces, &weighted->traces);
+    pg_tally_take(&counters->mispredictions, &weighted->mispredictions);
+    pg_ledger_add(&counters->ledger, &weighted->ledger);
 }
 
 struct pg_error *pg_counters_read_text(struct pg_counters *counters, const struct pg_binary *binary,
@@ -223,16 +311,21 @@ struct pg_error *pg_counters_read_text(struct pg_counters *counters, const struc
     PG_CLEANUP(reader_deinit) struct counters_reader reader = {.adder.trie = &counters->named_contexts,
                                                                .counters = counters,
                                                                .binary = binary,
+                                                               .options = options,
                                                                .for_probes = for_probes,
-                                                               .accepts_traces = options->accepts_traces,
                                                                .base = pg_counters_text_base(binary, options)};
     counters->shortened = true;
     for (size_t i = 0; i < count; i++) {
         PG_TRY(read_file(&reader, paths[i]));
-
-        /* So that memory follows the distinct counters, not the number of files. */
-        if (i + 1 < count && counters->branches.added.count > 2 * counters->branches.summed.count)
-            pg_counters_sum(counters, threads);
+        if (!options->trust_build)
+            PG_TRY(pg_branch_fit_check(reader.fit, binary, paths[i]));
+        if (i + 1 < count)
+            sum_if_many_wait(&reader, threads);
+    }
+    PG_TRY(pg_periods_check(reader.weighted.periods, count == 1 ? *paths : "the files of counters"));
+    if (reader.weighted.periods.samples) {
+        pg_counters_multiply(counters, pg_periods_mean(reader.weighted.periods));
+        add_weighted(counters, &reader.weighted);
     }
     return NULL;
 }

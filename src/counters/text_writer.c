@@ -1,5 +1,7 @@
 #include "counters/text.h"
 
+#include <inttypes.h>
+
 struct counters_writer {
     const struct pg_counters *counters;
     uint64_t text_base, base; /* the address of pc 0, and the one that is written as 0 */
@@ -33,7 +35,7 @@ static void write_counter(const struct counters_writer *writer, const struct pg_
     pg_buffer_text(out, separator);
     pg_buffer_hex(out, text + counter->to - base);
     pg_buffer_text(out, ":");
-    pg_buffer_decimal(out, counter->count);
+    pg_buffer_decimal(out, counter->count / (writer->counters->periods.unit ?: 1));
     pg_buffer_text(out, "\n");
 }
 
@@ -47,6 +49,15 @@ static void write_counters(const struct counters_writer *writer, struct pg_count
     PG_PARTITION(external, counters.count, counters.items[external].from != PG_EXTERNAL);
     for (size_t i = 0; i < counters.count; i++)
         write_counter(writer, &counters.items[(external + i) % counters.count], separator, out);
+}
+
+static void write_periods(const struct pg_counters *counters, pg_buffer *out)
+{
+    const char *indent = counters->kind == PG_CONTEXTS_NONE ? "" : "  ";
+    pg_buffer_printf(out, "%s%s0\n%s3\n", *indent ? "[]\n" : "", indent, indent);
+    const uint64_t values[] = {counters->periods.unit, counters->periods.samples, counters->periods.events};
+    for (size_t i = 0; i < PG_LENGTH(values); i++)
+        pg_buffer_printf(out, "%s%" PRIx64 "->%" PRIx64 ":0\n", indent, values[i], PG_UNIT_ADDRESS + i);
 }
 
 static void write_calls(const struct counters_writer *writer, uint32_t context, pg_u32s *scratch, pg_buffer *out)
@@ -110,6 +121,8 @@ struct pg_error *pg_counters_write_text(const struct pg_counters *counters, cons
         pg_vec_push(&headings, (struct heading){start, texts.count - start, context});
     }
     sort_headings(headings.items, headings.count, texts.items);
+    if (counters->periods.samples)
+        write_periods(counters, out);
     PG_EACH (heading, &headings) {
         if (counters->kind != PG_CONTEXTS_NONE) {
             pg_buffer_text(out, "[");

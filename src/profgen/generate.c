@@ -1,6 +1,7 @@
 #include "profgen/generate.h"
 
 #include "base/phases.h"
+#include "counters/scale.h"
 #include "profgen/build/accounting.h"
 #include "profgen/build/context_lines.h"
 #include "profgen/build/context_probes.h"
@@ -73,6 +74,8 @@ struct pg_error *pg_build_profile(struct pg_binary *binary, struct pg_counters *
     pg_find_main_producer(&symbolizer, counters, options->threads, &stats->producer);
     profile->gcc.version = pg_producer_gcov_version(stats->producer);
     account_and_name(&symbolizer, counters, options, &stats->ledgers.ranges);
+    pg_ledger_divide(&stats->ledgers.ranges, pg_periods_mean(counters->periods));
+    pg_counters_to_samples(counters);
 
     PG_CLEANUP(pg_context_list_deinit) struct pg_context_list list = {0};
     PG_CLEANUP(pg_probe_zeros_deinit) struct pg_probe_zeros zeros = {0};

@@ -17,19 +17,16 @@ static uint64_t line_sum_now(const struct refinement *refinement)
     return pg_profile_line_sum(refinement->profile, refinement->options->threads);
 }
 
-static void drop_counts(const struct refinement *refinement, enum pg_drop_reason reason, uint64_t amount)
+static void enter_changes(const struct refinement *refinement, enum pg_drop_reason reason,
+                          struct pg_count_changes changes)
 {
-    struct pg_ledger *ledger = refinement->ledger;
-    amount = PG_MIN(amount, ledger->kept);
-    pg_ledger_drop(ledger, reason, amount);
-    ledger->kept -= amount;
+    pg_ledger_drop(refinement->ledger, reason, changes.dropped);
+    pg_count_add(&refinement->ledger->read, changes.repeated);
 }
 
-/* Charges a step with whatever the profile now lacks of the counts that it had before that step. */
-static void account_step(const struct refinement *refinement, enum pg_drop_reason reason, uint64_t before)
+static void reduce_cold(const struct refinement *refinement, const struct pg_cold_options *cold)
 {
-    uint64_t now = line_sum_now(refinement);
-    drop_counts(refinement, reason, before - PG_MIN(before, now));
+    pg_ledger_drop(refinement->ledger, PG_DROP_COLD, pg_profile_reduce_cold_contexts(refinement->profile, cold).counts);
 }
 
 static void treat_cold_contexts(const struct refinement *refinement, uint64_t threshold)
@@ -45,8 +42,7 @@ static void treat_cold_contexts(const struct refinement *refinement, uint64_t th
         .trim = options->trim_cold,
         .only_bases = options->preinliner.enabled && !merge, /* trimming alone respects the pre-inliner's decisions */
     };
-    pg_profile_reduce_cold_contexts(refinement->profile, &cold);
-    account_step(refinement, PG_DROP_COLD, refinement->ledger->kept);
+    reduce_cold(refinement, &cold);
 }
 
 /* Every unit has its own function of these names, so a profile of one would be applied to all. */
@@ -57,25 +53,27 @@ static bool is_ambiguous(struct pg_str name)
 
 static bool clear_ambiguous(struct pg_node *node, void *context)
 {
-    struct pg_profile *profile = context;
+    const struct refinement *refinement = context;
+    struct pg_profile *profile = refinement->profile;
     bool ambiguous = is_ambiguous(pg_names_text(&profile->names, node->name));
-    if (ambiguous)
+    if (ambiguous) {
+        pg_ledger_drop(refinement->ledger, PG_DROP_AMBIGUOUS_NAME,
+                       profile->kind.contexts ? pg_node_line_sum(node) : pg_tree_line_sum(node));
         pg_node_clear(node);
-    pg_node_prune(profile, node, clear_ambiguous, profile);
+    }
+    if (!ambiguous || profile->kind.contexts)
+        pg_node_prune(profile, node, clear_ambiguous, context);
     return ambiguous && !profile->kind.contexts;
 }
 
-static void remove_ambiguous(const struct refinement *refinement)
+static void remove_ambiguous(struct refinement *refinement)
 {
     struct pg_profile *profile = refinement->profile;
     bool any = false;
     PG_EACH (name, &profile->names.all)
         any |= is_ambiguous(name->text);
-    if (!any)
-        return;
-    uint64_t before = line_sum_now(refinement);
-    pg_node_prune(profile, &profile->root, clear_ambiguous, profile);
-    account_step(refinement, PG_DROP_AMBIGUOUS_NAME, before);
+    if (any)
+        pg_node_prune(profile, &profile->root, clear_ambiguous, refinement);
 }
 
 static void mark_preinlined(struct pg_node *node)
@@ -96,12 +94,10 @@ static void refine_contexts(const struct refinement *refinement, const struct pg
     PG_CLEANUP(pg_context_survey_deinit) struct pg_context_survey survey = {0};
     pg_survey_contexts(&survey, profile, list, options->threads);
     *context_count = survey.context_count;
-    refinement->ledger->read = refinement->ledger->kept = survey.summary.total;
+    refinement->ledger->read = survey.summary.total;
     if (options->preinliner.enabled)
-        pg_preinline(profile, list, &survey, symbolizer, options);
+        enter_changes(refinement, PG_DROP_PREINLINER, pg_preinline(profile, list, &survey, symbolizer, options));
     pg_phase("refine_profile");
-    if (options->preinliner.enabled)
-        account_step(refinement, PG_DROP_PREINLINER, survey.summary.total);
     pg_probe_zeros_replace_marks(zeros, profile, options->threads);
 
     /* llvm-profgen takes every context that is not hot for cold. */
@@ -109,23 +105,21 @@ static void refine_contexts(const struct refinement *refinement, const struct pg
                                         ? options->hot_count
                                         : pg_summary_threshold(&survey.summary, (uint32_t)options->hot_cutoff));
     if (options->nest)
-        drop_counts(refinement, PG_DROP_INLINED_CALL,
-                    pg_profile_nest(profile, options->duplicate_into_base, options->threads));
+        enter_changes(refinement, PG_DROP_INLINED_CALL,
+                      pg_profile_nest(profile, options->duplicate_into_base, options->threads));
 }
 
 static void refine_flat(const struct refinement *refinement)
 {
     pg_phase("refine_profile");
     struct pg_profile *profile = refinement->profile;
-    struct pg_ledger *ledger = refinement->ledger;
-    ledger->read = ledger->kept = line_sum_now(refinement);
+    refinement->ledger->read = line_sum_now(refinement);
     if (!refinement->options->trim_cold)
         return;
     struct pg_summary summary;
     pg_summary_of(profile, refinement->options->threads, &summary);
     struct pg_cold_options cold = {.threshold = pg_cold_threshold(refinement->options, &summary), .trim = true};
-    pg_profile_reduce_cold_contexts(profile, &cold);
-    account_step(refinement, PG_DROP_COLD, ledger->read);
+    reduce_cold(refinement, &cold);
 }
 
 void pg_refine(struct pg_profile *profile, const struct pg_context_list *list, const struct pg_probe_zeros *zeros,
@@ -145,6 +139,7 @@ void pg_refine(struct pg_profile *profile, const struct pg_context_list *list, c
         mark_preinlined(&profile->root);
     profile->kind.preinlined |= options->mark_all_preinlined;
     remove_ambiguous(&refinement);
+    refinement.ledger->kept = line_sum_now(&refinement);
     if (options->symbol_list)
         PG_EACH (range, &symbolizer->functions.by_start)
             pg_vec_push(&profile->symbols, symbolizer->functions.all.items[range->function].name);

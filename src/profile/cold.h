@@ -11,7 +11,12 @@ struct pg_cold_options {
     bool only_bases;      /* leave alone every context that has a caller */
 };
 
+struct pg_cold_losses {
+    uint64_t counts;    /* the sum of the dropped lines */
+    uint64_t conflicts; /* contexts whose probe checksum differs from that of the context that they would join */
+};
+
 /* Does nothing unless `merge` or `trim` is set. In a profile without full contexts there is nothing to merge, and
- * `trim` drops the cold functions with their inlinees. Returns how many contexts were lost in merging because their
- * probe checksum differs from that of the context that they would join. */
-uint64_t pg_profile_reduce_cold_contexts(struct pg_profile *profile, const struct pg_cold_options *options);
+ * `trim` drops the cold functions with their inlinees. */
+struct pg_cold_losses pg_profile_reduce_cold_contexts(struct pg_profile *profile,
+                                                      const struct pg_cold_options *options);

@@ -136,25 +136,26 @@ static void nesting_deinit(struct nesting *nesting)
     free(nesting->slices.items);
 }
 
-uint64_t pg_profile_nest(struct pg_profile *profile, bool duplicate_into_base, unsigned threads)
+struct pg_count_changes pg_profile_nest(struct pg_profile *profile, bool duplicate_into_base, unsigned threads)
 {
     PG_CLEANUP(nesting_deinit) struct nesting nesting = {take_top(profile), duplicate_into_base, {0}};
     profile->kind.contexts = false;
     pg_vec_extend(&nesting.slices, nesting.top.children.count / TREES_PER_TASK + 1);
     pg_for_slices(threads, nesting.top.children.count, TREES_PER_TASK, nest_slice, &nesting);
-    uint64_t removed = 0;
+    struct pg_count_changes changes = {0};
     PG_EACH (slice, &nesting.slices) {
-        pg_count_add(&removed, slice->removed);
+        pg_count_add(&changes.dropped, slice->removed);
         PG_EACH (node, &slice->for_top) {
             if (!(*node)->parent) {
                 move_tree(profile, &profile->root, *node);
             } else {
+                pg_count_add(&changes.repeated, pg_tree_line_sum(*node));
                 copy_tree(profile, &profile->root, *node);
                 (*node)->attributes |= PG_DUPLICATED_INTO_BASE;
             }
         }
     }
-    return removed;
+    return changes;
 }
 
 static void flatten_context(struct pg_profile *profile, struct pg_node *node)

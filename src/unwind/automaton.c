@@ -23,7 +23,7 @@ _Static_assert(sizeof(union pg_transition_slot) == sizeof(struct pg_transition),
 
 /* A walk on its way. */
 struct lane {
-    uint64_t state, repeats;
+    uint64_t state, weight;
     const struct pg_pc_branch *branches;
     union pg_transition_slot *home; /* of its next transition */
 };
@@ -156,7 +156,7 @@ static void advance(struct pg_automaton *automaton, struct lane *lanes, size_t c
             if (__builtin_expect(slot->state != lane->state || slot->branch != pack_branch(branch), 0))
                 slot = find_slot(automaton, slot, lane->state, pack_branch(branch));
             uint64_t state = slot->next_state, total = slot->count;
-            pg_count_add(&total, lane->repeats);
+            pg_count_add(&total, lane->weight);
             slot->count = total;
             lane->state = state;
             lane->home = prefetch_home(slots, shift, state, branch + 1);
@@ -169,8 +169,8 @@ static void make_room(struct pg_automaton *automaton, const struct pg_sample_wal
     size_t branches = 0;
     for (const struct pg_sample_walk *walk = walks; walk < walks + count; walk++) {
         branches += walk->count;
-        pg_count_add(&automaton->samples, walk->repeats);
-        pg_count_add(&automaton->ranges, pg_count_times(walk->repeats, walk->count - 1));
+        pg_count_add(&automaton->samples, walk->weight);
+        pg_count_add(&automaton->ranges, pg_count_times(walk->weight, walk->count - 1));
     }
     while (automaton->count + branches > most_transitions(automaton->capacity))
         grow(automaton);
@@ -184,7 +184,7 @@ void pg_automaton_walk(struct pg_automaton *automaton, const struct pg_sample_wa
     size_t lengths[PG_WALKS_AT_ONCE];
     for (size_t i = 0; i < count; i++) {
         uint64_t state = scramble((struct pg_unwind_state){.source = PG_NO_NEWER_BRANCH, .stack = walks[i].stack});
-        lanes[i] = (struct lane){state, walks[i].repeats, walks[i].branches,
+        lanes[i] = (struct lane){state, walks[i].weight, walks[i].branches,
                                  prefetch_home(automaton->slots, automaton->shift, state, walks[i].branches)};
         lengths[i] = walks[i].count;
     }

@@ -7,7 +7,7 @@
  *
  * These invariants hold, and test builds assert them:
  * 1. Each transition leads to the state that the rules give.
- * 2. The counts add up to the number of branches that were walked, each times its sample's repeats.
+ * 2. The counts add up to the number of branches that were walked, each times its sample's weight.
  * 3. The table has room for every branch of a group of samples before their walk begins, so it never moves during one.
  */
 #pragma once
@@ -22,7 +22,7 @@ struct pg_sample_walk {
     const struct pg_pc_branch *branches; /* newest first; one more must be readable after the last */
     size_t count;                        /* at least 1 */
     uint32_t stack;                      /* the sample's, as an id of the rules' stacks */
-    uint64_t repeats;                    /* at least 1 */
+    uint64_t weight;                     /* at least 1 */
 };
 
 /* A branch, with the states on both sides of it. The branch is as it was given, even if it leaves the binary or has an
@@ -43,7 +43,7 @@ struct pg_transitions {
 /* One thread at a time may use it. */
 struct pg_automaton {
     struct pg_unwind_rules rules;
-    uint64_t samples, ranges; /* that were walked, with their repeats; a sample has one range less than branches */
+    uint64_t samples, ranges; /* that were walked, with their weights; a sample has one range less than branches */
 
     union pg_transition_slot *slots;
     size_t count, capacity;

@@ -12,6 +12,15 @@ bool pg_is_exception(struct pg_branch branch)
     return is_kernel(branch.from) || is_kernel(branch.to);
 }
 
+size_t pg_exceptions_remove_all(const struct pg_branch *branches, size_t count, struct pg_branch *ret)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!pg_is_exception(branches[i]))
+            ret[kept++] = branches[i];
+    return kept;
+}
+
 size_t pg_exceptions_remove(const struct pg_branch *branches, size_t count, struct pg_branch *ret)
 {
     size_t kept = 0;

@@ -16,5 +16,9 @@
 /* Whether the branch enters the kernel, leaves it or lies in it. */
 bool pg_is_exception(struct pg_branch branch);
 
+/* For a layout of code, which has no stack to keep right: copies only the branches that are no exceptions, as BOLT's
+ * own converter does. That also removes a return to the program whose entry to the kernel was not recorded. */
+size_t pg_exceptions_remove_all(const struct pg_branch *branches, size_t count, struct pg_branch *ret);
+
 /* Copies the branches, newest first, without the visits. `ret` has room for `count`. Returns how many are left. */
 size_t pg_exceptions_remove(const struct pg_branch *branches, size_t count, struct pg_branch *ret);

@@ -20,7 +20,7 @@ void pg_single_branch_forms_add(struct pg_single_branch_forms *forms, const stru
 }
 
 bool pg_single_branches_add(struct pg_single_branches *tally, const struct pg_binary *binary,
-                            const struct pg_batch *batch, const struct pg_sample *sample,
+                            const struct pg_batch *batch, const struct pg_sample *sample, uint64_t weight,
                             const struct pg_placement *placement)
 {
     struct pg_pc_branch pcs[2] = {[1].to = ABSENT};
@@ -41,7 +41,7 @@ bool pg_single_branches_add(struct pg_single_branches *tally, const struct pg_bi
         pg_vec_push(&tally->all, added);
         pg_table_put_index(&tally->indexes, key, added.previous_target, index);
     }
-    pg_count_add(&tally->all.items[index].count, sample->repeats);
+    pg_count_add(&tally->all.items[index].count, weight);
     return true;
 }
 

@@ -40,7 +40,7 @@ void pg_single_branch_forms_add(struct pg_single_branch_forms *forms, const stru
 
 /* Takes a sample of a batch of single branches, unless its branch does not touch the binary. Returns whether it did. */
 bool pg_single_branches_add(struct pg_single_branches *tally, const struct pg_binary *binary,
-                            const struct pg_batch *batch, const struct pg_sample *sample,
+                            const struct pg_batch *batch, const struct pg_sample *sample, uint64_t weight,
                             const struct pg_placement *placement);
 
 /* How much each sample adds to its branch's count. */

@@ -24,6 +24,24 @@ static uint32_t *contexts_of_stacks(const struct pg_trie *stacks, struct pg_trie
     return result;
 }
 
+void pg_walk_stats_add(struct pg_walk_stats *to, const struct pg_walk_stats *from)
+{
+    pg_count_add(&to->branches, from->branches);
+    pg_count_add(&to->misplaced, from->misplaced);
+    pg_count_add(&to->ranges, from->ranges);
+    pg_count_add(&to->bogus_ranges, from->bogus_ranges);
+    pg_count_add(&to->calls, from->calls);
+    pg_count_add(&to->unmatched_calls, from->unmatched_calls);
+}
+
+void pg_walk_stats_divide(struct pg_walk_stats *stats, uint64_t divisor)
+{
+    uint64_t *numbers[] = {&stats->branches,     &stats->misplaced, &stats->ranges,
+                           &stats->bogus_ranges, &stats->calls,     &stats->unmatched_calls};
+    for (size_t i = 0; i < PG_LENGTH(numbers); i++)
+        *numbers[i] = pg_count_divided(*numbers[i], divisor);
+}
+
 void pg_walk_stats_add_branch(struct pg_walk_stats *stats, const struct pg_code *code, struct pg_pc_branch branch,
                               uint64_t count)
 {

@@ -22,6 +22,9 @@ struct pg_walk_stats {
     uint64_t unmatched_calls; /* of those, the ones where the stack had another caller or none */
 };
 
+void pg_walk_stats_add(struct pg_walk_stats *to, const struct pg_walk_stats *from);
+void pg_walk_stats_divide(struct pg_walk_stats *stats, uint64_t divisor);
+
 /* Adds to `branches` and `misplaced`. */
 void pg_walk_stats_add_branch(struct pg_walk_stats *stats, const struct pg_code *code, struct pg_pc_branch branch,
                               uint64_t count);

@@ -10,7 +10,7 @@ enum { SAFE_LEAF = 1, UNSAFE_LEAF = 2 };
 
 /* A sample waits for its group to fill, while the memory that it needs is fetched. */
 struct queued_sample {
-    uint64_t repeats;
+    uint64_t repeats, weight;
     size_t first_branch, branch_count;
     size_t removed_branches;         /* those of its visits to the kernel */
     size_t first_frame, frame_count; /* it has none if its frames do not matter */
@@ -128,7 +128,7 @@ static struct pg_error *check_leaf(struct pg_unwinder *unwinder, uint32_t pc, bo
     return NULL;
 }
 
-static struct pg_error *walk_queue(struct pg_unwinder *unwinder)
+struct pg_error *pg_unwinder_flush(struct pg_unwinder *unwinder)
 {
     struct pg_unwind_stats *stats = &unwinder->stats;
     struct pg_sample_walk walks[PG_WALKS_AT_ONCE];
@@ -153,9 +153,9 @@ static struct pg_error *walk_queue(struct pg_unwinder *unwinder)
         }
         pg_count_add(&stats->used, queued->repeats);
         if (queued->removed_branches)
-            pg_count_add(&unwinder->ranges_in_exceptions, pg_count_times(queued->removed_branches, queued->repeats));
+            pg_count_add(&unwinder->ranges_in_exceptions, pg_count_times(queued->removed_branches, queued->weight));
         walks[count++] = (struct pg_sample_walk){unwinder->branches.items + queued->first_branch, queued->branch_count,
-                                                 stack, queued->repeats};
+                                                 stack, queued->weight};
     }
     if (count)
         pg_automaton_walk(&unwinder->automaton, walks, count);
@@ -171,7 +171,7 @@ static void note_first_times(struct pg_unwinder *unwinder, const struct pg_pc_br
 }
 
 static void count_mispredictions(struct pg_unwinder *unwinder, const struct pg_batch *batch,
-                                 const struct pg_sample *sample, const struct pg_placement *placement)
+                                 const struct pg_sample *sample, uint64_t weight, const struct pg_placement *placement)
 {
     const char *at = batch->predictions + sample->first_branch, *end = at + sample->branch_count;
     for (; (at = memchr(at, PG_MISPREDICTED, (size_t)(end - at))); at++) {
@@ -180,27 +180,32 @@ static void count_mispredictions(struct pg_unwinder *unwinder, const struct pg_b
         if (pg_placement_translate(placement, unwinder->binary->text, recorded, 2, &branch) &&
             !(unwinder->removes_exceptions && pg_is_exception(*recorded)))
             pg_tally_add(&unwinder->counters.mispredictions, pg_trace_of_branch(&unwinder->binary->code, branch),
-                         sample->repeats);
+                         weight);
     }
 }
 
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
-                                 const struct pg_sample *sample, const struct pg_placement *placement)
+                                 const struct pg_sample *sample, uint64_t weight, const struct pg_placement *placement,
+                                 bool *ret_taken)
 {
     const struct pg_branch *recorded = batch->branches.items + sample->first_branch;
     size_t first_branch = unwinder->branches.count, count = sample->branch_count;
     if (unwinder->removes_exceptions) {
         pg_vec_reserve(&unwinder->uninterrupted, count);
-        count = pg_exceptions_remove(recorded, count, unwinder->uninterrupted.items);
+        count = unwinder->options.layout ? pg_exceptions_remove_all(recorded, count, unwinder->uninterrupted.items)
+                                         : pg_exceptions_remove(recorded, count, unwinder->uninterrupted.items);
         recorded = unwinder->uninterrupted.items;
     }
     pg_vec_reserve(&unwinder->branches, first_branch + count);
     struct pg_pc_branch *branches = unwinder->branches.items + first_branch;
-    if (!sample->repeats || !pg_placement_translate(placement, unwinder->binary->text, recorded, 2 * count, branches))
+    *ret_taken =
+        sample->repeats && pg_placement_translate(placement, unwinder->binary->text, recorded, 2 * count, branches);
+    if (!*ret_taken)
         return NULL;
 
     struct queued_sample *queued = &unwinder->queue[unwinder->queued];
     *queued = (struct queued_sample){.repeats = sample->repeats,
+                                     .weight = weight,
                                      .first_branch = first_branch,
                                      .branch_count = count,
                                      .removed_branches = sample->branch_count - count};
@@ -208,7 +213,7 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
         note_first_times(unwinder, branches, count, sample->time);
     } else if (unwinder->options.layout) {
         if (unwinder->options.layout == PG_LAYOUT_FROM_TRACES)
-            count_mispredictions(unwinder, batch, sample, placement);
+            count_mispredictions(unwinder, batch, sample, weight, placement);
     } else if (batch->has_stacks && sample->frame_count) {
         queue_frames(unwinder, batch, sample, placement, queued);
     } else if (unwinder->options.with_stacks) {
@@ -216,12 +221,12 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
         return NULL;
     }
     unwinder->branches.count += count;
-    return ++unwinder->queued == PG_WALKS_AT_ONCE ? walk_queue(unwinder) : NULL;
+    return ++unwinder->queued == PG_WALKS_AT_ONCE ? pg_unwinder_flush(unwinder) : NULL;
 }
 
 struct pg_error *pg_unwinder_finish(struct pg_unwinder *unwinder)
 {
-    PG_TRY(walk_queue(unwinder));
+    PG_TRY(pg_unwinder_flush(unwinder));
     pg_stack_reader_deinit(&unwinder->stack_reader); /* before the counters take their memory */
     pg_count_transitions(&unwinder->automaton, unwinder->options.layout == PG_LAYOUT_FROM_TRACES, &unwinder->counters,
                          &unwinder->stats.walk);
@@ -247,10 +252,5 @@ void pg_unwind_stats_add(struct pg_unwind_stats *to, const struct pg_unwind_stat
     pg_count_add(&to->in_prolog, from->in_prolog);
     pg_count_add(&to->without_stack, from->without_stack);
     pg_count_add(&to->without_caller, from->without_caller);
-    pg_count_add(&to->walk.branches, from->walk.branches);
-    pg_count_add(&to->walk.misplaced, from->walk.misplaced);
-    pg_count_add(&to->walk.ranges, from->walk.ranges);
-    pg_count_add(&to->walk.bogus_ranges, from->walk.bogus_ranges);
-    pg_count_add(&to->walk.calls, from->walk.calls);
-    pg_count_add(&to->walk.unmatched_calls, from->walk.unmatched_calls);
+    pg_walk_stats_add(&to->walk, &from->walk);
 }

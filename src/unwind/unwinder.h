@@ -35,10 +35,15 @@ struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg
 /* Accepts NULL. */
 void pg_unwinder_destroy(struct pg_unwinder *unwinder);
 
-/* Takes a sample, unless none of its branches touches the binary. It keeps no pointer to its arguments. Samples are
- * counted in groups, so an error, which comes from reading debug information, may be that of an earlier sample. */
+/* Takes a sample, unless none of its branches touches the binary, and adds `weight` to each of its counters. It keeps
+ * no pointer to its arguments. Samples are counted in groups, so an error, which comes from reading debug information,
+ * may be that of an earlier sample. */
 struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_batch *batch,
-                                 const struct pg_sample *sample, const struct pg_placement *placement);
+                                 const struct pg_sample *sample, uint64_t weight, const struct pg_placement *placement,
+                                 bool *ret_taken);
+
+/* Counts the samples that wait for their group to fill, so that the stats have every sample so far. */
+struct pg_error *pg_unwinder_flush(struct pg_unwinder *unwinder);
 
 /* Counts what remains and releases the working memory. Call it once, after the last sample. */
 struct pg_error *pg_unwinder_finish(struct pg_unwinder *unwinder);

@@ -94,7 +94,9 @@ class RandomPrograms(Accounting):
             contexts, counts = self.convert(binary, recording, *options, with_callees=options != RAW)
             self.assertEqual(contexts["ranges_kept"] + contexts["ranges_dropped"]["stack_lost"], flat["ranges_kept"])
             self.assertEqual({name for name in hot if not counts[name]}, set(), options)
-        self.convert(binary, recording, "--trim-cold-profile")
+        for options in (["--trim-cold-profile"], ["--compress-recursion=0"], ["--generate-merged-base-profiles"],
+                        ["--csspgo-preinliner=0", "--trim-cold-profile"], [*RAW, "--trim-cold-profile"]):
+            self.convert(binary, recording, *options)
 
 
 for number in range(FIRST, LAST + 1):

@@ -129,7 +129,7 @@ class Traces(BoltCase):
     def test_a_fleets_traces_add_up(self):
         other = recording_of(self.binary, "period=211")
         want = self.traces(self.binary, "--perfscript", self.text, "--perfdata", other)
-        parts = [self.write("saved", "\ufeff" + self.want.replace("\n", "\r\n").rstrip()),
+        parts = [self.write("saved", "\ufeff" + self.want.replace("\n", "\r\n")),
                  self.write("other", self.traces(self.binary, "--perfdata", other, "--skip-symbolization"))]
         self.assert_same(self.traces(self.binary, "--up", parts[0], "--up", parts[1]), want)
         self.assert_same(run(ROOT / "tools/profgen-fleet", "--profgen", PROFGEN, "--binary", self.binary, "-o", "-",

@@ -69,7 +69,7 @@ class SpeCase(Aarch64Case):
 
     def counters(self, recording, *options):
         """The ranges and branches, with addresses counted from the program's start."""
-        text = ours(self.binary, recording, *COUNTERS, *options)
+        text = ours(self.binary, recording, *COUNTERS, "--weigh-by-period=0", *options)
         return {f"{int(a, 16) - START:x}{kind}{int(b, 16) - START:x}": int(count)
                 for a, kind, b, count in re.findall(r"(\w+)(->|-)(\w+):(\d+)", text)}
 

@@ -1,7 +1,6 @@
-"""A conversion judges whether there are enough samples, and whether equal weights suit them."""
+"""A conversion judges whether there are enough samples."""
 import json
 import random
-import re
 from collections import Counter
 from statistics import mean
 
@@ -75,29 +74,3 @@ class Stability(Case):
     def test_until_stable_survives_damaged_records(self):
         records = Writer(Event(fields=IP | CALLCHAIN | BRANCH_STACK)).records(items_of(by_lines(True)[1])[:12])
         self.replay("convergence_fuzz", [b"".join(records)], 60)
-
-
-class Periods(Case):
-    def convert(self, period_of, as_text=False):
-        """The warnings and the profile, if the sample at each fraction of the recording has the given period."""
-        binary, recording = by_lines()
-        items = items_of(recording)
-        samples = shapes.samples(items)
-        items = shapes.mappings(items) + [sample._replace(period=period_of(number / len(samples)))
-                                          for number, sample in enumerate(samples)]
-        writer = Writer()
-        content = script(items, "app {pid:5} 7.000001: {period:10} cycles:u: ") if as_text else writer.file(
-            writer.records(items))
-        done = profgen(*words_for(binary, self.write("recording", content)), "--format=text", "-o", "-")
-        return re.findall("warning: .*", done.stderr), done.stdout
-
-    def test_phases_with_different_periods_get_a_warning_and_the_same_profile(self):
-        for as_text in (False, True):
-            warnings, profile = self.convert(lambda at: 3000 if at < 0.25 else 1000, as_text)
-            self.assertRegex("".join(warnings), r"the periods .* vary so much that up to 2[456]% of the counts")
-            self.assert_same(profile, ours(*by_lines()))
-
-    def test_jitter_and_a_short_ramp_get_none(self):
-        rng = random.Random(1)
-        for period_of in (lambda at: rng.randint(70000, 130000)), (lambda at: 1 if at < 0.02 else 2**40):
-            self.assertEqual(self.convert(period_of)[0], [])

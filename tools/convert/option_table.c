@@ -16,6 +16,7 @@ void settings_offer_options(struct settings *settings, option_list *options)
         OPTION("ignore-build-id", &request->ignore_build_id),
 
         OPTION("ignore-stack-samples", &request->ignore_stacks),
+        OPTION("weigh-by-period", &request->weigh_by_period),
 
         OPTION("output-dir", &request->output_dir),
         OPTION("format", &settings->format),

@@ -95,7 +95,7 @@ struct pg_error *write_stats(const struct pg_conversion *conversion, const struc
     put_number_line(&json, "threads", conversion->request->threads);
     put_number_line(&json, "input_bytes", conversion->collection.stats.bytes);
     put_number_line(&json, "samples_read",
-                    pg_sample_ledger(&conversion->collection, &(struct pg_unwind_stats){0}).read);
+                    pg_samples_read(conversion->collection.samples, &conversion->collection.stats));
     put_number_line(&json, "records_lost", conversion->collection.stats.lost);
     put_number_line(&json, "records_broken", conversion->collection.stats.broken_records);
     pg_json_new_line(&json, 2);

@@ -1,25 +1,13 @@
 #include "profgen/build/totals.h"
 
 #include "base/threads.h"
+#include "profile/count_changes.h"
 
 enum { FUNCTIONS_PER_TASK = 64 };
 
 void pg_node_total_from_lines(struct pg_node *node)
 {
-    node->total = 0;
-    PG_EACH (line, &node->lines)
-        pg_count_add(&node->total, line->count);
-}
-
-static uint64_t line_sum(const struct pg_node *node)
-{
-    uint64_t sum = 0;
-    pg_node_prefetch_children(node);
-    PG_EACH (line, &node->lines)
-        pg_count_add(&sum, line->count);
-    PG_EACH (child, &node->children)
-        pg_count_add(&sum, line_sum(child->node));
-    return sum;
+    node->total = pg_node_line_sum(node);
 }
 
 struct line_summing {
@@ -32,7 +20,7 @@ static void sum_functions(void *context, unsigned worker, size_t first, size_t e
     struct line_summing *summing = context;
     uint64_t sum = 0;
     for (size_t i = first; i < end; i++)
-        pg_count_add(&sum, line_sum(summing->profile->root.children.items[i].node));
+        pg_count_add(&sum, pg_tree_line_sum(summing->profile->root.children.items[i].node));
     pg_count_add(&summing->by_worker[worker], sum);
 }
 

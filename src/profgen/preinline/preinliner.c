@@ -23,6 +23,7 @@ typedef PG_VEC(struct inline_candidate) candidate_heap;
 struct preinline_worker {
     PG_OWN_CACHE_LINES;
     candidate_heap heap;
+    struct pg_promoter promoter;
 };
 
 struct preinliner {
@@ -125,30 +126,35 @@ static void inline_into(const struct preinliner *preinliner, candidate_heap *hea
 static void visit_function(void *context, unsigned worker, uint32_t name)
 {
     const struct preinliner *preinliner = context;
-    struct pg_node *base = preinliner->bases[name] = pg_promote(
-        preinliner->profile, pg_profile_part(&preinliner->parts, worker), preinliner->list, preinliner->survey, name);
+    struct preinline_worker *own = &preinliner->workers.items[worker];
+    struct pg_node *base = preinliner->bases[name] =
+        pg_promote(preinliner->profile, &own->promoter, preinliner->list, preinliner->survey, name);
     if (base && base->has_samples)
-        inline_into(preinliner, &preinliner->workers.items[worker].heap, base);
+        inline_into(preinliner, &own->heap, base);
 }
 
-static void keep_inlined(struct pg_node *node)
+static void keep_inlined(struct pg_node *node, struct pg_count_changes *changes)
 {
-    node->attributes &= (uint16_t)~(PG_STATE_INLINED | PG_STATE_MERGED);
+    if (node->attributes & PG_STATE_RETIRED)
+        pg_count_add(&changes->repeated, pg_node_line_sum(node));
+    node->attributes &= (uint16_t)~(PG_STATE_INLINED | PG_STATE_MERGED | PG_STATE_RETIRED);
     pg_remove_placeholders(node);
     pg_node_prefetch_children(node);
     PG_EACH (child, &node->children) {
-        if (!(child->node->attributes & PG_STATE_INLINED))
+        if (!(child->node->attributes & PG_STATE_INLINED)) {
+            pg_retire_node(child->node, changes);
             pg_node_clear(child->node);
-        keep_inlined(child->node);
+        }
+        keep_inlined(child->node, changes);
     }
 }
 
 static void keep_inlined_in_slice(void *context, unsigned worker, size_t first, size_t end)
 {
-    (void)worker;
-    const struct pg_profile *profile = context;
+    const struct preinliner *preinliner = context;
     for (size_t i = first; i < end; i++)
-        keep_inlined(profile->root.children.items[i].node);
+        keep_inlined(preinliner->profile->root.children.items[i].node,
+                     &preinliner->workers.items[worker].promoter.changes);
 }
 
 /* A function without samples has nothing to promote, so it needs no visit. */
@@ -173,9 +179,9 @@ static void preinliner_deinit(struct preinliner *preinliner)
     free(preinliner->workers.items);
 }
 
-void pg_preinline(struct pg_profile *profile, const struct pg_context_list *list,
-                  const struct pg_context_survey *survey, const struct pg_symbolizer *symbolizer,
-                  const struct pg_generate_options *options)
+struct pg_count_changes pg_preinline(struct pg_profile *profile, const struct pg_context_list *list,
+                                     const struct pg_context_survey *survey, const struct pg_symbolizer *symbolizer,
+                                     const struct pg_generate_options *options)
 {
     PG_CLEANUP(preinliner_deinit) struct preinliner preinliner = {
         .options = &options->preinliner,
@@ -198,9 +204,17 @@ void pg_preinline(struct pg_profile *profile, const struct pg_context_list *list
     pg_phase("preinline");
     preinliner.bases = (struct pg_node **)pg_alloc(name_count, sizeof *preinliner.bases);
     pg_vec_extend(&preinliner.workers, threads);
+    for (unsigned i = 0; i < threads; i++)
+        preinliner.workers.items[i].promoter.part = pg_profile_part(&preinliner.parts, i);
     pg_visit_functions(list, &order, name_count, threads, visit_function, &preinliner);
     pg_profile_attach_top(profile, preinliner.bases, name_count);
     pg_profile_sort_top(profile);
     profile->kind.preinlined = true;
-    pg_for_slices(threads, profile->root.children.count, FUNCTIONS_PER_TASK, keep_inlined_in_slice, profile);
+    pg_for_slices(threads, profile->root.children.count, FUNCTIONS_PER_TASK, keep_inlined_in_slice, &preinliner);
+    struct pg_count_changes changes = {0};
+    PG_EACH (worker, &preinliner.workers) {
+        pg_count_add(&changes.dropped, worker->promoter.changes.dropped);
+        pg_count_add(&changes.repeated, worker->promoter.changes.repeated);
+    }
+    return changes;
 }

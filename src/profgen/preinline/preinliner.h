@@ -6,13 +6,14 @@
 
 #include "profgen/options.h"
 #include "profgen/preinline/survey.h"
+#include "profile/count_changes.h"
 #include "symbolize/symbolizer.h"
 
 /* The list and the survey must be those of the profile as it is; they are stale afterwards. The symbolizer is used only
  * if the options ask for `context_cost`. */
-void pg_preinline(struct pg_profile *profile, const struct pg_context_list *list,
-                  const struct pg_context_survey *survey, const struct pg_symbolizer *symbolizer,
-                  const struct pg_generate_options *options);
+struct pg_count_changes pg_preinline(struct pg_profile *profile, const struct pg_context_list *list,
+                                     const struct pg_context_survey *survey, const struct pg_symbolizer *symbolizer,
+                                     const struct pg_generate_options *options);
 
 /* A count up to this one is cold. */
 static inline uint64_t pg_cold_threshold(const struct pg_generate_options *options, const struct pg_summary *summary)

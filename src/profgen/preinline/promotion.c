@@ -23,12 +23,24 @@ static struct pg_node *follow_moves(struct pg_node *node)
     return node;
 }
 
-static void move_samples(struct pg_profile *part, struct pg_node *from, struct pg_node *to)
+void pg_retire_node(struct pg_node *node, struct pg_count_changes *changes)
+{
+    if (!node->has_samples || node->attributes & PG_STATE_RETIRED)
+        return;
+    pg_count_add(&changes->dropped, pg_node_line_sum(node));
+    node->attributes |= PG_STATE_RETIRED;
+}
+
+/* Under recursion, a node can be added to one that is retired, and a retired one can be added again. */
+static void move_samples(struct pg_promoter *promoter, struct pg_node *from, struct pg_node *to)
 {
     if (to->has_samples) {
-        pg_node_add(part, to, from);
+        if (!pg_node_add(promoter->part, to, from) || to->attributes & PG_STATE_RETIRED)
+            pg_retire_node(from, &promoter->changes);
+        else if (from->attributes & PG_STATE_RETIRED)
+            pg_count_add(&promoter->changes.repeated, pg_node_line_sum(from));
         to->attributes |= from->attributes & PG_SHOULD_BE_INLINED;
-        from->attributes |= PG_STATE_MERGED;
+        from->attributes |= PG_STATE_MERGED | PG_STATE_RETIRED;
         return;
     }
     struct pg_node moved = *from;
@@ -47,12 +59,13 @@ static size_t first_with_order(const struct pg_node *parent, uint64_t order)
 }
 
 /* What has found no new parent is lost, as it is in llvm-profgen. */
-static void abandon_children(struct pg_node *node)
+static void abandon_children(struct pg_node *node, struct pg_count_changes *changes)
 {
     PG_EACH (child, &node->children) {
         if (child->node->parent == node) {
             child->node->attributes |= PG_STATE_MERGED;
-            abandon_children(child->node);
+            pg_retire_node(child->node, changes);
+            abandon_children(child->node, changes);
         }
     }
     node->children.count = 0;
@@ -71,25 +84,25 @@ static struct pg_node *find_twin(const struct pg_node *parent, struct pg_child c
 
 /* Under recursion `from` lies below `to`, so that it can gain children, and samples, while it is being emptied.
  * llvm-profgen passes on only the children that sort after the one at hand, and its results depend on that. */
-static void merge_trees(struct pg_profile *part, struct pg_node *from, struct pg_node *to)
+static void merge_trees(struct pg_promoter *promoter, struct pg_node *from, struct pg_node *to)
 {
     PG_ASSERT(from != to && from->name == to->name);
     pg_node_prefetch_children(from);
     if (from->has_samples)
-        move_samples(part, from, to);
+        move_samples(promoter, from, to);
     for (size_t at = 0; at < from->children.count; at++) {
         struct pg_node *child = from->children.items[at].node;
         if (child == &placeholder)
             continue;
         struct pg_node *twin = find_twin(to, from->children.items[at]);
         if (!twin)
-            pg_node_attach(part, to, child->site, child);
+            pg_node_attach(promoter->part, to, child->site, child);
         else if (twin != child)
-            merge_trees(part, child, twin);
+            merge_trees(promoter, child, twin);
         while (at < from->children.count && from->children.items[at].node != child)
             at++;
     }
-    abandon_children(from);
+    abandon_children(from, &promoter->changes);
 }
 
 /* Reads no entry of the parent's but those that have the node's order, since other threads may replace the others. */
@@ -123,7 +136,7 @@ static void prefetch_after(const struct pg_context_list *list, struct pg_group c
         __builtin_prefetch(list->nodes[contexts.items[near]]->lines.items);
 }
 
-struct pg_node *pg_promote(struct pg_profile *profile, struct pg_profile *part, const struct pg_context_list *list,
+struct pg_node *pg_promote(struct pg_profile *profile, struct pg_promoter *promoter, const struct pg_context_list *list,
                            const struct pg_context_survey *survey, uint32_t name)
 {
     struct pg_node *base = pg_node_find(profile, &profile->root, 0, name);
@@ -133,9 +146,11 @@ struct pg_node *pg_promote(struct pg_profile *profile, struct pg_profile *part, 
         struct pg_node *node = follow_moves(list->nodes[contexts.items[i]]);
         if (node == base || node->attributes & (PG_STATE_INLINED | PG_STATE_MERGED))
             continue;
-        if (base)
-            merge_trees(part, node, base);
-        leave_parent(part, node);
+        if (base) {
+            merge_trees(promoter, node, base);
+            pg_retire_node(node, &promoter->changes);
+        }
+        leave_parent(promoter->part, node);
         if (!base) {
             base = node;
             base->parent = &profile->root;

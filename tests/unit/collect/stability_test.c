@@ -18,7 +18,7 @@ static double stability_of(uint32_t samples, uint32_t targets, uint64_t repeats)
         branches[i % DEPTH].to = image.start + i % targets;
         pg_counter_add(&counters.branches, i % 3, 0, i % targets, repeats);
         if (i % DEPTH == DEPTH - 1)
-            pg_loop_excess_add(&excess, &batch, &sample, &(struct pg_placement){&image, 1, 0}, &text);
+            pg_loop_excess_add(&excess, &batch, &sample, repeats, &(struct pg_placement){&image, 1, 0}, &text);
     }
     return pg_stability_share(pg_stability_measure(&counters, &excess));
 }

@@ -5,7 +5,7 @@
 #include "counters/text.h"
 #include "test.h"
 
-static const struct pg_counters_text_options offsets = {.use_offset = true};
+static const struct pg_counters_text_options offsets = {.use_offset = true, .trust_build = true};
 
 static void close_binary(struct pg_binary **binary)
 {

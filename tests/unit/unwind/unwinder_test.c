@@ -88,7 +88,7 @@ static void add_sample(struct pg_unwinder *unwinder, const pg_u32s *ends, const 
     struct pg_sample sample = {
         .repeats = repeats, .branch_count = (uint32_t)batch.branches.count, .frame_count = (uint32_t)frames->count};
     struct pg_placement placement = {in_parts ? parts : &whole, in_parts ? PG_LENGTH(parts) : 1, 3};
-    assert_ok(pg_unwinder_add(unwinder, &batch, &sample, &placement));
+    assert_ok(pg_unwinder_add(unwinder, &batch, &sample, repeats, &placement, &(bool){false}));
 }
 
 static void assert_same_slice(struct pg_counter_slice got, struct pg_counter_slice want)
