@@ -49,8 +49,10 @@ struct profgen_generate_options {
     const char *debug_binary;
     void (*warn)(void *context, const char *message);
     void *context;
-    uint32_t threads;       /* 0 for one on each processor */
-    uint32_t ignore_stacks; /* nonzero for a flat profile from recordings with call stacks */
+    uint32_t threads;                 /* 0 for one on each processor */
+    uint32_t ignore_stacks;           /* nonzero for a flat profile from recordings with call stacks */
+    const char *debug_file_directory; /* NULL for /usr/lib/debug */
+    const char *dwp;                  /* the package of split DWARF; NULL for BINARY.dwp */
 };
 
 /* Gives the profile that the profgen command gives by default. After a failure, *ret is NULL. */

@@ -16,7 +16,7 @@ static const char help[] =
     "Each FILE is a raw heap profile from clang's -fmemory-profile, or an indexed one.\n"
     "\n"
     "  --profiled-binary=FILE   the program that wrote the raw profiles; repeat it for shared libraries\n"
-    "  --debug-binary=FILE      its separate debug file; give one for each binary, in the same order\n"
+    "\n" DEBUG_INFO_HELP "Give a debug file or a package for each binary, in the same order.\n"
     "\n"
     "merge writes the indexed profile that clang's -fmemory-profile-use reads.\n"
     "  -o, --output=FILE        where to write it\n"
@@ -43,16 +43,44 @@ static void report_losses(const struct pg_heap_symbolizer *symbolizer)
             symbolizer->dropped_frames, symbolizer->dropped_contexts);
 }
 
-static struct pg_error *load(struct pg_heap_loader *loader, const texts *binaries, const texts *debug_files,
+/* The first debug file and the first package belong to the first binary, and so on. */
+struct profiled_binaries {
+    texts paths, debug_files, packages;
+    const char *debug_root;
+};
+
+#define PROFILED_BINARY_OPTIONS(binaries)                                                                              \
+    OPTION("profiled-binary", &(binaries)->paths),                                                                     \
+        DEBUG_INFO_OPTIONS(&(binaries)->debug_files, &(binaries)->debug_root, &(binaries)->packages)
+
+static void profiled_binaries_deinit(struct profiled_binaries *binaries)
+{
+    free((void *)binaries->paths.items);
+    free((void *)binaries->debug_files.items);
+    free((void *)binaries->packages.items);
+}
+
+static struct pg_error *open_binaries(struct pg_heap_symbolizer *symbolizer, const struct profiled_binaries *binaries)
+{
+    const texts *debug_files = &binaries->debug_files, *packages = &binaries->packages;
+    if (PG_MAX(debug_files->count, packages->count) > binaries->paths.count)
+        return pg_error_new(PG_ERROR_USAGE, "each %s needs a --profiled-binary",
+                            debug_files->count > binaries->paths.count ? "--debug-binary" : "--dwp");
+    for (size_t i = 0; i < binaries->paths.count; i++) {
+        struct pg_binary_options options = {.debug_binary = i < debug_files->count ? debug_files->items[i] : NULL,
+                                            .dwp = i < packages->count ? packages->items[i] : NULL,
+                                            .debug_root = binaries->debug_root};
+        PG_TRY(pg_heap_symbolizer_add_binary(symbolizer, binaries->paths.items[i], &options));
+    }
+    return NULL;
+}
+
+static struct pg_error *load(struct pg_heap_loader *loader, const struct profiled_binaries *binaries,
                              const texts *inputs)
 {
     if (!inputs->count)
         return pg_error_new(PG_ERROR_USAGE, "no heap profile was given\nsee profgen memprof --help");
-    if (debug_files->count > binaries->count)
-        return pg_error_new(PG_ERROR_USAGE, "each --debug-binary needs a --profiled-binary");
-    for (size_t i = 0; i < binaries->count; i++)
-        PG_TRY(pg_heap_symbolizer_add_binary(&loader->symbolizer, binaries->items[i],
-                                             i < debug_files->count ? debug_files->items[i] : NULL));
+    PG_TRY(open_binaries(&loader->symbolizer, binaries));
     PG_EACH (path, inputs) {
         size_t indexed_before = loader->indexed_profiles;
         PG_TRY(pg_heap_loader_add(loader, *path));
@@ -76,13 +104,15 @@ static bool has_callees(const struct pg_heap *heap)
 
 static struct pg_error *merge(char **words)
 {
-    PG_AUTO_FREE texts binaries = {0}, debug_files = {0};
+    PG_CLEANUP(profiled_binaries_deinit) struct profiled_binaries binaries = {0};
     const char *output = NULL;
     uint64_t version = PG_HEAP_WITH_STACK_TREE;
     bool full_schema = false;
     const struct option options[] = {
-        OPTION("profiled-binary", &binaries), OPTION("debug-binary", &debug_files),        OPTION("output o", &output),
-        OPTION("memprof-version", &version),  OPTION("memprof-full-schema", &full_schema),
+        PROFILED_BINARY_OPTIONS(&binaries),
+        OPTION("output o", &output),
+        OPTION("memprof-version", &version),
+        OPTION("memprof-full-schema", &full_schema),
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &memprof_command, options, PG_LENGTH(options)));
@@ -93,7 +123,7 @@ static struct pg_error *merge(char **words)
 
     AUTO_LOADER struct pg_heap_loader loader;
     pg_heap_loader_init(&loader, full_schema, false);
-    PG_TRY(load(&loader, &binaries, &debug_files, &line.operands));
+    PG_TRY(load(&loader, &binaries, &line.operands));
     if (version < PG_HEAP_WITH_CALLEES && has_callees(&loader.heap))
         say_warning("the callees of call sites are left out\n--memprof-version=4 keeps them");
     PG_AUTO_FREE pg_buffer out = {0};
@@ -109,13 +139,12 @@ static struct pg_error *print(struct pg_str text)
 
 static struct pg_error *show(char **words)
 {
-    PG_AUTO_FREE texts binaries = {0}, debug_files = {0};
+    PG_CLEANUP(profiled_binaries_deinit) struct profiled_binaries binaries = {0};
     const char *function = NULL;
     uint64_t top = 0;
     bool top_given = false, for_llvm = false;
     const struct option options[] = {
-        OPTION("profiled-binary", &binaries),
-        OPTION("debug-binary", &debug_files),
+        PROFILED_BINARY_OPTIONS(&binaries),
         OPTION("function", &function),
         OPTION_NOTED("top", &top, &top_given),
         OPTION("yaml", &for_llvm),
@@ -127,7 +156,7 @@ static struct pg_error *show(char **words)
 
     AUTO_LOADER struct pg_heap_loader loader;
     pg_heap_loader_init(&loader, !top_given, true);
-    PG_TRY(load(&loader, &binaries, &debug_files, &line.operands));
+    PG_TRY(load(&loader, &binaries, &line.operands));
     PG_AUTO_FREE bool *chosen = NULL;
     PG_TRY(pg_heap_choose(&loader.heap, function, &chosen));
     struct pg_heap_view view = {&loader, chosen, print};

@@ -16,9 +16,9 @@ static const char help[] =
     "  -o, --output=FILE      where to write the page\n"
     "  --binary=FILE          the binary that was profiled (with two profiles, that of AFTER); it gives the source\n"
     "                         lines, and the names behind MD5 hashes\n"
-    "  --debug-binary=FILE    its separate debug file\n"
     "  --source-map=OLD=NEW   read the sources that were compiled in the folder OLD from NEW; it may repeat\n"
-    "  --folded               print collapsed stacks for other flame-graph tools instead of a page\n";
+    "  --folded               print collapsed stacks for other flame-graph tools instead of a page\n"
+    "\n" DEBUG_INFO_HELP;
 
 static struct pg_error *add_profile(struct pg_report *report, const char *path)
 {
@@ -27,10 +27,10 @@ static struct pg_error *add_profile(struct pg_report *report, const char *path)
     return pg_report_add(report, &profile, path);
 }
 
-static struct pg_error *add_binary(struct pg_report *report, const char *binary, const char *debug_binary)
+static struct pg_error *add_binary(struct pg_report *report, const char *binary, const struct pg_binary_options *debug)
 {
     size_t found;
-    PG_TRY(pg_report_locate(report, binary, debug_binary, &found));
+    PG_TRY(pg_report_locate(report, binary, debug, &found));
     if (!found && report->functions.count)
         say_warning("%s: gives the source of no function of the profile\n"
                     "pass the binary that was profiled, built with -g or -fdebug-info-for-profiling",
@@ -64,11 +64,12 @@ static void make_page(struct pg_report *report, pg_buffer *out)
 static struct pg_error *run(char **words, int *status)
 {
     (void)status;
-    const char *output = NULL, *binary = NULL, *debug_binary = NULL;
+    const char *output = NULL, *binary = NULL;
+    struct pg_binary_options debug = {0};
     bool folded = false;
     PG_AUTO_FREE texts source_map = {0};
     const struct option options[] = {
-        OPTION("output o", &output),       OPTION("binary", &binary), OPTION("debug-binary", &debug_binary),
+        OPTION("output o", &output),       OPTION("binary", &binary), BINARY_OPTIONS(&debug),
         OPTION("source-map", &source_map), OPTION("folded", &folded),
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
@@ -77,8 +78,12 @@ static struct pg_error *run(char **words, int *status)
         return pg_error_new(PG_ERROR_USAGE, "no profile was given\nsee profgen report --help");
     if (!output && !folded)
         return pg_error_new(PG_ERROR_USAGE, "report needs an output\nname the page with -o FILE.html");
-    if ((debug_binary || source_map.count) && !binary)
-        return pg_error_new(PG_ERROR_USAGE, "%s needs --binary", debug_binary ? "--debug-binary" : "--source-map");
+    const char *needs_binary = debug.debug_binary ? "--debug-binary"
+                               : debug.dwp        ? "--dwp"
+                               : source_map.count ? "--source-map"
+                                                  : NULL;
+    if (needs_binary && !binary)
+        return pg_error_new(PG_ERROR_USAGE, "%s needs --binary", needs_binary);
 
     __attribute__((cleanup(pg_report_deinit))) struct pg_report report = {0};
     PG_EACH (mapping, &source_map)
@@ -86,7 +91,7 @@ static struct pg_error *run(char **words, int *status)
     PG_EACH (path, &line.operands)
         PG_TRY(add_profile(&report, *path));
     if (binary)
-        PG_TRY(add_binary(&report, binary, debug_binary));
+        PG_TRY(add_binary(&report, binary, &debug));
     PG_AUTO_FREE pg_buffer out = {0};
     (folded ? pg_report_folded : make_page)(&report, &out);
     return pg_output_write(output ? output : "-", pg_buffer_str(&out));

@@ -43,7 +43,8 @@ static struct pg_error *make_request(struct generate_call *call)
     *request = pg_request_defaults();
     request->binaries = (struct pg_paths){&options->binary, 1};
     request->recordings = (struct pg_paths){options->recordings, options->recording_count};
-    request->binary.debug_binary = options->debug_binary;
+    request->binary = (struct pg_binary_options){
+        .debug_binary = options->debug_binary, .dwp = options->dwp, .debug_root = options->debug_file_directory};
     request->ignore_stacks = options->ignore_stacks;
     request->keep_profiles = request->keep_gcc_profiles = true;
     if (options->threads)

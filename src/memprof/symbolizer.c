@@ -6,11 +6,11 @@
 enum { NOWHERE = 0 }; /* the index of an empty location, for the addresses that lie in none of the binaries */
 
 struct pg_error *pg_heap_symbolizer_add_binary(struct pg_heap_symbolizer *symbolizer, const char *path,
-                                               const char *debug_path)
+                                               const struct pg_binary_options *options)
 {
     pg_vec_reserve(&symbolizer->binaries, symbolizer->binaries.count + 1);
     struct pg_binary *binary;
-    PG_TRY(pg_binary_open(path, &(struct pg_binary_options){.debug_binary = debug_path}, &binary));
+    PG_TRY(pg_binary_open(path, options, &binary));
     PG_EACH (other, &symbolizer->binaries) {
         if (pg_str_equal(other->binary->elf->build_id, binary->elf->build_id)) {
             pg_binary_close(binary);

@@ -29,9 +29,9 @@ struct pg_heap_symbolizer {
     pg_source_frames source;
 };
 
-/* Start from a zeroed symbolizer whose heap is set. `debug_path` may be NULL. */
+/* Start from a zeroed symbolizer whose heap is set. `options` may be NULL. */
 struct pg_error *pg_heap_symbolizer_add_binary(struct pg_heap_symbolizer *symbolizer, const char *path,
-                                               const char *debug_path);
+                                               const struct pg_binary_options *options);
 void pg_heap_symbolizer_deinit(struct pg_heap_symbolizer *symbolizer);
 
 /* Begins a profile. Returns whether it maps any of the binaries. */

@@ -98,12 +98,12 @@ static struct pg_error *locate(void *context)
                                locator->used_units);
 }
 
-struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path, const char *debug_path,
-                                  size_t *ret)
+struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path,
+                                  const struct pg_binary_options *options, size_t *ret)
 {
     struct locator locator = {.report = report, .file_names.report = report};
     report->binary_path = binary_path;
-    PG_TRY(pg_binary_open(binary_path, &(struct pg_binary_options){.debug_binary = debug_path}, &locator.binary));
+    PG_TRY(pg_binary_open(binary_path, options, &locator.binary));
     struct stat status;
     if (stat(binary_path, &status) == 0)
         report->binary_time = status.st_mtime;

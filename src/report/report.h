@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/buffer.h"
+#include "binary/binary.h"
 #include "binary/dwarf/file_table.h"
 #include "profile/density.h"
 #include "profile/profile.h"
@@ -122,8 +123,8 @@ void pg_report_set_name(struct pg_report *report, struct pg_report_function *fun
 
 /* Finds the functions' names, files and lines in the binary of the last side. *ret is the number of functions whose
  * source file it found. */
-struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path, const char *debug_path,
-                                  size_t *ret);
+struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path,
+                                  const struct pg_binary_options *options, size_t *ret);
 
 struct pg_report_order {
     pg_u32s functions; /* their indexes, sorted by name */

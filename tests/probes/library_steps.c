@@ -7,6 +7,7 @@
  * With `--fail-each` first, and fixtures/convert/faults.c preloaded, it repeats the steps, and makes one allocation
  * after another fail. It reports each run that leaks, gives an error of another kind, or writes something else. */
 #include <profgen.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,9 +28,14 @@ static const char *last_written;
 static struct profgen_error *take_step(struct profile_stack *stack, char ***words)
 {
     const char *step = *(*words)++, *first = *(*words)++;
-    if (strcmp(step, "generate") == 0) {
+    bool with_debug = strcmp(step, "generate-with-debug") == 0; /* a directory and a package follow */
+    if (with_debug || strcmp(step, "generate") == 0) {
         const char *recording = *(*words)++;
         struct profgen_generate_options options = {sizeof options, first, &recording, 1, .threads = 1};
+        if (with_debug) {
+            options.debug_file_directory = *(*words)++;
+            options.dwp = *(*words)++;
+        }
         return profgen_generate(&options, &stack->items[stack->count++]);
     }
     if (strcmp(step, "read") == 0)

@@ -9,9 +9,7 @@ void settings_offer_options(struct settings *settings, option_list *options)
     struct option offered[] = {
         OPTION("binary", &settings->binaries),
         OPTION("all-binaries", &request->all_binaries),
-        OPTION("debug-binary", &request->binary.debug_binary),
-        OPTION("debug-file-directory", &request->binary.debug_root),
-        OPTION("dwp", &request->binary.dwp),
+        BINARY_OPTIONS(&request->binary),
         OPTION("kernel", &request->kernel),
         OPTION("ignore-build-id", &request->ignore_build_id),
 
