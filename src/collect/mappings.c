@@ -123,6 +123,7 @@ static struct pg_error *choose_binary(struct pg_mapped_files *files, const struc
         return NULL;
     if (ret->binary != PG_NO_BINARY) {
         PG_TRY(pg_tracked_add_trial(files->tracked, files->tracked->items[ret->binary], best));
+        pg_vec_last(files->tracked)->trial_has_no_branches = files->options->recording.use == PG_USE_ADDRESSES;
         ret->binary = (uint32_t)files->tracked->count - 1;
         return NULL;
     }

@@ -40,6 +40,7 @@ struct pg_tracked {
     struct pg_tracked *trial_of; /* the binary's own entry, or NULL if this is it */
     enum pg_match trial_match;   /* what spoke for the trial */
     bool trial_failed;
+    bool trial_has_no_branches; /* its samples are addresses, which may fit any code */
 
     uint64_t bias;                           /* of its latest mapping */
     uint32_t file;                           /* the mapped file that it was first matched with, or 0 */

@@ -99,6 +99,10 @@ class Addresses(Case):
         want = self.sampled()
         self.assert_same(self.beside(self.text._replace(path="/gone/helper")), want)
 
+    def test_another_build_of_the_same_name(self):
+        want = self.sampled()
+        self.assert_same(self.beside(self.text._replace(path=str(build("aarch64-linux-gnu-gcc -O1 -g")))), want)
+
     def test_anonymous_code_where_a_fixed_program_would_be(self):
         want = self.sampled("-no-pie")
         self.assert_same(self.beside(self.text._replace(path="//anon")), want)
