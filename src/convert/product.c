@@ -126,11 +126,7 @@ struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_r
     pg_phase("encode");
     struct pg_write_options options = request->write;
     options.threads = threads;
-    options.without_suffix_flag = options.md5;
-    if (options.md5 && pg_output_format(options.format)->holds_hashes && product->review.unique_names)
-        pg_warn_hinted(warnings, PG_HINT_NO_MD5,
-                       "with hashes in place of names, clang will not find the functions whose names have a .__uniq "
-                       "suffix");
+    (void)warnings;
     PG_TRY(pg_profile_encode(product->profile, &options, &product->bytes));
     pg_product_profile_destroy(product->profile);
     product->profile = NULL;

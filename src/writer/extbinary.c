@@ -12,7 +12,7 @@ struct extbinary_encoder {
     const struct pg_profile *profile;
     const struct pg_summary *summary;
     unsigned threads;
-    bool md5, without_suffix_flag;
+    bool md5;
     uint64_t limit; /* the size of a buffer at which encoding stops */
 
     /* Both by entry. An offset is the place of a function in the profiles section, and until that is known, its size.
@@ -71,7 +71,7 @@ static uint32_t put_names(const struct extbinary_encoder *encoder, pg_buffer *ou
         pg_buffer_uleb(out, outline->names.count);
         pg_encode_slices((struct pg_slices){outline->names.count, HASHES_PER_SLICE, encode_hashes, outline},
                          encoder->threads, encoder->limit, out);
-        bool is_marked = !encoder->without_suffix_flag && hashes_unique_suffixes(outline);
+        bool is_marked = hashes_unique_suffixes(outline);
         return PG_NAMES_MD5 | PG_NAMES_FIXED_LENGTH | (is_marked ? PG_NAMES_UNIQUE_SUFFIX : 0u);
     }
     size_t start = out->count;
@@ -304,7 +304,6 @@ struct pg_error *pg_encode_extbinary(const struct pg_outline *outline, const str
                                         .summary = summary,
                                         .threads = options->threads,
                                         .md5 = options->md5 || pg_outline_has_hashes(outline),
-                                        .without_suffix_flag = options->without_suffix_flag,
                                         .context_indexes = context_indexes,
                                         .offsets = offsets};
     struct pg_profile_section table[SECTION_COUNT] = {0};

@@ -18,8 +18,7 @@ enum pg_format {
 
 struct pg_write_options {
     enum pg_format format;
-    bool md5, compress;       /* ext-binary only */
-    bool without_suffix_flag; /* with `md5`: as llvm-profgen, do not mark the names as having unique suffixes */
-    uint64_t gcov_version;    /* 0 for the profile's own */
-    unsigned threads;         /* 0 is the same as 1 */
+    bool md5, compress;    /* ext-binary only */
+    uint64_t gcov_version; /* 0 for the profile's own */
+    unsigned threads;      /* 0 is the same as 1 */
 };

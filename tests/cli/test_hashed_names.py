@@ -21,6 +21,7 @@ class UniqueSuffixes(Case):
         words = words_for(*by_probes())
         self.write("other", "other:0:0\n !CFGChecksum: 1\n")
         profgen(*words, "-o", "named", cwd=self.folder)
+        profgen(*words, "--use-md5", "-o", "converted", cwd=self.folder)
         profgen("merge", "--use-md5", "named", "-o", "hashed", cwd=self.folder)
         profgen("merge", "hashed", "-o", "copied", cwd=self.folder)
         profgen("merge", "--use-md5", "other", "-o", "other.hashed", cwd=self.folder)
@@ -30,7 +31,8 @@ class UniqueSuffixes(Case):
             def code(profile):
                 return run(f"clang-{release}", *PROBES.split(), f"-fprofile-sample-use={profile}", "-S", "-emit-llvm",
                            SMALL, "-o", "-", cwd=self.folder).stdout
-            for profile, named in ("hashed", "named"), ("copied", "named"), ("mixed", "named.sum"):
+            for profile, named in [("converted", "named"), ("hashed", "named"), ("copied", "named"),
+                                   ("mixed", "named.sum")]:
                 self.assert_same(code(profile), code(named))
 
 

@@ -155,9 +155,6 @@ class Warnings(Case):
     def test_md5_in_text(self):
         self.warned(words_for(*by_lines(), "--use-md5", "--format=text"), "--use-md5 is ignored")
 
-    def test_md5_of_unique_names(self):
-        self.assertIn("clang will not find", profgen(*words_for(*by_probes()), "--use-md5", cwd=self.folder).stderr)
-
     def test_thin(self):
         self.warned(words_for(*by_lines(), "--profile-density-threshold=1e9"), "is thin")
 
