@@ -70,8 +70,9 @@ struct profgen_error *profgen_write(struct profgen_profile *profile, const char 
 
 /* Adds `weight` times the counts of another profile, as `profgen merge` does. The weight may also be 0. Profiles
  * fail, and change nothing, if only one of them has full contexts, pseudo-probes or flow-sensitive discriminators. The
- * sum is marked as pre-inlined if either is. Functions whose probe checksums disagree fail too, after all others were
- * added. If memory runs out, `into` holds a part of the sum, and is only good to be freed. */
+ * sum is marked as pre-inlined if either is. Of a function whose probe checksum differs, the version in `from` replaces
+ * that in `into`, unless the weight is 0. If memory runs out, `into` holds a part of the sum, and is only good to be
+ * freed. */
 struct profgen_error *profgen_merge(struct profgen_profile *into, const struct profgen_profile *from, uint64_t weight);
 
 /* Accepts NULL. */

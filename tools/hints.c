@@ -35,7 +35,6 @@ static const struct {
     [PG_HINT_SHORTEN_CONTEXTS] = {"csprof-max-context-depth", "shorten contexts with --csprof-max-context-depth"},
     [PG_HINT_NEST] = {NULL, "nest its contexts first, with profgen merge --convert-sample-profile-layout=nest"},
     [PG_HINT_MD5] = {"use-md5", "ext-binary holds hashes in place of names with --use-md5"},
-    [PG_HINT_NO_MD5] = {"use-md5", "leave --use-md5 out to keep the profiles of static functions"},
     [PG_HINT_GCOV_VERSION] = {"gcov-version", "correct --gcov-version, or leave it out"},
 
     [PG_HINT_PROFILED_BINARY] = {"profiled-binary", "name each binary with --profiled-binary"},

@@ -38,7 +38,6 @@ enum pg_hint {
     PG_HINT_SHORTEN_CONTEXTS,
     PG_HINT_NEST,
     PG_HINT_MD5,
-    PG_HINT_NO_MD5,
     PG_HINT_GCOV_VERSION,
 
     /* Heap profiles. */

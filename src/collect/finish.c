@@ -46,7 +46,8 @@ static bool trial_passes(const struct pg_tracked_list *list, const struct pg_tra
     if (trial->trial_match == PG_MATCH_PERHAPS_BY_NAME && !trial->trial_of->file)
         return true;
     const struct pg_walk_stats *walk = &trial->stats.walk;
-    return !trial->trial_has_no_branches && walk->branches && walk->misplaced <= walk->branches / BRANCHES_PER_MISPLACED;
+    return !trial->trial_has_no_branches && walk->branches &&
+           walk->misplaced <= walk->branches / BRANCHES_PER_MISPLACED;
 }
 
 static void judge_trial(const struct pg_tracked_list *list, struct pg_tracked *trial)

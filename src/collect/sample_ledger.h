@@ -16,8 +16,7 @@ struct pg_takers {
 
 static inline void pg_takers_count(struct pg_takers *takers, uint32_t set, uint64_t repeats)
 {
-    if (set >= takers->samples.count)
-        pg_vec_extend(&takers->samples, set + 1 - takers->samples.count);
+    pg_vec_extend(&takers->samples, (size_t)set + 1);
     pg_count_add(&takers->samples.items[set], repeats);
 }
 

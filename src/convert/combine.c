@@ -62,7 +62,7 @@ static void mark_combined(pg_products *products, bool for_gcc, pg_warnings *warn
     }
 }
 
-static struct pg_error *drop_namesakes(pg_products *products, bool for_gcc, pg_warnings *warnings)
+static struct pg_error *drop_namesakes(pg_products *products, const struct pg_request *request, pg_warnings *warnings)
 {
     PG_AUTO_FREE PG_VEC(struct pg_binary_profile) parts = {0};
     uint32_t gcov_version = 0;
@@ -71,12 +71,12 @@ static struct pg_error *drop_namesakes(pg_products *products, bool for_gcc, pg_w
             continue;
         pg_vec_push(&parts,
                     (struct pg_binary_profile){product->opened, product->profile, &product->generated.ledgers.counts});
-        if (for_gcc)
-            gcov_version = PG_MAX(gcov_version, pg_gcc_version(product->profile, product->gcov_version));
+        if (request->write.format == PG_FORMAT_GCC)
+            gcov_version = PG_MAX(gcov_version, pg_gcc_version(product->profile, request->write.gcov_version));
     }
     if (parts.count < 2)
         return NULL;
-    PG_TRY(pg_drop_namesakes(parts.items, parts.count, gcov_version, products->items->threads, warnings));
+    PG_TRY(pg_drop_namesakes(parts.items, parts.count, gcov_version, request->threads, warnings));
     PG_EACH (part, &parts)
         if (part->counts->kept || !part->counts->dropped[PG_DROP_NAMESAKE])
             return NULL;
@@ -98,16 +98,17 @@ static void add_others(pg_products *products)
     }
 }
 
-void pg_products_combine(pg_products *products, enum pg_format format, pg_warnings *warnings)
+struct pg_error *pg_products_combine(pg_products *products, const struct pg_request *request, pg_warnings *warnings)
 {
     if (products->count < 2)
-        return;
-    size_t chosen = choose_leading(products, format == PG_FORMAT_GCC);
+        return NULL;
+    bool for_gcc = request->write.format == PG_FORMAT_GCC;
+    size_t chosen = choose_leading(products, for_gcc);
     struct pg_product leading = products->items[chosen];
     memmove(products->items + chosen, products->items + chosen + 1, (products->count - chosen - 1) * sizeof leading);
     pg_vec_last(products) = leading;
-    mark_combined(products, format == PG_FORMAT_GCC, warnings);
-    pg_vec_last(products).combining_error = drop_namesakes(products, format == PG_FORMAT_GCC, warnings);
+    mark_combined(products, for_gcc, warnings);
+    PG_TRY(drop_namesakes(products, request, warnings));
     add_others(products);
     pg_vec_last(products).review.functions = pg_profile_function_count(leading.profile, 1);
 
@@ -119,4 +120,5 @@ void pg_products_combine(pg_products *products, enum pg_format format, pg_warnin
             pg_product_deinit(product);
     }
     products->count = kept;
+    return NULL;
 }

@@ -7,4 +7,4 @@
  * compiler reads the format. That product moves to the end of the list, and the others are marked as combined with it.
  * A profile of another kind, or for another compiler, is removed with a warning. Different functions of one name are
  * dropped, as namesakes.h describes. */
-void pg_products_combine(pg_products *products, enum pg_format format, pg_warnings *warnings);
+struct pg_error *pg_products_combine(pg_products *products, const struct pg_request *request, pg_warnings *warnings);

@@ -15,12 +15,12 @@ static bool has_fewer_samples(const struct pg_product *a, const struct pg_produc
 
 PG_DEFINE_SORT(sort_by_samples, struct pg_product, has_fewer_samples)
 
-void pg_layouts_combine(pg_products *products, enum pg_format format, pg_warnings *warnings)
+void pg_layouts_combine(pg_products *products, const struct pg_request *request, pg_warnings *warnings)
 {
     sort_by_samples(products->items, products->count, NULL);
     struct pg_product *leading = &pg_vec_last(products);
     for (struct pg_product *other = leading; other-- > products->items;) {
-        if (format == PG_FORMAT_BOLT) {
+        if (request->write.format == PG_FORMAT_BOLT) {
             pg_warn_hinted(warnings, PG_HINT_PROFILE_EACH, "%s is left out\nBOLT's traces can be of only one binary",
                            other->binary);
             pg_product_deinit(other);
@@ -30,10 +30,10 @@ void pg_layouts_combine(pg_products *products, enum pg_format format, pg_warning
         pg_count_add(&leading->review.stability.difference, other->review.stability.difference);
         other->is_combined = true;
     }
-    if (format == PG_FORMAT_BOLT) {
+    if (request->write.format == PG_FORMAT_BOLT) {
         products->items[0] = *leading;
         products->count = 1;
     } else {
-        pg_products_lay_out(products->items, products->count, leading->threads, warnings);
+        pg_products_lay_out(products->items, products->count, request->threads, warnings);
     }
 }

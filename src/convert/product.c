@@ -118,15 +118,11 @@ static struct pg_error *make_gcc_profile(struct pg_product *product, struct prod
     return NULL;
 }
 
-struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_request *request, unsigned threads,
-                                   pg_warnings *warnings)
+struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_request *request, unsigned threads)
 {
-    if (product->combining_error)
-        return pg_error_copy(product->combining_error);
     pg_phase("encode");
     struct pg_write_options options = request->write;
     options.threads = threads;
-    (void)warnings;
     PG_TRY(pg_profile_encode(product->profile, &options, &product->bytes));
     pg_product_profile_destroy(product->profile);
     product->profile = NULL;
@@ -197,8 +193,6 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
 {
     product->binary = tracked->binary->elf->path;
     product->opened = tracked->binary;
-    product->threads = request->threads;
-    product->gcov_version = request->write.gcov_version;
     product->is_stripped = !pg_elf_has_symbol_table(tracked->binary->elf);
     product->has_relocations = pg_elf_has_relocations(tracked->binary->elf);
     product->samples = tracked->stats;
@@ -211,7 +205,7 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
     if (request->keep_gcc_profiles && request->recordings.count && !pg_collection_has_stacks(collection))
         PG_TRY(make_gcc_profile(product, source));
     PG_TRY(make_profile(product, &source, request->write.format, &tracked->counters));
-    return request->keep_profiles || request->combine ? NULL : pg_product_encode(product, request, threads, warnings);
+    return request->keep_profiles || request->combine ? NULL : pg_product_encode(product, request, threads);
 }
 
 void pg_product_profile_destroy(struct pg_profile *profile)
@@ -229,7 +223,6 @@ void pg_product_deinit(struct pg_product *product)
     pg_product_profile_destroy(product->profile);
     pg_product_profile_destroy(product->gcc_profile);
     pg_error_destroy(product->gcc_error);
-    pg_error_destroy(product->combining_error);
     pg_counted_blocks_deinit(&product->blocks);
     *product = (struct pg_product){0};
 }

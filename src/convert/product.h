@@ -18,11 +18,6 @@ struct pg_product {
 
     struct pg_counted_blocks blocks; /* for Propeller */
 
-    /* For combining. The first two are the request's. */
-    unsigned threads;
-    uint64_t gcov_version;
-    struct pg_error *combining_error; /* why the others could not be added to its profile; encoding then fails */
-
     /* With `keep_gcc_profiles`, and if the counters have no contexts: that profile, or else why there is none. */
     struct pg_profile *gcc_profile;
     struct pg_error *gcc_error;
@@ -42,8 +37,7 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
                                  pg_warnings *warnings);
 
 /* Turns the product's profile into its bytes. pg_product_make does that unless profiles are kept or combined. */
-struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_request *request, unsigned threads,
-                                   pg_warnings *warnings);
+struct pg_error *pg_product_encode(struct pg_product *product, const struct pg_request *request, unsigned threads);
 
 /* Gives the last product Propeller's files for the blocks of all. pg_product_make does that unless they are combined.
  */

@@ -134,12 +134,12 @@ struct pg_error *pg_products_make(const struct pg_request *request, struct pg_co
     warn_if_no_vtable_load(request, collection, ret, warnings);
     bool is_layout = pg_request_format(request)->is_layout;
     if (request->combine && is_layout)
-        pg_layouts_combine(ret, request->write.format, warnings);
+        pg_layouts_combine(ret, request, warnings);
     else if (request->combine)
-        pg_products_combine(ret, request->write.format, warnings);
+        PG_TRY(pg_products_combine(ret, request, warnings));
     PG_EACH (product, ret)
         if (!request->judge_by_density && !product->is_combined)
             pg_review_stability(&product->review, product->binary, warnings);
     bool is_encoded_last = request->combine && !request->keep_profiles && !is_layout;
-    return is_encoded_last ? pg_product_encode(&pg_vec_last(ret), request, request->threads, warnings) : NULL;
+    return is_encoded_last ? pg_product_encode(&pg_vec_last(ret), request, request->threads) : NULL;
 }

@@ -2,7 +2,6 @@
 import json
 import random
 import re
-from collections import Counter
 
 import shapes
 from conversion import RAW, by_lines, by_probes, items_of, ours, theirs
@@ -58,8 +57,10 @@ class Periods(Case):
         binary, recording = by_lines()
         items = items_of(recording)
         mappings, samples = shapes.mappings(items), shapes.samples(items)
-        hottest = dict(Counter(sample.branches[0][1] for sample in samples).most_common(6))
-        samples = [sample for sample in samples if sample.branches[0][1] in hottest]
+        code = next(item for item in mappings if item.path == str(binary))
+        samples = [sample for sample in samples
+                   if code.start <= sample.branches[0][1] < sample.branches[0][0] < sample.branches[0][1] + 100]
+        samples = [sample for sample in samples if sample.branches[0][0] < code.start + code.size]
         half = len(samples) // 2
         longer = [sample._replace(period=300) for sample in sorted(samples)[:half]]
         shorter = [sample._replace(period=100) for sample in sorted(samples)[half:2 * half]]
