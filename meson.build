@@ -27,8 +27,8 @@ libraries = [dependency('threads'), dependency('libelf'), libdw, dependency('lib
 
 embed = find_program('scripts/embed')
 sources = []
-foreach folder : ['base', 'arch', 'perf', 'binary', 'counters', 'unwind', 'infer', 'collect', 'profile', 'symbolize',
-                  'profgen', 'layout', 'writer', 'reader', 'convert', 'record', 'check', 'memprof', 'report', 'jobs', 'compare', 'optimize', 'library']
+foreach folder : ['base', 'os', 'arch', 'perf', 'binary', 'counters', 'unwind', 'collect', 'profile', 'profgen', 'writer',
+                  'reader', 'convert', 'record', 'check', 'memprof', 'report', 'optimize', 'library']
     subdir('src' / folder)
 endforeach
 

@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
-#include "base/output.h"
 #include "base/quote.h"
 #include "messages.h"
 #include "options.h"
+#include "os/output.h"
 #include "show/label.h"
 
 static const char help[] =

@@ -1,8 +1,8 @@
 /* profgen compare: whether one command is faster than another. */
-#include "base/output.h"
 #include "base/phases.h"
 #include "compare/timing.h"
 #include "messages.h"
+#include "os/output.h"
 
 static const char help[] =
     "Usage: profgen compare --before=COMMAND --after=COMMAND [OPTION...]\n"

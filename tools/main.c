@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/output.h"
-#include "base/overwrite.h"
 #include "base/vec.h"
 #include "command.h"
 #include "messages.h"
+#include "os/output.h"
+#include "os/overwrite.h"
 
 static const struct command *const commands[] = {&convert_command, &record_command,   &check_command,  &merge_command,
                                                  &show_command,    &overlap_command,  &report_command, &memprof_command,

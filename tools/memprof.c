@@ -1,12 +1,12 @@
 /* profgen memprof: heap profiles. */
 #include <inttypes.h>
 
-#include "base/output.h"
-#include "base/overwrite.h"
 #include "memprof/indexed.h"
 #include "memprof/show.h"
 #include "messages.h"
 #include "options.h"
+#include "os/output.h"
+#include "os/overwrite.h"
 #include "writer/writer.h"
 
 static const char help[] =

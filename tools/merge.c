@@ -1,11 +1,11 @@
 /* profgen merge: adds profiles up, and converts between their formats and layouts. */
 #include <inttypes.h>
 
-#include "base/input.h"
-#include "base/overwrite.h"
 #include "merge/inputs.h"
 #include "messages.h"
 #include "options.h"
+#include "os/input.h"
+#include "os/overwrite.h"
 #include "profile/cold.h"
 #include "profile/gcc_fold.h"
 #include "profile/gcc_namesakes.h"

@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/output.h"
 #include "base/phases.h"
 #include "base/quote.h"
 #include "compare/timing.h"
 #include "messages.h"
+#include "os/output.h"
 #include "reader/reader.h"
 
 static const char help[] =

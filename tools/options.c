@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "base/input.h"
-#include "base/output.h"
 #include "base/threads.h"
 #include "hints.h"
 #include "messages.h"
+#include "os/input.h"
+#include "os/output.h"
 
 static const struct option *find_option(const struct option *options, size_t count, struct pg_str name)
 {

@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
-#include "base/output.h"
 #include "base/threads.h"
 #include "messages.h"
 #include "options.h"
+#include "os/output.h"
 #include "profile/merge.h"
 #include "reader/reader.h"
 #include "show/label.h"

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/overwrite.h"
 #include "messages.h"
+#include "os/overwrite.h"
 #include "record/arguments.h"
 #include "record/profile.h"
 #include "record/summary.h"

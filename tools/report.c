@@ -1,8 +1,8 @@
 /* profgen report: a page to explore a profile in, or its stacks for other tools. */
 #include "report/report.h"
-#include "base/output.h"
 #include "messages.h"
 #include "options.h"
+#include "os/output.h"
 #include "reader/reader.h"
 
 static const char help[] =

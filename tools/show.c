@@ -1,7 +1,7 @@
 /* profgen show: what a profile holds. */
-#include "base/output.h"
 #include "base/threads.h"
 #include "options.h"
+#include "os/output.h"
 #include "show/view.h"
 
 static const char help[] =

@@ -1,8 +1,9 @@
-/* Tallies the samples of a batch of addresses: where they fell, for src/infer, or which vtable they loaded from. */
+/* Tallies the samples of a batch of addresses: where they fell, for src/collect/infer, or which vtable they loaded
+ * from. */
 #pragma once
 
 #include "binary/vtables.h"
-#include "infer/infer.h"
+#include "collect/infer/infer.h"
 #include "unwind/unwinder.h"
 
 /* One thread's tallies for one binary. A zeroed struct is empty. */

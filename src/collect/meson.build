@@ -17,3 +17,4 @@ sources += files(
     'stability.c',
     'tracked.c',
 )
+subdir('infer')

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/output.h"
-#include "base/overwrite.h"
+#include "os/output.h"
+#include "os/overwrite.h"
 
 void pg_list_distinct_files(struct pg_paths paths, pg_path_list *ret)
 {

@@ -7,10 +7,10 @@
 #include "convert/namesakes.h"
 #include "counters/copy.h"
 #include "counters/scale.h"
-#include "layout/propeller.h"
 #include "profgen/generate.h"
 #include "profile/gcc_fold.h"
 #include "reader/reader.h"
+#include "writer/propeller/propeller.h"
 
 /* Reads the counters if they come from files, and measures their stability. */
 static struct pg_error *complete_counters(const struct pg_request *request, const struct pg_generate_options *options,

@@ -1,8 +1,8 @@
-#include "base/input.h"
 #include "counters/bolt_traces.h"
 #include "counters/branch_fit.h"
 #include "counters/scale.h"
 #include "counters/text.h"
+#include "os/input.h"
 
 /* One frame of a heading: a function and the site of its call of the next, or else the pc of a call. */
 struct heading_frame {

@@ -1,8 +1,8 @@
 /* The files that clang's -fmemory-profile runtime writes, versions 3 to 5. They are read in one pass. */
 #pragma once
 
-#include "base/input.h"
 #include "memprof/heap.h"
+#include "os/input.h"
 
 #define PG_RAW_HEAP_MAGIC UINT64_C(0xff6d70726f667281)
 

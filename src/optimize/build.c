@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/input.h"
 #include "base/names.h"
+#include "os/input.h"
 
 /* The bytes of the shared library that hook/hook.c is compiled to. */
 extern const unsigned char pg_build_hook[];

@@ -5,8 +5,8 @@
 #include <time.h>
 
 #include "binary/dwarf/producer.h"
-#include "jobs/job.h"
 #include "optimize/hook/protocol.h"
+#include "os/job.h"
 
 #define PG_ADD_WORDS(words, ...)                                                                                       \
     pg_vec_append(words, ((const char *const[]){__VA_ARGS__}), PG_LENGTH(((const char *const[]){__VA_ARGS__})))

@@ -6,3 +6,4 @@ hook = shared_module('hook', 'hook/hook.c', c_args: ['-g0', '-fno-sanitize=all']
                      override_options: ['b_sanitize=none', 'b_lto=false'])
 sources += custom_target('build_hook', input: hook, output: 'build_hook.c', capture: true,
                          command: [embed, 'pg_build_hook', '@INPUT@'])
+subdir('compare')

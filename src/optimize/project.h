@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "compare/compare.h"
 #include "optimize/build.h"
+#include "optimize/compare/compare.h"
 
 /* Each command is a line for the shell. */
 struct pg_project {

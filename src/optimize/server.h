@@ -1,7 +1,7 @@
 /* A server that runs while a load is applied to it. One runs at a time, and no other job but the load. */
 #pragma once
 
-#include "jobs/job.h"
+#include "os/job.h"
 
 /* Set job.words and the first two members, and leave the rest zero. */
 struct pg_server {

@@ -7,7 +7,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "base/mapped_file.h"
+#include "os/mapped_file.h"
 
 /* Makes a new file that has the permissions and times of `model`, and fills in *ret. */
 static struct pg_error *copy_file(const char *from, const char *to, const struct stat *model, struct stat *ret)

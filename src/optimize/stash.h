@@ -4,8 +4,8 @@
 
 #include <sys/stat.h>
 
-#include "compare/compare.h"
 #include "optimize/build.h"
+#include "optimize/compare/compare.h"
 
 struct pg_stashed_file {
     char *path;     /* in the user's tree, without links */

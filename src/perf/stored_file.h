@@ -5,8 +5,8 @@
  * differs when it is read again. */
 #pragma once
 
-#include "base/input.h"
-#include "base/mapped_file.h"
+#include "os/input.h"
+#include "os/mapped_file.h"
 #include "perf/samples.h"
 
 struct pg_stored_file {

@@ -4,9 +4,9 @@
 #include "binary/dwarf/debug.h"
 #include "binary/dwarf/ranges.h"
 #include "binary/dwarf/walk.h"
+#include "profgen/symbolize/gcc_names.h"
 #include "profile/encoding.h"
 #include "profile/gcc_fold.h"
-#include "symbolize/gcc_names.h"
 
 struct found_function {
     uint32_t name, line;

@@ -2,16 +2,16 @@
 
 #include "base/phases.h"
 #include "counters/scale.h"
-#include "profgen/build/accounting.h"
-#include "profgen/build/context_lines.h"
-#include "profgen/build/context_probes.h"
-#include "profgen/build/flat.h"
-#include "profgen/build/for_gcc.h"
-#include "profgen/build/lookups.h"
-#include "profgen/build/vtable_loads.h"
 #include "profgen/context/naming.h"
 #include "profgen/context/probe_contexts.h"
 #include "profgen/context/stacks.h"
+#include "profgen/count/accounting.h"
+#include "profgen/count/context_lines.h"
+#include "profgen/count/context_probes.h"
+#include "profgen/count/flat.h"
+#include "profgen/count/for_gcc.h"
+#include "profgen/count/lookups.h"
+#include "profgen/count/vtable_loads.h"
 #include "profgen/refine.h"
 
 struct pg_error *pg_generate_check(const struct pg_binary *binary, const struct pg_generate_options *options)

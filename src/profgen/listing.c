@@ -5,9 +5,9 @@
 #include "arch/disassembler.h"
 #include "base/quote.h"
 #include "binary/elf/contents.h"
-#include "profgen/build/lookups.h"
-#include "symbolize/gcc_names.h"
-#include "symbolize/indexer.h"
+#include "profgen/count/lookups.h"
+#include "profgen/symbolize/gcc_names.h"
+#include "profgen/symbolize/indexer.h"
 
 enum { PLACE_COLUMN = 40 };
 

@@ -1,7 +1,7 @@
 #include "profgen/refine.h"
 
 #include "base/phases.h"
-#include "profgen/build/totals.h"
+#include "profgen/count/totals.h"
 #include "profgen/preinline/preinliner.h"
 #include "profile/cold.h"
 #include "profile/layout.h"

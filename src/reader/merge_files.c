@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/input.h"
 #include "base/threads.h"
+#include "os/input.h"
 #include "profile/merge_kinds.h"
 #include "profile/versions.h"
 #include "reader/reader.h"

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/input.h"
+#include "os/input.h"
 #include "reader/decoder.h"
 
 static struct pg_error *decode_format(struct pg_decoder *decoder, const char *name, struct pg_profile_file *file)

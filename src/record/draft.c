@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/links.h"
 #include "base/memory.h"
-#include "base/output.h"
+#include "os/links.h"
+#include "os/output.h"
 #include "record/procfs.h"
 
 /* The time keeps it apart from that of a process with the same id in another container. */

@@ -4,7 +4,7 @@
 #include <md5.h>
 #include <sys/stat.h>
 
-#include "base/input.h"
+#include "os/input.h"
 
 static struct pg_str without_final_slashes(struct pg_str directory)
 {

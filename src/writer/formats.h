@@ -1,7 +1,7 @@
 /* The encoders of the profile formats, and the parts that they share. */
 #pragma once
 
-#include "base/input.h"
+#include "os/input.h"
 #include "profile/outline.h"
 #include "profile/summary.h"
 #include "writer/options.h"

@@ -9,3 +9,4 @@ sources += files(
     'text_names.c',
     'writer.c',
 )
+subdir('propeller')

@@ -1,11 +1,11 @@
 #include "writer/writer.h"
 
-#include "base/input.h"
-#include "base/output.h"
 #include "counters/bolt_traces.h"
-#include "layout/propeller.h"
+#include "os/input.h"
+#include "os/output.h"
 #include "profile/encoding.h"
 #include "writer/formats.h"
+#include "writer/propeller/propeller.h"
 
 static struct pg_error *encode_text(const struct pg_outlined_profile *in, pg_buffer *out)
 {

@@ -1,15 +1,15 @@
 /* Turning a profile, or the counters of a binary, into the bytes of a file.
  *
  * Each format has an entry in the table in writer.c, from which the conversion learns all that it needs. The steps for
- * adding one are in docs/architecture.md. */
+ * adding one are in ARCHITECTURE.md. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/warnings.h"
 #include "counters/text.h"
-#include "layout/block_counts.h"
 #include "profile/outline.h"
 #include "writer/options.h"
+#include "writer/propeller/block_counts.h"
 
 /* What a format that takes a profile is made from. */
 struct pg_outlined_profile {

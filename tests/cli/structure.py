@@ -59,13 +59,13 @@ def folder_of(path):
 
 
 def allowed_uses(root):
-    """The table of folders in docs/architecture.md: the folders that each may use, in the table's order."""
+    """The table of folders in ARCHITECTURE.md: the folders that each may use, in the table's order."""
     rows = re.findall(r"(?m)^\| `(?:src/)?(\w+)`[^|]*\|[^|]*\|([^|]*)\|$", table_of_folders(root))
     return {folder: set(re.findall(r"\w+", uses)) for folder, uses in rows}
 
 
 def table_of_folders(root):
-    return re.search(r"(?ms)^\| Folder \|.*?\|\n(?!\|)", (root / "docs/architecture.md").read_text())[0]
+    return re.search(r"(?ms)^\| Directory \|.*?\|\n(?!\|)", (root / "ARCHITECTURE.md").read_text())[0]
 
 
 def layer_faults(root, edges):

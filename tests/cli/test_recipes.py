@@ -42,7 +42,7 @@ class Manual(Case):
 
     def test_the_files_that_the_architecture_names_exist(self):
         paths = re.findall(r"`((?:src|tools|tests|include|packaging)/[a-z0-9_./]+)`",
-                           (ROOT / "docs/architecture.md").read_text())
+                           (ROOT / "ARCHITECTURE.md").read_text())
         self.assertGreater(len(paths), 40)
         self.assertEqual([path for path in paths if not (ROOT / path).exists()], [])
 

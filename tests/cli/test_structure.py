@@ -1,11 +1,11 @@
-"""The source tree keeps the rules of docs/architecture.md, and each check notices a tree that breaks its rule."""
+"""The source tree keeps the rules of ARCHITECTURE.md, and each check notices a tree that breaks its rule."""
 import json
 
 import structure
 from support import BUILD, ROOT, Case, run
 
 TABLE = """
-| Folder | Its job | Uses, besides `base` |
+| Directory | Its job | Uses, besides `base` |
 |---|---|---|
 | `src/base` | Plumbing | |
 | `src/low` | One thing | {low} |
@@ -42,7 +42,7 @@ class ThisTree(Case):
 
 class BrokenTrees(Case):
     def layer_faults(self, **uses):
-        self.write("docs/architecture.md", TABLE.format(**uses))
+        self.write("ARCHITECTURE.md", TABLE.format(**uses))
         return structure.layer_faults(self.folder, structure.include_edges(self.folder))
 
     def test_layers(self):

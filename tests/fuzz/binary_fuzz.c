@@ -1,10 +1,10 @@
 /* An ELF file with its DWARF and probes: every instruction is counted once, flat and under a caller. Before that, only
  * a few are, so that most of the debug information is skipped. */
+#include "collect/infer/infer.h"
 #include "convert/namesakes.h"
-#include "infer/infer.h"
-#include "layout/propeller.h"
 #include "profgen/generate.h"
 #include "target.h"
+#include "writer/propeller/propeller.h"
 #include "writer/writer.h"
 
 enum { FEW_INSTRUCTIONS = 20, MAX_INSTRUCTIONS = 2000, MAX_TEXT = 1 << 20 };

@@ -1,6 +1,6 @@
 /* The contents of .llvm_bb_addr_map. Whatever is accepted must lie in the text, and can be counted. */
-#include "layout/block_counts.h"
 #include "target.h"
+#include "writer/propeller/block_counts.h"
 
 enum { TEXT_SIZE = 1 << 16, STEP = 97 };
 

@@ -4,7 +4,7 @@
 #include "../options.h"
 #include "base/json.h"
 #include "base/warnings.h"
-#include "compare/compare.h"
+#include "optimize/compare/compare.h"
 
 enum { STATUS_GAIN_NOT_SHOWN = 2 };
 

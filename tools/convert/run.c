@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "../messages.h"
-#include "base/output.h"
 #include "base/phases.h"
+#include "os/output.h"
 #include "progress.h"
 #include "stats.h"
 #include "summary.h"

@@ -4,8 +4,8 @@
 
 #include "../messages.h"
 #include "base/json.h"
-#include "base/output.h"
 #include "collect/sample_ledger.h"
+#include "os/output.h"
 #include "sampled_files.h"
 
 static void put_dropped(const char *key, const struct pg_ledger *ledger, enum pg_ledger_unit unit, struct pg_json *json)

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/input.h"
-#include "base/overwrite.h"
+#include "os/input.h"
+#include "os/overwrite.h"
 
 static struct pg_error *add_input(struct merge_inputs *inputs, struct pg_str path, uint64_t weight);
 

@@ -6,9 +6,9 @@
 
 #include "../convert/run.h"
 #include "../messages.h"
-#include "base/links.h"
 #include "base/quote.h"
 #include "binary/elf/bolt.h"
+#include "os/links.h"
 
 static struct pg_error *check_binary(const struct pg_request *request, const char *path)
 {

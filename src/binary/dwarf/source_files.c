@@ -1,8 +1,8 @@
 #include "binary/dwarf/source_files.h"
 
 #include "base/buffer.h"
-#include "base/mapped_file.h"
 #include "binary/dwarf/file_table.h"
+#include "os/mapped_file.h"
 
 static void put_normal_path(struct pg_str path, pg_buffer *out)
 {

@@ -9,7 +9,7 @@
 
 #include "arch/list.h"
 #include "base/cursor.h"
-#include "base/overwrite.h"
+#include "os/overwrite.h"
 
 static struct pg_error *damaged(const struct pg_elf *elf, const char *part)
 {

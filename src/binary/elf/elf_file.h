@@ -3,10 +3,10 @@
 
 #include "arch/arch.h"
 #include "base/arena.h"
-#include "base/mapped_file.h"
 #include "base/once.h"
 #include "base/str.h"
 #include "base/vec.h"
+#include "os/mapped_file.h"
 
 /* The contents of a section that had to be decompressed or relocated. Only elf/contents.c fills it. */
 struct pg_section_copy {
@@ -52,7 +52,7 @@ struct pg_error *pg_elf_open_if_present(const char *path, struct pg_elf **ret);
 /* NULL if the file is absent, unreadable or damaged. */
 struct pg_elf *pg_elf_try_open(const char *path);
 
-/* An error if the file has changed since it was opened; see base/mapped_file.h. `elf` may be NULL. */
+/* An error if the file has changed since it was opened; see os/mapped_file.h. `elf` may be NULL. */
 struct pg_error *pg_elf_check_unchanged(const struct pg_elf *elf);
 
 void pg_elf_close(struct pg_elf *elf);

@@ -1,7 +1,7 @@
 /* The header of perf.data, which describes the events and says where the records are. */
 #pragma once
 
-#include "base/input.h"
+#include "os/input.h"
 #include "perf/data/catalog.h"
 
 enum { PG_MAX_DATA_SECTION = 256 << 20 };

@@ -1,7 +1,7 @@
 /* Reading perf.data, in its file, pipe and directory forms. */
 #pragma once
 
-#include "base/input.h"
+#include "os/input.h"
 #include "perf/spaces/spaces.h"
 
 /* Hands the recording to the sink of `spaces`, and adds to *stats. `path` names the input, which in the directory form

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/decompress.h"
-#include "base/input.h"
+#include "os/input.h"
 #include "perf/data/record.h"
 
 /* Set the members down to `unfinished`, and zero the rest. */

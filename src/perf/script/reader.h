@@ -1,7 +1,7 @@
 /* Reading the text that perf script prints. */
 #pragma once
 
-#include "base/input.h"
+#include "os/input.h"
 #include "perf/spaces/spaces.h"
 
 /* Hands the recording to the sink of `spaces`, and adds to *stats. */

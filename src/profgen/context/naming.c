@@ -1,7 +1,7 @@
 #include "profgen/context/naming.h"
 
-#include "profgen/build/accounting.h"
 #include "profgen/context/refiling.h"
+#include "profgen/count/accounting.h"
 
 struct naming_worker {
     PG_OWN_CACHE_LINES;

@@ -4,7 +4,7 @@
 
 #include "counters/counters.h"
 #include "profgen/context/recursion.h"
-#include "symbolize/symbolizer.h"
+#include "profgen/symbolize/symbolizer.h"
 
 /* Turns summed counters by stacks of calls into summed counters by named contexts, splitting the ranges wherever their
  * inlined callers change. Code without a known context goes under the empty one. The symbolizer's index must hold the

@@ -13,7 +13,7 @@
 
 #include "counters/context_trie.h"
 #include "profgen/context/recursion.h"
-#include "symbolize/frames.h"
+#include "profgen/symbolize/frames.h"
 
 /* A function, and the site in it of the next call. A step without a name is a cut: no context continues through it. */
 struct pg_path_step {

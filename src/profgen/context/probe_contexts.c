@@ -1,9 +1,9 @@
 #include "profgen/context/probe_contexts.h"
 
-#include "profgen/build/coverage.h"
 #include "profgen/context/refiling.h"
 #include "profgen/context/tail_call_search.h"
-#include "symbolize/callees.h"
+#include "profgen/count/coverage.h"
+#include "profgen/symbolize/callees.h"
 
 struct probe_worker {
     PG_OWN_CACHE_LINES;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "profgen/options.h"
-#include "symbolize/symbolizer.h"
+#include "profgen/symbolize/symbolizer.h"
 
 /* Turns summed counters by stacks of calls into summed counters by named contexts. Those count probes rather than pcs,
  * by their positions in the order of addresses (see pg_probe_before):

@@ -6,8 +6,8 @@
 
 #include "profgen/options.h"
 #include "profgen/preinline/survey.h"
+#include "profgen/symbolize/symbolizer.h"
 #include "profile/count_changes.h"
-#include "symbolize/symbolizer.h"
 
 /* The list and the survey must be those of the profile as it is; they are stale afterwards. The symbolizer is used only
  * if the options ask for `context_cost`. */

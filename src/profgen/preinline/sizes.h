@@ -7,7 +7,7 @@
 #pragma once
 
 #include "profgen/preinline/survey.h"
-#include "symbolize/symbolizer.h"
+#include "profgen/symbolize/symbolizer.h"
 
 enum { PG_KEPT_ORDERS = 2 };
 

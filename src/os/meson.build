@@ -1,0 +1,8 @@
+sources += files(
+    'input.c',
+    'job.c',
+    'links.c',
+    'mapped_file.c',
+    'output.c',
+    'overwrite.c',
+)
