@@ -42,12 +42,15 @@ class Manual(Case):
 
     def test_the_files_that_the_architecture_names_exist(self):
         paths = re.findall(r"`((?:src|tools|tests|include|packaging)/[a-z0-9_./]+)`",
-                           (ROOT / "ARCHITECTURE.md").read_text())
+                           (ROOT / "ARCHITECTURE.md").read_text() + (ROOT / "CONTRIBUTING.md").read_text())
         self.assertGreater(len(paths), 40)
         self.assertEqual([path for path in paths if not (ROOT / path).exists()], [])
 
+    def test_the_manual_stays_short(self):
+        self.assertLess(sum(page.stat().st_size for page in ROOT.glob("docs/*.md")), 165000)
+
     def test_links(self):
-        for page in ROOT / "README.md", *ROOT.glob("docs/*.md"):
+        for page in *ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "tests/bench/README.md":
             for path, anchor in re.findall(r"\]\(([^)#:]+)#?([^):]*)\)", page.read_text()):
                 self.assertTrue((page.parent / path).exists(), f"{page}: {path}")
                 if anchor:
