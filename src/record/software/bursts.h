@@ -3,7 +3,7 @@
  * A profile wants every taken branch to have the same chance of being sampled, as it has when hardware counts them. But
  * ticks come evenly in time, so slow code gets more of them for each branch. The cure is to look ahead for a fixed time
  * rather than a fixed number of branches: a window of slow code then holds fewer branches, by just as much as it is
- * likelier to be looked at. The time is the emulator's estimate of what a real processor would take.
+ * likelier to be looked at. The time is the emulator's estimate of what a real CPU would take.
  *
  * Within a window, every `stride`th taken branch is marked, from a random first one. Each mark gives one sample, a
  * burst of consecutive branches that includes it. With bursts of 4 branches and a stride of 6:

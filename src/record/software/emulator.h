@@ -52,7 +52,7 @@ enum pg_run_end {
 
 struct pg_run {
     enum pg_run_end end;
-    uint32_t duration; /* as the back end estimates it for a real processor, in which a plain instruction counts 1 */
+    uint32_t duration; /* as the back end estimates it for a real CPU, in which a plain instruction counts 1 */
     uint64_t from, to; /* of the branch */
 };
 

@@ -12,7 +12,7 @@ struct pg_mechanism_setting {
     struct pg_workload *workload;
     struct pg_data_file *file;
     struct pg_pace *pace;
-    const pg_u32s *processors; /* those that are online */
+    const pg_u32s *cpus; /* those that are online */
 };
 
 struct pg_mechanism {

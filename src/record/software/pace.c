@@ -28,8 +28,8 @@ enum {
     CACHE_COST_DIVISOR = 4,        /* refilling the caches costs the program this part of our time again */
 };
 
-/* The least share of the ticks that is used. A budget that the user gave comes before the rate, but the default one
- * gives way at two thirds of it. */
+/* However much the ticks cost, at least this share of them is used. With --overhead the share is tiny, so the budget
+ * holds. Without it the share is larger, so the default budget is exceeded before the samples become too few. */
 static const double min_share_if_given = 1.0 / 64, min_share_by_default = 1.0 / 12;
 
 /* A small budget goes further with fewer ticks and more bursts from each, so the rate falls faster than the budget. */

@@ -15,7 +15,7 @@ static const struct {
 } causes[PG_TICK_OUTCOMES] = {
     [PG_TICK_SKIPPED] = {0.95, PG_HINT_HIGHER_OVERHEAD, "were skipped to limit the slowdown",
                          "each costs much on this machine, or with call stacks as deep as these"},
-    [PG_TICK_LATE] = {0.9, PG_HINT_NONE, "were missed because the thread ran on before profgen got its processor",
+    [PG_TICK_LATE] = {0.9, PG_HINT_NONE, "were missed because the thread ran on before profgen got its CPU",
                       "it has a higher priority, is one of very many, or runs outside profgen's cpuset; record with "
                       "CAP_SYS_NICE, and inside "
                       "the same container"},

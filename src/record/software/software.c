@@ -20,7 +20,7 @@ struct software {
     struct pg_workers *workers;
     struct pg_pace pace;
     struct pg_cpu_meter meter;
-    pg_u32s processors;
+    pg_u32s cpus;
     char *method;
     bool by_timer, has_started;
     uint64_t next_maintenance, next_round;
@@ -83,7 +83,7 @@ static void destroy(struct pg_sampler *sampler)
     pg_workers_destroy(software->workers);
     if (software->mechanism)
         software->mechanism->destroy(software->mechanism);
-    free(software->processors.items);
+    free(software->cpus.items);
     free(software->method);
     free(software);
 }
@@ -96,7 +96,7 @@ static struct pg_error *check_emulator(void)
     return error;
 }
 
-/* Each processor needs a few descriptors, and three more for each thread that exists already. */
+/* Each CPU needs a few descriptors, and three more for each thread that exists already. */
 static void raise_file_limit(void)
 {
     struct rlimit files;
@@ -128,7 +128,7 @@ static struct pg_error *prepare(struct software *software)
         PG_TRY(pg_tracing_check(*pid, setting->workload->is_command));
     PG_TRY(check_emulator());
     raise_file_limit();
-    pg_online_processors(&software->processors);
+    pg_online_processors(&software->cpus);
     pg_pace_init(&software->pace, setting->options);
     PG_TRY(create_mechanism(software));
     software->sampler.method = software->method;
@@ -151,7 +151,7 @@ struct pg_error *pg_software_create(const struct pg_record_options *options, str
                                             .release = release,
                                             .finish = finish,
                                             .destroy = destroy};
-    software->setting = (struct pg_mechanism_setting){options, workload, file, &software->pace, &software->processors};
+    software->setting = (struct pg_mechanism_setting){options, workload, file, &software->pace, &software->cpus};
     struct pg_error *error = prepare(software);
     if (error)
         destroy(&software->sampler);

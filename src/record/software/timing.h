@@ -1,7 +1,7 @@
-/* A rough model of how long a processor takes for an instruction. bursts.h says what it is for.
+/* A rough model of how long a CPU takes for an instruction. bursts.h says what it is for.
  *
  * The unit is the time of one plain instruction at full speed, which is about a quarter of a cycle. The penalties are
- * of the size that processors of today have. Only their ratios matter, and an error in them only leaves part of the
+ * of the size that CPUs of today have. Only their ratios matter, and an error in them only leaves part of the
  * bias that the model is there to remove. */
 #pragma once
 

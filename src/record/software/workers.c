@@ -12,9 +12,9 @@
 #include "record/lock.h"
 
 enum {
-    MAX_WORKERS = 48,      /* on each processor */
-    RESIDENT_WORKERS = 32, /* shared out among the processors, each of which has at least one */
-    KEPT_EMULATORS = 2,    /* on each processor, however long they are not needed */
+    MAX_WORKERS = 48,       /* on each CPU */
+    PERMANENT_WORKERS = 32, /* shared out among the CPUs, each of which has at least one */
+    KEPT_EMULATORS = 2,     /* on each CPU, however long they are not needed */
     STACK_SIZE = 1 << 20,
     HELPER_IDLE_MILLISECONDS = 2000,
     START_PATIENCE_MILLISECONDS = 200,
@@ -22,14 +22,16 @@ enum {
     TIME_SLICE = 400000, /* nanoseconds: shorter than any default, and longer than nearly every tick takes */
 };
 
-/* The workers of one processor wait on one epoll descriptor, which wakes only one of them. */
-struct post {
+/* The workers of one CPU wait on one epoll descriptor, which wakes only one of them. */
+struct cpu_workers {
     int epoll;
-    atomic_uint workers, residents, listening; /* a helper is a worker that is not resident */
+    atomic_uint workers;   /* all of them */
+    atomic_uint permanent; /* those that stay when idle; the others are helpers */
+    atomic_uint listening; /* those that wait for a tick */
     atomic_bool is_unusable, has_emulator;
 
     /* The workers take turns with these, since an emulator that has seen the code before is many times faster. The one
-     * that was used last comes first. More are needed while workers that lost the processor in a window hold some. */
+     * that was used last comes first. More are needed while workers that lost the CPU in a window hold some. */
     _Atomic(struct pg_bursts *) spare[MAX_WORKERS];
 };
 
@@ -47,7 +49,7 @@ struct pg_workers {
     bool stacks;
     pg_worker_task *task;
     void *context;
-    PG_VEC(struct post) posts; /* one for each source */
+    PG_VEC(struct cpu_workers) cpus; /* one for each source */
     int stop_event;
     atomic_uint starting; /* threads that are not ready for a tick yet */
 
@@ -63,14 +65,14 @@ static void note_error(struct pg_workers *workers, struct pg_error *error)
     workers->error = pg_error_first(workers->error, error);
 }
 
-static bool bind_to(uint32_t processor)
+static bool bind_to(uint32_t cpu)
 {
-    cpu_set_t *set = CPU_ALLOC(processor + 1);
-    size_t size = CPU_ALLOC_SIZE(processor + 1);
+    cpu_set_t *set = CPU_ALLOC(cpu + 1);
+    size_t size = CPU_ALLOC_SIZE(cpu + 1);
     if (!set)
         pg_out_of_memory();
     CPU_ZERO_S(size, set);
-    CPU_SET_S(processor, size, set);
+    CPU_SET_S(cpu, size, set);
     bool bound = sched_setaffinity(0, size, set) == 0;
     CPU_FREE(set);
     return bound;
@@ -95,9 +97,9 @@ static void *run_thread(void *context);
 
 static void start_thread(struct pg_workers *workers, size_t source, bool is_helper)
 {
-    struct post *post = &workers->posts.items[source];
+    struct cpu_workers *cpu = &workers->cpus.items[source];
     PG_HOLD_LOCK(&workers->lock);
-    if (workers->is_stopping || (is_helper && post->workers >= MAX_WORKERS))
+    if (workers->is_stopping || (is_helper && cpu->workers >= MAX_WORKERS))
         return;
     pg_vec_reserve(&workers->threads, workers->threads.count + 1);
     struct worker_thread *thread = pg_alloc(1, sizeof *thread);
@@ -105,22 +107,22 @@ static void start_thread(struct pg_workers *workers, size_t source, bool is_help
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    post->workers++;
-    post->residents += !is_helper;
+    cpu->workers++;
+    cpu->permanent += !is_helper;
     workers->starting++;
-    post->listening++;
+    cpu->listening++;
     int number = pthread_create(&thread->thread, &attributes, run_thread, thread);
     pthread_attr_destroy(&attributes);
     if (!number) {
         pg_vec_push(&workers->threads, thread);
         return;
     }
-    post->workers--;
-    post->residents -= !is_helper;
+    cpu->workers--;
+    cpu->permanent -= !is_helper;
     workers->starting--;
-    post->listening--;
+    cpu->listening--;
     free(thread);
-    if (!post->workers && !workers->error)
+    if (!cpu->workers && !workers->error)
         workers->error = pg_error_new(PG_ERROR_SYSTEM, "cannot start a thread: %s\nraise ulimit -u", strerror(number));
 }
 
@@ -134,46 +136,46 @@ static void destroy_bursts(struct pg_bursts *bursts)
 struct pg_error *pg_worker_borrow_bursts(struct pg_worker *worker)
 {
     struct pg_workers *workers = ((struct worker_thread *)worker)->all;
-    struct post *post = &workers->posts.items[worker->source];
+    struct cpu_workers *cpu = &workers->cpus.items[worker->source];
     for (size_t i = 0; i < MAX_WORKERS; i++)
-        if ((worker->bursts = atomic_exchange(&post->spare[i], NULL)))
+        if ((worker->bursts = atomic_exchange(&cpu->spare[i], NULL)))
             return NULL;
     worker->bursts = pg_alloc(1, sizeof *worker->bursts);
     return pg_bursts_init(worker->bursts, workers->stacks, (uint32_t)pg_now());
 }
 
-static void return_bursts(struct post *post, struct pg_worker *worker)
+static void return_bursts(struct cpu_workers *cpu, struct pg_worker *worker)
 {
     for (size_t i = 0; i < MAX_WORKERS && worker->bursts; i++)
-        worker->bursts = atomic_exchange(&post->spare[i], worker->bursts);
+        worker->bursts = atomic_exchange(&cpu->spare[i], worker->bursts);
     destroy_bursts(worker->bursts);
     worker->bursts = NULL;
 }
 
 /* Making an emulator takes much of a worker's turn, so surplus ones go only gradually. */
-static void drop_one_surplus_emulator(struct post *post)
+static void drop_one_surplus_emulator(struct cpu_workers *cpu)
 {
     struct pg_bursts *surplus = NULL;
     for (size_t i = MAX_WORKERS - 1; i >= KEPT_EMULATORS && !surplus; i--)
-        surplus = atomic_exchange(&post->spare[i], NULL);
+        surplus = atomic_exchange(&cpu->spare[i], NULL);
     destroy_bursts(surplus);
 }
 
-/* All that is slow the first time happens here, while the processor is not contested yet. */
+/* All that is slow the first time happens here, while the CPU is not contested yet. */
 static struct pg_error *get_ready(void *context)
 {
     struct worker_thread *thread = context;
     struct pg_worker *worker = &thread->worker;
-    struct post *post = &thread->all->posts.items[worker->source];
-    if (!bind_to(thread->all->sources->items[worker->source].processor)) {
-        post->is_unusable = true; /* it is outside our cpuset, and most likely outside the program's too */
+    struct cpu_workers *cpu = &thread->all->cpus.items[worker->source];
+    if (!bind_to(thread->all->sources->items[worker->source].cpu)) {
+        cpu->is_unusable = true; /* it is outside our cpuset, and most likely outside the program's too */
         return NULL;
     }
     ask_to_preempt();
     thread->emulating = pg_emulator_thread_begin();
-    if (!atomic_exchange(&post->has_emulator, true)) {
+    if (!atomic_exchange(&cpu->has_emulator, true)) {
         PG_TRY(pg_worker_borrow_bursts(worker));
-        return_bursts(post, worker);
+        return_bursts(cpu, worker);
     }
     return NULL;
 }
@@ -183,24 +185,24 @@ static struct pg_error *serve(void *context)
     struct worker_thread *thread = context;
     struct pg_workers *workers = thread->all;
     struct pg_worker *worker = &thread->worker;
-    struct post *post = &workers->posts.items[worker->source];
+    struct cpu_workers *cpu = &workers->cpus.items[worker->source];
     struct pg_error *error = pg_guard(get_ready, thread);
-    post->listening--;
+    cpu->listening--;
     workers->starting--;
-    if (error || post->is_unusable)
+    if (error || cpu->is_unusable)
         return error;
     pg_worker_spent(worker);
     while (!workers->is_stopping && !worker->must_end) {
         struct epoll_event event;
-        post->listening++;
-        int count = epoll_wait(post->epoll, &event, 1, thread->is_helper ? HELPER_IDLE_MILLISECONDS : -1);
-        post->listening--;
+        cpu->listening++;
+        int count = epoll_wait(cpu->epoll, &event, 1, thread->is_helper ? HELPER_IDLE_MILLISECONDS : -1);
+        cpu->listening--;
         if (!count)
             break;
         if (count < 0 || workers->is_stopping)
             continue;
         PG_TRY(workers->task(workers->context, worker));
-        return_bursts(post, worker);
+        return_bursts(cpu, worker);
     }
     if (worker->must_end)
         start_thread(workers, worker->source, thread->is_helper);
@@ -213,9 +215,9 @@ static void end_thread(struct worker_thread **ending)
     destroy_bursts(thread->worker.bursts);
     pg_emulator_thread_end(thread->emulating);
     free(thread->worker.scratch.items);
-    struct post *post = &thread->all->posts.items[thread->worker.source];
-    post->workers--;
-    post->residents -= !thread->is_helper;
+    struct cpu_workers *cpu = &thread->all->cpus.items[thread->worker.source];
+    cpu->workers--;
+    cpu->permanent -= !thread->is_helper;
     thread->has_ended = true;
 }
 
@@ -232,7 +234,7 @@ static void *run_thread(void *context)
 void pg_worker_call_help(struct pg_worker *worker, unsigned listeners)
 {
     struct pg_workers *workers = ((struct worker_thread *)worker)->all;
-    for (unsigned i = workers->posts.items[worker->source].listening; i < listeners; i++)
+    for (unsigned i = workers->cpus.items[worker->source].listening; i < listeners; i++)
         start_thread(workers, worker->source, true);
 }
 
@@ -260,11 +262,11 @@ void pg_workers_run(struct pg_workers *workers)
 {
     for (struct worker_thread *thread; (thread = take_ended_thread(workers)); free(thread))
         pthread_join(thread->thread, NULL);
-    PG_EACH (post, &workers->posts)
-        drop_one_surplus_emulator(post);
-    size_t wanted = PG_MAX(RESIDENT_WORKERS / PG_MAX(workers->posts.count, 2), 1);
-    for (size_t i = 0; i < workers->posts.count; i++)
-        for (size_t count = workers->posts.items[i].residents; count < wanted && !workers->posts.items[i].is_unusable;
+    PG_EACH (cpu, &workers->cpus)
+        drop_one_surplus_emulator(cpu);
+    size_t wanted = PG_MAX(PERMANENT_WORKERS / PG_MAX(workers->cpus.count, 2), 1);
+    for (size_t i = 0; i < workers->cpus.count; i++)
+        for (size_t count = workers->cpus.items[i].permanent; count < wanted && !workers->cpus.items[i].is_unusable;
              count++)
             start_thread(workers, i, false);
 }
@@ -312,8 +314,8 @@ struct pg_error *pg_workers_create(const pg_tick_sources *sources, bool stacks, 
     *workers = (struct pg_workers){
         sources, stacks, task, context, .stop_event = eventfd(0, EFD_CLOEXEC), .lock = PTHREAD_MUTEX_INITIALIZER};
     PG_EACH (source, sources) {
-        pg_vec_push(&workers->posts, (struct post){.epoll = epoll_create1(EPOLL_CLOEXEC)});
-        int epoll = pg_vec_last(&workers->posts).epoll;
+        pg_vec_push(&workers->cpus, (struct cpu_workers){.epoll = epoll_create1(EPOLL_CLOEXEC)});
+        int epoll = pg_vec_last(&workers->cpus).epoll;
         if (epoll < 0 || workers->stop_event < 0 ||
             epoll_ctl(epoll, EPOLL_CTL_ADD, source->descriptor, &(struct epoll_event){.events = EPOLLIN | EPOLLET}) ||
             epoll_ctl(epoll, EPOLL_CTL_ADD, workers->stop_event, &(struct epoll_event){.events = EPOLLIN}))
@@ -328,14 +330,14 @@ void pg_workers_destroy(struct pg_workers *workers)
     if (!workers)
         return;
     pg_workers_stop(workers);
-    PG_EACH (post, &workers->posts) {
-        close(post->epoll);
+    PG_EACH (cpu, &workers->cpus) {
+        close(cpu->epoll);
         for (size_t i = 0; i < MAX_WORKERS; i++)
-            destroy_bursts(post->spare[i]);
+            destroy_bursts(cpu->spare[i]);
     }
     close(workers->stop_event);
     pg_error_destroy(workers->error);
-    free(workers->posts.items);
+    free(workers->cpus.items);
     free((void *)workers->threads.items);
     free(workers);
 }

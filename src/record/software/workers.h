@@ -1,8 +1,8 @@
-/* The threads that take samples. Each is bound to one processor and sleeps until a tick comes there. Waking up, it
- * takes the processor from the thread that was running, which so stands still without being signalled or traced.
+/* The threads that take samples. Each is bound to one CPU and sleeps until a tick comes there. Waking up, it
+ * takes the CPU from the thread that was running, which so stands still without being signalled or traced.
  *
- * The scheduler shares a processor fairly, so among hundreds of busy threads one worker would get too little of it, and
- * would not be let in at once. A processor therefore has several, of which the next steps in when one is still waiting
+ * The scheduler shares a CPU fairly, so among hundreds of busy threads one worker would get too little of it, and
+ * would not be let in at once. A CPU therefore has several, of which the next steps in when one is still waiting
  * for its turn. Helpers are started when even those miss ticks, and end again when they find no work. */
 #pragma once
 
@@ -10,9 +10,9 @@
 
 struct pg_workers;
 
-/* A processor, and an edge-triggered descriptor that becomes readable when a tick comes there. */
+/* A CPU, and an edge-triggered descriptor that becomes readable when a tick comes there. */
 struct pg_tick_source {
-    uint32_t processor;
+    uint32_t cpu;
     int descriptor;
 };
 
@@ -52,7 +52,7 @@ struct pg_error *pg_workers_take_error(struct pg_workers *workers);
 /* Lends the worker its bursts until the task returns. This is slow if they have to be made. */
 struct pg_error *pg_worker_borrow_bursts(struct pg_worker *worker);
 
-/* For a task that has missed ticks, or is about to wait: starts workers until this many listen on its processor. */
+/* For a task that has missed ticks, or is about to wait: starts workers until this many listen on its CPU. */
 void pg_worker_call_help(struct pg_worker *worker, unsigned listeners);
 
 /* The worker's CPU time since the last call, in nanoseconds. */

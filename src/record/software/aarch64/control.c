@@ -127,7 +127,7 @@ static enum pg_run_end read_system_register(struct pg_a64_machine *machine, uint
 
 static enum pg_run_end write_system_register(struct pg_a64_machine *machine, uint64_t value, uint32_t name)
 {
-    /* The bits that every processor has. Others, such as those that enable traps, are not followed. */
+    /* The bits that every CPU has. Others, such as those that enable traps, are not followed. */
     enum { ROUNDING_AND_MODES = 0x07c00000, RAISED_EXCEPTIONS = 0x0800009f };
     static const uint8_t zeros[MAX_ZEROED_BLOCK];
     switch (name) {

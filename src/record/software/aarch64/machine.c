@@ -17,7 +17,7 @@ bool pg_a64_condition_holds(const struct pg_a64_machine *machine, uint32_t condi
 uint64_t pg_a64_strip_signature(uint64_t address)
 {
     register uint64_t link __asm__("x30") = address;
-    __asm__("hint #7" : "+r"(link)); /* xpaclri, which does nothing on a processor that signs nothing */
+    __asm__("hint #7" : "+r"(link)); /* xpaclri, which does nothing on a CPU that signs nothing */
     return link;
 }
 

@@ -120,9 +120,9 @@ static inline uint64_t pg_a64_extend(uint64_t value, uint32_t option)
 /* The flags must be known. */
 bool pg_a64_condition_holds(const struct pg_a64_machine *machine, uint32_t condition);
 
-/* The address without a signature, as this processor and kernel lay those out. */
+/* The address without a signature, as this CPU and kernel lay those out. */
 uint64_t pg_a64_strip_signature(uint64_t address);
 
-/* These ignore the address's top byte, as the processor does. False unless all the bytes are there. */
+/* These ignore the address's top byte, as the CPU does. False unless all the bytes are there. */
 bool pg_a64_load(struct pg_a64_machine *machine, uint64_t address, void *bytes, size_t size);
 bool pg_a64_store(struct pg_a64_machine *machine, uint64_t address, const void *bytes, size_t size);

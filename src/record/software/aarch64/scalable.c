@@ -1,5 +1,5 @@
 /* The four instructions of SVE with which glibc copies and fills short runs of bytes: cntb, whilelo, ld1b and st1b.
- * Without them, every call of memcpy would end a window on a processor that has SVE. */
+ * Without them, every call of memcpy would end a window on a CPU that has SVE. */
 #include "record/software/aarch64/groups.h"
 
 static enum pg_run_end select_while_lower(struct pg_a64_machine *machine, uint32_t word)

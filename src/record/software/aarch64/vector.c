@@ -1,4 +1,4 @@
-/* Floating-point and NEON arithmetic, which the processor itself carries out. */
+/* Floating-point and NEON arithmetic, which the CPU itself carries out. */
 #include "record/software/aarch64/groups.h"
 #include "record/software/aarch64/native.h"
 #include "record/software/aarch64/vector_operands.h"

@@ -29,7 +29,7 @@ static bool is_among(uint32_t operation, uint32_t set)
 }
 
 /* The operation is the rounding mode and the opcode together. Those that are left out convert between two vector
- * registers on the newest processors. */
+ * registers on the newest CPUs. */
 static struct pg_a64_vector_operands of_conversion(uint32_t word)
 {
     uint32_t operation = pg_a64_field(word, 16, 5);

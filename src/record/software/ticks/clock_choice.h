@@ -1,7 +1,7 @@
 /* Which of a thread's two clocks gives the ticks.
  *
  * A new thread's clock starts with a whole period, so a thread that ends sooner gets no tick. The fine clock is several
- * times as fast, and only every so many of its ticks on a processor are used, whichever threads they belong to. That
+ * times as fast, and only every so many of its ticks on a CPU are used, whichever threads they belong to. That
  * gives the same rate and is fair to brief threads. Its interrupts cost time, though, so it is tried only when many
  * threads end, and is kept only while it finds user time that the usual clock misses. */
 #pragma once

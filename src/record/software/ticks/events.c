@@ -77,13 +77,13 @@ static struct pg_error *explain_refusal(int number)
 }
 
 /* The owners are never enabled. */
-static struct pg_error *open_rings(struct pg_tick_events *events, struct event_attrs attrs, uint32_t processor,
+static struct pg_error *open_rings(struct pg_tick_events *events, struct event_attrs attrs, uint32_t cpu,
                                    pg_tick_sources *sources)
 {
     struct perf_event_attr *kinds[] = {&attrs.clock, &attrs.switches};
     for (size_t kind = 0; kind < PG_LENGTH(kinds); kind++) {
         kinds[kind]->inherit = kinds[kind]->enable_on_exec = 0;
-        int fd = pg_perf_event_open(kinds[kind], 0, processor);
+        int fd = pg_perf_event_open(kinds[kind], 0, cpu);
         if (fd < 0)
             return explain_refusal(errno);
         pg_vec_push(&events->ring_owners, fd);
@@ -97,17 +97,17 @@ static struct pg_error *open_rings(struct pg_tick_events *events, struct event_a
             pg_vec_push(&events->switch_rings, ring);
         } else {
             pg_vec_push(&events->tick_rings, ring);
-            pg_vec_push(sources, (struct pg_tick_source){processor, fd});
+            pg_vec_push(sources, (struct pg_tick_source){cpu, fd});
         }
     }
     return NULL;
 }
 
 /* Adds the event to `opened`, and has it write to the ring of `owner`. Sets errno if it fails. */
-static bool open_into_ring(const struct perf_event_attr *attr, pid_t tid, uint32_t processor, int owner,
+static bool open_into_ring(const struct perf_event_attr *attr, pid_t tid, uint32_t cpu, int owner,
                            pg_descriptors *opened)
 {
-    int fd = pg_perf_event_open(attr, tid, processor);
+    int fd = pg_perf_event_open(attr, tid, cpu);
     if (fd < 0)
         return false;
     pg_vec_push(opened, fd);
@@ -115,16 +115,14 @@ static bool open_into_ring(const struct perf_event_attr *attr, pid_t tid, uint32
 }
 
 /* Returns 0 or an errno value. */
-static int open_thread(struct pg_tick_events *events, const struct event_attrs *attrs, const pg_u32s *processors,
-                       pid_t tid)
+static int open_thread(struct pg_tick_events *events, const struct event_attrs *attrs, const pg_u32s *cpus, pid_t tid)
 {
-    for (size_t i = 0; i < processors->count; i++) {
-        uint32_t processor = processors->items[i];
+    for (size_t i = 0; i < cpus->count; i++) {
+        uint32_t cpu = cpus->items[i];
         int tick_ring = events->ring_owners.items[2 * i], switch_ring = events->ring_owners.items[2 * i + 1];
-        if (!open_into_ring(&attrs->switches, tid, processor, switch_ring, &events->switches) ||
-            !open_into_ring(&attrs->clock, tid, processor, tick_ring, &events->clocks) ||
-            (events->fine_period &&
-             !open_into_ring(&attrs->fine_clock, tid, processor, tick_ring, &events->fine_clocks)))
+        if (!open_into_ring(&attrs->switches, tid, cpu, switch_ring, &events->switches) ||
+            !open_into_ring(&attrs->clock, tid, cpu, tick_ring, &events->clocks) ||
+            (events->fine_period && !open_into_ring(&attrs->fine_clock, tid, cpu, tick_ring, &events->fine_clocks)))
             return errno;
     }
     return 0;
@@ -157,7 +155,7 @@ static struct pg_error *open_threads(struct pg_tick_events *events, const struct
     pg_workload_threads(setting->workload, &before);
     PG_EACH (tid, &before) {
         pg_table_put(&opened, *tid, 0, 1);
-        int number = open_thread(events, attrs, setting->processors, (pid_t)*tid);
+        int number = open_thread(events, attrs, setting->cpus, (pid_t)*tid);
         if (number == EACCES) /* as for a child that has changed its user */
             refusal = number, events->refusing_threads++;
         else if (number && number != ESRCH)
@@ -177,8 +175,8 @@ struct pg_error *pg_tick_events_open(struct pg_tick_events *events, const struct
     uint64_t fine_period = setting->pace->period / PG_FINE_TICKS;
     events->fine_period = fine_period >= MIN_FINE_PERIOD ? fine_period : 0;
     struct event_attrs attrs = describe_events(events, setting->pace->period);
-    PG_EACH (processor, setting->processors)
-        PG_TRY(open_rings(events, attrs, *processor, sources));
+    PG_EACH (cpu, setting->cpus)
+        PG_TRY(open_rings(events, attrs, *cpu, sources));
     bool is_complete = false;
     for (int attempt = 0; attempt < ATTACH_ATTEMPTS && !is_complete; attempt++) {
         close_threads(events);

@@ -1,8 +1,8 @@
 /* The perf events behind the kernel's ticks.
  *
- * An event that new threads and processes inherit must be bound to one processor. So each thread that exists at the
- * start gets three events for each processor: the usual clock, which ticks only in user mode and also reports mappings,
- * execs and forks; the fine clock (see clock_choice.h); and one that reports context switches. On each processor, the
+ * An event that new threads and processes inherit must be bound to one CPU. So each thread that exists at the
+ * start gets three events for each CPU: the usual clock, which ticks only in user mode and also reports mappings,
+ * execs and forks; the fine clock (see clock_choice.h); and one that reports context switches. On each CPU, the
  * clocks share one ring and the switches another. */
 #pragma once
 
@@ -13,18 +13,18 @@ enum { PG_TICK_STACK_BYTES = 256 };
 
 typedef PG_VEC(int) pg_descriptors;
 
-/* Start from a zeroed one. The two lists of rings are in the order of the setting's processors. */
+/* Start from a zeroed one. The two lists of rings are in the order of the setting's CPUs. */
 struct pg_tick_events {
     PG_VEC(struct pg_ring) tick_rings;
     pg_switch_rings switch_rings;
-    pg_descriptors ring_owners; /* two for each processor; they belong to this process, so they outlive any thread */
+    pg_descriptors ring_owners; /* two for each CPU; they belong to this process, so they outlive any thread */
     pg_descriptors clocks, fine_clocks, switches; /* of the program's threads */
     uint64_t fine_period;                         /* 0 if the usual clock is fast enough by itself */
     uint64_t refusing_threads;
     bool start_on_exec;
 };
 
-/* Opens them disabled, and adds a source for each processor. The first line of an error says what was refused, and the
+/* Opens them disabled, and adds a source for each CPU. The first line of an error says what was refused, and the
  * second what would allow it. Call pg_tick_events_close even then. */
 struct pg_error *pg_tick_events_open(struct pg_tick_events *events, const struct pg_mechanism_setting *setting,
                                      pg_tick_sources *sources);

@@ -24,7 +24,7 @@ bool pg_switches_map(struct pg_ring *ring, int event)
     return ring->page != MAP_FAILED;
 }
 
-/* Adds what one processor knows to *preempted_at. False if the thread has not stood still. */
+/* Adds what one CPU knows to *preempted_at. False if the thread has not stood still. */
 static bool read_back(const struct pg_ring *ring, pid_t tid, uint64_t time, uint64_t *preempted_at)
 {
     const volatile uint64_t *words = (const uint64_t *)((const char *)ring->page + ring->page->data_offset);

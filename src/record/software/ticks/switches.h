@@ -1,6 +1,6 @@
 /* Whether a thread has stood still since a tick, from the kernel's record of its context switches.
  *
- * Each processor has a small ring in which the kernel overwrites the oldest record, so nobody has to empty it, and any
+ * Each CPU has a small ring in which the kernel overwrites the oldest record, so nobody has to empty it, and any
  * worker can read back from the newest record for as far as it needs. */
 #pragma once
 

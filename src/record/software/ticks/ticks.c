@@ -18,9 +18,10 @@ enum {
     MAX_SKIPPED = 7,
     MAX_LATE = 1024,
     MAX_MADE_UP_AT_ONCE = 23,
-    FIRST_REACH = 3, /* small, since a window that was too long is known only when its worker gets another turn */
+    FIRST_CATCH_UP_LIMIT =
+        3, /* small, since a window that was too long is known only when its worker gets another turn */
 
-    /* From a tick to the preemption, in nanoseconds. It is a few microseconds on a real processor, and can be tens in a
+    /* From a tick to the preemption, in nanoseconds. It is a few microseconds on a real CPU, and can be tens in a
      * virtual machine, so it is learned. */
     FIRST_USUAL_DELAY = 30000,
     MIN_USUAL_DELAY = 1000,
@@ -30,13 +31,13 @@ enum {
     SWITCH_COST_DIVISOR = 16,
 };
 
-/* What belongs to one processor. */
+/* What belongs to one CPU. */
 struct tick_queue {
-    pthread_mutex_t lock; /* for taking records from its ring */
-    unsigned fine_ticks;  /* since the last that counted; under the lock */
-    atomic_uint missed;   /* late and skipped ticks that no window has made up for yet */
-    atomic_uint reach;    /* by how many plain windows one may be lengthened; see adjust_reach */
-    atomic_uint credit;   /* a tick is used each time that this passes a multiple of WHOLE_TICK */
+    pthread_mutex_t lock;       /* for taking records from its ring */
+    unsigned fine_ticks;        /* since the last that counted; under the lock */
+    atomic_uint missed;         /* late and skipped ticks that no window has made up for yet */
+    atomic_uint catch_up_limit; /* the most missed ticks that one window may make up for */
+    atomic_uint credit;         /* a tick is used each time that this passes a multiple of WHOLE_TICK */
 };
 
 struct ticks {
@@ -89,7 +90,7 @@ static unsigned drain(struct ticks *ticks, size_t source, pg_buffer *scratch, st
     return count;
 }
 
-/* The next window on this processor is made longer for them, so that a busy or costly spell keeps its share of the
+/* The next window on this CPU is made longer for them, so that a busy or costly spell keeps its share of the
  * samples. A longer window costs far less than another one. */
 static void count_missed(struct ticks *ticks, size_t source, enum pg_tick_outcome outcome, unsigned count)
 {
@@ -185,15 +186,15 @@ static enum pg_tick_outcome look(struct tick_attempt *attempt)
     return same_stack && is_still_waiting(attempt) ? PG_TICK_USED : PG_TICK_LATE;
 }
 
-/* A window that outlasts the worker's turn on the processor is late itself. Without this, each such window would make
- * the next one longer, and on a slow or busy machine none would ever be used again. The reach limits both things that
- * lengthen a window: the missed ticks that it makes up for, and the spread of its bursts. */
-static void adjust_reach(struct tick_queue *queue, enum pg_tick_outcome outcome, unsigned reach)
+/* A window that outlasts the worker's turn on the CPU is late itself. Without this, each such window would make
+ * the next one longer, and on a slow or busy machine none would ever be used again. So a late window halves the
+ * limit on making up for missed ticks, which also limits how far the bursts of a window are spread. */
+static void adjust_catch_up_limit(struct tick_queue *queue, enum pg_tick_outcome outcome, unsigned catch_up_limit)
 {
     if (outcome == PG_TICK_LATE)
-        queue->reach = reach / 2;
-    else if (outcome == PG_TICK_USED && queue->reach < MAX_MADE_UP_AT_ONCE)
-        queue->reach++;
+        queue->catch_up_limit = catch_up_limit / 2;
+    else if (outcome == PG_TICK_USED && queue->catch_up_limit < MAX_MADE_UP_AT_ONCE)
+        queue->catch_up_limit++;
 }
 
 static void write_bursts(const struct tick_attempt *attempt)
@@ -221,12 +222,13 @@ static void use_tick(struct tick_attempt *attempt)
     struct pg_worker *worker = attempt->worker;
     const struct pg_mechanism_setting *setting = &ticks->mechanism.setting;
     struct tick_queue *queue = &ticks->queues[worker->source];
-    unsigned all_missed = queue->missed, reach = queue->reach, made_up = PG_MIN(all_missed, reach);
-    setting->pace->possible_spread = 1 + reach;
+    unsigned all_missed = queue->missed, catch_up_limit = queue->catch_up_limit,
+             made_up = PG_MIN(all_missed, catch_up_limit);
+    setting->pace->possible_spread = 1 + catch_up_limit;
     attempt->window = pg_pace_window(setting->pace, 1 + made_up);
     enum pg_tick_outcome outcome = look(attempt);
-    if (attempt->was_emulated && (made_up == reach || 1 + reach < setting->pace->spread))
-        adjust_reach(queue, outcome, reach);
+    if (attempt->was_emulated && (made_up == catch_up_limit || 1 + catch_up_limit < setting->pace->spread))
+        adjust_catch_up_limit(queue, outcome, catch_up_limit);
     if (outcome == PG_TICK_USED) {
         queue->missed = all_missed - (attempt->window.is_resumed ? 0 : made_up);
         pg_pace_count_window(setting->pace, attempt->tick.source.tid, attempt->window, worker->bursts);
@@ -256,7 +258,7 @@ static struct pg_error *take_tick(void *context, struct pg_worker *worker)
     if (!count)
         return NULL;
 
-    /* Before the tick is dated the processor has to take the interrupt, and after our work it has to switch back. */
+    /* Before the tick is dated the CPU has to take the interrupt, and after our work it has to switch back. */
     uint64_t tick_cost = pg_worker_spent(worker) + ticks->usual_delay * 3 / 2;
     if (ticks->choice.is_fine)
         tick_cost += PG_FINE_TICKS * ticks->usual_delay;
@@ -297,7 +299,7 @@ static void choose_clock(struct ticks *ticks)
     }
 }
 
-/* Mappings wake no worker, and the file needs those of all processors before a round ends. */
+/* Mappings wake no worker, and the file needs those of all CPUs before a round ends. */
 static uint64_t maintain(struct pg_mechanism *mechanism)
 {
     struct ticks *ticks = (struct ticks *)mechanism;
@@ -350,10 +352,10 @@ struct pg_error *pg_ticks_create(const struct pg_mechanism_setting *setting, str
     struct ticks *ticks = pg_alloc(1, sizeof *ticks);
     ticks->mechanism = (struct pg_mechanism){*setting, {0}, start, take_tick, maintain, finish, destroy};
     ticks->usual_delay = FIRST_USUAL_DELAY;
-    ticks->queues = pg_alloc(setting->processors->count, sizeof *ticks->queues);
-    for (size_t i = 0; i < setting->processors->count; i++) {
+    ticks->queues = pg_alloc(setting->cpus->count, sizeof *ticks->queues);
+    for (size_t i = 0; i < setting->cpus->count; i++) {
         pthread_mutex_init(&ticks->queues[i].lock, NULL);
-        ticks->queues[i].reach = FIRST_REACH;
+        ticks->queues[i].catch_up_limit = FIRST_CATCH_UP_LIMIT;
     }
     struct pg_error *error = pg_tick_events_open(&ticks->events, setting, &ticks->mechanism.sources);
     if (error)

@@ -1,7 +1,7 @@
 /* Sampling at the kernel's ticks.
  *
  * A clock that runs with each thread interrupts it at a fixed period. If the thread is in user mode, the kernel saves
- * its registers and wakes the worker of that processor, which preempts it on the spot. The worker emulates from the
+ * its registers and wakes the worker of that CPU, which preempts it on the spot. The worker emulates from the
  * saved registers and the thread's memory, and keeps the result only if the thread has not run since the tick. The
  * thread sees nothing of this but the passing of time.
  *

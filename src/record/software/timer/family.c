@@ -59,7 +59,7 @@ bool pg_family_look_at(struct pg_family *family, struct pg_thread *thread)
         family->cpu_time.user += user;
         family->cpu_time.total += user + system;
     }
-    thread->processor = status.processor;
+    thread->cpu = status.processor;
     return status.state == 'R';
 }
 

@@ -7,7 +7,7 @@
 struct pg_thread {
     pid_t tid;
     struct pg_process *process;
-    uint32_t processor;              /* that it ran on last, when it was last looked at */
+    uint32_t cpu;                    /* that it ran on last, when it was last looked at */
     uint64_t user_time, system_time; /* at the same moment */
     int64_t credit;                  /* nanoseconds of user time that have not been sampled yet */
     bool is_held;                    /* a worker is stopping it */
@@ -34,7 +34,7 @@ struct pg_family {
 /* Brings everything up to date. Earlier pointers to threads and processes are void. */
 void pg_family_scan(struct pg_family *family);
 
-/* Updates the thread's processor and credit, and returns whether it is running or waiting for a processor. */
+/* Updates the thread's CPU and credit, and returns whether it is running or waiting for a CPU. */
 bool pg_family_look_at(struct pg_family *family, struct pg_thread *thread);
 
 /* NULL when unknown. */

@@ -38,7 +38,7 @@ struct timer {
     unsigned short seed[3];
 };
 
-/* A timer expires on the processor that set it. If that is not the thread's, the thread learns of it at its next system
+/* A timer expires on the CPU that set it. If that is not the thread's, the thread learns of it at its next system
  * call rather than in its own code. So from elsewhere a worker is only woken, to set its timer itself. The random delay
  * keeps the ticks from falling in step with the program. */
 static void arm(struct timer *timer, size_t source, bool is_own)
@@ -50,22 +50,22 @@ static void arm(struct timer *timer, size_t source, bool is_own)
     timerfd_settime(timer->mechanism.sources.items[source].descriptor, 0, &once, NULL);
 }
 
-/* Sees to it that a tick comes on the processor where the thread ran last. The main thread passes no worker. */
+/* Sees to it that a tick comes on the CPU where the thread ran last. The main thread passes no worker. */
 static void arm_for(struct timer *timer, const struct pg_thread *thread, const struct pg_worker *worker)
 {
     const pg_tick_sources *sources = &timer->mechanism.sources;
     size_t at;
-    PG_PARTITION(at, sources->count, sources->items[at].processor < thread->processor);
+    PG_PARTITION(at, sources->count, sources->items[at].cpu < thread->cpu);
     if (at < sources->count && pg_now() >= timer->alarms[at].due_at + LOST_TICK_TIME)
         arm(timer, at, worker && worker->source == at);
 }
 
-/* Picks a thread that waits for this processor and is due a sample, and marks it as held. False if there is none. */
+/* Picks a thread that waits for this CPU and is due a sample, and marks it as held. False if there is none. */
 static bool choose_thread(struct timer *timer, struct pg_worker *worker, struct pg_record_source *ret)
 {
     PG_HOLD_LOCK(&timer->lock);
     struct pg_family *family = &timer->family;
-    uint32_t processor = timer->mechanism.sources.items[worker->source].processor;
+    uint32_t cpu = timer->mechanism.sources.items[worker->source].cpu;
     if (timer->alarms[worker->source].only_wakes) {
         arm(timer, worker->source, true);
         return false;
@@ -74,10 +74,10 @@ static bool choose_thread(struct timer *timer, struct pg_worker *worker, struct 
     size_t looks = 0, first = timer->turn++;
     for (size_t i = 0; i < family->ready.count && looks < MAX_LOOKS; i++) {
         struct pg_thread *thread = family->ready.items[(first + i) % family->ready.count];
-        if (thread->processor != processor)
+        if (thread->cpu != cpu)
             continue;
         looks++;
-        bool is_waiting = !thread->is_held && pg_family_look_at(family, thread) && thread->processor == processor;
+        bool is_waiting = !thread->is_held && pg_family_look_at(family, thread) && thread->cpu == cpu;
         arm_for(timer, thread, worker);
         if (is_waiting && thread->credit > 0) {
             thread->is_held = true;
@@ -197,8 +197,8 @@ struct pg_error *pg_timer_create(const struct pg_mechanism_setting *setting, str
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .family = {.workload = setting->workload},
                             .maps = {.file = setting->file},
-                            .alarms = pg_alloc(setting->processors->count, sizeof(struct alarm))};
-    PG_EACH (processor, setting->processors) {
+                            .alarms = pg_alloc(setting->cpus->count, sizeof(struct alarm))};
+    PG_EACH (cpu, setting->cpus) {
         int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
         if (fd < 0) {
             int number = errno;
@@ -206,7 +206,7 @@ struct pg_error *pg_timer_create(const struct pg_mechanism_setting *setting, str
             return pg_error_new(PG_ERROR_SYSTEM, "cannot make a timer: %s\nraise the limit with ulimit -Hn",
                                 strerror(number));
         }
-        pg_vec_push(&timer->mechanism.sources, (struct pg_tick_source){*processor, fd});
+        pg_vec_push(&timer->mechanism.sources, (struct pg_tick_source){*cpu, fd});
     }
     *ret = &timer->mechanism;
     return NULL;

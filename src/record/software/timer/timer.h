@@ -1,7 +1,7 @@
 /* Sampling with a timer and ptrace, for systems that refuse perf_event_open.
  *
- * A stop that is asked for from another processor takes microseconds to arrive, so a thread that makes many system
- * calls nearly always stops in one. Here a timer wakes the worker of the thread's own processor instead, which preempts
+ * A stop that is asked for from another CPU takes microseconds to arrive, so a thread that makes many system
+ * calls nearly always stops in one. Here a timer wakes the worker of the thread's own CPU instead, which preempts
  * the thread wherever it is, and then stops it there. Stops so fall in the thread's own code as often as it runs there.
  *
  * Nothing tells beforehand whether a thread is in a system call. If it is, the call is restarted (see syscalls.h), but

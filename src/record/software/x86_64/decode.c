@@ -11,6 +11,12 @@ static uint8_t general_register(ZydisRegister reg)
     return (uint8_t)ZydisRegisterGetId(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg));
 }
 
+static bool is_general(ZydisRegister reg)
+{
+    ZydisRegisterClass class = ZydisRegisterGetClass(reg);
+    return class >= ZYDIS_REGCLASS_GPR8 && class <= ZYDIS_REGCLASS_GPR64;
+}
+
 static bool set_address(const ZydisDecodedOperandMem *memory, struct pg_x86_step *step)
 {
     step->base = general_register(memory->base);
@@ -34,8 +40,7 @@ static bool set_operand(const ZydisDecodedOperand *operand, struct pg_x86_step *
     switch (operand->type) {
     case ZYDIS_OPERAND_TYPE_REGISTER: {
         ZydisRegister reg = operand->reg.value;
-        if (reg < ZYDIS_REGISTER_AL || reg > ZYDIS_REGISTER_R15 ||
-            (reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_BH))
+        if (!is_general(reg) || (reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_BH))
             return false;
         ret->kind = PG_OPERAND_REGISTER;
         ret->reg = general_register(reg);
@@ -130,6 +135,24 @@ static bool set_operands(const ZydisDecodedInstruction *instruction, const Zydis
            (instruction->operand_count_visible < 2 || set_operand(&operands[1], step, &step->second));
 }
 
+/* Zydis 5 decodes APX, whose registers r16 to r31 the emulator does not have. An instruction reaches them through a
+ * REX2 prefix, or through bits of an EVEX prefix that are fixed without APX. */
+static bool uses_apx(const uint8_t *bytes, const ZydisDecodedInstruction *instruction,
+                     const ZydisDecodedOperand *operands)
+{
+    enum { EVEX_B4 = 0x08, EVEX_X4_INVERTED = 0x04 };
+    if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX)
+        return instruction->encoding > ZYDIS_INSTRUCTION_ENCODING_MVEX;
+    const uint8_t *prefix = bytes + instruction->raw.evex.offset;
+    if (prefix[1] & EVEX_B4 || !(prefix[2] & EVEX_X4_INVERTED))
+        return true;
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER && is_general(operands[i].reg.value) &&
+            general_register(operands[i].reg.value) >= PG_GENERAL_REGISTERS)
+            return true;
+    return false;
+}
+
 /* Zydis 4.0 takes a 32-bit address without a base register for one based on r13d if the prefix extends the base. */
 static bool is_misread(const ZydisDecodedInstruction *instruction)
 {
@@ -149,7 +172,8 @@ struct pg_x86_step pg_x86_decode_step(struct pg_str code, struct pg_x86_native_f
     struct pg_x86_step step = {
         .size = instruction.length, .defines = PG_NO_BIT, .short_address = instruction.address_width == 32};
     step.action = (uint8_t)action_of(&instruction, &step);
-    if (step.action == PG_DO_STOP || is_misread(&instruction))
+    if (step.action == PG_DO_STOP || is_misread(&instruction) ||
+        uses_apx((const uint8_t *)code.data, &instruction, operands))
         return (struct pg_x86_step){0};
     if (step.action == PG_DO_NOTHING || (step.action != PG_DO_NATIVE && set_operands(&instruction, operands, &step)))
         return step;

@@ -21,7 +21,7 @@ enum { HINTS = 1 << 18, PREFETCHED_STEPS = 6, FIRST_PAGES = 8, FIRST_STEPS = 512
 
 /* A step is used only where the same bytes are found, so no change of code or of process can leave it stale.
  *
- * The program evicts the steps from the processor's caches between two ticks, so finding one costs more than running
+ * The program evicts the steps from the CPU's caches between two ticks, so finding one costs more than running
  * it. They are therefore stored in the order in which they first ran, and each links to those that followed it last. */
 struct cached_step {
     _Alignas(64) uint64_t code[2]; /* starts with the instruction's bytes */

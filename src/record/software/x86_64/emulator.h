@@ -1,4 +1,4 @@
-/* For tests that compare the emulator with the processor. */
+/* For tests that compare the emulator with the CPU. */
 #pragma once
 
 #include "record/software/emulator.h"

@@ -166,7 +166,7 @@ static bool run_string(struct pg_x86_machine *machine, const struct pg_x86_step 
     return true;
 }
 
-/* The processor's conditions come in pairs, of which the odd one is the negation. */
+/* The CPU's conditions come in pairs, of which the odd one is the negation. */
 static bool holds(const struct pg_x86_registers *registers, unsigned condition)
 {
     static const uint64_t tested[] = {OVERFLOW, CARRY, ZERO, CARRY | ZERO, SIGN, PARITY, 0, ZERO};

@@ -1,4 +1,4 @@
-/* Runs single instructions on this processor, with the registers of another thread. The processor itself then supplies
+/* Runs single instructions on this CPU, with the registers of another thread. The CPU itself then supplies
  * the meaning of every integer, x87, SSE and AVX instruction.
  *
  * Each instruction is loaded into a slot of executable memory. A short piece of assembly, the trampoline, swaps our

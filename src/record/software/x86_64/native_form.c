@@ -154,22 +154,24 @@ static bool is_dropped_prefix(const ZydisDecodedInstruction *instruction, size_t
     return prefix != 0x66 && prefix != 0xf0 && prefix != 0xf2 && prefix != 0xf3;
 }
 
-/* The bit of the prefix that extends ModRM's base register. VEX and EVEX store it inverted. */
-static bool has_high_base(const ZydisDecodedInstruction *instruction)
+/* The bit of the prefix that extends ModRM's base register. VEX and EVEX store it inverted. EVEX's is read from the
+ * bytes, because Zydis 4 and 5 have different names for it. */
+static bool has_high_base(const uint8_t *bytes, const ZydisDecodedInstruction *instruction)
 {
+    enum { EVEX_B_INVERTED = 0x20 };
     switch (instruction->encoding) {
     case ZYDIS_INSTRUCTION_ENCODING_VEX: return !instruction->raw.vex.B;
-    case ZYDIS_INSTRUCTION_ENCODING_EVEX: return !instruction->raw.evex.B;
+    case ZYDIS_INSTRUCTION_ENCODING_EVEX: return !(bytes[instruction->raw.evex.offset + 1] & EVEX_B_INVERTED);
     default: return instruction->attributes & ZYDIS_ATTRIB_HAS_REX && instruction->raw.rex.B;
     }
 }
 
 /* Appends a ModRM byte and a displacement that mean [pointer], and returns where the original ones end. */
-static size_t put_pointer_operand(const ZydisDecodedInstruction *instruction, uint32_t used, struct pg_x86_step *step,
-                                  struct pg_x86_native_form *form)
+static size_t put_pointer_operand(const uint8_t *bytes, const ZydisDecodedInstruction *instruction, uint32_t used,
+                                  struct pg_x86_step *step, struct pg_x86_native_form *form)
 {
     /* No instruction with a memory operand uses all three of rbp, rsi and rdi, or of r13 to r15. */
-    step->pointer = has_high_base(instruction) ? PG_RBP + 8 : PG_RBP;
+    step->pointer = has_high_base(bytes, instruction) ? PG_RBP + 8 : PG_RBP;
     while (used >> step->pointer & 1)
         step->pointer++;
     form->bytes[form->size++] = (uint8_t)(0x40 | instruction->raw.modrm.reg << 3 | (step->pointer & 7));
@@ -201,7 +203,7 @@ bool pg_x86_make_native_form(const uint8_t *bytes, const ZydisDecodedInstruction
     form->size = 0;
     for (size_t at = 0; at < instruction->length;) {
         if (has_memory && at == instruction->raw.modrm.offset)
-            at = put_pointer_operand(instruction, used, step, form);
+            at = put_pointer_operand(bytes, instruction, used, step, form);
         else if (at < instruction->raw.prefix_count && is_dropped_prefix(instruction, at))
             at++;
         else

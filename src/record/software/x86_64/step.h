@@ -45,7 +45,7 @@ struct pg_x86_operand {
 
 enum { PG_NO_REGISTER = 0xff, PG_IP_REGISTER = 0xfe };
 enum pg_x86_segment { PG_NO_SEGMENT, PG_FS_SEGMENT, PG_GS_SEGMENT };
-enum { PG_IF_RCX_IS_ZERO = 16 }; /* a condition beside the processor's own 16 */
+enum { PG_IF_RCX_IS_ZERO = 16 }; /* a condition beside the CPU's own 16 */
 
 /* Bit numbers in a set of the registers that a tick does not carry. The 32 vector registers come first. */
 enum { PG_FIRST_MASK_BIT = 32, PG_FS_BASE_BIT = 40, PG_OTHER_STATE_BIT, PG_NO_BIT };

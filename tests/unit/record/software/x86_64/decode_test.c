@@ -38,6 +38,8 @@ TEST(instructions_with_outside_effects_stop_the_emulator)
         "\xff\x28",                 /* ljmp */
         "\xd5\x10\x01\xc0",         /* APX */
         "\x62\xf4\x7c\x18\x01\xc8", /* APX */
+        "\x62\xf9\x7c\x48\x10\x07", /* APX: vmovups (%r23), %zmm0 */
+        "\x62\xe1\x7e\x08\x2d\xc1", /* APX: vcvtss2si %xmm1, %r16d */
         "\x48\x8b\x80\x01",         /* cut short */
     };
     struct pg_x86_native_form form;
