@@ -135,7 +135,7 @@ struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *wor
         pg_vec_push(&settings, at);
     pg_vec_push(&settings, NULL);
 
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.words = words, .settings = settings.items};
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = words, .environment = settings.items};
     ret->began = pg_next_file_time();
     PG_TRY(pg_job_run(jobs, &job, "the build"));
     ret->ended = pg_next_file_time();

@@ -64,7 +64,7 @@ struct pg_error *pg_optimizer_build(struct pg_optimizer *optimizer, const struct
     PG_CLEANUP(pg_build_deinit) struct pg_build earlier = optimizer->last_build;
     optimizer->last_build = (struct pg_build){0};
     optimizer->tree_is_unfinished = earlier.files.count > 0;
-    struct pg_error *error = pg_rebuild(workshop->jobs, PG_SHELL_WORDS(workshop->project->build),
+    struct pg_error *error = pg_rebuild(workshop->jobs, PG_SHELL_ARGV(workshop->project->build),
                                         flags ? flags : &(struct pg_build_flags){0}, &earlier, &optimizer->last_build);
     if (optimizer->result->training.binaries.count && access(optimizer->request->profile, F_OK) != 0) {
         pg_error_destroy(error);

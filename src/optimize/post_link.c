@@ -14,7 +14,7 @@ static const char *lasting(const struct pg_optimizer *optimizer, char *text)
 
 static struct pg_error *run_shell(const struct pg_optimizer *optimizer, const char *line, const char *what)
 {
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.words = PG_SHELL_WORDS(line)};
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = PG_SHELL_ARGV(line)};
     return pg_job_run(optimizer->workshop->jobs, &job, what);
 }
 
@@ -72,7 +72,7 @@ static struct pg_error *bolt_binary(const struct pg_optimizer *optimizer, const 
     /* The paths are passed as arguments, since /bin/sh may lack the $'...' that the shown command can hold. */
     PG_AUTO_FREE char *script = pg_format("\"$0\" \"$1\" --pa -p \"$2\" -o \"$3\" %s && mv -f \"$3\" \"$1\"", flags);
     const char *argv[] = {"/bin/sh", "-c", script, layout->bolt, binary, traces, output, NULL};
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.words = argv};
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv};
     struct pg_error *error = pg_job_run(optimizer->workshop->jobs, &job, "BOLT");
     unlink(output);
     return error;

@@ -20,7 +20,7 @@ struct pg_error *pg_run_workload(const struct pg_workshop *workshop, const char 
     if (!project->serve)
         return pg_time_command(workshop->jobs, command, what, errors, ret);
     PG_CLEANUP(pg_server_deinit) struct pg_server server = {.wait_seconds = project->serve_wait_seconds,
-                                                            .job.words = PG_SHELL_WORDS(project->serve)};
+                                                            .job.argv = PG_SHELL_ARGV(project->serve)};
     PG_TRY(pg_server_start(workshop->jobs, &server));
     return pg_server_stop(&server, pg_time_command(workshop->jobs, command, what, errors, ret));
 }

@@ -1,55 +1,19 @@
 #include "optimize/server.h"
 
-#include <dirent.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/phases.h"
+#include "os/cleanup.h"
+#include "os/process_tree.h"
 
 enum { POLL_MICROSECONDS = 10000, PATIENCE_SECONDS = 10 };
 
-/* Whether the process descends from ours and has not ended. While a server runs we adopt orphans, so this also holds
- * for a server that has put itself in the background. */
-static bool is_descendant(int pid)
-{
-    for (bool first = true; pid > 1; first = false) {
-        char text[512] = "", state;
-        snprintf(text, sizeof text, "/proc/%d/stat", pid);
-        FILE *file = fopen(text, "re");
-        if (!file)
-            return false;
-        text[fread(text, 1, sizeof text - 1, file)] = '\0';
-        fclose(file);
-
-        /* After the name come the state and the parent. */
-        const char *name_end = strrchr(text, ')');
-        if (!name_end || strlen(name_end) < 4)
-            return false;
-        state = name_end[2];
-        pid = (int)strtol(name_end + 3, NULL, 10);
-        if (first && state == 'Z')
-            return false;
-        if (pid == getpid())
-            return true;
-    }
-    return false;
-}
-
-/* Calls the function for each process of the server, and returns how often it gave true. It allocates nothing itself.
- */
+/* While a server runs, profgen adopts orphans. So a server that has put itself in the background is still among
+ * profgen's descendants. */
 static size_t count_processes(const struct pg_server *server, bool (*visit)(pid_t pid, int argument), int argument)
 {
-    size_t count = 0;
-    DIR *all = opendir("/proc");
-    for (struct dirent *entry; all && (entry = readdir(all));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (!(server->is_recorded && pid == server->job.pid) && is_descendant(pid))
-            count += visit(pid, argument);
-    }
-    if (all)
-        closedir(all);
-    return count;
+    return pg_visit_descendants(server->is_recorded ? server->job.pid : 0, visit, argument);
 }
 
 static bool send_signal(pid_t pid, int number)
@@ -80,13 +44,11 @@ static bool is_listed_as_open(pid_t pid, const struct socket_table *table, struc
 {
     char line[512];
     snprintf(line, sizeof line, "/proc/%d/net/%s", (int)pid, table->name);
-    FILE *file = fopen(line, "re");
+    PG_AUTO_FCLOSE FILE *file = fopen(line, "re");
     bool found = false;
     while (file && !found && fgets(line, sizeof line, file))
         found = pg_str_equal(column_of(line, table->inode_column), inode) &&
                 pg_str_is(column_of(line, table->state_column), table->open_state);
-    if (file)
-        fclose(file);
     return found;
 }
 
@@ -95,18 +57,16 @@ static bool listens(pid_t pid, int unused)
     (void)unused;
     char text[64];
     snprintf(text, sizeof text, "/proc/%d/fd", (int)pid);
-    DIR *descriptors = opendir(text);
-    int folder = descriptors ? dirfd(descriptors) : -1;
+    PG_AUTO_CLOSEDIR DIR *descriptors = opendir(text);
+    int directory = descriptors ? dirfd(descriptors) : -1;
     bool found = false;
-    for (struct dirent *entry; folder >= 0 && !found && (entry = readdir(descriptors));) {
-        ssize_t size = readlinkat(folder, entry->d_name, text, sizeof text);
+    for (struct dirent *entry; directory >= 0 && !found && (entry = readdir(descriptors));) {
+        ssize_t size = readlinkat(directory, entry->d_name, text, sizeof text);
         struct pg_str inode = {text, size > 0 ? (size_t)size : 0};
         if (pg_str_eat(&inode, "socket:[") && pg_str_eat_suffix(&inode, "]"))
             for (size_t i = 0; !found && i < PG_LENGTH(socket_tables); i++)
                 found = is_listed_as_open(pid, &socket_tables[i], inode);
     }
-    if (descriptors)
-        closedir(descriptors);
     return found;
 }
 

@@ -3,7 +3,7 @@
 
 #include "os/job.h"
 
-/* Set job.words and the first two members, and leave the rest zero. */
+/* Set job.argv and the first two members, and leave the rest zero. */
 struct pg_server {
     bool is_recorded; /* the job is a recorder that runs the server, and ends by itself when the server has ended */
     double wait_seconds;

@@ -11,7 +11,7 @@ static struct pg_error *run_profgen(const struct pg_workshop *workshop, const ch
                                     pg_buffer *messages)
 {
     pg_show_profgen_command(workshop, words);
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.words = words};
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = words};
     PG_TRY(pg_job_run(workshop->jobs, &job, what));
     pg_job_put_output(&job, messages);
     return NULL;
@@ -40,7 +40,7 @@ static struct pg_error *record_server(const struct pg_workshop *workshop, const 
                                       const char *const *words, const char *const *load, pg_buffer *messages)
 {
     PG_CLEANUP(pg_server_deinit) struct pg_server server = {
-        .is_recorded = true, .wait_seconds = workshop->project->serve_wait_seconds, .job.words = words};
+        .is_recorded = true, .wait_seconds = workshop->project->serve_wait_seconds, .job.argv = words};
     pg_show_profgen_command(workshop, words);
     struct timespec began = pg_next_file_time();
     PG_TRY(pg_server_start(workshop->jobs, &server));
@@ -48,7 +48,7 @@ static struct pg_error *record_server(const struct pg_workshop *workshop, const 
     pg_buffer_shell_words(&line, load);
     pg_vec_push(&line, '\0');
     workshop->observer.command(workshop->observer.context, line.items);
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.words = load};
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = load};
     PG_TRY(pg_server_stop(&server, pg_job_run(workshop->jobs, &job, "the load")));
     pg_job_put_output(&server.job, messages);
 

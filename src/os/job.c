@@ -2,34 +2,31 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/phases.h"
+#include "os/cleanup.h"
+#include "os/command.h"
 
 enum { SHOWN_BYTES = 32 << 10, PATIENCE_SECONDS = 5 };
 
-static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static const int ending_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
 
 void pg_jobs_begin(struct pg_jobs *jobs)
 {
-    /* While SIGCHLD is ignored, the kernel throws the status of children away. */
-    signal(SIGCHLD, SIG_DFL);
-    sigemptyset(&jobs->held);
-    sigaddset(&jobs->held, SIGCHLD);
-    for (size_t i = 0; i < PG_LENGTH(ending_signals); i++) {
-        struct sigaction action;
-        if (sigaction(ending_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&jobs->held, ending_signals[i]);
-    }
-    sigprocmask(SIG_BLOCK, &jobs->held, &jobs->earlier_mask);
+    signal(SIGCHLD, SIG_DFL); /* for the jobs to inherit, since build tools wait for their own children */
+    sigemptyset(&jobs->blocked);
+    sigaddset(&jobs->blocked, SIGCHLD);
+    for (size_t i = 0; i < PG_LENGTH(ending_signals); i++)
+        if (!pg_signal_is_ignored(ending_signals[i]))
+            sigaddset(&jobs->blocked, ending_signals[i]);
+    pg_signals_block(&jobs->blocked, &jobs->saved_signals);
 }
 
 void pg_jobs_end(struct pg_jobs *jobs)
 {
-    sigprocmask(SIG_SETMASK, &jobs->earlier_mask, NULL);
+    pg_signals_restore(&jobs->saved_signals);
 }
 
 struct pg_error *pg_jobs_check_interrupt(const struct pg_jobs *jobs)
@@ -37,18 +34,9 @@ struct pg_error *pg_jobs_check_interrupt(const struct pg_jobs *jobs)
     sigset_t pending;
     sigpending(&pending);
     for (size_t i = 0; i < PG_LENGTH(ending_signals); i++)
-        if (sigismember(&jobs->held, ending_signals[i]) && sigismember(&pending, ending_signals[i]))
+        if (sigismember(&jobs->blocked, ending_signals[i]) && sigismember(&pending, ending_signals[i]))
             return pg_error_new(PG_ERROR_SYSTEM, "interrupted");
     return NULL;
-}
-
-static bool is_replaced(const char *variable, const char *const *settings)
-{
-    size_t name_and_sign = strcspn(variable, "=") + 1;
-    for (; settings && *settings; settings++)
-        if (strncmp(variable, *settings, name_and_sign) == 0)
-            return true;
-    return false;
 }
 
 static struct pg_error *open_capture(FILE **ret)
@@ -65,36 +53,21 @@ struct pg_error *pg_job_start(const struct pg_jobs *jobs, struct pg_job *job)
     PG_TRY(pg_jobs_check_interrupt(jobs));
     if (jobs->on_tick)
         jobs->on_tick(jobs->context);
-    PG_AUTO_FREE pg_words environment = {0};
-    for (char **variable = environ; *variable; variable++)
-        if (!is_replaced(*variable, job->settings))
-            pg_vec_push(&environment, *variable);
-    for (const char *const *setting = job->settings; setting && *setting; setting++)
-        pg_vec_push(&environment, *setting);
-    pg_vec_push(&environment, NULL);
     if (!jobs->shows_output)
         PG_TRY(open_capture(&job->output));
     if (job->output && job->separates_errors)
         PG_TRY(open_capture(&job->errors));
 
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-    posix_spawnattr_setsigmask(&attributes, &jobs->earlier_mask);
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    int failure = posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (job->output && !failure)
-        failure = posix_spawn_file_actions_adddup2(&files, fileno(job->output), STDOUT_FILENO);
-    if (job->output && !failure)
-        failure = posix_spawn_file_actions_adddup2(&files, fileno(job->errors ?: job->output), STDERR_FILENO);
+    PG_CLEANUP(pg_command_deinit) struct pg_command command = {0};
+    PG_TRY(pg_command_prepare(&command, &(struct pg_command_options){.argv = job->argv,
+                                                                     .environment = job->environment,
+                                                                     .signals = &jobs->saved_signals,
+                                                                     .detached = true,
+                                                                     .output = job->output,
+                                                                     .errors = job->errors ?: job->output}));
+    job->pid = command.pid;
     job->started = pg_seconds_now();
-    if (!failure)
-        failure = posix_spawnp(&job->pid, job->words[0], &files, &attributes, (char *const *)job->words,
-                               (char *const *)environment.items);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    return failure ? pg_error_system(failure, "run", job->words[0]) : NULL;
+    return pg_command_start(&command);
 }
 
 bool pg_job_has_ended(struct pg_job *job)
@@ -117,7 +90,7 @@ static void pass_on(struct pg_job *job, int number)
 static struct pg_error *wait_for(const struct pg_jobs *jobs, struct pg_job *job)
 {
     while (!pg_job_has_ended(job)) {
-        int number = sigtimedwait(&jobs->held, NULL, &(struct timespec){.tv_sec = 1});
+        int number = sigtimedwait(&jobs->blocked, NULL, &(struct timespec){.tv_sec = 1});
         if (number < 0 && jobs->on_tick) {
             jobs->on_tick(jobs->context);
         } else if (number > 0 && number != SIGCHLD) {
@@ -138,15 +111,15 @@ struct pg_error *pg_job_run(const struct pg_jobs *jobs, struct pg_job *job, cons
 
 static void put_end_of(FILE *file, pg_buffer *out)
 {
-    struct stat facts;
-    if (!file || fstat(fileno(file), &facts) != 0 || !facts.st_size)
+    struct stat status;
+    if (!file || fstat(fileno(file), &status) != 0 || !status.st_size)
         return;
     if (out->count)
         pg_vec_push(out, '\n');
-    if (facts.st_size > SHOWN_BYTES)
+    if (status.st_size > SHOWN_BYTES)
         pg_buffer_text(out, "[the start is left out] ");
     pg_vec_reserve(out, out->count + SHOWN_BYTES);
-    ssize_t size = pread(fileno(file), out->items + out->count, SHOWN_BYTES, PG_MAX(facts.st_size - SHOWN_BYTES, 0));
+    ssize_t size = pread(fileno(file), out->items + out->count, SHOWN_BYTES, PG_MAX(status.st_size - SHOWN_BYTES, 0));
 
     /* A NUL would end the message, and tabs are common in a build's output. */
     for (; size > 0; size--, out->count++)
@@ -191,13 +164,12 @@ uint64_t pg_job_output_hash(const struct pg_job *job)
 
 void pg_job_deinit(struct pg_job *job)
 {
+    /* A job that runs as another user cannot be killed, and waiting for it might never end. */
     if (job->pid) {
         kill(-job->pid, SIGKILL);
-        waitpid(job->pid, NULL, 0);
+        waitpid(job->pid, NULL, kill(job->pid, SIGKILL) == 0 ? 0 : WNOHANG);
     }
-    if (job->output)
-        fclose(job->output);
-    if (job->errors)
-        fclose(job->errors);
+    pg_fclose(&job->output);
+    pg_fclose(&job->errors);
     *job = (struct pg_job){0};
 }

@@ -4,14 +4,15 @@
  * in temporary files. Jobs can run only between pg_jobs_begin and pg_jobs_end, in a process with one thread. */
 #pragma once
 
-#include <signal.h>
 #include <stdio.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "os/signals.h"
 
 struct pg_jobs {
-    sigset_t held, earlier_mask;
+    sigset_t blocked;
+    struct pg_saved_signals saved_signals;
 
     bool shows_output; /* jobs print to our own standard output and error, and nothing is kept */
 
@@ -20,19 +21,19 @@ struct pg_jobs {
     void *context;
 };
 
-/* Holds back the signals that ask a program to end. When one arrives, the job that is waited for gets it too, and
- * every wait fails from then on. The caller can thus put things in order before pg_jobs_end lets the signal through. */
+/* Blocks SIGINT, SIGQUIT, SIGTERM and SIGHUP. When one arrives, the job that is waited for gets it too, and
+ * every wait fails from then on. The caller can thus restore its files before pg_jobs_end lets the signal through. */
 void pg_jobs_begin(struct pg_jobs *jobs);
 void pg_jobs_end(struct pg_jobs *jobs);
 
 /* An error if such a signal has arrived. */
 struct pg_error *pg_jobs_check_interrupt(const struct pg_jobs *jobs);
 
-/* Set the first members, and leave the rest zero. The words are borrowed. */
+/* Set the first members, and leave the rest zero. The strings are borrowed. */
 struct pg_job {
-    const char *const *words;    /* the program and its arguments, ending in NULL */
-    const char *const *settings; /* NULL, or NAME=VALUE words that replace those in the environment, ending in NULL */
-    bool separates_errors;       /* keep standard error apart from standard output */
+    const char *const *argv;        /* ends in NULL */
+    const char *const *environment; /* NULL, or NAME=VALUE strings that replace inherited ones, ending in NULL */
+    bool separates_errors;          /* keep standard error apart from standard output */
 
     pid_t pid; /* 0 once the job has ended */
     FILE *output, *errors;
@@ -40,8 +41,8 @@ struct pg_job {
     double started, seconds;
 };
 
-/* The words with which the shell runs a command line. They last until the end of the enclosing block. */
-#define PG_SHELL_WORDS(command) ((const char *const[]){"/bin/sh", "-c", command, NULL})
+/* The argv with which the shell runs a command line. It lasts until the end of the enclosing block. */
+#define PG_SHELL_ARGV(command) ((const char *const[]){"/bin/sh", "-c", command, NULL})
 
 struct pg_error *pg_job_start(const struct pg_jobs *jobs, struct pg_job *job);
 

@@ -1,8 +1,13 @@
 sources += files(
+    'command.c',
     'input.c',
     'job.c',
-    'links.c',
     'mapped_file.c',
     'output.c',
     'overwrite.c',
+    'path.c',
+    'perf_event.c',
+    'process_tree.c',
+    'procfs.c',
+    'signals.c',
 )

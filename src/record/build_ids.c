@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "record/procfs.h"
+#include "os/procfs.h"
 
 static bool link_reads(const char *link, const char *path)
 {

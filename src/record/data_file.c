@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "base/lock.h"
 #include "record/data_frame.h"
-#include "record/lock.h"
 
 enum { RECORD_FINISHED_ROUND = 68, BUILD_ID_HAS_SIZE = 1 << 15, MAX_PATH_SIZE = 4095 };
 
@@ -270,7 +270,7 @@ void pg_data_file_add_process(struct pg_data_file *file, pid_t pid)
     PG_AUTO_FREE pg_buffer scratch = {0};
     struct pg_record_source source = {pid, pid, 0};
     struct pg_thread_status status = {0};
-    pg_thread_status_read(pid, pid, &scratch, &status);
+    pg_thread_status_read(pid, pid, &status);
     pg_data_file_add_exec(file, source, status.name);
 
     /* A first thread that has ended shows no mappings, although the others run on. */

@@ -7,9 +7,9 @@
 #include <pthread.h>
 
 #include "base/names.h"
+#include "os/output.h"
+#include "os/procfs.h"
 #include "record/build_ids.h"
-#include "record/draft.h"
-#include "record/procfs.h"
 
 enum { PG_BURST_BRANCHES = 32, PG_BURST_MAX_FRAMES = 127 };
 

@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "record/draft.h"
+#include "os/output.h"
 
 /* Where the first record goes. */
 size_t pg_data_frame_header_size(void);

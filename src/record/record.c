@@ -1,16 +1,17 @@
 #include "record/record.h"
 
+#include <errno.h>
 #include <poll.h>
-#include <time.h>
-#include <unistd.h>
+#include <sys/signalfd.h>
 
+#include "base/lock.h"
+#include "os/cleanup.h"
 #include "record/hardware/hardware.h"
-#include "record/lock.h"
-#include "record/signals.h"
 
 struct pg_recorder {
     struct pg_record_options options;
-    struct pg_signals signals;
+    struct pg_saved_signals saved_signals;
+    int signal_fd; /* delivers struct signalfd_siginfo, and does not block */
     struct pg_workload workload;
     struct pg_data_file file;
     struct pg_sampler *sampler;
@@ -19,6 +20,27 @@ struct pg_recorder {
     PG_VEC(char *) programs;
     bool interrupted;
 };
+
+/* Signals arrive through a descriptor, so that none can end the recorder before it has written its file. Linux queues a
+ * blocked signal even if its action is to ignore it. */
+static struct pg_error *take_signals(struct pg_recorder *recorder)
+{
+    sigset_t taken;
+    sigfillset(&taken);
+    sigdelset(&taken, SIGCONT);
+    pg_signals_block(&taken, &recorder->saved_signals);
+    recorder->signal_fd = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
+    return recorder->signal_fd < 0 ? pg_error_system(errno, "create", "a signal descriptor") : NULL;
+}
+
+/* Drops the unread signals, since they asked to end a recording that is over. It may be called twice. */
+static void restore_signals(struct pg_recorder *recorder)
+{
+    for (struct signalfd_siginfo late; recorder->signal_fd >= 0 && read(recorder->signal_fd, &late, sizeof late) > 0;)
+        continue;
+    pg_close(&recorder->signal_fd);
+    pg_signals_restore(&recorder->saved_signals);
+}
 
 static struct pg_error *create_sampler(struct pg_recorder *recorder)
 {
@@ -32,9 +54,11 @@ static struct pg_error *create_sampler(struct pg_recorder *recorder)
     return pg_software_create(options, &recorder->workload, &recorder->file, &recorder->sampler);
 }
 
-/* Takes `path`. The workers of a server all run one program. */
-static void add_program(struct pg_recorder *recorder, char *path)
+/* The workers of a server all run one program, which is listed once. */
+static void add_program(struct pg_recorder *recorder, pid_t pid)
 {
+    pg_vec_reserve(&recorder->programs, recorder->programs.count + 1);
+    char *path = pg_workload_executable(&recorder->workload, pid);
     PG_EACH (known, &recorder->programs)
         if (strcmp(*known, path) == 0) {
             free(path);
@@ -47,16 +71,16 @@ static struct pg_error *prepare(struct pg_recorder *recorder)
 {
     const struct pg_record_options *options = &recorder->options;
     struct pg_workload *workload = &recorder->workload;
-    PG_TRY(pg_signals_take(&recorder->signals));
+    PG_TRY(take_signals(recorder));
     for (size_t i = 0; i < options->pid_count; i++)
         PG_TRY(pg_workload_add_process(workload, options->pids[i]));
     if (options->command)
-        PG_TRY(pg_workload_add_command(workload, options->command, &recorder->signals.inherited));
+        PG_TRY(pg_workload_add_command(workload, options->command, &recorder->saved_signals));
 
     /* Without a limit, a daemon that a build or a script happens to start would keep the recording going for ever. */
     workload->follows_orphans = options->duration > 0 || options->until_stable.goal > 0;
     PG_EACH (pid, &workload->pids)
-        add_program(recorder, pg_workload_executable(workload, *pid));
+        add_program(recorder, *pid);
     PG_TRY(pg_data_file_init(&recorder->file, options->output));
     if (options->until_stable.goal > 0) {
         recorder->file.observer = recorder->convergence = pg_convergence_create(options->until_stable);
@@ -68,16 +92,19 @@ static struct pg_error *prepare(struct pg_recorder *recorder)
     return NULL;
 }
 
+static void destroy_variable(struct pg_recorder **recorder)
+{
+    pg_recorder_destroy(*recorder);
+}
+
 struct pg_error *pg_recorder_create(const struct pg_record_options *options, struct pg_recorder **ret)
 {
-    struct pg_recorder *recorder = pg_alloc(1, sizeof *recorder);
+    PG_CLEANUP(destroy_variable) struct pg_recorder *recorder = pg_alloc(1, sizeof *recorder);
     recorder->options = *options;
-    struct pg_error *error = prepare(recorder);
-    if (error)
-        pg_recorder_destroy(recorder);
-    else
-        *ret = recorder;
-    return error;
+    PG_TRY(prepare(recorder));
+    *ret = recorder;
+    recorder = NULL;
+    return NULL;
 }
 
 static void drop_sampler(struct pg_recorder *recorder)
@@ -95,7 +122,7 @@ void pg_recorder_destroy(struct pg_recorder *recorder)
     pg_data_file_deinit(&recorder->file);
     pg_workload_deinit(&recorder->workload);
     pg_error_destroy(recorder->fallback);
-    pg_signals_restore(&recorder->signals);
+    restore_signals(recorder);
     pg_convergence_destroy(recorder->convergence);
     PG_EACH (path, &recorder->programs)
         free(*path);
@@ -125,17 +152,40 @@ static bool has_running_command(const struct pg_recorder *recorder)
     return command->pid && !command->is_waiting && !command->has_ended;
 }
 
+/* A signal that the terminal or the command sent to the process group has already reached the command. */
+static bool is_meant_for_command(const struct signalfd_siginfo *info)
+{
+    pid_t sender = (pid_t)info->ssi_pid;
+    if (info->ssi_code > 0)
+        return info->ssi_signo == SIGHUP && getsid(0) == getpid(); /* a hang-up goes only to the session's leader */
+    return sender == getpid() ? info->ssi_signo == SIGTERM : !pg_process_is_descendant(sender);
+}
+
+/* Stops this process as the job-control signal does, and returns when the process is continued. */
+static void suspend(struct pg_recorder *recorder, int number)
+{
+    if (recorder->sampler)
+        recorder->sampler->release(recorder->sampler);
+    raise(number);
+    pg_signal_set_blocked(number, false);
+    pg_signal_set_blocked(number, true);
+}
+
 static void handle_signal(struct pg_recorder *recorder, const struct signalfd_siginfo *info)
 {
-    switch (pg_signals_response(info, has_running_command(recorder))) {
-    case PG_SIGNAL_SUSPEND:
-        if (recorder->sampler)
-            recorder->sampler->release(recorder->sampler);
-        pg_signals_suspend((int)info->ssi_signo);
-        break;
-    case PG_SIGNAL_PASS_ON: kill(recorder->workload.command.pid, (int)info->ssi_signo); break;
-    case PG_SIGNAL_END_RECORDING: recorder->interrupted = true; break;
-    case PG_SIGNAL_IGNORE: break;
+    int number = (int)info->ssi_signo;
+    if (number == SIGCHLD)
+        return;
+    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) {
+        if (!pg_signal_is_ignored(number))
+            suspend(recorder, number);
+    } else if (has_running_command(recorder)) {
+        /* Ignored signals are passed on too, since the command may have installed a handler. */
+        if (is_meant_for_command(info))
+            kill(recorder->workload.command.pid, number);
+    } else if (number == SIGINT || !pg_signal_is_ignored(number)) {
+        /* A shell starts the background jobs of a script with SIGINT ignored, and scripts still send it to end them. */
+        recorder->interrupted = true;
     }
 }
 
@@ -144,7 +194,7 @@ static void sleep_until(struct pg_recorder *recorder, uint64_t time)
 {
     uint64_t now = pg_now(), left = time > now ? time - now : 0;
     struct timespec timeout = {(time_t)(left / PG_SECOND), (long)(left % PG_SECOND)};
-    struct pollfd sources[] = {{recorder->signals.descriptor, POLLIN, 0},
+    struct pollfd sources[] = {{recorder->signal_fd, POLLIN, 0},
                                {recorder->sampler ? recorder->sampler->descriptor : -1, POLLIN, 0}};
     ppoll(sources, PG_LENGTH(sources), &timeout, NULL);
     for (struct signalfd_siginfo info; sources[0].revents && read(sources[0].fd, &info, sizeof info) > 0;)
@@ -207,7 +257,7 @@ struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_
     struct pg_error *error = pg_data_file_finish(&recorder->file, &attr);
     ret->samples = recorder->file.samples;
     ret->lost = recorder->file.lost;
-    ret->recorder_seconds = pg_seconds(pg_process_cpu_time());
+    ret->recorder_seconds = pg_seconds(pg_clock_read(CLOCK_PROCESS_CPUTIME_ID));
     ret->agreement = recorder->convergence ? pg_convergence_agreement(recorder->convergence) : 0;
     pg_workload_warn(&recorder->workload, &ret->warnings);
     return error;
@@ -216,9 +266,9 @@ struct pg_error *pg_recorder_run(struct pg_recorder *recorder, struct pg_record_
 void pg_recorder_return_signals(struct pg_recorder *recorder)
 {
     if (has_running_command(recorder))
-        pg_signals_allow_mapped_files();
+        pg_signal_set_blocked(SIGBUS, false); /* os/mapped_file.c must handle it */
     else
-        pg_signals_restore(&recorder->signals);
+        restore_signals(recorder);
 }
 
 int pg_recorder_wait(struct pg_recorder *recorder)

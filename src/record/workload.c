@@ -6,66 +6,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/procfs.h"
+#include "os/procfs.h"
 
 enum { DAEMON_LOOKS = 100, MICROSECONDS_BETWEEN_LOOKS = 10000 };
-
-struct process {
-    pid_t pid, parent;
-};
-
-typedef PG_VEC(struct process) process_list;
-
-/* A main thread that has ended is a zombie while the other threads of its process run on. */
-static bool process_has_ended(pid_t pid)
-{
-    PG_AUTO_FREE pg_buffer scratch = {0};
-    struct pg_thread_status status;
-    return !pg_thread_status_read(pid, pid, &scratch, &status) ||
-           (status.state == 'Z' && pg_proc_number(pid, "Threads") <= 1);
-}
 
 static bool have_all_ended(const pg_pids *pids)
 {
     PG_EACH (pid, pids)
-        if (!process_has_ended(*pid))
+        if (!pg_process_has_ended(*pid))
             return false;
     return true;
-}
-
-static bool contains(const pg_pids *pids, pid_t wanted)
-{
-    PG_EACH (pid, pids)
-        if (*pid == wanted)
-            return true;
-    return false;
-}
-
-/* Every process but this one. */
-static void list_processes(process_list *ret)
-{
-    PG_AUTO_FREE pg_u32s ids = {0};
-    PG_AUTO_FREE pg_buffer scratch = {0};
-    pg_proc_list(0, &ids);
-    struct pg_thread_status status;
-    PG_EACH (id, &ids)
-        if ((pid_t)*id != getpid() && pg_thread_status_read((pid_t)*id, (pid_t)*id, &scratch, &status))
-            pg_vec_push(ret, (struct process){(pid_t)*id, status.parent});
-}
-
-/* Replaces the contents of `ret` with the running children of this process, except for the strangers. */
-static void list_children(const struct pg_workload *workload, pg_pids *ret)
-{
-    ret->count = 0;
-    siginfo_t unused;
-    if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
-        return; /* there are none, which is the usual case and saves reading /proc */
-    PG_AUTO_FREE process_list all = {0};
-    list_processes(&all);
-    PG_EACH (process, &all)
-        if (process->parent == getpid() && !contains(&workload->strangers, process->pid) &&
-            !process_has_ended(process->pid))
-            pg_vec_push(ret, process->pid);
 }
 
 struct pg_error *pg_workload_add_process(struct pg_workload *workload, pid_t id)
@@ -73,18 +23,18 @@ struct pg_error *pg_workload_add_process(struct pg_workload *workload, pid_t id)
     pid_t pid = (pid_t)pg_proc_number(id, "Tgid");
     if (!pid)
         return pg_error_new(PG_ERROR_SYSTEM, "there is no process %d", id);
-    if (process_has_ended(pid))
+    if (pg_process_has_ended(pid))
         return pg_error_new(PG_ERROR_SYSTEM, "process %d has ended", id);
-    if (!contains(&workload->pids, pid))
+    if (!pg_pids_contain(&workload->pids, pid))
         pg_vec_push(&workload->pids, pid);
     return NULL;
 }
 
-struct pg_error *pg_workload_add_command(struct pg_workload *workload, const char *const *words,
-                                         const struct pg_inherited_signals *signals)
+struct pg_error *pg_workload_add_command(struct pg_workload *workload, const char *const *argv,
+                                         const struct pg_saved_signals *signals)
 {
-    list_children(workload, &workload->strangers);
-    PG_TRY(pg_command_prepare(&workload->command, words, signals));
+    pg_own_children(&(pg_pids){0}, &workload->strangers);
+    PG_TRY(pg_command_prepare(&workload->command, &(struct pg_command_options){.argv = argv, .signals = signals}));
     workload->is_command = !workload->pids.count;
     if (workload->is_command) {
         pg_vec_push(&workload->pids, workload->command.pid);
@@ -113,9 +63,9 @@ void pg_workload_reap(struct pg_workload *workload)
 /* An orphan that forks and ends during the search hides its child from it, but not from a second one. */
 static void find_orphans(struct pg_workload *workload)
 {
-    list_children(workload, &workload->orphans);
+    pg_own_children(&workload->strangers, &workload->orphans);
     if (!workload->orphans.count)
-        list_children(workload, &workload->orphans);
+        pg_own_children(&workload->strangers, &workload->orphans);
 }
 
 bool pg_workload_has_ended(struct pg_workload *workload)
@@ -132,17 +82,11 @@ bool pg_workload_has_ended(struct pg_workload *workload)
 void pg_workload_processes(const struct pg_workload *workload, pg_pids *ret)
 {
     if (workload->is_command)
-        list_children(workload, ret);
+        pg_own_children(&workload->strangers, ret);
     else
         pg_vec_append(ret, workload->pids.items, workload->pids.count);
-    if (workload->is_command && workload->command.is_waiting)
-        return;
-    PG_AUTO_FREE process_list all = {0};
-    list_processes(&all);
-    for (size_t parent = 0; parent < ret->count; parent++)
-        PG_EACH (process, &all)
-            if (process->parent == ret->items[parent] && !contains(ret, process->pid))
-                pg_vec_push(ret, process->pid);
+    if (!workload->is_command || !workload->command.is_waiting)
+        pg_pids_add_descendants(ret);
 }
 
 void pg_workload_threads(const struct pg_workload *workload, pg_u32s *ret)
@@ -158,10 +102,9 @@ void pg_workload_threads(const struct pg_workload *workload, pg_u32s *ret)
 /* A daemon forks twice, and the process in the middle ends before it has slept or done any work to speak of. */
 static bool have_all_settled(const pg_pids *pids)
 {
-    PG_AUTO_FREE pg_buffer scratch = {0};
     struct pg_thread_status status;
     PG_EACH (pid, pids)
-        if (!pg_thread_status_read(*pid, *pid, &scratch, &status) ||
+        if (!pg_thread_status_read(*pid, *pid, &status) ||
             (status.state != 'S' && status.user_time + status.system_time <= UINT64_C(10) * PG_MILLISECOND))
             return false;
     return true;

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "record/command.h"
-
-typedef PG_VEC(pid_t) pg_pids;
+#include "os/command.h"
+#include "os/process_tree.h"
 
 /* Start from a zeroed one. */
 struct pg_workload {
@@ -24,8 +23,8 @@ struct pg_workload {
 struct pg_error *pg_workload_add_process(struct pg_workload *workload, pid_t id);
 
 /* Prepares the command, which pg_command_start then starts. It is sampled only if no process was added before. */
-struct pg_error *pg_workload_add_command(struct pg_workload *workload, const char *const *words,
-                                         const struct pg_inherited_signals *signals);
+struct pg_error *pg_workload_add_command(struct pg_workload *workload, const char *const *argv,
+                                         const struct pg_saved_signals *signals);
 
 /* Collects every child that has ended, without blocking. Nothing else may wait for our children. */
 void pg_workload_reap(struct pg_workload *workload);

@@ -1,5 +1,5 @@
 /* What the recorder reads of another process: its files in /proc. */
-#include "record/procfs.h"
+#include "os/procfs.h"
 #include "target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

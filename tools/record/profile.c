@@ -8,7 +8,7 @@
 #include "../messages.h"
 #include "base/quote.h"
 #include "binary/elf/bolt.h"
-#include "os/links.h"
+#include "os/path.h"
 
 static struct pg_error *check_binary(const struct pg_request *request, const char *path)
 {
@@ -38,7 +38,7 @@ static void note_if_without_debug_info(const struct pg_request *request, const c
 /* This returns an errno value, as the next two do. It says whether a file can be made in the folder of `path`. */
 static int probe_parent(const char *path)
 {
-    PG_AUTO_FREE char *folder = pg_format("%.*s.", pg_folder_length(path), path);
+    PG_AUTO_FREE char *folder = pg_format("%.*s.", pg_directory_length(path), path);
     return access(folder, W_OK | X_OK) == 0 ? 0 : errno;
 }
 
@@ -57,7 +57,7 @@ static int probe_folder(const char *path)
 {
     PG_AUTO_FREE char *inside = pg_format("%s/.", path);
     int number = probe_parent(inside);
-    for (int length; number == ENOENT && (length = pg_folder_length(inside)) > 0; number = probe_parent(inside))
+    for (int length; number == ENOENT && (length = pg_directory_length(inside)) > 0; number = probe_parent(inside))
         inside[length - 1] = 0;
     return number;
 }

@@ -95,7 +95,7 @@ struct pg_error *pg_compare(pg_timed_task *task, void *context, const struct pg_
 struct pg_error *pg_time_command(const struct pg_jobs *jobs, const char *command, const char *what, pg_buffer *errors,
                                  struct pg_timed_run *ret)
 {
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.words = PG_SHELL_WORDS(command), .separates_errors = true};
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = PG_SHELL_ARGV(command), .separates_errors = true};
     PG_TRY(pg_job_run(jobs, &job, what));
     if (errors)
         pg_job_put_errors(&job, errors);

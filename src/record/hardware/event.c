@@ -18,38 +18,36 @@ static bool starts_with_number(const pg_buffer *file, uint64_t *ret)
 
 /* An event on an offline processor would open too, but its buffer would exceed the memory that a user may lock, which
  * the kernel grants for each online one. */
-static struct pg_error *add_online_processors(struct pg_event_code code, pg_processor_events *ret)
+static struct pg_error *add_online_processors(struct pg_event_code code, pg_cpu_events *ret)
 {
     PG_AUTO_FREE pg_buffer file = {0};
     PG_AUTO_FREE pg_u32s online = {0};
-    if (!pg_proc_read(&file, "/sys/devices/system/cpu/online") ||
-        !pg_processor_list_parse(pg_buffer_str(&file), &online))
+    if (!pg_proc_read(&file, "/sys/devices/system/cpu/online") || !pg_cpu_list_parse(pg_buffer_str(&file), &online))
         return pg_error_hinted(PG_ERROR_SYSTEM, PG_HINT_SOFTWARE_SAMPLER,
                                "/sys/devices/system/cpu/online does not list the processors\nmount /sys");
     PG_EACH (processor, &online)
-        pg_vec_push(ret, (struct pg_processor_event){*processor, code});
+        pg_vec_push(ret, (struct pg_cpu_event){*processor, code});
     return NULL;
 }
 
 /* Gives the event to the processors of its PMU, if this machine has that PMU. */
-static void assign_to_pmu(const struct pg_branch_event *event, pg_processor_events *events)
+static void assign_to_pmu(const struct pg_branch_event *event, pg_cpu_events *events)
 {
     PG_AUTO_FREE pg_buffer file = {0};
     PG_AUTO_FREE pg_u32s members = {0};
     uint64_t type;
     if (!pg_proc_read(&file, PMU_FOLDER "/%s/type", event->pmu) || !starts_with_number(&file, &type) ||
-        !pg_proc_read(&file, PMU_FOLDER "/%s/cpus", event->pmu) ||
-        !pg_processor_list_parse(pg_buffer_str(&file), &members))
+        !pg_proc_read(&file, PMU_FOLDER "/%s/cpus", event->pmu) || !pg_cpu_list_parse(pg_buffer_str(&file), &members))
         return;
     struct pg_event_code code = event->code;
     code.type = (uint32_t)type;
     PG_EACH (member, &members)
         PG_EACH (entry, events)
-            if (entry->processor == *member)
+            if (entry->cpu == *member)
                 entry->code = code;
 }
 
-static struct pg_error *choose_taken_branches(pg_processor_events *ret)
+static struct pg_error *choose_taken_branches(pg_cpu_events *ret)
 {
     PG_AUTO_FREE pg_buffer cpuinfo = {0};
     PG_AUTO_FREE pg_branch_events events = {0};
@@ -64,7 +62,7 @@ static struct pg_error *choose_taken_branches(pg_processor_events *ret)
     return NULL;
 }
 
-struct pg_error *pg_events_choose(const char *name, pg_processor_events *ret)
+struct pg_error *pg_events_choose(const char *name, pg_cpu_events *ret)
 {
     if (!name)
         return choose_taken_branches(ret);

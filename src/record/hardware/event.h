@@ -7,16 +7,16 @@
 #include "record/hardware/pfm.h"
 #include "record/options.h"
 
-struct pg_processor_event {
-    uint32_t processor;
+struct pg_cpu_event {
+    uint32_t cpu;
     struct pg_event_code code;
 };
 
-typedef PG_VEC(struct pg_processor_event) pg_processor_events;
+typedef PG_VEC(struct pg_cpu_event) pg_cpu_events;
 
 /* Appends an entry for each processor that is online. `name` is a name that libpfm4 knows, a raw code such as r20c4,
  * or NULL for the taken branches of each processor. */
-struct pg_error *pg_events_choose(const char *name, pg_processor_events *ret);
+struct pg_error *pg_events_choose(const char *name, pg_cpu_events *ret);
 
 /* Sets all of perf_event_open's attributes but the event's code and its precision. Without a frequency in the options,
  * the period is fixed, so that every sample stands for as many branches as any other. */

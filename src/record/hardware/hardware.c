@@ -6,12 +6,11 @@
 #include <inttypes.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "os/perf_event.h"
 #include "record/hardware/event.h"
 #include "record/hardware/ring.h"
-#include "record/perf_event.h"
 
 enum {
     RING_BYTES = 512 << 10, /* what an ordinary user may lock for each processor by default */
@@ -170,7 +169,7 @@ static struct pg_error *add_ring(struct hardware *hardware, int fd)
 
 /* Sets *refusal to an errno value if this processor cannot sample the event. */
 static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s *threads,
-                                       const struct pg_processor_event *event, int *refusal)
+                                       const struct pg_cpu_event *event, int *refusal)
 {
     struct perf_event_attr attr = hardware->sampler.attr;
     attr.type = event->code.type;
@@ -179,8 +178,8 @@ static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s 
     attr.config2 = event->code.config2;
     int ring_owner = -1;
     PG_EACH (tid, threads) {
-        int fd = ring_owner < 0 ? open_first_event(hardware, &attr, (pid_t)*tid, event->processor)
-                                : pg_perf_event_open(&attr, (pid_t)*tid, event->processor);
+        int fd = ring_owner < 0 ? open_first_event(hardware, &attr, (pid_t)*tid, event->cpu)
+                                : pg_perf_event_open(&attr, (pid_t)*tid, event->cpu);
         if (fd < 0 && errno == ESRCH)
             continue;
         if (fd < 0 && (ring_owner >= 0 || errno == EMFILE))
@@ -205,7 +204,7 @@ static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s 
 static struct pg_error *open_all(struct hardware *hardware, const struct pg_record_options *options)
 {
     struct perf_event_attr *attr = &hardware->sampler.attr;
-    PG_AUTO_FREE pg_processor_events events = {0};
+    PG_AUTO_FREE pg_cpu_events events = {0};
     PG_TRY(pg_events_choose(options->event, &events));
     PG_TRY(pg_event_attr(options, attr));
     attr->disabled = 1;
@@ -213,9 +212,7 @@ static struct pg_error *open_all(struct hardware *hardware, const struct pg_reco
     attr->watermark = 1;
     attr->wakeup_watermark = RING_BYTES / 4;
 
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    pg_raise_file_limit();
     PG_AUTO_FREE pg_u32s threads = {0};
     pg_workload_threads(hardware->workload, &threads);
     int refusal = ESRCH;

@@ -2,7 +2,7 @@
  * independent of the samples, so it shows when they are too few. */
 #pragma once
 
-#include "record/procfs.h"
+#include "os/procfs.h"
 #include "record/workload.h"
 
 struct pg_cpu_meter {

@@ -5,7 +5,7 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
-#include "record/procfs.h"
+#include "os/procfs.h"
 #include "record/software/memory_copy.h"
 
 /* Root lacks the capability in a container, unless it was added. */

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "os/perf_event.h"
 #include "record/sampler.h"
 #include "record/software/cpu_meter.h"
 #include "record/software/permission.h"
@@ -96,14 +97,6 @@ static struct pg_error *check_emulator(void)
     return error;
 }
 
-/* Each CPU needs a few descriptors, and three more for each thread that exists already. */
-static void raise_file_limit(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-}
-
 static struct pg_error *create_mechanism(struct software *software)
 {
     struct pg_error *refusal = pg_ticks_create(&software->setting, &software->mechanism);
@@ -127,8 +120,8 @@ static struct pg_error *prepare(struct software *software)
     PG_EACH (pid, &setting->workload->pids)
         PG_TRY(pg_tracing_check(*pid, setting->workload->is_command));
     PG_TRY(check_emulator());
-    raise_file_limit();
-    pg_online_processors(&software->cpus);
+    pg_raise_file_limit();
+    pg_online_cpus(&software->cpus);
     pg_pace_init(&software->pace, setting->options);
     PG_TRY(create_mechanism(software));
     software->sampler.method = software->method;

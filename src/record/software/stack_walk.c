@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "record/procfs.h"
+#include "os/procfs.h"
 
 struct pg_stack_walker {
     Dwfl *session; /* NULL if it could not be set up */

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "record/lock.h"
+#include "base/lock.h"
 
 enum {
     MAX_WORKERS = 48,       /* on each CPU */

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "arch/aarch64/decode.h"
-#include "record/procfs.h"
+#include "os/procfs.h"
 #include "record/software/memory_copy.h"
 
 enum { CALL_NUMBER = 8, NO_CALL = -1, GLIBC_CANCEL_SIGNAL = 32, GLIBC_SETXID_SIGNAL = 33 };

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
-#include "record/perf_event.h"
+#include "os/perf_event.h"
 #include "record/software/ticks/clock_choice.h"
 
 enum { TICK_RING_BYTES = 256 << 10, ATTACH_ATTEMPTS = 3 };

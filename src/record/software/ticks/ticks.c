@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "record/lock.h"
+#include "base/lock.h"
 #include "record/software/stop.h"
 #include "record/software/ticks/clock_choice.h"
 #include "record/software/ticks/events.h"

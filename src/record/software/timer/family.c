@@ -50,7 +50,7 @@ static uint64_t advance(uint64_t *time, uint64_t now)
 bool pg_family_look_at(struct pg_family *family, struct pg_thread *thread)
 {
     struct pg_thread_status status;
-    if (!pg_thread_status_read(thread->process->pid, thread->tid, &family->scratch, &status))
+    if (!pg_thread_status_read(thread->process->pid, thread->tid, &status))
         return false;
     uint64_t user = advance(&thread->user_time, status.user_time);
     uint64_t system = advance(&thread->system_time, status.system_time);
@@ -59,7 +59,7 @@ bool pg_family_look_at(struct pg_family *family, struct pg_thread *thread)
         family->cpu_time.user += user;
         family->cpu_time.total += user + system;
     }
-    thread->cpu = status.processor;
+    thread->cpu = status.cpu;
     return status.state == 'R';
 }
 
@@ -71,17 +71,17 @@ static bool is_member(const struct pg_family *family, pid_t pid)
     return false;
 }
 
-static uint64_t birth_of(struct pg_family *family, pid_t pid)
+static uint64_t birth_of(pid_t pid)
 {
     struct pg_thread_status status;
-    return pg_thread_status_read(pid, pid, &family->scratch, &status) ? status.birth : UNKNOWN;
+    return pg_thread_status_read(pid, pid, &status) ? status.birth : UNKNOWN;
 }
 
 static void add_process(struct pg_family *family, pid_t pid)
 {
     struct pg_process *process = pg_alloc(1, sizeof *process);
     process->pid = pid;
-    process->birth = birth_of(family, pid);
+    process->birth = birth_of(pid);
     pg_vec_push(&family->processes, process);
 }
 
@@ -102,7 +102,7 @@ static void find_processes(struct pg_family *family)
     pg_proc_list(0, &all);
     struct pg_thread_status status;
     PG_EACH (pid, &all)
-        if (!was_seen(family, *pid) && pg_thread_status_read((pid_t)*pid, (pid_t)*pid, &family->scratch, &status))
+        if (!was_seen(family, *pid) && pg_thread_status_read((pid_t)*pid, (pid_t)*pid, &status))
             pg_vec_push(&newcomers, (struct newcomer){(pid_t)*pid, status.parent});
     free(family->seen.items);
     family->seen = all;
@@ -122,7 +122,7 @@ static void find_processes(struct pg_family *family)
 static bool find_threads(struct pg_family *family, struct pg_process *process)
 {
     PG_AUTO_FREE pg_u32s ids = {0};
-    uint64_t birth = birth_of(family, process->pid);
+    uint64_t birth = birth_of(process->pid);
     if (birth == UNKNOWN || !pg_proc_list(process->pid, &ids)) /* also while an exec hands the id to another thread */
         return getpgid(process->pid) >= 0;
     if (birth != process->birth)

@@ -1,7 +1,7 @@
 /* The threads of the recorded processes and of their descendants, found by looking through /proc. */
 #pragma once
 
-#include "record/procfs.h"
+#include "os/procfs.h"
 #include "record/workload.h"
 
 struct pg_thread {

@@ -5,7 +5,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "record/lock.h"
+#include "base/lock.h"
 #include "record/software/stop.h"
 #include "record/software/timer/family.h"
 

@@ -1,5 +1,5 @@
+#include "os/procfs.h"
 #include "record/hardware/event.h"
-#include "record/procfs.h"
 
 #include "test.h"
 
@@ -18,15 +18,15 @@ TEST(the_attributes_ask_only_for_user_branches)
 TEST(lists_of_processors)
 {
     PG_AUTO_FREE pg_u32s list = {0};
-    assert_true(pg_processor_list_parse(pg_str_of("0-2,7,64-65\n"), &list));
+    assert_true(pg_cpu_list_parse(pg_str_of("0-2,7,64-65\n"), &list));
     const uint32_t expected[] = {0, 1, 2, 7, 64, 65};
     assert_int_equal(list.count, PG_LENGTH(expected));
     assert_memory_equal(list.items, expected, sizeof expected);
-    assert_true(pg_processor_list_parse(pg_str_of("\n"), &list));
+    assert_true(pg_cpu_list_parse(pg_str_of("\n"), &list));
     assert_int_equal(list.count, PG_LENGTH(expected));
     static const char *const bad[] = {"x", "1-", "3-1", "1 2", "0-99999999999"};
     for (size_t i = 0; i < PG_LENGTH(bad); i++)
-        assert_false(pg_processor_list_parse(pg_str_of(bad[i]), &list));
+        assert_false(pg_cpu_list_parse(pg_str_of(bad[i]), &list));
 }
 
 TEST_MAIN(cmocka_unit_test(the_attributes_ask_only_for_user_branches), cmocka_unit_test(lists_of_processors))

@@ -1,18 +1,11 @@
-/* What /proc says about other processes. A process can end at any time, so failure is just "false". */
+/* Reading /proc and /sys. A process can end at any time, so a failure is only "false". Times are in nanoseconds. */
 #pragma once
 
+#include <dirent.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
-
-enum { PG_MILLISECOND = 1000000, PG_SECOND = 1000 * PG_MILLISECOND };
-
-/* CLOCK_MONOTONIC, in nanoseconds like all times here. */
-uint64_t pg_now(void);
-
-/* The CPU time of the calling thread, and that of all threads of this process. */
-uint64_t pg_own_cpu_time(void);
-uint64_t pg_process_cpu_time(void);
+#include "os/clock.h"
 
 struct pg_cpu_time {
     uint64_t user, total;
@@ -23,13 +16,11 @@ static inline struct pg_cpu_time pg_cpu_time_max(struct pg_cpu_time a, struct pg
     return (struct pg_cpu_time){PG_MAX(a.user, b.user), PG_MAX(a.total, b.total)};
 }
 
-static inline double pg_seconds(uint64_t time)
-{
-    return (double)time / 1e9;
-}
-
 /* Replaces the contents of `ret` with the file at the formatted path. */
 __attribute__((format(printf, 2, 3))) bool pg_proc_read(pg_buffer *ret, const char *format, ...);
+
+/* The next process or thread id in a directory of /proc, or 0 at the end. `directory` may be NULL. */
+pid_t pg_proc_next_id(DIR *directory);
 
 /* Replaces the contents of `ret` with the ids of a process's threads, or with 0 of all processes, ascending. */
 bool pg_proc_list(pid_t pid, pg_u32s *ret);
@@ -41,11 +32,14 @@ struct pg_thread_status {
     uint64_t children_user_time, children_system_time; /* of those that the process has waited for */
     uint64_t birth;                                    /* tells a process from a later one with the same id */
     uint64_t image;                                    /* changes with an exec, almost surely */
-    uint32_t processor;                                /* that it ran on last */
+    uint32_t cpu;                                      /* that the thread ran on last */
+    uint32_t thread_count;                             /* of the process */
 };
 
 bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret);
-bool pg_thread_status_read(pid_t pid, pid_t tid, pg_buffer *scratch, struct pg_thread_status *ret);
+
+/* Does not allocate. */
+bool pg_thread_status_read(pid_t pid, pid_t tid, struct pg_thread_status *ret);
 
 /* The value of a line in the thread's `status` file, or empty. It lies in `scratch`. */
 struct pg_str pg_proc_field(pid_t tid, const char *name, pg_buffer *scratch);
@@ -74,8 +68,8 @@ void pg_maps_without_copies(struct pg_str maps, pg_buffer *ret);
 /* "NAME is VALUE" for a setting such as kernel.perf_event_paranoid, or NULL if it is at most `harmless`. Free it. */
 char *pg_setting_above(const char *name, uint64_t harmless);
 
-/* Appends the numbers in one of the kernel's lists of processors, such as "0-3,8". False if it is not such a list. */
-bool pg_processor_list_parse(struct pg_str text, pg_u32s *ret);
+/* Appends the numbers in one of the kernel's lists of CPUs, such as "0-3,8". False if it is not such a list. */
+bool pg_cpu_list_parse(struct pg_str text, pg_u32s *ret);
 
-/* Fills the empty `ret` with the processors that are online, ascending. Without /sys they are taken to count from 0. */
-void pg_online_processors(pg_u32s *ret);
+/* Fills the empty `ret` with the CPUs that are online, ascending. Without /sys they are taken to count from 0. */
+void pg_online_cpus(pg_u32s *ret);

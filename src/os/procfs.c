@@ -1,14 +1,12 @@
-#include "record/procfs.h"
+#include "os/procfs.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
 
-enum { PATH_SIZE = 128, READ_SIZE = 4096, MAX_PROCESSORS = 1 << 16 };
+#include "os/cleanup.h"
+
+enum { PATH_SIZE = 128, READ_SIZE = 4096, MAX_CPUS = 1 << 16 };
 
 /* The fields of a `stat` file, as proc(5) numbers them. */
 enum {
@@ -18,34 +16,13 @@ enum {
     SYSTEM_TIME,
     CHILDREN_USER_TIME,
     CHILDREN_SYSTEM_TIME,
+    THREAD_COUNT = 20,
     BIRTH = 22,
     CODE_START = 26,
     CODE_END,
     STACK_START,
-    PROCESSOR = 39
+    CPU = 39
 };
-
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * PG_SECOND + (uint64_t)now.tv_nsec;
-}
-
-uint64_t pg_now(void)
-{
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-uint64_t pg_own_cpu_time(void)
-{
-    return read_clock(CLOCK_THREAD_CPUTIME_ID);
-}
-
-uint64_t pg_process_cpu_time(void)
-{
-    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
-}
 
 bool pg_proc_read(pg_buffer *ret, const char *format, ...)
 {
@@ -55,7 +32,7 @@ bool pg_proc_read(pg_buffer *ret, const char *format, ...)
     vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
     ret->count = 0;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    PG_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     ssize_t size;
@@ -64,7 +41,6 @@ bool pg_proc_read(pg_buffer *ret, const char *format, ...)
         size = read(fd, ret->items + ret->count, ret->capacity - ret->count);
         ret->count += (size_t)PG_MAX(size, 0);
     } while (size > 0);
-    close(fd);
     return size == 0;
 }
 
@@ -73,23 +49,27 @@ static int compare_ids(const void *a, const void *b)
     return PG_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
+pid_t pg_proc_next_id(DIR *directory)
+{
+    uint64_t id;
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        if (pg_str_to_decimal(pg_str_of(entry->d_name), &id))
+            return (pid_t)id;
+    return 0;
+}
+
 bool pg_proc_list(pid_t pid, pg_u32s *ret)
 {
     char path[PATH_SIZE] = "/proc";
     if (pid)
         snprintf(path, sizeof path, "/proc/%d/task", pid);
     ret->count = 0;
-    DIR *folder = opendir(path);
-    if (!folder)
-        return false;
-    uint64_t id;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (pg_str_to_decimal(pg_str_of(entry->d_name), &id))
-            pg_vec_push(ret, (uint32_t)id);
-    closedir(folder);
+    PG_AUTO_CLOSEDIR DIR *directory = opendir(path);
+    for (pid_t id; (id = pg_proc_next_id(directory));)
+        pg_vec_push(ret, (uint32_t)id);
     if (ret->count)
         qsort(ret->items, ret->count, sizeof *ret->items, compare_ids);
-    return true;
+    return directory;
 }
 
 bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret)
@@ -101,8 +81,8 @@ bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret)
     struct pg_str name = pg_str_until(text, name_end);
     text = pg_str_from(text, name.size + 1);
     struct pg_str state = pg_str_cut_word(&text);
-    uint64_t fields[PROCESSOR + 1] = {0}, tick = PG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-    for (int i = STATE + 1; i <= PROCESSOR; i++) {
+    uint64_t fields[CPU + 1] = {0}, tick = PG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    for (int i = STATE + 1; i <= CPU; i++) {
         struct pg_str word = pg_str_cut_word(&text);
         if (!word.size)
             return false;
@@ -110,21 +90,25 @@ bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret)
     }
     *ret = (struct pg_thread_status){.state = state.data[0],
                                      .parent = (pid_t)fields[PARENT],
+                                     .thread_count = (uint32_t)fields[THREAD_COUNT],
                                      .birth = fields[BIRTH],
                                      .user_time = fields[USER_TIME] * tick,
                                      .system_time = fields[SYSTEM_TIME] * tick,
                                      .image = fields[CODE_START] + 3 * fields[CODE_END] + 5 * fields[STACK_START],
                                      .children_user_time = fields[CHILDREN_USER_TIME] * tick,
                                      .children_system_time = fields[CHILDREN_SYSTEM_TIME] * tick,
-                                     .processor = (uint32_t)fields[PROCESSOR]};
+                                     .cpu = (uint32_t)fields[CPU]};
     memcpy(ret->name, name.data, PG_MIN(name.size, sizeof ret->name - 1));
     return true;
 }
 
-bool pg_thread_status_read(pid_t pid, pid_t tid, pg_buffer *scratch, struct pg_thread_status *ret)
+bool pg_thread_status_read(pid_t pid, pid_t tid, struct pg_thread_status *ret)
 {
-    return pg_proc_read(scratch, "/proc/%d/task/%d/stat", pid, tid) &&
-           pg_thread_status_parse(pg_buffer_str(scratch), ret);
+    char path[PATH_SIZE], text[READ_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, tid);
+    PG_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text);
+    return size > 0 && pg_thread_status_parse((struct pg_str){text, (size_t)size}, ret);
 }
 
 struct pg_str pg_proc_field(pid_t tid, const char *name, pg_buffer *scratch)
@@ -222,7 +206,7 @@ char *pg_setting_above(const char *name, uint64_t harmless)
     return pg_str_eat_decimal(&text, &value) && value > harmless ? pg_format("%s is %u", name, (unsigned)value) : NULL;
 }
 
-bool pg_processor_list_parse(struct pg_str text, pg_u32s *ret)
+bool pg_cpu_list_parse(struct pg_str text, pg_u32s *ret)
 {
     for (struct pg_str list = pg_str_cut_line(&text); list.size;) {
         struct pg_str range = pg_str_cut(&list, ",");
@@ -232,7 +216,7 @@ bool pg_processor_list_parse(struct pg_str text, pg_u32s *ret)
         last = first;
         if (range.size && !(pg_str_eat(&range, "-") && pg_str_to_decimal(range, &last)))
             return false;
-        if (last < first || last >= MAX_PROCESSORS || ret->count >= MAX_PROCESSORS)
+        if (last < first || last >= MAX_CPUS || ret->count >= MAX_CPUS)
             return false;
         for (uint64_t number = first; number <= last; number++)
             pg_vec_push(ret, (uint32_t)number);
@@ -240,12 +224,12 @@ bool pg_processor_list_parse(struct pg_str text, pg_u32s *ret)
     return true;
 }
 
-void pg_online_processors(pg_u32s *ret)
+void pg_online_cpus(pg_u32s *ret)
 {
     PG_AUTO_FREE pg_buffer file = {0};
-    if (pg_proc_read(&file, "/sys/devices/system/cpu/online") && pg_processor_list_parse(pg_buffer_str(&file), ret))
+    if (pg_proc_read(&file, "/sys/devices/system/cpu/online") && pg_cpu_list_parse(pg_buffer_str(&file), ret))
         return;
     ret->count = 0;
-    for (uint32_t processor = 0, count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN); processor < count; processor++)
-        pg_vec_push(ret, processor);
+    for (uint32_t cpu = 0, count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN); cpu < count; cpu++)
+        pg_vec_push(ret, cpu);
 }

@@ -1,6 +1,7 @@
-#include "record/perf_event.h"
+#include "os/perf_event.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,4 +16,11 @@ int pg_perf_event_open(const struct perf_event_attr *attr, pid_t tid, unsigned c
     with_build_ids.build_id = attr->mmap2;
     int fd = open_exactly(&with_build_ids, tid, cpu);
     return fd < 0 && errno == EINVAL && attr->mmap2 ? open_exactly(attr, tid, cpu) : fd;
+}
+
+void pg_raise_file_limit(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }

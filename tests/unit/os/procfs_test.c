@@ -1,4 +1,4 @@
-#include "record/procfs.h"
+#include "os/procfs.h"
 #include "test.h"
 
 TEST(a_thread_name_may_hold_anything)
@@ -8,7 +8,7 @@ TEST(a_thread_name_may_hold_anything)
                                                  "4096 8192 12288 0 0 0 0 0 0 0 0 0 17 6 0\n"),
                                        &status));
     assert_string_equal(status.name, "a) S (b");
-    assert_true(status.state == 'R' && status.parent == 3 && status.processor == 6);
+    assert_true(status.state == 'R' && status.parent == 3 && status.cpu == 6);
     assert_int_equal(status.user_time, 50 * status.system_time);
     assert_false(pg_thread_status_parse(pg_str_of("7 (a) R 3 7"), &status));
 }
