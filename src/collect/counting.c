@@ -17,7 +17,7 @@ static struct pg_unwinder *create_unwinder(const struct batch_job *job, const st
         .with_stacks = job->batch->has_stacks && !options->ignore_stacks,
         .symbols_are_functions = (by_probes && options->functions_from_symbols) || !tracked->binary->debug_elf,
         .in_kernel = (tracked->trial_of ?: tracked)->identity.runs_in_kernel,
-        .for_gcc = options->for_gcc || (options->also_for_gcc && !job->batch->has_stacks),
+        .keep_first_times = options->keep_first_times || (options->keep_first_times_if_flat && !job->batch->has_stacks),
         .layout = options->layout,
     };
     return pg_unwinder_create(tracked->binary, unwinding);

@@ -19,9 +19,9 @@ struct pg_collection_options {
     /* As in pg_generate_options. They decide where functions begin and end, and so which call stacks are trusted. */
     bool dwarf_correlation, functions_from_symbols;
 
-    /* GCC's format has the time at which each function was first sampled. */
-    bool for_gcc;      /* keep those times and never look at a stack; needs `ignore_stacks` */
-    bool also_for_gcc; /* keep them if the recordings have no stacks, which changes no count */
+    /* Whether the counters get the time at which each function was first sampled. */
+    bool keep_first_times;         /* always, and no stack is looked at; needs `ignore_stacks` */
+    bool keep_first_times_if_flat; /* only if the recordings have no stacks, so that no count changes */
 
     /* For a layout of code, which needs `ignore_stacks`. Symbols then do in place of debug information. */
     enum pg_layout_use layout;

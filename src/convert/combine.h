@@ -8,3 +8,8 @@
  * A profile of another kind, or for another compiler, is removed with a warning. Different functions of one name are
  * dropped, as namesakes.h describes. */
 struct pg_error *pg_products_combine(pg_products *products, const struct pg_request *request, pg_warnings *warnings);
+
+/* As pg_products_combine, for layouts. Propeller gets one pair of files for all the binaries, as
+ * writer/propeller/function_groups.h describes. BOLT takes one binary at a time, so the others are removed with a
+ * warning. */
+void pg_layouts_combine(pg_products *products, const struct pg_request *request, pg_warnings *warnings);

@@ -1,13 +1,11 @@
 #include "convert/conversion.h"
 
-#include "base/assert.h"
 #include "base/phases.h"
 #include "base/thread_pool.h"
 #include "convert/files.h"
-#include "convert/products.h"
+#include "convert/per_binary.h"
 
-static struct pg_error *open_binaries(const struct pg_request *request, struct pg_conversion *conversion,
-                                      bool for_profiles)
+static struct pg_error *open_binaries(const struct pg_request *request, struct pg_conversion *conversion)
 {
     pg_phase("open_binaries");
     struct pg_collection *collection = &conversion->collection;
@@ -15,16 +13,12 @@ static struct pg_error *open_binaries(const struct pg_request *request, struct p
     conversion->request = request;
     pg_collection_init(collection, &options);
 
-    struct pg_generate_options generate = pg_request_generate_options(request, request->write.format);
     PG_AUTO_FREE pg_path_list distinct = {0};
     pg_list_distinct_files(request->binaries, &distinct);
     PG_EACH (path, &distinct) {
         PG_TRY(pg_collection_add_binary(collection, *path));
         const struct pg_binary *binary = collection->tracked.items[collection->tracked.count - 1]->binary;
-        if (for_profiles)
-            PG_TRY(pg_generate_check(binary, &generate));
-        if (pg_request_format(request) == pg_output_format(PG_FORMAT_PROPELLER))
-            PG_TRY(pg_block_map_check(binary));
+        PG_TRY(pg_request_check_binary(request, binary));
         if (request->observer.opened)
             PG_TRY(request->observer.opened(request->observer.context, binary));
     }
@@ -72,7 +66,7 @@ static struct pg_error *convert(const struct pg_request *request, struct pg_conv
 {
     PG_CLEANUP(pg_thread_pool_end) struct pg_thread_pool pool;
     pg_thread_pool_start(&pool);
-    PG_TRY(open_binaries(request, conversion, request->recordings.count && pg_request_format(request)->encode_profile));
+    PG_TRY(open_binaries(request, conversion));
     if (request->recordings.count || request->accesses.count)
         PG_TRY(read_recordings(request, conversion));
     PG_TRY(pg_products_make(request, &conversion->collection, &conversion->products, &conversion->warnings));
@@ -83,13 +77,8 @@ static struct pg_error *convert(const struct pg_request *request, struct pg_conv
 
 struct pg_error *pg_convert(const struct pg_request *request, struct pg_conversion *conversion)
 {
-    PG_ASSERT(!!request->recordings.count + !!request->counter_files.count + !!request->sample_profile == 1);
-    PG_ASSERT(request->recordings.count || (!request->all_binaries && !request->skip_symbolization));
-    PG_ASSERT(!request->sample_profile || pg_request_format(request)->encode_profile);
-    PG_ASSERT(request->binaries.count || request->all_binaries || request->find_own_binaries);
+    PG_TRY(pg_request_check(request));
     PG_TRY(pg_check_named_files(request));
-    if (pg_request_format(request)->encode_profile)
-        PG_TRY(pg_write_options_check(&request->write));
     if (request->find_own_binaries || request->choose_format) {
         PG_TRY(complete_request(request, conversion));
         request = &conversion->completed;
@@ -100,8 +89,9 @@ struct pg_error *pg_convert(const struct pg_request *request, struct pg_conversi
 struct pg_error *pg_convert_to_listing(const struct pg_request *request, const struct pg_listing_options *listing,
                                        struct pg_conversion *conversion, pg_buffer *out)
 {
+    PG_TRY(pg_request_check(request));
     struct pg_generate_options options = pg_request_generate_options(request, request->write.format);
-    struct pg_error *error = open_binaries(request, conversion, false);
+    struct pg_error *error = open_binaries(request, conversion);
     if (!error)
         error = pg_list_code(conversion->collection.tracked.items[0]->binary, &options, listing, out);
     return pg_collection_check_unchanged(&conversion->collection, error);

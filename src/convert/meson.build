@@ -1,13 +1,14 @@
 sources += files(
     'combine.c',
+    'compiler_flags.c',
     'conversion.c',
     'files.c',
-    'layout.c',
     'losses.c',
     'namesakes.c',
     'own_code.c',
+    'per_binary.c',
     'product.c',
-    'products.c',
     'request.c',
+    'reshape.c',
     'review.c',
 )

@@ -12,9 +12,10 @@ struct pg_product {
     char *path;             /* where the bytes are to go; "-" is standard output */
     pg_buffer bytes;        /* of that file; empty if the request keeps the profiles */
     pg_buffer symbol_order; /* Propeller's second file */
-    struct pg_profile
-        *profile;     /* NULL unless the request keeps the profiles; a caller that takes it sets this to NULL */
-    bool is_combined; /* its profile went into the last product's, so it has neither of the two */
+
+    /* NULL unless the request keeps the profiles. A caller that takes the profile sets this to NULL. */
+    struct pg_profile *profile;
+    bool is_combined; /* its counts were added to the last product, so it has no bytes and no profile of its own */
 
     struct pg_counted_blocks blocks; /* for Propeller */
 

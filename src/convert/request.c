@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "profile/density.h"
+#include "profile/summary.h"
 
 struct pg_request pg_request_defaults(void)
 {
@@ -13,6 +14,109 @@ struct pg_request pg_request_defaults(void)
         .write.format = PG_FORMAT_EXTBINARY,
         .threads = pg_processor_count(),
     };
+}
+
+void pg_request_complete_for_recorder(struct pg_request *request, struct pg_paths programs, bool has_format)
+{
+    request->programs = programs;
+    request->find_own_binaries = !request->binaries.count && !request->all_binaries;
+    request->combine = request->output && pg_request_has_many_binaries(request);
+    request->choose_format = !has_format && !request->skip_symbolization && !request->write.md5 &&
+                             !request->write.compress && !request->generate.symbol_list;
+}
+
+static struct pg_error *check_inputs(const struct pg_request *request)
+{
+    int kinds = !!request->recordings.count + !!request->counter_files.count + !!request->sample_profile;
+    if (!request->binaries.count && !request->all_binaries && !request->find_own_binaries)
+        return pg_error_new(PG_ERROR_USAGE,
+                            "no binary is given\nname the sampled program with --binary; --help has examples");
+    if (!kinds && !request->only_listing)
+        return pg_error_new(PG_ERROR_USAGE,
+                            "no input is given\nname a recording with --perfdata or --perfscript; --help has examples");
+    if (kinds > 1)
+        return pg_error_new(PG_ERROR_USAGE,
+                            "recordings, --unsymbolized-profile and --llvm-sample-profile cannot be mixed\nconvert "
+                            "each kind alone, and join the results with profgen merge");
+    if (pg_request_has_many_binaries(request) && (!request->recordings.count || request->only_listing))
+        return pg_error_new(PG_ERROR_USAGE,
+                            "several binaries can only be used to convert recordings\ngive one --binary");
+    if (request->skip_symbolization && !request->recordings.count)
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--skip-symbolization needs a recording\nname one with --perfdata or --perfscript");
+    if (request->sample_profile && pg_request_format(request)->is_layout)
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--format=%s needs addresses, which a profile no longer has\nname a "
+                            "recording with --perfdata or --perfscript",
+                            pg_request_format(request)->name);
+    if (request->binaries.count != 1 && (request->binary.debug_binary || request->binary.dwp))
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--debug-binary and --dwp need exactly one --binary\nfor several, put each debug file "
+                            "where its debuglink or build id leads, and each package at BINARY.dwp");
+    return NULL;
+}
+
+static struct pg_error *check_kinds_of_sample(const struct pg_request *request)
+{
+    if (request->only_addresses && (request->single_branches || request->sample_profile))
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--basic-events is for a recording that has only addresses\n"
+                            "leave out either it or %s",
+                            request->sample_profile ? "--llvm-sample-profile" : "--spe-branch-profile");
+    if (request->prefix && (request->binaries.count != 1 || !*request->prefix ||
+                            pg_str_hex_digits(pg_str_of(request->prefix)) != strlen(request->prefix)))
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--filter-build-id needs a build id in hexadecimal, and exactly one --binary");
+    const struct pg_output_format *format = pg_request_format(request);
+    if (request->accesses.count && (request->sample_profile || !format->holds_vtables))
+        return pg_error_new(
+            PG_ERROR_USAGE,
+            "--data-access-perftrace adds vtable counts to a new profile, and only "
+            "--format=extbinary and --format=text can hold them\nconvert a recording or counters to one of those");
+    return NULL;
+}
+
+static struct pg_error *check_outputs(const struct pg_request *request)
+{
+    if (request->symbol_order && request->write.format != PG_FORMAT_PROPELLER)
+        return pg_error_new(PG_ERROR_USAGE, "--symbol-order is one of Propeller's files\nadd --format=propeller");
+    if (request->symbol_order && request->output && strcmp(request->symbol_order, "-") == 0 &&
+        strcmp(request->output, "-") == 0)
+        return pg_error_new(PG_ERROR_USAGE, "Propeller's two files cannot both go to standard output\n"
+                                            "give --symbol-order a file");
+    if (request->symbol_order && pg_request_has_many_binaries(request) && !request->combine)
+        return pg_error_new(PG_ERROR_USAGE, "--symbol-order names one file, but there may be a layout for each binary\n"
+                                            "give one --binary, or add --combine");
+    if (request->combine && request->skip_symbolization)
+        return pg_error_new(PG_ERROR_USAGE, "the counters of several binaries cannot share a file\n"
+                                            "give one --binary, or use only --output-dir");
+    if (request->output && (request->output_dir || (pg_request_has_many_binaries(request) && !request->combine)))
+        return pg_error_new(PG_ERROR_USAGE, "--output names one file, but there may be a profile for each binary\nuse "
+                                            "only --output-dir, or add --combine");
+    const struct pg_generate_options *generate = &request->generate;
+    if (PG_MAX(generate->hot_cutoff, generate->cold_cutoff) >= PG_CUTOFF_SCALE ||
+        request->density_cutoff > PG_CUTOFF_SCALE)
+        return pg_error_new(PG_ERROR_USAGE, "a cutoff counts millionths, and may be at most 999999");
+    if (!generate->max_cold_depth)
+        return pg_error_new(PG_ERROR_USAGE, "--csprof-max-cold-context-depth must be 1 or more");
+    return request->skip_symbolization ? NULL : pg_write_options_check(&request->write);
+}
+
+struct pg_error *pg_request_check(const struct pg_request *request)
+{
+    PG_TRY(check_inputs(request));
+    PG_TRY(check_kinds_of_sample(request));
+    return check_outputs(request);
+}
+
+struct pg_error *pg_request_check_binary(const struct pg_request *request, const struct pg_binary *binary)
+{
+    const struct pg_output_format *format = pg_request_format(request);
+    if (format == pg_output_format(PG_FORMAT_PROPELLER))
+        return pg_block_map_check(binary);
+    struct pg_generate_options options = pg_request_generate_options(request, request->write.format);
+    bool makes_profile = format->encode_profile && request->recordings.count && !request->only_listing;
+    return makes_profile ? pg_generate_check(binary, &options) : NULL;
 }
 
 struct pg_generate_options pg_request_generate_options(const struct pg_request *request, enum pg_format format)
@@ -63,8 +167,8 @@ struct pg_collection_options pg_request_collection_options(const struct pg_reque
         .prefix = request->prefix,
         .dwarf_correlation = generate.dwarf_correlation,
         .functions_from_symbols = generate.functions_from_symbols,
-        .for_gcc = generate.for_gcc,
-        .also_for_gcc = request->keep_gcc_profiles,
+        .keep_first_times = generate.for_gcc,
+        .keep_first_times_if_flat = request->keep_gcc_profiles,
         .context = request->observer.context,
         .progress = request->observer.progress,
         .mapped = request->observer.mapped,

@@ -55,6 +55,7 @@ struct pg_request {
     bool choose_format;      /* GCC's if gcc built the most sampled binary, or else that of `write`; needs recordings */
     bool combine;            /* one profile of all the binaries, as combine.h makes it */
     bool skip_symbolization; /* the counters as text, in place of a profile */
+    bool only_listing;       /* the request is for pg_convert_to_listing, and needs no input */
     bool keep_profiles;
     bool keep_gcc_profiles; /* with `keep_profiles`: also the profile that GCC's format would get, if there is one */
 
@@ -69,6 +70,17 @@ struct pg_request {
 
 /* The options that the profgen command has by default, with a thread for each processor, and no files. */
 struct pg_request pg_request_defaults(void);
+
+/* Fills in what the user of a recorder leaves open. Unless binaries are named, the user's own are converted. One output
+ * gets their combined profile. Unless an option implies a format, it is the one that their compiler reads. */
+void pg_request_complete_for_recorder(struct pg_request *request, struct pg_paths programs, bool has_format);
+
+/* Checks that the members fit together. It opens no file, so it may be called before the recording exists. Only a
+ * command line can cause these errors, so they name its options. */
+struct pg_error *pg_request_check(const struct pg_request *request);
+
+/* Checks that the binary has what the requested format needs. */
+struct pg_error *pg_request_check_binary(const struct pg_request *request, const struct pg_binary *binary);
 
 static inline bool pg_request_has_many_binaries(const struct pg_request *request)
 {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/quote.h"
-#include "convert/layout.h"
+#include "convert/compiler_flags.h"
 
 /* Takes the text, and returns a copy that lasts as long as the result. */
 static const char *lasting(const struct pg_optimizer *optimizer, char *text)

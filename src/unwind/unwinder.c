@@ -66,7 +66,7 @@ static void destroy_unfinished(struct pg_unwinder **unwinder)
 
 struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg_unwinder_options options)
 {
-    PG_ASSERT(!((options.for_gcc || options.layout) && options.with_stacks));
+    PG_ASSERT(!((options.keep_first_times || options.layout) && options.with_stacks));
     PG_CLEANUP(destroy_unfinished) struct pg_unwinder *unfinished = pg_alloc(1, sizeof *unfinished);
     struct pg_unwinder *unwinder = unfinished;
     unwinder->binary = binary;
@@ -209,7 +209,7 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
                                      .first_branch = first_branch,
                                      .branch_count = count,
                                      .removed_branches = sample->branch_count - count};
-    if (unwinder->options.for_gcc) {
+    if (unwinder->options.keep_first_times) {
         note_first_times(unwinder, branches, count, sample->time);
     } else if (unwinder->options.layout) {
         if (unwinder->options.layout == PG_LAYOUT_FROM_TRACES)

@@ -22,7 +22,7 @@ struct pg_unwinder_options {
     bool with_stacks;           /* count by context; otherwise frames only serve to drop samples with unsafe leaves */
     bool symbols_are_functions; /* as for pg_leaf_is_unsafe */
     bool in_kernel;             /* the binary is the kernel or one of its modules */
-    bool for_gcc; /* frames are not looked at, and the counters get first times; not together with `with_stacks` */
+    bool keep_first_times; /* note when each function was first sampled, and ignore frames; excludes `with_stacks` */
     enum pg_layout_use layout; /* unless that is none, frames are not looked at either */
 };
 

@@ -5,57 +5,54 @@
 #include "../messages.h"
 #include "base/quote.h"
 #include "binary/elf/bolt.h"
-#include "convert/layout.h"
+#include "convert/compiler_flags.h"
 
 /* In the static functions, `path` is already quoted for the shell. */
 
 #define KEEP_FLAGS "\nkeep the other flags of the sampled build"
 
-static void advise_gcc(const struct pg_product *product, const struct pg_write_options *written, const char *path)
+static void put_flags(pg_buffer *out, const char *const *flags, bool are_wanted)
 {
-    struct pg_producer producer = product->generated.producer;
-    uint32_t version = pg_producer_gcov_version(producer);
-    if (written->format != PG_FORMAT_GCC)
-        say("gcc built %s, and cannot read this format; for gcc, convert with --format=gcc", product->binary);
-    else if (version && written->gcov_version && written->gcov_version != version)
-        say("gcc %" PRIu32 " built %s, and reads only version %" PRIu32 "; for that gcc, leave out --gcov-version",
-            producer.major, product->binary, version);
-    else
-        say("use it with: gcc -g -fauto-profile=%s" KEEP_FLAGS, path);
+    for (; are_wanted && *flags; flags++)
+        pg_buffer_printf(out, " %s", *flags);
 }
 
-static void advise_clang(const struct pg_product *product, const char *path)
+static void advise_flags(const struct pg_review *review, struct pg_producer producer, const char *path)
 {
-    say("use it with: clang %s%s%s -fprofile-sample-use=%s" KEEP_FLAGS,
-        product->review.kind.probes ? "-fpseudo-probe-for-profiling" : "-gline-tables-only -fdebug-info-for-profiling",
-        product->review.unique_names ? " -funique-internal-linkage-names" : "",
-        product->review.kind.flow_sensitive ? " -mllvm -enable-fs-discriminator" : "", path);
-}
+    const struct pg_compiler_flags *flags = pg_compiler_flags(producer);
+    PG_AUTO_FREE pg_buffer line = {0};
+    pg_buffer_printf(&line, "%s%s", pg_flag_is_unstable(flags->use_profile) ? "RUSTC_BOOTSTRAP=1 " : "",
+                     pg_compiler_name(producer.compiler));
 
-static void advise_rustc(struct pg_producer producer, const char *path)
-{
-    if (pg_producer_has_stable_profiles(producer))
-        say("use it with: rustc -Cprofile-sample-use=%s" KEEP_FLAGS, path);
-    else
-        say("use it with: RUSTC_BOOTSTRAP=1 rustc -Zprofile-sample-use=%s" KEEP_FLAGS, path);
+    /* rustc's flags are not repeated, since a lower level of debug information would replace the project's. */
+    bool by_lines = producer.compiler != PG_COMPILER_RUSTC && !review->kind.probes;
+    put_flags(&line, (const char *[]){flags->debug_info, NULL}, by_lines);
+    put_flags(&line, flags->lines, by_lines);
+    put_flags(&line, flags->probes, review->kind.probes);
+    put_flags(&line, flags->unique_names, review->unique_names);
+    put_flags(&line, flags->flow_sensitive, review->kind.flow_sensitive);
+    say("use it with: %.*s %s=%s" KEEP_FLAGS, PG_STR_ARGS(pg_buffer_str(&line)), flags->use_profile, path);
 }
 
 void say_advice(const struct pg_product *product, const struct pg_write_options *written, const char *output)
 {
     PG_AUTO_FREE char *path = pg_shell_path(output);
     struct pg_producer producer = product->generated.producer;
-    bool gcc_format = written->format == PG_FORMAT_GCC;
-    if (producer.compiler == PG_COMPILER_GCC || (producer.compiler == PG_COMPILER_UNKNOWN && gcc_format)) {
-        advise_gcc(product, written, path);
-    } else if (gcc_format) {
-        const char *compiler = producer.compiler == PG_COMPILER_RUSTC ? "rustc" : "clang";
+    bool gcc_format = pg_output_format(written->format)->for_gcc;
+    uint32_t version = pg_producer_gcov_version(producer);
+    if (producer.compiler == PG_COMPILER_UNKNOWN)
+        producer.compiler = gcc_format ? PG_COMPILER_GCC : PG_COMPILER_CLANG;
+    const char *compiler = pg_compiler_name(producer.compiler);
+    if (producer.compiler == PG_COMPILER_GCC && !gcc_format)
+        say("gcc built %s, and cannot read this format; for gcc, convert with --format=gcc", product->binary);
+    else if (producer.compiler != PG_COMPILER_GCC && gcc_format)
         say("%s built %s, and this format is gcc's; for %s, convert with --format=extbinary", compiler, product->binary,
             compiler);
-    } else if (producer.compiler == PG_COMPILER_RUSTC) {
-        advise_rustc(producer, path);
-    } else {
-        advise_clang(product, path);
-    }
+    else if (version && written->gcov_version && written->gcov_version != version)
+        say("gcc %" PRIu32 " built %s, and reads only version %" PRIu32 "; for that gcc, leave out --gcov-version",
+            producer.major, product->binary, version);
+    else
+        advise_flags(&product->review, producer, path);
 }
 
 /* BOLT refuses its own output. But if it left its table of address translations there, perf2bolt can turn the traces

@@ -1,2 +1,1 @@
-tool_sources += files('advice.c', 'option_table.c', 'progress.c', 'run.c', 'sampled_files.c', 'settings.c', 'stats.c',
-                      'summary.c')
+tool_sources += files('advice.c', 'option_table.c', 'run.c', 'settings.c', 'stats.c', 'summary.c')

@@ -92,7 +92,7 @@ void settings_offer_main_options(struct settings *settings, option_list *options
         OPTION("data-access-perftrace", &settings->accesses),
         OPTION("output o", &request->output),
         OPTION("combine", &request->combine),
-        OPTION("show-disassembly-only", &settings->show_code),
+        OPTION("show-disassembly-only", &request->only_listing),
         OPTION("show-source-locations", &settings->listing.places),
         OPTION("show-pseudo-probe", &settings->listing.probes),
         OPTION("show-canonical-fname", &settings->listing.canonical_names),

@@ -1,13 +1,47 @@
 #include "run.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "../messages.h"
 #include "base/phases.h"
 #include "os/output.h"
-#include "progress.h"
 #include "stats.h"
 #include "summary.h"
+
+enum { BAR_WIDTH = 30 };
+
+/* A progress bar, which appears on a terminal after half a second. */
+struct progress {
+    bool enabled, shown;
+    double next_draw;
+};
+
+static void progress_draw(struct progress *progress, uint64_t done, uint64_t size)
+{
+    if (!progress->enabled || pg_seconds_now() < progress->next_draw)
+        return;
+    progress->next_draw = pg_seconds_now() + 0.1;
+    progress->shown = true;
+    fputs("\rprofgen: reading ", stderr);
+    if (done <= size && size) {
+        double share = (double)done / (double)size;
+        for (int i = 0; i < BAR_WIDTH; i++)
+            fputc(i < share * (double)BAR_WIDTH ? '#' : '.', stderr);
+        fprintf(stderr, " %3.0f%% ", 100 * share);
+    }
+    fprintf(stderr, "%.0f MB\033[K", (double)done / 1e6);
+    fflush(stderr);
+}
+
+static void progress_erase(struct progress *progress)
+{
+    if (progress->shown)
+        fputs("\r\033[K", stderr);
+    fflush(stderr);
+    progress->shown = false;
+}
 
 struct command_job {
     const struct settings *settings;
@@ -25,7 +59,8 @@ static struct command_job *start_job(const struct settings *settings)
     static struct command_job job;
     pg_conversion_deinit(&job.conversion);
     free(job.shown.items);
-    job = (struct command_job){settings, settings->request, .progress = progress_start(settings->quiet)};
+    job = (struct command_job){settings, settings->request,
+                               .progress = {!settings->quiet && isatty(STDERR_FILENO), false, pg_seconds_now() + 0.5}};
     return &job;
 }
 
@@ -92,7 +127,7 @@ struct pg_error *run_conversion(const struct settings *settings)
         .mapped = settings->show_mappings ? show_mapping : NULL,
         .progress = show_progress,
     };
-    if (settings->show_code) {
+    if (job->request.only_listing) {
         PG_TRY(pg_convert_to_listing(&job->request, &settings->listing, &job->conversion, &job->shown));
         return flush_shown(job);
     }

@@ -30,7 +30,7 @@ struct settings {
     /* These concern only the command. */
     const char *stats;
     bool quiet, strict;
-    bool show_density, show_mappings, show_details, show_code;
+    bool show_density, show_mappings, show_details;
     texts listed_functions;
     struct pg_listing_options listing;
     bool any_given, ignored;
@@ -50,6 +50,5 @@ bool settings_any_given(const struct settings *settings);
 /* Appends those that only the main command has: its inputs, --output and the listings. */
 void settings_offer_main_options(struct settings *settings, option_list *options);
 
-/* Checks that the settings fit together, and completes the request. It opens no input, so a command may call it before
- * the recording exists. */
+/* Moves the parsed values into the request. */
 struct pg_error *settings_complete(struct settings *settings);

@@ -6,7 +6,25 @@
 #include "base/json.h"
 #include "collect/sample_ledger.h"
 #include "os/output.h"
-#include "sampled_files.h"
+
+static void put_sampled_files(const struct pg_collection *collection, struct pg_json *json)
+{
+    if (!collection->options.all_binaries)
+        return;
+    pg_json_new_line(json, 2);
+    pg_json_begin_array(json, "sampled_files");
+    PG_EACH (file, &collection->sampled_files) {
+        pg_json_new_line(json, 4);
+        pg_json_begin_object(json, NULL);
+        pg_json_text(json, "path", file->path);
+        pg_json_u64(json, "samples", file->samples);
+        pg_json_bool(json, "debug_info", file->has_debug_info);
+        pg_json_text(json, "status", pg_file_status_text(file->status).key);
+        pg_json_end_object(json);
+    }
+    pg_json_new_line(json, 2);
+    pg_json_end_array(json);
+}
 
 static void put_dropped(const char *key, const struct pg_ledger *ledger, enum pg_ledger_unit unit, struct pg_json *json)
 {
@@ -105,7 +123,7 @@ struct pg_error *write_stats(const struct pg_conversion *conversion, const struc
         pg_json_text(&json, NULL, text);
     }
     pg_json_end_array(&json);
-    sampled_files_put(&conversion->collection, &json);
+    put_sampled_files(&conversion->collection, &json);
     pg_json_new_line(&json, 2);
     pg_json_begin_array(&json, "profiles");
     PG_EACH (product, &conversion->products)

@@ -4,7 +4,27 @@
 
 #include "../messages.h"
 #include "advice.h"
-#include "sampled_files.h"
+
+enum { MAX_LISTED = 20 };
+
+static void say_sampled_files(const struct pg_collection *collection)
+{
+    const pg_sampled_files *files = &collection->sampled_files;
+    if (!files->count)
+        return;
+    PG_AUTO_FREE pg_buffer lines = {0};
+    for (const struct pg_sampled_file *file = files->items; file < files->items + PG_MIN(files->count, MAX_LISTED);
+         file++) {
+        pg_buffer_printf(&lines, "\n%5.1f%% %10" PRIu64 "  %s",
+                         100 * (double)file->samples / (double)collection->samples, file->samples, file->path);
+        const char *cause = pg_file_status_text(file->status).cause;
+        if (cause)
+            pg_buffer_printf(&lines, " (%s)", cause);
+    }
+    if (files->count > MAX_LISTED)
+        pg_buffer_printf(&lines, "\nand %zu more files, which --stats lists", files->count - MAX_LISTED);
+    say("the samples fell in:%.*s", PG_STR_ARGS(pg_buffer_str(&lines)));
+}
 
 /* `read` and `kept` are the words that follow those two amounts. */
 static void say_ledger(const char *binary, const struct pg_ledger *ledger, const char *read, const char *kept)
@@ -84,7 +104,7 @@ static void say_product(const struct pg_request *request, const struct pg_produc
 
 void say_conversion(const struct pg_conversion *conversion, bool with_details)
 {
-    sampled_files_say(&conversion->collection);
+    say_sampled_files(&conversion->collection);
     PG_EACH (product, &conversion->products)
         say_product(conversion->request, product, with_details);
     if (conversion->collection.offsets_seen && pg_collection_has_stacks(&conversion->collection))

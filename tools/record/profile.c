@@ -14,10 +14,7 @@ static struct pg_error *check_binary(const struct pg_request *request, const cha
 {
     PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
     PG_TRY(pg_binary_open(path, &request->binary, &binary));
-    struct pg_generate_options options = pg_request_generate_options(request, request->write.format);
-    if (pg_request_format(request) == pg_output_format(PG_FORMAT_PROPELLER))
-        return pg_block_map_check(binary);
-    return pg_request_format(request)->encode_profile ? pg_generate_check(binary, &options) : NULL;
+    return pg_request_check_binary(request, binary);
 }
 
 /* This is no error, since the program may only start another one, or spend its time in a library. A command of the
@@ -106,13 +103,9 @@ struct pg_error *profile_prepare(struct record_arguments *arguments, struct pg_p
                                             "give only one of them");
     pg_vec_push(&settings->recordings, arguments->options.output);
     request->output = arguments->profile;
-    request->programs = programs;
-    request->find_own_binaries = !settings->binaries.count && !request->all_binaries;
-    request->combine =
-        arguments->profile && (request->find_own_binaries || request->all_binaries || settings->binaries.count > 1);
-    request->choose_format = !settings->format && !request->skip_symbolization && !request->write.md5 &&
-                             !request->write.compress && !request->generate.symbol_list;
     PG_TRY(settings_complete(settings));
+    pg_request_complete_for_recorder(request, programs, settings->format);
+    PG_TRY(pg_request_check(request));
     return check_files(arguments);
 }
 

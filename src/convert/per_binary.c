@@ -1,4 +1,4 @@
-#include "convert/products.h"
+#include "convert/per_binary.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,7 +8,6 @@
 #include "base/threads.h"
 #include "collect/diagnosis.h"
 #include "convert/combine.h"
-#include "convert/layout.h"
 #include "convert/own_code.h"
 
 /* The making of one product. */
