@@ -6,14 +6,15 @@ if not cmocka.found() or not python.found()
 endif
 
 # Tests are found by name, so that none can be forgotten. After adding one, run `meson setup --reconfigure`.
-# One with an architecture's name needs that host, or for x86-64 its decoder Zydis. AArch64's table needs neither.
+# A C file with an architecture in its path is built only on that architecture. The exception is the unit test of
+# AArch64's instruction table, which needs no library.
 other_host = host_machine.cpu_family() == 'x86_64' ? 'aarch64' : 'x86_64'
 found = {}
-foreach kind, pattern : {'unit': '*_test.c', 'fuzz': '*_fuzz.c', 'probes': '*.c', 'cli': 'test_*.py'}
+foreach kind, pattern : {'unit': '*_test.c', 'fuzz': '*_fuzz.c', 'probes': '*.c'}
     own = []
     foreach file : run_command('sh', '-c', 'cd "$0" && find . -path "./$1/$2" | sort', meson.current_source_dir(),
                                kind, pattern, check: true).stdout().split()
-        own += kind == 'cli' or file.startswith('./unit/arch/aarch64/') or not file.contains(other_host) ? file : []
+        own += file.startswith('./unit/arch/aarch64/') or not file.contains(other_host) ? file : []
     endforeach
     found += {kind: own}
 endforeach
@@ -24,7 +25,7 @@ foreach file : found['unit']
          timeout: 300)
 endforeach
 
-# The second is the first release's example with that release's header, on today's shared library.
+# released_hottest is the first release's example, compiled with that release's header and linked to today's library.
 release = 'fixtures/release-0.1.0'
 programs = [executable('hottest', '../examples/hottest.c', dependencies: core),
             executable('released_hottest', release / 'hottest.c', include_directories: release, link_with: shared)]
@@ -39,17 +40,22 @@ foreach file : found['probes']
                            include_directories: 'probes' / host_machine.cpu_family())
 endforeach
 
-# The other modules take for granted that the compilers make x86-64 programs.
+# These modules run on any host. The other modules assume that the compilers make x86-64 programs.
 for_any_host = ['aarch64', 'advice', 'benchmark', 'check', 'compare', 'damaged_dwarf', 'demangle', 'formats', 'library',
                 'merge', 'options', 'overlap', 'promises', 'record_harm', 'recordings', 'report', 'runner', 'shapes',
                 'shortcuts', 'show', 'spe', 'stability', 'structure', 'threads']
-foreach file : found['cli']
-    if host_machine.cpu_family() != 'x86_64' and fs.stem(file).substring(5) not in for_any_host
-        test(fs.stem(file), python, args: ['-c', 'print("1..0 # SKIP needs an x86-64 host")'], protocol: 'tap', suite: 'cli')
+
+# A module runs once for each suite in which it has tests. The live suite depends on scheduling, so it runs serially.
+modules = run_command(python, '-B', files('cli/suites.py'), meson.current_source_dir() / 'cli', check: false)
+assert(modules.returncode() == 0, modules.stderr())
+foreach entry : modules.stdout().split()
+    module = entry.split(':')[0]
+    suite = entry.split(':')[1]
+    if host_machine.cpu_family() != 'x86_64' and module.substring(5) not in for_any_host
+        test(module, python, args: ['-c', 'print("1..0 # SKIP needs an x86-64 host")'], protocol: 'tap', suite: suite)
         continue
     endif
-    test(fs.stem(file), python, args: ['-B', files('cli/run.py'), fs.stem(file)],
-         depends: [profgen, shared] + programs + man_pages,
-         env: {'PROFGEN_BUILD': meson.project_build_root()}, protocol: 'tap', suite: file.contains('install') ? 'package' : 'cli',
-         timeout: 900)
+    test(module, python, args: ['-B', files('cli/run.py'), '--suite', suite, module],
+         depends: [profgen, shared] + programs + man_pages, env: {'PROFGEN_BUILD': meson.project_build_root()},
+         protocol: 'tap', suite: suite, is_parallel: suite != 'live', priority: suite == 'live' ? -1 : 0, timeout: 900)
 endforeach

@@ -1,7 +1,11 @@
 """Runs test modules or single tests and reports in TAP, so that meson counts each test and shows each skip."""
+import argparse
+import os
 import re
 import sys
 import unittest
+
+from suites import SUITES, suite_of_test
 
 
 class Result(unittest.TestResult):
@@ -29,9 +33,15 @@ def affected(case, names):
 
 
 def main():
-    suite = unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:])
-    names = [case.id() for case in cases(suite)]
-    result = suite.run(Result())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--suite", choices=SUITES, help="run only the tests that belong to this suite")
+    parser.add_argument("names", nargs="+", metavar="MODULE[.CLASS[.TEST]]")
+    options = parser.parse_args()
+    loader = unittest.TestLoader()
+    chosen = [case for case in cases(loader.loadTestsFromNames(options.names))
+              if loader.errors or options.suite in (None, suite_of_test(case))]
+    names = [case.id() for case in chosen]
+    result = unittest.TestSuite(chosen).run(Result())
     outcomes = {name: "ok {}" if name in result.passed else "not ok {}" for name in names}
     for case, reason in result.skipped:
         outcomes.update(dict.fromkeys(affected(case, names), "ok {} # SKIP " + " ".join(reason.split())))
@@ -41,6 +51,7 @@ def main():
     print(f"1..{len(outcomes)}")
     for number, (name, outcome) in enumerate(outcomes.items(), 1):
         print(outcome.replace("{}", f"{number} {name}", 1))
+    print(f"# {sum(os.times()[:4]):.1f} s of CPU time")
     return 0 if names and all(outcome.startswith("ok") for outcome in outcomes.values()) else 1
 
 

@@ -1,4 +1,5 @@
 """The closing advice of a conversion, which follows the compiler that built the sampled code."""
+from suites import suite
 from support import LINES, SMALL, TESTS, Case, build, profgen, run, simulate
 
 
@@ -36,6 +37,7 @@ class Advice(Case):
             self.assertIn(f"use it with: {flag}profile-sample-use=app.prof\n", self.advice(binary))
         self.assertIn("for rustc, convert with --format=extbinary", self.advice(binary, "--format=gcc"))
 
+    @suite("toolchains")
     def test_names_that_the_compiler_will_not_look_up(self):
         rust = TESTS / "fixtures/rust/src/main.rs"
         cxx = self.write("app.cpp", """

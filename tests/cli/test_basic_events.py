@@ -6,6 +6,7 @@ import re
 from conversion import by_lines, by_probes, items_of, ours, words_for
 from perfdata import CALLCHAIN, IDENTIFIER, IP, PERIOD, TID, TIME, Event, Writer
 from recordings import Map, Sample, event_line, script
+from suites import suite
 from support import AARCH64, LINES, ROOT, Case, build, need, profgen, run, simulate
 
 FLAG = "--basic-events"
@@ -86,6 +87,7 @@ class Inference(AddressCase):
         self.assertRegex(profile, r"(?m)^main:[1-9]")
         self.assertNotRegex(profile, r"report_failure:[1-9]")
 
+    @suite("live")
     def test_call_stacks_give_the_targets_of_indirect_calls(self):
         binary = build(f"clang-22 {LINES} -mno-omit-leaf-frame-pointer", self.write("indirect.c", INDIRECT))
         profile = ours(binary, self.record(binary), FLAG)
@@ -93,6 +95,7 @@ class Inference(AddressCase):
         self.assertAlmostEqual(often / seldom, 3, delta=1.5)
         self.assertNotIn("[", profile)
 
+    @suite("live")
     def test_a_real_recording(self):
         binary = build(f"clang-22 {LINES}", ROOT / "examples/words.c")
         profile = ours(binary, self.record(binary, 300), FLAG)

@@ -8,6 +8,7 @@ from recordings import Sample, script
 from support import AARCH64, PROFGEN, ROOT, SMALL, TESTS, Case, build, need, profgen, run, simulate
 from test_aarch64 import symbols_of
 
+SUITE = "toolchains"
 SHAPES = TESTS / "fixtures/shapes.cpp"
 RELOCATED = "-O2 -fuse-ld=lld -Wl,--emit-relocs"
 

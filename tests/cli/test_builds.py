@@ -7,6 +7,7 @@ import shutil
 import shapes
 from conversion import by_lines, items_of, ours, recorded, words_for
 from recordings import PID, Map, Sample, script
+from suites import suite
 from support import AARCH64, LINES, SMALL, Case, build, need, profgen, run, simulate
 from test_basic_events import FLAG, instruction_samples, text_of
 from test_debug_info import build_id
@@ -137,6 +138,7 @@ class AdviceCase(Case):
         return run("bash", "-c", command + names.get("MORE", ""), cwd=self.folder).stdout
 
 
+@suite("toolchains")
 class Bolted(AdviceCase):
     def bolt(self, *flags, linking=""):
         need("llvm-bolt-22", "perf2bolt-22")
@@ -180,6 +182,7 @@ class Bolted(AdviceCase):
 class Pasting(AdviceCase):
     NAMES = "my app$(touch RAN)", "-o,it's", "@two\nlines`touch RAN`"
 
+    @suite("toolchains")
     def test_advised_commands_work_for_any_name(self):
         need("llvm-bolt-22")
         binary, recording = recorded(f"clang-22 {LINES} -ffunction-sections -fbasic-block-address-map")
@@ -193,6 +196,7 @@ class Pasting(AdviceCase):
                     (self.folder / "OUTPUT").unlink()
                     self.assertFalse((self.folder / "RAN").exists())
 
+    @suite("live")
     def test_the_recorder_quotes_too(self):
         self.assert_refused(["record", "no such;command"], "write ./'no such;command'")
         self.assert_refused(["record", "-o", "-a b", "true"], "write ./'-a b'")

@@ -4,6 +4,8 @@ import re
 from conversion import ours, recorded, words_for
 from support import LINES, PROBES, SMALL, Case, profgen, run
 
+SUITE = "toolchains"
+
 
 class Use(Case):
     def rebuild(self, clang, flags):

@@ -7,6 +7,7 @@ import time
 
 from support import PROFGEN, Case, profgen
 
+SUITE = "live"
 QUICK = "--budget=0.5"
 
 

@@ -4,9 +4,10 @@ import shutil
 from pathlib import Path
 
 from conversion import by_lines, by_probes, ours, recorded, theirs, words_for
+from suites import suite
 from support import BUILD, LINES, SMALL, TESTS, Case, build, run, simulate, skip
 
-PYTHON = Path("/usr/bin/python3.11")
+PYTHON = Path("/usr/bin/python3").resolve()
 
 
 def build_id(binary):
@@ -100,13 +101,14 @@ class Forms(Case):
         self.assert_same(ours(*case), theirs(*case))
         self.assertRegex(ours(*case), r"(?m)^twin:.*\n( .*\n)* 3: 0$")
 
+    @suite("toolchains")
     def test_debians_python_as_installed(self):
         name = build_id(PYTHON) if PYTHON.exists() else "none"
         debug = Path(f"/usr/lib/debug/.build-id/{name[:2]}/{name[2:]}.debug")
         if not debug.exists():
-            skip("needs python3.11-dbg")
+            skip("needs python3-dbg")
         recording = simulate(PYTHON, "period=1009", "-ISc", "sum(i * i for i in range(50000))") / "perf.txt"
-        joined = self.folder / "python3.11"
+        joined = self.folder / PYTHON.name
         run("eu-unstrip", PYTHON, debug, "-o", joined)
         self.assert_same(ours(PYTHON, recording), theirs(joined, recording))
 

@@ -3,6 +3,7 @@ import shutil
 
 import heap_support
 from conversion import words_for
+from suites import suite
 from support import BUILD, LINES, SMALL, Case, profgen, run, simulate
 from test_debug_info import build_id
 
@@ -35,6 +36,7 @@ class DebugOptions(Case):
                 self.assertNotEqual(profgen(*words, HIDDEN[0], cwd=self.folder, status=None).stdout, want)
                 self.assert_same(self.output(*words, *HIDDEN), want)
 
+    @suite("live")
     def test_sample_profiles(self):
         self.compile("clang-22", *LINES.split(), SMALL)
         recording = simulate(self.app) / "perf.txt"

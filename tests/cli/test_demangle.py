@@ -2,6 +2,7 @@
 import json
 import re
 
+from suites import suite
 from support import PROFGEN, TESTS, Case, build, profgen, run, simulate
 
 RUST = {
@@ -120,6 +121,7 @@ class LongNames(Case):
         self.assertIn("inlines nlohmann::detail::lexer<…>::get(…)", lines[5])
 
 
+@suite("toolchains")
 class RustProgram(Case):
     def check_scheme(self, flags, shown):
         binary = build(f"rustc -O -g --crate-name=app -Cforce-frame-pointers=yes {flags}",

@@ -7,6 +7,8 @@ from conversion import without_authenticated_returns
 from random_program import plan
 from support import PEER, TESTS, Case, need, profgen, run
 
+SUITE = "toolchains"
+
 
 def seeds(variable, default):
     first, last = map(int, os.environ.get(variable, default).split("-"))

@@ -12,6 +12,7 @@ from pathlib import Path
 from conversion import by_lines, by_probes
 from support import PROFGEN, ROOT, Case, profgen, run, simulate, skip
 
+SUITE = "fleet"
 FLEET = ROOT / "tools/profgen-fleet"
 
 

@@ -2,8 +2,10 @@
 import re
 
 from gcc_support import block_counts, gcc
+from suites import suite
 from support import Case, build, profgen, run, simulate
 
+SUITE = "toolchains"
 LOOP = """__attribute__((noipa)) {}(int n) {{
     for (int i = 0; i < n; i++)
         sink += i;
@@ -210,6 +212,7 @@ class Gcc16(Release, Case):
         counts = {base: int(re.search(rf" 2\.{base}: (\d+)", self.text())[1]) for base in (7, 8, 9)}
         self.assertEqual((counts[8], counts[9]), (4 * counts[7], 5 * counts[7]))
 
+    @suite("live")
     def test_functions_are_ordered_by_their_first_sample(self):
         names = ["zebra", "ant", "moth"]
         calls = "".join(f"for (int i = 0; i < 30000; i++)\n{name}(1000);\n" for name in names)

@@ -4,6 +4,8 @@ import re
 
 from support import BUILD, ROOT, SMALL, Case, build, run, skip
 
+SUITE = "package"
+
 
 class Installed(Case):
     def check(self, prefix):

@@ -3,6 +3,7 @@ import shutil
 
 from conversion import by_lines, by_probes, recorded, words_for
 from gcc_support import gcc
+from suites import suite
 from support import BUILD, PROBES, Case, profgen, run
 
 STEPS = BUILD / "tests/library_steps"
@@ -41,6 +42,7 @@ class GccFormat(Steps):
     def test_gcc_12(self):
         self.check(*recorded("gcc-12 -O3 -g"), 2)
 
+    @suite("toolchains")
     def test_gcc_16(self):
         self.check(*recorded(f"{gcc(16)} -O3 -g -static"), 3)
 

@@ -2,6 +2,7 @@ import re
 import struct
 
 from heap_support import FIXTURES, FLAGS, FRAMES, FULL, HEADER, HeapCase, as_version_3, instrument, record, with_word
+from suites import suite
 from support import SMALL, build, mutations, profgen, run
 
 
@@ -100,6 +101,7 @@ class Refusals(HeapCase):
                     for data in mutations(self.raw.read_bytes(), 1, 60)}
         self.assertEqual(statuses, {0, 1})
 
+    @suite("toolchains")
     def test_fuzz_targets(self):
         histograms = [record(instrument(flags=f"{FLAGS} -mllvm -memprof-histogram", clang=clang)) for clang in (19, 22)]
         data = self.raw.read_bytes()

@@ -2,6 +2,7 @@ import gzip
 import sys
 
 from heap_support import FIXTURES, FLAGS, FULL, HEADER, HeapCase, as_version_3, canon, instrument, record, sums
+from suites import suite
 from support import PROFDATA, profgen, run
 
 
@@ -91,6 +92,7 @@ class LosingNothing(HeapCase):
         indexed = [self.peer_merge(*self.runs[n], f"--memprof-version={n + 1}") for n in (1, 2, 3)]
         self.assertEqual(self.merge(*indexed, *self.runs[0]).read_bytes(), want)
 
+    @suite("toolchains")
     def test_files_indexed_by_llvm_19(self):
         binary = instrument(clang=19)
         words = record(binary, "2"), f"--profiled-binary={binary}"

@@ -11,6 +11,7 @@ import time
 import shapes
 from conversion import by_lines, by_probes, items_of, ours, recorded, words_for
 from recordings import script
+from suites import suite
 from support import LINES, PEER, PROFGEN, ROOT, SANITIZED, Case, build, profgen, run
 
 
@@ -39,6 +40,7 @@ class Refusals(Case):
                 self.refused(words_for(self.binary, self.write("perf.txt", content)), "perf.txt", *parts)
         self.refused(words_for(self.binary, "absent.txt"), "absent.txt", "No such file")
 
+    @suite("live")
     def test_a_real_recording_without_branches(self):
         run("perf", "record", "-e", "cpu-clock", "-o", "perf.data", self.binary, cwd=self.folder)
         self.refused([f"--binary={self.binary}", "--perfdata=perf.data"], "perf record -b")

@@ -9,6 +9,7 @@ import re
 
 from conversion import RAW
 from gcc_support import block_counts, gcc
+from suites import suite
 from support import PROBES, Case, profgen, run, simulate
 
 FIRST, LAST = map(int, os.environ.get("PROFGEN_NAMESAKES", "1-4").split("-"))
@@ -183,6 +184,7 @@ for number in range(FIRST, LAST + 1):
     setattr(RandomProjects, f"test_seed_{number}", lambda self, seed=number: self.check(seed))
 
 
+@suite("toolchains")
 class ForGcc(Projects):
     def largest_count(self, release, source, function):
         run(gcc(release), "-O2", "-g", "-fauto-profile=out", "-fdump-ipa-afdo=dump", "-c", source, cwd=self.folder)

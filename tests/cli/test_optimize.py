@@ -7,6 +7,7 @@ import shutil
 from projects import QUICK, ProjectCase, taken_branches
 from support import PROFGEN, ROOT, TESTS, need, profgen, run
 
+SUITE = "toolchains"
 RECORDED = "-g -grecord-command-line"
 
 

@@ -6,6 +6,8 @@ import subprocess
 from projects import QUICK, ProjectCase
 from support import PROFGEN, need, profgen
 
+SUITE = "toolchains"
+
 
 class Faults(ProjectCase):
     def refused(self, build, workload, *parts, options=()):

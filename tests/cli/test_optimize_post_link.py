@@ -5,6 +5,7 @@ import shlex
 from projects import ProjectCase
 from support import need, run
 
+SUITE = "toolchains"
 # The workloads below sleep, so that whether the layout is kept does not depend on the machine's noise.
 HAS_LAYOUT = {"bolt": "readelf -S libwords.so | grep -q bolt", "propeller": "nm libwords.so app | grep -q '[.]cold$'"}
 

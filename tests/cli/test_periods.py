@@ -6,6 +6,7 @@ import re
 import shapes
 from conversion import RAW, by_lines, by_probes, items_of, ours, theirs
 from recordings import script
+from suites import suite
 from support import PEER, Case, build, profgen, run, simulate
 
 WITH_PERIOD = "app {pid:5} 7.000001: {period:10} cycles:u: "
@@ -105,6 +106,7 @@ class Periods(Case):
                 for done in direct, summed:
                     self.assertEqual("only some inputs" in done.stderr, len(files) == 4)
 
+    @suite("toolchains")
     def test_a_fleets_traces_add_up(self):
         binary, recording = by_lines()
         files = [self.data(f"{number}.data", part)

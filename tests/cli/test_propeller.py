@@ -2,6 +2,7 @@
 import re
 
 from projects import taken_branches
+from suites import suite
 from support import AARCH64, PROBES, SMALL, TESTS, Case, build, need, profgen, run, simulate
 
 SHAPES = TESTS / "fixtures/shapes.cpp"
@@ -48,6 +49,7 @@ class PropellerCase(Case):
 
 
 class Layout(PropellerCase):
+    @suite("toolchains")
     def test_both_releases_build_the_same_program_with_fewer_taken_branches(self):
         need("ld.lld-19")
         for release in 19, 22:
@@ -60,6 +62,7 @@ class Layout(PropellerCase):
                 self.assertLess(taken_branches(rebuilt, 9000, cwd=self.folder),
                                 taken_branches(binary, 9000, cwd=self.folder))
 
+    @suite("toolchains")
     def test_the_usual_path_falls_through_and_cold_blocks_move_away(self):
         need("qemu-aarch64", "aarch64-linux-gnu-gcc", "ld.lld-19")
         source = self.write("misled.c", MISLED)

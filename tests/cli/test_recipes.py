@@ -5,6 +5,8 @@ import shutil
 
 from support import PROFGEN, ROOT, SMALL, TESTS, Case, need, run, scratch
 
+SUITE = "toolchains"
+
 
 class Manual(Case):
     def follow(self, block):

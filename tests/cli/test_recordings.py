@@ -10,6 +10,7 @@ from recordings import NOT_TAKEN, PID, WRONG_PATH, Map, Reading, Sample, Task, s
 from shapes import KERNEL, save
 from support import BUILD, EMULATED, SANITIZED, Case, mutations, run, scratch, skip
 
+SUITE = "cli"
 APP = Map(0x401000, 0x3000, 0x1000, "/opt/app")
 ENTRY = b" 0x401158/0x401150/P/-/-/3 "
 

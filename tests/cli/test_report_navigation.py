@@ -1,6 +1,7 @@
 """Moving around the page, in a real browser: by its address, between the graph and the table, and by keyboard."""
 from report_page import CONTEXTS, PageCase
 
+SUITE = "browser"
 MANY = "".join(f"f{number:03}:{1000 - number}:1\n 1: 1\n" for number in range(600))
 
 

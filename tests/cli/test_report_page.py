@@ -5,6 +5,7 @@ import os
 from report_page import CONTEXTS, PageCase
 from support import LINES, PROBES, TESTS, build
 
+SUITE = "browser"
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>@SCRIPT@"
 APP = TESTS / "fixtures/report/app.c"
 LEXER = "_ZN8nlohmann6detail5lexerISt3mapINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES8_ES8_S8_E"

@@ -4,6 +4,7 @@ from support import LINES, build
 from test_report_navigation import MANY
 from test_report_page import SCAN, TEMPLATES
 
+SUITE = "browser"
 SELECTED = "[aria-selected=true]"
 
 
