@@ -1,6 +1,6 @@
 fs = import('fs')
-cmocka = dependency('cmocka', required: get_option('tests'))
-python = find_program('/usr/bin/python3', 'python3', required: get_option('tests'))
+cmocka = dependency('cmocka', version: '>=1.1.5', required: get_option('tests'))
+python = find_program('/usr/bin/python3', 'python3', version: '>=3.11', required: get_option('tests'))
 if not cmocka.found() or not python.found()
     subdir_done()
 endif

@@ -1,4 +1,4 @@
-"""What the end-to-end tests share: the built programs, scratch folders, compilers and the simulator."""
+"""What the end-to-end tests share: the built programs, scratch directories, compilers and the simulator."""
 import atexit
 import functools
 import os
@@ -40,7 +40,7 @@ def need_x86_64_host():
 
 
 def scratch():
-    """A new folder that goes when the tests end."""
+    """A new directory that is removed when the tests end."""
     folder = Path(tempfile.mkdtemp(prefix="profgen-test-")).resolve()
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder
@@ -76,7 +76,7 @@ def build(compiler, source=SMALL, name="app"):
 
 @functools.cache
 def simulate(binary, sampling="period=1009", *arguments):
-    """Returns a folder with a simulated recording, as perf.txt and perf.data."""
+    """Returns a directory with a simulated recording, as perf.txt and perf.data."""
     need("qemu-x86_64")
     folder = scratch()
     run(TESTS / "lbrsim/lbrsim", f"out=perf,{sampling}", binary, *(arguments or ["2000"]), cwd=folder)

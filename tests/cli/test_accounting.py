@@ -11,6 +11,7 @@ import shapes
 from conversion import RAW, by_lines, by_probes, items_of, ours, recorded, words_for
 from random_program import plan
 from recordings import script
+from suites import suite
 from support import LINES, PROBES, TESTS, Case, need, profgen, run
 
 FIRST, LAST = map(int, os.environ.get("PROFGEN_ACCOUNTING", "1-6").split("-"))
@@ -62,6 +63,7 @@ class Accounting(Case):
         return profile, own_counts(text, with_callees)
 
 
+@suite("toolchains")
 class RandomPrograms(Accounting):
     def record(self, seed):
         """One of the two objects is built without debug information or probes."""

@@ -51,3 +51,7 @@ class Installed(Case):
         for package in self.folder.glob("*.deb"):
             run("dpkg", "-x", package, self.folder / "root")
         self.check(self.folder / "root/usr")
+        changelog = self.folder / "root/usr/share/doc/profgen/CHANGELOG.md"
+        self.assertEqual(changelog.read_bytes(), (source / "CHANGELOG.md").read_bytes())
+        version = run(self.folder / "root/usr/bin/profgen", "--version").stdout.split()[1]
+        self.assertEqual(run("dpkg-parsechangelog", "--show-field=Version", cwd=source).stdout.strip(), version)

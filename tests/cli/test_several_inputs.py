@@ -9,6 +9,7 @@ import shapes
 from conversion import by_lines, items_of, ours, words_for
 from random_program import plan
 from recordings import script
+from suites import suite
 from support import TESTS, Case, build, need, profgen, run, simulate
 
 FIRST, LAST = map(int, os.environ.get("PROFGEN_BUILDS", "1-3").split("-"))
@@ -22,6 +23,7 @@ int main(int argc, char **argv) { for (int k = 0; k < 500; k++) hot(300 + argc);
 KERNEL = 0xffffffff81000000
 
 
+@suite("toolchains")
 class RandomBuilds(Case):
     def record(self, seed, number, stacks):
         """Returns a build, and the items of its recording as if it had run as /srv/app."""
