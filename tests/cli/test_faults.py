@@ -9,6 +9,8 @@ from heap_support import instrument, record
 from support import BUILD, LINES, PROBES, PROFGEN, SANITIZED, TESTS, Case, build, profgen, run
 from twins import copy_twins
 
+SUITE = "slow"
+
 
 class Faults(Case):
     output = "out"

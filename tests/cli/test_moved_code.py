@@ -9,6 +9,7 @@ from recording import FAST, RecordingCase, public
 from recordings import PID, Map, Sample, script
 from support import LINES, SMALL, TESTS, Case, build, profgen, run, simulate
 
+SUITE = "slow"
 PAGE = 4096
 NAMES = ["//anon", "/anon_hugepage (deleted)", "/memfd:text (deleted)", "/dev/hugepages/app",
          "/mnt/huge/libhugetlbfs.tmp.x1 (deleted)"]
