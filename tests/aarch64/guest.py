@@ -45,7 +45,8 @@ def copy_libraries(root, disk, programs):
 
 def boot(programs, jobs, processors=1):
     """`programs` maps names in the guest's PATH to files, and `jobs` maps names to commands. An ordinary user runs each
-    in a folder of its name. Returns the folder of those, which then have the files stdout, stderr and status too."""
+    job in a directory with the job's name, which also gets the files stdout, stderr and status. Returns the parent
+    of those directories."""
     root, work = Path(os.environ["PROFGEN_AARCH64_ROOT"]), scratch()
     disk = work / "disk"
     for name in "bin", "dev", "etc", "proc", "programs", "sys", "tmp", *(f"jobs/{job}" for job in jobs):
