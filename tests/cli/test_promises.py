@@ -1,18 +1,27 @@
-"""What worked with the first release still works, and what it stored still opens whole."""
+"""What worked with an earlier release still works, and what that release stored still opens whole."""
 import json
 import lzma
 import re
+import shlex
+import shutil
 import sys
 
-from support import BUILD, ROOT, TESTS, Case, profgen, run
+from suites import suite
+from support import BUILD, ROOT, TESTS, Case, need, need_x86_64_host, profgen, run
 
-RELEASE = TESTS / "fixtures/release-0.1.0"
+FIRST = TESTS / "fixtures/release-0.1.0"
+SECOND = TESTS / "fixtures/release-ab638c4"
+RELEASES = FIRST, SECOND
 
 
 def released_commands(*roles):
-    """The file and the arguments of each line of commands.txt that has one of the roles."""
-    lines = [line.split() for line in (RELEASE / "commands.txt").read_text().splitlines()]
-    return [(RELEASE / words[1], words[2:]) for words in lines if words and words[0] in roles]
+    """The file and the arguments of each line of a release's commands.txt that has one of the roles."""
+    found = []
+    for release in RELEASES:
+        lines = [shlex.split(line, comments=True) for line in (release / "commands.txt").read_text().splitlines()]
+        found += [(release / fields[1], fields[2:]) for fields in lines if fields and fields[0] in roles]
+    assert found, roles
+    return found
 
 
 def leaves(value, path=()):
@@ -25,8 +34,9 @@ def leaves(value, path=()):
 
 
 def typed_keys(document):
-    return {(*(key for key in path if isinstance(key, str)), type(value)) for path, value in leaves(document).items()
-            if path and isinstance(path[-1], str)}
+    """The path to each key of a JSON document, with the type of its value. JSON has only one type of number."""
+    return {(*(key for key in path if isinstance(key, str)), float if type(value) is int else type(value))
+            for path, value in leaves(document).items() if path and isinstance(path[-1], str)}
 
 
 def without_comments(path):
@@ -37,10 +47,11 @@ class Commands(Case):
     def test_every_flag_takes_a_value_of_its_type(self):
         """Options are read in order, so --help is reached only if those before it were accepted."""
         flags = {}
-        for line in (RELEASE / "flags.txt").read_text().splitlines():
-            command, _, spellings = line.partition(": ")
-            flags.setdefault(command, []).extend(spellings.split())
-        self.assertEqual(len(flags), 9)
+        for release in RELEASES:
+            for line in (release / "flags.txt").read_text().splitlines():
+                command, _, spellings = line.partition(": ")
+                flags.setdefault(command, set()).update(spellings.split())
+        self.assertEqual(len(flags), 12)
         for command, spellings in flags.items():
             with self.subTest(command=command):
                 for spelling in spellings:
@@ -54,40 +65,50 @@ class Commands(Case):
     def test_the_flags_of_the_fleet_driver(self):
         """With all of them accepted, only the recordings are missing."""
         for output in "-o", "--output":
-            words = ["--binary=a", output, "b", "--scheduler=c", "--workers=1", "--profgen=d"]
-            done = run(sys.executable, ROOT / "tools/profgen-fleet", *words, status=2)
+            argv = ["--binary=a", output, "b", "--scheduler=c", "--workers=1", "--profgen=d"]
+            done = run(sys.executable, ROOT / "tools/profgen-fleet", *argv, status=2)
             self.assertRegex(done.stderr, r"required: RECORDING$")
             usage = run(sys.executable, ROOT / "tools/profgen-fleet", "--help").stdout
-            for word in words:
+            for word in argv:
                 if word.startswith("-"):
                     self.assertRegex(usage, rf"[ \[]{word.partition('=')[0]} [A-Z]")
 
     def test_every_format_can_be_written(self):
-        for _, words in released_commands("stored"):
-            self.assertTrue(profgen(*words, cwd=RELEASE, text=False).stdout)
+        for file, argv in released_commands("stored"):
+            self.assertTrue(profgen(*argv, cwd=file.parent, text=False).stdout)
 
     def test_every_json_key_keeps_its_type(self):
-        for file, words in released_commands("keys", "values"):
+        for file, argv in released_commands("keys", "values"):
             with self.subTest(file=file.name):
-                today = json.loads(profgen(*words, cwd=RELEASE).stdout)
+                today = json.loads(profgen(*argv, cwd=file.parent).stdout)
+                self.assertEqual(typed_keys(json.loads(file.read_text())) - typed_keys(today), set())
+
+    @suite("live")
+    def test_every_json_key_of_the_commands_that_time_a_program_keeps_its_type(self):
+        need_x86_64_host()
+        need("clang-22", "ld.lld-22")
+        shutil.copy(FIRST / "program.c", self.folder)
+        for file, argv in released_commands("live"):
+            with self.subTest(file=file.name):
+                today = json.loads(profgen(*argv, cwd=self.folder).stdout)
                 self.assertEqual(typed_keys(json.loads(file.read_text())) - typed_keys(today), set())
 
 
 class StoredFiles(Case):
     def test_they_read_back_equal(self):
-        for file, words in released_commands("equal"):
-            with self.subTest(words=" ".join(words)):
-                self.assert_same(profgen(*words, cwd=RELEASE).stdout, file.read_text())
+        for file, argv in released_commands("equal"):
+            with self.subTest(argv=" ".join(argv)):
+                self.assert_same(profgen(*argv, cwd=file.parent, text=False).stdout, file.read_bytes())
 
     def test_they_show_the_same_values(self):
-        for file, words in released_commands("values"):
+        for file, argv in released_commands("values"):
             with self.subTest(file=file.name):
                 released = leaves(json.loads(file.read_text()))
-                today = leaves(json.loads(profgen(*words, cwd=RELEASE).stdout))
+                today = leaves(json.loads(profgen(*argv, cwd=file.parent).stdout))
                 self.assertEqual({path: today.get(path) for path in released}, released)
 
     def test_a_function_with_more_than_65536_inlinees_and_call_targets(self):
-        text = lzma.decompress((RELEASE / "wide.txt.xz").read_bytes()).decode()
+        text = lzma.decompress((FIRST / "wide.txt.xz").read_bytes()).decode()
         self.assert_same(profgen("merge", "--text", self.write("wide", text)).stdout, text)
         for option in "--binary", "--extbinary":
             profgen("merge", option, "wide", "-o", "copy", cwd=self.folder)
@@ -95,32 +116,36 @@ class StoredFiles(Case):
 
 
 class Library(Case):
-    def test_every_function_is_still_exported(self):
-        released = set(re.findall(r"\b(profgen_\w+)\(", without_comments(RELEASE / "profgen.h")))
-        self.assertEqual(len(released), 15)
+    def test_every_function_is_still_exported_under_its_version(self):
         exported = run("nm", "-D", "--defined-only", BUILD / "libprofgen.so.0").stdout
-        self.assertEqual(released - set(re.findall(r" T (\w+)@@?PROFGEN_0$", exported, re.M)), set())
+        for release, count in (FIRST, 15), (SECOND, 16):
+            released = set(re.findall(r"\b(profgen_\w+)\(", without_comments(release / "profgen.h")))
+            self.assertEqual(len(released), count)
+            self.assertEqual(released - set(re.findall(r" T (\w+)@@?PROFGEN_0$", exported, re.M)), set())
 
-    def test_every_function_keeps_its_type_and_every_member_its_place(self):
-        released = without_comments(RELEASE / "profgen.h")
-        lines = ["#include <profgen.h>", *re.findall(r"(?m)^\w[^;{#]*\bprofgen_\w+\([^;]*;", released)]
-        for name, members in re.findall(r"(?s)struct (\w+) (\{.*?\});", released):
-            lines.append(f"struct released_{name} {members};")
-            for member in re.findall(r"(\w+)(?:\)\(.*\))?[,;]", members):
-                old, new = (f"struct {prefix}{name}" for prefix in ("released_", ""))
-                lines += [f'_Static_assert(offsetof({old}, {member}) == offsetof({new}, {member}), "it moved");',
-                          f"_Static_assert(__builtin_types_compatible_p(__typeof__((({old} *)0)->{member}), "
-                          f'__typeof__((({new} *)0)->{member})), "its type changed");']
-        self.assertEqual(len(lines), 1 + 15 + 2 + 2 * 11)
-        run("cc", "-fsyntax-only", "-I", ROOT / "include", self.write("released.c", "\n".join(lines)))
+    def test_every_function_keeps_its_type_every_member_its_place_and_every_constant_its_value(self):
+        for release, functions, constants in (FIRST, 15, 0), (SECOND, 16, 6):
+            released = without_comments(release / "profgen.h")
+            lines = ["#include <profgen.h>", *re.findall(r"(?m)^\w[^;{#]*\bprofgen_\w+\([^;]*;", released)]
+            lines += [f'_Static_assert({name} == {value}, "its value changed");'
+                      for name, value in re.findall(r"(PROFGEN_\w+) = (\d+)", released)]
+            for name, members in re.findall(r"(?s)struct (\w+) (\{.*?\});", released):
+                lines.append(f"struct released_{name} {members};")
+                for member in re.findall(r"(\w+)(?:\)\(.*\))?[,;]", members):
+                    old, new = (f"struct {prefix}{name}" for prefix in ("released_", ""))
+                    lines += [f'_Static_assert(offsetof({old}, {member}) == offsetof({new}, {member}), "it moved");',
+                              f"_Static_assert(__builtin_types_compatible_p(__typeof__((({old} *)0)->{member}), "
+                              f'__typeof__((({new} *)0)->{member})), "its type changed");']
+            self.assertEqual(len(lines), 1 + functions + constants + 2 + 2 * 11)
+            run("cc", "-fsyntax-only", "-I", ROOT / "include", self.write("released.c", "\n".join(lines)))
 
     def test_the_released_example_runs_on_the_shared_library(self):
         example, output = BUILD / "tests/released_hottest", self.folder / "app.prof"
         self.assertIn("[libprofgen.so.0]", run("readelf", "-d", example).stdout)
         for binary, text in ("lines", "lines.txt"), ("probes", "nested.txt"):
-            output.write_bytes((RELEASE / text).with_suffix(".extbinary").read_bytes())
-            printed = run(example, binary, f"{binary}.data", output, cwd=RELEASE).stdout
-            twice = profgen("merge", "--text", text, text, cwd=RELEASE).stdout
+            output.write_bytes((FIRST / text).with_suffix(".extbinary").read_bytes())
+            printed = run(example, binary, f"{binary}.data", output, cwd=FIRST).stdout
+            twice = profgen("merge", "--text", text, text, cwd=FIRST).stdout
             self.assert_same(profgen("merge", "--text", output).stdout, twice)
             self.assertCountEqual(re.findall(r"(?m)^(\S+) at 0: total (\d+), head (\d+)", printed),
                                   re.findall(r"(?m)^(\S+):(\d+):(\d+)$", twice))
