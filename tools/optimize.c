@@ -11,6 +11,7 @@
 #include "compare/timing.h"
 #include "messages.h"
 #include "os/output.h"
+#include "os/overwrite.h"
 #include "reader/reader.h"
 
 static const char help[] =
@@ -69,19 +70,20 @@ static void show_note(void *context, const char *text)
     fprintf(stderr, "  %s (%.1f s)\n", text, pg_seconds_now() - ((struct display *)context)->step_began);
 }
 
-static void print_text(const struct pg_optimization *result, const struct timing_settings *settings, pg_buffer *out)
+static void print_text(const struct pg_optimize_request *request, const struct pg_optimize_result *result,
+                       const struct timing_settings *settings, pg_buffer *out)
 {
     put_comparison(out, &result->comparison, settings, names);
     if (!result->timed_in_turns)
         pg_buffer_text(out, "  The builds were timed one after the other, so this figure is less certain.\n");
     if (pg_speedup_verdict(&result->comparison.speedup) != PG_SPEED_FASTER)
         pg_buffer_text(out, "The timing shows no gain on this workload.\n");
-    const struct pg_layout_result *layout = &result->layout;
-    if (layout->is_timed)
+    const struct pg_post_link_result *stage = &result->post_link;
+    if (stage->is_timed)
         pg_buffer_printf(out, "The post-link layout is %s. Its own speed-up is %.3fx (%.3fx to %.3fx).\n",
-                         layout->is_kept ? "included" : "left out", layout->comparison.speedup.ratio,
-                         layout->comparison.speedup.low, layout->comparison.speedup.high);
-    pg_buffer_printf(out, "The optimised build is in place. The profile is %s\n", result->training.profile);
+                         stage->is_kept ? "included" : "left out", stage->comparison.speedup.ratio,
+                         stage->comparison.speedup.low, stage->comparison.speedup.high);
+    pg_buffer_printf(out, "The optimised build is in place. The profile is %s\n", request->profile);
     pg_buffer_text(out,
                    "To use it without profgen, add these flags to the project's own, for compiling and linking:\n");
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
@@ -96,9 +98,9 @@ static void print_text(const struct pg_optimization *result, const struct timing
         }
         pg_vec_push(out, '\n');
     }
-    for (size_t i = 0; layout->is_kept && i < layout->commands.count; i++)
-        pg_buffer_printf(out, "%s  %s\n", i ? "" : "After that build, run:\n", layout->commands.items[i]);
-    if (layout->is_kept && layout->commands.count)
+    for (size_t i = 0; stage->is_kept && i < stage->commands.count; i++)
+        pg_buffer_printf(out, "%s  %s\n", i ? "" : "After that build, run:\n", stage->commands.items[i]);
+    if (stage->is_kept && stage->commands.count)
         pg_buffer_text(out, "To strip these binaries, use llvm-strip. GNU strip breaks what BOLT wrote.\n");
 }
 
@@ -110,48 +112,47 @@ static void put_json_words(struct pg_json *json, const char *key, const pg_words
     pg_json_end_array(json);
 }
 
-static void put_json_layout(struct pg_json *json, enum pg_post_link tool, const struct pg_layout_result *layout)
+static void put_json_post_link(struct pg_json *json, enum pg_post_link tool, const struct pg_post_link_result *stage)
 {
-    const struct pg_speedup *speedup = &layout->comparison.speedup;
+    const struct pg_speedup *speedup = &stage->comparison.speedup;
     pg_json_new_line(json, 1);
     pg_json_begin_object(json, "post_link");
     pg_json_text(json, "tool", pg_post_link_names[tool]);
-    pg_json_bool(json, "kept", layout->is_kept);
-    pg_json_fixed(json, "speedup", layout->is_timed ? speedup->ratio : NAN, 6);
-    pg_json_fixed(json, "low", layout->is_timed ? speedup->low : NAN, 6);
-    pg_json_fixed(json, "high", layout->is_timed ? speedup->high : NAN, 6);
-    put_json_words(json, "files", &layout->files);
-    put_json_words(json, "commands", &layout->commands);
+    pg_json_bool(json, "kept", stage->is_kept);
+    pg_json_fixed(json, "speedup", stage->is_timed ? speedup->ratio : NAN, 6);
+    pg_json_fixed(json, "low", stage->is_timed ? speedup->low : NAN, 6);
+    pg_json_fixed(json, "high", stage->is_timed ? speedup->high : NAN, 6);
+    put_json_words(json, "files", &stage->files);
+    put_json_words(json, "commands", &stage->commands);
     pg_json_end_object(json);
 }
 
-static void print_json(const struct pg_optimization *result, enum pg_post_link tool,
-                       const struct timing_settings *settings, const pg_warnings *warnings, pg_buffer *out)
+static void print_json(const struct pg_optimize_request *request, const struct pg_optimize_result *result,
+                       const struct timing_settings *settings, pg_buffer *out)
 {
-    const struct pg_training *training = &result->training;
     struct pg_json json = {.out = out};
     pg_json_begin_object(&json, NULL);
-    put_comparison_json(&json, &result->comparison, settings, warnings);
+    put_comparison_json(&json, &result->comparison, settings, &result->warnings);
     pg_json_bool(&json, "timed_in_turns", result->timed_in_turns);
     pg_json_new_line(&json, 1);
-    pg_json_text(&json, "profile", training->profile);
-    pg_json_text(&json, "recording", training->recording);
-    pg_json_text(&json, "kind", pg_recipe_names[training->kind]);
-    pg_json_u64(&json, "samples", training->samples);
+    pg_json_text(&json, "profile", request->profile);
+    pg_json_text(&json, "recording", request->recording);
+    pg_json_text(&json, "kind", pg_recipe_names[result->kind]);
+    pg_json_u64(&json, "samples", result->samples);
     pg_json_fixed(&json, "applies", result->is_checked ? result->applies : NAN, 6);
     pg_json_new_line(&json, 1);
     PG_AUTO_FREE char *errors = pg_format("%.*s", PG_STR_ARGS(pg_buffer_str(&result->workload_errors)));
     pg_json_text(&json, "workload_stderr", errors);
     pg_json_new_line(&json, 1);
-    put_json_words(&json, "binaries", &training->binaries);
+    put_json_words(&json, "binaries", &result->binaries);
     pg_json_new_line(&json, 1);
     pg_json_begin_object(&json, "flags");
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++)
         if (result->flags.added[compiler].count)
             put_json_words(&json, pg_compiler_name(compiler), &result->flags.added[compiler]);
     pg_json_end_object(&json);
-    if (tool)
-        put_json_layout(&json, tool, &result->layout);
+    if (request->post_link)
+        put_json_post_link(&json, request->post_link, &result->post_link);
     pg_json_end_object(&json);
 }
 
@@ -177,6 +178,7 @@ static struct pg_error *check_is_profile(const char *path)
     PG_AUTO_PROFILE struct pg_profile profile = {0};
     PG_AUTO_FREE struct pg_profile_file file = {0};
     struct pg_error *error = pg_profile_read_file(&profile, path, &file);
+    pg_overwrite_allow_update(path);
     if (!pg_error_is(error, PG_ERROR_BAD_INPUT))
         return error;
     pg_error_destroy(error);
@@ -202,21 +204,21 @@ static struct pg_error *find_profile_path(const char *output, char **ret)
     return NULL;
 }
 
-static struct pg_error *optimize(const struct pg_project *project, const struct pg_optimize_request *request,
-                                 pg_warnings *warnings, struct pg_optimization *ret)
+static struct pg_error *optimize(struct pg_optimize_request request, struct pg_optimize_result *ret)
 {
     PG_AUTO_FREE char *profgen = pg_real_path("/proc/self/exe");
     if (!profgen)
         return pg_error_system(errno, "find profgen itself through", "/proc/self/exe");
-    struct display display = {.warnings = warnings,
-                              .steps = PG_OPTIMIZE_STEPS + (request->post_link ? PG_POST_LINK_STEPS : 0)};
+    struct display display = {.warnings = &ret->warnings,
+                              .steps = PG_OPTIMIZE_STEPS + (request.post_link ? PG_POST_LINK_STEPS : 0)};
     struct pg_jobs jobs = {.on_tick = show_tick, .context = &display.step_began};
-    const struct pg_workshop workshop = {
-        &jobs, project, {&display, show_step, show_command_line, show_note}, profgen, warnings};
+    request.jobs = &jobs;
+    request.profgen = profgen;
+    request.observer = (struct pg_optimize_observer){&display, show_step, show_command_line, show_note};
     pg_jobs_begin(&jobs);
-    struct pg_error *error = pg_optimize(&workshop, request, ret);
+    struct pg_error *error = pg_optimize(&request, ret);
     if (!error)
-        judge_output(&ret->comparison, (const char *const[]){"the baseline", "the optimised build"}, warnings);
+        judge_output(&ret->comparison, (const char *const[]){"the baseline", "the optimised build"}, &ret->warnings);
     show_warnings(&display);
     pg_jobs_end(&jobs);
     return error;
@@ -224,15 +226,14 @@ static struct pg_error *optimize(const struct pg_project *project, const struct 
 
 static struct pg_error *run(char **words, int *status)
 {
-    struct pg_project project = {.serve_wait_seconds = 30};
-    struct pg_optimize_request request = {.record_seconds = 10};
+    struct pg_optimize_request request = {.serve_wait_seconds = 30, .record_seconds = 10};
     struct timing_settings settings = TIMING_DEFAULTS;
     const char *output = "profgen.prof", *kind = NULL, *post_link = NULL;
-    const struct option options[] = {OPTION("build", &project.build),
-                                     OPTION("run", &project.run),
-                                     OPTION("test", &project.test),
-                                     OPTION("serve", &project.serve),
-                                     OPTION("serve-wait", &project.serve_wait_seconds),
+    const struct option options[] = {OPTION("build", &request.build),
+                                     OPTION("run", &request.run),
+                                     OPTION("test", &request.test),
+                                     OPTION("serve", &request.serve),
+                                     OPTION("serve-wait", &request.serve_wait_seconds),
                                      OPTION("output o", &output),
                                      OPTION("kind", &kind),
                                      OPTION("post-link", &post_link),
@@ -240,12 +241,12 @@ static struct pg_error *run(char **words, int *status)
                                      TIMING_OPTIONS(settings)};
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, words, &optimize_command, options, PG_LENGTH(options)));
-    if (line.operands.count || !project.build || !project.run)
+    if (line.operands.count || !request.build || !request.run)
         return pg_error_new(PG_ERROR_USAGE, "optimize needs --build and --run, each with one quoted command\n"
                                             "profgen optimize --help has examples");
-    if (!(request.record_seconds >= 0 && project.serve_wait_seconds >= 0))
+    if (!(request.record_seconds >= 0 && request.serve_wait_seconds >= 0))
         return pg_error_new(PG_ERROR_USAGE, "--record-time and --serve-wait need a number of seconds");
-    project.test = project.test ? project.test : project.run;
+    request.test = request.test ? request.test : request.run;
     PG_TRY(find_kind(kind, &request.kind));
     PG_TRY(find_post_link(post_link, &request.post_link));
     PG_TRY(timing_options(&settings, &request.timing));
@@ -256,15 +257,14 @@ static struct pg_error *run(char **words, int *status)
     request.profile = profile;
     request.recording = recording;
 
-    PG_CLEANUP(pg_optimization_deinit) struct pg_optimization result = {0};
-    PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
-    PG_TRY(optimize(&project, &request, &warnings, &result));
+    PG_CLEANUP(pg_optimize_result_deinit) struct pg_optimize_result result = {0};
+    PG_TRY(optimize(request, &result));
     *status = judge_gain(&result.comparison, &settings);
     PG_AUTO_FREE pg_buffer out = {0};
     if (settings.json)
-        print_json(&result, request.post_link, &settings, &warnings, &out);
+        print_json(&request, &result, &settings, &out);
     else
-        print_text(&result, &settings, &out);
+        print_text(&request, &result, &settings, &out);
     return pg_output_write("-", pg_buffer_str(&out));
 }
 

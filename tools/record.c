@@ -14,12 +14,8 @@
 #include "os/overwrite.h"
 #include "record/arguments.h"
 #include "record/profile.h"
+#include "record/result.h"
 #include "record/summary.h"
-
-static void release_stats(struct pg_record_stats *stats)
-{
-    pg_warnings_deinit(&stats->warnings);
-}
 
 static bool is_binary(const char *path)
 {
@@ -60,7 +56,8 @@ static void say_stability(double agreement, double goal)
         say_warning("the recording ended before it had enough samples to tell whether it is stable");
 }
 
-static struct pg_error *record(struct record_arguments *arguments, struct pg_recorder *recorder)
+static struct pg_error *record(struct record_arguments *arguments, struct pg_recorder *recorder,
+                               const char *result_path)
 {
     struct pg_paths programs;
     programs.count = pg_recorder_programs(recorder, &programs.items);
@@ -70,8 +67,10 @@ static struct pg_error *record(struct record_arguments *arguments, struct pg_rec
     bool quiet = arguments->conversion.quiet;
     if (!quiet)
         say_opening(recorder, &arguments->options);
-    PG_CLEANUP(release_stats) struct pg_record_stats stats = {0};
+    PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
     PG_TRY(pg_recorder_run(recorder, &stats));
+    if (result_path)
+        PG_TRY(pg_record_result_save(result_path, &stats));
     double goal = arguments->options.until_stable.goal;
     bool judges_stability = goal > 0 || arguments->converts;
     if (!quiet)
@@ -99,11 +98,16 @@ static struct pg_error *run(char **words, int *status)
 {
     PG_CLEANUP(record_arguments_deinit) struct record_arguments arguments = {0};
     PG_TRY(record_arguments_read(&arguments, words, &record_command));
+
+    /* The recorded command must not inherit the variable. */
+    const char *variable = getenv(PG_RECORD_RESULT_VARIABLE);
+    PG_AUTO_FREE char *result_path = variable ? pg_format("%s", variable) : NULL;
+    unsetenv(PG_RECORD_RESULT_VARIABLE);
     struct pg_recorder *recorder;
     PG_TRY(pg_recorder_create(&arguments.options, &recorder));
 
     /* The command may run on for long after the recording, so neither an error nor the profile waits for it. */
-    struct pg_error *error = record(&arguments, recorder);
+    struct pg_error *error = record(&arguments, recorder, result_path);
     if (arguments.converts)
         pg_recorder_return_signals(recorder);
     *status = error || (arguments.converts && !profile_make(&arguments));

@@ -65,6 +65,36 @@ static int compare_samples(const void *first, const void *second)
                                           : strcmp(a->binary->elf->path, b->binary->elf->path);
 }
 
+/* Each compilation unit weighs as much as the sampled ranges that start in it. */
+static struct pg_error *find_producer(struct pg_tracked *tracked, unsigned threads, struct pg_producer *ret)
+{
+    struct pg_debug *debug = tracked->binary->debug;
+    PG_TRY(pg_debug_open(debug, threads));
+    pg_counters_sum(&tracked->counters, threads);
+    PG_AUTO_FREE uint64_t *weights = pg_alloc(debug->units.count, sizeof *weights);
+    PG_EACH (range, &tracked->counters.ranges.summed) {
+        struct pg_compile_unit *unit = pg_debug_unit_at(debug, range->from);
+        if (!unit)
+            continue;
+        PG_TRY(pg_compile_unit_index(unit));
+        pg_count_add(&weights[unit - debug->units.items], range->count);
+    }
+    *ret = pg_producer_by_weight(debug, weights);
+    return NULL;
+}
+
+/* Damaged debug information gives an unknown compiler. The conversion reports the damage. */
+static enum pg_compiler compiler_of(struct pg_tracked *tracked, unsigned threads)
+{
+    struct pg_producer producer = {0};
+    struct pg_error *error = tracked->binary->debug_elf ? find_producer(tracked, threads, &producer) : NULL;
+    bool lacks_memory = pg_error_is(error, PG_ERROR_NO_MEMORY);
+    pg_error_destroy(error);
+    if (lacks_memory)
+        pg_out_of_memory();
+    return producer.compiler;
+}
+
 static void select_own(const struct pg_collection *collection, const struct pg_request *request, tracked_list *ret)
 {
     PG_AUTO_FREE tracked_list system_programs = {0};
@@ -75,6 +105,12 @@ static void select_own(const struct pg_collection *collection, const struct pg_r
         const struct pg_binary *binary = tracked->binary;
         const char *recorded = tracked->file ? pg_mapped_file_path(&collection->files, tracked->file) : "";
         bool is_program = !tracked->found;
+        if (request->is_own) {
+            if (request->is_own(request->is_own_context, binary->elf->path) &&
+                compiler_of(tracked, request->threads) != PG_COMPILER_UNKNOWN)
+                pg_vec_push(ret, tracked);
+            continue;
+        }
         if (!request->find_own_binaries || !pg_is_system_file(pg_str_of(recorded)) ||
             (is_program && binary->debug_elf == binary->elf))
             pg_vec_push(ret, tracked);
@@ -152,46 +188,23 @@ static struct pg_error *explain_none(const struct pg_collection *collection, pg_
                            PG_STR_ARGS(pg_buffer_str(&list)), advice ? advice : "", advice ? "; " : "");
 }
 
-/* Each compilation unit weighs as much as the sampled ranges that start in it. */
-static struct pg_error *find_producer(struct pg_tracked *tracked, unsigned threads, struct pg_producer *ret)
-{
-    struct pg_debug *debug = tracked->binary->debug;
-    PG_TRY(pg_debug_open(debug, threads));
-    pg_counters_sum(&tracked->counters, threads);
-    PG_AUTO_FREE uint64_t *weights = pg_alloc(debug->units.count, sizeof *weights);
-    PG_EACH (range, &tracked->counters.ranges.summed) {
-        struct pg_compile_unit *unit = pg_debug_unit_at(debug, range->from);
-        if (!unit)
-            continue;
-        PG_TRY(pg_compile_unit_index(unit));
-        pg_count_add(&weights[unit - debug->units.items], range->count);
-    }
-    *ret = pg_producer_by_weight(debug, weights);
-    return NULL;
-}
-
 struct pg_error *pg_own_code_find(struct pg_own_code *ret, const struct pg_request *request, pg_warnings *warnings)
 {
     pg_phase("find_own_code");
     PG_CLEANUP(pg_collection_deinit) struct pg_collection collection = {0};
     PG_AUTO_FREE tracked_list own = {0};
     PG_TRY(count_samples(&collection, request));
+    pg_vec_reserve(&ret->sampled, collection.sampled_files.count);
+    PG_EACH (file, &collection.sampled_files)
+        pg_vec_push(&ret->sampled, (struct pg_file_samples){pg_format("%s", file->path), file->samples});
     select_own(&collection, request, &own);
     if (request->find_own_binaries && !own.count)
         return explain_none(&collection, warnings);
-    if (request->find_own_binaries)
+    if (request->find_own_binaries && !request->is_own)
         warn_of_unusable(&collection, warnings);
     PG_EACH (tracked, &own)
         pg_vec_push(&ret->binaries, pg_format("%s", (*tracked)->binary->elf->path));
-
-    /* The conversion reports damaged debug information, and may still get a profile from the other binaries. */
-    struct pg_producer producer = {0};
-    bool has_debug = own.count && own.items[0]->binary->debug_elf;
-    struct pg_error *error = has_debug ? find_producer(own.items[0], request->threads, &producer) : NULL;
-    if (pg_error_is(error, PG_ERROR_NO_MEMORY))
-        return error;
-    pg_error_destroy(error);
-    ret->is_from_gcc = producer.compiler == PG_COMPILER_GCC;
+    ret->is_from_gcc = own.count && compiler_of(own.items[0], request->threads) == PG_COMPILER_GCC;
     return NULL;
 }
 
@@ -200,4 +213,7 @@ void pg_own_code_deinit(struct pg_own_code *code)
     PG_EACH (path, &code->binaries)
         free(*path);
     free((void *)code->binaries.items);
+    PG_EACH (file, &code->sampled)
+        free(file->path);
+    free(code->sampled.items);
 }

@@ -5,10 +5,17 @@
 #include "collect/collection.h"
 #include "convert/request.h"
 
+struct pg_file_samples {
+    char *path;
+    uint64_t samples;
+};
+
 /* Start from a zeroed one. */
 struct pg_own_code {
     PG_VEC(char *) binaries; /* the most sampled first */
     bool is_from_gcc;        /* gcc compiled most of the sampled code of the first */
+
+    PG_VEC(struct pg_file_samples) sampled; /* with `find_own_binaries`: every sampled file, the most sampled first */
 };
 
 /* With `find_own_binaries` in the request, a binary is the user's own if it was sampled, has debug information, and

@@ -24,6 +24,12 @@ struct pg_request {
     bool all_binaries;        /* also convert each mapped file that has debug information */
     bool find_own_binaries;   /* in place of both: the user's own sampled binaries, as own_code.h defines them */
     struct pg_paths programs; /* for that: the programs or scripts that the user ran or attached to */
+
+    /* NULL, or with `find_own_binaries` a test that replaces the rules of own_code.h. A binary that passes must still
+     * have sampled code from a known compiler. */
+    bool (*is_own)(const void *context, const char *path);
+    const void *is_own_context;
+
     struct pg_binary_options binary;
     bool kernel, ignore_build_id;
 

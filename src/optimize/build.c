@@ -48,14 +48,7 @@ bool pg_changed_since(const char *path, struct timespec time)
                                          : changed.tv_sec > time.tv_sec;
 }
 
-/* The build's processes open it through /proc. So no folder is needed in which programs may run, and nothing is left
- * behind. */
-struct memory_file {
-    int descriptor;
-    char path[48];
-};
-
-static struct pg_error *memory_file_create(struct memory_file *file, struct pg_str bytes)
+struct pg_error *pg_memory_file_create(struct pg_memory_file *file, struct pg_str bytes)
 {
     file->descriptor = memfd_create("profgen", MFD_CLOEXEC);
     snprintf(file->path, sizeof file->path, "/proc/%d/fd/%d", (int)getpid(), file->descriptor);
@@ -64,7 +57,7 @@ static struct pg_error *memory_file_create(struct memory_file *file, struct pg_s
     return NULL;
 }
 
-static void memory_file_close(struct memory_file *file)
+void pg_memory_file_close(struct pg_memory_file *file)
 {
     if (file->descriptor >= 0)
         close(file->descriptor);
@@ -107,6 +100,25 @@ static void read_log(struct pg_build *build)
     }
 }
 
+/* The names of rustc's flags depend on its release. The release stays 0.0 if rustc does not tell it. */
+static void ask_rustc(const struct pg_jobs *jobs, struct pg_build *build)
+{
+    PG_EACH (file, &build->files) {
+        if (file->kind != PG_HOOK_RUSTC_PROGRAM || build->rustc.major)
+            continue;
+        PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = (const char *const[]){file->path, "-V", NULL},
+                                                       .separates_errors = true};
+        pg_error_destroy(pg_job_run(jobs, &job, "rustc"));
+        PG_AUTO_FREE pg_buffer output = {0};
+        pg_job_put_output(&job, &output);
+        struct pg_str version = pg_buffer_str(&output);
+        uint64_t major, minor;
+        if (pg_str_eat(&version, "rustc ") && pg_str_to_decimal(pg_str_cut(&version, "."), &major) &&
+            pg_str_to_decimal(pg_str_cut(&version, "."), &minor))
+            build->rustc = (struct pg_producer){PG_COMPILER_RUSTC, (uint32_t)major, (uint32_t)minor};
+    }
+}
+
 static struct pg_error *compiled_nothing(const struct pg_job *job)
 {
     PG_AUTO_FREE pg_buffer output = {0};
@@ -124,10 +136,10 @@ static struct pg_error *compiled_nothing(const struct pg_job *job)
 struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *words, const struct pg_build_flags *flags,
                               struct pg_build *ret)
 {
-    PG_CLEANUP(memory_file_close) struct memory_file hook = {.descriptor = -1};
-    PG_CLEANUP(memory_file_close) struct memory_file log = {.descriptor = -1};
-    PG_TRY(memory_file_create(&hook, (struct pg_str){(const char *)pg_build_hook, pg_build_hook_size}));
-    PG_TRY(memory_file_create(&log, (struct pg_str){0}));
+    PG_CLEANUP(pg_memory_file_close) struct pg_memory_file hook = {.descriptor = -1};
+    PG_CLEANUP(pg_memory_file_close) struct pg_memory_file log = {.descriptor = -1};
+    PG_TRY(pg_memory_file_create(&hook, (struct pg_str){(const char *)pg_build_hook, pg_build_hook_size}));
+    PG_TRY(pg_memory_file_create(&log, (struct pg_str){0}));
     PG_AUTO_FREE pg_buffer text = {0};
     put_settings(&text, flags, hook.path, log.path);
     PG_AUTO_FREE pg_words settings = {0};
@@ -141,5 +153,7 @@ struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *wor
     ret->ended = pg_next_file_time();
     PG_TRY(pg_input_load(log.path, &ret->log));
     read_log(ret);
+    if (!jobs->shows_output)
+        ask_rustc(jobs, ret);
     return pg_build_source_count(ret) ? NULL : compiled_nothing(&job);
 }

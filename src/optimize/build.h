@@ -31,6 +31,7 @@ struct pg_build {
     PG_VEC(struct pg_build_file) files; /* each once */
     pg_buffer log;                      /* holds their paths */
     size_t sources[PG_COMPILER_COUNT];  /* the number that each compiler compiled */
+    struct pg_producer rustc;           /* its release, if the build ran rustc */
 };
 
 /* Fills a zeroed result; release it after a failure too. `words` are as for a job. It is an error if the build fails,
@@ -58,3 +59,13 @@ static inline bool pg_build_made(const struct pg_build *build, const char *path)
 
 /* Lets the clock of file times move on, so that what is written from now on is newer than everything before. */
 struct timespec pg_next_file_time(void);
+
+/* A file that child processes open through /proc. It needs no directory in which programs may run, and leaves nothing
+ * behind. Start with a descriptor of -1. */
+struct pg_memory_file {
+    int descriptor;
+    char path[48];
+};
+
+struct pg_error *pg_memory_file_create(struct pg_memory_file *file, struct pg_str bytes);
+void pg_memory_file_close(struct pg_memory_file *file);

@@ -11,6 +11,5 @@ enum { PG_OPTIMIZE_STEPS = 8, PG_POST_LINK_STEPS = 3 };
 
 /* Fills a zeroed result; release it after a failure too. After success, the project's tree holds the optimised build.
  * After a failure it holds the build that ran last, and there is a warning if that is not fit for release. */
-struct pg_error *pg_optimize(const struct pg_workshop *workshop, const struct pg_optimize_request *request,
-                             struct pg_optimization *ret);
-void pg_optimization_deinit(struct pg_optimization *optimization);
+struct pg_error *pg_optimize(const struct pg_optimize_request *request, struct pg_optimize_result *ret);
+void pg_optimize_result_deinit(struct pg_optimize_result *result);

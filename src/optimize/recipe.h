@@ -1,4 +1,4 @@
-/* The flags that each compiler needs to be sampled, and to use the profile. */
+/* Chooses the kind of profile, and the flags of each build from the table in convert/compiler_flags.h. */
 #pragma once
 
 #include "optimize/build.h"
@@ -18,19 +18,18 @@ enum pg_post_link { PG_NO_POST_LINK, PG_POST_LINK_BOLT, PG_POST_LINK_PROPELLER, 
 
 extern const char *const pg_post_link_names[PG_POST_LINK_COUNT];
 
-/* Replaces PG_RECIPE_BEST in *kind, and refuses a kind that the compilers of the build cannot use. */
-struct pg_error *pg_recipe_choose(const struct pg_build *build, enum pg_recipe_kind *kind);
+/* Replaces PG_RECIPE_BEST in *kind, and refuses a kind or a tool that the compilers of the build cannot use. */
+struct pg_error *pg_recipe_choose(const struct pg_build *build, enum pg_post_link tool, enum pg_recipe_kind *kind);
 
 /* Fills zeroed flags for each compiler that the build used. */
-void pg_recipe_for_sampling(const struct pg_build *build, enum pg_recipe_kind kind, struct pg_build_flags *ret);
+void pg_recipe_for_sampling(const struct pg_build *build, enum pg_recipe_kind kind, enum pg_post_link tool,
+                            struct pg_build_flags *ret);
 
-/* Fills zeroed flags for the compiler of the sampled code. clang and rustc can share a profile, so one of them brings
- * the other along. The flags that name the profile are allocated in the arena. */
-void pg_recipe_for_use(const struct pg_build *build, enum pg_recipe_kind kind, struct pg_producer producer,
-                       const char *profile, struct pg_arena *arena, struct pg_build_flags *ret);
-
-/* Adds what the tool needs of the build that it samples. */
-void pg_recipe_prepare_layout(enum pg_post_link tool, struct pg_build_flags *flags);
+/* Fills zeroed flags for the compiler of the sampled code. clang and rustc can share a profile, so both get flags if
+ * either was sampled. The flags that name the profile are allocated in the arena. */
+void pg_recipe_for_use(const struct pg_build *build, enum pg_recipe_kind kind, enum pg_post_link tool,
+                       enum pg_compiler sampled, const char *profile, struct pg_arena *arena,
+                       struct pg_build_flags *ret);
 
 /* Adds the flags that give Propeller's files to clang and lld. They are allocated in the arena. */
 void pg_recipe_use_propeller(const char *clusters, const char *symbol_order, struct pg_arena *arena,

@@ -1,33 +1,24 @@
-/* From a build for sampling to a profile: records the workload, and converts the binaries that the build made. */
+/* Records the workload, and converts the recording. */
 #pragma once
 
-#include "optimize/project.h"
-#include "optimize/recipe.h"
+#include "convert/conversion.h"
+#include "optimize/state.h"
 
 /* The remedy, for a message, if a workload such as 'make check' builds the programs that it runs. */
 #define PG_ADVICE_TO_BUILD_TESTS                                                                                       \
     "let the build make it; with automake, 'make check TESTS=' builds the tests and runs none"
 
-/* The caller sets the first group, and leaves the rest zero. */
-struct pg_training {
-    enum pg_recipe_kind kind;
-    const char *recording, *profile; /* the files to write */
-
-    pg_words binaries; /* the real paths of those that the build made and the workload ran; the most sampled first */
-    struct pg_producer producer; /* of most of the sampled code */
-    uint64_t samples;            /* in those binaries */
-    struct pg_arena arena;
-};
-
 /* Records this many runs of the workload, or the server while they run. */
-struct pg_error *pg_training_record(const struct pg_workshop *workshop, const struct pg_training *training,
+struct pg_error *pg_training_record(const struct pg_optimize_state *state, const char *recording, bool with_stacks,
                                     uint64_t runs);
 
-/* Fills in the second group, and writes the profile. */
-struct pg_error *pg_training_convert(const struct pg_workshop *workshop, const struct pg_build *build,
-                                     struct pg_training *training);
+/* Writes the profile of the sampled binaries that the last build made, and lists those binaries in the result. */
+struct pg_error *pg_training_make_profile(struct pg_optimize_state *state);
 
-/* Shows and runs a command of profgen that converts, and passes on its warnings. The words end in NULL. */
-struct pg_error *pg_run_conversion(const struct pg_workshop *workshop, const char *const *words);
+/* A request to convert the recording to one file. The pointer `recording` must outlive the request. */
+struct pg_request pg_training_request(const struct pg_optimize_state *state, const char *const *recording,
+                                      const char *output);
 
-void pg_training_deinit(struct pg_training *training);
+/* Converts, shows the equivalent command, moves the warnings to the result, and writes the files. */
+struct pg_error *pg_training_convert(const struct pg_optimize_state *state, const struct pg_request *request,
+                                     struct pg_conversion *conversion);

@@ -4,6 +4,7 @@ sources += files(
     'data_file.c',
     'data_frame.c',
     'record.c',
+    'result.c',
     'workload.c',
 )
 subdir('hardware')

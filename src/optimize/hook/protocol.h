@@ -13,9 +13,10 @@ enum pg_hook_entry {
     PG_HOOK_CLANG_SOURCE = 'c',
     PG_HOOK_GCC_SOURCE = 'g',
     PG_HOOK_RUSTC_SOURCE = 'r',
-    PG_HOOK_OTHER_INPUT = 'a', /* assembly, or a header that is precompiled */
-    PG_HOOK_UNOPTIMIZED = 'u', /* a source that is also logged as one of the first three */
-    PG_HOOK_OBJECT = 'i',      /* an object file or archive that is linked or archived */
-    PG_HOOK_CRATE = 'e',       /* a compiled Rust library that is used */
+    PG_HOOK_OTHER_INPUT = 'a',   /* assembly, or a header that is precompiled */
+    PG_HOOK_UNOPTIMIZED = 'u',   /* a source that is also logged as one of the first three */
+    PG_HOOK_OBJECT = 'i',        /* an object file or archive that is linked or archived */
+    PG_HOOK_CRATE = 'e',         /* a compiled Rust library that is used */
+    PG_HOOK_RUSTC_PROGRAM = 'p', /* rustc itself */
     PG_HOOK_OUTPUT = 'o',
 };
