@@ -15,7 +15,7 @@ static const char help[] =
     "Example:\n"
     "  profgen build --gcc=-g --gcc=-fauto-profile=$PWD/app.prof -- make -j8\n";
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
     (void)status;
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
@@ -23,7 +23,7 @@ static struct pg_error *run(char **words, int *status)
         OPTION("clang", &flags.added[PG_COMPILER_CLANG]), OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
         OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]), OPTION("keep-symbols", &flags.keep_symbols)};
     AUTO_COMMAND_LINE struct command_line line = {.operand_ends_options = true};
-    PG_TRY(parse_options(&line, words, &build_command, options, PG_LENGTH(options)));
+    PG_TRY(parse_options(&line, argv, &build_command, options, PG_LENGTH(options)));
     if (!line.operands.count)
         return pg_error_new(PG_ERROR_USAGE, "build needs a command\nprofgen build --help has an example");
     pg_vec_push(&line.operands, NULL);

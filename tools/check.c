@@ -117,9 +117,9 @@ static void print_json(const struct pg_check *check, const char *const *binaries
     pg_json_end_object(&json);
 }
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
-    PG_AUTO_FREE texts binaries = {0};
+    PG_AUTO_FREE pg_words binaries = {0};
     struct pg_binary_options debug = {0};
     double least = 0;
     uint64_t rows = 10;
@@ -129,7 +129,7 @@ static struct pg_error *run(char **words, int *status)
         OPTION("topn", &rows),       OPTION("json", &json),
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
-    PG_TRY(parse_options(&line, words, &check_command, options, PG_LENGTH(options)));
+    PG_TRY(parse_options(&line, argv, &check_command, options, PG_LENGTH(options)));
     if (line.operands.count != 1 || !binaries.count)
         return pg_error_new(PG_ERROR_USAGE,
                             "check needs one profile and --binary\nprofgen check --help has an example");

@@ -6,9 +6,9 @@
 struct command {
     const char *name, *help;
 
-    /* `words` follow the command's name, and end in NULL. An error is printed and gives status 1. Otherwise the
+    /* `argv` starts after the command's name, and ends in NULL. An error is printed and gives status 1. Otherwise the
      * status is *status, which starts as 0. */
-    struct pg_error *(*run)(char **words, int *status);
+    struct pg_error *(*run)(char **argv, int *status);
 };
 
 extern const struct command convert_command, record_command, check_command, merge_command, show_command,

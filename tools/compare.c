@@ -29,14 +29,14 @@ static struct pg_error *time_side(void *context, enum pg_side side, struct pg_ti
     return pg_time_command(&rivals->jobs, rivals->commands[side], what, NULL, ret);
 }
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
     struct rivals rivals = {.jobs = {.on_tick = show_tick, .context = &rivals.started}, .started = pg_seconds_now()};
     struct timing_settings settings = TIMING_DEFAULTS;
     const struct option options[] = {OPTION("before", &rivals.commands[PG_BEFORE]),
                                      OPTION("after", &rivals.commands[PG_AFTER]), TIMING_OPTIONS(settings)};
     AUTO_COMMAND_LINE struct command_line line = {0};
-    PG_TRY(parse_options(&line, words, &compare_command, options, PG_LENGTH(options)));
+    PG_TRY(parse_options(&line, argv, &compare_command, options, PG_LENGTH(options)));
     if (line.operands.count || !rivals.commands[PG_BEFORE] || !rivals.commands[PG_AFTER])
         return pg_error_new(PG_ERROR_USAGE, "compare needs --before and --after, each with one quoted command\n"
                                             "profgen compare --help has an example");

@@ -1,7 +1,7 @@
 /* The main job: recordings and binaries to profiles. */
 #include "convert/run.h"
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
     (void)status;
     AUTO_COMMAND_LINE struct command_line line = {0};
@@ -9,7 +9,7 @@ static struct pg_error *run(char **words, int *status)
     PG_AUTO_FREE option_list options = {0};
     settings_offer_options(&settings, &options);
     settings_offer_main_options(&settings, &options);
-    PG_TRY(parse_options(&line, words, &convert_command, options.items, options.count));
+    PG_TRY(parse_options(&line, argv, &convert_command, options.items, options.count));
     if (line.operands.count)
         return pg_error_new(
             PG_ERROR_USAGE,
@@ -45,7 +45,7 @@ const struct command convert_command = {
     "\n"
     "Output:\n"
     "  -o, --output=FILE            where to write (default: the binary's name plus .prof); - is standard output\n"
-    "  --output-dir=FOLDER          write a profile for each binary into this folder\n"
+    "  --output-dir=DIR             write a profile for each binary into this directory\n"
     "  --combine                    write one profile of all the binaries\n"
     "  --format=FORMAT              extbinary (the default), text, binary or gcc; or for a layout, bolt or propeller\n"
     "  --symbol-order=FILE          with --format=propeller, where to write the linker's file\n"

@@ -4,8 +4,7 @@
 #include "base/hint.h"
 #include "base/str.h"
 
-/* Tells that the running command has this option, so that the hints about it apply. Call it before any thread starts.
- */
+/* Enables the hints about an option that the running command has. Call it before any thread starts. */
 void hints_enable(struct pg_str option);
 
 /* NULL if there is no hint, or if the command lacks its option. Needs no memory. */

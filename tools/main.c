@@ -15,7 +15,7 @@ static const struct command *const commands[] = {&convert_command, &record_comma
                                                  &compare_command, &optimize_command, &build_command};
 
 struct invocation {
-    char **words;
+    char **argv;
     int status;
 };
 
@@ -41,7 +41,7 @@ static void handle_unless_ignored(int number, void (*handler)(int))
         signal(number, SIG_IGN);
 }
 
-static struct pg_error *start(const struct command *command, char **words, int *status)
+static struct pg_error *start(const struct command *command, char **argv, int *status)
 {
     handle_unless_ignored(SIGPIPE, survive);
     handle_unless_ignored(SIGXFSZ, survive);
@@ -49,21 +49,21 @@ static struct pg_error *start(const struct command *command, char **words, int *
         handle_unless_ignored(SIGINT, interrupted);
         handle_unless_ignored(SIGTERM, interrupted);
     }
-    return command->run(words, status);
+    return command->run(argv, status);
 }
 
 static struct pg_error *dispatch(void *context)
 {
     struct invocation *invocation = context;
-    char **words = invocation->words;
-    const char *first = *words ? *words : "";
+    char **argv = invocation->argv;
+    const char *first = *argv ? *argv : "";
     if (strcmp(first, "help") == 0)
         return pg_output_write("-", pg_str_of(convert_command.help));
     for (size_t i = 0; i < PG_LENGTH(commands); i++)
         if (strcmp(first, commands[i]->name) == 0)
-            return start(commands[i], words + 1, &invocation->status);
+            return start(commands[i], argv + 1, &invocation->status);
     if (!*first || *first == '-' || *first == '@')
-        return start(&convert_command, words, &invocation->status);
+        return start(&convert_command, argv, &invocation->status);
     return pg_error_new(PG_ERROR_USAGE, "unknown command \"%s\"\n--help lists the commands", first);
 }
 

@@ -45,7 +45,7 @@ static void report_losses(const struct pg_heap_symbolizer *symbolizer)
 
 /* The first debug file and the first package belong to the first binary, and so on. */
 struct profiled_binaries {
-    texts paths, debug_files, packages;
+    pg_words paths, debug_files, packages;
     const char *debug_root;
 };
 
@@ -62,7 +62,7 @@ static void profiled_binaries_deinit(struct profiled_binaries *binaries)
 
 static struct pg_error *open_binaries(struct pg_heap_symbolizer *symbolizer, const struct profiled_binaries *binaries)
 {
-    const texts *debug_files = &binaries->debug_files, *packages = &binaries->packages;
+    const pg_words *debug_files = &binaries->debug_files, *packages = &binaries->packages;
     if (PG_MAX(debug_files->count, packages->count) > binaries->paths.count)
         return pg_error_new(PG_ERROR_USAGE, "each %s needs a --profiled-binary",
                             debug_files->count > binaries->paths.count ? "--debug-binary" : "--dwp");
@@ -76,7 +76,7 @@ static struct pg_error *open_binaries(struct pg_heap_symbolizer *symbolizer, con
 }
 
 static struct pg_error *load(struct pg_heap_loader *loader, const struct profiled_binaries *binaries,
-                             const texts *inputs)
+                             const pg_words *inputs)
 {
     if (!inputs->count)
         return pg_error_new(PG_ERROR_USAGE, "no heap profile was given\nsee profgen memprof --help");
@@ -102,7 +102,7 @@ static bool has_callees(const struct pg_heap *heap)
     return false;
 }
 
-static struct pg_error *merge(char **words)
+static struct pg_error *merge(char **argv)
 {
     PG_CLEANUP(profiled_binaries_deinit) struct profiled_binaries binaries = {0};
     const char *output = NULL;
@@ -115,7 +115,7 @@ static struct pg_error *merge(char **words)
         OPTION("memprof-full-schema", &full_schema),
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
-    PG_TRY(parse_options(&line, words, &memprof_command, options, PG_LENGTH(options)));
+    PG_TRY(parse_options(&line, argv, &memprof_command, options, PG_LENGTH(options)));
     if (!output)
         return pg_error_new(PG_ERROR_USAGE, "memprof merge needs an output\nname it with -o FILE");
     if (version < PG_HEAP_WITH_STACK_TABLE || version > PG_HEAP_NEWEST)
@@ -137,7 +137,7 @@ static struct pg_error *print(struct pg_str text)
     return pg_output_write("-", text);
 }
 
-static struct pg_error *show(char **words)
+static struct pg_error *show(char **argv)
 {
     PG_CLEANUP(profiled_binaries_deinit) struct profiled_binaries binaries = {0};
     const char *function = NULL;
@@ -150,7 +150,7 @@ static struct pg_error *show(char **words)
         OPTION("yaml", &for_llvm),
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
-    PG_TRY(parse_options(&line, words, &memprof_command, options, PG_LENGTH(options)));
+    PG_TRY(parse_options(&line, argv, &memprof_command, options, PG_LENGTH(options)));
     if (top_given && for_llvm)
         return pg_error_new(PG_ERROR_USAGE, "--top and --yaml exclude each other");
 
@@ -163,15 +163,15 @@ static struct pg_error *show(char **words)
     return top_given ? pg_heap_show_top(&view, top) : for_llvm ? pg_heap_show_for_llvm(&view) : pg_heap_show(&view);
 }
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
     (void)status;
-    if (*words && strcmp(*words, "merge") == 0)
-        return merge(words + 1);
-    if (*words && strcmp(*words, "show") == 0)
-        return show(words + 1);
+    if (*argv && strcmp(*argv, "merge") == 0)
+        return merge(argv + 1);
+    if (*argv && strcmp(*argv, "show") == 0)
+        return show(argv + 1);
     AUTO_COMMAND_LINE struct command_line line = {0};
-    pg_error_destroy(parse_options(&line, words, &memprof_command, NULL, 0)); /* for --help */
+    pg_error_destroy(parse_options(&line, argv, &memprof_command, NULL, 0)); /* for --help */
     return pg_error_new(PG_ERROR_USAGE, "memprof must be followed by merge or show\nsee profgen memprof --help");
 }
 

@@ -10,7 +10,7 @@
 static const char help[] =
     "Usage: profgen merge -o OUTPUT [OPTION...] INPUT...\n"
     "\n"
-    "Adds up sample profiles in any mix of formats. A folder stands for the files in it,\n"
+    "Adds up sample profiles in any mix of formats. A directory stands for the files in it,\n"
     "except the output. To update a profile in place, name it as an input too. Of a\n"
     "function whose probe checksum has changed, the last input's version is kept.\n"
     "\n"
@@ -19,7 +19,7 @@ static const char help[] =
     "  -f, --input-files=LIST      read inputs from LIST, with one FILE or W,FILE on each line\n"
     "  --profile-isfs              text and binary inputs have flow-sensitive discriminators\n"
     "  --strict                    fail on a warning, such as a checksum mismatch\n"
-    "  -j, --threads=N             the number of threads (default: one for each processor)\n"
+    "  -j, --threads=N             the number of threads (default: one for each CPU)\n"
     "\n"
     "Output:\n"
     "  -o, --output=FILE           where to write; - is standard output, which is the default for --text\n"
@@ -95,7 +95,7 @@ static struct pg_error *check_cold_options(const struct merge_request *request)
     return NULL;
 }
 
-static struct pg_error *parse(struct merge_request *request, char **words)
+static struct pg_error *parse(struct merge_request *request, char **argv)
 {
     bool ignored;
     const struct option options[] = {
@@ -140,10 +140,10 @@ static struct pg_error *parse(struct merge_request *request, char **words)
                        "merging depends only on what is cold; see --profile-summary-cutoff-cold"),
         LLVM_LIBRARY_OPTIONS_REFUSED,
     };
-    PG_TRY(parse_options(&request->line, words, &merge_command, options, PG_LENGTH(options)));
+    PG_TRY(parse_options(&request->line, argv, &merge_command, options, PG_LENGTH(options)));
     PG_TRY(choose_output(request));
     PG_TRY(check_cold_options(request));
-    return merge_inputs_find(&request->inputs, words, &request->line.operands, request->output);
+    return merge_inputs_find(&request->inputs, argv, &request->line.operands, request->output);
 }
 
 static struct pg_error *report_warnings(const struct merge_request *request, const pg_warnings *warnings)
@@ -161,7 +161,7 @@ static struct pg_error *report_warnings(const struct merge_request *request, con
     return NULL;
 }
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
     (void)status;
     __attribute__((cleanup(request_deinit))) struct merge_request request = {.reshape.write.format =
@@ -169,7 +169,7 @@ static struct pg_error *run(char **words, int *status)
                                                                              .reshape.cold.kept_frames = 1,
                                                                              .reshape.cold_cutoff = PG_SUMMARY_COLD};
     unsigned threads;
-    PG_TRY(parse(&request, words));
+    PG_TRY(parse(&request, argv));
     PG_TRY(thread_count(request.threads, &threads));
     request.reshape.write.threads = threads;
 

@@ -104,10 +104,10 @@ static void print_text(const struct pg_optimize_request *request, const struct p
         pg_buffer_text(out, "To strip these binaries, use llvm-strip. GNU strip breaks what BOLT wrote.\n");
 }
 
-static void put_json_words(struct pg_json *json, const char *key, const pg_words *words)
+static void put_json_words(struct pg_json *json, const char *key, const pg_words *argv)
 {
     pg_json_begin_array(json, key);
-    PG_EACH (word, words)
+    PG_EACH (word, argv)
         pg_json_text(json, NULL, *word);
     pg_json_end_array(json);
 }
@@ -185,8 +185,8 @@ static struct pg_error *check_is_profile(const char *path)
     return pg_error_new(PG_ERROR_USAGE, "%s exists and is not a profile\nremove it, or give another --output", path);
 }
 
-/* The compilers run in other folders, so they need the absolute path. Finding out now that it cannot be written saves
- * two builds. */
+/* The compilers run in other directories, so they need the absolute path. Finding out now that it cannot be written
+ * saves two builds. */
 static struct pg_error *find_profile_path(const char *output, char **ret)
 {
     const char *slash = strrchr(output, '/'), *name = slash ? slash + 1 : output;
@@ -196,8 +196,8 @@ static struct pg_error *find_profile_path(const char *output, char **ret)
         return pg_error_new(PG_ERROR_USAGE, "--output needs the name of a regular file, which the compiler will read");
     if (stat(output, &facts) == 0 && facts.st_size)
         PG_TRY(check_is_profile(output));
-    PG_AUTO_FREE char *folder = pg_format("%.*s.", (int)(name - output), output);
-    PG_AUTO_FREE char *real = pg_real_path(folder);
+    PG_AUTO_FREE char *directory = pg_format("%.*s.", (int)(name - output), output);
+    PG_AUTO_FREE char *real = pg_real_path(directory);
     if (!real || access(real, W_OK) != 0)
         return pg_error_system(errno, "write", output);
     *ret = pg_format("%s/%s", real, name);
@@ -224,7 +224,7 @@ static struct pg_error *optimize(struct pg_optimize_request request, struct pg_o
     return error;
 }
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
     struct pg_optimize_request request = {.serve_wait_seconds = 30, .record_seconds = 10};
     struct timing_settings settings = TIMING_DEFAULTS;
@@ -240,7 +240,7 @@ static struct pg_error *run(char **words, int *status)
                                      OPTION("record-time", &request.record_seconds),
                                      TIMING_OPTIONS(settings)};
     AUTO_COMMAND_LINE struct command_line line = {0};
-    PG_TRY(parse_options(&line, words, &optimize_command, options, PG_LENGTH(options)));
+    PG_TRY(parse_options(&line, argv, &optimize_command, options, PG_LENGTH(options)));
     if (line.operands.count || !request.build || !request.run)
         return pg_error_new(PG_ERROR_USAGE, "optimize needs --build and --run, each with one quoted command\n"
                                             "profgen optimize --help has examples");

@@ -73,14 +73,14 @@ static const char *store(const struct option *option, const char *value)
     case OPTION_REAL:
         *(double *)option->value = strtod(value, &end);
         return *value && !*end && isfinite(*(double *)option->value) ? NULL : "a number";
-    case OPTION_TEXTS: pg_vec_push((texts *)option->value, value); break;
+    case OPTION_TEXTS: pg_vec_push((pg_words *)option->value, value); break;
     default: *(const char **)option->value = value;
     }
     return *value ? NULL : "a value";
 }
 
 /* Words are separated by white space; quotes and backslashes protect it. */
-static struct pg_error *read_response_file(const char *path, struct pg_arena *arena, texts *words)
+static struct pg_error *read_response_file(const char *path, struct pg_arena *arena, pg_words *argv)
 {
     PG_AUTO_FREE pg_buffer file = {0};
     PG_AUTO_FREE pg_buffer word = {0};
@@ -91,7 +91,7 @@ static struct pg_error *read_response_file(const char *path, struct pg_arena *ar
     for (size_t i = 0; i <= text.size; i++) {
         if (i == text.size || (!quote && (pg_is_blank(text.data[i]) || text.data[i] == '\n'))) {
             if (word.count)
-                pg_vec_push(words, pg_arena_copy(arena, word.items, word.count));
+                pg_vec_push(argv, pg_arena_copy(arena, word.items, word.count));
             word.count = 0;
         } else if (quote ? text.data[i] == quote : text.data[i] == '"' || text.data[i] == '\'') {
             quote = (char)(quote ? 0 : text.data[i]);
@@ -103,14 +103,14 @@ static struct pg_error *read_response_file(const char *path, struct pg_arena *ar
     return NULL;
 }
 
-static struct pg_error *expand(struct command_line *line, char **words, texts *ret)
+static struct pg_error *expand(struct command_line *line, char **argv, pg_words *ret)
 {
-    for (bool literal = line->operand_ends_options; *words; words++) {
-        literal |= strcmp(*words, "--") == 0;
-        if (**words == '@' && !literal)
-            PG_TRY(read_response_file(*words + 1, &line->arena, ret));
+    for (bool literal = line->operand_ends_options; *argv; argv++) {
+        literal |= strcmp(*argv, "--") == 0;
+        if (**argv == '@' && !literal)
+            PG_TRY(read_response_file(*argv + 1, &line->arena, ret));
         else
-            pg_vec_push(ret, *words);
+            pg_vec_push(ret, *argv);
     }
     return NULL;
 }
@@ -155,12 +155,12 @@ static void enable_hints(const struct option *options, size_t count)
             hints_enable(pg_str_cut_word(&names));
 }
 
-struct pg_error *parse_options(struct command_line *line, char **words, const struct command *command,
+struct pg_error *parse_options(struct command_line *line, char **argv, const struct command *command,
                                const struct option *options, size_t count)
 {
     enable_hints(options, count);
-    PG_AUTO_FREE texts all = {0};
-    PG_TRY(expand(line, words, &all));
+    PG_AUTO_FREE pg_words all = {0};
+    PG_TRY(expand(line, argv, &all));
     PG_AUTO_FREE struct history *histories = pg_alloc(count, sizeof *histories);
     bool ended = false;
     for (size_t i = 0; i < all.count; i++) {

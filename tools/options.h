@@ -1,12 +1,11 @@
-/* Options in LLVM's style: one dash or two, "=value" or a separate word, "=0" or "=false" on switches, and @FILE. */
+/* Options in LLVM's style: one dash or two, "=value" or a separate argument, "=0" or "=false" on switches, and @FILE.
+ */
 #pragma once
 
 #include "base/arena.h"
 #include "base/str.h"
 #include "base/vec.h"
 #include "command.h"
-
-typedef pg_words texts;
 
 enum option_kind {
     OPTION_SWITCH,
@@ -30,7 +29,7 @@ struct option {
     _Generic((target),                                                                                                 \
         bool *: OPTION_SWITCH,                                                                                         \
         const char **: OPTION_TEXT,                                                                                    \
-        texts *: OPTION_TEXTS,                                                                                         \
+        pg_words *: OPTION_TEXTS,                                                                                      \
         uint64_t *: OPTION_COUNT,                                                                                      \
         int64_t *: OPTION_INTEGER,                                                                                     \
         double *: OPTION_REAL)
@@ -39,7 +38,7 @@ struct option {
 #define OPTION_REFUSED(names, why) {names, OPTION_REFUSAL, NULL, NULL, why}
 
 /* Where debug information is, for every command that opens a binary. The arguments point to the values. A command that
- * takes a debug file and a package for each of several binaries passes `texts` for those two. */
+ * takes a debug file and a package for each of several binaries passes `pg_words` for those two. */
 #define DEBUG_INFO_OPTIONS(debug_binary, directory, dwp)                                                               \
     OPTION("debug-binary", debug_binary), OPTION("debug-file-directory", directory), OPTION("dwp", dwp)
 
@@ -62,18 +61,18 @@ struct option {
                        "it makes LLVM ignore a part of a profile, and profgen always reads all of it")
 
 struct command_line {
-    texts operands;
+    pg_words operands;
     bool operand_ends_options; /* set it when the operands are another command */
-    struct pg_arena arena;     /* holds the words of response files */
+    struct pg_arena arena;     /* holds the arguments of response files */
 };
 
 /* --help and --version print and exit. When an option that takes one value is given several, the last wins, and a note
  * says so unless the command has --quiet and that is set. */
-struct pg_error *parse_options(struct command_line *line, char **words, const struct command *command,
+struct pg_error *parse_options(struct command_line *line, char **argv, const struct command *command,
                                const struct option *options, size_t count);
 void command_line_deinit(struct command_line *line);
 
 #define AUTO_COMMAND_LINE __attribute__((cleanup(command_line_deinit)))
 
-/* Checks --threads, in which 0 stands for every processor. */
+/* Checks --threads, in which 0 stands for every CPU. */
 struct pg_error *thread_count(uint64_t option, unsigned *ret);

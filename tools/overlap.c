@@ -112,7 +112,7 @@ static struct pg_error *compare(const char *const *paths, struct pg_profile *con
     return NULL;
 }
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
     const char *output = "-";
     double least = 0;
@@ -132,7 +132,7 @@ static struct pg_error *run(char **words, int *status)
         LLVM_LIBRARY_OPTIONS_REFUSED,
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
-    PG_TRY(parse_options(&line, words, &overlap_command, options, PG_LENGTH(options)));
+    PG_TRY(parse_options(&line, argv, &overlap_command, options, PG_LENGTH(options)));
     if (line.operands.count != 2)
         return pg_error_new(PG_ERROR_USAGE, "overlap needs two profiles\nprofgen overlap --help has an example");
     if (!(least >= 0 && least <= 1))

@@ -94,10 +94,10 @@ static void die_by(int number)
     raise(number);
 }
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
     PG_CLEANUP(record_arguments_deinit) struct record_arguments arguments = {0};
-    PG_TRY(record_arguments_read(&arguments, words, &record_command));
+    PG_TRY(record_arguments_read(&arguments, argv, &record_command));
 
     /* The recorded command must not inherit the variable. */
     const char *variable = getenv(PG_RECORD_RESULT_VARIABLE);

@@ -16,7 +16,7 @@ static const char help[] =
     "  -o, --output=FILE      where to write the page\n"
     "  --binary=FILE          the binary that was profiled (with two profiles, that of AFTER); it gives the source\n"
     "                         lines, and the names behind MD5 hashes\n"
-    "  --source-map=OLD=NEW   read the sources that were compiled in the folder OLD from NEW; it may repeat\n"
+    "  --source-map=OLD=NEW   read the sources that were compiled in the directory OLD from NEW; it may repeat\n"
     "  --folded               print collapsed stacks for other flame-graph tools instead of a page\n"
     "\n" DEBUG_INFO_HELP;
 
@@ -43,8 +43,8 @@ static struct pg_error *add_source_mapping(struct pg_report *report, const char 
     struct pg_str to = pg_str_of(text), from = pg_str_cut(&to, "=");
     if (!from.size || !to.size)
         return pg_error_new(PG_ERROR_USAGE,
-                            "--source-map needs two folders, not \"%s\"\n"
-                            "give the folder of the build and then today's, as in --source-map=/build/app=src/app",
+                            "--source-map needs two directories, not \"%s\"\n"
+                            "give the directory of the build and then today's, as in --source-map=/build/app=src/app",
                             text);
     pg_vec_push(&report->source_map, (struct pg_source_mapping){from, to});
     return NULL;
@@ -61,19 +61,19 @@ static void make_page(struct pg_report *report, pg_buffer *out)
     free(missing.first_problem.items);
 }
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
     (void)status;
     const char *output = NULL, *binary = NULL;
     struct pg_binary_options debug = {0};
     bool folded = false;
-    PG_AUTO_FREE texts source_map = {0};
+    PG_AUTO_FREE pg_words source_map = {0};
     const struct option options[] = {
         OPTION("output o", &output),       OPTION("binary", &binary), BINARY_OPTIONS(&debug),
         OPTION("source-map", &source_map), OPTION("folded", &folded),
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
-    PG_TRY(parse_options(&line, words, &report_command, options, PG_LENGTH(options)));
+    PG_TRY(parse_options(&line, argv, &report_command, options, PG_LENGTH(options)));
     if (!line.operands.count)
         return pg_error_new(PG_ERROR_USAGE, "no profile was given\nsee profgen report --help");
     if (!output && !folded)

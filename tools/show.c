@@ -67,7 +67,7 @@ static struct pg_error *load(struct profile_view *view, uint64_t rows)
     return NULL;
 }
 
-static struct pg_error *run(char **words, int *status)
+static struct pg_error *run(char **argv, int *status)
 {
     (void)status;
     __attribute__((cleanup(view_deinit))) struct profile_view view = {.demangle = true};
@@ -97,7 +97,7 @@ static struct pg_error *run(char **words, int *status)
         LLVM_LIBRARY_OPTIONS_REFUSED,
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
-    PG_TRY(parse_options(&line, words, &show_command, options, PG_LENGTH(options)));
+    PG_TRY(parse_options(&line, argv, &show_command, options, PG_LENGTH(options)));
     if (line.operands.count != 1)
         return pg_error_new(PG_ERROR_USAGE, "show needs one profile\nprofgen show --help has examples");
     if (strcmp(format, "json") == 0)

@@ -36,7 +36,7 @@ struct pg_error *pg_convert_to_listing(const struct pg_request *request, const s
                                        struct pg_conversion *conversion, pg_buffer *out);
 
 /* Writes each product's bytes to its path. If one of them would replace an input or another output, it writes none and
- * leaves no new folder. */
+ * leaves no new directory. */
 struct pg_error *pg_conversion_write(const struct pg_conversion *conversion);
 
 void pg_conversion_deinit(struct pg_conversion *conversion);

@@ -49,10 +49,10 @@ static void namer_deinit(struct namer *namer)
     free(namer->namesakes.items);
 }
 
-static char *unused_path(struct namer *namer, const char *folder, const char *binary)
+static char *unused_path(struct namer *namer, const char *directory, const char *binary)
 {
     const char *name = pg_str_base_name(pg_str_of(binary)).data;
-    PG_AUTO_FREE char *stem = pg_format("%s%s%s", folder ? folder : "", folder ? "/" : "", name);
+    PG_AUTO_FREE char *stem = pg_format("%s%s%s", directory ? directory : "", directory ? "/" : "", name);
     PG_AUTO_FREE char *plain = pg_format("%s.%s", stem, namer->extension);
     uint32_t first = pg_names_find(&namer->taken, pg_str_of(plain));
     if (!first) {
@@ -82,13 +82,13 @@ void pg_name_outputs(const struct pg_request *request, pg_products *products)
             product->path = pg_format("%s", pg_vec_last(products).path);
 }
 
-/* The folders that were made on the way to one. */
-struct new_folders {
+/* The directories that were made on the way to one. */
+struct new_directories {
     char *path;
     pg_u32s lengths; /* of the beginnings of the path that name them, outermost first */
 };
 
-static struct pg_error *make_folders(struct new_folders *made, const char *path)
+static struct pg_error *make_directories(struct new_directories *made, const char *path)
 {
     made->path = pg_format("%s", path);
     size_t length = strlen(path);
@@ -105,8 +105,8 @@ static struct pg_error *make_folders(struct new_folders *made, const char *path)
     return NULL;
 }
 
-/* A folder that received a file is not empty, so it stays. */
-static void remove_empty_folders(struct new_folders *made)
+/* A directory that received a file is not empty, so it stays. */
+static void remove_empty_directories(struct new_directories *made)
 {
     while (made->lengths.count) {
         made->path[made->lengths.items[--made->lengths.count]] = 0;
@@ -118,10 +118,10 @@ static void remove_empty_folders(struct new_folders *made)
 
 struct pg_error *pg_write_outputs(const struct pg_request *request, const pg_products *products)
 {
-    /* The folders come first, since only then can it be told whether two paths through them lead to one file. */
-    PG_CLEANUP(remove_empty_folders) struct new_folders made = {0};
+    /* The directories come first, since only then can it be told whether two paths through them lead to one file. */
+    PG_CLEANUP(remove_empty_directories) struct new_directories made = {0};
     if (request->output_dir)
-        PG_TRY(make_folders(&made, request->output_dir));
+        PG_TRY(make_directories(&made, request->output_dir));
 
     /* By now every file that was found on the way has been opened, and so is known as an input. */
     PG_AUTO_FREE pg_path_list outputs = {0};

@@ -8,16 +8,16 @@ enum { NOTABLE_PERCENT = 5, MAX_NAMED = 8 };
 
 bool pg_is_system_file(struct pg_str path)
 {
-    static const char *const folders[] = {"/bin/",         "/sbin/",      "/lib/",       "/lib32/",     "/lib64/",
-                                          "/usr/bin/",     "/usr/sbin/",  "/usr/lib/",   "/usr/lib32/", "/usr/lib64/",
-                                          "/usr/libexec/", "/nix/store/", "/gnu/store/", "/snap/"};
+    static const char *const directories[] = {
+        "/bin/",     "/sbin/",      "/lib/",       "/lib32/",       "/lib64/",     "/usr/bin/",   "/usr/sbin/",
+        "/usr/lib/", "/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/nix/store/", "/gnu/store/", "/snap/"};
 
-    /* A toolchain in /opt or in a home folder brings these along, often with debug information. */
+    /* A toolchain in /opt or in a home directory brings these along, often with debug information. */
     static const char *const runtimes[] = {
         "ld-linux", "ld-musl", "libc.so",      "libm.so",  "libstdc++.", "libc++.",   "libc++abi.",   "libgcc_s.",
         "libgomp.", "libomp.", "libgfortran.", "libasan.", "libtsan.",   "libubsan.", "libclang_rt.", "libstd-"};
-    for (size_t i = 0; i < PG_LENGTH(folders); i++)
-        if (pg_str_starts(path, folders[i]))
+    for (size_t i = 0; i < PG_LENGTH(directories); i++)
+        if (pg_str_starts(path, directories[i]))
             return true;
     for (size_t i = 0; i < PG_LENGTH(runtimes); i++)
         if (pg_str_starts(pg_str_base_name(path), runtimes[i]))
@@ -180,12 +180,13 @@ static struct pg_error *explain_none(const struct pg_collection *collection, pg_
         if (text.cause)
             pg_buffer_printf(&list, " (%s)", text.cause);
     }
-    return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_NAME_BINARY,
-                           "no sample in %s falls in a binary of your own that %s\n"
-                           "the most sampled files are:%.*s\n%s%sfiles in the system's folders count only if they are "
-                           "named",
-                           collection->inputs, collection->options.layout ? "can be laid out" : "has debug information",
-                           PG_STR_ARGS(pg_buffer_str(&list)), advice ? advice : "", advice ? "; " : "");
+    return pg_error_hinted(
+        PG_ERROR_BAD_INPUT, PG_HINT_NAME_BINARY,
+        "no sample in %s falls in a binary of your own that %s\n"
+        "the most sampled files are:%.*s\n%s%sfiles in the system's directories count only if they are "
+        "named",
+        collection->inputs, collection->options.layout ? "can be laid out" : "has debug information",
+        PG_STR_ARGS(pg_buffer_str(&list)), advice ? advice : "", advice ? "; " : "");
 }
 
 struct pg_error *pg_own_code_find(struct pg_own_code *ret, const struct pg_request *request, pg_warnings *warnings)

@@ -27,7 +27,8 @@ struct pg_own_code {
 struct pg_error *pg_own_code_find(struct pg_own_code *ret, const struct pg_request *request, pg_warnings *warnings);
 void pg_own_code_deinit(struct pg_own_code *code);
 
-/* Whether a path, as a recording names it, is in a folder of the distribution's or is a compiler's runtime library. */
+/* Whether a path, as a recording names it, is in a directory of the distribution's or is a compiler's runtime library.
+ */
 bool pg_is_system_file(struct pg_str path);
 
 /* For a finished collection of all binaries: warns of each file of the user's whose samples are left out because

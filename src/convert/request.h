@@ -74,7 +74,7 @@ struct pg_request {
     struct pg_conversion_observer observer;
 };
 
-/* The options that the profgen command has by default, with a thread for each processor, and no files. */
+/* The options that the profgen command has by default, with a thread for each CPU, and no files. */
 struct pg_request pg_request_defaults(void);
 
 /* Fills in what the user of a recorder leaves open. Unless binaries are named, the user's own are converted. One output

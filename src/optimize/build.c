@@ -133,7 +133,7 @@ static struct pg_error *compiled_nothing(const struct pg_job *job)
         output.count ? "\nthe build printed:\n" : "", PG_STR_ARGS(pg_buffer_str(&output)));
 }
 
-struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *words, const struct pg_build_flags *flags,
+struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *argv, const struct pg_build_flags *flags,
                               struct pg_build *ret)
 {
     PG_CLEANUP(pg_memory_file_close) struct pg_memory_file hook = {.descriptor = -1};
@@ -147,7 +147,7 @@ struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *wor
         pg_vec_push(&settings, at);
     pg_vec_push(&settings, NULL);
 
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = words, .environment = settings.items};
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv, .environment = settings.items};
     ret->began = pg_next_file_time();
     PG_TRY(pg_job_run(jobs, &job, "the build"));
     ret->ended = pg_next_file_time();

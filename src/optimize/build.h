@@ -8,12 +8,12 @@
 #include "optimize/hook/protocol.h"
 #include "os/job.h"
 
-#define PG_ADD_WORDS(words, ...)                                                                                       \
-    pg_vec_append(words, ((const char *const[]){__VA_ARGS__}), PG_LENGTH(((const char *const[]){__VA_ARGS__})))
+#define PG_ADD_WORDS(argv, ...)                                                                                        \
+    pg_vec_append(argv, ((const char *const[]){__VA_ARGS__}), PG_LENGTH(((const char *const[]){__VA_ARGS__})))
 
 enum { PG_COMPILER_COUNT = PG_COMPILER_RUSTC + 1 };
 
-/* The words are borrowed, and may not hold a line break. */
+/* The strings are borrowed, and may not hold a line break. */
 struct pg_build_flags {
     pg_words added[PG_COMPILER_COUNT]; /* by enum pg_compiler */
     bool keep_symbols;                 /* the build's own stripping is left out */
@@ -34,9 +34,9 @@ struct pg_build {
     struct pg_producer rustc;           /* its release, if the build ran rustc */
 };
 
-/* Fills a zeroed result; release it after a failure too. `words` are as for a job. It is an error if the build fails,
+/* Fills a zeroed result; release it after a failure too. `argv` is as for a job. It is an error if the build fails,
  * and if it compiles nothing. Compiler caches are turned off, because they know nothing of the added flags. */
-struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *words, const struct pg_build_flags *flags,
+struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *argv, const struct pg_build_flags *flags,
                               struct pg_build *ret);
 void pg_build_deinit(struct pg_build *build);
 
@@ -48,7 +48,7 @@ static inline size_t pg_build_source_count(const struct pg_build *build)
 /* Whether the file was written, or put in its place, since that time of pg_next_file_time. */
 bool pg_changed_since(const char *path, struct timespec time);
 
-/* The same since the build began. */
+/* Whether the file was written, or put in its place, since the build began. */
 static inline bool pg_build_made(const struct pg_build *build, const char *path)
 {
     return pg_changed_since(path, build->began);

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "check/check.h"
-#include "optimize/training.h"
 #include "optimize/post_link.h"
 #include "optimize/rebuild.h"
+#include "optimize/training.h"
 
 enum { MOST_RECORDED_RUNS = 2000 };
 
@@ -122,12 +122,12 @@ static struct pg_error *check(struct pg_optimize_state *state)
 {
     const struct pg_optimize_result *result = state->result;
     pg_show_step(state, "Checking that the profile fits the new build");
-    PG_AUTO_FREE pg_words words = {0};
-    PG_ADD_WORDS(&words, "profgen", "check", state->request->profile);
+    PG_AUTO_FREE pg_words argv = {0};
+    PG_ADD_WORDS(&argv, "profgen", "check", state->request->profile);
     PG_EACH (binary, &result->binaries)
-        PG_ADD_WORDS(&words, "--binary", *binary);
-    pg_vec_push(&words, NULL);
-    pg_show_argv(state, words.items);
+        PG_ADD_WORDS(&argv, "--binary", *binary);
+    pg_vec_push(&argv, NULL);
+    pg_show_argv(state, argv.items);
 
     struct pg_check_request request = {.profile = state->request->profile,
                                        .binaries = result->binaries.items,

@@ -58,7 +58,7 @@ static bool is_product(const struct pg_build *build, const struct pg_build_file 
            stat(file->path, &facts) == 0 && S_ISREG(facts.st_mode);
 }
 
-struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *words, const struct pg_build_flags *flags,
+struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *argv, const struct pg_build_flags *flags,
                             const struct pg_build *last, struct pg_build *ret)
 {
     PG_CLEANUP(restore_times) touched_files touched = {0};
@@ -75,7 +75,7 @@ struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *words
     PG_EACH (file, &last->files)
         if (!touched_all && is_product(last, file))
             set_time(file->path, (struct timespec){0});
-    return pg_build_run(jobs, words, flags, ret);
+    return pg_build_run(jobs, argv, flags, ret);
 }
 
 void pg_judge_rebuild(const struct pg_build *last, const struct pg_build *build, pg_warnings *warnings)
@@ -101,12 +101,12 @@ void pg_judge_rebuild(const struct pg_build *last, const struct pg_build *build,
                 stale, stale == 1 ? "" : "s", example);
 }
 
-static bool is_inside(const char *path, const char *folder)
+static bool is_inside(const char *path, const char *directory)
 {
-    return path && folder && pg_str_starts(pg_str_of(path), folder) && path[strlen(folder)] == '/';
+    return path && directory && pg_str_starts(pg_str_of(path), directory) && path[strlen(directory)] == '/';
 }
 
-/* Whether the object lies under the working folder, or under one that the build writes to. Objects elsewhere are the
+/* Whether the object lies under the working directory, or under one that the build writes to. Objects elsewhere are the
  * system's or a third party's, and the build never compiles those. */
 static bool is_in_project(const struct pg_build *build, const char *path)
 {

@@ -59,7 +59,7 @@ static struct pg_error *consider(struct pg_stash *stash, const struct pg_build *
     PG_AUTO_FREE char *real = pg_real_path(path);
     if (!real || pg_stash_find(stash, real))
         return NULL;
-    PG_AUTO_FREE char *copy = pg_format("%s/%zu", stash->folder, stash->files.count);
+    PG_AUTO_FREE char *copy = pg_format("%s/%zu", stash->directory, stash->files.count);
     pg_vec_reserve(&stash->files, stash->files.count + 1);
     PG_TRY(copy_file(real, copy, &facts, &facts));
     pg_vec_push(&stash->files, (struct pg_stashed_file){.path = real, .baseline = copy});
@@ -75,16 +75,16 @@ static void close_walk(FTS **walk)
 
 struct pg_error *pg_stash_fill(struct pg_stash *stash, const struct pg_build *build)
 {
-    stash->folder = pg_format("%s/profgen-baseline-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
-    if (!mkdtemp(stash->folder))
-        return pg_error_system(errno, "create", stash->folder);
-    PG_AUTO_FREE char *own_folder = pg_real_path(stash->folder);
+    stash->directory = pg_format("%s/profgen-baseline-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
+    if (!mkdtemp(stash->directory))
+        return pg_error_system(errno, "create", stash->directory);
+    PG_AUTO_FREE char *own_directory = pg_real_path(stash->directory);
     PG_AUTO_FREE char *project = pg_real_path(".");
     PG_CLEANUP(close_walk) FTS *walk = fts_open((char *[]){project, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
     if (!walk)
-        return pg_error_system(errno, "list", "the working folder");
+        return pg_error_system(errno, "list", "the working directory");
     for (FTSENT *entry; (entry = fts_read(walk));) {
-        if (entry->fts_info == FTS_D && own_folder && strcmp(entry->fts_path, own_folder) == 0)
+        if (entry->fts_info == FTS_D && own_directory && strcmp(entry->fts_path, own_directory) == 0)
             fts_set(walk, entry, FTS_SKIP);
         if (entry->fts_info == FTS_F)
             PG_TRY(consider(stash, build, entry->fts_path));
@@ -186,9 +186,9 @@ void pg_stash_deinit(struct pg_stash *stash)
         free(file->baseline);
         free(file->path);
     }
-    if (stash->folder)
-        rmdir(stash->folder);
-    free(stash->folder);
+    if (stash->directory)
+        rmdir(stash->directory);
+    free(stash->directory);
     free(stash->files.items);
     *stash = (struct pg_stash){0};
 }

@@ -19,12 +19,12 @@ struct pg_stashed_file {
 
 /* A zeroed stash is empty. */
 struct pg_stash {
-    char *folder;
+    char *directory;
     PG_VEC(struct pg_stashed_file) files;
 };
 
-/* Copies the programs and shared libraries that the build made below the working folder, or that it linked elsewhere,
- * to a temporary folder. */
+/* Copies the programs and shared libraries that the build made below the working directory, or that it linked
+ * elsewhere, to a temporary directory. */
 struct pg_error *pg_stash_fill(struct pg_stash *stash, const struct pg_build *build);
 
 /* A hidden name beside the file. The process id keeps it apart from any that a killed run left behind. */

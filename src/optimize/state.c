@@ -55,17 +55,17 @@ struct pg_error *pg_give_up_turns(struct pg_optimize_state *state, struct pg_err
 
 static void show_build(const struct pg_optimize_state *state, const struct pg_build_flags *flags)
 {
-    PG_AUTO_FREE pg_words words = {0};
-    PG_ADD_WORDS(&words, "profgen", "build");
+    PG_AUTO_FREE pg_words argv = {0};
+    PG_ADD_WORDS(&argv, "profgen", "build");
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++)
         PG_EACH (flag, &flags->added[compiler]) {
             const char *option = pg_keep_string(state, pg_format("--%s=%s", pg_compiler_name(compiler), *flag));
-            pg_vec_push(&words, option);
+            pg_vec_push(&argv, option);
         }
     if (flags->keep_symbols)
-        PG_ADD_WORDS(&words, "--keep-symbols");
-    PG_ADD_WORDS(&words, "--", "sh", "-c", state->request->build, NULL);
-    pg_show_argv(state, words.items);
+        PG_ADD_WORDS(&argv, "--keep-symbols");
+    PG_ADD_WORDS(&argv, "--", "sh", "-c", state->request->build, NULL);
+    pg_show_argv(state, argv.items);
 }
 
 struct pg_error *pg_build_project(struct pg_optimize_state *state, const struct pg_build_flags *flags)
@@ -83,7 +83,7 @@ struct pg_error *pg_build_project(struct pg_optimize_state *state, const struct 
         pg_error_destroy(error);
         return pg_error_new(PG_ERROR_USAGE,
                             "the build deleted the profile %s\n"
-                            "give an --output outside the folders that the build cleans",
+                            "give an --output outside the directories that the build cleans",
                             state->request->profile);
     }
     PG_TRY(error);

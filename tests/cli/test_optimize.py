@@ -90,7 +90,7 @@ class Projects(ProjectCase):
         self.assertEqual([warning.splitlines()[0] for warning in result["warnings"]],
                          re.findall(r"(?m)^profgen: warning: (.*)", self.said))
         self.assertRegex(" ".join(result["warnings"]), "(?s)without optimisation.*1000 samples.*the output differs")
-        self.assertNotIn("raise -F", self.said)
+        self.assertNotRegex(self.said, "(raise|lower|higher) -F|--until-stable")
 
     def test_a_precompiled_header_is_made_again(self):
         self.write("all.h", "#include <stdio.h>\n")

@@ -114,6 +114,10 @@ class Build(ProjectCase):
                           '--gcc=-DVALUE="of gcc"', '--clang=-DVALUE="of clang"')
         self.assertEqual(done.stdout, "of gcc\nof clang\n")
 
+    def test_fuzz_target(self):
+        lines = b"cc -O2 -g -c a.c -o a.o", b"gcc-12 -s -Wl,-O1,-s -Xlinker -S a.o -- b.a", b"rustc --extern k=k.rlib"
+        self.replay("hook_fuzz", [line.replace(b" ", b"\0") for line in lines])
+
     def test_questions_and_assembly_get_no_flags(self):
         self.write("empty.s", "")
         self.build("clang-22 --version && clang-22 -E words.c && clang-22 -c empty.s && gcc -c words.c; "

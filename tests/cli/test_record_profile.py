@@ -134,7 +134,7 @@ class Project(RecordingCase):
     def test_the_folder_of_an_output_may_be_made_later(self):
         self.make()
         said = self.record(*FAST, "--profile=new/p", "sh", "-c", "mkdir new; ./first 0.1").stderr
-        self.assertIn("note: the folder of new/p does not exist", said)
+        self.assertIn("note: the directory of new/p does not exist", said)
         self.assertIn("first_work", self.functions("new/p"))
         said = self.record(*FAST, "--output-dir=a/b/", "--stats=a/stats.json", "./first", "0.1").stderr
         self.assertNotIn("does not exist", said)

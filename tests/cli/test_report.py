@@ -142,7 +142,7 @@ class BadInput(Case):
         for words, part in [([], "no profile"), ([lines] * 3, "difference of two"), (["absent"], "absent"),
                             ([lines, probes], "counts probes"), ([self.write("bad", "main:1\n")], "bad"),
                             ([lines, "--source-map=a=b"], "--source-map needs --binary"),
-                            ([lines, "--binary=app", "--source-map=a"], "needs two folders"),
+                            ([lines, "--binary=app", "--source-map=a"], "needs two directories"),
                             ([lines, "--binary", build("gcc -O2", APP)], "no debug information"),
                             ([probes, "--binary", build("gcc -O2 -g", APP)], "no pseudo-probes")]:
             self.assert_refused(["report", *words, "-o", output], part)

@@ -27,7 +27,7 @@ static struct pg_error *read_pids(struct settings *settings)
     return NULL;
 }
 
-static struct pg_paths paths_of(const texts *list)
+static struct pg_paths paths_of(const pg_words *list)
 {
     return (struct pg_paths){list->items, list->count};
 }

@@ -4,7 +4,7 @@
  *     PG_AUTO_FREE option_list options = {0};
  *     pg_vec_append(&options, own_options, PG_LENGTH(own_options));
  *     settings_offer_options(&settings, &options);
- *     PG_TRY(parse_options(&line, words, &command, options.items, options.count));
+ *     PG_TRY(parse_options(&line, argv, &command, options.items, options.count));
  *     ... add to settings.binaries and settings.recordings, and set settings.request.output ...
  *     PG_TRY(settings_complete(&settings));
  *     PG_TRY(run_conversion(&settings));
@@ -21,7 +21,7 @@ struct settings {
     struct pg_request request;
 
     /* settings_complete puts these into the request. */
-    texts binaries, recordings, counter_files, accesses, pid_texts;
+    pg_words binaries, recordings, counter_files, accesses, pid_texts;
     pg_path_list distinct_binaries;
     pg_u64s pids;
     const char *format; /* NULL if none was given */
@@ -31,7 +31,7 @@ struct settings {
     const char *stats;
     bool quiet, strict;
     bool show_density, show_mappings, show_details;
-    texts listed_functions;
+    pg_words listed_functions;
     struct pg_listing_options listing;
     bool any_given, ignored;
 };

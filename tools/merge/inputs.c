@@ -14,15 +14,15 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-static struct pg_error *add_folder(struct merge_inputs *inputs, const char *folder, uint64_t weight)
+static struct pg_error *add_directory(struct merge_inputs *inputs, const char *directory, uint64_t weight)
 {
     struct dirent **entries;
-    int count = scandir(folder, &entries, is_visible, alphasort);
+    int count = scandir(directory, &entries, is_visible, alphasort);
     if (count < 0)
-        return pg_error_system(errno, "list", folder);
+        return pg_error_system(errno, "list", directory);
     struct pg_error *error = NULL;
     for (int i = 0; i < count; i++) {
-        PG_AUTO_FREE char *path = pg_format("%s/%s", folder, entries[i]->d_name);
+        PG_AUTO_FREE char *path = pg_format("%s/%s", directory, entries[i]->d_name);
         if (!error && !pg_overwrite_would_change(inputs->output, path)) /* an earlier result is no input */
             error = add_input(inputs, pg_str_of(path), weight);
         free(entries[i]);
@@ -38,7 +38,7 @@ static struct pg_error *add_input(struct merge_inputs *inputs, struct pg_str pat
     if (!pg_str_is(path, "-") && stat(copy, &status) != 0)
         return pg_error_system(errno, "open", copy);
     if (S_ISDIR(status.st_mode))
-        return add_folder(inputs, copy, weight);
+        return add_directory(inputs, copy, weight);
     pg_vec_push(&inputs->files, (struct pg_merge_input){copy, weight, inputs->flow_sensitive});
     return NULL;
 }
@@ -72,27 +72,27 @@ static bool lies_in(const char *text, const char *word)
     return (uintptr_t)text - (uintptr_t)word <= strlen(word);
 }
 
-/* A text that lies in none of the words has come from a response file. */
-static bool comes_from(const char *text, const char *word, char *const *words)
+/* A string that lies in none of the arguments has come from a response file. */
+static bool comes_from(const char *text, const char *word, char *const *argv)
 {
     if (lies_in(text, word) || word[0] != '@')
         return lies_in(text, word);
-    while (*words && !lies_in(text, *words))
-        words++;
-    return !*words;
+    while (*argv && !lies_in(text, *argv))
+        argv++;
+    return !*argv;
 }
 
-struct pg_error *merge_inputs_find(struct merge_inputs *inputs, char *const *words, const texts *operands,
+struct pg_error *merge_inputs_find(struct merge_inputs *inputs, char *const *argv, const pg_words *operands,
                                    const char *output)
 {
     inputs->output = output;
     size_t plain = 0, weighted = 0, lists = 0;
-    for (char *const *word = words; *word; word++) {
-        while (plain < operands->count && comes_from(operands->items[plain], *word, words))
+    for (char *const *word = argv; *word; word++) {
+        while (plain < operands->count && comes_from(operands->items[plain], *word, argv))
             PG_TRY(add_input(inputs, pg_str_of(operands->items[plain++]), 1));
-        while (weighted < inputs->weighted.count && comes_from(inputs->weighted.items[weighted], *word, words))
+        while (weighted < inputs->weighted.count && comes_from(inputs->weighted.items[weighted], *word, argv))
             PG_TRY(add_weighted(inputs, pg_str_of(inputs->weighted.items[weighted++])));
-        while (lists < inputs->lists.count && comes_from(inputs->lists.items[lists], *word, words))
+        while (lists < inputs->lists.count && comes_from(inputs->lists.items[lists], *word, argv))
             PG_TRY(add_listed(inputs, inputs->lists.items[lists++]));
     }
     return inputs->files.count ? NULL

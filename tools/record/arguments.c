@@ -10,7 +10,7 @@ static const double until_stable_goal = 0.9;
 /* Values as they were typed, where the options hold them in another form. */
 struct typed {
     const char *sampler;
-    texts pid_lists;
+    pg_words pid_lists;
     bool has_frequency, has_period, has_overhead, has_duration, until_stable;
 };
 
@@ -36,7 +36,7 @@ static struct pg_error *read_pids(struct record_arguments *arguments, const char
 static struct pg_error *choose_workload(struct record_arguments *arguments, const struct typed *typed)
 {
     struct pg_record_options *options = &arguments->options;
-    texts *command = &arguments->line.operands;
+    pg_words *command = &arguments->line.operands;
     PG_EACH (list, &typed->pid_lists)
         PG_TRY(read_pids(arguments, *list));
     if (!command->count && !arguments->pids.count)
@@ -114,7 +114,7 @@ static struct pg_error *check_output_names(const struct record_arguments *argume
     return NULL;
 }
 
-struct pg_error *record_arguments_read(struct record_arguments *arguments, char **words, const struct command *command)
+struct pg_error *record_arguments_read(struct record_arguments *arguments, char **argv, const struct command *command)
 {
     struct pg_record_options *options = &arguments->options;
     struct typed typed = {.sampler = "auto"};
@@ -139,7 +139,7 @@ struct pg_error *record_arguments_read(struct record_arguments *arguments, char 
     PG_AUTO_FREE option_list all = {0};
     pg_vec_append(&all, own, PG_LENGTH(own));
     settings_offer_options(&arguments->conversion, &all);
-    struct pg_error *error = parse_options(&arguments->line, words, command, all.items, all.count);
+    struct pg_error *error = parse_options(&arguments->line, argv, command, all.items, all.count);
     error = error ? error : check_output_names(arguments);
     error = error ? error : choose_workload(arguments, &typed);
     free((void *)typed.pid_lists.items);

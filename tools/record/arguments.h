@@ -16,6 +16,6 @@ struct record_arguments {
     PG_VEC(pid_t) pids;
 };
 
-/* Parses the words and checks that they fit together. */
-struct pg_error *record_arguments_read(struct record_arguments *arguments, char **words, const struct command *command);
+/* Parses argv and checks that the options fit together. */
+struct pg_error *record_arguments_read(struct record_arguments *arguments, char **argv, const struct command *command);
 void record_arguments_deinit(struct record_arguments *arguments);

@@ -32,14 +32,14 @@ static void note_if_without_debug_info(const struct pg_request *request, const c
         pg_elf_is_from_bolt(binary->elf) ? PG_ADVICE_FOR_BOLT_DEBUG_INFO : advice);
 }
 
-/* This returns an errno value, as the next two do. It says whether a file can be made in the folder of `path`. */
+/* Each probe function returns 0 if the path can be written, or else an errno value. */
 static int probe_parent(const char *path)
 {
-    PG_AUTO_FREE char *folder = pg_format("%.*s.", pg_directory_length(path), path);
-    return access(folder, W_OK | X_OK) == 0 ? 0 : errno;
+    PG_AUTO_FREE char *directory = pg_format("%.*s.", pg_directory_length(path), path);
+    return access(directory, W_OK | X_OK) == 0 ? 0 : errno;
 }
 
-/* A regular file is replaced by renaming, so it is the folder that must be writable. */
+/* A regular file is replaced by renaming, so it is the directory that must be writable. */
 static int probe_file(const char *path)
 {
     struct stat status;
@@ -49,8 +49,8 @@ static int probe_file(const char *path)
     return target ? probe_parent(target) : 0;
 }
 
-/* The conversion makes the missing folders, below the deepest one that exists. */
-static int probe_folder(const char *path)
+/* The conversion makes the missing directories, below the deepest one that exists. */
+static int probe_directory(const char *path)
 {
     PG_AUTO_FREE char *inside = pg_format("%s/.", path);
     int number = probe_parent(inside);
@@ -59,20 +59,20 @@ static int probe_folder(const char *path)
     return number;
 }
 
-/* A folder that is missing may yet be made, by a command such as make or by the conversion for --output-dir. */
+/* A directory that is missing may yet be made, by a command such as make or by the conversion for --output-dir. */
 static struct pg_error *check_writable(const struct record_arguments *arguments)
 {
-    const char *folder = arguments->conversion.request.output_dir;
-    int number = folder ? probe_folder(folder) : 0;
+    const char *directory = arguments->conversion.request.output_dir;
+    int number = directory ? probe_directory(directory) : 0;
     if (number)
-        return pg_error_system(number, "write", folder);
+        return pg_error_system(number, "write", directory);
     const char *files[] = {arguments->profile, arguments->conversion.stats};
     for (size_t i = 0; i < PG_LENGTH(files); i++) {
         number = files[i] && strcmp(files[i], "-") != 0 ? probe_file(files[i]) : 0;
-        if (number && (number != ENOENT || !(folder || arguments->options.command)))
+        if (number && (number != ENOENT || !(directory || arguments->options.command)))
             return pg_error_system(number, "write", files[i]);
-        if (number && !folder && !arguments->conversion.quiet)
-            say("note: the folder of %s does not exist; it must by the end of the recording", files[i]);
+        if (number && !directory && !arguments->conversion.quiet)
+            say("note: the directory of %s does not exist; it must by the end of the recording", files[i]);
     }
     return NULL;
 }

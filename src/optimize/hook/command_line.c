@@ -75,11 +75,11 @@ static bool is_configure_test(char **argv)
     for (; *argv; argv++)
         if (starts_with(*argv, "conftest."))
             return true;
-    char folder[PATH_MAX];
-    if (!getcwd(folder, sizeof folder))
+    char directory[PATH_MAX];
+    if (!getcwd(directory, sizeof directory))
         return false;
-    const char *cmake = strstr(folder, "/CMakeFiles/");
-    return strstr(folder, "/meson-private") ||
+    const char *cmake = strstr(directory, "/CMakeFiles/");
+    return strstr(directory, "/meson-private") ||
            (cmake && (strstr(cmake, "/CMakeScratch") || strstr(cmake, "/CMakeTmp") || strstr(cmake, "/CompilerId")));
 }
 

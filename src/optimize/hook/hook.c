@@ -28,10 +28,10 @@ static const struct compiler compilers[] = {
 /* One write for each entry keeps the entries of parallel compilers apart. */
 static void log_file(void *log_path, enum pg_hook_entry kind, const char *path)
 {
-    char folder[PATH_MAX] = "", entry[2 * PATH_MAX];
-    if (*path != '/' && !getcwd(folder, sizeof folder))
+    char directory[PATH_MAX] = "", entry[2 * PATH_MAX];
+    if (*path != '/' && !getcwd(directory, sizeof directory))
         return;
-    int size = snprintf(entry, sizeof entry, "%c%s%s%s", kind, folder, *folder ? "/" : "", path);
+    int size = snprintf(entry, sizeof entry, "%c%s%s%s", kind, directory, *directory ? "/" : "", path);
     int log = size < (int)sizeof entry ? open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
     if (log < 0)
         return;
