@@ -1,9 +1,7 @@
-tool_sources = files('build.c', 'check.c', 'compare.c', 'convert.c', 'hints.c', 'main.c', 'memprof.c', 'merge.c', 'messages.c', 'optimize.c', 'options.c', 'overlap.c',
-                     'record.c', 'report.c', 'show.c')
-subdir('compare')
-subdir('convert')
-subdir('merge')
-subdir('record')
-subdir('show')
+tool_sources = files(
+    'build.c', 'check.c', 'compare.c', 'compare/timing.c', 'convert.c', 'convert/option_table.c', 'convert/run.c',
+    'convert/settings.c', 'convert/stats.c', 'convert/summary.c', 'hints.c', 'main.c', 'memprof.c', 'merge.c',
+    'merge/inputs.c', 'messages.c', 'optimize.c', 'options.c', 'overlap.c', 'record.c', 'record/arguments.c',
+    'record/profile.c', 'report.c', 'show.c', 'show/json.c', 'show/label.c', 'show/text.c')
 profgen = executable('profgen', tool_sources, dependencies: core, install: true)
 install_data('profgen-fleet', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')

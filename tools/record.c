@@ -1,33 +1,18 @@
 /* profgen record: branch samples of a command or of running processes. */
 #include "record/record.h"
 
-#include <elf.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <math.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "messages.h"
 #include "os/overwrite.h"
+#include "os/path.h"
 #include "record/arguments.h"
 #include "record/profile.h"
 #include "record/result.h"
-#include "record/summary.h"
-
-static bool is_binary(const char *path)
-{
-    struct stat status;
-    char magic[SELFMAG];
-    int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return false;
-    bool has_magic = read(fd, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
-    close(fd);
-    return has_magic;
-}
 
 /* The libraries that a program will load cannot all be known beforehand, so no output may replace any binary. */
 static struct pg_error *check_outputs(const struct record_arguments *arguments, struct pg_paths programs)
@@ -37,12 +22,39 @@ static struct pg_error *check_outputs(const struct record_arguments *arguments, 
     const char *outputs[] = {arguments->options.output, arguments->profile, arguments->conversion.stats};
     PG_TRY(pg_overwrite_check(outputs, PG_LENGTH(outputs)));
     for (size_t i = 0; i < PG_LENGTH(outputs); i++)
-        if (outputs[i] && is_binary(outputs[i]))
+        if (outputs[i] && pg_path_elf_type(outputs[i]))
             return pg_error_new(
                 PG_ERROR_USAGE,
                 "%s is a program or a library, and would be overwritten\nchoose another name for the output",
                 outputs[i]);
     return NULL;
+}
+
+/* Says why the software sampler is in use, if it is, and warns of an option that only the other sampler has. */
+static void say_opening(const struct pg_recorder *recorder, const struct pg_record_options *options)
+{
+    const char *method = pg_recorder_software_method(recorder), *reason = pg_recorder_fallback_reason(recorder);
+    if (reason)
+        say("sampling in software: %.*s; %s", (int)strcspn(reason, "\n"), reason, method);
+    else if (method)
+        say("sampling in software: %s", method);
+    if (method && options->period)
+        say_warning("-c is ignored, since the software sampler counts time\nset its rate with -F");
+    if (!method && options->overhead > 0)
+        say_warning("--overhead is ignored, since the hardware sampler is in use\nset its rate with -c or -F");
+}
+
+static void say_figures(const struct pg_record_stats *stats, const char *output)
+{
+    bool is_measurable = stats->program_seconds >= PG_LEAST_MEASURABLE_SECONDS;
+    PG_AUTO_FREE char *slowdown = is_measurable ? pg_format(" and slowed the program by about %.0f%%",
+                                                            100 * stats->lost_seconds / stats->program_seconds)
+                                                : NULL;
+    say("wrote %" PRIu64 " sample%s to %s; recording took %.2f s of CPU%s", stats->samples,
+        stats->samples == 1 ? "" : "s", output, stats->recorder_seconds, slowdown ? slowdown : "");
+    if (is_measurable && stats->user_seconds > 0)
+        say("the program used %.2f s of user time, so that is %.0f samples a second", stats->user_seconds,
+            (double)stats->samples / stats->user_seconds);
 }
 
 static void say_stability(double agreement, double goal)
@@ -72,9 +84,13 @@ static struct pg_error *record(struct record_arguments *arguments, struct pg_rec
     if (result_path)
         PG_TRY(pg_record_result_save(result_path, &stats));
     double goal = arguments->options.until_stable.goal;
-    bool judges_stability = goal > 0 || arguments->converts;
-    if (!quiet)
-        say_summary(&stats, &arguments->options, !judges_stability);
+    if (!quiet) {
+        PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
+        bool judges_stability = goal > 0 || arguments->converts;
+        pg_record_result_judge(&stats, arguments->options.pid_count, !judges_stability, "raise -F", &warnings);
+        say_figures(&stats, arguments->options.output);
+        say_warnings(&warnings);
+    }
     if (!quiet && goal > 0)
         say_stability(stats.agreement, goal);
     if (arguments->converts && !stats.samples)

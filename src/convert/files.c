@@ -7,7 +7,7 @@
 #include "os/output.h"
 #include "os/overwrite.h"
 
-void pg_list_distinct_files(struct pg_paths paths, pg_path_list *ret)
+void pg_list_distinct_files(struct pg_paths paths, pg_words *ret)
 {
     PG_CLEANUP(pg_names_deinit) struct pg_names seen = {0};
     PG_EACH (path, &paths) {
@@ -124,7 +124,7 @@ struct pg_error *pg_write_outputs(const struct pg_request *request, const pg_pro
         PG_TRY(make_directories(&made, request->output_dir));
 
     /* By now every file that was found on the way has been opened, and so is known as an input. */
-    PG_AUTO_FREE pg_path_list outputs = {0};
+    PG_AUTO_FREE pg_words outputs = {0};
     PG_EACH (product, products)
         pg_vec_push(&outputs, product->is_combined ? NULL : product->path);
     const char *symbol_order = request->skip_symbolization ? NULL : request->symbol_order;

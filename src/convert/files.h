@@ -3,10 +3,8 @@
 
 #include "convert/product.h"
 
-typedef PG_VEC(const char *) pg_path_list;
-
 /* Appends the paths in their order, but of those that lead to one regular file only the first. */
-void pg_list_distinct_files(struct pg_paths paths, pg_path_list *ret);
+void pg_list_distinct_files(struct pg_paths paths, pg_words *ret);
 
 /* Fails if an output that the request names is one of its inputs, so that the mistake shows before the long work. It
  * also protects the inputs that turn out not to be needed. */

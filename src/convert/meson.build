@@ -6,7 +6,6 @@ sources += files(
     'losses.c',
     'namesakes.c',
     'own_code.c',
-    'per_binary.c',
     'product.c',
     'request.c',
     'reshape.c',

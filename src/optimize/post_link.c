@@ -6,12 +6,6 @@
 #include "convert/compiler_flags.h"
 #include "optimize/training.h"
 
-static struct pg_error *run_shell(const struct pg_optimize_state *state, const char *line, const char *what)
-{
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = PG_SHELL_ARGV(line)};
-    return pg_job_run(state->request->jobs, &job, what);
-}
-
 struct pg_error *pg_post_link_find_tool(const struct pg_optimize_state *state)
 {
     static const char *const names[] = {"llvm-bolt-22", "llvm-bolt"};
@@ -19,7 +13,8 @@ struct pg_error *pg_post_link_find_tool(const struct pg_optimize_state *state)
         return NULL;
     for (size_t i = 0; i < PG_LENGTH(names); i++) {
         PG_AUTO_FREE char *line = pg_format("command -v %s", names[i]);
-        struct pg_error *error = run_shell(state, line, names[i]);
+        PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = PG_SHELL_ARGV(line)};
+        struct pg_error *error = pg_job_run(state->request->jobs, &job, names[i]);
         if (!error || pg_error_is(error, PG_ERROR_NO_MEMORY)) {
             state->result->post_link.bolt = names[i];
             return error;
@@ -30,14 +25,11 @@ struct pg_error *pg_post_link_find_tool(const struct pg_optimize_state *state)
                                             "install BOLT 22, which is Debian's package bolt-22");
 }
 
-static struct pg_error *bolt_binary(const struct pg_optimize_state *state, const char *binary, const char *traces)
+static struct pg_error *bolt_binary(const struct pg_optimize_state *state, const char *binary, const char *traces,
+                                    const char *flags)
 {
     struct pg_post_link_result *stage = &state->result->post_link;
     PG_AUTO_FREE char *output = pg_format("%s.profgen-bolt", binary);
-    struct pg_elf *elf;
-    PG_TRY(pg_elf_open(binary, &elf));
-    const char *flags = pg_bolt_flags(pg_elf_has_relocations(elf));
-    pg_elf_close(elf);
     PG_AUTO_FREE pg_buffer line = {0};
     pg_buffer_shell_words(&line, (const char *const[]){stage->bolt, binary, "--pa", "-p", traces, "-o", output, NULL});
     pg_buffer_printf(&line, " %s && ", flags);
@@ -56,12 +48,6 @@ static struct pg_error *bolt_binary(const struct pg_optimize_state *state, const
     return error;
 }
 
-static struct pg_error *convert(const struct pg_optimize_state *state, const struct pg_request *request)
-{
-    PG_AUTO_CONVERSION struct pg_conversion conversion = {0};
-    return pg_training_convert(state, request, &conversion);
-}
-
 static struct pg_error *apply_bolt(const struct pg_optimize_state *state, const char *recording)
 {
     const pg_words *binaries = &state->result->binaries;
@@ -71,7 +57,8 @@ static struct pg_error *apply_bolt(const struct pg_optimize_state *state, const 
         struct pg_request request = pg_training_request(state, &recording, traces);
         request.binaries = (struct pg_paths){&binary, 1};
         request.write.format = PG_FORMAT_BOLT;
-        struct pg_error *error = convert(state, &request);
+        PG_AUTO_CONVERSION struct pg_conversion conversion = {0};
+        struct pg_error *error = pg_training_convert(state, &request, &conversion);
         if (error && (!i || pg_error_is(error, PG_ERROR_NO_MEMORY)))
             return error;
 
@@ -80,7 +67,7 @@ static struct pg_error *apply_bolt(const struct pg_optimize_state *state, const 
         pg_error_destroy(error);
         PG_TRY(pg_jobs_check_interrupt(state->request->jobs));
         if (has_traces)
-            PG_TRY(bolt_binary(state, binary, traces));
+            PG_TRY(bolt_binary(state, binary, traces, pg_bolt_flags(conversion.products.items->has_relocations)));
         else
             pg_show_note(state, pg_format("%s gave no traces, and keeps its layout", binary));
     }
@@ -97,7 +84,8 @@ static struct pg_error *apply_propeller(struct pg_optimize_state *state, const c
     request.combine = result->binaries.count > 1;
     request.write.format = PG_FORMAT_PROPELLER;
     request.symbol_order = order;
-    PG_TRY(convert(state, &request));
+    PG_AUTO_CONVERSION struct pg_conversion conversion = {0};
+    PG_TRY(pg_training_convert(state, &request, &conversion));
     PG_ADD_WORDS(&result->post_link.files, clusters, order);
     pg_recipe_use_propeller(clusters, order, &result->arena, &result->flags);
     return pg_build_project(state, &result->flags);

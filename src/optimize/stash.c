@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "os/mapped_file.h"
+#include "os/path.h"
 
 /* Makes a new file that has the permissions and times of `model`, and fills in *ret. */
 static struct pg_error *copy_file(const char *from, const char *to, const struct stat *model, struct stat *ret)
@@ -30,18 +31,6 @@ static struct pg_error *copy_file(const char *from, const char *to, const struct
     return error;
 }
 
-static bool is_program_or_library(const char *path)
-{
-    Elf32_Ehdr header; /* its first members are the same in a 64-bit file */
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return false;
-    bool whole = read(file, &header, sizeof header) == sizeof header;
-    close(file);
-    return whole && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-           (header.e_type == ET_EXEC || header.e_type == ET_DYN);
-}
-
 const struct pg_stashed_file *pg_stash_find(const struct pg_stash *stash, const char *path)
 {
     PG_EACH (file, &stash->files)
@@ -53,8 +42,8 @@ const struct pg_stashed_file *pg_stash_find(const struct pg_stash *stash, const 
 static struct pg_error *consider(struct pg_stash *stash, const struct pg_build *build, const char *path)
 {
     struct stat facts;
-    if (!pg_build_made(build, path) || stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) ||
-        !is_program_or_library(path))
+    unsigned type = pg_build_made(build, path) ? pg_path_elf_type(path) : ET_NONE;
+    if ((type != ET_EXEC && type != ET_DYN) || stat(path, &facts) != 0)
         return NULL;
     PG_AUTO_FREE char *real = pg_real_path(path);
     if (!real || pg_stash_find(stash, real))
@@ -107,7 +96,8 @@ bool pg_stash_is_unchanged(const struct pg_stashed_file *file)
     return same;
 }
 
-char *pg_name_beside(const char *path, const char *purpose)
+/* A hidden name beside the file. The process id keeps it apart from any that a killed run left behind. */
+static char *name_beside(const char *path, const char *purpose)
 {
     const char *name = strrchr(path, '/') + 1;
     return pg_format("%.*s.%.200s.%s-%d", (int)(name - path), path, name, purpose, (int)getpid());
@@ -116,7 +106,7 @@ char *pg_name_beside(const char *path, const char *purpose)
 static struct pg_error *place(struct pg_stashed_file *file, enum pg_side side)
 {
     if (!file->optimized) {
-        PG_AUTO_FREE char *second_name = pg_name_beside(file->path, "optimized");
+        PG_AUTO_FREE char *second_name = name_beside(file->path, "optimized");
         if (link(file->path, second_name) != 0)
             return errno == ENOENT ? NULL : pg_error_system(errno, "create", second_name);
         file->optimized = second_name;
@@ -125,7 +115,7 @@ static struct pg_error *place(struct pg_stashed_file *file, enum pg_side side)
     struct stat model;
     if (stat(file->optimized, &model) != 0)
         return pg_error_system(errno, "read", file->optimized);
-    PG_AUTO_FREE char *fresh = pg_name_beside(file->path, "copy");
+    PG_AUTO_FREE char *fresh = name_beside(file->path, "copy");
     PG_TRY(copy_file(side == PG_BEFORE ? file->baseline : file->optimized, fresh, &model, &file->placed));
     struct pg_error *error = rename(fresh, file->path) != 0 ? pg_error_system(errno, "replace", file->path) : NULL;
     if (error)

@@ -27,9 +27,6 @@ struct pg_stash {
  * elsewhere, to a temporary directory. */
 struct pg_error *pg_stash_fill(struct pg_stash *stash, const struct pg_build *build);
 
-/* A hidden name beside the file. The process id keeps it apart from any that a killed run left behind. */
-char *pg_name_beside(const char *path, const char *purpose);
-
 /* NULL unless the stash has the file with this real path. */
 const struct pg_stashed_file *pg_stash_find(const struct pg_stash *stash, const char *path);
 

@@ -51,8 +51,7 @@ struct pg_error *pg_training_record(const struct pg_optimize_state *state, const
 
     PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
     PG_TRY(pg_record_result_load(result.path, &stats));
-    pg_record_result_judge(&stats, &(struct pg_record_judgement){.wants_enough = true, .remedy = "raise --record-time"},
-                           &state->result->warnings);
+    pg_record_result_judge(&stats, false, true, "raise --record-time", &state->result->warnings);
     return NULL;
 }
 

@@ -24,8 +24,8 @@ static void warn_of_few_samples(const struct pg_record_stats *stats, const char 
     pg_warn(warnings, "a good profile needs %d samples or more\n%s%s", FEW_SAMPLES, advice, remedy);
 }
 
-void pg_record_result_judge(const struct pg_record_stats *stats, const struct pg_record_judgement *judgement,
-                            pg_warnings *warnings)
+void pg_record_result_judge(const struct pg_record_stats *stats, bool is_attached, bool wants_enough,
+                            const char *remedy, pg_warnings *warnings)
 {
     if (stats->lost)
         pg_warn_hinted(warnings, PG_HINT_LOWER_FREQUENCY, "the kernel dropped %" PRIu64 " records", stats->lost);
@@ -33,11 +33,11 @@ void pg_record_result_judge(const struct pg_record_stats *stats, const struct pg
         pg_warnings_add(warnings, pg_error_copy(*warning));
     bool are_few = stats->samples < FEW_SAMPLES;
     bool was_idle = stats->has_program_time && stats->program_seconds < PG_LEAST_MEASURABLE_SECONDS;
-    if (judgement->is_attached && was_idle && are_few && !stats->warnings.count)
+    if (is_attached && was_idle && are_few && !stats->warnings.count)
         pg_warn(warnings, "the recorded processes used almost no CPU time\n"
                           "check that -p names the ones that do the work, and record them under load");
-    else if (!stats->samples || (judgement->wants_enough && are_few))
-        warn_of_few_samples(stats, judgement->remedy, warnings);
+    else if (!stats->samples || (wants_enough && are_few))
+        warn_of_few_samples(stats, remedy, warnings);
 }
 
 struct pg_error *pg_record_result_save(const char *path, const struct pg_record_stats *stats)

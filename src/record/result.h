@@ -6,15 +6,11 @@
 /* The kernel counts CPU time in steps of several milliseconds. */
 #define PG_LEAST_MEASURABLE_SECONDS 0.05
 
-struct pg_record_judgement {
-    bool is_attached;   /* running processes were recorded */
-    bool wants_enough;  /* warn if the samples are few, and not only if there are none */
-    const char *remedy; /* how the user can ask for more samples */
-};
-
-/* Appends copies of the sampler's warnings, and warnings of lost records and of too few samples. */
-void pg_record_result_judge(const struct pg_record_stats *stats, const struct pg_record_judgement *judgement,
-                            pg_warnings *warnings);
+/* Appends copies of the sampler's warnings, and warnings of lost records and of too few samples. `is_attached` says
+ * that running processes were recorded. Without `wants_enough`, only no samples at all are too few. `remedy` tells the
+ * user how to ask for more. */
+void pg_record_result_judge(const struct pg_record_stats *stats, bool is_attached, bool wants_enough,
+                            const char *remedy, pg_warnings *warnings);
 
 /* `profgen record` saves its result in the file that this environment variable names. Writer and reader are the same
  * build of profgen, so the file holds the struct's bytes, and then each warning's hint, message and a NUL. */

@@ -92,6 +92,24 @@ class Projects(ProjectCase):
         self.assertRegex(" ".join(result["warnings"]), "(?s)without optimisation.*1000 samples.*the output differs")
         self.assertNotRegex(self.said, "(raise|lower|higher) -F|--until-stable")
 
+    def test_rustc_is_asked_for_its_release(self):
+        need("rustc")
+        self.write("rustc.c", """#include <stdio.h>
+            #include <string.h>
+            #include <unistd.h>
+            int main(int argc, char **argv) {
+                for (int i = 1; i < argc; i++) {
+                    if (!strcmp(argv[i], "-V")) return puts("rustc 1.98.0 (0 2026-08-17)") < 0;
+                    if (!strcmp(argv[i], "-Zdebug-info-for-profiling")) return 1;
+                    if (!strcmp(argv[i], "-Zdebuginfo-for-profiling")) argv[i] = "-Cdebuginfo=2";
+                }
+                return execvp(argv[0] = "rustc", argv);
+            }""")
+        run("gcc", "rustc.c", "-o", "rustc", cwd=self.folder)
+        self.write("app.rs", "fn main() { let mut n = 0u64; for mut x in 1..300000u64 { while x > 9 {"
+                   ' x = if x & 1 == 1 { 3 * x + 1 } else { x / 2 }; n += 1 } } println!("{}", n) }')
+        self.assertIn("-Zdebuginfo-for-profiling", self.optimize("./rustc -O app.rs", "./app")["flags"]["rustc"])
+
     def test_a_precompiled_header_is_made_again(self):
         self.write("all.h", "#include <stdio.h>\n")
         self.write("Makefile", "app: words.c all.h.gch\n\tgcc -O2 -Winvalid-pch -Werror -include all.h words.c -o $@\n"

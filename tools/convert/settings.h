@@ -22,7 +22,7 @@ struct settings {
 
     /* settings_complete puts these into the request. */
     pg_words binaries, recordings, counter_files, accesses, pid_texts;
-    pg_path_list distinct_binaries;
+    pg_words distinct_binaries;
     pg_u64s pids;
     const char *format; /* NULL if none was given */
     uint64_t threads;

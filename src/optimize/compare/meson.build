@@ -1,1 +1,0 @@
-sources += files('compare.c', 'estimate.c')

@@ -1,1 +1,0 @@
-tool_sources += files('arguments.c', 'profile.c', 'summary.c')

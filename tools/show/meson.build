@@ -1,1 +1,0 @@
-tool_sources += files('json.c', 'label.c', 'text.c')
