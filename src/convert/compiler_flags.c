@@ -10,7 +10,7 @@
 
 /* The releases of one compiler are listed from the oldest to the newest. */
 static const struct pg_compiler_flags table[] = {
-    {.since = {PG_COMPILER_CLANG},
+    {.since = {PG_COMPILER_CLANG, 0, 0},
      .debug_info = "-gline-tables-only",
      .lines = {"-fdebug-info-for-profiling"},
      .probes = {"-fpseudo-probe-for-profiling"},
@@ -25,7 +25,7 @@ static const struct pg_compiler_flags table[] = {
      .for_bolt = {"-Wl,--emit-relocs"},
      .for_propeller = {"-funique-internal-linkage-names", "-fbasic-block-address-map", "-ffunction-sections",
                        "-fuse-ld=lld", "-Wl,--lto-basic-block-address-map"}},
-    {.since = {PG_COMPILER_GCC},
+    {.since = {PG_COMPILER_GCC, 0, 0},
      .debug_info = "-g",
      .use_profile = "-fauto-profile",
      /* BOLT splits functions itself. */

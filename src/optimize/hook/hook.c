@@ -69,10 +69,11 @@ static void hook_compiler(const char *program, const struct compiler *compiler, 
 /* glibc passes the program's arguments to constructors. */
 __attribute__((constructor)) static void hook(int argc, char **argv)
 {
-    char program[PATH_MAX] = "", buffer[PATH_MAX];
-    char *log_path = getenv(PG_HOOK_LOG);
-    if (argc < 1 || !log_path || readlink("/proc/self/exe", program, sizeof program - 1) <= 0)
+    char program[PATH_MAX] = "", buffer[PATH_MAX], log_path[PATH_MAX];
+    const char *variable = getenv(PG_HOOK_LOG);
+    if (argc < 1 || !variable || readlink("/proc/self/exe", program, sizeof program - 1) <= 0)
         return;
+    snprintf(log_path, sizeof log_path, "%s", variable);
 
     /* llvm-strip is a link to llvm-objcopy, which goes by the name that it was started with. */
     const char *name = pg_hook_tool_name(argv[0], buffer);

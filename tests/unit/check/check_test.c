@@ -37,7 +37,8 @@ static void check_text(const char *profile, struct pg_check *ret)
     if (!has_debug_info)
         skip();
     FILE *file = tmpfile();
-    assert_non_null(file);
+    if (!file)
+        abort();
     assert_true(fputs(profile, file) >= 0 && fflush(file) == 0);
     PG_AUTO_FREE char *path = pg_format("/proc/self/fd/%d", fileno(file));
     assert_ok(pg_check_profile(&(struct pg_check_request){path, &program, 1, .threads = 1}, ret));
