@@ -11,7 +11,7 @@
 
 struct pg_mapped_file;
 
-/* Anything but a regular file, such as a folder or a pipe, opens as an empty file. */
+/* Anything but a regular file, such as a directory or a pipe, opens as an empty file. */
 struct pg_error *pg_mapped_file_open(const char *path, struct pg_mapped_file **ret);
 
 /* Accepts NULL. */

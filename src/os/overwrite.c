@@ -11,7 +11,7 @@
 #include "base/names.h"
 #include "os/path.h"
 
-/* A regular file or, for one that does not exist yet, its folder and its name there. */
+/* A regular file or, for one that does not exist yet, its directory and its name there. */
 struct identity {
     bool known;
     dev_t device;
@@ -60,9 +60,9 @@ static struct identity identify_existing(const char *path, int standard_descript
 
 static struct identity identify_new(const char *path)
 {
-    PG_AUTO_FREE char *folder = pg_format("%.*s.", pg_directory_length(path), path);
+    PG_AUTO_FREE char *directory = pg_format("%.*s.", pg_directory_length(path), path);
     struct stat status;
-    if (stat(folder, &status) != 0)
+    if (stat(directory, &status) != 0)
         return (struct identity){0};
     struct identity identity = {true, status.st_dev, status.st_ino, ""};
     snprintf(identity.new_name, sizeof identity.new_name, "%s", path + pg_directory_length(path));

@@ -21,7 +21,7 @@ void pg_overwrite_note_input(const char *path);
 void pg_overwrite_allow_update(const char *path);
 
 /* Fails if one of the outputs is an input noted so far, or if two are one file, even one that does not exist yet.
- * "-" is standard output, and NULL items are ignored. An output in a folder that does not exist yet passes. */
+ * "-" is standard output, and NULL items are ignored. An output in a directory that does not exist yet passes. */
 struct pg_error *pg_overwrite_check(const char *const *outputs, size_t count);
 
 /* Whether writing the output would change this existing input. */

@@ -70,8 +70,17 @@ struct pg_chunk {
     const char *refusal; /* why the chunk, and in text the last of those lines, ends the reading; or NULL */
 };
 
+static inline void pg_chunk_deinit(struct pg_chunk *chunk)
+{
+    pg_batch_deinit(&chunk->batch);
+    free(chunk->buffer.items);
+    free(chunk->details.items);
+    free(chunk->events.items);
+    free(chunk->events_without_branches.items);
+}
+
 /* Adds a sample whose frames and branches run from these indexes to the ends of the batch's, and returns it, so that
- * the caller can fill in the rest. Building it elsewhere and copying it would stall the processor on every sample. */
+ * the caller can fill in the rest. Building it elsewhere and copying it would stall the CPU on every sample. */
 static inline struct pg_sample *pg_chunk_add_sample(struct pg_chunk *chunk, size_t first_frame, size_t first_branch,
                                                     int32_t pid, struct pg_str event)
 {

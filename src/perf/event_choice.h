@@ -10,7 +10,7 @@ enum pg_name_match { PG_OTHER_NAME, PG_NAME_WITH_MODIFIERS, PG_EXACT_NAME };
 /* How a recorded name answers to the one that the user asked for. If `wanted` is NULL, all names answer equally. */
 enum pg_name_match pg_event_name_match(struct pg_str name, const char *wanted);
 
-/* A processor with several kinds of core has each event once for each kind, as in cpu_core/NAME/ and cpu_atom/NAME/. */
+/* A CPU with several kinds of core has each event once for each kind, as in cpu_core/NAME/ and cpu_atom/NAME/. */
 bool pg_event_names_are_one_event(struct pg_str a, struct pg_str b);
 
 /* Adds the recording's next event, counted from 0, to the list that pg_event_unknown prints. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/count.h"
+#include "base/lock.h"
 #include "base/threads.h"
 #include "perf/spaces/resolve.h"
 #include "perf/stored_file.h"
@@ -52,22 +53,18 @@ static struct pg_error *deliver(void *context, unsigned worker, struct pg_steppe
     return NULL;
 }
 
-static struct pg_error *revise_samples(void *context)
-{
-    struct chunk_job *own = context;
-    const struct pg_sink *sink = own->pipeline->sink;
-    struct pg_batch *batch = &own->chunk.batch;
-    PG_EACH (index, &own->samples_to_revise)
-        sink->revise(sink->context, batch, &batch->samples.items[*index],
-                     own->chunk.details.items[*index].frames_are_offsets);
-    return NULL;
-}
-
 static struct pg_error *revise(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     (void)worker;
-    pg_job_continue(job, deliver);
-    return pg_locked(&((struct pipeline *)context)->sink_lock, revise_samples, job);
+    struct pipeline *pipeline = context;
+    struct chunk_job *own = (struct chunk_job *)job;
+    struct pg_batch *batch = &own->chunk.batch;
+    PG_HOLD_LOCK(&pipeline->sink_lock);
+    PG_EACH (index, &own->samples_to_revise)
+        pipeline->sink->revise(pipeline->sink->context, batch, &batch->samples.items[*index],
+                               own->chunk.details.items[*index].frames_are_offsets);
+    pg_step_continue(job, deliver);
+    return NULL;
 }
 
 static bool needs_revising(const struct pg_batch *batch, const struct pg_sample *sample)
@@ -93,7 +90,7 @@ static struct pg_error *attach(void *context, unsigned worker, struct pg_stepped
     for (uint32_t i = 0; i < batch->samples.count; i++)
         if (needs_revising(batch, &batch->samples.items[i]))
             pg_vec_push(&own->samples_to_revise, i);
-    pg_job_continue_in_turn(job, revise, own->revising_turn);
+    pg_step_continue_in_turn(job, revise, own->revising_turn);
     return NULL;
 }
 
@@ -114,18 +111,13 @@ static void add_stats(struct pipeline *pipeline, const struct pg_chunk *chunk)
         pg_event_choice_note_without_branches(pipeline->source->choice, *event);
 }
 
-static struct pg_error *apply_next_event(void *context)
-{
-    struct chunk_job *own = context;
-    return pg_spaces_apply(own->pipeline->spaces, &own->chunk.events.items[own->applied_events++],
-                           own->pipeline->stats);
-}
-
 static struct pg_error *apply_events_before(struct chunk_job *own, size_t sample)
 {
     const pg_process_events *events = &own->chunk.events;
-    while (own->applied_events < events->count && events->items[own->applied_events].samples_before == sample)
-        PG_TRY(pg_locked(&own->pipeline->sink_lock, apply_next_event, own));
+    while (own->applied_events < events->count && events->items[own->applied_events].samples_before == sample) {
+        PG_HOLD_LOCK(&own->pipeline->sink_lock);
+        PG_TRY(pg_spaces_apply(own->pipeline->spaces, &events->items[own->applied_events++], own->pipeline->stats));
+    }
     return NULL;
 }
 
@@ -190,7 +182,7 @@ static struct pg_error *resolve(void *context, unsigned worker, struct pg_steppe
         sink->progress(sink->context, chunk->progress, pipeline->source->size);
     if (sink->revise && pipeline->spaces->any_copy)
         own->revising_turn = (struct pg_turn){&pipeline->revising, pipeline->chunks_to_revise++};
-    pg_job_continue(job, attach);
+    pg_step_continue(job, attach);
     return NULL;
 }
 
@@ -198,7 +190,7 @@ static struct pg_error *parse(void *context, unsigned worker, struct pg_stepped_
 {
     (void)worker;
     struct pipeline *pipeline = context;
-    pg_job_continue_in_turn(job, resolve, (struct pg_turn){&pipeline->resolving, job->number});
+    pg_step_continue_in_turn(job, resolve, (struct pg_turn){&pipeline->resolving, job->number});
     struct pg_chunk *chunk = &((struct chunk_job *)job)->chunk;
     return chunk->is_parsed ? NULL : pipeline->source->parse(pipeline->source->context, chunk);
 }
@@ -210,7 +202,7 @@ static struct pg_error *take(void *context, unsigned worker, struct pg_stepped_j
     struct pg_chunk *chunk = &((struct chunk_job *)job)->chunk;
     PG_TRY(source->take(source->context, job->number, chunk));
     job->is_last = chunk->last;
-    pg_job_continue(job, parse);
+    pg_step_continue(job, parse);
     return NULL;
 }
 
@@ -238,18 +230,14 @@ static struct pg_error *start(void *context, unsigned worker, struct pg_stepped_
     own->pipeline = context;
 
     const struct pg_chunk_source *source = own->pipeline->source;
-    pg_job_continue_in_turn(job, take, source->turn_of(source->context, job->number));
+    pg_step_continue_in_turn(job, take, source->turn_of(source->context, job->number));
     return NULL;
 }
 
 static void deinit_job(struct pg_stepped_job *job)
 {
     struct chunk_job *own = (struct chunk_job *)job;
-    pg_batch_deinit(&own->chunk.batch);
-    free(own->chunk.buffer.items);
-    free(own->chunk.details.items);
-    free(own->chunk.events.items);
-    free(own->chunk.events_without_branches.items);
+    pg_chunk_deinit(&own->chunk);
     free(own->views.items);
     free(own->samples_to_revise.items);
 }
@@ -264,7 +252,7 @@ struct pg_error *pg_pipeline_run(const struct pg_chunk_source *source, struct pg
         .spaces = spaces,
         .stats = stats,
     };
-    struct pg_job_plan plan = {
+    struct pg_schedule plan = {
         .context = &pipeline,
         .threads = spaces->options->threads,
         .job_count = source->chunk_count,
@@ -272,7 +260,7 @@ struct pg_error *pg_pipeline_run(const struct pg_chunk_source *source, struct pg
         .first_step = start,
         .deinit = deinit_job,
     };
-    struct pg_error *error = pg_jobs_run(&plan);
+    struct pg_error *error = pg_schedule_run(&plan);
     pthread_mutex_destroy(&pipeline.sink_lock);
     return error;
 }

@@ -13,7 +13,7 @@
 #pragma once
 
 #include "perf/event_choice.h"
-#include "perf/jobs.h"
+#include "perf/scheduler.h"
 #include "perf/spaces/spaces.h"
 
 struct pg_chunk_source {

@@ -17,9 +17,9 @@ static struct pg_error *read_either_form(void *context)
 {
     struct recording_reader *reader = context;
     struct stat status;
-    bool folder = strcmp(reader->path, "-") != 0 && stat(reader->path, &status) == 0 && S_ISDIR(status.st_mode);
-    PG_AUTO_FREE char *path = pg_format("%s%s", reader->path, folder ? "/data" : "");
-    if (folder && stat(path, &status) != 0)
+    bool directory = strcmp(reader->path, "-") != 0 && stat(reader->path, &status) == 0 && S_ISDIR(status.st_mode);
+    PG_AUTO_FREE char *path = pg_format("%s%s", reader->path, directory ? "/data" : "");
+    if (directory && stat(path, &status) != 0)
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "%s: a folder, but not one that perf record --threads wrote\n"
                             "pass perf.data, or the text of perf script",

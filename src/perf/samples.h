@@ -13,7 +13,7 @@ struct pg_branch {
     uint64_t from, to;
 };
 
-/* What the processor says about its prediction of a branch. The values are the letters that perf script prints, so
+/* What the CPU says about its prediction of a branch. The values are the letters that perf script prints, so
  * that the parser can store them without looking at them. Any other value also means that nothing is known. */
 enum pg_prediction {
     PG_PREDICTED = 'P',

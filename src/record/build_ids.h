@@ -3,11 +3,7 @@
 
 #include "base/names.h"
 #include "binary/elf/elf_file.h"
-
-/* As an MMAP2 record holds it, in place of the device and the inode. A longer id is cut. The size 0 means unknown. */
-struct pg_mapped_build_id {
-    uint8_t size, reserved[3], bytes[20];
-};
+#include "perf/data/format.h"
 
 struct pg_file_in_process {
     uint32_t pid;

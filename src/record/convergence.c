@@ -1,18 +1,15 @@
 #include "record/convergence.h"
 
-#include <linux/perf_event.h>
 #include <math.h>
 #include <stdatomic.h>
 
-#include "base/cursor.h"
-#include "base/vec.h"
+#include "perf/data/decode.h"
 
 enum {
     SLOT_BITS = 17,
     SLOTS = 1 << SLOT_BITS,
     FIRST_SNAPSHOT = 500, /* samples; so no recording ends with fewer than twice as many */
     SNAPSHOTS_PER_DOUBLING = 4,
-    MAPPING_PATH_OFFSET = 72,
     PAGE_MASK = 0xfff,
 };
 
@@ -30,7 +27,8 @@ struct address_range {
 
 struct pg_convergence {
     struct pg_convergence_options options;
-    uint64_t sample_type;
+    struct pg_catalog catalog;
+    struct pg_chunk decoded; /* the latest record */
 
     /* Rising, and without overlaps. All processes share the list, since their random addresses seldom meet. */
     PG_VEC(struct address_range) own_code;
@@ -51,14 +49,18 @@ struct pg_convergence *pg_convergence_create(struct pg_convergence_options optio
 
 void pg_convergence_destroy(struct pg_convergence *convergence)
 {
-    if (convergence)
-        free(convergence->own_code.items);
+    if (!convergence)
+        return;
+    pg_catalog_deinit(&convergence->catalog);
+    pg_chunk_deinit(&convergence->decoded);
+    free(convergence->own_code.items);
     free(convergence);
 }
 
-void pg_convergence_set_layout(struct pg_convergence *convergence, uint64_t sample_type)
+void pg_convergence_set_event(struct pg_convergence *convergence, const struct perf_event_attr *attr)
 {
-    convergence->sample_type = sample_type;
+    pg_catalog_add_attr(&convergence->catalog, (struct pg_str){(const char *)attr, sizeof *attr}, pg_str_of(""));
+    convergence->catalog.attrs.items->chosen = true;
 }
 
 double pg_convergence_agreement(const struct pg_convergence *convergence)
@@ -73,16 +75,14 @@ static size_t first_range_ending_after(const struct pg_convergence *convergence,
     return at;
 }
 
-static void add_mapping(struct pg_convergence *convergence, struct pg_str record)
+static void add_mapping(struct pg_convergence *convergence, const struct pg_process_event *mapping)
 {
-    struct pg_str path = pg_str_at(record, MAPPING_PATH_OFFSET);
+    struct pg_str path = mapping->path;
     if (!pg_str_starts(path, "/") || pg_str_starts(path, "//anon") || convergence->options.is_system_file(path))
         return;
-    struct pg_cursor in = pg_cursor_at(record, sizeof(struct perf_event_header) + 2 * sizeof(uint32_t));
-    struct address_range added = {.start = pg_cursor_u64(&in)};
-    added.end = added.start + pg_cursor_u64(&in);
+    struct address_range added = {mapping->start, mapping->start + mapping->size};
 
-    /* It absorbs the ranges from `first` up to `last`. */
+    /* The new range absorbs the ranges from `first` up to `last`. */
     size_t count = convergence->own_code.count, first = first_range_ending_after(convergence, added.start),
            last = first;
     pg_vec_reserve(&convergence->own_code, count + 1);
@@ -137,32 +137,26 @@ static void take_snapshot(struct pg_convergence *convergence)
         (uint64_t)((double)FIRST_SNAPSHOT * exp2(convergence->snapshot_count / (double)SNAPSHOTS_PER_DOUBLING));
 }
 
-static void add_sample(struct pg_convergence *convergence, struct pg_str record)
+static void add_sample(struct pg_convergence *convergence, const struct pg_data_record *record)
 {
-    const uint64_t single_words = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                                  PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
-                                  PERF_SAMPLE_PERIOD;
-    size_t leading_words = (size_t)__builtin_popcountll(convergence->sample_type & single_words);
-    struct pg_cursor in = pg_cursor_at(record, sizeof(struct perf_event_header) + leading_words * sizeof(uint64_t));
-    if (convergence->sample_type & PERF_SAMPLE_CALLCHAIN)
-        pg_cursor_skip(&in, pg_cursor_u64(&in) * sizeof(uint64_t));
-    uint64_t count = pg_cursor_u64(&in);
-    for (count = PG_MIN(count, record.size / sizeof(struct perf_branch_entry)); count; count--) {
-        uint64_t from = pg_cursor_u64(&in), to = pg_cursor_u64(&in);
-        pg_cursor_skip(&in, sizeof(uint64_t)); /* the flags */
-        add_branch(convergence, from, to);
-    }
+    struct pg_chunk *decoded = &convergence->decoded;
+    decoded->batch.samples.count = decoded->batch.branches.count = decoded->batch.frames.count =
+        decoded->details.count = 0;
+    pg_data_sample(&convergence->catalog, record, decoded);
+    PG_EACH (branch, &decoded->batch.branches)
+        add_branch(convergence, branch->from, branch->to);
     if (++convergence->samples == convergence->next_snapshot_at)
         take_snapshot(convergence);
 }
 
-void pg_convergence_observe(void *context, struct pg_str record)
+void pg_convergence_observe(struct pg_convergence *convergence, const struct pg_data_record *record)
 {
-    struct pg_convergence *convergence = context;
-    struct pg_cursor in = pg_cursor_at(record, 0);
-    uint32_t type = pg_cursor_u32(&in);
-    if (type == PERF_RECORD_MMAP2)
-        add_mapping(convergence, record);
-    else if (type == PERF_RECORD_SAMPLE && convergence->agreement < convergence->options.goal)
+    if (record->type == PERF_RECORD_MMAP2) {
+        convergence->decoded.events.count = 0;
+        pg_data_event(&convergence->catalog, record, &convergence->decoded.events);
+        PG_EACH (mapping, &convergence->decoded.events)
+            add_mapping(convergence, mapping);
+    } else if (record->type == PERF_RECORD_SAMPLE && convergence->agreement < convergence->options.goal) {
         add_sample(convergence, record);
+    }
 }

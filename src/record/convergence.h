@@ -5,9 +5,7 @@
  * program's start-up does not pass for its steady state. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "base/str.h"
+#include "perf/data/format.h"
 
 struct pg_convergence_options {
     double goal; /* the share of their counts that the halves must have in common */
@@ -23,11 +21,11 @@ struct pg_convergence *pg_convergence_create(struct pg_convergence_options optio
 /* Accepts NULL. */
 void pg_convergence_destroy(struct pg_convergence *convergence);
 
-/* Gives the layout of the samples, as perf_event_attr's sample_type. Call it before the first sample. */
-void pg_convergence_set_layout(struct pg_convergence *convergence, uint64_t sample_type);
+/* Describes the samples. Call it once, before the first sample. */
+void pg_convergence_set_event(struct pg_convergence *convergence, const struct perf_event_attr *attr);
 
-/* Takes a pg_convergence, and a record as the kernel lays it out. Calls may not overlap. */
-void pg_convergence_observe(void *context, struct pg_str record);
+/* Calls may not overlap. */
+void pg_convergence_observe(struct pg_convergence *convergence, const struct pg_data_record *record);
 
 /* The agreement at the latest comparison, or 0 before the first. Once it has reached the goal, it stays. Any thread may
  * ask at any time. */

@@ -2,7 +2,6 @@ sources += files(
     'build_ids.c',
     'convergence.c',
     'data_file.c',
-    'data_frame.c',
     'record.c',
     'result.c',
     'workload.c',

@@ -33,7 +33,7 @@ struct pg_record_options {
     double overhead;
 
     /* For the hardware sampler. */
-    const char *event; /* NULL for this processor's taken branches */
+    const char *event; /* NULL for this CPU's taken branches */
     uint64_t period;   /* events from one sample to the next, in place of a frequency; 0 for the default */
 };
 

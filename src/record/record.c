@@ -42,6 +42,13 @@ static void restore_signals(struct pg_recorder *recorder)
     pg_signals_restore(&recorder->saved_signals);
 }
 
+static void drop_sampler(struct pg_recorder *recorder)
+{
+    if (recorder->sampler)
+        recorder->sampler->destroy(recorder->sampler);
+    recorder->sampler = NULL;
+}
+
 static struct pg_error *create_sampler(struct pg_recorder *recorder)
 {
     const struct pg_record_options *options = &recorder->options;
@@ -50,6 +57,7 @@ static struct pg_error *create_sampler(struct pg_recorder *recorder)
         if (!error || options->sampler == PG_SAMPLER_HARDWARE || options->event)
             return error;
         recorder->fallback = error;
+        drop_sampler(recorder);
     }
     return pg_software_create(options, &recorder->workload, &recorder->file, &recorder->sampler);
 }
@@ -82,13 +90,11 @@ static struct pg_error *prepare(struct pg_recorder *recorder)
     PG_EACH (pid, &workload->pids)
         add_program(recorder, *pid);
     PG_TRY(pg_data_file_init(&recorder->file, options->output));
-    if (options->until_stable.goal > 0) {
-        recorder->file.observer = recorder->convergence = pg_convergence_create(options->until_stable);
-        recorder->file.observe = pg_convergence_observe;
-    }
+    if (options->until_stable.goal > 0)
+        recorder->file.convergence = recorder->convergence = pg_convergence_create(options->until_stable);
     PG_TRY(create_sampler(recorder));
     if (recorder->convergence)
-        pg_convergence_set_layout(recorder->convergence, recorder->sampler->attr.sample_type);
+        pg_convergence_set_event(recorder->convergence, &recorder->sampler->attr);
     return NULL;
 }
 
@@ -105,13 +111,6 @@ struct pg_error *pg_recorder_create(const struct pg_record_options *options, str
     *ret = recorder;
     recorder = NULL;
     return NULL;
-}
-
-static void drop_sampler(struct pg_recorder *recorder)
-{
-    if (recorder->sampler)
-        recorder->sampler->destroy(recorder->sampler);
-    recorder->sampler = NULL;
 }
 
 void pg_recorder_destroy(struct pg_recorder *recorder)

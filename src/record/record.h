@@ -1,4 +1,4 @@
-/* Recording taken branches to a perf.data file, with the processor's branch records or without them.
+/* Recording taken branches to a perf.data file, with the CPU's branch records or without them.
  *
  * Call pg_recorder_create, pg_recorder_run, pg_recorder_wait and pg_recorder_destroy in this order, while the program
  * has no other thread. In between, the recorder takes over the signals and the children of the calling process. */

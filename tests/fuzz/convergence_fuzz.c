@@ -13,12 +13,12 @@ static bool is_system_file(struct pg_str path)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct pg_convergence *convergence = pg_convergence_create((struct pg_convergence_options){1, is_system_file});
-    pg_convergence_set_layout(convergence, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK);
-    struct perf_event_header header;
-    for (size_t at = 0; at + sizeof header <= size; at += PG_MAX(header.size, sizeof header)) {
-        memcpy(&header, data + at, sizeof header);
-        pg_convergence_observe(convergence, (struct pg_str){(const char *)data + at, PG_MIN(header.size, size - at)});
-    }
+    pg_convergence_set_event(
+        convergence,
+        &(struct perf_event_attr){.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK});
+    struct pg_str bytes = {(const char *)data, size};
+    for (struct pg_data_record record; pg_data_record_cut(&bytes, &record);)
+        pg_convergence_observe(convergence, &record);
     pg_convergence_destroy(convergence);
     return 0;
 }

@@ -9,8 +9,6 @@ enum {
     CONFIG3_OFFSET = 128, /* the member is newer than some linux/perf_event.h that this must build with */
     SEARCHED_ATTRS = 256,
     UPDATE_OF_NAME = 2,
-    BUILD_ID_SIZE = 20,
-    MISC_BUILD_ID_SIZE = 1 << 15
 };
 
 static struct pg_str keep(struct pg_catalog *catalog, struct pg_str text)
@@ -69,15 +67,16 @@ static void add_names(struct pg_catalog *catalog, struct pg_cursor in)
 
 static void add_build_id(struct pg_catalog *catalog, const struct pg_data_record *record)
 {
-    struct pg_cursor in = pg_cursor_at(record->body, sizeof(uint32_t));
-    struct pg_str id = pg_cursor_take(&in, BUILD_ID_SIZE);
-    uint8_t size = (uint8_t)pg_cursor_u32(&in);
+    struct pg_data_build_id entry;
+    struct pg_cursor in = pg_cursor_at(record->body, sizeof entry);
     struct pg_str path = pg_cursor_string(&in);
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (in.failed || mode >= PERF_RECORD_MISC_GUEST_KERNEL)
         return;
-    if (record->misc & MISC_BUILD_ID_SIZE)
-        id.size = PG_MIN(id.size, size);
+    memcpy(&entry, record->body.data, sizeof entry);
+    struct pg_str id = {(const char *)entry.bytes, sizeof entry.bytes};
+    if (record->misc & PG_MISC_BUILD_ID_SIZE)
+        id.size = PG_MIN(id.size, entry.size);
     /* The kernel is listed by its file if perf found one. */
     if (mode == PERF_RECORD_MISC_KERNEL && !pg_str_starts(path, "[") && !pg_str_find(pg_str_base_name(path), ".ko"))
         path = pg_str_of(PG_KERNEL_NAME);

@@ -3,10 +3,9 @@
 
 #include "base/names.h"
 #include "perf/chunk.h"
-#include "perf/data/record.h"
+#include "perf/data/format.h"
 
 enum { PG_MAX_DATA_EVENTS = 1 << 16, PG_MAX_DATA_IDS = 1 << 22 };
-enum { PG_FEATURE_BUILD_ID = 2, PG_FEATURE_ARCH = 6, PG_FEATURE_EVENT_DESC = 12, PG_FEATURE_DIR_FORMAT = 24 };
 
 /* A sampling event, with those members of its struct perf_event_attr that the reader needs. */
 struct pg_attr {

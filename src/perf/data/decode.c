@@ -2,7 +2,7 @@
 #include "perf/data/decode.h"
 
 /* Newer than some linux/perf_event.h that this must build with. */
-enum { FORMAT_LOST = 1 << 4, BRANCH_HW_INDEX = 1 << 17, MISC_MMAP_BUILD_ID = 1 << 14 };
+enum { FORMAT_LOST = 1 << 4, BRANCH_HW_INDEX = 1 << 17 };
 
 /* The flags of a struct perf_branch_entry. */
 enum {
@@ -159,7 +159,7 @@ bool pg_data_sample(const struct pg_catalog *catalog, const struct pg_data_recor
 
 struct pg_data_origin pg_data_origin_of(const struct pg_catalog *catalog, struct pg_str body)
 {
-    struct pg_data_origin origin = {.pid = PG_NO_PID, .processor = -1};
+    struct pg_data_origin origin = {.pid = PG_NO_PID, .cpu = -1};
     if (!catalog->attrs.count || !catalog->attrs.items->sample_id_all)
         return origin;
     uint64_t type = catalog->attrs.items->sample_type, after_id = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
@@ -172,7 +172,7 @@ struct pg_data_origin pg_data_origin_of(const struct pg_catalog *catalog, struct
     uint64_t time = type & PERF_SAMPLE_TIME ? pg_cursor_u64(&in) : 0;
     origin.time = time == UINT64_MAX ? 0 : time;
     pg_cursor_skip(&in, size_of_fields(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
-    origin.processor = type & PERF_SAMPLE_CPU ? (int32_t)pg_cursor_u32(&in) : -1;
+    origin.cpu = type & PERF_SAMPLE_CPU ? (int32_t)pg_cursor_u32(&in) : -1;
     return origin;
 }
 
@@ -185,7 +185,7 @@ static void read_mapping(const struct pg_data_record *record, struct pg_cursor *
     if (record->type == PERF_RECORD_MMAP2) {
         struct pg_cursor identity = pg_cursor_at(pg_cursor_take(in, FILE_IDENTITY), 0);
         pg_cursor_skip(in, WORD);
-        if (record->misc & MISC_MMAP_BUILD_ID) {
+        if (record->misc & PG_MISC_MMAP_BUILD_ID) {
             struct pg_str id = pg_cursor_take(&identity, (uint8_t)pg_cursor_u32(&identity));
             memcpy(event->build_id, id.data, id.size);
             event->build_id_size = (uint8_t)id.size;

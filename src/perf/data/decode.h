@@ -11,8 +11,8 @@ bool pg_data_event(const struct pg_catalog *catalog, const struct pg_data_record
 
 /* What the end of a record other than a sample says about where it was made. */
 struct pg_data_origin {
-    uint64_t time;          /* or 0 */
-    int32_t pid, processor; /* or -1 */
+    uint64_t time;    /* or 0 */
+    int32_t pid, cpu; /* or -1 */
 };
 
 struct pg_data_origin pg_data_origin_of(const struct pg_catalog *catalog, struct pg_str body);

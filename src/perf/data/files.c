@@ -5,12 +5,12 @@
 
 #include "perf/data/spool.h"
 
-struct folder_listing {
+struct directory_listing {
     struct dirent **entries;
     int count;
 };
 
-static void free_listing(struct folder_listing *listing)
+static void free_listing(struct directory_listing *listing)
 {
     for (int i = 0; i < listing->count; i++)
         free(listing->entries[i]);
@@ -23,15 +23,15 @@ static struct pg_data_input *add_file(struct pg_data_files *files)
     return &pg_vec_last(&files->all);
 }
 
-/* Adds the folder's entry if its name is "data." and a number. */
-static struct pg_error *add_part(struct pg_data_files *files, struct pg_str folder, const char *name,
+/* Adds the directory's entry if its name is "data." and a number. */
+static struct pg_error *add_part(struct pg_data_files *files, struct pg_str directory, const char *name,
                                  const struct pg_recording_options *options)
 {
     struct pg_str suffix = pg_str_of(name);
     uint64_t number;
     if (!pg_str_eat(&suffix, "data.") || !pg_str_to_decimal(suffix, &number))
         return NULL;
-    PG_AUTO_FREE char *path = pg_format("%.*s%s", PG_STR_ARGS(folder), name);
+    PG_AUTO_FREE char *path = pg_format("%.*s%s", PG_STR_ARGS(directory), name);
     struct pg_data_input *file = add_file(files);
     PG_TRY(pg_input_open(path, &file->owned_input));
     file->name = pg_input_name(file->owned_input);
@@ -44,14 +44,14 @@ static struct pg_error *add_part(struct pg_data_files *files, struct pg_str fold
 static struct pg_error *add_parts(struct pg_data_files *files, const char *path,
                                   const struct pg_recording_options *options)
 {
-    struct pg_str whole = pg_str_of(path), folder = pg_str_until(whole, pg_str_base_name(whole).data);
-    PG_AUTO_FREE char *listed = pg_format("%.*s.", PG_STR_ARGS(folder));
-    PG_CLEANUP(free_listing) struct folder_listing listing = {0};
+    struct pg_str whole = pg_str_of(path), directory = pg_str_until(whole, pg_str_base_name(whole).data);
+    PG_AUTO_FREE char *listed = pg_format("%.*s.", PG_STR_ARGS(directory));
+    PG_CLEANUP(free_listing) struct directory_listing listing = {0};
     listing.count = scandir(listed, &listing.entries, NULL, versionsort);
     if (listing.count < 0)
         return pg_error_system(errno, "list", listed);
     for (int i = 0; i < listing.count; i++)
-        PG_TRY(add_part(files, folder, listing.entries[i]->d_name, options));
+        PG_TRY(add_part(files, directory, listing.entries[i]->d_name, options));
     return NULL;
 }
 

@@ -3,7 +3,7 @@
 
 #include "perf/data/header.h"
 #include "perf/data/stream.h"
-#include "perf/jobs.h"
+#include "perf/scheduler.h"
 #include "perf/stored_file.h"
 
 /* The stored bytes that give one chunk. */

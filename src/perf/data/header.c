@@ -1,10 +1,6 @@
 #include "perf/data/header.h"
 
-enum { MAGIC_SIZE = 8, PIPE_HEADER_SIZE = 16, FILE_HEADER_SIZE = 104, SECTION_SIZE = 16, SMALLEST_ATTR = 64 };
-
-struct header_section {
-    uint64_t offset, size;
-};
+enum { PIPE_HEADER_SIZE = 16, SECTION_SIZE = sizeof(struct pg_data_section), SMALLEST_ATTR = 64 };
 
 struct header_reader {
     const struct pg_input *input;
@@ -19,16 +15,16 @@ static bool is_big_endian(struct pg_str head)
 
 bool pg_data_has_magic(struct pg_str head)
 {
-    return pg_str_starts(head, "PERFILE2") || pg_str_starts(head, "PERFFILE") || is_big_endian(head);
+    return pg_str_starts(head, PG_DATA_MAGIC) || pg_str_starts(head, "PERFFILE") || is_big_endian(head);
 }
 
-static struct header_section read_section(struct pg_cursor *in)
+static struct pg_data_section read_section(struct pg_cursor *in)
 {
     uint64_t offset = pg_cursor_u64(in);
-    return (struct header_section){offset, pg_cursor_u64(in)};
+    return (struct pg_data_section){offset, pg_cursor_u64(in)};
 }
 
-static bool is_inside(const struct header_reader *reader, struct header_section section)
+static bool is_inside(const struct header_reader *reader, struct pg_data_section section)
 {
     uint64_t size = pg_input_size(reader->input);
     return section.offset <= size && section.size <= size - section.offset;
@@ -40,7 +36,7 @@ static struct pg_error *refuse_cut(const struct header_reader *reader)
                         "%s: the header is cut short or damaged\ncopy the file again, or record again", reader->name);
 }
 
-static struct pg_error *load(const struct header_reader *reader, struct header_section section, pg_buffer *out)
+static struct pg_error *load(const struct header_reader *reader, struct pg_data_section section, pg_buffer *out)
 {
     if (section.size > PG_MAX_DATA_SECTION)
         return pg_error_new(PG_ERROR_UNSUPPORTED,
@@ -53,7 +49,7 @@ static struct pg_error *load(const struct header_reader *reader, struct header_s
                                       : refuse_cut(reader);
 }
 
-static struct pg_error *read_attrs(const struct header_reader *reader, struct header_section section,
+static struct pg_error *read_attrs(const struct header_reader *reader, struct pg_data_section section,
                                    uint64_t entry_size)
 {
     if (entry_size < SMALLEST_ATTR + SECTION_SIZE)
@@ -70,7 +66,6 @@ static struct pg_error *read_attrs(const struct header_reader *reader, struct he
     return NULL;
 }
 
-/* After the records comes a table with one section for each feature bit. */
 static struct pg_error *read_feature(const struct header_reader *reader, uint64_t features, unsigned feature,
                                      struct pg_data_header *header)
 {
@@ -80,7 +75,7 @@ static struct pg_error *read_feature(const struct header_reader *reader, uint64_
     PG_AUTO_FREE pg_buffer bytes = {0};
     PG_TRY(pg_input_read_at(reader->input, header->end + index * SECTION_SIZE, SECTION_SIZE, &bytes));
     struct pg_cursor in = pg_cursor_at(pg_buffer_str(&bytes), 0);
-    struct header_section section = read_section(&in);
+    struct pg_data_section section = read_section(&in);
     if (in.failed || !is_inside(reader, section)) {
         header->cut = true;
         return NULL;
@@ -95,24 +90,26 @@ struct pg_error *pg_data_header_read(const struct pg_input *input, const char *n
 {
     struct header_reader reader = {input, name, catalog};
     PG_AUTO_FREE pg_buffer bytes = {0};
-    PG_TRY(pg_input_read_at(input, 0, FILE_HEADER_SIZE, &bytes));
+    PG_TRY(pg_input_read_at(input, 0, sizeof(struct pg_data_file_header), &bytes));
     if (is_big_endian(pg_buffer_str(&bytes)))
         return pg_error_new(
             PG_ERROR_BAD_INPUT,
             "%s: recorded on a big-endian machine\nprofgen reads recordings of little-endian programs only", name);
-    struct pg_cursor in = pg_cursor_at(pg_buffer_str(&bytes), MAGIC_SIZE);
-    uint64_t size = pg_cursor_u64(&in);
-    *ret = (struct pg_data_header){.start = size, .end = pg_input_size(input), .pipe = size == PIPE_HEADER_SIZE};
-    if (ret->pipe)
+    struct pg_data_file_header file = {0};
+    memcpy(&file, pg_buffer_str(&bytes).data, bytes.count);
+    *ret =
+        (struct pg_data_header){.start = file.size, .end = pg_input_size(input), .pipe = file.size == PIPE_HEADER_SIZE};
+    if (ret->pipe && bytes.count >= PIPE_HEADER_SIZE)
         return NULL;
 
-    uint64_t entry_size = pg_cursor_u64(&in);
-    struct header_section attrs = read_section(&in), data = read_section(&in);
-    pg_cursor_skip(&in, SECTION_SIZE);
-    uint64_t features = size >= FILE_HEADER_SIZE ? pg_cursor_u64(&in) : 0;
-    if (in.failed || data.offset > ret->end)
+    /* The header of an old perf ends before the features. */
+    bool has_features = file.size >= sizeof file;
+    uint64_t features = has_features ? file.features[0] : 0;
+    struct pg_data_section data = file.data;
+    if (bytes.count < offsetof(struct pg_data_file_header, features) + has_features * sizeof features ||
+        data.offset > ret->end)
         return refuse_cut(&reader);
-    PG_TRY(read_attrs(&reader, attrs, entry_size));
+    PG_TRY(read_attrs(&reader, file.attrs, file.attr_size));
     ret->start = data.offset;
     ret->directory = features >> PG_FEATURE_DIR_FORMAT & 1;
     ret->unfinished = !data.size;

@@ -1,4 +1,4 @@
-/* Processors write their records out of time order. So the process events are applied after a first pass, in time
+/* CPUs write their records out of time order. So the process events are applied after a first pass, in time
  * order, and the samples of the second pass look up the mappings of their own time. No sample has to wait in memory. */
 #include "perf/data/reader.h"
 
@@ -8,8 +8,6 @@
 #include "perf/data/survey.h"
 #include "perf/pipeline.h"
 #include "perf/trace/streams.h"
-
-enum { MISC_FILTERED_BY_BPF = 1 << 15 };
 
 /* The compressed files that are expanded side by side. Each needs a megabyte or more while it is. */
 enum { STREAMS_AT_ONCE = 16 };
@@ -207,13 +205,12 @@ static void count_trace_losses(struct data_reader *reader, const struct pg_data_
 
 static void count_lost(struct data_reader *reader, const struct pg_data_record *record)
 {
-    struct pg_cursor in = pg_cursor_at(record->body, record->type == PERF_RECORD_LOST ? sizeof(uint64_t) : 0);
-    if (record->type == PERF_RECORD_LOST)
-        reader->lost_records += pg_cursor_u64(&in);
-    else if (record->type == PERF_RECORD_AUX && reader->traces.pieces.count)
+    if (record->type == PERF_RECORD_AUX && reader->traces.pieces.count)
         count_trace_losses(reader, record);
-    else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_FILTERED_BY_BPF))
-        reader->lost_samples += pg_cursor_u64(&in);
+    else if (record->type == PERF_RECORD_LOST)
+        reader->lost_records += pg_data_record_losses(record);
+    else
+        reader->lost_samples += pg_data_record_losses(record);
 }
 
 static bool parse_record(struct data_reader *reader, const struct pg_data_record *record, struct pg_chunk *chunk)

@@ -10,7 +10,7 @@
 
 struct spool {
     struct pg_input *input, **ret;
-    const char *folder;
+    const char *directory;
     int fd;
 };
 
@@ -19,7 +19,7 @@ static struct pg_error *refuse(const struct spool *spool, int number)
     return pg_error_new(PG_ERROR_SYSTEM,
                         "%s: cannot keep a temporary copy in %s: %s\n"
                         "set TMPDIR to a folder with room for the recording, or pass it as an uncompressed file",
-                        pg_input_name(spool->input), spool->folder, strerror(number));
+                        pg_input_name(spool->input), spool->directory, strerror(number));
 }
 
 static struct pg_error *copy(void *context)
@@ -45,9 +45,9 @@ static struct pg_error *copy(void *context)
 
 struct pg_error *pg_spool(struct pg_input *input, struct pg_input **ret)
 {
-    const char *folder = secure_getenv("TMPDIR");
-    struct spool spool = {input, ret, folder && *folder ? folder : P_tmpdir, -1};
-    PG_AUTO_FREE char *path = pg_format("%s/profgen-XXXXXX", spool.folder);
+    const char *directory = secure_getenv("TMPDIR");
+    struct spool spool = {input, ret, directory && *directory ? directory : P_tmpdir, -1};
+    PG_AUTO_FREE char *path = pg_format("%s/profgen-XXXXXX", spool.directory);
     spool.fd = mkostemp(path, O_CLOEXEC);
     if (spool.fd < 0)
         return refuse(&spool, errno);

@@ -3,7 +3,7 @@
 
 #include "base/decompress.h"
 #include "os/input.h"
-#include "perf/data/record.h"
+#include "perf/data/format.h"
 
 /* Set the members down to `unfinished`, and zero the rest. */
 struct pg_data_stream {

@@ -167,7 +167,7 @@ static struct pg_error *join_blocks(void *context, unsigned worker, struct pg_st
         if (block->is_stuck)
             *own->file_is_stuck = true;
     }
-    pg_job_continue(job, release_pages);
+    pg_step_continue(job, release_pages);
     return NULL;
 }
 
@@ -183,7 +183,7 @@ static struct pg_error *walk_blocks(void *context, unsigned worker, struct pg_st
     own->file_is_stuck = &survey->stuck[index];
     own->start = file->start + turn * job_size;
     own->end = PG_MIN(own->start + job_size, file->end);
-    pg_job_continue_in_turn(job, join_blocks, (struct pg_turn){&file->sequence, turn});
+    pg_step_continue_in_turn(job, join_blocks, (struct pg_turn){&file->sequence, turn});
     if (*own->file_is_stuck)
         return NULL;
 
@@ -242,7 +242,7 @@ struct pg_error *pg_data_survey_plain(struct pg_data_files *files, const struct 
         first_jobs[i + 1] = first_jobs[i] + (file->end - file->start + job_size - 1) / job_size;
     }
     struct survey survey = {files, pg_chunk_size(options), first_jobs, stuck};
-    struct pg_job_plan plan = {
+    struct pg_schedule plan = {
         .context = &survey,
         .threads = options->threads,
         .job_count = first_jobs[count],
@@ -250,7 +250,7 @@ struct pg_error *pg_data_survey_plain(struct pg_data_files *files, const struct 
         .first_step = walk_blocks,
         .deinit = deinit_job,
     };
-    PG_TRY(pg_jobs_run(&plan));
+    PG_TRY(pg_schedule_run(&plan));
     PG_EACH (file, &files->all)
         pg_data_file_rewind(file);
     return NULL;

@@ -11,7 +11,7 @@ static bool eat_address(struct pg_str *text, const char *next, uint64_t *ret)
         const char *close = text->data;
         const char *end = text->data + text->size;
         while ((close = memchr(close + 1, ')', (size_t)(end - close - 1)))) {
-            /* A folder's name may end in a parenthesis, but what follows it is no address and no flag. */
+            /* A directory's name may end in a parenthesis, but what follows it is no address and no flag. */
             struct pg_str after = {close + 1, (size_t)(end - close - 1)};
             if (pg_str_starts(after, next) && (next[1] || memchr(after.data + 1, '/', PG_MIN(after.size - 1, 3))))
                 break;

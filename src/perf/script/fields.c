@@ -61,7 +61,7 @@ int32_t pg_script_pid(struct pg_str fields)
         bool first = column == fields.data;
         size_t columns = (size_t)(word.data + word.size - column);
         column = word.data + word.size + 1;
-        /* The processor, the time, the event and the address all come after the pid. */
+        /* The CPU, the time, the event and the address all come after the pid. */
         if (!first && (word.data[0] == '[' || word.data[word.size - 1] == ':' || columns >= PG_ADDRESS_COLUMNS))
             break;
         uint64_t number, thread;
@@ -69,7 +69,7 @@ int32_t pg_script_pid(struct pg_str fields)
             continue;
         if (pg_str_eat(&word, "/") && pg_str_to_decimal(word, &thread))
             return (int32_t)number;
-        /* perf script --Latency prints the processor after the pid, as a narrower number. */
+        /* perf script --Latency prints the CPU after the pid, as a narrower number. */
         if (!word.size && columns <= PID_COLUMNS && (columns >= NARROW_PID_COLUMNS || !is_padded)) {
             pid = (int32_t)number;
             is_padded = columns >= NARROW_PID_COLUMNS;

@@ -1,6 +1,5 @@
 #include "perf/script/lines.h"
 
-#include "perf/script/dump.h"
 #include "perf/script/entries.h"
 #include "perf/script/events.h"
 #include "perf/script/pending.h"
@@ -155,7 +154,7 @@ static bool read_frame(struct line_parser *parser, struct pg_str line)
 }
 
 /* A comment or a warning. Unlike these, a sample's fields start with padding or end in a space, a number, a colon or
- * the bracket after a processor's number. */
+ * the bracket after a CPU's number. */
 static bool is_remark(struct pg_str line)
 {
     char first = line.data[0], last = line.data[line.size - 1];
@@ -253,11 +252,39 @@ static void read_line(struct line_parser *parser, struct pg_str line)
     drop_unused_count(parser);
 }
 
+static bool eat_hex_after(struct pg_str *text, const char *label, uint64_t *ret)
+{
+    pg_str_cut(text, label);
+    pg_str_eat(text, "0x");
+    return pg_str_eat_hex(text, ret);
+}
+
+/* Takes what follows "PERF_RECORD_" in a line of perf report -D, and returns false if it is broken:
+ * "SAMPLE(IP, 0x4002): 4242/4242: 0x2608a2 period: 233 addr: 0x3b3fb0" */
+static bool add_dumped_sample(struct pg_str text, struct pg_chunk *chunk)
+{
+    uint64_t pid, address, period = 0, data;
+    pg_str_cut(&text, "): ");
+    bool has_pid = !pg_str_eat(&text, "-");
+    if (!pg_str_eat_decimal(&text, &pid) || pid > INT32_MAX || !eat_hex_after(&text, ": ", &address))
+        return false;
+    if (pg_str_eat(&text, " period: "))
+        pg_str_eat_decimal(&text, &period);
+    if (!eat_hex_after(&text, " addr: ", &data))
+        return false;
+    struct pg_sample *sample =
+        pg_chunk_add_address(chunk, chunk->batch.frames.count, has_pid ? (int32_t)pid : PG_NO_PID, (struct pg_str){0},
+                             (struct pg_branch){data, address});
+    if (sample)
+        sample->period = period;
+    return true;
+}
+
 /* Most lines of perf report -D are bytes in hexadecimal, and other details that no one needs. */
 static void read_dumped_line(struct pg_chunk *chunk, struct pg_str line)
 {
     pg_str_cut(&line, "PERF_RECORD_");
-    if (!(pg_str_starts(line, "SAMPLE(") ? pg_dump_sample : pg_script_event)(line, chunk))
+    if (!(pg_str_starts(line, "SAMPLE(") ? add_dumped_sample : pg_script_event)(line, chunk))
         note_malformed(chunk);
 }
 

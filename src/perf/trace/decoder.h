@@ -9,7 +9,7 @@
 struct pg_trace_branch {
     struct pg_branch branch;  /* `to` is 0 if the trace does not say where a taken branch went */
     uint64_t previous_target; /* that of the last taken branch before this one, or 0 */
-    uint64_t ticks;           /* the processor's own clock, or 0 */
+    uint64_t ticks;           /* the CPU's own clock, or 0 */
     int32_t thread;           /* or -1 */
     char prediction;          /* an enum pg_prediction */
 };

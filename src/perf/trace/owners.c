@@ -11,12 +11,12 @@ static void note_thread(struct pg_trace_owners *owners, uint32_t process, uint32
 static void note_switch(struct pg_trace_owners *owners, struct pg_data_origin origin, uint32_t process)
 {
     uint32_t index;
-    if (origin.processor < 0 || !origin.time)
+    if (origin.cpu < 0 || !origin.time)
         return;
-    if (!pg_table_find_index(&owners->timeline_of_processor, (uint32_t)origin.processor, 0, &index)) {
+    if (!pg_table_find_index(&owners->timeline_of_cpu, (uint32_t)origin.cpu, 0, &index)) {
         index = (uint32_t)owners->timelines.count;
         pg_vec_extend(&owners->timelines, (size_t)index + 1);
-        pg_table_put_index(&owners->timeline_of_processor, (uint32_t)origin.processor, 0, index);
+        pg_table_put_index(&owners->timeline_of_cpu, (uint32_t)origin.cpu, 0, index);
     }
     pg_vec_push(&owners->timelines.items[index], (struct pg_keyed){origin.time, process});
 }
@@ -88,10 +88,10 @@ static int32_t process_of_thread(const struct pg_trace_owners *owners, int32_t t
                                                                                                        : PG_NO_PID;
 }
 
-static int32_t process_on_processor(const struct pg_trace_owners *owners, int32_t processor, uint64_t time)
+static int32_t process_on_cpu(const struct pg_trace_owners *owners, int32_t cpu, uint64_t time)
 {
     uint32_t found;
-    if (time == PG_END_OF_TIME || !pg_table_find_index(&owners->timeline_of_processor, (uint32_t)processor, 0, &found))
+    if (time == PG_END_OF_TIME || !pg_table_find_index(&owners->timeline_of_cpu, (uint32_t)cpu, 0, &found))
         return PG_NO_PID;
     const pg_keyeds *timeline = &owners->timelines.items[found];
     size_t after;
@@ -100,13 +100,13 @@ static int32_t process_on_processor(const struct pg_trace_owners *owners, int32_
 }
 
 /* A record has its thread's id on the host, while a perf that runs in a container knows only the container's ids. So an
- * unknown id counts last. A processor's buffer may name the thread that perf started, but holds its children too. */
-int32_t pg_trace_process(const struct pg_trace_owners *owners, int32_t thread, int32_t buffer_thread, int32_t processor,
+ * unknown id counts last. A CPU's buffer may name the thread that perf started, but holds its children too. */
+int32_t pg_trace_process(const struct pg_trace_owners *owners, int32_t thread, int32_t buffer_thread, int32_t cpu,
                          uint64_t time)
 {
     int32_t process = process_of_thread(owners, thread);
     if (process == PG_NO_PID)
-        process = process_on_processor(owners, processor, time);
+        process = process_on_cpu(owners, cpu, time);
     if (process == PG_NO_PID)
         process = process_of_thread(owners, buffer_thread);
     if (process == PG_NO_PID)
@@ -120,5 +120,5 @@ void pg_trace_owners_deinit(struct pg_trace_owners *owners)
         free(timeline->items);
     free(owners->timelines.items);
     pg_table_deinit(&owners->process_of_thread);
-    pg_table_deinit(&owners->timeline_of_processor);
+    pg_table_deinit(&owners->timeline_of_cpu);
 }

@@ -1,6 +1,6 @@
 #include "perf/trace/streams.h"
 
-/* perf pads each copy to a multiple of the first. A gap below the second may be the processor's own alignment. */
+/* perf pads each copy to a multiple of the first. A gap below the second may be the CPU's own alignment. */
 enum { COPY_ALIGNMENT = 8, SMALLEST_GAP = 2048 };
 
 enum { SMALLEST_RING = 8 << 10, COMPARED_SIZE = 64 << 10 };
@@ -94,7 +94,7 @@ static struct pg_error *plan_file(struct pg_traces *traces, const struct pg_data
                 .extent = {start, stop},
                 .stream = stream,
                 .thread = copy->thread,
-                .processor = copy->processor,
+                .cpu = copy->cpu,
                 .turn = traces->streams.items[stream].piece_count++,
                 .progress = *progress,
                 .is_end = stop == end,
@@ -138,7 +138,7 @@ struct pg_error *pg_traces_read(const struct pg_traces *traces, size_t piece, st
     PG_EACH (found, &contents->branches) {
         size_t first_branch = chunk->batch.branches.count;
         uint64_t time = pg_trace_time(&traces->owners, found->ticks);
-        int32_t process = pg_trace_process(&traces->owners, found->thread, own->thread, own->processor, time);
+        int32_t process = pg_trace_process(&traces->owners, found->thread, own->thread, own->cpu, time);
         pg_batch_add_branch(&chunk->batch, found->branch, found->prediction);
         if (found->previous_target)
             pg_batch_add_branch(&chunk->batch, (struct pg_branch){0, found->previous_target}, PG_PREDICTION_UNKNOWN);

@@ -1,6 +1,6 @@
 /* Turns the hardware traces in perf.data into chunks of single branches.
  *
- * perf keeps a buffer for each processor or thread, and copies its new bytes into the file from time to time. The
+ * perf keeps a buffer for each CPU or thread, and copies its new bytes into the file from time to time. The
  * copies of one buffer form a stream. The pieces of a stream are decoded in order, and different streams side by side.
  */
 #pragma once
@@ -21,7 +21,7 @@ struct pg_trace_piece {
     const struct pg_data_input *file;
     struct pg_data_extent extent;
     uint32_t stream;
-    int32_t thread, processor; /* either may be -1 */
+    int32_t thread, cpu; /* either may be -1 */
     uint64_t turn, progress;
     uint64_t missing; /* the bytes of the stream after it that the file lacks */
     bool is_end;      /* the stream's next piece, if there is one, does not continue this one */

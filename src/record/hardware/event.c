@@ -8,7 +8,7 @@ enum {
     TYPICAL_BRANCH_RATE = 400000000, /* taken branches in a second of CPU time */
 };
 
-#define PMU_FOLDER "/sys/bus/event_source/devices"
+#define PMU_DIRECTORY "/sys/bus/event_source/devices"
 
 static bool starts_with_number(const pg_buffer *file, uint64_t *ret)
 {
@@ -16,28 +16,29 @@ static bool starts_with_number(const pg_buffer *file, uint64_t *ret)
     return pg_str_eat_decimal(&text, ret);
 }
 
-/* An event on an offline processor would open too, but its buffer would exceed the memory that a user may lock, which
+/* An event on an offline CPU would open too, but its buffer would exceed the memory that a user may lock, which
  * the kernel grants for each online one. */
-static struct pg_error *add_online_processors(struct pg_event_code code, pg_cpu_events *ret)
+static struct pg_error *add_online_cpus(struct pg_event_code code, pg_cpu_events *ret)
 {
     PG_AUTO_FREE pg_buffer file = {0};
     PG_AUTO_FREE pg_u32s online = {0};
     if (!pg_proc_read(&file, "/sys/devices/system/cpu/online") || !pg_cpu_list_parse(pg_buffer_str(&file), &online))
         return pg_error_hinted(PG_ERROR_SYSTEM, PG_HINT_SOFTWARE_SAMPLER,
                                "/sys/devices/system/cpu/online does not list the processors\nmount /sys");
-    PG_EACH (processor, &online)
-        pg_vec_push(ret, (struct pg_cpu_event){*processor, code});
+    PG_EACH (cpu, &online)
+        pg_vec_push(ret, (struct pg_cpu_event){*cpu, code});
     return NULL;
 }
 
-/* Gives the event to the processors of its PMU, if this machine has that PMU. */
+/* Gives the event to the CPUs of its PMU, if this machine has that PMU. */
 static void assign_to_pmu(const struct pg_branch_event *event, pg_cpu_events *events)
 {
     PG_AUTO_FREE pg_buffer file = {0};
     PG_AUTO_FREE pg_u32s members = {0};
     uint64_t type;
-    if (!pg_proc_read(&file, PMU_FOLDER "/%s/type", event->pmu) || !starts_with_number(&file, &type) ||
-        !pg_proc_read(&file, PMU_FOLDER "/%s/cpus", event->pmu) || !pg_cpu_list_parse(pg_buffer_str(&file), &members))
+    if (!pg_proc_read(&file, PMU_DIRECTORY "/%s/type", event->pmu) || !starts_with_number(&file, &type) ||
+        !pg_proc_read(&file, PMU_DIRECTORY "/%s/cpus", event->pmu) ||
+        !pg_cpu_list_parse(pg_buffer_str(&file), &members))
         return;
     struct pg_event_code code = event->code;
     code.type = (uint32_t)type;
@@ -57,7 +58,7 @@ static struct pg_error *choose_taken_branches(pg_cpu_events *ret)
         if (event->pmu)
             assign_to_pmu(event, ret);
         else
-            PG_TRY(add_online_processors(event->code, ret));
+            PG_TRY(add_online_cpus(event->code, ret));
     }
     return NULL;
 }
@@ -73,7 +74,7 @@ struct pg_error *pg_events_choose(const char *name, pg_cpu_events *ret)
         return pg_error_new(PG_ERROR_USAGE,
                             "cannot encode the event %s: %s\ngive one of libpfm4's names, or a raw code such as r20c4",
                             name, failure);
-    return add_online_processors(code, ret);
+    return add_online_cpus(code, ret);
 }
 
 uint64_t pg_event_period_for(uint64_t frequency)

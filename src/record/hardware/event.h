@@ -1,4 +1,4 @@
-/* Which event the hardware sampler opens on which processor, and how often it takes a sample. */
+/* Which event the hardware sampler opens on which CPU, and how often it takes a sample. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -14,8 +14,8 @@ struct pg_cpu_event {
 
 typedef PG_VEC(struct pg_cpu_event) pg_cpu_events;
 
-/* Appends an entry for each processor that is online. `name` is a name that libpfm4 knows, a raw code such as r20c4,
- * or NULL for the taken branches of each processor. */
+/* Appends an entry for each CPU that is online. `name` is a name that libpfm4 knows, a raw code such as r20c4,
+ * or NULL for the taken branches of each CPU. */
 struct pg_error *pg_events_choose(const char *name, pg_cpu_events *ret);
 
 /* Sets all of perf_event_open's attributes but the event's code and its precision. Without a frequency in the options,

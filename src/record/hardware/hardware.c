@@ -1,5 +1,5 @@
-/* An event that new threads and processes inherit must be bound to one processor. So there is an event for each pair
- * of a thread that exists at the start and a processor, and the events of a processor share one ring buffer. */
+/* An event that new threads and processes inherit must be bound to one CPU. So there is an event for each pair
+ * of a thread that exists at the start and a CPU, and the events of a CPU share one ring buffer. */
 #include "record/hardware/hardware.h"
 
 #include <errno.h>
@@ -13,7 +13,7 @@
 #include "record/hardware/ring.h"
 
 enum {
-    RING_BYTES = 512 << 10, /* what an ordinary user may lock for each processor by default */
+    RING_BYTES = 512 << 10, /* what an ordinary user may lock for each CPU by default */
     MOST_PRECISE = 3,
     DRAIN_PERIOD = 100 * PG_MILLISECOND,
     SHORTEST_PORTABLE_PERIOD = 17, /* Zen 3 fills its 16 branch records within the period */
@@ -26,7 +26,7 @@ struct hardware {
     PG_VEC(int) events;
     PG_VEC(struct pg_ring) rings;
     pg_buffer scratch;
-    uint64_t refusing_processors, throttles;
+    uint64_t refusing_cpus, throttles;
     bool refused_frequency;
 };
 
@@ -52,7 +52,7 @@ static uint64_t work(struct pg_sampler *sampler)
         continue;
     bool has_records = false;
     PG_EACH (ring, &hardware->rings) {
-        /* At most one ring's worth, so that a busy processor cannot keep the others waiting. */
+        /* At most one ring's worth, so that a busy CPU cannot keep the others waiting. */
         for (size_t taken = 0; taken < RING_BYTES && pg_ring_take(ring, &hardware->scratch);) {
             struct perf_event_header header;
             memcpy(&header, hardware->scratch.items, sizeof header);
@@ -78,11 +78,11 @@ static void finish(struct pg_sampler *sampler, struct pg_record_stats *stats)
     PG_EACH (fd, &hardware->events)
         ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
     work(sampler);
-    if (hardware->refusing_processors)
+    if (hardware->refusing_cpus)
         pg_warn_hinted(&stats->warnings, PG_HINT_SOFTWARE_SAMPLER,
                        "%" PRIu64 " processors refused the event, and nothing was sampled on them\n"
                        "keep the program on the others with taskset",
-                       hardware->refusing_processors);
+                       hardware->refusing_cpus);
     if (hardware->refused_frequency)
         pg_warn(&stats->warnings,
                 "this processor cannot sample at a frequency, so it took a sample every %" PRIu64 " events",
@@ -127,27 +127,27 @@ static struct pg_error *explain_refusal(const struct perf_event_attr *attr, int 
                            strerror(number));
 }
 
-/* Leaves the highest precision that the processor accepts in *attr. Only the system call can tell which that is. */
-static int open_most_precise(struct perf_event_attr *attr, pid_t tid, uint32_t processor)
+/* Leaves the highest precision that the CPU accepts in *attr. Only the system call can tell which that is. */
+static int open_most_precise(struct perf_event_attr *attr, pid_t tid, uint32_t cpu)
 {
     for (attr->precise_ip = MOST_PRECISE;; attr->precise_ip--) {
-        int fd = pg_perf_event_open(attr, tid, processor);
+        int fd = pg_perf_event_open(attr, tid, cpu);
         if (fd >= 0 || !attr->precise_ip)
             return fd;
     }
 }
 
 /* The very first event decides between a frequency and a period for all. Zen 3 refuses a frequency. */
-static int open_first_event(struct hardware *hardware, struct perf_event_attr *attr, pid_t tid, uint32_t processor)
+static int open_first_event(struct hardware *hardware, struct perf_event_attr *attr, pid_t tid, uint32_t cpu)
 {
-    int fd = open_most_precise(attr, tid, processor);
+    int fd = open_most_precise(attr, tid, cpu);
     if (hardware->events.count)
         return fd;
     if (fd < 0 && errno == EINVAL && attr->freq) {
         struct perf_event_attr fixed = *attr;
         fixed.freq = 0;
         fixed.sample_period = pg_event_period_for(attr->sample_freq);
-        fd = open_most_precise(&fixed, tid, processor);
+        fd = open_most_precise(&fixed, tid, cpu);
         hardware->refused_frequency = fd >= 0;
         *attr = fd >= 0 ? fixed : *attr;
     }
@@ -159,6 +159,7 @@ static int open_first_event(struct hardware *hardware, struct perf_event_attr *a
 static struct pg_error *add_ring(struct hardware *hardware, int fd)
 {
     struct pg_ring ring;
+    pg_vec_reserve(&hardware->rings, hardware->rings.count + 1);
     if (!pg_ring_map(&ring, fd, RING_BYTES))
         return pg_error_new(PG_ERROR_SYSTEM,
                             "cannot map a sample buffer: %s\nraise kernel.perf_event_mlock_kb, or ulimit -l",
@@ -167,9 +168,9 @@ static struct pg_error *add_ring(struct hardware *hardware, int fd)
     return NULL;
 }
 
-/* Sets *refusal to an errno value if this processor cannot sample the event. */
-static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s *threads,
-                                       const struct pg_cpu_event *event, int *refusal)
+/* Sets *refusal to an errno value if this CPU cannot sample the event. */
+static struct pg_error *open_cpu(struct hardware *hardware, const pg_u32s *threads, const struct pg_cpu_event *event,
+                                 int *refusal)
 {
     struct perf_event_attr attr = hardware->sampler.attr;
     attr.type = event->code.type;
@@ -177,6 +178,7 @@ static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s 
     attr.config1 = event->code.config1;
     attr.config2 = event->code.config2;
     int ring_owner = -1;
+    pg_vec_reserve(&hardware->events, hardware->events.count + threads->count);
     PG_EACH (tid, threads) {
         int fd = ring_owner < 0 ? open_first_event(hardware, &attr, (pid_t)*tid, event->cpu)
                                 : pg_perf_event_open(&attr, (pid_t)*tid, event->cpu);
@@ -185,7 +187,7 @@ static struct pg_error *open_processor(struct hardware *hardware, const pg_u32s 
         if (fd < 0 && (ring_owner >= 0 || errno == EMFILE))
             return explain_refusal(&attr, errno);
         if (fd < 0) {
-            hardware->refusing_processors++;
+            hardware->refusing_cpus++;
             *refusal = errno;
             return NULL;
         }
@@ -217,7 +219,7 @@ static struct pg_error *open_all(struct hardware *hardware, const struct pg_reco
     pg_workload_threads(hardware->workload, &threads);
     int refusal = ESRCH;
     PG_EACH (event, &events)
-        PG_TRY(open_processor(hardware, &threads, event, &refusal));
+        PG_TRY(open_cpu(hardware, &threads, event, &refusal));
     return hardware->rings.count ? NULL : explain_refusal(attr, refusal);
 }
 
@@ -233,10 +235,6 @@ struct pg_error *pg_hardware_create(const struct pg_record_options *options, str
                                               .destroy = destroy},
                                   .workload = workload,
                                   .file = file};
-    struct pg_error *error = open_all(hardware, options);
-    if (error)
-        destroy(&hardware->sampler);
-    else
-        *ret = &hardware->sampler;
-    return error;
+    *ret = &hardware->sampler;
+    return open_all(hardware, options);
 }

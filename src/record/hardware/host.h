@@ -1,5 +1,5 @@
-/* What the hardware sampler must know about the processor that it runs on. Each host architecture implements this in
- * a folder of its name, and meson.build picks that folder. */
+/* What the hardware sampler must know about the CPU that it runs on. Each host architecture implements this in
+ * a directory of its name, and meson.build picks that directory. */
 #pragma once
 
 #include "base/str.h"
@@ -17,5 +17,5 @@ struct pg_branch_event {
 typedef PG_VEC(struct pg_branch_event) pg_branch_events;
 
 /* Appends an event for each kind of core that has one, given the text of /proc/cpuinfo. If none is known, the error
- * names the processor. It never guesses from a related model, where the same code may count something else. */
+ * names the CPU. It never guesses from a related model, where the same code may count something else. */
 struct pg_error *pg_host_branch_events(struct pg_str cpuinfo, pg_branch_events *ret);

@@ -1,7 +1,7 @@
 /* perf.data, in the pipe form, which needs the least header. */
 #include <zstd.h>
 
-#include "perf/data/record.h"
+#include "perf/data/format.h"
 #include "reading.h"
 
 enum { USUAL_FIELDS = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_BRANCH_STACK };

@@ -1,7 +1,5 @@
 #include "record/convergence.h"
 
-#include <linux/perf_event.h>
-
 #include "test.h"
 
 enum { DEPTH = 32, OWN = 0x400000, SYSTEM = 0x7000000, CODE_SIZE = 1 << 20, LIMIT = 60000 };
@@ -11,11 +9,17 @@ static bool is_system_file(struct pg_str path)
     return pg_str_starts(path, "/lib/");
 }
 
+static void observe(struct pg_convergence *convergence, const uint64_t *fields, size_t size)
+{
+    struct pg_data_record record = {.type = (uint32_t)fields[0], .body = {(const char *)(fields + 1), size - 8}};
+    pg_convergence_observe(convergence, &record);
+}
+
 static void map(struct pg_convergence *convergence, uint64_t start, const char *path)
 {
     uint64_t record[12] = {PERF_RECORD_MMAP2, 0, start, CODE_SIZE};
     memcpy(record + 9, path, strlen(path) + 1);
-    pg_convergence_observe(convergence, (struct pg_str){(const char *)record, sizeof record});
+    observe(convergence, record, sizeof record);
 }
 
 /* Its branches are drawn from `variety` that lie at `base`. It has a period, and a call stack of one frame. */
@@ -27,7 +31,7 @@ static void sample(struct pg_convergence *convergence, uint64_t base, uint32_t v
         record[7 + 3 * i] = base + 16 * branch;
         record[8 + 3 * i] = base + 17 * branch;
     }
-    pg_convergence_observe(convergence, (struct pg_str){(const char *)record, sizeof record});
+    observe(convergence, record, sizeof record);
 }
 
 typedef void workload(struct pg_convergence *convergence, unsigned number, uint64_t *seed);
@@ -35,8 +39,9 @@ typedef void workload(struct pg_convergence *convergence, unsigned number, uint6
 static unsigned samples_until_stable(workload *take_sample)
 {
     struct pg_convergence *convergence = pg_convergence_create((struct pg_convergence_options){0.9, is_system_file});
-    pg_convergence_set_layout(convergence, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD |
-                                               PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK);
+    pg_convergence_set_event(
+        convergence, &(struct perf_event_attr){.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD |
+                                                              PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK});
     map(convergence, OWN, "/opt/app");
     map(convergence, SYSTEM, "/lib/libc.so");
     uint64_t seed = 1;

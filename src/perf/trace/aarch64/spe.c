@@ -33,7 +33,7 @@ enum spe_field {
     FIELD_OPERATION,
     FIELD_TIMESTAMP,
     FIELD_FIRST_CONTEXT,
-    FIELD_EXTENDED = 24, /* a processor's own addresses and latencies, of which there may be several */
+    FIELD_EXTENDED = 24, /* a CPU's own addresses and latencies, of which there may be several */
     FIELD_UNKNOWN,
 };
 
@@ -146,7 +146,7 @@ static void add_record(const struct spe_record *record, struct pg_trace_contents
         contents->others++;
         return;
     }
-    /* Some processors call other branches not taken too. */
+    /* Some CPUs call other branches not taken too. */
     bool was_taken = !(events & WAS_NOT_TAKEN && record->fields[FIELD_OPERATION] & IS_CONDITIONAL);
     enum pg_prediction prediction = events & WAS_MISPREDICTED ? PG_MISPREDICTED : PG_PREDICTED;
     struct pg_trace_branch branch = {

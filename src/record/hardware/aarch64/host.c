@@ -1,4 +1,4 @@
-/* The taken-branch event of Arm's processors.
+/* The taken-branch event of Arm's CPUs.
  *
  * The architecture defines the numbers of its common events, so no table of models is needed. PC_WRITE_RETIRED counts
  * the branches that are taken, where BR_RETIRED, which perf calls "branches", counts the others too. The kernel accepts

@@ -1,8 +1,8 @@
-/* The taken-branch events of Intel's and AMD's processors.
+/* The taken-branch events of Intel's and AMD's CPUs.
  *
- * libpfm4 4.13 knows neither Zen 5 nor Intel's client processors since Alder Lake and servers since Emerald Rapids, so
+ * libpfm4 4.13 knows neither Zen 5 nor Intel's client CPUs since Alder Lake and servers since Emerald Rapids, so
  * the codes stand here. Intel's follow the event lists of github.com/intel/perfmon. A later libpfm4 is asked about
- * processors that are later than this table. */
+ * CPUs that are later than this table. */
 #include "record/hardware/host.h"
 
 #include <linux/perf_event.h>

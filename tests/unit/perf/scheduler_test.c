@@ -1,4 +1,4 @@
-#include "perf/jobs.h"
+#include "perf/scheduler.h"
 
 #include <inttypes.h>
 #include <sched.h>
@@ -40,7 +40,7 @@ static struct pg_error *second_turn(void *context, unsigned worker, struct pg_st
     struct job_log *log = context;
     perhaps_yield(job, 2);
     log->out_of_order += log->seen_by_some[job->number % SEQUENCES]++ != job->number / SEQUENCES;
-    pg_job_continue(job, finish);
+    pg_step_continue(job, finish);
     return NULL;
 }
 
@@ -51,8 +51,8 @@ static struct pg_error *first_turn(void *context, unsigned worker, struct pg_ste
     perhaps_yield(job, 1);
     log->out_of_order += log->seen_by_all++ != job->number;
     job->is_last = job->number == log->last;
-    pg_job_continue_in_turn(job, second_turn,
-                            (struct pg_turn){&log->some[job->number % SEQUENCES], job->number / SEQUENCES});
+    pg_step_continue_in_turn(job, second_turn,
+                             (struct pg_turn){&log->some[job->number % SEQUENCES], job->number / SEQUENCES});
     return NULL;
 }
 
@@ -60,7 +60,7 @@ static struct pg_error *begin(void *context, unsigned worker, struct pg_stepped_
 {
     (void)worker;
     perhaps_yield(job, 0);
-    pg_job_continue_in_turn(job, first_turn, (struct pg_turn){&((struct job_log *)context)->all, job->number});
+    pg_step_continue_in_turn(job, first_turn, (struct pg_turn){&((struct job_log *)context)->all, job->number});
     return NULL;
 }
 
@@ -71,8 +71,8 @@ static void deinit_nothing(struct pg_stepped_job *job)
 
 static struct pg_error *run_jobs(struct job_log *log, unsigned threads, uint64_t count)
 {
-    return pg_jobs_run(
-        &(struct pg_job_plan){log, threads, count, sizeof(struct pg_stepped_job), begin, deinit_nothing});
+    return pg_schedule_run(
+        &(struct pg_schedule){log, threads, count, sizeof(struct pg_stepped_job), begin, deinit_nothing});
 }
 
 TEST(turns_come_in_order_and_nothing_runs_after_the_last)

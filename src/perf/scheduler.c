@@ -1,4 +1,4 @@
-#include "perf/jobs.h"
+#include "perf/scheduler.h"
 
 #include "base/assert.h"
 #include "base/threads.h"
@@ -8,7 +8,7 @@ enum { JOBS_PER_THREAD = 2, CACHE_LINE = 64 };
 /* The lock guards all other members, and the sequences. No step runs under it. Each job is running, or is in one of the
  * three lists. */
 struct scheduler {
-    const struct pg_job_plan *plan;
+    const struct pg_schedule *plan;
     pthread_mutex_t lock;
     pthread_cond_t has_work;
 
@@ -22,7 +22,7 @@ struct scheduler {
 
 /* One run of one step. */
 struct step_call {
-    pg_job_step *step;
+    pg_step *step;
     void *context;
     unsigned worker;
     struct pg_stepped_job *job;
@@ -109,7 +109,7 @@ static struct pg_stepped_job *run_step(struct scheduler *scheduler, unsigned wor
 {
     struct step_call call = {job->next_step, scheduler->plan->context, worker, job};
     struct pg_turn turn = job->next_turn;
-    pg_job_continue(job, NULL);
+    pg_step_continue(job, NULL);
 
     bool wake_another = scheduler->sleeping && (scheduler->ready || can_start_job(scheduler));
     scheduler->running++;
@@ -146,7 +146,7 @@ static struct pg_error *work(void *context, size_t worker)
     return NULL;
 }
 
-struct pg_error *pg_jobs_run(const struct pg_job_plan *plan)
+struct pg_error *pg_schedule_run(const struct pg_schedule *plan)
 {
     unsigned threads = (unsigned)PG_MAX(PG_MIN(plan->threads, plan->job_count), 1);
 
