@@ -1,5 +1,6 @@
 #include "optimize/server.h"
 
+#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -16,9 +17,15 @@ static size_t count_processes(const struct pg_server *server, bool (*visit)(pid_
     return pg_visit_descendants(server->is_recorded ? server->job.pid : 0, visit, argument);
 }
 
-static bool send_signal(pid_t pid, int number)
+static bool exists(pid_t pid, int unused)
 {
-    return kill(pid, number) == 0;
+    (void)unused;
+    return kill(pid, 0) == 0 || errno == EPERM;
+}
+
+static bool refuses_signal(pid_t pid, int number)
+{
+    return kill(pid, number) != 0 && errno == EPERM;
 }
 
 /* The tables of /proc/PID/net, with the columns that tell whether a socket takes requests, and which one it is. */
@@ -72,13 +79,14 @@ static bool listens(pid_t pid, int unused)
 
 static bool is_gone(struct pg_server *server)
 {
-    return pg_job_has_ended(&server->job) && !count_processes(server, send_signal, 0);
+    return pg_job_has_ended(&server->job) && !count_processes(server, exists, 0);
 }
 
 struct pg_error *pg_server_start(const struct pg_jobs *jobs, struct pg_server *server)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     PG_TRY(pg_job_start(jobs, &server->job));
+    server->is_running = true;
     while (!count_processes(server, listens, 0) && pg_seconds_now() - server->job.started < server->wait_seconds) {
         PG_TRY(pg_jobs_check_interrupt(jobs));
         if (is_gone(server))
@@ -88,21 +96,31 @@ struct pg_error *pg_server_start(const struct pg_jobs *jobs, struct pg_server *s
     return NULL;
 }
 
-static void end_processes(struct pg_server *server)
+/* Returns false if some process is left, because it runs as another user. */
+static bool end_processes(struct pg_server *server)
 {
-    count_processes(server, send_signal, SIGTERM);
-    for (double end = pg_seconds_now() + (double)PATIENCE_SECONDS; !is_gone(server); usleep(POLL_MICROSECONDS))
+    count_processes(server, refuses_signal, SIGTERM);
+    size_t refusals = 0;
+    for (double end = pg_seconds_now() + (double)PATIENCE_SECONDS; !refusals && !is_gone(server);
+         usleep(POLL_MICROSECONDS))
         if (pg_seconds_now() > end)
-            count_processes(server, send_signal, SIGKILL);
+            refusals = count_processes(server, refuses_signal, SIGKILL);
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
     prctl(PR_SET_CHILD_SUBREAPER, 0);
+    server->is_running = false;
+    return !refusals;
 }
 
 struct pg_error *pg_server_stop(struct pg_server *server, struct pg_error *error)
 {
-    bool ended_by_itself = !count_processes(server, send_signal, 0);
-    end_processes(server);
+    bool ended_by_itself = !count_processes(server, exists, 0);
+    if (!end_processes(server))
+        return pg_error_first(
+            error,
+            pg_error_new(
+                PG_ERROR_SYSTEM,
+                "cannot stop the server, which runs as another user\nstop it yourself, and run profgen as that user"));
     if (!ended_by_itself || !server->job.status)
         return error;
     pg_error_destroy(error);
@@ -111,7 +129,7 @@ struct pg_error *pg_server_stop(struct pg_server *server, struct pg_error *error
 
 void pg_server_deinit(struct pg_server *server)
 {
-    if (server->job.output)
+    if (server->is_running)
         end_processes(server);
     pg_job_deinit(&server->job);
 }

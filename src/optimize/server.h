@@ -9,6 +9,7 @@ struct pg_server {
     double wait_seconds;
 
     struct pg_job job;
+    bool is_running;
 };
 
 /* Starts the server, and waits until one of its processes listens on a socket, for at most `wait_seconds`. It may put
@@ -16,8 +17,8 @@ struct pg_server {
 struct pg_error *pg_server_start(const struct pg_jobs *jobs, struct pg_server *server);
 
 /* Ends all of the server's processes, with SIGTERM and after a while with SIGKILL. Pass the error of the load, or
- * NULL. That is returned, unless the server had already ended with a failure, which is then the likelier cause. The
- * server's output stays readable. */
+ * NULL. That is returned, unless the server had already ended with a failure, which is then the likelier cause. It is
+ * an error if a process cannot be killed. The server's output stays readable. */
 struct pg_error *pg_server_stop(struct pg_server *server, struct pg_error *error);
 
 /* Stops the server too. */
