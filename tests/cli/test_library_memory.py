@@ -1,11 +1,11 @@
 """The library survives a lack of memory."""
-from support import LINES, PROBES, SANITIZED, TESTS, build, run
+from support import BUILD, LINES, PROBES, SANITIZED, TESTS, Case, build, run
 from test_library_parity import LINES_PROFILE, STEPS, Steps
 from twins import copy_twins
 
 
 class LackOfMemory(Steps):
-    """Whichever allocation fails, the call says so or gives the right result, and nothing stays allocated."""
+    """Whichever allocation fails, the call says so or gives the right result, and nothing stays allocated or open."""
 
     def check(self, *steps, form):
         if SANITIZED:
@@ -37,3 +37,13 @@ class LackOfMemory(Steps):
             self.write(name, self.command("merge", "text", *options))
             steps += ["read", name, "merge", 1]
         self.check(*steps, form="extbinary")
+
+
+class SystemLayer(Case):
+    def test_no_failed_allocation_leaves_memory_a_descriptor_a_child_or_a_temporary_file(self):
+        (self.folder / "link").symlink_to("target")
+        env = {} if SANITIZED else {"LD_PRELOAD": build("gcc -shared -fPIC", TESTS / "fixtures/convert/faults.c")}
+        done = run(BUILD / "tests/system_steps", cwd=self.folder, env=env)
+        self.assertFalse(done.stderr)
+        self.assertEqual([int(count) > 1 for count in done.stdout.split()], [] if SANITIZED else [True] * 5)
+        self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["link", "target"])

@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "descriptors.h"
+
 long fault_restart(long number) __attribute__((weak));
 long fault_allocated(void) __attribute__((weak));
 
@@ -85,6 +87,7 @@ static int fail_each(char **words)
     long failures = 0;
     for (long number = 0, made = 1; number < made; number++) {
         long before = fault_allocated();
+        int descriptors = count_descriptors();
         fault_restart(number);
         struct profgen_error *error = take_steps(words);
         made = fault_restart(-1) + (error ? number + 2 : 0);
@@ -96,6 +99,8 @@ static int fail_each(char **words)
         profgen_error_free(error);
         if (fault_allocated() != before)
             fprintf(stderr, "allocation %ld leaks %ld blocks or pages\n", number, fault_allocated() - before);
+        if (count_descriptors() != descriptors)
+            fprintf(stderr, "allocation %ld leaks %d descriptors\n", number, count_descriptors() - descriptors);
     }
     printf("%ld\n", failures);
     return 0;
