@@ -56,7 +56,7 @@ static bool is_listed_as_open(pid_t pid, const struct socket_table *table, struc
     while (file && !found && fgets(line, sizeof line, file))
         found = pg_str_equal(column_of(line, table->inode_column), inode) &&
                 pg_str_is(column_of(line, table->state_column), table->open_state);
-    return found;
+    return found; /* NOLINT(clang-analyzer-unix.Stream): the analyzer does not see cleanups */
 }
 
 static bool listens(pid_t pid, int unused)
