@@ -152,6 +152,7 @@ TEXT = {
     "seven fields an entry": lambda items: script(items, tail="/COND"),
     "an empty seventh field": lambda items: script(items, tail="/"),
     "eight fields an entry": lambda items: script(items, tail="//NON_SPEC_CORRECT_PATH"),
+    "libraries after a space": lambda items: script(items, library=" (/opt/a (b)/my app (deleted))"),
     "libraries in entries": lambda items: script(items, library="(/opt/a (b)/my app (deleted))"),
     "fields after the entries": lambda items: script(items).replace(b"3 \n", b"3  ilen: 2 insn: 0f 05\n"),
     "perf 4.13": lambda items: script(items).replace(b"  0x", b"_0x").replace(b" 0x", b"0x").replace(

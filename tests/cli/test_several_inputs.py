@@ -119,7 +119,9 @@ class StoredCounts(Case):
         binary, recording = by_lines()
         text = self.traces(binary, recording)
         lines = text.splitlines(keepends=True)
-        for cut in text[:-2], text[:-1], "".join(lines[:len(lines) // 3]), "".join(lines[:len(lines) // 2]):
+        self.assert_refused(words_for(binary, None, f"--up={self.write('cut', text[:-2])}", "--format=bolt"),
+                            "must be whole")  # The cut takes the whole count if that has one digit.
+        for cut in text[:-1], "".join(lines[:len(lines) // 3]), "".join(lines[:len(lines) // 2]):
             self.assert_refused(words_for(binary, None, f"--up={self.write('cut', cut)}", "--format=bolt"), "cut short")
         for whole in text, text.replace("\n", "\r\n"), "".join(reversed(lines)):
             again = profgen(*words_for(binary, None, f"--up={self.write('whole', whole)}", "--format=bolt"), "-o", "-")

@@ -2,12 +2,13 @@
 
 #include "perf/script/prefixes.h"
 
-/* Removes an address such as "0x401158", and perhaps a library such as "(/opt/app)", which `next` must follow. */
+/* Removes an address such as "0x401158", and perhaps a library such as "(/opt/app)", which `next` must follow.
+ * perf 6.12 prints a space before the library, and perf 6.1 does not. */
 static bool eat_address(struct pg_str *text, const char *next, uint64_t *ret)
 {
     if (!pg_str_eat(text, "0x") || !pg_str_eat_hex(text, ret))
         return false;
-    if (pg_str_starts(*text, "(")) {
+    if (pg_str_starts(*text, "(") || pg_str_starts(*text, " (")) {
         const char *close = text->data;
         const char *end = text->data + text->size;
         while ((close = memchr(close + 1, ')', (size_t)(end - close - 1)))) {

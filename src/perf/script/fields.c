@@ -19,6 +19,15 @@ static const char *entry_in(struct pg_str word)
     return pg_str_find(word, "/0x") || pg_script_has_prefix(word) ? word.data : NULL;
 }
 
+/* Whether the word is an entry's first address, which a space separates from its library. */
+static bool starts_spaced_entry(struct pg_str word, const char *line_end)
+{
+    const char *word_end = word.data + word.size;
+    struct pg_str after = {word_end, (size_t)(line_end - word_end)};
+    return pg_str_eat(&word, "0x") && pg_str_hex_digits(word) == word.size && pg_str_starts(after, " (") &&
+           pg_str_find(after, ")/0x");
+}
+
 struct pg_script_line pg_script_split(struct pg_str line)
 {
     if (pg_script_is_comment(line))
@@ -32,7 +41,7 @@ struct pg_script_line pg_script_split(struct pg_str line)
         if (pg_str_eat(&word, "PERF_RECORD_"))
             return (struct pg_script_line){pg_str_until(line, start), .event = {word.data, (size_t)(end - word.data)}};
         /* A library's path after the first address may hold spaces. */
-        if ((start = entry_in(word)))
+        if (starts_spaced_entry(word, end) || (start = entry_in(word)))
             return (struct pg_script_line){pg_str_until(line, start), .entries = {start, (size_t)(end - start)}};
     }
     return (struct pg_script_line){.fields = line};
