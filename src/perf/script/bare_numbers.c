@@ -23,15 +23,19 @@ static void deinit_evidence(struct number_evidence *evidence)
     pg_table_deinit(&evidence->numbers);
 }
 
+static void free_events(struct pg_chunk *chunk)
+{
+    free(chunk->events.items);
+}
+
 static void note_event(struct number_evidence *evidence, struct pg_script_line line)
 {
-    struct pg_chunk chunk = {0};
+    PG_CLEANUP(free_events) struct pg_chunk chunk = {0};
     pg_script_event(line.event, &chunk);
     PG_EACH (event, &chunk.events) {
         pg_table_put(&evidence->ids, (uint32_t)event->pid, 0, 1);
         pg_table_put(&evidence->ids, (uint32_t)event->tid, 0, 1);
     }
-    free(chunk.events.items);
     evidence->events_have_column |= pg_str_eat_suffix(&line.fields, " ") && pg_script_is_bare_column(line.fields);
 }
 
