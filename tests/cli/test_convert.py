@@ -143,7 +143,7 @@ class WhereThePeerIsWrong(Case):
     def test_calls_from_libraries_are_not_charged_to_dropped_code(self):
         source = self.write("dead.c", "int unused(int x) { return x * 3; }\n" + (TESTS / "corpus/small.c").read_text())
         case = recorded("gcc -O1 -g -ffunction-sections -Wl,--gc-sections", source=source)
-        phantom = re.search(r"(?m)^unused:0:0\n.* compare:\d+\n", theirs(*case))
+        phantom = re.search(r"(?m)^unused:0:0\n.* compare:\d+(?: main:1)?\n", theirs(*case))
         self.assert_same(ours(*case), theirs(*case).replace(phantom[0], ""))
 
     def test_a_context_that_is_both_inlined_and_called_counts_as_inlined(self):
