@@ -1,12 +1,15 @@
-/* libiberty does the demangling. Only those of its entries are used that hand their text over in pieces and so can be
- * stopped, because a name of 300 bytes can stand for terabytes. */
+/* libiberty does the demangling. A name of 300 bytes can demangle to terabytes, so this file prints only through the
+ * library's callback functions, which can be stopped. */
 #include "base/demangle.h"
 
 #include <setjmp.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
-#include <libiberty/safe-ctype.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "base/names.h"
 
@@ -15,13 +18,6 @@ enum {
     MAX_RUST_SIZE = 16 << 10,
     CXX_OPTIONS = DMGL_PARAMS | DMGL_TYPES,
 };
-
-/* The character classes that the Rust demangler asks about. libiberty's own table is in safe-ctype.c, which lacks the
- * linking exception that the demanglers have. Defining the table here keeps that file out of the program. */
-__attribute__((weak)) const unsigned short _sch_istable[256] = { // NOLINT(bugprone-reserved-identifier)
-    ['0' ... '9'] = _sch_isdigit,
-    ['A' ... 'Z'] = _sch_isupper,
-    ['a' ... 'z'] = _sch_islower};
 
 /* Where the pieces of one name go. */
 struct sink {
@@ -83,34 +79,105 @@ static void remove_declaration(struct demangle_component *list)
         *list = *last->u.s_binary.right;
 }
 
-/* Debian 12's libiberty has two ways to parse a name such as "is_ok<T>::value" in an expression. When it is asked for a
- * tree, it leaves the variable that chooses between them uninitialised on its stack. Any value but 0 chooses the way
- * that clang's names need, so this fills the part of the stack that the caller's next call will use. */
-__attribute__((noinline, no_sanitize("address"))) static void fill_stack(void)
+/* "sr" introduces a dependent name, such as "is_ok<T>::value". Some releases of cplus_demangle_v3_components read an
+ * uninitialised variable when they meet it, so it is disguised as an expression with the same operands:
+ *
+ *   sr TYPE NAME        dc TYPE NAME           dynamic_cast<TYPE>(NAME)
+ *   sr SCOPES E NAME    ds il SCOPES E NAME    {SCOPES}.*NAME
+ *
+ * This function rewrites the second form, which changes the length. `ret` has room for twice the name. */
+static void disguise_scope_lists(const char *name, char *ret)
 {
-    char area[1024];
-    memset(area, 1, sizeof area);
-    __asm__ volatile("" : : "r"(area) : "memory");
+    while (*name)
+        if (name[0] == 's' && name[1] == 'r' && pg_is_digit(name[2])) {
+            ret = stpcpy(ret, "dsil");
+            name += strlen("sr");
+        } else {
+            *ret++ = *name++;
+        }
+    *ret = '\0';
+}
+
+static bool is_operator(const struct demangle_component *node, const char *name)
+{
+    struct demangle_component wanted;
+    return node->type == DEMANGLE_COMPONENT_OPERATOR && cplus_demangle_fill_operator(&wanted, name, 2) &&
+           node->u.s_operator.op == wanted.u.s_operator.op;
+}
+
+/* If a binary expression is a disguised dependent name, turns it into that name. */
+static void restore_dependent_name(struct demangle_component *node)
+{
+    struct demangle_component *operation = node->u.s_binary.left, *operands = node->u.s_binary.right;
+    struct demangle_component *scope = operands->u.s_binary.left, *name = operands->u.s_binary.right;
+    if (is_operator(operation, ".*") && scope->type == DEMANGLE_COMPONENT_INITIALIZER_LIST) {
+        struct demangle_component *last = scope->u.s_binary.right;
+        for (; last->u.s_binary.right; last = last->u.s_binary.right)
+            last->type = DEMANGLE_COMPONENT_QUAL_NAME;
+        cplus_demangle_fill_component(last, DEMANGLE_COMPONENT_QUAL_NAME, last->u.s_binary.left, name);
+        *node = *scope->u.s_binary.right;
+    } else if (is_operator(operation, "dynamic_cast") && name->type != DEMANGLE_COMPONENT_FUNCTION_PARAM) {
+        cplus_demangle_fill_component(node, DEMANGLE_COMPONENT_QUAL_NAME, scope, name);
+    }
+}
+
+/* Whether demangle.h gives this kind of node a left and a right subtree, either of which may be NULL. */
+static bool has_subtrees(const struct demangle_component *node)
+{
+#define KIND(name) [DEMANGLE_COMPONENT_##name] = true
+    /* clang-format off */
+    static const bool kinds[] = {
+        KIND(QUAL_NAME), KIND(LOCAL_NAME), KIND(TYPED_NAME), KIND(TEMPLATE), KIND(TAGGED_NAME), KIND(CLONE),
+        KIND(GUARD), KIND(THUNK), KIND(VIRTUAL_THUNK), KIND(COVARIANT_THUNK), KIND(VTABLE), KIND(TYPEINFO),
+        KIND(TYPEINFO_NAME), KIND(CONST), KIND(VOLATILE), KIND(RESTRICT), KIND(CONST_THIS), KIND(VOLATILE_THIS),
+        KIND(REFERENCE_THIS), KIND(RVALUE_REFERENCE_THIS), KIND(NOEXCEPT), KIND(POINTER), KIND(REFERENCE),
+        KIND(RVALUE_REFERENCE), KIND(FUNCTION_TYPE), KIND(ARRAY_TYPE), KIND(PTRMEM_TYPE), KIND(DECLTYPE),
+        KIND(PACK_EXPANSION), KIND(ARGLIST), KIND(TEMPLATE_ARGLIST), KIND(INITIALIZER_LIST), KIND(CAST),
+        KIND(CONVERSION), KIND(UNARY), KIND(BINARY), KIND(BINARY_ARGS), KIND(TRINARY), KIND(TRINARY_ARG1),
+        KIND(TRINARY_ARG2), KIND(LITERAL), KIND(LITERAL_NEG), KIND(VENDOR_EXPR)};
+    /* clang-format on */
+#undef KIND
+    return node->type < PG_LENGTH(kinds) && kinds[node->type];
+}
+
+/* Undoes the disguises in a tree. Substitutions share subtrees, so `budget` bounds the number of visits. */
+static void restore_tree(struct demangle_component *node, size_t *budget)
+{
+    if (!node || !*budget)
+        return;
+    --*budget;
+    if (node->type == DEMANGLE_COMPONENT_TEMPLATE_ARGLIST || node->type == DEMANGLE_COMPONENT_ARGLIST)
+        remove_declaration(node);
+    else if (node->type == DEMANGLE_COMPONENT_BINARY)
+        restore_dependent_name(node);
+    if (node->type == DEMANGLE_COMPONENT_LAMBDA || node->type == DEMANGLE_COMPONENT_DEFAULT_ARG) {
+        restore_tree(node->u.s_unary_num.sub, budget);
+    } else if (has_subtrees(node)) {
+        restore_tree(node->u.s_binary.left, budget);
+        restore_tree(node->u.s_binary.right, budget);
+    }
 }
 
 static bool demangle_cxx_with_declarations(struct sink *sink)
 {
-    void *memory;
-    if (!disguise_declarations(sink->copy))
+    char undisguised[2 * MAX_CXX_SIZE + 1];
+    disguise_scope_lists(sink->copy, undisguised);
+    size_t size = strlen(undisguised) + 1, budget = PG_MAX_DEMANGLED_SIZE;
+    if (!disguise_declarations(memcpy(sink->copy, undisguised, size)))
         return false;
-    fill_stack();
+    for (char *at = sink->copy; (at = strstr(at, "sr"));)
+        at[0] = 'd', at[1] = 'c';
+    void *memory;
     struct demangle_component *root = cplus_demangle_v3_components(sink->copy, CXX_OPTIONS, &memory);
     if (!root)
         return false;
-    /* The tree's identifiers point into the copy, so this mends those that happen to contain "Tn" or "Ty". */
-    memcpy(sink->copy, sink->name.data, sink->name.size);
-    /* The memory is an array of the tree's nodes, in the order of parsing, so the lists come before the root. */
-    for (struct demangle_component *node = memory; node < root; node++)
-        if (node->type == DEMANGLE_COMPONENT_TEMPLATE_ARGLIST || node->type == DEMANGLE_COMPONENT_ARGLIST)
-            remove_declaration(node);
+    /* The tree's identifiers point into the copy, so this mends those that happen to contain "Tn", "Ty" or "sr". */
+    memcpy(sink->copy, undisguised, size);
+    restore_tree(root, &budget);
     volatile bool printed = false;
-    if (!setjmp(sink->full))
-        printed = cplus_demangle_print_callback(CXX_OPTIONS, root, take_cxx_piece, sink);
+    if (budget)
+        if (!setjmp(sink->full))
+            printed = cplus_demangle_print_callback(CXX_OPTIONS, root, take_cxx_piece, sink);
     free(memory);
     return printed;
 }

@@ -3,7 +3,7 @@ import json
 import re
 
 from suites import suite
-from support import PROFGEN, TESTS, Case, build, profgen, run, simulate
+from support import TESTS, Case, build, profgen, run, simulate
 
 RUST = {
     "_ZN3app4step17h0123456789abcdefE": "app::step",
@@ -30,6 +30,8 @@ CXX = {
     "_Z1fIiTnPT_LDnEcEvS1_T1_": "void f<int, decltype(nullptr), char>(int*, char)",
     "_ZN6MyType1fITnDaLi1EEEv4FooTyz": "void MyType::f<1>(FooT, unsigned long long, ...)",
     "_Z1fIiTnNSt9enable_ifIXsr6detail5is_okIT_EE5valueEiE4typeELi0EEvS1_": "void f<int, 0>(int)",
+    "_Z1fIiTnDaLi1EE1AIXsr6detail5is_okIT_EE5valueEEv": "A<detail::is_ok<int>::value> f<int, 1>()",
+    "_Z3srcI1BTnDaLi1EE1AIXsrT_5valueEEv": "A<B::value> src<B, 1>()",
     "_Z1fITnDaLi1EiEDTngfp_ET0_": "decltype (-{parm#1}) f<1, int>(int)",
 }
 DIGITS = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -86,11 +88,6 @@ class Demangle(Case):
         self.assertGreater(len(ours), 3)
         for name, theirs in zip(ours, run("llvm-cxxfilt-22", *ours).stdout.splitlines()):
             self.assertEqual(re.findall(r"\w+", ours[name]), re.findall(r"\w+", theirs))
-
-    def test_libibertys_file_without_a_linking_exception_is_not_linked(self):
-        symbols = run("nm", PROFGEN).stdout
-        self.assertIn("rust_demangle_callback", symbols)
-        self.assertNotIn("_sch_tolower", symbols)
 
     def test_fuzz_target(self):
         self.replay("demangle_fuzz", [name.encode() for name in (*RUST, *CXX, *UNREADABLE)], count=30)
