@@ -123,8 +123,13 @@ static void *map_pages(size_t size)
     return checked(pages == MAP_FAILED ? NULL : pages);
 }
 
+/* Linux has had this since 5.14, and glibc has named it since 2.35. Older kernels refuse it, which only costs time. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 /* A page that is read before it is written faults twice, and the second fault interrupts the other threads. */
-static void *populated(void *pages, size_t size)
+void *pg_populate(void *pages, size_t size)
 {
     madvise(pages, size, MADV_POPULATE_WRITE);
     return pages;
@@ -132,7 +137,7 @@ static void *populated(void *pages, size_t size)
 
 void *pg_sparse_alloc(size_t size)
 {
-    return size <= SPARSE_MINIMUM ? populated(map_pages(size), size) : map_pages(size);
+    return size <= SPARSE_MINIMUM ? pg_populate(map_pages(size), size) : map_pages(size);
 }
 
 void pg_sparse_free(void *pages, size_t size)
@@ -163,7 +168,7 @@ void *pg_dense_alloc_untouched(size_t size)
 void *pg_dense_alloc(size_t size)
 {
     void *memory = pg_dense_alloc_untouched(size);
-    return size < DENSE_MINIMUM ? memory : populated(memory, size);
+    return size < DENSE_MINIMUM ? memory : pg_populate(memory, size);
 }
 
 void pg_dense_free(void *memory, size_t size)

@@ -36,7 +36,10 @@ void *pg_dense_alloc(size_t size);
 /* The same for memory that several threads will fill: each page is cleared by the thread that first touches it. */
 void *pg_dense_alloc_untouched(size_t size);
 
-/* Releases either kind. */
+/* Asks the kernel to fault the pages in for writing now, without changing their contents. Returns `pages`. */
+void *pg_populate(void *pages, size_t size);
+
+/* Releases the memory of pg_dense_alloc or pg_dense_alloc_untouched. */
 void pg_dense_free(void *memory, size_t size);
 
 /* Calls the function with the variable's address at the end of the scope. */

@@ -6,6 +6,10 @@
 #include "arch/aarch64/decode.h"
 #include "arch/aarch64/thunk.h"
 
+#if CS_API_MAJOR >= 6
+#define CS_ARCH_ARM64 CS_ARCH_AARCH64
+#endif
+
 /* A signature fills the bits above the address, except for the one that tells the kernel's half from the user's. */
 enum { KERNEL_HALF_BIT = 55, FEWEST_ADDRESS_BITS = 39 };
 

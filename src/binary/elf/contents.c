@@ -111,7 +111,7 @@ static struct pg_error *prepare_pages(struct section_job job)
     struct pg_section_copy *copy = &job.section->copy;
     PG_TRY(pg_once_run(&copy->reserving, reserve_copy, &job));
     for (size_t at = 0; at < copy->size && !atomic_load(&copy->filling.done); at += HUGE_PAGE)
-        madvise(copy->bytes + at, PG_MIN(copy->size - at, HUGE_PAGE), MADV_POPULATE_WRITE);
+        pg_populate(copy->bytes + at, PG_MIN(copy->size - at, HUGE_PAGE));
     return NULL;
 }
 
