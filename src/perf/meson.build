@@ -29,8 +29,7 @@ sources += files(
     'trace/streams.c',
 )
 if host_machine.cpu_family() == 'x86_64'
-    sources += files('script/x86_64/entries.c', 'script/x86_64/entries_avx512.c',
-                     'script/x86_64/library_entries.c', 'script/x86_64/vector.c')
+    sources += files('script/x86_64/entries.c', 'script/x86_64/library_entries.c', 'script/x86_64/vector.c')
 elif host_machine.cpu_family() == 'aarch64'
     sources += files('script/aarch64/vector.c')
 else

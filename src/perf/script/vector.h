@@ -19,5 +19,5 @@ struct pg_script_vector {
     bool (*address)(const char *at, uint64_t *ret);
 };
 
-/* NULL if this processor lacks the instructions. */
+/* NULL if this CPU lacks the instructions. */
 const struct pg_script_vector *pg_script_vector(void);

@@ -3,5 +3,5 @@
 
 #include "perf/samples.h"
 
-/* As `entries` in struct pg_script_vector. The processor must have AVX2 and BMI2. */
+/* As `entries` in struct pg_script_vector. The CPU must have AVX2 and BMI2. */
 const char *pg_avx2_plain_entries(const char *line, struct pg_batch *batch);

@@ -2,23 +2,14 @@
 
 #include "perf/script/x86_64/digits.h"
 #include "perf/script/x86_64/entries.h"
-#include "perf/script/x86_64/entries_avx512.h"
 #include "perf/script/x86_64/library_entries.h"
 
-enum { USER_DIGITS = 12, ADDRESS_END = 17, FRAMES_AT_ONCE = 256, MAX_SYMBOL = 4096, WIDTH = 32 };
+enum { ADDRESS_END = 17, FRAMES_AT_ONCE = 256, MAX_SYMBOL = 4096, WIDTH = 32 };
 
 PG_AVX2 static const char *read_entries(const char *at, struct pg_batch *batch)
 {
     return at[2 + pg_digits_before(at + 2, '(')] == '(' ? pg_avx2_library_entries(at, batch)
                                                         : pg_avx2_plain_entries(at, batch);
-}
-
-PG_AVX2 static const char *read_entries_with_avx512(const char *at, struct pg_batch *batch)
-{
-    /* A first address that is the kernel's, or has a library, would only be refused later. */
-    size_t digits = pg_digits_before(at + 2, '/');
-    const char *next = digits <= USER_DIGITS && at[2 + digits + 1] == '0' ? pg_avx512_plain_entries(at, batch) : NULL;
-    return next ? next : read_entries(at, batch);
 }
 
 PG_AVX2 static inline bool read_address(const char *at, uint64_t *ret)
@@ -67,8 +58,5 @@ PG_AVX2 static const char *read_frames(const char *at, const char *end, struct p
 const struct pg_script_vector *pg_script_vector(void)
 {
     static const struct pg_script_vector avx2 = {read_entries, read_frames, read_address};
-    static const struct pg_script_vector avx512 = {read_entries_with_avx512, read_frames, read_address};
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2"))
-        return NULL;
-    return pg_avx512_entries_prepare() ? &avx512 : &avx2;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? &avx2 : NULL;
 }
