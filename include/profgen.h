@@ -49,11 +49,21 @@ struct profgen_generate_options {
     const char *debug_binary;
     void (*warn)(void *context, const char *message);
     void *context;
-    uint32_t threads;                 /* 0 for one on each processor */
+    uint32_t threads;                 /* 0 for one on each CPU */
     uint32_t ignore_stacks;           /* nonzero for a flat profile from recordings with call stacks */
     const char *debug_file_directory; /* NULL for /usr/lib/debug */
     const char *dwp;                  /* the package of split DWARF; NULL for BINARY.dwp */
+
+    /* Nonzero saves the time and memory of the second profile that the format "gcc" needs. profgen_write then refuses
+     * that format. Since 0.2.0. */
+    uint64_t skip_gcc_profile;
 };
+
+/* By default, profgen_generate installs a SIGBUS handler while it has files mapped, so that a file which shrinks gives
+ * an error. After a call with `false`, the library leaves SIGBUS alone, and such a file raises the signal in your
+ * program. The setting holds for the whole process; change it while no other call runs. Since 0.2.0, with the symbol
+ * version PROFGEN_0.2. */
+void profgen_handle_sigbus(bool enabled);
 
 /* Gives the profile that the profgen command gives by default. After a failure, *ret is NULL. */
 struct profgen_error *profgen_generate(const struct profgen_generate_options *options, struct profgen_profile **ret);

@@ -2,11 +2,17 @@
 #include "base/threads.h"
 #include "convert/conversion.h"
 #include "library/handles.h"
+#include "os/mapped_file.h"
 #include "reader/reader.h"
 
 const char *profgen_version(void)
 {
     return PG_VERSION;
+}
+
+void profgen_handle_sigbus(bool enabled)
+{
+    pg_mapped_file_handle_sigbus(enabled);
 }
 
 /* Runs a task that sets *ret to a new handle and fills it. After a failure, *ret is NULL. */
@@ -46,7 +52,8 @@ static struct pg_error *make_request(struct generate_call *call)
     request->binary = (struct pg_binary_options){
         .debug_binary = options->debug_binary, .dwp = options->dwp, .debug_root = options->debug_file_directory};
     request->ignore_stacks = options->ignore_stacks;
-    request->keep_profiles = request->keep_gcc_profiles = true;
+    request->keep_profiles = true;
+    request->keep_gcc_profiles = !options->skip_gcc_profile;
     if (options->threads)
         request->threads = PG_MIN(options->threads, PG_MAX_THREADS);
     return NULL;
@@ -63,7 +70,10 @@ static struct pg_error *generate(void *context)
                                            .gcc_error = product->gcc_error};
     product->profile = product->gcc_profile = NULL;
     product->gcc_error = NULL;
-    return NULL;
+    if (call->options.skip_gcc_profile)
+        (*call->ret)->gcc_error =
+            pg_error_new(PG_ERROR_USAGE, "no profile for GCC was generated\ngenerate it without skip_gcc_profile");
+    return pg_error_is((*call->ret)->gcc_error, PG_ERROR_NO_MEMORY) ? pg_error_no_memory() : NULL;
 }
 
 struct profgen_error *profgen_generate(const struct profgen_generate_options *options, struct profgen_profile **ret)

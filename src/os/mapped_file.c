@@ -31,6 +31,7 @@ struct pg_mapped_file {
 static struct {
     pthread_mutex_t lock;
     LIST_HEAD(, pg_mapped_file) files;
+    bool declined; /* see pg_mapped_file_handle_sigbus */
     bool handling;
     struct sigaction previous;
     size_t page_size;
@@ -79,10 +80,17 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
     errno = saved;
 }
 
+void pg_mapped_file_handle_sigbus(bool enabled)
+{
+    pthread_mutex_lock(&watch.lock);
+    watch.declined = !enabled;
+    pthread_mutex_unlock(&watch.lock);
+}
+
 static void start_watching(struct pg_mapped_file *file)
 {
     pthread_mutex_lock(&watch.lock);
-    if (!watch.handling) {
+    if (!watch.handling && !watch.declined) {
         watch.page_size = (size_t)sysconf(_SC_PAGESIZE);
         struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
         watch.handling = sigaction(SIGBUS, &action, &watch.previous) == 0;

@@ -11,6 +11,9 @@
 
 struct pg_mapped_file;
 
+/* With `false`, opening a file no longer installs the handler, so reading a lost page raises SIGBUS as usual. */
+void pg_mapped_file_handle_sigbus(bool enabled);
+
 /* Anything but a regular file, such as a directory or a pipe, opens as an empty file. */
 struct pg_error *pg_mapped_file_open(const char *path, struct pg_mapped_file **ret);
 

@@ -64,5 +64,21 @@ TEST(the_programs_handler_gets_its_own_faults_and_is_put_back)
     close(fd);
 }
 
-TEST_MAIN(cmocka_unit_test(lost_pages_read_as_zeros_and_only_their_file_is_blamed),
+TEST(the_handler_can_be_declined)
+{
+    for (int enabled = 0; enabled < 2; enabled++) {
+        signal(SIGBUS, own_handler);
+        pg_mapped_file_handle_sigbus(enabled);
+        struct pg_mapped_file *file;
+        close(map_new_file(&file));
+        struct sigaction current;
+        sigaction(SIGBUS, NULL, &current);
+        assert_int_equal(current.sa_handler != own_handler, enabled);
+        pg_mapped_file_close(file);
+        assert_true(signal(SIGBUS, SIG_DFL) == own_handler);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(the_handler_can_be_declined),
+          cmocka_unit_test(lost_pages_read_as_zeros_and_only_their_file_is_blamed),
           cmocka_unit_test(the_programs_handler_gets_its_own_faults_and_is_put_back))
