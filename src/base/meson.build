@@ -15,6 +15,7 @@ sources += files(
     'short_name.c',
     'sort.c',
     'str.c',
+    'str_set.c',
     'table.c',
     'thread_pool.c',
     'threads.c',

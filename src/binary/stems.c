@@ -19,7 +19,7 @@ static bool is_mangled(struct pg_str stem)
 
 static void add_stem(struct pg_stems *stems, struct pg_str stem)
 {
-    pg_names_intern(&stems->all, stem);
+    pg_str_set_intern(&stems->all, stem);
     if (!is_mangled(stem))
         stems->plain_sizes |= UINT64_C(1) << stem.size % 64;
 }
@@ -99,7 +99,7 @@ bool pg_stems_add_function(struct pg_stems *stems, struct pg_str name, struct pg
 bool pg_stems_match(const struct pg_stems *stems, struct pg_str symbol)
 {
     struct pg_str stem = without_suffixes(symbol);
-    if (pg_names_find(&stems->all, stem))
+    if (pg_str_set_find(&stems->all, stem))
         return true;
     /* Only clang makes names unique, and clang's DWARF has every mangled name. */
     if (!is_mangled(stem) || memchr(stem.data, '.', stem.size))
@@ -107,12 +107,12 @@ bool pg_stems_match(const struct pg_stems *stems, struct pg_str symbol)
     if (stems->has_call_operator && may_be_call_operator(stem))
         return true;
     for (struct pg_str found; stems->plain_sizes && (found = next_identifier(&stem, stems->plain_sizes)).size;)
-        if (pg_names_find(&stems->all, found))
+        if (pg_str_set_find(&stems->all, found))
             return true;
     return false;
 }
 
 void pg_stems_deinit(struct pg_stems *stems)
 {
-    pg_names_deinit(&stems->all);
+    pg_str_set_deinit(&stems->all);
 }

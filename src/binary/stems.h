@@ -11,11 +11,11 @@
  * A symbol may match although its function has another name. That only costs time. */
 #pragma once
 
-#include "base/names.h"
+#include "base/str_set.h"
 
 /* A zeroed set is empty. Any number of threads may match once all is added. */
 struct pg_stems {
-    struct pg_names all;
+    struct pg_str_set all;
     uint64_t plain_sizes; /* a bit for the size of each stem that is not mangled, modulo 64 */
     bool has_call_operator;
 };

@@ -167,7 +167,7 @@ struct pg_error *pg_mapped_files_place(struct pg_mapped_files *files, const stru
     pg_vec_push(&key, 0);
     pg_vec_push(&key, (char)(mapping->deleted + 2 * mapping->in_kernel));
     pg_buffer_put(&key, mapping->build_id);
-    uint32_t file = pg_names_intern(&files->keys, pg_buffer_str(&key));
+    uint32_t file = pg_str_set_intern(&files->keys, pg_buffer_str(&key));
     if (file >= files->matches.count) {
         pg_vec_extend(&files->matches, file + (size_t)1);
         PG_TRY(choose_binary(files, mapping, &files->matches.items[file]));
@@ -188,7 +188,7 @@ struct pg_error *pg_mapped_files_place(struct pg_mapped_files *files, const stru
 void pg_mapped_files_deinit(struct pg_mapped_files *files)
 {
     pg_match_index_deinit(&files->index);
-    pg_names_deinit(&files->keys);
+    pg_str_set_deinit(&files->keys);
     free(files->matches.items);
     free(files->copies.items);
 }

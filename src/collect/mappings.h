@@ -1,6 +1,7 @@
 /* The mapped files of the recordings, and which tracked binary each of them is. */
 #pragma once
 
+#include "base/str_set.h"
 #include "collect/copies.h"
 #include "collect/match_index.h"
 #include "collect/tracked.h"
@@ -31,7 +32,7 @@ struct pg_mapped_files {
     struct pg_tracked_list *tracked;
 
     struct pg_match_index index;
-    struct pg_names keys; /* of each distinct file: its path, a NUL, a byte of flags, and its build id */
+    struct pg_str_set keys; /* of each distinct file: its path, a NUL, a byte of flags, and its build id */
     PG_VEC(struct pg_mapped_file_match) matches; /* by an id of `keys` */
     pg_copies copies;
 };
@@ -48,13 +49,13 @@ struct pg_error *pg_mapped_files_place(struct pg_mapped_files *files, const stru
 /* The path of an image's `file`, as recorded. It lives as long as `files` does. */
 static inline const char *pg_mapped_file_path(const struct pg_mapped_files *files, uint32_t file)
 {
-    return pg_names_text(&files->keys, file).data;
+    return pg_str_set_at(&files->keys, file).data;
 }
 
 /* Its build id, as recorded; empty if the recording does not say. */
 static inline struct pg_str pg_mapped_file_build_id(const struct pg_mapped_files *files, uint32_t file)
 {
-    return pg_str_from(pg_names_text(&files->keys, file), strlen(pg_mapped_file_path(files, file)) + 2);
+    return pg_str_from(pg_str_set_at(&files->keys, file), strlen(pg_mapped_file_path(files, file)) + 2);
 }
 
 void pg_mapped_files_deinit(struct pg_mapped_files *files);

@@ -23,7 +23,7 @@ static struct pg_str spell(pg_buffer *out, enum trait_kind kind, struct pg_str v
 static uint32_t add_trait(struct pg_match_index *index, enum trait_kind kind, struct pg_str value)
 {
     PG_AUTO_FREE pg_buffer text = {0};
-    uint32_t trait = pg_names_intern(&index->traits, spell(&text, kind, value));
+    uint32_t trait = pg_str_set_intern(&index->traits, spell(&text, kind, value));
     pg_vec_extend(&index->first_link, trait + (size_t)1);
     return trait;
 }
@@ -63,7 +63,7 @@ void pg_match_index_add(struct pg_match_index *index, const struct pg_binary_ide
 static uint32_t find_trait(const struct pg_match_index *index, enum trait_kind kind, struct pg_str value)
 {
     PG_AUTO_FREE pg_buffer text = {0};
-    return pg_names_find(&index->traits, spell(&text, kind, value));
+    return pg_str_set_find(&index->traits, spell(&text, kind, value));
 }
 
 static void list_linked(const struct pg_match_index *index, uint32_t trait, pg_u32s *ret)
@@ -101,7 +101,7 @@ void pg_match_index_find(const struct pg_match_index *index, struct pg_mapping_i
 
 void pg_match_index_deinit(struct pg_match_index *index)
 {
-    pg_names_deinit(&index->traits);
+    pg_str_set_deinit(&index->traits);
     free(index->first_link.items);
     free(index->links.items);
 }

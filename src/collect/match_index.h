@@ -1,7 +1,7 @@
 /* Finding the few binaries that a mapping could be of, so that the work does not grow with their number. */
 #pragma once
 
-#include "base/names.h"
+#include "base/str_set.h"
 #include "collect/match.h"
 
 struct pg_match_link {
@@ -12,7 +12,7 @@ struct pg_match_link {
 /* Each trait that a binary and a mapping can share (a build id, a file, a name, a shape) leads to a list of the
  * binaries that have it. A zeroed index is empty. */
 struct pg_match_index {
-    struct pg_names traits;
+    struct pg_str_set traits;
     pg_u32s first_link;                 /* by a trait's id */
     PG_VEC(struct pg_match_link) links; /* the first is not used */
 };

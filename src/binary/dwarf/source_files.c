@@ -33,7 +33,7 @@ struct pg_error *pg_source_files_add(struct pg_source_files *files, struct pg_fi
     PG_TRY(pg_file_ref_path(file, &path));
     if (path) {
         put_normal_path(pg_str_of(path), &normal);
-        *ret = pg_names_intern(&files->paths, pg_buffer_str(&normal));
+        *ret = pg_str_set_intern(&files->paths, pg_buffer_str(&normal));
     }
     pg_table_put_index(&files->by_reference, (uintptr_t)file.unit, (uint32_t)file.number, *ret);
     return NULL;
@@ -44,7 +44,7 @@ static struct pg_source_content content_of(struct pg_source_files *files, uint32
 {
     pg_vec_extend(&files->contents, id + (size_t)1);
     struct pg_source_content *content = &files->contents.items[id];
-    struct pg_str path = pg_names_text(&files->paths, id);
+    struct pg_str path = pg_str_set_at(&files->paths, id);
     if (content->was_read || !pg_str_starts(path, "/"))
         return *content;
     content->was_read = true;
@@ -62,7 +62,7 @@ static struct pg_source_content content_of(struct pg_source_files *files, uint32
 
 static struct pg_str base_name_of(const struct pg_source_files *files, uint32_t id)
 {
-    return pg_str_base_name(pg_names_text(&files->paths, id));
+    return pg_str_base_name(pg_str_set_at(&files->paths, id));
 }
 
 bool pg_same_source_file(struct pg_source_files *files, uint32_t a, uint32_t b)
@@ -94,7 +94,7 @@ bool pg_same_definition(struct pg_source_files *files, struct pg_str name, struc
 
 void pg_source_files_deinit(struct pg_source_files *files)
 {
-    pg_names_deinit(&files->paths);
+    pg_str_set_deinit(&files->paths);
     pg_table_deinit(&files->by_reference);
     free(files->contents.items);
 }

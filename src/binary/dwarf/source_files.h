@@ -1,7 +1,7 @@
 /* Telling whether two functions of one name are the same function of the source, also across binaries. */
 #pragma once
 
-#include "base/names.h"
+#include "base/str_set.h"
 #include "binary/dwarf/identity.h"
 
 /* Where a function is defined. */
@@ -17,7 +17,7 @@ struct pg_source_content {
 
 /* The source files of any number of binaries, for one thread. A zeroed struct is empty. */
 struct pg_source_files {
-    struct pg_names paths; /* without "." and "..", so that every unit's way to spell a path gives one id */
+    struct pg_str_set paths; /* without "." and "..", so that every unit's way to spell a path gives one id */
     struct pg_table by_reference;
     PG_VEC(struct pg_source_content) contents; /* by id */
 };

@@ -14,7 +14,7 @@ static struct pg_error *find_path(struct pg_gcc_namer *namer, const struct pg_bo
         return NULL;
     PG_AUTO_FREE char *path = NULL;
     PG_TRY(pg_file_ref_path(file, &path));
-    *ret = pg_names_intern(&namer->paths, pg_str_of(path ? path : ""));
+    *ret = pg_str_set_intern(&namer->paths, pg_str_of(path ? path : ""));
     pg_table_put(&namer->path_by_file, (uintptr_t)file.unit, (uint32_t)file.number, *ret);
     return NULL;
 }
@@ -71,9 +71,9 @@ struct pg_error *pg_gcc_name_scope(struct pg_gcc_namer *namer, struct pg_shared_
     struct pg_str name = scope->function.name;
     if (scope->parent == PG_NO_SCOPE) {
         *ret = intern_provisional(provisional, pg_gcc_function_name(symbols, body->range.start, name),
-                                  pg_names_text(&namer->paths, path));
+                                  pg_str_set_at(&namer->paths, path));
     } else if (!(*ret = pg_table_get(&namer->provisional, (uintptr_t)name.data, path))) {
-        *ret = intern_provisional(provisional, name, pg_names_text(&namer->paths, path));
+        *ret = intern_provisional(provisional, name, pg_str_set_at(&namer->paths, path));
         pg_table_put(&namer->provisional, (uintptr_t)name.data, path, *ret);
     }
     return NULL;
@@ -81,7 +81,7 @@ struct pg_error *pg_gcc_name_scope(struct pg_gcc_namer *namer, struct pg_shared_
 
 void pg_gcc_namer_deinit(struct pg_gcc_namer *namer)
 {
-    pg_names_deinit(&namer->paths);
+    pg_str_set_deinit(&namer->paths);
     pg_table_deinit(&namer->path_by_file);
     pg_table_deinit(&namer->provisional);
 }

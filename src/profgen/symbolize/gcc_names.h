@@ -5,6 +5,7 @@
  * each frame gets a provisional name, which is the name, a NUL and the file. Afterwards one thread replaces those. */
 #pragma once
 
+#include "base/str_set.h"
 #include "binary/dwarf/body.h"
 #include "binary/elf/symbols.h"
 #include "profgen/symbolize/source_index.h"
@@ -15,7 +16,7 @@ struct pg_str pg_gcc_function_name(const struct pg_symbols *symbols, uint32_t st
 
 /* What one thread remembers between names. A zeroed struct is ready. */
 struct pg_gcc_namer {
-    struct pg_names paths;
+    struct pg_str_set paths;
     struct pg_table path_by_file; /* from a unit and its number for a file, to an id of `paths` */
     struct pg_table provisional;  /* from the address of a name and an id of `paths`, to the provisional name */
 };
