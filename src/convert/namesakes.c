@@ -135,7 +135,7 @@ static void judge_use(const struct namesake_index *index, struct pg_str gcc_file
     use->is_shared = is_presumably_shared(index, use->lookup_name);
     PG_EACH (function, &index->owners.items[use->lookup_name].functions) {
         uint32_t file = function->definition.file;
-        if (gcc_file.size && !pg_str_equal(gcc_file, pg_str_base_name(pg_names_text(&index->files.paths, file))))
+        if (gcc_file.size && !pg_str_equal(gcc_file, pg_str_base_name(pg_str_set_at(&index->files.paths, file))))
             continue;
         use->is_shared |= first_file != 0;
         use->is_in_two_files |= first_file && first_file != file;
@@ -223,7 +223,7 @@ static void add_idle_namesakes(const struct namesake_index *index, const name_us
         PG_EACH (function, &owners->functions) {
             uint32_t name =
                 pg_gcc_intern(&profile->gcc, &profile->names, pg_names_text(&index->names, use->lookup_name),
-                              pg_names_text(&index->files.paths, function->definition.file));
+                              pg_str_set_at(&index->files.paths, function->definition.file));
             struct pg_node *node = pg_node_child(profile, &profile->root, 0, name);
             if (!node->has_samples)
                 pg_node_line(profile, node, 0);

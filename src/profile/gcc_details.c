@@ -26,7 +26,7 @@ uint32_t pg_gcc_intern(struct pg_gcc_details *details, struct pg_names *names, s
     struct pg_str base_name = pg_str_base_name(path);
     if (!base_name.size)
         return plain;
-    uint32_t file = pg_names_intern(&details->files, base_name);
+    uint32_t file = pg_str_set_intern(&details->files, base_name);
     uint32_t id = pg_table_get(&details->by_name_and_file, plain, file);
     if (!id) {
         uint32_t owner = pg_gcc_function(details, plain).file;
@@ -40,7 +40,7 @@ uint32_t pg_gcc_intern(struct pg_gcc_details *details, struct pg_names *names, s
 struct pg_str pg_gcc_file(const struct pg_gcc_details *details, uint32_t name)
 {
     uint32_t file = pg_gcc_function(details, name).file;
-    return file ? pg_names_text(&details->files, file) : pg_str_of("");
+    return file ? pg_str_set_at(&details->files, file) : pg_str_of("");
 }
 
 void pg_gcc_note_time(struct pg_gcc_details *details, uint32_t name, uint64_t time)
@@ -52,7 +52,7 @@ void pg_gcc_note_time(struct pg_gcc_details *details, uint32_t name, uint64_t ti
 
 void pg_gcc_details_deinit(struct pg_gcc_details *details)
 {
-    pg_names_deinit(&details->files);
+    pg_str_set_deinit(&details->files);
     free(details->functions.items);
     pg_table_deinit(&details->by_name_and_file);
 }

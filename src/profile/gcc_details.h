@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/names.h"
+#include "base/str_set.h"
 
 struct pg_gcc_function {
     uint32_t file;       /* an id of `files`, or 0 if it is not known */
@@ -11,8 +12,8 @@ struct pg_gcc_function {
 
 /* A zeroed struct knows nothing. */
 struct pg_gcc_details {
-    uint32_t version;      /* of the file that was read, or the one that the binary's compiler takes; else 0 */
-    struct pg_names files; /* without their folders, since gcc compares only the rest */
+    uint32_t version;        /* of the file that was read, or the one that the binary's compiler takes; else 0 */
+    struct pg_str_set files; /* without their folders, since gcc compares only the rest */
     PG_VEC(struct pg_gcc_function) functions; /* by name id; it may be shorter than the profile's names */
     struct pg_table by_name_and_file;
 };

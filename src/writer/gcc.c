@@ -111,7 +111,7 @@ static void put_files(const struct pg_gcc_details *details, pg_buffer *out)
     size_t count = details->files.all.count ? details->files.all.count - 1 : 0;
     put_word(count, out);
     for (uint32_t id = 1; id <= count; id++)
-        put_string(pg_names_text(&details->files, id), details->version, out);
+        put_string(pg_str_set_at(&details->files, id), details->version, out);
 }
 
 /* The id 0 stands for the empty name. */
