@@ -56,3 +56,7 @@ typedef PG_VEC(struct pg_source_frame) pg_source_frames;
 
 /* Replaces the contents of `ret` with the inline stack at pc, leaf first. It is empty outside every function. */
 struct pg_error *pg_binary_symbolize(struct pg_binary *binary, uint32_t pc, pg_source_frames *ret);
+
+/* A kernel's functions start with a call of the ftrace hook. The kernel replaces these calls with NOPs, so a range may
+ * run through one. This notes them in the code of a vmlinux or a module that no other thread uses yet. */
+void pg_ftrace_find_calls(struct pg_binary *binary);

@@ -37,8 +37,8 @@ struct pg_code {
     _Atomic(uint8_t) *marks;
     PG_VEC(struct pg_thunk) thunks; /* rising */
 
-    /* The calls that the kernel turns into NOPs; see ftrace.h. They are the calls of this function, unless it is
-     * PG_EXTERNAL, and those that end at a pc of this set. */
+    /* The calls that the kernel turns into NOPs; see pg_ftrace_find_calls. They are the calls of `removed_callee`,
+     * unless that is PG_EXTERNAL, and those that end at a pc of `removed_call_ends`. */
     uint32_t removed_callee;
     struct pg_table removed_call_ends;
 };

@@ -2,9 +2,53 @@
 
 #include <inttypes.h>
 
+#include "arch/list.h"
 #include "base/buffer.h"
 #include "binary/elf/bolt.h"
-#include "collect/architecture.h"
+#include "collect/collection.h"
+
+static struct pg_error *refuse(const struct pg_collection *collection, const struct pg_binary *binary,
+                               const struct pg_arch *recorded, const char *evidence, const char *path)
+{
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s is built for %s, but samples in %s were recorded on %s\n%s%s\n"
+                        "pass the binary that was running, and convert each architecture's recordings separately",
+                        binary->elf->path, binary->elf->arch->name, collection->inputs, recorded->name, evidence, path);
+}
+
+static const struct pg_arch *arch_on_disk(const char *path)
+{
+    struct pg_elf *elf = *path == '/' ? pg_elf_try_open(path) : NULL;
+    const struct pg_arch *arch = elf ? elf->arch : NULL;
+    pg_elf_close(elf);
+    return arch;
+}
+
+/* An error that names both architectures if anything in the recordings shows another one than the binary's, and
+ * otherwise NULL. Ask only once the samples have turned out not to fit, because the evidence can mislead: a file at a
+ * recorded path may be this machine's, and a tool that rewrites a recording may note its own machine. */
+static struct pg_error *check_architecture(const struct pg_collection *collection, const struct pg_binary *binary)
+{
+    const struct pg_arch *own = binary->elf->arch;
+    PG_EACH (arch, &collection->stated_architectures)
+        if (*arch != own)
+            return refuse(collection, binary, *arch, "the recording's header says so", "");
+
+    bool has_evidence = collection->stated_architectures.count;
+    size_t file_end = collection->files.keys.all.count;
+    for (uint32_t file = 1; file < file_end; file++) {
+        const char *path = pg_mapped_file_path(&collection->files, file);
+        const struct pg_arch *arch = pg_arch_of_loader(pg_str_base_name(pg_str_of(path)));
+        if (arch && arch != own)
+            return refuse(collection, binary, arch, "the recording maps ", path);
+        has_evidence |= arch != NULL;
+    }
+
+    /* A static program has no loader, and is the first file that is mapped. */
+    const char *program = has_evidence || file_end < 2 ? "" : pg_mapped_file_path(&collection->files, 1);
+    const struct pg_arch *arch = arch_on_disk(program);
+    return arch && arch != own ? refuse(collection, binary, arch, "the recording maps ", program) : NULL;
+}
 
 enum { MAX_LISTED = 12, MOST_MISPLACED_IN_RIGHT_BUILD = 25 /* percent */ };
 
@@ -143,7 +187,7 @@ static struct pg_error *explain_none(const struct pg_collection *collection, con
     if (!samples)
         return explain_no_samples(collection, inputs);
     if (tracked)
-        PG_TRY(pg_check_architecture(collection, tracked->binary));
+        PG_TRY(check_architecture(collection, tracked->binary));
     if (tracked && (tracked->stats.in_prolog || tracked->stats.without_stack))
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "every sample of %s in %s was dropped: %" PRIu64 " at a function's entry or exit, %" PRIu64
@@ -206,7 +250,7 @@ struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, 
                                         pg_warnings *warnings)
 {
     if (tracked && !collection->options.ignore_build_id && is_mapped_beyond_end(collection, tracked)) {
-        PG_TRY(pg_check_architecture(collection, tracked->binary));
+        PG_TRY(check_architecture(collection, tracked->binary));
         return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_ACCEPT_MISFIT,
                                "the file that ran has code beyond the end of %s\nit was a larger build, or BOLT's "
                                "output; pass the binary that was running",
@@ -228,7 +272,7 @@ struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, 
     double misplaced = percent(stats->walk.misplaced, stats->walk.branches),
            bogus = percent(stats->walk.bogus_ranges, stats->walk.ranges);
     if (misplaced > 2 || bogus > 25)
-        PG_TRY(pg_check_architecture(collection, tracked->binary));
+        PG_TRY(check_architecture(collection, tracked->binary));
     if (misplaced > 2)
         PG_TRY(check_fit(collection, tracked, misplaced, warnings));
     else if (bogus > 25)

@@ -1,6 +1,5 @@
 sources += files(
     'addresses.c',
-    'architecture.c',
     'collection.c',
     'contributions.c',
     'copies.c',

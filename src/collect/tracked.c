@@ -1,6 +1,5 @@
 #include "collect/tracked.h"
 
-#include "binary/ftrace.h"
 #include "binary/probes/probes.h"
 
 void pg_tracked_list_init(struct pg_tracked_list *list, unsigned threads)

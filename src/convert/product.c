@@ -5,7 +5,6 @@
 #include "collect/diagnosis.h"
 #include "convert/losses.h"
 #include "convert/namesakes.h"
-#include "counters/copy.h"
 #include "counters/scale.h"
 #include "profgen/generate.h"
 #include "profile/gcc_fold.h"

@@ -65,3 +65,6 @@ static inline bool pg_counters_used(const struct pg_counters *counters, size_t c
 
 void pg_counters_deinit(struct pg_counters *counters);
 #define PG_AUTO_COUNTERS __attribute__((cleanup(pg_counters_deinit)))
+
+/* Copies counters without contexts, summed or not, into empty counters. The copy is not summed. */
+void pg_counters_copy_flat(struct pg_counters *to, const struct pg_counters *from);

@@ -2,7 +2,6 @@ sources += files(
     'bolt_traces.c',
     'branch_fit.c',
     'context_trie.c',
-    'copy.c',
     'counter_set.c',
     'counters.c',
     'ledger.c',

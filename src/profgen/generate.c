@@ -1,6 +1,7 @@
 #include "profgen/generate.h"
 
 #include "base/phases.h"
+#include "counters/counters.h"
 #include "counters/scale.h"
 #include "profgen/context/naming.h"
 #include "profgen/context/probe_contexts.h"
@@ -11,8 +12,41 @@
 #include "profgen/count/flat.h"
 #include "profgen/count/for_gcc.h"
 #include "profgen/count/lookups.h"
-#include "profgen/count/vtable_loads.h"
 #include "profgen/refine.h"
+#include "profgen/symbolize/symbolizer.h"
+#include "profile/profile.h"
+
+static struct pg_node *node_of(struct pg_profile *profile, const struct pg_symbolizer *symbolizer,
+                               const struct pg_inline_frame *frame)
+{
+    struct pg_node *caller = frame->caller ? node_of(profile, symbolizer, frame->caller) : &profile->root;
+    struct pg_node *node =
+        pg_node_child(profile, caller, pg_stored_location(frame->site, symbolizer->whole_discriminators), frame->name);
+    node->has_samples = true;
+    return node;
+}
+
+/* Adds the sampled loads from vtables to a flat profile by lines. Their source places must have been looked up. Returns
+ * the number of loads that have a place. */
+static uint64_t count_vtable_loads(struct pg_profile *profile, const struct pg_symbolizer *symbolizer,
+                                   const struct pg_counters *counters)
+{
+    struct pg_source_cursor cursor = {&symbolizer->sources, NULL};
+    uint64_t placed = 0;
+    PG_EACH (load, &counters->vtable_loads.all) {
+        struct pg_place place = pg_source_at(&cursor, load->key.from).place;
+        if (!place.frame)
+            continue;
+        struct pg_vtable_count count = {pg_stored_location(place.location, symbolizer->whole_discriminators),
+                                        load->count,
+                                        pg_names_intern(&profile->names, counters->vtables->items[load->key.to].name)};
+        pg_vtable_counts_add(&profile->vtables, node_of(profile, symbolizer, place.frame), count);
+        pg_count_add(&placed, load->count);
+    }
+    if (placed)
+        pg_profile_sort_top(profile);
+    return placed;
+}
 
 struct pg_error *pg_generate_check(const struct pg_binary *binary, const struct pg_generate_options *options)
 {
@@ -81,7 +115,7 @@ struct pg_error *pg_build_profile(struct pg_binary *binary, struct pg_counters *
     PG_CLEANUP(pg_probe_zeros_deinit) struct pg_probe_zeros zeros = {0};
     if (!contexts) {
         pg_count_flat(profile, &symbolizer, counters, options);
-        stats->vtable_loads = pg_count_vtable_loads(profile, &symbolizer, counters);
+        stats->vtable_loads = count_vtable_loads(profile, &symbolizer, counters);
     } else if (symbolizer.by_probes) {
         pg_find_probe_contexts(counters, &symbolizer, options);
         pg_probe_zeros_init(&zeros, &symbolizer.probes, pg_needs_sizes(options, contexts));

@@ -9,7 +9,6 @@ sources += files(
     'count/pc_set.c',
     'count/probe_zeros.c',
     'count/totals.c',
-    'count/vtable_loads.c',
     'context/list.c',
     'context/naming.c',
     'context/nodes.c',

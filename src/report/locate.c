@@ -1,9 +1,44 @@
 /* Ties a report's functions and counts to source files, through the binary's debug information. */
 #include <sys/stat.h>
 
-#include "binary/dwarf/declarations.h"
+#include "binary/dwarf/debug.h"
+#include "binary/dwarf/walk.h"
 #include "report/file_names.h"
 #include "report/read_code.h"
+
+struct pg_declaration {
+    struct pg_identity identity;
+    const struct pg_compile_unit *unit;
+    const struct pg_entry *entry;
+};
+
+typedef struct pg_error *pg_declaration_visitor(void *context, const struct pg_declaration *declaration);
+
+/* Visits every function and inlined call that has code, so most functions more than once. */
+static struct pg_error *declarations_visit(struct pg_debug *debug, pg_declaration_visitor *visit, void *context)
+{
+    PG_TRY(pg_debug_open(debug, 1));
+    PG_EACH (unit, &debug->units) {
+        PG_TRY(pg_compile_unit_index(unit));
+        struct pg_entry entry;
+        struct pg_walk walk =
+            pg_walk_begin(unit->entries, unit->entries->first_entry, PG_WALK_FUNCTIONS_AND_INLINED_CALLS);
+        while (pg_walk_next(&walk, &entry)) {
+            struct pg_declaration declaration = {.unit = unit, .entry = &entry};
+            PG_TRY(pg_entry_identity(unit->entries, &entry, &declaration.identity));
+            PG_TRY(visit(context, &declaration));
+        }
+        PG_TRY(pg_walk_check_whole_unit(&walk));
+        pg_compile_unit_note_read(unit);
+    }
+    return NULL;
+}
+
+/* Gives the source file; dwarf/file_table.h has its path. */
+static struct pg_error *declaration_file(const struct pg_declaration *declaration, struct pg_file_ref *ret)
+{
+    return pg_compile_unit_decl_file(declaration->unit, declaration->entry, ret);
+}
 
 struct locator {
     struct pg_report *report;
@@ -43,7 +78,7 @@ static struct pg_error *note_declaration(void *context, const struct pg_declarat
     if (!declaration->identity.line)
         return NULL;
     struct pg_file_ref file;
-    PG_TRY(pg_declaration_file(declaration, &file));
+    PG_TRY(declaration_file(declaration, &file));
     if (!function->file)
         return set_source(locator, function, file, declaration->identity.line);
 
@@ -90,7 +125,7 @@ static struct pg_error *locate(void *context)
     struct pg_debug *debug = locator->binary->debug;
     PG_TRY(pg_debug_open(debug, 1));
     locator->used_units = pg_alloc(debug->units.count, sizeof *locator->used_units);
-    PG_TRY(pg_declarations_visit(debug, note_declaration, locator));
+    PG_TRY(declarations_visit(debug, note_declaration, locator));
     bool by_probes = locator->report->sides[0].kind.probes;
     if (by_probes)
         PG_TRY(load_probes(locator));

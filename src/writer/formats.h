@@ -16,9 +16,7 @@ struct pg_error *pg_encode_extbinary(const struct pg_outline *outline, const str
                                      const struct pg_write_options *options, pg_buffer *out);
 struct pg_error *pg_encode_gcc(const struct pg_outline *outline, uint64_t version, unsigned threads, pg_buffer *out);
 
-/* These fail for a name that a reader would misread: one of digits that would pass for an MD5, and one that the text
- * format cannot hold. */
-struct pg_error *pg_check_numeric_names(const struct pg_outline *outline);
+/* Fails for a name that the text format cannot hold. */
 struct pg_error *pg_check_text_names(const struct pg_outline *outline, unsigned threads);
 
 /* Whether a name in use is known only by its MD5. Such names sort first. */

@@ -3,7 +3,6 @@ sources += files(
     'compress.c',
     'extbinary.c',
     'gcc.c',
-    'numeric_names.c',
     'slices.c',
     'text.c',
     'text_names.c',

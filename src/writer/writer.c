@@ -7,15 +7,33 @@
 #include "writer/formats.h"
 #include "writer/propeller/propeller.h"
 
+/* The readers take a long decimal number for an MD5, so a function cannot be stored under such a name. */
+static struct pg_error *check_numeric_names(const struct pg_outline *outline)
+{
+    /* The names are sorted, so only the first few can start with a digit. */
+    PG_EACH (id, &outline->names) {
+        const struct pg_name *name = &outline->profile->names.all.items[*id];
+        if ((uint8_t)name->text.data[0] > '9')
+            break;
+        uint64_t guid;
+        if (!name->hashed && pg_name_spells_md5(name->text, &guid))
+            return pg_error_hinted(
+                PG_ERROR_UNSUPPORTED, PG_HINT_MD5,
+                "the name %s would be read back as an MD5\nwrite ext-binary with hashed names instead",
+                name->text.data);
+    }
+    return NULL;
+}
+
 static struct pg_error *encode_text(const struct pg_outlined_profile *in, pg_buffer *out)
 {
-    PG_TRY(pg_check_numeric_names(in->outline));
+    PG_TRY(check_numeric_names(in->outline));
     return pg_encode_text(in->outline, in->options->threads, out);
 }
 
 static struct pg_error *encode_binary(const struct pg_outlined_profile *in, pg_buffer *out)
 {
-    PG_TRY(pg_check_numeric_names(in->outline));
+    PG_TRY(check_numeric_names(in->outline));
     struct pg_summary summary;
     pg_summary_of(in->profile, in->options->threads, &summary);
     return pg_encode_binary(in->outline, &summary, in->options->threads, out);
@@ -24,7 +42,7 @@ static struct pg_error *encode_binary(const struct pg_outlined_profile *in, pg_b
 static struct pg_error *encode_extbinary(const struct pg_outlined_profile *in, pg_buffer *out)
 {
     if (!in->options->md5 && !pg_outline_has_hashes(in->outline))
-        PG_TRY(pg_check_numeric_names(in->outline));
+        PG_TRY(check_numeric_names(in->outline));
     struct pg_summary summary;
     pg_summary_of(in->profile, in->options->threads, &summary);
     return pg_encode_extbinary(in->outline, &summary, in->options, out);
