@@ -50,11 +50,13 @@ static inline uint64_t pg_names_guid(struct pg_names *names, uint32_t id)
     return name->guid;
 }
 
-/* The name up to the ".__uniq.N" that clang's -funique-internal-linkage-names adds. A name that has no such suffix,
- * or consists of nothing else, is returned whole. */
+/* clang's -funique-internal-linkage-names adds this and a number to a name. */
+#define PG_UNIQUE_SUFFIX ".__uniq."
+
+/* A name that has no such suffix, or consists of nothing else, is returned whole. */
 static inline struct pg_str pg_name_without_unique_suffix(struct pg_str name)
 {
-    const char *suffix = pg_str_find(name, ".__uniq.");
+    const char *suffix = pg_str_find(name, PG_UNIQUE_SUFFIX);
     return suffix && suffix != name.data ? pg_str_until(name, suffix) : name;
 }
 

@@ -195,3 +195,11 @@ uint32_t pg_code_call_target(const struct pg_code *code, uint32_t pc)
     int64_t target;
     return find_target(code, pc, &target) ? (uint32_t)target : PG_EXTERNAL;
 }
+
+uint32_t pg_code_direct_target(const struct pg_code *code, uint32_t pc)
+{
+    enum pg_flow flow = pg_code_flow(code, pc);
+    if (flow == PG_FLOW_CALL)
+        return pg_code_call_target(code, pc);
+    return flow == PG_FLOW_JUMP || flow == PG_FLOW_CONDITIONAL ? pg_code_jump_target(code, pc) : PG_EXTERNAL;
+}

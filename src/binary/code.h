@@ -110,3 +110,6 @@ uint32_t pg_code_jump_target(const struct pg_code *code, uint32_t pc);
 
 /* Where the call at pc goes, or PG_EXTERNAL if it is indirect. The result may lie beyond the text. */
 uint32_t pg_code_call_target(const struct pg_code *code, uint32_t pc);
+
+/* Where the instruction at pc leads if it is a direct jump or call, and otherwise PG_EXTERNAL. */
+uint32_t pg_code_direct_target(const struct pg_code *code, uint32_t pc);

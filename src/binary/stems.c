@@ -1,5 +1,7 @@
 #include "binary/stems.h"
 
+#include "base/names.h"
+
 /* The name up to its first suffix. The one that -funique-internal-linkage-names adds is part of the name. */
 static struct pg_str without_suffixes(struct pg_str name)
 {
@@ -7,7 +9,7 @@ static struct pg_str without_suffixes(struct pg_str name)
     if (!dot)
         return name;
     struct pg_str rest = pg_str_from(name, (size_t)(dot - name.data));
-    if (pg_str_eat(&rest, ".__uniq."))
+    if (pg_str_eat(&rest, PG_UNIQUE_SUFFIX))
         dot = memchr(rest.data, '.', rest.size);
     return dot ? pg_str_until(name, dot) : name;
 }

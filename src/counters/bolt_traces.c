@@ -130,7 +130,8 @@ static void note_trace(struct pg_trace_reader *reader, struct pg_tally_key trace
     const struct pg_code *code = &reader->binary->code;
     pg_branch_fit_add(&reader->fit, code, trace.from, trace.to, count);
     reader->last_source = PG_MAX(reader->last_source, trace.from);
-    if (count >= FREQUENT_RANGE && trace.end != PG_UNKNOWN_PC && pg_code_flow(code, pg_direct_target(code, trace.end)))
+    if (count >= FREQUENT_RANGE && trace.end != PG_UNKNOWN_PC &&
+        pg_code_flow(code, pg_code_direct_target(code, trace.end)))
         reader->last_end = PG_MAX(reader->last_end, trace.end);
 }
 

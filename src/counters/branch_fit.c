@@ -5,21 +5,13 @@
 /* The kernel rewrites its own NOPs, jumps and calls when it boots. In another build nearly all branches misfit. */
 static const double most_misfitting = 0.02, most_misfitting_in_kernel = 0.6;
 
-uint32_t pg_direct_target(const struct pg_code *code, uint32_t pc)
-{
-    enum pg_flow flow = pg_code_flow(code, pc);
-    if (flow == PG_FLOW_CALL)
-        return pg_code_call_target(code, pc);
-    return flow == PG_FLOW_JUMP || flow == PG_FLOW_CONDITIONAL ? pg_code_jump_target(code, pc) : PG_EXTERNAL;
-}
-
 /* A branch that enters or leaves the binary's functions says nothing, because an interrupt can do so anywhere. */
 void pg_branch_fit_add(struct pg_branch_fit *fit, const struct pg_code *code, uint32_t from, uint32_t to,
                        uint64_t count)
 {
     if (!pg_code_flow(code, from) || !pg_code_flow(code, to))
         return;
-    uint32_t target = pg_direct_target(code, from);
+    uint32_t target = pg_code_direct_target(code, from);
     bool fits = target == PG_EXTERNAL ? pg_code_flow(code, from) != PG_FLOW_PLAIN
                                       : target == to || pg_thunks_follow(code, target) == to;
     fit->judged += (double)count;

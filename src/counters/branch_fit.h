@@ -15,6 +15,3 @@ void pg_branch_fit_add(struct pg_branch_fit *fit, const struct pg_code *code, ui
 
 /* Fails if more branches misfit than hardware's errors explain. `path` is that of the file which holds them. */
 struct pg_error *pg_branch_fit_check(struct pg_branch_fit fit, const struct pg_binary *binary, const char *path);
-
-/* Where the instruction at pc leads if it is a direct jump or call, and otherwise PG_EXTERNAL. */
-uint32_t pg_direct_target(const struct pg_code *code, uint32_t pc);

@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "base/threads.h"
+#include "profile/count_changes.h"
 #include "profile/node_list.h"
 #include "profile/summary.h"
 
@@ -21,8 +22,7 @@ struct density_job {
 static void sum_lines(const struct pg_node *node, bool with_inlinees, struct line_sums *ret)
 {
     ret->lines += node->lines.count;
-    PG_EACH (line, &node->lines)
-        pg_count_add(&ret->samples, line->count);
+    pg_count_add(&ret->samples, pg_node_line_sum(node));
     if (!with_inlinees)
         return;
     pg_node_prefetch_children(node);

@@ -41,7 +41,7 @@ static uint32_t import_name(struct addition *addition, uint32_t id)
         struct pg_profile *into = addition->builder->profile;
         const struct pg_profile *from = addition->from;
         const struct pg_name *name = &from->names.all.items[id];
-        into->hides_unique_suffixes |= addition->hash_names && pg_str_find(name->text, ".__uniq.");
+        into->hides_unique_suffixes |= addition->hash_names && pg_str_find(name->text, PG_UNIQUE_SUFFIX);
         if (addition->hash_names)
             addition->ids[id] = pg_names_intern_guid(&into->names, pg_name_guid(name));
         else

@@ -1,5 +1,7 @@
 #include "profile/removal.h"
 
+#include "profile/count_changes.h"
+
 struct remover {
     struct pg_profile *profile;
     const struct pg_removal *removal;
@@ -14,8 +16,7 @@ static void remover_deinit(struct remover *remover)
 
 static void count_removed_lines(struct remover *remover, const struct pg_node *node)
 {
-    PG_EACH (line, &node->lines)
-        pg_count_add(&remover->removed_counts, line->count);
+    pg_count_add(&remover->removed_counts, pg_node_line_sum(node));
 }
 
 /* The counts of a duplicated inlinee are at the top level already, so they are neither moved nor counted. */

@@ -59,7 +59,7 @@ static void encode_hashes(const void *context, size_t first, size_t end, pg_buff
 static bool hashes_unique_suffixes(const struct pg_outline *outline)
 {
     PG_EACH (id, &outline->names)
-        if (pg_str_find(pg_names_text(&outline->profile->names, *id), ".__uniq."))
+        if (pg_str_find(pg_names_text(&outline->profile->names, *id), PG_UNIQUE_SUFFIX))
             return true;
     return outline->profile->hides_unique_suffixes;
 }
@@ -76,7 +76,7 @@ static uint32_t put_names(const struct extbinary_encoder *encoder, pg_buffer *ou
     }
     size_t start = out->count;
     pg_encode_names(outline, encoder->threads, out);
-    return pg_str_find(pg_str_from(pg_buffer_str(out), start), ".__uniq.") ? PG_NAMES_UNIQUE_SUFFIX : 0;
+    return pg_str_find(pg_str_from(pg_buffer_str(out), start), PG_UNIQUE_SUFFIX) ? PG_NAMES_UNIQUE_SUFFIX : 0;
 }
 
 /* The encoded frames of one context. The next context shares those of its callers, so they are encoded only once. */

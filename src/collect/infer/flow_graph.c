@@ -20,10 +20,7 @@ static void graph_builder_deinit(struct graph_builder *builder)
 /* The instruction to which the one at pc jumps or calls directly, or PG_EXTERNAL. */
 static uint32_t target_of(const struct pg_code *code, uint32_t pc)
 {
-    enum pg_flow flow = pg_code_is_removed_call(code, pc) ? PG_FLOW_PLAIN : pg_code_flow(code, pc);
-    uint32_t target = flow == PG_FLOW_CALL                                  ? pg_code_call_target(code, pc)
-                      : flow == PG_FLOW_JUMP || flow == PG_FLOW_CONDITIONAL ? pg_code_jump_target(code, pc)
-                                                                            : PG_EXTERNAL;
+    uint32_t target = pg_code_is_removed_call(code, pc) ? PG_EXTERNAL : pg_code_direct_target(code, pc);
     return pg_code_flow(code, target) ? pg_thunks_follow(code, target) : PG_EXTERNAL;
 }
 
