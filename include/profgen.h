@@ -16,7 +16,7 @@ extern "C" {
 struct profgen_error;
 struct profgen_profile;
 
-/* A function, a call inlined into one, or a calling context. It is good until its profile is merged into, written or
+/* A function, a call inlined into one, or a calling context. It is valid until its profile is merged into, written or
  * freed. */
 struct profgen_node;
 

@@ -210,6 +210,6 @@ struct pg_error *thread_count(uint64_t option, unsigned *ret)
 {
     if (option > PG_MAX_THREADS)
         return pg_error_new(PG_ERROR_USAGE, "--threads may be at most %d", PG_MAX_THREADS);
-    *ret = option ? (unsigned)option : pg_processor_count();
+    *ret = option ? (unsigned)option : pg_cpu_count();
     return NULL;
 }

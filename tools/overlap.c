@@ -99,7 +99,7 @@ static struct pg_error *read_side(void *context, size_t side)
 static struct pg_error *compare(const char *const *paths, struct pg_profile *const profiles[2], uint64_t rows,
                                 struct pg_overlap *overlap)
 {
-    unsigned threads = pg_processor_count();
+    unsigned threads = pg_cpu_count();
     PG_TRY(pg_parallel(threads, 2, read_side, &(struct overlap_inputs){paths, profiles}));
     PG_TRY(pg_kinds_check("compare", profiles[PG_BASE]->kind, paths[PG_BASE], profiles[PG_TEST]->kind, paths[PG_TEST]));
     PG_TRY(pg_overlap_of(profiles[PG_BASE], profiles[PG_TEST], threads, overlap));

@@ -55,7 +55,7 @@ static struct pg_error *load(struct profile_view *view, uint64_t rows)
     if (view->sections_only && !view->file.sections.count)
         return pg_error_new(PG_ERROR_USAGE, "%s has no sections\nit is in the %s format, and only extbinary has them",
                             view->path, view->file.format);
-    unsigned threads = pg_processor_count();
+    unsigned threads = pg_cpu_count();
     pg_summary_of(&view->profile, threads, &view->summary);
     PG_TRY(pg_outline_init(&view->outline, &view->profile, threads));
     pg_rank_functions(&view->outline, &view->functions);

@@ -5,7 +5,7 @@
  *  1. Make src/arch/NAME/table.c with a `struct pg_arch`, and list its files in src/arch/meson.build. Each member
  *     below says what it must do.
  *  2. Add the table to the list in list.c. From then on pg_elf_open accepts such files.
- *  3. Test the decoder in tests/unit/arch/NAME, and hold it equal to llvm-objdump on a large library, as
+ *  3. Test the decoder in tests/unit/arch/NAME, and compare it with llvm-objdump on a large library, as
  *     tests/cli/test_instructions.py does. One wrong boundary changes counts without any other sign.
  *  4. Record with tests/lbrsim and compare the profiles with those of llvm-profgen.
  * That is all that converting needs. To record on such a machine, the samplers in src/record need a back end too.
@@ -47,8 +47,8 @@ struct pg_arch {
     const char *name;     /* as messages spell it */
     uint16_t elf_machine; /* e_machine */
 
-    /* What gives a recording's architecture away: the name in its header, which is that of uname -m, and the starts of
-     * the file names of glibc's and musl's dynamic loaders. */
+    /* How a recording's architecture is recognised: by the name in its header, as uname -m prints it, or by the
+     * prefixes of the file names of glibc's and musl's dynamic loaders. */
     const char *kernel_name, *loaders[2];
 
     /* The length and flow of the instruction at the start of `bytes`, which is not empty. It reads nothing beyond
@@ -66,27 +66,27 @@ struct pg_arch {
      * addend, this gives the number of bytes that it stores; otherwise 0. */
     size_t (*relocation_size)(uint32_t type);
 
-    /* A frame-pointer walk misses the caller while a function's frame is not yet built or already gone. These are the
-     * numbers of instructions for which that may be so: from a function's start, and up to and including a return. */
+    /* A frame-pointer walk misses the caller while a function's frame is not yet built or already gone. That may affect
+     * this many instructions at the start of a function, and this many up to and including a return. */
     unsigned unsafe_after_entry, unsafe_until_return;
 
-    /* Copies return addresses without the signatures or tags that they have on the stack. `known` is an address
-     * without one. Only the results that are no farther out in the address space need to be right. NULL if return
-     * addresses are plain. */
+    /* Copies return addresses without the signatures or tags that they have on the stack. `known` is a plain address in
+     * the binary. A return address that needs more address bits than `known` may lose them, since it is outside the
+     * binary anyway. NULL if return addresses are plain. */
     void (*strip_return_addresses)(const uint64_t *frames, size_t count, uint64_t known, uint64_t *ret);
 
-    /* Tells mapping symbols by their name. NULL if the architecture has none. */
+    /* Recognises mapping symbols by name. NULL if the architecture has none. */
     enum pg_mapping_symbol (*mapping_symbol)(struct pg_str name);
 
     /* False unless the code of this symbol is a linker's thunk. `bytes` reach up to the next symbol. NULL if every
-     * direct branch reaches its target without one. */
+     * direct branch reaches its target without a thunk. */
     bool (*read_thunk)(struct pg_str name, struct pg_str bytes, uint64_t address, struct pg_thunk_code *ret);
 
     /* Whether a program's branches are joined around its visits to the kernel; see unwind/exceptions.h. Where they are
      * not, a visit counts as a call of another binary, as it does in llvm-profgen. */
     bool joins_around_exceptions;
 
-    /* Whether it has hardware that samples single branches; see unwind/single_branches.h. */
+    /* Whether the architecture has hardware that samples single branches; see unwind/single_branches.h. */
     bool samples_single_branches;
 
     /* The kernel's functions start with a call of this function, which the kernel turns into a NOP as it loads them.

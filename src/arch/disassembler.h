@@ -4,7 +4,7 @@
 #include "arch/arch.h"
 #include "base/buffer.h"
 
-/* A zeroed one is closed. */
+/* A zeroed disassembler is closed. */
 struct pg_disassembler {
     size_t capstone; /* its handle */
 };

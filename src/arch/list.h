@@ -1,4 +1,4 @@
-/* The list of all tables. No other file names more than one architecture. */
+/* The list of all architectures. No other file names more than one architecture. */
 #pragma once
 
 #include "arch/arch.h"

@@ -15,7 +15,7 @@ __attribute__((returns_nonnull)) void *pg_arena_alloc(struct pg_arena *arena, si
 /* The copy is followed by a NUL. */
 __attribute__((returns_nonnull)) void *pg_arena_copy(struct pg_arena *arena, const void *data, size_t size);
 
-/* Makes `arena` own all that was allocated from `other`, and leaves that empty. */
+/* Moves all allocations of `other` to `arena`, and leaves `other` empty. */
 void pg_arena_take(struct pg_arena *arena, struct pg_arena *other);
 
 void pg_arena_deinit(struct pg_arena *arena);

@@ -7,6 +7,6 @@
 #include <assert.h>
 #define PG_ASSERT(condition) assert(condition)
 #else
-/* The condition is still compiled, so that it cannot rot, but it is never evaluated. */
+/* The condition is still compiled, so that it stays valid C, but it is never evaluated. */
 #define PG_ASSERT(condition) ((void)sizeof(!(condition)))
 #endif

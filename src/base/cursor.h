@@ -1,4 +1,5 @@
-/* Bounds-checked reading of little-endian data. Reading past the end yields zeros and sets `failed` for good. */
+/* Bounds-checked reading of little-endian data. Reading past the end yields zeros and sets `failed`, which stays
+ * set. */
 #pragma once
 
 #include "base/str.h"
@@ -111,7 +112,7 @@ static inline uint64_t pg_cursor_sleb(struct pg_cursor *in)
     return pg_cursor_leb(in, true);
 }
 
-/* Text up to a NUL, which is consumed. */
+/* A string up to a NUL, which is consumed. */
 static inline struct pg_str pg_cursor_string(struct pg_cursor *in)
 {
     struct pg_str text = {in->at, strnlen(in->at, pg_cursor_left(in))};

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
-enum pg_codec { PG_CODEC_ZLIB, PG_CODEC_ZSTD }; /* the first includes gzip */
+enum pg_codec { PG_CODEC_ZLIB, PG_CODEC_ZSTD }; /* PG_CODEC_ZLIB includes gzip */
 
 struct pg_decompressor;
 

@@ -45,7 +45,7 @@ void pg_json_bool(struct pg_json *json, const char *key, bool value);
 void pg_json_u64(struct pg_json *json, const char *key, uint64_t value);
 void pg_json_i64(struct pg_json *json, const char *key, int64_t value);
 
-/* The first rounds to a number of decimal places, and the second writes enough digits to give the same double back.
+/* pg_json_fixed rounds to a number of decimal places. pg_json_double writes enough digits to read the same double back.
  * Both write null for an infinity or a NaN, which JSON cannot express. */
 void pg_json_fixed(struct pg_json *json, const char *key, double value, int decimals);
 void pg_json_double(struct pg_json *json, const char *key, double value);

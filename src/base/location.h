@@ -25,7 +25,7 @@ static inline uint32_t pg_location_discriminator(pg_location location)
     return (uint32_t)location;
 }
 
-/* Whether the whole text is "LINE" or "LINE.DISCRIMINATOR". */
+/* Whether the whole string is "LINE" or "LINE.DISCRIMINATOR". */
 bool pg_location_parse(struct pg_str text, pg_location *ret);
 
 /* Removes the first frame of "main:3.1 @ foo:2 @ bar". The last frame has location 0. False if it is malformed. */

@@ -22,7 +22,7 @@ static uint32_t intern(struct pg_names *names, struct pg_name name, uint64_t has
     if (!names->all.count)
         pg_vec_push(&names->all, (struct pg_name){.text = {"", 0}});
     id = (uint32_t)names->all.count;
-    name.text.data = pg_arena_copy(&names->texts, name.text.data, name.text.size);
+    name.text.data = pg_arena_copy(&names->strings, name.text.data, name.text.size);
     pg_vec_push(&names->all, name);
     pg_table_put(&names->by_hash, hash, attempt, id);
     return id;
@@ -85,6 +85,6 @@ void pg_names_deinit(struct pg_names *names)
 {
     free(names->all.items);
     pg_table_deinit(&names->by_hash);
-    pg_arena_deinit(&names->texts);
+    pg_arena_deinit(&names->strings);
     *names = (struct pg_names){0};
 }

@@ -1,4 +1,5 @@
-/* Function names as dense ids from 1; 0 is no name. One thread at a time. A zeroed table is empty. */
+/* Function names as dense ids from 1; 0 is no name. Only one thread may use a table at a time. A zeroed table is
+ * empty. */
 #pragma once
 
 #include <pthread.h>
@@ -17,17 +18,17 @@ struct pg_name {
 struct pg_names {
     PG_VEC(struct pg_name) all;
     struct pg_table by_hash;
-    struct pg_arena texts;
+    struct pg_arena strings;
 };
 
-/* Copies text; equal texts share an id. */
+/* Returns the name's id, after adding a copy of the name if it is new. */
 uint32_t pg_names_intern(struct pg_names *names, struct pg_str text);
 uint32_t pg_names_intern_guid(struct pg_names *names, uint64_t guid);
 
-/* 0 when the text was never interned. */
+/* Returns 0 if the name was never interned. */
 uint32_t pg_names_find(const struct pg_names *names, struct pg_str text);
 
-/* Borrowed from names; survives later interning. */
+/* The string lives as long as the table. */
 static inline struct pg_str pg_names_text(const struct pg_names *names, uint32_t id)
 {
     return names->all.items[id].text;
@@ -41,7 +42,7 @@ static inline uint64_t pg_name_guid(const struct pg_name *name)
     return name->guid || name->hashed ? name->guid : pg_guid_of(name->text);
 }
 
-/* Keeps the result for the next time. */
+/* The name's GUID, which is computed on first use and then cached. */
 static inline uint64_t pg_names_guid(struct pg_names *names, uint32_t id)
 {
     struct pg_name *name = &names->all.items[id];

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 
-/* A zeroed one has not run yet. On Linux, a mutex of zeros is PTHREAD_MUTEX_INITIALIZER. */
+/* A zeroed pg_once has not run yet. On Linux, a mutex of zeros is PTHREAD_MUTEX_INITIALIZER. */
 struct pg_once {
     pthread_mutex_t lock;
     atomic_bool done;

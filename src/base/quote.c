@@ -81,11 +81,11 @@ void pg_buffer_shell_word(pg_buffer *out, const char *word)
     }
 }
 
-void pg_buffer_shell_words(pg_buffer *out, const char *const *words)
+void pg_buffer_shell_words(pg_buffer *out, const char *const *argv)
 {
-    for (size_t i = 0; words[i]; i++) {
+    for (size_t i = 0; argv[i]; i++) {
         pg_buffer_spaces(out, i > 0);
-        pg_buffer_shell_word(out, words[i]);
+        pg_buffer_shell_word(out, argv[i]);
     }
 }
 

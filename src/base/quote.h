@@ -1,9 +1,9 @@
-/* Writing untrusted text so that it stays text. */
+/* Escaping untrusted strings for terminals and shells. */
 #pragma once
 
 #include "base/buffer.h"
 
-/* Decodes the first character of a text that is not empty. Returns its size, or 0 if it is not valid UTF-8. */
+/* Decodes the first character of a string that is not empty. Returns its size, or 0 if it is not valid UTF-8. */
 size_t pg_utf8_decode(struct pg_str text, uint32_t *ret);
 
 static inline bool pg_is_control(uint32_t character)
@@ -19,8 +19,8 @@ void pg_buffer_printable(pg_buffer *out, struct pg_str text);
  * that it stays on one line and can be copied from a terminal. A shell that lacks that form reads one harmless word. */
 void pg_buffer_shell_word(pg_buffer *out, const char *word);
 
-/* The same for an argv that ends in NULL, with spaces between the words. */
-void pg_buffer_shell_words(pg_buffer *out, const char *const *words);
+/* The same for an argv that ends in NULL, with spaces between the arguments. */
+void pg_buffer_shell_words(pg_buffer *out, const char *const *argv);
 
 /* The same for a file's name. Quotes do not keep a program from taking "-x" for an option, or "@x" for a file of
  * options, so such a path gets "./" before it. "-" alone, which names standard input or output, stays. */

@@ -3,7 +3,7 @@
 
 #include "base/demangle.h"
 
-struct folder {
+struct shortener {
     struct pg_str rest;
     enum pg_short_form form;
     struct pg_short_name *name;
@@ -74,25 +74,25 @@ static struct pg_str cut_group(struct pg_str *text)
     return (struct pg_str){start, angles || others ? 0 : (size_t)(text->data - start)};
 }
 
-static void put_folded(struct folder *folder, struct pg_str group)
+static void put_folded(struct shortener *shortener, struct pg_str group)
 {
-    if (folder->form == PG_SHORT_BARE || !group.size)
+    if (shortener->form == PG_SHORT_BARE || !group.size)
         return;
-    pg_buffer_printf(&folder->name->text, "%c%s%c", group.data[0], group.size > 2 ? "…" : "",
+    pg_buffer_printf(&shortener->name->text, "%c%s%c", group.data[0], group.size > 2 ? "…" : "",
                      group.data[group.size - 1]);
 }
 
 /* Rust names a method by its impl, as in "<alloc::vec::Vec<T> as core::ops::Drop>". That becomes "<Vec<…> as Drop>". */
-static void put_impl(struct folder *folder, struct pg_str group)
+static void put_impl(struct shortener *shortener, struct pg_str group)
 {
-    pg_buffer *text = &folder->name->text;
+    pg_buffer *text = &shortener->name->text;
     pg_vec_push(text, '<');
     for (struct pg_str rest = {group.data + 1, group.size - 2}; rest.size;) {
         if (pg_str_eat(&rest, "::")) {
             while (is_word_character(pg_vec_last(text)))
                 text->count--;
         } else if (rest.data[0] == '<') {
-            put_folded(folder, cut_group(&rest));
+            put_folded(shortener, cut_group(&rest));
         } else {
             pg_vec_push(text, rest.data[0]);
             rest = pg_str_from(rest, 1);
@@ -101,105 +101,105 @@ static void put_impl(struct folder *folder, struct pg_str group)
     pg_vec_push(text, '>');
 }
 
-static bool is_at_start_of_part(const struct folder *folder)
+static bool is_at_start_of_part(const struct shortener *shortener)
 {
-    return folder->name->text.count == PG_MAX(pg_vec_last(&folder->name->starts), folder->prefix_size);
+    return shortener->name->text.count == PG_MAX(pg_vec_last(&shortener->name->starts), shortener->prefix_size);
 }
 
 /* `previous` is the character before the group. */
-static void take_parentheses(struct folder *folder, struct pg_str group, char previous)
+static void take_parentheses(struct shortener *shortener, struct pg_str group, char previous)
 {
     static const char *const qualifiers[] = {" const", " volatile", " &&", " &", NULL};
-    struct pg_str before = pg_buffer_str(&folder->name->text);
+    struct pg_str before = pg_buffer_str(&shortener->name->text);
     bool is_type = previous == ' ' || previous == ')' || pg_str_eat_suffix(&before, "decltype");
-    put_folded(folder, group);
-    if (folder->in_braces || (is_type && !folder->in_operator))
+    put_folded(shortener, group);
+    if (shortener->in_braces || (is_type && !shortener->in_operator))
         return;
-    folder->has_parameters = true;
-    folder->in_operator = false;
-    for (struct pg_str qualifier; (qualifier = eat_one_of(&folder->rest, qualifiers)).size;)
-        if (folder->form == PG_SHORT_FOLDED)
-            pg_buffer_put(&folder->name->text, qualifier);
+    shortener->has_parameters = true;
+    shortener->in_operator = false;
+    for (struct pg_str qualifier; (qualifier = eat_one_of(&shortener->rest, qualifiers)).size;)
+        if (shortener->form == PG_SHORT_FOLDED)
+            pg_buffer_put(&shortener->name->text, qualifier);
 }
 
 /* Returns false if the group never closes. */
-static bool take_group(struct folder *folder, char previous)
+static bool take_group(struct shortener *shortener, char previous)
 {
-    struct pg_str group = cut_group(&folder->rest);
+    struct pg_str group = cut_group(&shortener->rest);
     if (!group.size)
         return false;
     if (group.data[0] == '[' || pg_str_is(group, "(anonymous namespace)"))
-        pg_buffer_put(&folder->name->text, pg_str_starts(group, "[abi:") ? pg_str_of("") : group);
+        pg_buffer_put(&shortener->name->text, pg_str_starts(group, "[abi:") ? pg_str_of("") : group);
     else if (group.data[0] == '(')
-        take_parentheses(folder, group, previous);
-    else if (is_at_start_of_part(folder))
-        put_impl(folder, group);
+        take_parentheses(shortener, group, previous);
+    else if (is_at_start_of_part(shortener))
+        put_impl(shortener, group);
     else
-        put_folded(folder, group);
+        put_folded(shortener, group);
     return true;
 }
 
-static void take_word(struct folder *folder)
+static void take_word(struct shortener *shortener)
 {
-    struct pg_str word = {folder->rest.data, 0};
-    while (word.size < folder->rest.size && is_word_character(word.data[word.size]))
+    struct pg_str word = {shortener->rest.data, 0};
+    while (word.size < shortener->rest.size && is_word_character(word.data[word.size]))
         word.size++;
-    folder->rest = pg_str_from(folder->rest, word.size);
-    pg_buffer_put(&folder->name->text, word);
-    if (!pg_str_is(word, "operator") || pg_str_starts(folder->rest, "::"))
+    shortener->rest = pg_str_from(shortener->rest, word.size);
+    pg_buffer_put(&shortener->name->text, word);
+    if (!pg_str_is(word, "operator") || pg_str_starts(shortener->rest, "::"))
         return;
-    folder->in_operator = true;
-    pg_buffer_put(&folder->name->text, eat_operator_symbol(&folder->rest));
-    if (pg_str_starts(folder->rest, " <")) /* as in "operator< <char>" */
-        pg_str_eat(&folder->rest, " ");
+    shortener->in_operator = true;
+    pg_buffer_put(&shortener->name->text, eat_operator_symbol(&shortener->rest));
+    if (pg_str_starts(shortener->rest, " <")) /* as in "operator< <char>" */
+        pg_str_eat(&shortener->rest, " ");
 }
 
-static void take_scope_separator(struct folder *folder)
+static void take_scope_separator(struct shortener *shortener)
 {
-    bool is_turbofish = pg_str_starts(folder->rest, "<") && !pg_str_starts(folder->rest, "<impl ");
+    bool is_turbofish = pg_str_starts(shortener->rest, "<") && !pg_str_starts(shortener->rest, "<impl ");
     if (is_turbofish)
         return;
-    pg_buffer_text(&folder->name->text, "::");
-    if (!folder->in_operator && !folder->in_braces)
-        pg_vec_push(&folder->name->starts, (uint32_t)folder->name->text.count);
+    pg_buffer_text(&shortener->name->text, "::");
+    if (!shortener->in_operator && !shortener->in_braces)
+        pg_vec_push(&shortener->name->starts, (uint32_t)shortener->name->text.count);
 }
 
-static void take_character(struct folder *folder)
+static void take_character(struct shortener *shortener)
 {
-    char c = folder->rest.data[0];
-    folder->rest = pg_str_from(folder->rest, 1);
-    if (c == ' ' && !folder->has_parameters && !folder->in_operator && !folder->in_braces) {
-        folder->has_return_type = true;
-        folder->name->text.count = folder->prefix_size;
-        folder->name->starts.count = 1;
+    char c = shortener->rest.data[0];
+    shortener->rest = pg_str_from(shortener->rest, 1);
+    if (c == ' ' && !shortener->has_parameters && !shortener->in_operator && !shortener->in_braces) {
+        shortener->has_return_type = true;
+        shortener->name->text.count = shortener->prefix_size;
+        shortener->name->starts.count = 1;
         return;
     }
-    folder->in_braces = c == '{' || (folder->in_braces && c != '}');
-    pg_vec_push(&folder->name->text, c);
+    shortener->in_braces = c == '{' || (shortener->in_braces && c != '}');
+    pg_vec_push(&shortener->name->text, c);
 }
 
 /* Returns whether the text read as a name. */
-static bool fold(struct folder *folder)
+static bool fold(struct shortener *shortener)
 {
     static const char *const prefixes[] = {"non-virtual thunk to ",      "virtual thunk to ",
                                            "covariant return thunk to ", "TLS init function for ",
                                            "TLS wrapper function for ",  NULL};
-    pg_buffer_put(&folder->name->text, eat_one_of(&folder->rest, prefixes));
-    folder->prefix_size = folder->name->text.count;
-    for (char previous = ' '; folder->rest.size; previous = folder->rest.data[-1]) {
-        char c = folder->rest.data[0];
+    pg_buffer_put(&shortener->name->text, eat_one_of(&shortener->rest, prefixes));
+    shortener->prefix_size = shortener->name->text.count;
+    for (char previous = ' '; shortener->rest.size; previous = shortener->rest.data[-1]) {
+        char c = shortener->rest.data[0];
         if (c == '<' || c == '(' || c == '[') {
-            if (!take_group(folder, previous))
+            if (!take_group(shortener, previous))
                 return false;
         } else if (is_word_character(c)) {
-            take_word(folder);
-        } else if (pg_str_eat(&folder->rest, "::")) {
-            take_scope_separator(folder);
+            take_word(shortener);
+        } else if (pg_str_eat(&shortener->rest, "::")) {
+            take_scope_separator(shortener);
         } else {
-            take_character(folder);
+            take_character(shortener);
         }
     }
-    return (folder->has_parameters || !folder->has_return_type) && !is_at_start_of_part(folder);
+    return (shortener->has_parameters || !shortener->has_return_type) && !is_at_start_of_part(shortener);
 }
 
 static void clear(struct pg_short_name *name)
@@ -211,7 +211,8 @@ static void clear(struct pg_short_name *name)
 void pg_short_name_make(struct pg_short_name *ret, struct pg_str demangled, enum pg_short_form form)
 {
     clear(ret);
-    if (demangled.size <= PG_MAX_DEMANGLED_SIZE && fold(&(struct folder){.rest = demangled, .form = form, .name = ret}))
+    if (demangled.size <= PG_MAX_DEMANGLED_SIZE &&
+        fold(&(struct shortener){.rest = demangled, .form = form, .name = ret}))
         return;
     clear(ret);
     pg_buffer_put(&ret->text, demangled);

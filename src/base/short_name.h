@@ -13,14 +13,14 @@ enum pg_short_form {
     PG_SHORT_BARE,   /* without any trace of those, which is how people type a name */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct pg_short_name {
     pg_buffer text;
     pg_u32s starts; /* the offset in `text` of each part: the namespaces, the classes and last the function */
 };
 
-/* Replaces the contents of `ret`. Any text is accepted. One that does not read as a C++ or Rust name, for example
- * because its brackets do not match, stays whole and is a single part. */
+/* Replaces the contents of `ret`. Any string is accepted. A string that does not read as a C++ or Rust name, for
+ * example because its brackets do not match, stays whole and is a single part. */
 void pg_short_name_make(struct pg_short_name *ret, struct pg_str demangled, enum pg_short_form form);
 
 /* The text of one part, without the "::" that follows it. */

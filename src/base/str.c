@@ -14,34 +14,34 @@ static uint64_t mix(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-uint64_t pg_str_hash(struct pg_str text)
+uint64_t pg_str_hash(struct pg_str string)
 {
-    uint64_t hash = text.size, words[2] = {0};
-    if (text.size < sizeof words) {
-        if (text.size)
-            memcpy(words, text.data, text.size);
+    uint64_t hash = string.size, words[2] = {0};
+    if (string.size < sizeof words) {
+        if (string.size)
+            memcpy(words, string.data, string.size);
         return mix(words[0], words[1] ^ hash << 56);
     }
-    for (size_t at = 0; at < text.size; at += sizeof words) {
-        memcpy(words, text.data + PG_MIN(at, text.size - sizeof words), sizeof words);
+    for (size_t at = 0; at < string.size; at += sizeof words) {
+        memcpy(words, string.data + PG_MIN(at, string.size - sizeof words), sizeof words);
         hash = mix(words[0], words[1] ^ hash);
     }
     return hash;
 }
 
-const char *pg_str_find(struct pg_str text, const char *needle)
+const char *pg_str_find(struct pg_str string, const char *needle)
 {
-    if (!text.size)
+    if (!string.size)
         return NULL;
 
-    /* Sanitizers check all of memmem's text, even after a match, which makes cutting a file into lines quadratic. */
+    /* Sanitizers check all of memmem's string, even after a match, which makes cutting a file into lines quadratic. */
     size_t size = strlen(needle);
-    return size == 1 ? memchr(text.data, *needle, text.size) : memmem(text.data, text.size, needle, size);
+    return size == 1 ? memchr(string.data, *needle, string.size) : memmem(string.data, string.size, needle, size);
 }
 
-const char *pg_str_find_last(struct pg_str text, char c)
+const char *pg_str_find_last(struct pg_str string, char c)
 {
-    return text.size ? memrchr(text.data, c, text.size) : NULL;
+    return string.size ? memrchr(string.data, c, string.size) : NULL;
 }
 
 struct pg_str pg_str_at(struct pg_str table, uint64_t offset)
@@ -51,23 +51,23 @@ struct pg_str pg_str_at(struct pg_str table, uint64_t offset)
     return (struct pg_str){table.data + offset, strnlen(table.data + offset, table.size - offset)};
 }
 
-void pg_str_eat_blanks(struct pg_str *text)
+void pg_str_eat_blanks(struct pg_str *string)
 {
-    while (text->size && pg_is_blank(text->data[0]))
-        *text = pg_str_from(*text, 1);
+    while (string->size && pg_is_blank(string->data[0]))
+        *string = pg_str_from(*string, 1);
 }
 
-void pg_str_eat_byte_order_mark(struct pg_str *text)
+void pg_str_eat_byte_order_mark(struct pg_str *string)
 {
-    pg_str_eat(text, "\xef\xbb\xbf");
+    pg_str_eat(string, "\xef\xbb\xbf");
 }
 
-struct pg_str pg_str_trim(struct pg_str text)
+struct pg_str pg_str_trim(struct pg_str string)
 {
-    pg_str_eat_blanks(&text);
-    while (text.size && pg_is_blank(text.data[text.size - 1]))
-        text.size--;
-    return text;
+    pg_str_eat_blanks(&string);
+    while (string.size && pg_is_blank(string.data[string.size - 1]))
+        string.size--;
+    return string;
 }
 
 struct pg_str pg_str_base_name(struct pg_str path)
@@ -76,76 +76,76 @@ struct pg_str pg_str_base_name(struct pg_str path)
     return slash ? pg_str_from(path, (size_t)(slash + 1 - path.data)) : path;
 }
 
-bool pg_str_eat_suffix(struct pg_str *text, const char *suffix)
+bool pg_str_eat_suffix(struct pg_str *string, const char *suffix)
 {
     size_t size = strlen(suffix);
-    bool found = text->size >= size && pg_str_is(pg_str_from(*text, text->size - size), suffix);
-    text->size -= found ? size : 0;
+    bool found = string->size >= size && pg_str_is(pg_str_from(*string, string->size - size), suffix);
+    string->size -= found ? size : 0;
     return found;
 }
 
-bool pg_str_eat_decimal(struct pg_str *text, uint64_t *ret)
+bool pg_str_eat_decimal(struct pg_str *string, uint64_t *ret)
 {
     uint64_t value = 0;
     size_t at = 0;
-    for (; at < text->size && pg_is_digit(text->data[at]); at++)
-        if (__builtin_mul_overflow(value, 10, &value) || __builtin_add_overflow(value, text->data[at] - '0', &value))
+    for (; at < string->size && pg_is_digit(string->data[at]); at++)
+        if (__builtin_mul_overflow(value, 10, &value) || __builtin_add_overflow(value, string->data[at] - '0', &value))
             return false;
-    *text = pg_str_from(*text, at);
+    *string = pg_str_from(*string, at);
     *ret = value;
     return at > 0;
 }
 
-bool pg_str_eat_hex(struct pg_str *text, uint64_t *ret)
+bool pg_str_eat_hex(struct pg_str *string, uint64_t *ret)
 {
     uint64_t value = 0;
     size_t at = 0;
-    for (; at < text->size; at++) {
-        unsigned digit = (unsigned char)text->data[at] - (unsigned)'0';
-        unsigned letter = ((unsigned char)text->data[at] | 0x20U) - 'a';
+    for (; at < string->size; at++) {
+        unsigned digit = (unsigned char)string->data[at] - (unsigned)'0';
+        unsigned letter = ((unsigned char)string->data[at] | 0x20U) - 'a';
         if (digit > 9 && letter > 5)
             break;
         if (value >> 60)
             return false;
         value = value << 4 | (digit <= 9 ? digit : letter + 10);
     }
-    *text = pg_str_from(*text, at);
+    *string = pg_str_from(*string, at);
     *ret = value;
     return at > 0;
 }
 
-struct pg_str pg_str_cut(struct pg_str *text, const char *separator)
+struct pg_str pg_str_cut(struct pg_str *string, const char *separator)
 {
-    const char *found = pg_str_find(*text, separator);
-    struct pg_str before = found ? pg_str_until(*text, found) : *text;
-    *text = pg_str_from(*text, before.size + (found ? strlen(separator) : 0));
+    const char *found = pg_str_find(*string, separator);
+    struct pg_str before = found ? pg_str_until(*string, found) : *string;
+    *string = pg_str_from(*string, before.size + (found ? strlen(separator) : 0));
     return before;
 }
 
-struct pg_str pg_str_cut_line(struct pg_str *text)
+struct pg_str pg_str_cut_line(struct pg_str *string)
 {
-    struct pg_str line = pg_str_cut(text, "\n");
+    struct pg_str line = pg_str_cut(string, "\n");
     if (line.size && line.data[line.size - 1] == '\r')
         line.size--;
     return line;
 }
 
-struct pg_str pg_str_cut_word(struct pg_str *text)
+struct pg_str pg_str_cut_word(struct pg_str *string)
 {
-    pg_str_eat_blanks(text);
-    struct pg_str word = {text->data, 0};
-    while (word.size < text->size && !pg_is_blank(word.data[word.size]))
+    pg_str_eat_blanks(string);
+    struct pg_str word = {string->data, 0};
+    while (word.size < string->size && !pg_is_blank(word.data[word.size]))
         word.size++;
-    *text = pg_str_from(*text, word.size);
+    *string = pg_str_from(*string, word.size);
     return word;
 }
 
-bool pg_str_to_decimal(struct pg_str text, uint64_t *ret)
+bool pg_str_to_decimal(struct pg_str string, uint64_t *ret)
 {
-    return pg_str_eat_decimal(&text, ret) && !text.size;
+    return pg_str_eat_decimal(&string, ret) && !string.size;
 }
 
-bool pg_str_to_hex(struct pg_str text, uint64_t *ret)
+bool pg_str_to_hex(struct pg_str string, uint64_t *ret)
 {
-    return pg_str_eat_hex(&text, ret) && !text.size;
+    return pg_str_eat_hex(&string, ret) && !string.size;
 }

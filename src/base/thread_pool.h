@@ -14,7 +14,7 @@ struct pg_thread_pool {
     bool started; /* false if the calling thread had a pool already, which then serves in its place */
     pthread_mutex_t lock;
     pthread_cond_t changed;  /* an offer was made, or the pool is ending */
-    struct pg_offer *offers; /* those that want more helpers */
+    struct pg_offer *offers; /* the parallel loops that want more helper threads */
     unsigned wanted, idle;   /* helpers that the offers want, and threads that run no task */
     bool ending;
     size_t count;
@@ -22,7 +22,7 @@ struct pg_thread_pool {
 };
 
 /* The loops of the calling thread, and the loops within those, use the pool until it is ended. It starts a thread only
- * when a loop needs one. Its threads take no signals but those of their own faults. */
+ * when a loop needs one. Its threads block all signals except faults. */
 void pg_thread_pool_start(struct pg_thread_pool *pool);
 
 /* Call it on the thread that started the pool, outside every loop. It suits PG_CLEANUP. */

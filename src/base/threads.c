@@ -24,7 +24,7 @@ struct loop_worker {
     size_t first; /* of the slice that it took last */
 };
 
-unsigned pg_processor_count(void)
+unsigned pg_cpu_count(void)
 {
     cpu_set_t set;
     int count = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;

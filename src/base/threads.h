@@ -6,12 +6,11 @@
 #include "base/memory.h"
 #include "base/thread_pool.h"
 
-/* As the first member of a struct of which each worker has one in an array, this keeps the workers' writes to them in
- * different cache lines. */
+/* Prevents false sharing in an array of per-worker structs. Make it the first member of the struct. */
 #define PG_OWN_CACHE_LINES char padding[128]
 
-/* The processors that this process may run on. */
-unsigned pg_processor_count(void);
+/* The number of CPUs that this process may run on. */
+unsigned pg_cpu_count(void);
 
 typedef struct pg_error *pg_indexed_task(void *context, size_t index);
 
@@ -23,12 +22,12 @@ struct pg_error *pg_parallel(unsigned threads, size_t count, pg_indexed_task *ta
  * number of threads, so it can index scratch space or partial results that each thread keeps. */
 typedef struct pg_error *pg_slice_task(void *context, unsigned worker, size_t first, size_t end);
 
-/* Like pg_parallel, for `count` items in slices of `slice_size`. The slices are the same at any number of threads
- * (number one with first / slice_size), but which worker gets a slice differs from run to run. */
+/* Like pg_parallel, for `count` items in slices of `slice_size`. The slices are the same at any number of threads (a
+ * slice's number is first / slice_size), but which worker gets a slice differs from run to run. */
 struct pg_error *pg_parallel_slices(unsigned threads, size_t count, size_t slice_size, pg_slice_task *task,
                                     void *context);
 
-/* pg_parallel_slices for a task that cannot fail. If memory runs out in a task, it does so in the caller. */
+/* pg_parallel_slices for a task that cannot fail. If memory runs out in a task, the caller unwinds to its pg_guard. */
 typedef void pg_slice_action(void *context, unsigned worker, size_t first, size_t end);
 void pg_for_slices(unsigned threads, size_t count, size_t slice_size, pg_slice_action *action, void *context);
 

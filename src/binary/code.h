@@ -1,7 +1,7 @@
 /* Where a binary's instructions start, and what each does to the flow of control.
  *
- * Any thread may ask. The code from one symbol to the next is decoded when it is first asked about, and the result is
- * kept in one byte for each pc, so that the questions which the unwinder asks for every branch cost one load. */
+ * Any thread may query this. The code from one symbol to the next is decoded on first use, and the result is kept in
+ * one byte for each pc, so that each of the unwinder's lookups costs one load. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,7 +9,8 @@
 #include "base/table.h"
 #include "binary/elf/symbols.h"
 
-/* The mark of a pc at which an instruction starts is its flow, shifted, plus its size. Any other has one of these. */
+/* The mark of a pc at which an instruction starts is its flow, shifted, plus its size. Every other pc has one of these
+ * marks. */
 enum {
     PG_MARK_UNKNOWN = 0, /* not decoded yet; pg_code_mark never gives this */
     PG_MARK_INSIDE = 1,  /* in the middle of an instruction, or in bytes that are none */
@@ -33,7 +34,7 @@ struct pg_code {
     const struct pg_arch *arch;
     uint32_t size;
     PG_VEC(struct pg_symbol_range) ranges; /* rising */
-    const pg_ranges *data;                 /* the symbols' */
+    const pg_ranges *data;                 /* data among the code; borrowed from the symbols */
     _Atomic(uint8_t) *marks;
     PG_VEC(struct pg_thunk) thunks; /* rising */
 
@@ -59,7 +60,7 @@ static inline uint8_t pg_code_mark(const struct pg_code *code, uint32_t pc)
     return __builtin_expect(mark != PG_MARK_UNKNOWN, 1) ? mark : pg_code_decode_at(code, pc);
 }
 
-/* Starts to fetch the memory that a later question about pc will need. */
+/* Starts to fetch the memory that a later lookup of pc will need. */
 static inline void pg_code_prefetch(const struct pg_code *code, uint32_t pc)
 {
     __builtin_prefetch((const void *)(code->marks + (pc < code->size ? pc : 0)));

@@ -1,5 +1,5 @@
 /* A binary's functions as llvm-profgen sees them: all of DWARF's subprograms that have one name are one function, which
- * may so have many ranges. The table is read-only once it is loaded, apart from the `sampled` marks. */
+ * may therefore have many ranges. The table is read-only once it is loaded, apart from the `sampled` marks. */
 #pragma once
 
 #include "base/names.h"
@@ -46,7 +46,7 @@ struct pg_error *pg_functions_load(struct pg_functions *functions, struct pg_bin
                                    const struct pg_function_options *options);
 void pg_functions_deinit(struct pg_functions *functions);
 
-/* These give NULL if there is none. */
+/* These lookups return NULL if nothing is found. */
 const struct pg_function_range *pg_functions_range_at(const struct pg_functions *functions, uint32_t pc);
 /* The same, but quick if pc lies in `last`, which may be NULL. */
 const struct pg_function_range *pg_functions_range_near(const struct pg_functions *functions,

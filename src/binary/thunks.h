@@ -1,10 +1,11 @@
 /* The thunks that a linker puts between a branch and a target that is out of its reach. The compiler knows nothing of
- * them, so for a profile a branch into a thunk goes to the thunk's target, and the thunk's own branch is none. */
+ * them, so for a profile a branch into a thunk goes to the thunk's target, and the thunk's own branch is not
+ * counted. */
 #pragma once
 
 #include "binary/code.h"
 
-/* Fills the code's list of thunks, which it tells by their symbols. */
+/* Fills the code's list of thunks, which are recognised by their symbols. */
 void pg_thunks_find(struct pg_code *code, const struct pg_symbols *symbols, struct pg_text text);
 
 /* The thunk that holds pc, or NULL. */

@@ -13,5 +13,5 @@ typedef PG_VEC(struct pg_vtable) pg_vtables;
 /* Fills an empty list, by rising address. */
 void pg_vtables_find(const struct pg_elf *elf, pg_vtables *ret);
 
-/* Gives the index of the one that holds the address. */
+/* Gives the index of the vtable that holds the address. */
 bool pg_vtable_at(const pg_vtables *vtables, uint64_t address, uint32_t *ret);

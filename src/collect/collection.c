@@ -35,7 +35,7 @@ void pg_collection_init(struct pg_collection *collection, const struct pg_collec
 void pg_collection_deinit(struct pg_collection *collection)
 {
     pg_tracked_list_deinit(&collection->tracked);
-    pg_mapped_files_deinit(&collection->files);
+    pg_recorded_files_deinit(&collection->files);
     free(collection->inputs);
     pg_contributors_deinit(&collection->contributors);
     PG_EACH (takers, &collection->takers)
@@ -53,7 +53,7 @@ void pg_collection_deinit(struct pg_collection *collection)
 
 struct pg_error *pg_collection_add_binary(struct pg_collection *collection, const char *path)
 {
-    PG_TRY(pg_mapped_files_add_given(&collection->files, path));
+    PG_TRY(pg_recorded_files_add_given(&collection->files, path));
     struct pg_collection_options *options = &collection->options;
     pg_vec_reserve(&collection->prefixes, collection->prefixes.count + 1);
     char *prefix = options->prefix ? pg_format("%s", options->prefix)
@@ -132,7 +132,7 @@ static struct pg_collection *collection_of(void *context)
 
 static struct pg_error *place(void *context, const struct pg_mapping *mapping, struct pg_image *ret)
 {
-    return pg_mapped_files_place(&collection_of(context)->files, mapping, ret);
+    return pg_recorded_files_place(&collection_of(context)->files, mapping, ret);
 }
 
 static void revise(void *context, struct pg_batch *batch, struct pg_sample *sample, bool frames_are_offsets)

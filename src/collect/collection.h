@@ -14,7 +14,7 @@
 struct pg_collection {
     struct pg_collection_options options;
     struct pg_tracked_list tracked;
-    struct pg_mapped_files files;
+    struct pg_recorded_files files;
 
     char *inputs;                    /* names the recordings in messages */
     struct pg_recording_stats stats; /* of all recordings together */

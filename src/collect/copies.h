@@ -27,6 +27,7 @@ bool pg_mapping_may_be_copy(const struct pg_mapping *mapping, bool matched);
 void pg_copies_add(pg_copies *copies, const struct pg_tracked_list *list, bool more_may_come,
                    const struct pg_mapping *mapping, struct pg_image *image);
 
-/* As pg_sink's `revise`: turns each possible copy among the sample's images into a binary's image or into nobody's. */
+/* As pg_sink's `revise`: turns each possible copy among the sample's images into an image of a tracked binary, or of no
+ * binary. */
 void pg_copies_resolve(pg_copies *copies, const struct pg_tracked_list *list, struct pg_batch *batch,
                        struct pg_sample *sample, bool frames_are_offsets);

@@ -37,7 +37,7 @@ static struct pg_error *check_architecture(const struct pg_collection *collectio
     bool has_evidence = collection->stated_architectures.count;
     size_t file_end = collection->files.keys.all.count;
     for (uint32_t file = 1; file < file_end; file++) {
-        const char *path = pg_mapped_file_path(&collection->files, file);
+        const char *path = pg_recorded_file_path(&collection->files, file);
         const struct pg_arch *arch = pg_arch_of_loader(pg_str_base_name(pg_str_of(path)));
         if (arch && arch != own)
             return refuse(collection, binary, arch, "the recording maps ", path);
@@ -45,7 +45,7 @@ static struct pg_error *check_architecture(const struct pg_collection *collectio
     }
 
     /* A static program has no loader, and is the first file that is mapped. */
-    const char *program = has_evidence || file_end < 2 ? "" : pg_mapped_file_path(&collection->files, 1);
+    const char *program = has_evidence || file_end < 2 ? "" : pg_recorded_file_path(&collection->files, 1);
     const struct pg_arch *arch = arch_on_disk(program);
     return arch && arch != own ? refuse(collection, binary, arch, "the recording maps ", program) : NULL;
 }
@@ -108,7 +108,7 @@ static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
     size_t count = 0;
     for (int of_kernel = 0; of_kernel < 2; of_kernel++) {
         for (uint32_t id = 1; id < collection->files.keys.all.count; id++) {
-            const char *path = pg_mapped_file_path(&collection->files, id);
+            const char *path = pg_recorded_file_path(&collection->files, id);
             if ((*path == '[' || strstr(path, ".ko")) == of_kernel && count++ < MAX_LISTED)
                 pg_buffer_printf(out, "%s\n  %s", count == 1 ? "the recording maps:" : "", path);
         }
@@ -118,11 +118,11 @@ static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
 }
 
 /* The path of a mapped file that BOLT made from the binary, or from which BOLT made the binary, or NULL. */
-static const char *find_bolt_relative(const struct pg_mapped_files *files, const struct pg_elf *elf)
+static const char *find_bolt_relative(const struct pg_recorded_files *files, const struct pg_elf *elf)
 {
     for (uint32_t file = 1; elf->build_id.size && file < files->keys.all.count; file++) {
-        if (pg_build_ids_differ_by_bolt(elf->build_id, pg_mapped_file_build_id(files, file)))
-            return pg_mapped_file_path(files, file);
+        if (pg_build_ids_differ_by_bolt(elf->build_id, pg_recorded_file_build_id(files, file)))
+            return pg_recorded_file_path(files, file);
     }
     return NULL;
 }

@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "binary/elf/bolt.h"
 
-static struct pg_error *track(struct pg_mapped_files *files, struct pg_binary **binary, bool found)
+static struct pg_error *track(struct pg_recorded_files *files, struct pg_binary **binary, bool found)
 {
     PG_TRY(pg_tracked_add(files->tracked, binary, files->options->kernel));
     struct pg_tracked *tracked = pg_vec_last(files->tracked);
@@ -12,7 +12,7 @@ static struct pg_error *track(struct pg_mapped_files *files, struct pg_binary **
     return NULL;
 }
 
-struct pg_error *pg_mapped_files_add_given(struct pg_mapped_files *files, const char *path)
+struct pg_error *pg_recorded_files_add_given(struct pg_recorded_files *files, const char *path)
 {
     PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
     PG_TRY(pg_binary_open(path, &files->options->binary, &binary));
@@ -51,8 +51,8 @@ static enum pg_file_status status_of(const struct pg_collection_options *options
 }
 
 /* Tracks the mapped file itself, or notes why it cannot be converted. */
-static struct pg_error *discover(struct pg_mapped_files *files, struct pg_mapping_identity *mapped,
-                                 struct pg_mapped_file_match *ret)
+static struct pg_error *discover(struct pg_recorded_files *files, struct pg_mapping_identity *mapped,
+                                 struct pg_recorded_file_match *ret)
 {
     const struct pg_mapping *mapping = mapped->mapping;
     PG_AUTO_FREE char *path = pg_format("%.*s", PG_STR_ARGS(mapping->path));
@@ -90,7 +90,7 @@ static enum pg_match match_tracked(const struct pg_collection_options *options, 
 }
 
 /* For the messages about a mapping that no binary took. */
-static void note_other_builds(const struct pg_mapped_files *files, struct pg_mapping_identity *mapped,
+static void note_other_builds(const struct pg_recorded_files *files, struct pg_mapping_identity *mapped,
                               const pg_u32s *candidates)
 {
     PG_EACH (candidate, candidates) {
@@ -103,8 +103,8 @@ static void note_other_builds(const struct pg_mapped_files *files, struct pg_map
 }
 
 /* The best match wins, and among equals the binary that came first. */
-static struct pg_error *choose_binary(struct pg_mapped_files *files, const struct pg_mapping *mapping,
-                                      struct pg_mapped_file_match *ret)
+static struct pg_error *choose_binary(struct pg_recorded_files *files, const struct pg_mapping *mapping,
+                                      struct pg_recorded_file_match *ret)
 {
     PG_CLEANUP(pg_mapping_identity_deinit) struct pg_mapping_identity mapped = pg_mapping_identify(mapping);
     PG_AUTO_FREE pg_u32s candidates = {0};
@@ -141,7 +141,7 @@ static void note_evidence(struct pg_tracked *tracked, const struct pg_mapping *m
     identity->mapped_beyond_end |= !by_build_id && pg_mapping_is_beyond(mapping, tracked->binary);
 }
 
-static void place_binary(const struct pg_mapped_files *files, const struct pg_mapping *mapping, uint32_t index,
+static void place_binary(const struct pg_recorded_files *files, const struct pg_mapping *mapping, uint32_t index,
                          struct pg_image *image)
 {
     struct pg_tracked *tracked = files->tracked->items[index];
@@ -159,8 +159,8 @@ static void place_binary(const struct pg_mapped_files *files, const struct pg_ma
         files->options->mapped(files->options->context, tracked->binary, mapping);
 }
 
-struct pg_error *pg_mapped_files_place(struct pg_mapped_files *files, const struct pg_mapping *mapping,
-                                       struct pg_image *ret)
+struct pg_error *pg_recorded_files_place(struct pg_recorded_files *files, const struct pg_mapping *mapping,
+                                         struct pg_image *ret)
 {
     PG_AUTO_FREE pg_buffer key = {0};
     pg_buffer_put(&key, mapping->path);
@@ -185,7 +185,7 @@ struct pg_error *pg_mapped_files_place(struct pg_mapped_files *files, const stru
     return NULL;
 }
 
-void pg_mapped_files_deinit(struct pg_mapped_files *files)
+void pg_recorded_files_deinit(struct pg_recorded_files *files)
 {
     pg_match_index_deinit(&files->index);
     pg_str_set_deinit(&files->keys);

@@ -1,4 +1,4 @@
-/* The mapped files of the recordings, and which tracked binary each of them is. */
+/* The files that the recorded processes mapped, and the tracked binary that each file matches. */
 #pragma once
 
 #include "base/str_set.h"
@@ -20,42 +20,42 @@ enum pg_file_status {
     PG_FILE_MISFITS,      /* it resembles a named binary, but its samples are not of that code */
 };
 
-struct pg_mapped_file_match {
+struct pg_recorded_file_match {
     uint32_t binary;            /* an index of `tracked`, or PG_NO_BINARY */
     bool by_build_id;           /* the mapping has that binary's build id */
     enum pg_file_status status; /* known only with `all_binaries` */
 };
 
-/* Set the first two members, and zero the rest. One thread at a time may use it. */
-struct pg_mapped_files {
+/* Set `options` and `tracked`, and zero the rest. Only one thread may use the struct at a time. */
+struct pg_recorded_files {
     const struct pg_collection_options *options;
     struct pg_tracked_list *tracked;
 
     struct pg_match_index index;
     struct pg_str_set keys; /* of each distinct file: its path, a NUL, a byte of flags, and its build id */
-    PG_VEC(struct pg_mapped_file_match) matches; /* by an id of `keys` */
+    PG_VEC(struct pg_recorded_file_match) matches; /* by an id of `keys` */
     pg_copies copies;
 };
 
 /* Opens a binary that the user named, and tracks it. Add all of them before the first mapping is placed. */
-struct pg_error *pg_mapped_files_add_given(struct pg_mapped_files *files, const char *path);
+struct pg_error *pg_recorded_files_add_given(struct pg_recorded_files *files, const char *path);
 
 /* As pg_sink's `place`. The image's `binary` becomes an index of the tracked binaries, its `file` an id of `keys`, and
  * its `copy`, unless that is 0, counts `copies` from 1. With `all_binaries`, no mapping is dropped, so that the samples
  * in every file can be counted. */
-struct pg_error *pg_mapped_files_place(struct pg_mapped_files *files, const struct pg_mapping *mapping,
-                                       struct pg_image *ret);
+struct pg_error *pg_recorded_files_place(struct pg_recorded_files *files, const struct pg_mapping *mapping,
+                                         struct pg_image *ret);
 
 /* The path of an image's `file`, as recorded. It lives as long as `files` does. */
-static inline const char *pg_mapped_file_path(const struct pg_mapped_files *files, uint32_t file)
+static inline const char *pg_recorded_file_path(const struct pg_recorded_files *files, uint32_t file)
 {
     return pg_str_set_at(&files->keys, file).data;
 }
 
-/* Its build id, as recorded; empty if the recording does not say. */
-static inline struct pg_str pg_mapped_file_build_id(const struct pg_mapped_files *files, uint32_t file)
+/* The file's build id, as recorded; empty if the recording does not say. */
+static inline struct pg_str pg_recorded_file_build_id(const struct pg_recorded_files *files, uint32_t file)
 {
-    return pg_str_from(pg_str_set_at(&files->keys, file), strlen(pg_mapped_file_path(files, file)) + 2);
+    return pg_str_from(pg_str_set_at(&files->keys, file), strlen(pg_recorded_file_path(files, file)) + 2);
 }
 
-void pg_mapped_files_deinit(struct pg_mapped_files *files);
+void pg_recorded_files_deinit(struct pg_recorded_files *files);

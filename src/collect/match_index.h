@@ -1,4 +1,4 @@
-/* Finding the few binaries that a mapping could be of, so that the work does not grow with their number. */
+/* Finding the few binaries that could match a mapping, so that the work does not grow with their number. */
 #pragma once
 
 #include "base/str_set.h"

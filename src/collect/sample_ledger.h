@@ -7,7 +7,7 @@
 #include "base/threads.h"
 #include "collect/tracked.h"
 
-/* One thread's tally. A zeroed one is empty. */
+/* One thread's tally. A zeroed tally is empty. */
 struct pg_takers {
     PG_OWN_CACHE_LINES;
     struct pg_trie sets; /* sequences of indexes into the tracked list */

@@ -63,13 +63,13 @@ static int compare_samples(const void *first, const void *second)
     return a->samples != b->samples ? PG_COMPARE(b->samples, a->samples) : compare_paths(a, b);
 }
 
-static const char *path_of(const struct pg_mapped_files *mapped, uint32_t file)
+static const char *path_of(const struct pg_recorded_files *mapped, uint32_t file)
 {
-    return file ? pg_mapped_file_path(mapped, file) : "[unknown]";
+    return file ? pg_recorded_file_path(mapped, file) : "[unknown]";
 }
 
 /* A mapping of a tracked binary's file may hold none of that binary's code, or be a copy that was judged not to. */
-static struct pg_sampled_file unused_file(const struct pg_mapped_files *mapped, uint32_t file, uint64_t samples)
+static struct pg_sampled_file unused_file(const struct pg_recorded_files *mapped, uint32_t file, uint64_t samples)
 {
     struct pg_sampled_file unused = {path_of(mapped, file), samples, .status = PG_FILE_NOT_A_FILE};
     if (file)
@@ -77,11 +77,12 @@ static struct pg_sampled_file unused_file(const struct pg_mapped_files *mapped, 
     if (unused.status == PG_FILE_USED)
         unused.status = PG_FILE_MISFITS;
     if (unused.status == PG_FILE_REPLACED)
-        unused.build_id = pg_mapped_file_build_id(mapped, file);
+        unused.build_id = pg_recorded_file_build_id(mapped, file);
     return unused;
 }
 
-static void list_tally(const struct pg_mapped_files *mapped, const struct pg_file_tally *tally, pg_sampled_files *files)
+static void list_tally(const struct pg_recorded_files *mapped, const struct pg_file_tally *tally,
+                       pg_sampled_files *files)
 {
     for (uint32_t i = 0; i < tally->by_file.count; i++)
         if (tally->by_file.items[i])
@@ -97,7 +98,7 @@ static void list_tally(const struct pg_mapped_files *mapped, const struct pg_fil
     }
 }
 
-void pg_sampled_files_list(const struct pg_mapped_files *mapped, const struct pg_file_tally *tallies,
+void pg_sampled_files_list(const struct pg_recorded_files *mapped, const struct pg_file_tally *tallies,
                            pg_sampled_files *files)
 {
     for (unsigned i = 0; i < mapped->tracked->threads; i++)

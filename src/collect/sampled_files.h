@@ -23,12 +23,12 @@ struct pg_file_status_text pg_file_status_text(enum pg_file_status status);
 
 /* One thread's numbers of samples. */
 struct pg_file_tally {
-    pg_u64s by_binary, by_file; /* the second is for code of no tracked binary, with 0 for an unknown file */
+    pg_u64s by_binary, by_file; /* `by_file` is for code of no tracked binary, with 0 for an unknown file */
 };
 
 void pg_file_tally_add(struct pg_file_tally *tally, const struct pg_batch *batch);
 void pg_file_tally_deinit(struct pg_file_tally *tally);
 
 /* Fills an empty list from the tallies of all threads, with the most sampled file first. */
-void pg_sampled_files_list(const struct pg_mapped_files *mapped, const struct pg_file_tally *tallies,
+void pg_sampled_files_list(const struct pg_recorded_files *mapped, const struct pg_file_tally *tallies,
                            pg_sampled_files *files);

@@ -28,7 +28,7 @@ struct pg_target_sum {
     uint64_t sum;
 };
 
-/* A sum for each of some branch targets. A zeroed one is empty. */
+/* A sum for each of some branch targets. A zeroed struct is empty. */
 struct pg_target_sums {
     PG_VEC(struct pg_target_sum) all;
     struct pg_table positions; /* by pc, counting from 1 */

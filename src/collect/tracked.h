@@ -28,7 +28,7 @@ struct pg_thread_counts {
 
 /* A binary, and what was counted for it.
  *
- * A mapping that only perhaps is of a binary gets a trial: a second entry that shares the binary and counts that
+ * A mapping whose match with a binary is uncertain gets a trial: a second entry that shares the binary and counts that
  * mapping's samples apart. At the end, the trial's counts go to the binary's own entry if they fit its code. */
 struct pg_tracked {
     struct pg_binary *binary;
@@ -38,7 +38,7 @@ struct pg_tracked {
     pg_vtables vtables; /* not of a trial; empty until data accesses are read */
 
     struct pg_tracked *trial_of; /* the binary's own entry, or NULL if this is it */
-    enum pg_match trial_match;   /* what spoke for the trial */
+    enum pg_match trial_match;   /* the uncertain match that started the trial */
     bool trial_failed;
     bool trial_has_no_branches; /* its samples are addresses, which may fit any code */
 

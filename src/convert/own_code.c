@@ -103,7 +103,7 @@ static void select_own(const struct pg_collection *collection, const struct pg_r
         if (tracked->trial_of || !tracked->stats.used)
             continue;
         const struct pg_binary *binary = tracked->binary;
-        const char *recorded = tracked->file ? pg_mapped_file_path(&collection->files, tracked->file) : "";
+        const char *recorded = tracked->file ? pg_recorded_file_path(&collection->files, tracked->file) : "";
         bool is_program = !tracked->found;
         if (request->is_own) {
             if (request->is_own(request->is_own_context, binary->elf->path) &&

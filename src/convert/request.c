@@ -12,7 +12,7 @@ struct pg_request pg_request_defaults(void)
         .density_threshold = (double)PG_DENSITY_THRESHOLD,
         .density_cutoff = PG_DENSITY_CUTOFF,
         .write.format = PG_FORMAT_EXTBINARY,
-        .threads = pg_processor_count(),
+        .threads = pg_cpu_count(),
     };
 }
 

@@ -30,7 +30,7 @@ void pg_pair_into_traces(struct pg_counters *counters);
 /* Appends the traces and mispredictions, which it sorts. */
 void pg_traces_write_text(struct pg_counters *counters, const struct pg_binary *binary, pg_buffer *out);
 
-/* Whether the first line of a file is one of that text. */
+/* Whether the first line of a file is a line of a pre-aggregated profile. */
 bool pg_is_trace_line(struct pg_str line);
 
 /* False unless the line states periods. */

@@ -1,5 +1,5 @@
 /* Whether stored branches came from a binary's code. Files of counters and of BOLT's traces hold no build id, and on
- * AArch64 every aligned address is an instruction, so this is what tells the files of another build. */
+ * AArch64 every aligned address is an instruction, so only this check detects a file from another build. */
 #pragma once
 
 #include "binary/binary.h"

@@ -33,7 +33,7 @@ struct pg_context_trie {
     _Atomic(uint32_t) size;
 };
 
-/* One thread's means of adding contexts: the ids that it has reserved. Set `trie`, and zero the rest. */
+/* The ids that one thread has reserved for the contexts that it adds. Set `trie`, and zero the rest. */
 struct pg_context_adder {
     struct pg_context_trie *trie;
     uint32_t next_id, end_id;

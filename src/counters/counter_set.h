@@ -42,7 +42,7 @@ static inline void pg_counter_add(struct pg_counter_set *set, uint32_t context, 
  * it gives for each context of `from` its id in `to`. */
 void pg_counter_set_take(struct pg_counter_set *to, struct pg_counter_set *from, const uint32_t *context_ids);
 
-/* Makes any sums wait to be summed again, so that the next two functions see them. */
+/* Makes any sums wait to be summed again, so that pg_counter_set_mark_contexts and pg_counter_set_renumber see them. */
 void pg_counter_set_reopen(struct pg_counter_set *set);
 
 /* The number of counters that wait to be summed. */

@@ -40,7 +40,7 @@ enum pg_drop_reason {
 struct pg_drop_description {
     enum pg_ledger_unit unit;
     const char *key;   /* in JSON */
-    const char *words; /* follow the amount in a sentence */
+    const char *words; /* the phrase that follows the amount in a message */
 };
 
 extern const struct pg_drop_description pg_drop_descriptions[PG_DROP_REASON_COUNT];

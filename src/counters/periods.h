@@ -22,7 +22,7 @@ struct pg_periods {
 
 void pg_periods_add(struct pg_periods *to, struct pg_periods from);
 
-/* What a sample adds to its counters, whose period may be 0 for none. */
+/* What a sample adds to its counters. `period` is 0 if the sample has none. */
 static inline uint64_t pg_periods_weight(uint64_t period, uint64_t repeats)
 {
     return period ? pg_count_times(period, repeats) : repeats;

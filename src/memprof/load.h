@@ -19,7 +19,7 @@ void pg_heap_loader_deinit(struct pg_heap_loader *loader);
 /* Adds a raw or an indexed file. A raw one needs its binaries to have been added to the symbolizer. */
 struct pg_error *pg_heap_loader_add(struct pg_heap_loader *loader, const char *path);
 
-/* Checks that every binary was of use, and that none has changed since it was opened. */
+/* Checks that every binary was used, and that none has changed since it was opened. */
 struct pg_error *pg_heap_loader_finish(struct pg_heap_loader *loader);
 
 #define PG_MEMPROF_FLAGS "-gmlt -fdebug-info-for-profiling"

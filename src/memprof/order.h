@@ -28,7 +28,7 @@ struct pg_heap_order {
     pg_keyeds allocations, calls;
 };
 
-/* The order is good until the heap changes. */
+/* The order is valid until the heap changes. */
 void pg_heap_order_init(struct pg_heap_order *order, const struct pg_heap *heap);
 void pg_heap_order_deinit(struct pg_heap_order *order);
 

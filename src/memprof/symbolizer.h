@@ -23,7 +23,7 @@ struct pg_heap_symbolizer {
     uint64_t dropped_frames, dropped_contexts;
 
     const pg_raw_segments *segments;
-    struct pg_table by_address, by_pc; /* to a location's index; the first is emptied for each profile */
+    struct pg_table by_address, by_pc; /* to a location's index; `by_address` is emptied for each profile */
     PG_VEC(struct pg_heap_location) locations;
     pg_u32s chain_frames, stack;
     pg_source_frames source;

@@ -28,7 +28,7 @@ struct pg_generate_options {
     bool update_totals;          /* each total is the sum of its lines */
     bool symbol_list;            /* the profile lists the names of all the binary's functions */
 
-    /* The limits of context/recursion.h; the third applies only to the stacks of a profile by probes. */
+    /* The limits of context/recursion.h; `max_unsymbolized_depth` applies only to the stacks of a profile by probes. */
     int64_t compress_recursion, max_context_depth, max_unsymbolized_depth; /* negative for no limit */
     bool infer_missing_frames; /* by probes: put back the frames that tail calls removed */
     uint64_t max_search_depth; /* the most tail calls in a row that are put back */

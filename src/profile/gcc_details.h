@@ -10,10 +10,10 @@ struct pg_gcc_function {
     uint64_t first_time; /* of the first sample in it, on the recording's clock; 0 if it is not known */
 };
 
-/* A zeroed struct knows nothing. */
+/* A zeroed struct is empty. */
 struct pg_gcc_details {
     uint32_t version;        /* of the file that was read, or the one that the binary's compiler takes; else 0 */
-    struct pg_str_set files; /* without their folders, since gcc compares only the rest */
+    struct pg_str_set files; /* base names, since gcc compares nothing else */
     PG_VEC(struct pg_gcc_function) functions; /* by name id; it may be shorter than the profile's names */
     struct pg_table by_name_and_file;
 };
@@ -22,7 +22,7 @@ struct pg_gcc_details {
  * another file already has the name, this one gets the suffix ".lto_priv.N", which gcc strips. */
 uint32_t pg_gcc_intern(struct pg_gcc_details *details, struct pg_names *names, struct pg_str name, struct pg_str path);
 
-/* The function's file, or empty text. */
+/* The function's file, or an empty string. */
 struct pg_str pg_gcc_file(const struct pg_gcc_details *details, uint32_t name);
 
 static inline struct pg_gcc_function pg_gcc_function(const struct pg_gcc_details *details, uint32_t name)

@@ -7,7 +7,7 @@
 
 #include "profile/profile.h"
 
-/* It repeats what most passes need of a node, so that they need not wait for the node's memory. */
+/* It repeats what most passes need of a node, which saves them a cache miss. */
 struct pg_listed_node {
     const struct pg_node *node;
     uint32_t name;

@@ -26,7 +26,7 @@ struct pg_outline {
     pg_keyeds functions;
 };
 
-/* Uses up to `threads` threads. The outline is good until the profile changes. Fails if the profile is deeper than
+/* Uses up to `threads` threads. The outline is valid until the profile changes. Fails if the profile is deeper than
  * PG_MAX_DEPTH, and must be released even then. */
 struct pg_error *pg_outline_init(struct pg_outline *outline, const struct pg_profile *profile, unsigned threads);
 void pg_outline_deinit(struct pg_outline *outline);

@@ -80,7 +80,8 @@ struct pg_profile {
 void pg_profile_deinit(struct pg_profile *profile);
 #define PG_AUTO_PROFILE __attribute__((cleanup(pg_profile_deinit)))
 
-/* Makes room in a PG_LIST for `wanted` items in all. The arena keeps the old items, so it at least doubles the room. */
+/* Makes room in a PG_LIST for `wanted` items in all. The arena never frees the old array, so the capacity at least
+ * doubles. */
 #define pg_list_reserve(profile, list, wanted)                                                                         \
     ((wanted) > (list)->capacity ? (void)((list)->items = pg_list_grow(profile, (list)->items, &(list)->capacity,      \
                                                                        wanted, sizeof *(list)->items))                 \
@@ -99,7 +100,8 @@ struct pg_node *pg_node_child(struct pg_profile *profile, struct pg_node *node, 
 /* The key by which children are sorted, which is the hash that LLVM gives a call site. */
 uint64_t pg_child_order(struct pg_profile *profile, pg_location site, uint32_t name);
 
-/* Gives a node that no parent lists, with all below it, a new parent. That may not have such a child yet. */
+/* Gives a node that no parent lists, with all below it, a new parent. The parent must not already have a child with
+ * this site and name. */
 void pg_node_attach(struct pg_profile *profile, struct pg_node *parent, pg_location site, struct pg_node *node);
 
 /* Takes the children for which `unwanted` holds out of the list, in one pass. They stay intact, without a parent. */
@@ -109,7 +111,7 @@ void pg_node_prune(struct pg_profile *profile, struct pg_node *node, pg_node_tes
 /* Makes room for this many lines in all. */
 void pg_node_reserve_lines(struct pg_profile *profile, struct pg_node *node, uint32_t count);
 
-/* These add a zero count if it is absent. The pointer is good until the node's next change. */
+/* These add the line or call with a count of 0 if it is absent. The pointer is valid until the node's next change. */
 uint64_t *pg_node_line(struct pg_profile *profile, struct pg_node *node, pg_location location);
 uint64_t *pg_node_call(struct pg_profile *profile, struct pg_node *node, pg_location location, uint32_t name);
 

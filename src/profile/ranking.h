@@ -20,6 +20,6 @@ void pg_rank_functions(const struct pg_outline *outline, struct pg_ranking *ret)
 /* Ranks full contexts, or chains of inlined calls, by their totals without those of their inlinees. */
 void pg_rank_contexts(const struct pg_outline *outline, struct pg_ranking *ret);
 
-/* Marks, by id, the name that is `text` or its MD5. If there is none, it marks those that contain the text in their
+/* Marks, by id, the name that is `text` or its MD5. If there is none, it marks those that contain `text` in their
  * mangled, demangled or bare form, so that "lexer::scan" finds "lexer<char>::scan()". Release the marks with free. */
 bool *pg_select_names(const struct pg_outline *outline, struct pg_str text);

@@ -1,4 +1,4 @@
-/* Reading a sample profile in any format, which its first bytes tell.
+/* Reading a sample profile in any format, which is detected from the first bytes.
  *
  * Each function fills an empty profile. After an error the profile holds a part of the file, and must still be
  * released. Damage is PG_ERROR_BAD_INPUT, and a newer version of a format is PG_ERROR_UNSUPPORTED. */

@@ -21,7 +21,7 @@ void pg_report_folded(struct pg_report *report, pg_buffer *out)
         pg_vec_extend(&ends, context->depth + (size_t)1);
         stack.count = context->depth ? ends.items[context->depth - 1] : 0;
         pg_buffer_text(&stack, context->depth ? ";" : "");
-        put_frame(&stack, pg_names_text(&report->texts, report->functions.items[context->function].name));
+        put_frame(&stack, pg_names_text(&report->strings, report->functions.items[context->function].name));
         ends.items[context->depth] = stack.count;
         if (!context->self[0] && !context->self[1])
             continue;

@@ -38,7 +38,7 @@ static void open_source(struct listing_writer *writer, const struct pg_report_fu
     if (opened && opened->file == function->file && !memcmp(&opened->md5, &function->md5, sizeof function->md5))
         return;
     writer->opened = function;
-    pg_source_file_find(&writer->source, pg_names_text(&report->texts, function->file), &function->md5,
+    pg_source_file_find(&writer->source, pg_names_text(&report->strings, function->file), &function->md5,
                         report->source_map.items, report->source_map.count);
     if (writer->source.problem && !writer->missing->count++)
         pg_buffer_text(&writer->missing->first_problem, pg_error_message(writer->source.problem));
@@ -144,7 +144,7 @@ static void put_unplaced(const struct listing_writer *writer, const struct item 
         } else {
             pg_json_begin_object(json, NULL);
             if (item->position.line) {
-                pg_json_string(json, "file", pg_names_text(&report->texts, item->position.other_file));
+                pg_json_string(json, "file", pg_names_text(&report->strings, item->position.other_file));
                 pg_json_u64(json, "line", item->position.line);
             }
             pg_json_end_object(json);
@@ -184,7 +184,7 @@ static bool function_before(const struct listing_writer *writer, uint32_t a, uin
     uint32_t file_a = writer->report->functions.items[a].file, file_b = writer->report->functions.items[b].file;
     if (file_a == file_b)
         return writer->order->ranks.items[a] < writer->order->ranks.items[b];
-    return !file_a || (file_b && pg_names_compare(&writer->report->texts, file_a, file_b) < 0);
+    return !file_a || (file_b && pg_names_compare(&writer->report->strings, file_a, file_b) < 0);
 }
 
 static bool item_before(const struct item *a, const struct item *b, const void *context)

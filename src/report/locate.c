@@ -58,7 +58,7 @@ static struct pg_error *set_source(struct locator *locator, struct pg_report_fun
     PG_TRY(pg_file_ref_path(file, &path));
     if (!path)
         return NULL;
-    function->file = pg_names_intern(&locator->report->texts, pg_str_of(path));
+    function->file = pg_names_intern(&locator->report->strings, pg_str_of(path));
     function->first_line = line;
     function->status = PG_REPORT_HAS_SOURCE;
     locator->found++;

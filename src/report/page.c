@@ -30,7 +30,7 @@ static void put_short_names(const struct pg_report *report, const struct pg_repo
     PG_AUTO_SHORT_NAME struct pg_short_name name = {0};
     pg_json_begin_array(json, key);
     PG_EACH (function, &order->functions) {
-        struct pg_str whole = pg_names_text(&report->texts, report->functions.items[*function].name);
+        struct pg_str whole = pg_names_text(&report->strings, report->functions.items[*function].name);
         pg_short_name_make(&name, whole, form);
         bool repeats_whole = pg_str_equal(pg_short_name_part(&name, 0), whole);
         pg_json_begin_array(json, NULL);
@@ -46,7 +46,7 @@ static void put_functions(const struct pg_report *report, const struct pg_report
 {
     pg_json_begin_array(json, "names");
     PG_EACH (function, &order->functions)
-        pg_json_string(json, NULL, pg_names_text(&report->texts, report->functions.items[*function].name));
+        pg_json_string(json, NULL, pg_names_text(&report->strings, report->functions.items[*function].name));
     pg_json_end_array(json);
     pg_json_begin_array(json, "mangledNames"); /* [function, name], only where the name differs when demangled */
     for (size_t rank = 0; rank < order->functions.count; rank++) {
@@ -55,7 +55,7 @@ static void put_functions(const struct pg_report *report, const struct pg_report
             continue;
         pg_json_begin_array(json, NULL);
         pg_json_u64(json, NULL, rank);
-        pg_json_string(json, NULL, pg_names_text(&report->texts, function->mangled_name));
+        pg_json_string(json, NULL, pg_names_text(&report->strings, function->mangled_name));
         pg_json_end_array(json);
     }
     pg_json_end_array(json);

@@ -6,7 +6,7 @@
 
 void pg_report_deinit(struct pg_report *report)
 {
-    pg_names_deinit(&report->texts);
+    pg_names_deinit(&report->strings);
     free(report->source_map.items);
     free(report->functions.items);
     free(report->contexts.items);
@@ -40,15 +40,16 @@ void pg_report_set_name(struct pg_report *report, struct pg_report_function *fun
         return;
     PG_AUTO_FREE pg_buffer name = {0};
     pg_demangle(mangled, &name);
-    function->name = pg_names_intern(&report->texts, pg_buffer_str(&name));
-    function->mangled_name = pg_names_intern(&report->texts, mangled);
+    function->name = pg_names_intern(&report->strings, pg_buffer_str(&name));
+    function->mangled_name = pg_names_intern(&report->strings, mangled);
 }
 
 static bool function_before(const uint32_t *a, const uint32_t *b, const void *context)
 {
     const struct pg_report *report = context;
     const struct pg_report_function *left = &report->functions.items[*a], *right = &report->functions.items[*b];
-    int order = pg_str_compare(pg_names_text(&report->texts, left->name), pg_names_text(&report->texts, right->name));
+    int order =
+        pg_str_compare(pg_names_text(&report->strings, left->name), pg_names_text(&report->strings, right->name));
     return order ? order < 0 : left->guid < right->guid;
 }
 
@@ -71,7 +72,7 @@ void pg_report_arrange(struct pg_report *report, struct pg_report_order *ret)
     for (uint32_t i = 0; i < report->functions.count; i++) {
         struct pg_report_function *function = &report->functions.items[i];
         if (!function->name)
-            function->name = pg_names_intern_guid(&report->texts, function->guid);
+            function->name = pg_names_intern_guid(&report->strings, function->guid);
         pg_vec_push(&ret->functions, i);
     }
     sort_functions(ret->functions.items, ret->functions.count, report);

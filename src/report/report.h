@@ -34,9 +34,9 @@ struct pg_report_function {
     uint64_t checksums[PG_REPORT_SIDES]; /* of its control flow, in a profile by probes; 0 if unknown */
     uint64_t entries[PG_REPORT_SIDES];
     enum pg_report_source_status status;
-    uint32_t name;          /* demangled, in `texts`; 0 while only the GUID is known */
-    uint32_t mangled_name;  /* in `texts`; 0 while only the GUID is known */
-    uint32_t file;          /* its path, in `texts`; 0 if unknown */
+    uint32_t name;          /* demangled, in `strings`; 0 while only the GUID is known */
+    uint32_t mangled_name;  /* in `strings`; 0 while only the GUID is known */
+    uint32_t file;          /* its path, in `strings`; 0 if unknown */
     uint32_t first_line;    /* the line of its declaration; 0 if unknown */
     struct pg_file_md5 md5; /* of the file as it was compiled */
 };
@@ -73,7 +73,7 @@ static inline bool pg_report_count_is_known(const struct pg_report_count *count)
 
 /* A line of source code, relative to a function. */
 struct pg_report_position {
-    uint32_t other_file; /* 0 for the function's own file; otherwise the file's base name, in `texts` */
+    uint32_t other_file; /* 0 for the function's own file; otherwise the file's base name, in `strings` */
     uint32_t line;       /* 0 for code that has no line */
 };
 
@@ -96,7 +96,7 @@ struct pg_report {
     const char *binary_path; /* borrowed; NULL until pg_report_locate */
     time_t binary_time;      /* when the binary was last written */
     PG_VEC(struct pg_source_mapping) source_map;
-    struct pg_names texts; /* names and paths */
+    struct pg_names strings; /* names and paths */
     PG_VEC(struct pg_report_function) functions;
     PG_VEC(struct pg_report_context) contexts; /* a parent comes before its children */
     PG_VEC(struct pg_report_count) counts;

@@ -11,7 +11,7 @@ struct pg_placement {
     uint32_t number;
 };
 
-/* The slow part of the next function. */
+/* The slow part of pg_placement_translate. */
 bool pg_placement_translate_in_images(const struct pg_placement *placement, struct pg_text text,
                                       const uint64_t *addresses, size_t count, void *ret);
 
@@ -25,7 +25,7 @@ static inline bool pg_placement_translate(const struct pg_placement *placement, 
     return pg_window_translate(&window, addresses, count, ret);
 }
 
-/* The frames without the signatures and tags that some architectures keep in a return address. They may be in `room`.
- */
+/* The frames without the signatures and tags that some architectures keep in a return address. The result may point
+ * into `room`. */
 const uint64_t *pg_placement_strip_frames(const struct pg_placement *placement, const struct pg_arch *arch,
                                           const uint64_t *frames, size_t count, pg_u64s *room);

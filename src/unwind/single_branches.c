@@ -30,7 +30,7 @@ bool pg_single_branches_add(struct pg_single_branches *tally, const struct pg_bi
     if (added.branch.from == PG_EXTERNAL && added.branch.to == PG_EXTERNAL)
         return false;
 
-    /* Some processors call other branches not taken too, and text does not always say which kind a branch is. */
+    /* Some CPUs call other branches not taken too, and text does not always say which kind a branch is. */
     if (batch->predictions[sample->first_branch] == PG_NOT_TAKEN &&
         pg_code_flow(&binary->code, added.branch.from) == PG_FLOW_CONDITIONAL)
         added = (struct pg_single_branch){{added.branch.from, ABSENT}, added.previous_target == ABSENT ? ABSENT : 0, 0};

@@ -4,10 +4,11 @@
  * ways to tell how often code ran, and each covers every instruction once:
  *
  *   forwards    from where a branch led, taken or not, up to the next branch instruction in the code
- *   backwards   from the previous target, which newer processors record, up to a branch that was taken
+ *   backwards   from the previous target, which newer CPUs record, up to a branch that was taken
  *
- * The first needs the branches that were not taken, and the second the previous targets. If a recording has both, each
- * sample is counted both ways, which is worth twice the samples. Its branch then counts twice, to keep the proportion.
+ * Counting forwards needs the branches that were not taken, and counting backwards needs the previous targets. If a
+ * recording has both, each sample is counted both ways, which is worth twice the samples. Its branch then counts twice,
+ * to keep the proportion.
  *
  *   10: ...   14: cbz 30   18: ...   1c: b 40          Sample                  Forwards   Backwards
  *                                                      14 not taken, after 10  18-1c

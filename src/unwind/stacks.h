@@ -30,7 +30,8 @@ struct pg_stack_reader {
     struct pg_table known; /* from a fingerprint to an id of `stacks` */
 };
 
-/* Also starts to fetch the memory that pg_stack_read will need, so it pays to take several before reading them. */
+/* Also starts to fetch the memory that pg_stack_read will need, so take several fingerprints before reading their
+ * stacks. */
 struct pg_stack_fingerprint pg_stack_fingerprint(const struct pg_stack_reader *reader,
                                                  const struct pg_sampled_frames *frames);
 

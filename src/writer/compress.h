@@ -4,5 +4,5 @@
 #include "base/buffer.h"
 
 /* Replaces the content of each buffer that is not empty by one zlib stream of it. The streams are the same at any
- * number of threads. That of a buffer of up to 64 KiB is the one that zlib's compress() gives. */
+ * number of threads. A buffer of up to 64 KiB gets the same stream as from zlib's compress(). */
 void pg_compress_buffers(pg_buffer *buffers, size_t count, unsigned threads);

@@ -27,8 +27,8 @@ static bool is_in_kernel_half(uint64_t address)
     return address >> KERNEL_HALF_BIT & 1;
 }
 
-/* A kernel has addresses of 39 to 52 bits, and no recording says how many. Those that `known` needs are enough to
- * find the frames that lie near it. */
+/* A kernel has addresses of 39 to 52 bits, and no recording says how many. Keeping as many bits as `known` has is
+ * enough for the frames in the same binary. */
 static void strip_return_addresses(const uint64_t *frames, size_t count, uint64_t known, uint64_t *ret)
 {
     uint64_t used = (is_in_kernel_half(known) ? ~known : known) | UINT64_C(1) << (FEWEST_ADDRESS_BITS - 1);

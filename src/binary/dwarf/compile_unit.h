@@ -40,8 +40,8 @@ struct pg_compile_unit {
 
 void pg_compile_unit_deinit(struct pg_compile_unit *unit);
 
-/* Any thread may call this, and only the first call works. The error has the kind PG_ERROR_NOT_FOUND if the unit's .dwo
- * file is missing. */
+/* Any thread may call this, and later calls only return the result of the first. The error has the kind
+ * PG_ERROR_NOT_FOUND if the unit's .dwo file is missing. */
 struct pg_error *pg_compile_unit_index(struct pg_compile_unit *unit);
 
 /* The functions below take an indexed unit, and any thread may call them. */

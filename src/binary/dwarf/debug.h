@@ -1,4 +1,4 @@
-/* A binary's DWARF, read one unit at a time as its code is asked about. Any thread may ask. Whatever has been read
+/* A binary's DWARF, read one unit at a time as its code is asked about. It is thread-safe. Whatever has been read
  * stays as it is until the binary is closed. */
 #pragma once
 
@@ -36,7 +36,8 @@ void pg_debug_deinit(struct pg_debug *debug);
 /* An error if a dwz, .dwp or .dwo file has changed since it was opened. No other thread may be using `debug`. */
 struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug);
 
-/* Expands compressed sections, lists the units and maps the code to them. Only the first call works. */
+/* Expands compressed sections, lists the units and maps the code to them. Later calls only return the result of the
+ * first. */
 struct pg_error *pg_debug_open(struct pg_debug *debug, unsigned threads);
 
 /* If the debug information is large, starts to open it on a thread of its own, so that the caller can do other work

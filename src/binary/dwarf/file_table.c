@@ -2,11 +2,11 @@
 
 struct listed_path {
     struct pg_str name;
-    uint64_t folder;
+    uint64_t directory;
     const char *md5; /* 16 bytes, or NULL */
 };
 
-/* Folders and files, each under the number by which it is referred to. */
+/* Directories and files, each under the number by which it is referred to. */
 typedef PG_VEC(struct listed_path) listed_paths;
 
 struct table_header {
@@ -54,7 +54,7 @@ static struct listed_path read_described_item(struct table_header *header, struc
             item.md5 = pg_cursor_take(&header->in, 16).data;
         } else {
             uint64_t number = read_number(&header->in, form);
-            item.folder = content == DW_LNCT_directory_index ? number : item.folder;
+            item.directory = content == DW_LNCT_directory_index ? number : item.directory;
         }
     }
     return item;
@@ -76,13 +76,13 @@ static void read_plain_list(struct pg_cursor *in, bool of_files, listed_paths *r
 {
     pg_vec_push(ret, (struct listed_path){.name = {"", 0}});
     for (struct pg_str name; (name = pg_cursor_string(in)).size;) {
-        pg_vec_push(ret, (struct listed_path){.name = name, .folder = of_files ? pg_cursor_uleb(in) : 0});
+        pg_vec_push(ret, (struct listed_path){.name = name, .directory = of_files ? pg_cursor_uleb(in) : 0});
         for (int time_and_size = 0; of_files && time_and_size < 2; time_and_size++)
             pg_cursor_uleb(in);
     }
 }
 
-static bool read_lists(const struct pg_dwarf_sections *sections, uint64_t offset, listed_paths *folders,
+static bool read_lists(const struct pg_dwarf_sections *sections, uint64_t offset, listed_paths *directories,
                        listed_paths *files)
 {
     struct table_header header = {sections, pg_cursor_at(sections->line, offset), 0};
@@ -92,45 +92,46 @@ static bool read_lists(const struct pg_dwarf_sections *sections, uint64_t offset
     pg_cursor_skip(in, header.offset_size + (version >= 5 ? 7U : version == 4 ? 5U : 4U)); /* to the opcode base */
     pg_cursor_skip(in, pg_cursor_u8(in) - UINT64_C(1));
     if (version >= 5) {
-        read_described_list(&header, folders);
+        read_described_list(&header, directories);
         read_described_list(&header, files);
     } else {
-        read_plain_list(in, false, folders);
+        read_plain_list(in, false, directories);
         read_plain_list(in, true, files);
     }
     return !in->failed;
 }
 
-static char *join(struct pg_str folder, struct pg_str name)
+static char *join(struct pg_str directory, struct pg_str name)
 {
-    bool alone = !folder.size || pg_str_starts(name, "/");
-    return pg_format("%.*s%s%.*s", alone ? 0 : (int)folder.size, folder.data, alone ? "" : "/", PG_STR_ARGS(name));
+    bool alone = !directory.size || pg_str_starts(name, "/");
+    return pg_format("%.*s%s%.*s", alone ? 0 : (int)directory.size, directory.data, alone ? "" : "/",
+                     PG_STR_ARGS(name));
 }
 
 /* Gives the file's entry and the name of its directory. Both are empty if the unit has no line table. */
-static struct pg_error *find_file(struct pg_file_ref file, struct listed_path *ret, struct pg_str *folder)
+static struct pg_error *find_file(struct pg_file_ref file, struct listed_path *ret, struct pg_str *directory)
 {
     const struct pg_dwarf_unit *unit = file.unit;
     *ret = (struct listed_path){0};
-    *folder = pg_str_of("");
+    *directory = pg_str_of("");
     if (!unit || !pg_entry_has(&unit->root, PG_AT_STMT_LIST))
         return NULL;
     uint64_t offset = pg_entry_number(&unit->root, PG_AT_STMT_LIST);
-    PG_AUTO_FREE listed_paths folders = {0}, files = {0};
-    if (!read_lists(&unit->file->sections, offset, &folders, &files) || file.number >= files.count ||
-        files.items[file.number].folder >= folders.count)
+    PG_AUTO_FREE listed_paths directories = {0}, files = {0};
+    if (!read_lists(&unit->file->sections, offset, &directories, &files) || file.number >= files.count ||
+        files.items[file.number].directory >= directories.count)
         return pg_dwarf_damaged(&unit->file->sections, ".debug_line", offset);
     *ret = files.items[file.number];
-    *folder = folders.items[ret->folder].name;
+    *directory = directories.items[ret->directory].name;
     return NULL;
 }
 
 struct pg_error *pg_file_ref_md5(struct pg_file_ref file, struct pg_file_md5 *ret)
 {
     struct listed_path listed;
-    struct pg_str folder;
+    struct pg_str directory;
     *ret = (struct pg_file_md5){0};
-    PG_TRY(find_file(file, &listed, &folder));
+    PG_TRY(find_file(file, &listed, &directory));
     /* Every file of a table has the same fields, so an assembler writes zeros for a digest that it does not know. */
     ret->is_known = listed.md5 && memcmp(listed.md5, ret->bytes, sizeof ret->bytes) != 0;
     if (ret->is_known)
@@ -142,15 +143,15 @@ struct pg_error *pg_file_ref_path(struct pg_file_ref file, char **ret)
 {
     const struct pg_dwarf_unit *unit = file.unit;
     struct listed_path listed;
-    struct pg_str folder;
+    struct pg_str directory;
     *ret = NULL;
-    PG_TRY(find_file(file, &listed, &folder));
+    PG_TRY(find_file(file, &listed, &directory));
     struct pg_str name = listed.name;
     if (!name.size)
         return NULL;
-    struct pg_str unit_folder;
-    PG_TRY(pg_entry_string(unit, &unit->root, PG_AT_COMP_DIR, &unit_folder));
-    PG_AUTO_FREE char *path = join(folder, name);
-    *ret = join(pg_str_equal(folder, unit_folder) ? pg_str_of("") : unit_folder, pg_str_of(path));
+    struct pg_str unit_directory;
+    PG_TRY(pg_entry_string(unit, &unit->root, PG_AT_COMP_DIR, &unit_directory));
+    PG_AUTO_FREE char *path = join(directory, name);
+    *ret = join(pg_str_equal(directory, unit_directory) ? pg_str_of("") : unit_directory, pg_str_of(path));
     return NULL;
 }

@@ -3,9 +3,9 @@
 
 #include "binary/dwarf/identity.h"
 
-/* Gives a file's path, joined with its folder and the unit's, which the caller frees. *ret is NULL if `file` has no
- * unit, if the unit has no line table, or if the number stands for no file, as 0 does before DWARF 5. Any thread may
- * ask. */
+/* Gives a file's path, joined with its directory and the unit's directory. The caller frees the path. *ret is NULL if
+ * `file` has no unit, if the unit has no line table, or if the number stands for no file, as 0 does before DWARF 5. Any
+ * thread may ask. */
 struct pg_error *pg_file_ref_path(struct pg_file_ref file, char **ret);
 
 struct pg_file_md5 {
@@ -13,5 +13,5 @@ struct pg_file_md5 {
     uint8_t bytes[16];
 };
 
-/* Gives the MD5 digest that the file's contents had when it was compiled. Any thread may ask. */
+/* Gives the MD5 digest that the file's contents had when it was compiled. It is thread-safe. */
 struct pg_error *pg_file_ref_md5(struct pg_file_ref file, struct pg_file_md5 *ret);

@@ -25,7 +25,7 @@ struct pg_error *pg_entry_decl_file(struct pg_dwarf_unit *unit, const struct pg_
 enum { PG_IDENTITY_CACHE_BITS = 12 };
 
 /* Remembers where recent links led, since a unit inlines the same few functions many times. It belongs to one thread,
- * and may serve any units of one binary. A zeroed one is empty. */
+ * and may serve any units of one binary. A zeroed cache is empty. */
 struct pg_identity_cache {
     struct pg_cached_identity {
         const char *target; /* the bytes of the entry that was linked to */

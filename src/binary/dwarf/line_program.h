@@ -26,7 +26,7 @@ struct pg_line_program {
 /* Reads the header of the table at the cursor. False if it is damaged. */
 bool pg_line_program_open(struct pg_cursor in, struct pg_text text, struct pg_line_program *ret);
 
-/* The cursors below point to the start of a sequence in the program's opcodes. Damage fails them. */
+/* The cursors below point to the start of a sequence in the program's opcodes. Damage sets their `failed` flag. */
 
 /* The pc of the sequence's first row, or PG_EXTERNAL. */
 uint32_t pg_line_program_first_pc(const struct pg_line_program *program, struct pg_cursor in);

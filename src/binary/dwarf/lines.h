@@ -1,7 +1,7 @@
 /* A unit's line table, decoded into rows.
  *
  * libdw keeps only 24 bits of a discriminator, and pseudo-probes need all 32. It is also several times slower;
- * tests/probes/libdw_check.c holds the two equal and times them. */
+ * tests/probes/libdw_check.c checks that both give the same rows, and times them. */
 #pragma once
 
 #include "binary/dwarf/line_program.h"

@@ -139,12 +139,12 @@ static struct pg_error *open_dwo(struct pg_split *split, const struct pg_dwarf_u
 {
     const char *binary = skeleton->file->sections.path;
     int beside = (int)(pg_str_base_name(pg_str_of(binary)).data - binary);
-    struct pg_str name, folder = pg_str_of("");
+    struct pg_str name, directory = pg_str_of("");
     PG_TRY(pg_entry_string(skeleton, &skeleton->root, PG_AT_DWO_NAME, &name));
     if (!pg_str_starts(name, "/"))
-        PG_TRY(pg_entry_string(skeleton, &skeleton->root, PG_AT_COMP_DIR, &folder));
+        PG_TRY(pg_entry_string(skeleton, &skeleton->root, PG_AT_COMP_DIR, &directory));
     PG_AUTO_FREE char *recorded =
-        pg_format("%.*s%s%.*s", PG_STR_ARGS(folder), folder.size ? "/" : "", PG_STR_ARGS(name));
+        pg_format("%.*s%s%.*s", PG_STR_ARGS(directory), directory.size ? "/" : "", PG_STR_ARGS(name));
     PG_AUTO_FREE char *moved = pg_format("%.*s%.*s", beside, binary, PG_STR_ARGS(name));
     PG_AUTO_FREE char *gathered = pg_format("%.*s%.*s", beside, binary, PG_STR_ARGS(pg_str_base_name(name)));
     const char *paths[] = {recorded, moved, gathered};

@@ -1,7 +1,7 @@
 /* The units of one file's .debug_info, for DWARF 2 to 5, and the attributes whose meaning depends on their unit.
  *
  * libdw is several times slower, cannot be shared between threads, and in Debian 12 reads neither .dwp files nor zstd
- * sections. tests/probes/libdw_check.c holds the two equal and times them.
+ * sections. tests/probes/libdw_check.c checks that both give the same results, and times them.
  *
  * A large program has thousands of units and a profile needs few, so a unit is read in three steps. Listing reads its
  * header, opening its root entry, and loading its abbreviations. Any thread may open or load a unit, and what a step
@@ -78,7 +78,7 @@ bool pg_dwarf_unit_address(const struct pg_dwarf_unit *unit, uint64_t index, uin
 bool pg_entry_address(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, enum pg_attribute attribute,
                       uint64_t *ret);
 
-/* Gives empty text for an attribute that is absent, and an error for one that is no string or points outside its
- * section. The text lives as long as the file. */
+/* Gives an empty string for an attribute that is absent, and an error for one that is no string or points outside its
+ * section. The string lives as long as the file. */
 struct pg_error *pg_entry_string(const struct pg_dwarf_unit *unit, const struct pg_entry *entry,
                                  enum pg_attribute attribute, struct pg_str *ret);

@@ -5,7 +5,7 @@
 #include "binary/dwarf/compile_unit.h"
 
 /* Units overlap where each has a copy of an inline function, and the linker has pointed them all to the one copy that
- * it kept. The range that starts first then keeps the code, and of equal starts the first unit's. */
+ * it kept. The code then belongs to the range that starts first or, if the starts are equal, to the first unit. */
 struct pg_unit_map {
     pg_unit_ranges visible; /* rising, without overlaps */
     pg_unit_ranges hidden;  /* by start; the whole of each range that lost some of its code to another */

@@ -20,7 +20,7 @@ enum { MAX_SMALL_DEFINITION = 80 };
 
 enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 2048, PREFETCH_STEP = 1024 };
 
-/* Each jump lands on bytes that the processor has not foreseen, and waiting for them would take most of the time. This
+/* Each jump lands on bytes that the CPU has not foreseen, and waiting for them would take most of the time. This
  * asks for the bytes well ahead of the cursor, from the offset `fetched` on, and returns how far it has got. gcc drops
  * the prefetches from a function that has no other effect, unless it is inlined early. */
 __attribute__((always_inline)) static inline size_t prefetch(const struct pg_cursor *in, size_t fetched)
@@ -34,7 +34,7 @@ __attribute__((always_inline)) static inline size_t prefetch(const struct pg_cur
     return offset + PREFETCH_DISTANCE + PREFETCH_STEP;
 }
 
-/* Nearly every code has one byte or two, in no pattern that the processor could predict. */
+/* Nearly every code has one byte or two, in no pattern that the CPU could predict. */
 static inline uint64_t read_code(struct pg_cursor *in)
 {
     if (__builtin_expect(pg_cursor_left(in) < 2 || (in->at[0] & in->at[1] & 0x80), 0))

@@ -46,7 +46,7 @@ static struct pg_error *end_search(struct file_search *search, const struct pg_e
     return NULL;
 }
 
-static char *real_folder(const struct pg_elf *elf)
+static char *real_directory(const struct pg_elf *elf)
 {
     PG_AUTO_FREE char *real = pg_real_path(elf->path);
     return real ? pg_format("%.*s", (int)(strrchr(real, '/') - real), real) : pg_format(".");
@@ -62,12 +62,12 @@ static struct pg_elf *open_by_link(struct file_search *search, const struct pg_e
     struct pg_str name = pg_cursor_string(&in);
     pg_cursor_skip(&in, -pg_cursor_offset(&in) & 3);
     uint32_t checksum = pg_cursor_u32(&in);
-    PG_AUTO_FREE char *folder = real_folder(binary);
+    PG_AUTO_FREE char *directory = real_directory(binary);
     const char *places[][2] = {{"", ""}, {"", "/.debug"}, {search->root, ""}};
     struct pg_elf *found = NULL;
     for (size_t i = 0; i < PG_LENGTH(places) && !found; i++)
-        found = open_matching(search, pg_format("%s%s%s/%.*s", places[i][0], folder, places[i][1], PG_STR_ARGS(name)),
-                              &checksum);
+        found = open_matching(
+            search, pg_format("%s%s%s/%.*s", places[i][0], directory, places[i][1], PG_STR_ARGS(name)), &checksum);
     return found;
 }
 
@@ -96,10 +96,10 @@ struct pg_error *pg_debug_file_find_shared(const struct pg_elf *debug, const cha
 
     struct pg_cursor in = link ? pg_cursor_at(link->bytes, 0) : pg_cursor_at(standard->bytes, 3);
     struct pg_str name = pg_cursor_string(&in), build_id = pg_cursor_take(&in, link ? pg_cursor_left(&in) : 0);
-    PG_AUTO_FREE char *folder = real_folder(debug);
+    PG_AUTO_FREE char *directory = real_directory(debug);
     struct file_search search = {root, build_id, NULL};
-    *ret =
-        open_matching(&search, pg_format("%s/%.*s", pg_str_starts(name, "/") ? "" : folder, PG_STR_ARGS(name)), NULL);
+    *ret = open_matching(&search, pg_format("%s/%.*s", pg_str_starts(name, "/") ? "" : directory, PG_STR_ARGS(name)),
+                         NULL);
     if (!*ret)
         *ret = open_by_build_id(&search);
     PG_TRY(end_search(&search, *ret));

@@ -5,5 +5,5 @@
 #include "binary/elf/elf_file.h"
 #include "binary/text.h"
 
-/* Adds the pc of each to a table, with the value 1. It passes over what is damaged. */
+/* Adds the pc of each landing pad to a table, with the value 1. Damaged entries are skipped. */
 void pg_landing_pads_find(const struct pg_elf *elf, struct pg_text text, struct pg_table *ret);

@@ -3,8 +3,8 @@
 
 #include "binary/elf/elf_file.h"
 
-/* Places the code as the kernel does: the lasting sections in order, then those of initialisation. Adds a segment
- * with offset 0 for it. */
+/* Places the code as the kernel does: the core sections in order, then the .init sections. Adds a segment with offset 0
+ * for it. */
 void pg_module_lay_out(struct pg_elf *elf);
 
 /* The table of a section's relocations, or NULL. */

@@ -25,7 +25,7 @@ void pg_symbols_deinit(struct pg_symbols *symbols);
 
 bool pg_elf_has_symbol_table(const struct pg_elf *elf);
 
-/* That table, or else the dynamic one, or NULL. Its `link` is the index of a section. */
+/* The section .symtab, or else .dynsym, or NULL. Its `link` is the index of a section. */
 const struct pg_section *pg_elf_symbol_table(const struct pg_elf *elf);
 
 static inline struct pg_str pg_symbol_name(const struct pg_symbols *symbols, const struct pg_symbol *symbol)

@@ -4,7 +4,7 @@
  * the block's samples for each instruction are a first estimate of that. It is too high where instructions are slow,
  * and mere noise where a block is short. What corrects it is that control enters a block, or a function, as often as it
  * leaves. That gives an equation for each end of each block, and balance.h moves the estimates until these nearly hold.
- * A long block has more samples behind its estimate, so it gives way less.
+ * A long block has more samples behind its estimate, so its estimate is changed less.
  *
  *     A: 10 instructions, 100 samples ──▶ B: 2 instructions, no sample ──▶ C: 10 instructions, 100 samples
  *

@@ -21,7 +21,8 @@ struct pg_tail_calls {
 void pg_tail_calls_init(struct pg_tail_calls *graph, const struct pg_functions *functions,
                         const struct pg_counter_set *branches, uint64_t max_depth, unsigned threads);
 
-/* The last step of that: puts `calls` and `jumps`, which may hold repeats, in order, and groups the jumps. */
+/* The last step of pg_tail_calls_init: puts `calls` and `jumps`, which may hold repeats, in order, and groups the
+ * jumps. */
 void pg_tail_calls_finish(struct pg_tail_calls *graph, size_t function_count, uint64_t max_depth);
 
 void pg_tail_calls_deinit(struct pg_tail_calls *graph);

@@ -17,7 +17,7 @@ void pg_pc_set_deinit(struct pg_pc_set *set);
 
 void pg_pc_set_add_range(struct pg_pc_set *set, struct pg_range range);
 
-/* Most pcs are added many times, and a look is much cheaper than an atomic change. */
+/* Most pcs are added many times, and a load is much cheaper than an atomic update. */
 static inline void pg_pc_set_add_bits(struct pg_pc_set *set, size_t word, uint64_t bits)
 {
     if (bits & ~atomic_load_explicit(&set->words[word], memory_order_relaxed))

@@ -22,7 +22,7 @@ enum {
     PG_STATE_RETIRED = 0x400, /* its counts went to another node, or were entered as dropped */
 };
 
-/* What one thread promotes with. */
+/* One thread's state for promotion. */
 struct pg_promoter {
     struct pg_profile *part; /* the thread's part of the profile; see profgen/parts.h */
     struct pg_count_changes changes;
@@ -40,5 +40,5 @@ void pg_retire_node(struct pg_node *node, struct pg_count_changes *changes);
 struct pg_node *pg_promote(struct pg_profile *profile, struct pg_promoter *promoter, const struct pg_context_list *list,
                            const struct pg_context_survey *survey, uint32_t name);
 
-/* Removes them from the node's own children. A placeholder has no name, no samples and no children. */
+/* Removes the placeholders from the node's own children. A placeholder has no name, no samples and no children. */
 void pg_remove_placeholders(struct pg_node *node);

@@ -31,7 +31,7 @@ struct pg_indexed_body {
     const struct pg_row_bitmap *bitmaps;
 };
 
-/* A zeroed index knows no code. */
+/* A zeroed index is empty. */
 struct pg_source_index {
     PG_VEC(struct pg_indexed_body) bodies; /* rising, without overlaps */
     pg_u32s buckets;                       /* for each multiple of 1 << shift, the first body that ends after it */
@@ -56,7 +56,7 @@ struct pg_source_cursor {
     const struct pg_indexed_body *body;
 };
 
-/* Without an instruction for it in the baseline, __builtin_popcount would be a call. */
+/* On a target without a popcount instruction, __builtin_popcount would be a library call. */
 static inline uint32_t pg_count_bits(uint32_t bits)
 {
     bits -= bits >> 1 & 0x55555555;

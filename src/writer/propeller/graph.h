@@ -25,7 +25,8 @@ static inline void pg_layout_graph_deinit(struct pg_layout_graph *graph)
     free(graph->edges.items);
 }
 
-/* A key for sorting numbers that are not negative, from the largest down. Their bits are ordered as they are. */
+/* A key for sorting numbers that are not negative, from the largest down. The bit patterns of such doubles have the
+ * same order as their values. */
 static inline uint64_t pg_largest_first(double number)
 {
     uint64_t bits;
