@@ -6,40 +6,6 @@
 #include "report/file_names.h"
 #include "report/read_code.h"
 
-struct pg_declaration {
-    struct pg_identity identity;
-    const struct pg_compile_unit *unit;
-    const struct pg_entry *entry;
-};
-
-typedef struct pg_error *pg_declaration_visitor(void *context, const struct pg_declaration *declaration);
-
-/* Visits every function and inlined call that has code, so most functions more than once. */
-static struct pg_error *declarations_visit(struct pg_debug *debug, pg_declaration_visitor *visit, void *context)
-{
-    PG_TRY(pg_debug_open(debug, 1));
-    PG_EACH (unit, &debug->units) {
-        PG_TRY(pg_compile_unit_index(unit));
-        struct pg_entry entry;
-        struct pg_walk walk =
-            pg_walk_begin(unit->entries, unit->entries->first_entry, PG_WALK_FUNCTIONS_AND_INLINED_CALLS);
-        while (pg_walk_next(&walk, &entry)) {
-            struct pg_declaration declaration = {.unit = unit, .entry = &entry};
-            PG_TRY(pg_entry_identity(unit->entries, &entry, &declaration.identity));
-            PG_TRY(visit(context, &declaration));
-        }
-        PG_TRY(pg_walk_check_whole_unit(&walk));
-        pg_compile_unit_note_read(unit);
-    }
-    return NULL;
-}
-
-/* Gives the source file; dwarf/file_table.h has its path. */
-static struct pg_error *declaration_file(const struct pg_declaration *declaration, struct pg_file_ref *ret)
-{
-    return pg_compile_unit_decl_file(declaration->unit, declaration->entry, ret);
-}
-
 struct locator {
     struct pg_report *report;
     struct pg_binary *binary;
@@ -65,28 +31,47 @@ static struct pg_error *set_source(struct locator *locator, struct pg_report_fun
     return pg_file_ref_md5(file, &function->md5);
 }
 
-static struct pg_error *note_declaration(void *context, const struct pg_declaration *declaration)
+static struct pg_error *note_declaration(struct locator *locator, const struct pg_compile_unit *unit,
+                                         const struct pg_entry *entry)
 {
-    struct locator *locator = context;
-    struct pg_report_function *function = pg_report_function_named(locator->report, declaration->identity.name);
+    struct pg_identity identity;
+    PG_TRY(pg_entry_identity(unit->entries, entry, &identity));
+    struct pg_report_function *function = pg_report_function_named(locator->report, identity.name);
     if (!function)
         return NULL;
-    locator->used_units[declaration->unit - locator->binary->debug->units.items] = true;
-    pg_report_set_name(locator->report, function, pg_name_canonical(declaration->identity.name));
+    locator->used_units[unit - locator->binary->debug->units.items] = true;
+    pg_report_set_name(locator->report, function, pg_name_canonical(identity.name));
     if (function->status == PG_REPORT_UNDECLARED)
         function->status = PG_REPORT_NO_FILE;
-    if (!declaration->identity.line)
+    if (!identity.line)
         return NULL;
     struct pg_file_ref file;
-    PG_TRY(declaration_file(declaration, &file));
+    PG_TRY(pg_compile_unit_decl_file(unit, entry, &file));
     if (!function->file)
-        return set_source(locator, function, file, declaration->identity.line);
+        return set_source(locator, function, file, identity.line);
 
     /* Static functions in different files can have one name, and a profile does not say which of them it counts. */
     uint32_t other_file;
     PG_TRY(pg_file_name_if_other(&locator->file_names, function, file, &other_file));
-    if (other_file || declaration->identity.line != function->first_line)
+    if (other_file || identity.line != function->first_line)
         function->status = PG_REPORT_AMBIGUOUS;
+    return NULL;
+}
+
+/* Visits every function and inlined call that has code, so most functions more than once. */
+static struct pg_error *note_declarations(struct locator *locator, struct pg_debug *debug)
+{
+    PG_TRY(pg_debug_open(debug, 1));
+    PG_EACH (unit, &debug->units) {
+        PG_TRY(pg_compile_unit_index(unit));
+        struct pg_entry entry;
+        struct pg_walk walk =
+            pg_walk_begin(unit->entries, unit->entries->first_entry, PG_WALK_FUNCTIONS_AND_INLINED_CALLS);
+        while (pg_walk_next(&walk, &entry))
+            PG_TRY(note_declaration(locator, unit, &entry));
+        PG_TRY(pg_walk_check_whole_unit(&walk));
+        pg_compile_unit_note_read(unit);
+    }
     return NULL;
 }
 
@@ -125,7 +110,7 @@ static struct pg_error *locate(void *context)
     struct pg_debug *debug = locator->binary->debug;
     PG_TRY(pg_debug_open(debug, 1));
     locator->used_units = pg_alloc(debug->units.count, sizeof *locator->used_units);
-    PG_TRY(declarations_visit(debug, note_declaration, locator));
+    PG_TRY(note_declarations(locator, debug));
     bool by_probes = locator->report->sides[0].kind.probes;
     if (by_probes)
         PG_TRY(load_probes(locator));
