@@ -79,13 +79,14 @@ uint64_t pg_str_hash(struct pg_str string);
 const char *pg_str_find(struct pg_str string, const char *needle);
 const char *pg_str_find_last(struct pg_str string, char c);
 
-/* The NUL-terminated string at `offset` of a string table; empty when that is outside it. */
+/* The NUL-terminated string at `offset` of a string table; empty if the offset is outside the table. */
 struct pg_str pg_str_at(struct pg_str table, uint64_t offset);
 
 struct pg_str pg_str_trim(struct pg_str string);
 struct pg_str pg_str_base_name(struct pg_str path);
 
-/* These remove what they recognise from the front of the string. A number that overflows is not recognised. */
+/* These remove what they recognise from the string, at its front except for the suffix. A number that overflows is not
+ * recognised. */
 bool pg_str_eat_suffix(struct pg_str *string, const char *suffix);
 bool pg_str_eat_decimal(struct pg_str *string, uint64_t *ret);
 bool pg_str_eat_hex(struct pg_str *string, uint64_t *ret);

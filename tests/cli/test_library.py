@@ -24,6 +24,10 @@ class Library(Case):
         run(HOTTEST, binary, recording, output)
         self.assertEqual(output.read_bytes(), twice)
 
+    def test_new_functions_have_the_symbol_version_of_their_release(self):
+        exported = run("nm", "-D", "--defined-only", BUILD / "libprofgen.so.0").stdout
+        self.assertEqual(re.findall(r"(?m) T (\w+)@@PROFGEN_0\.2$", exported), ["profgen_handle_sigbus"])
+
     def test_errors_and_warnings_reach_the_caller(self):
         binary, recording = by_lines()
         output = self.folder / "app.prof"

@@ -39,6 +39,13 @@ class GccFormat(Steps):
             self.assertEqual(self.library("generate", binary, recording, form="extbinary"),
                              self.command(*words_for(binary, recording)))
 
+    def test_the_profile_for_gcc_can_be_declined(self):
+        inputs = by_lines()
+        self.assertEqual(self.library("generate-declining", *inputs, form="text"),
+                         self.library("generate", *inputs, form="text"))
+        self.assert_fails(USAGE, "skip_gcc_profile", "generate-declining", *inputs, "write", "gcov", "gcc")
+        self.assertFalse((self.folder / "gcov").exists())
+
     def test_gcc_12(self):
         self.check(*recorded("gcc-12 -O3 -g"), 2)
 

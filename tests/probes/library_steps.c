@@ -31,9 +31,12 @@ static struct profgen_error *take_step(struct profile_stack *stack, char ***word
 {
     const char *step = *(*words)++, *first = *(*words)++;
     bool with_debug = strcmp(step, "generate-with-debug") == 0; /* a directory and a package follow */
-    if (with_debug || strcmp(step, "generate") == 0) {
+    bool declining = strcmp(step, "generate-declining") == 0;   /* the SIGBUS handler and the profile for GCC */
+    if (with_debug || declining || strcmp(step, "generate") == 0) {
         const char *recording = *(*words)++;
         struct profgen_generate_options options = {sizeof options, first, &recording, 1, .threads = 1};
+        options.skip_gcc_profile = declining;
+        profgen_handle_sigbus(!declining);
         if (with_debug) {
             options.debug_file_directory = *(*words)++;
             options.dwp = *(*words)++;

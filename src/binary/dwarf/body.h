@@ -75,12 +75,12 @@ struct pg_error *pg_body_read(struct pg_body_reader *reader, const struct pg_sub
                               const struct pg_lines *lines);
 void pg_body_reader_deinit(struct pg_body_reader *reader);
 
-/* The file that declares a scope's function; dwarf/file_table.h gives its path. It is thread-safe. */
+/* The file that declares a scope's function; dwarf/file_table.h gives its path. Thread-safe. */
 struct pg_error *pg_scope_file(const struct pg_body *body, const struct pg_scope *scope, struct pg_file_ref *ret);
 
-/* The file that holds the call of an inlined scope. It is thread-safe. */
+/* The file that holds the call of an inlined scope. Thread-safe. */
 struct pg_error *pg_scope_call_file(const struct pg_body *body, const struct pg_scope *scope, struct pg_file_ref *ret);
 
 /* The line from which GCC counts the offsets in a scope's function, or 0. That is the line of its declaration, but GCC
- * declares none for the functions that it makes up, such as lambdas and OpenMP regions. It is thread-safe. */
+ * declares none for the functions that it makes up, such as lambdas and OpenMP regions. Thread-safe. */
 struct pg_error *pg_scope_first_line(const struct pg_body *body, const struct pg_scope *scope, uint32_t *ret);

@@ -1,4 +1,4 @@
-/* A binary's DWARF, read one unit at a time as its code is asked about. It is thread-safe. Whatever has been read
+/* A binary's DWARF, read one unit at a time as its code is asked about. Thread-safe. Whatever has been read
  * stays as it is until the binary is closed. */
 #pragma once
 

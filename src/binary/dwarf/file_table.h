@@ -13,5 +13,5 @@ struct pg_file_md5 {
     uint8_t bytes[16];
 };
 
-/* Gives the MD5 digest that the file's contents had when it was compiled. It is thread-safe. */
+/* Gives the MD5 digest that the file's contents had when it was compiled. Thread-safe. */
 struct pg_error *pg_file_ref_md5(struct pg_file_ref file, struct pg_file_md5 *ret);

@@ -37,5 +37,5 @@ void pg_sizes_init(struct pg_sizes *sizes, const struct pg_symbolizer *symbolize
                    const struct pg_context_survey *survey, unsigned threads);
 void pg_sizes_deinit(struct pg_sizes *sizes);
 
-/* The size of a context of a function that had samples in the survey. It is thread-safe. */
+/* The size of a context of a function that had samples in the survey. Thread-safe. */
 uint32_t pg_sizes_of(const struct pg_sizes *sizes, const struct pg_node *context);
