@@ -44,12 +44,13 @@ if libdeflate.found() and cc.has_header('libdeflate.h', dependencies: libdeflate
     libraries += libdeflate
 endif
 
+demangle_header = cc.has_header('libiberty/demangle.h') ? 'libiberty/demangle.h' : 'demangle.h'
+
 # pkg-config does not know these libraries. Each is recognised by a name that its least version declares.
 declarations = [
-    ['sys/mman.h', 'MADV_POPULATE_WRITE', 'glibc 2.35 or later', 'libc6-dev'],
     ['fts.h', 'fts_open', 'glibc 2.35 or later', 'libc6-dev'],
     ['linux/perf_event.h', 'PERF_RECORD_MISC_MMAP_BUILD_ID', 'the headers of Linux 5.12 or later', 'linux-libc-dev'],
-    ['libiberty/demangle.h', 'rust_demangle_callback', 'libiberty from GCC 10 or later', 'libiberty-dev'],
+    [demangle_header, 'rust_demangle_callback', 'libiberty from GCC 10 or later', 'libiberty-dev'],
     ['perfmon/pfmlib_perf_event.h', 'pfm_get_os_event_encoding', 'the headers of libpfm 4.1 or later', 'libpfm4-dev'],
 ]
 if host_machine.cpu_family() == 'x86_64'

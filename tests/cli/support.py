@@ -18,6 +18,8 @@ SMALL = TESTS / "corpus/small.c"
 PEER, PROFDATA = "llvm-profgen-22", "llvm-profdata-22"
 LINES = "-O2 -g -fdebug-info-for-profiling -fno-omit-frame-pointer -fuse-ld=lld"
 PROBES = "-O2 -g -fpseudo-probe-for-profiling -funique-internal-linkage-names -fno-omit-frame-pointer -fuse-ld=lld"
+# A program's start takes branches for each variable, so a larger environment would shift every sample.
+SIMULATOR_ENVIRONMENT = "PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME"
 AARCH64 = "--target=aarch64-linux-gnu"
 SANITIZED = b"san_init" in PROFGEN.read_bytes()
 EMULATED = PROFGEN.with_suffix(".elf").exists()  # see tests/aarch64/run
@@ -79,7 +81,8 @@ def simulate(binary, sampling="period=1009", *arguments):
     """Returns a directory with a simulated recording, as perf.txt and perf.data."""
     need("qemu-x86_64")
     folder = scratch()
-    run(TESTS / "lbrsim/lbrsim", f"out=perf,{sampling}", binary, *(arguments or ["2000"]), cwd=folder)
+    run(TESTS / "lbrsim/lbrsim", f"out=perf,{sampling}", binary, *(arguments or ["2000"]), cwd=folder,
+        env={name: value for name, value in os.environ.items() if name in SIMULATOR_ENVIRONMENT})
     return folder
 
 
