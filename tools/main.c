@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/vec.h"
 #include "command.h"
 #include "messages.h"
 #include "os/output.h"

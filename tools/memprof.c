@@ -28,8 +28,6 @@ static const char help[] =
     "  --top=N                  print tables of the N largest and the N coldest contexts instead\n"
     "  --yaml                   print the dialect of YAML that llvm-profdata 22 reads back\n";
 
-#define AUTO_LOADER __attribute__((cleanup(pg_heap_loader_deinit)))
-
 static void report_losses(const struct pg_heap_symbolizer *symbolizer)
 {
     PG_EACH (profiled, &symbolizer->binaries)
@@ -121,7 +119,7 @@ static struct pg_error *merge(char **argv)
     if (version < PG_HEAP_WITH_STACK_TABLE || version > PG_HEAP_NEWEST)
         return pg_error_new(PG_ERROR_USAGE, "--memprof-version must be 2, 3 or 4, not %" PRIu64, version);
 
-    AUTO_LOADER struct pg_heap_loader loader;
+    PG_CLEANUP(pg_heap_loader_deinit) struct pg_heap_loader loader;
     pg_heap_loader_init(&loader, full_schema, false);
     PG_TRY(load(&loader, &binaries, &line.operands));
     if (version < PG_HEAP_WITH_CALLEES && has_callees(&loader.heap))
@@ -154,13 +152,13 @@ static struct pg_error *show(char **argv)
     if (top_given && for_llvm)
         return pg_error_new(PG_ERROR_USAGE, "--top and --yaml exclude each other");
 
-    AUTO_LOADER struct pg_heap_loader loader;
+    PG_CLEANUP(pg_heap_loader_deinit) struct pg_heap_loader loader;
     pg_heap_loader_init(&loader, !top_given, true);
     PG_TRY(load(&loader, &binaries, &line.operands));
     PG_AUTO_FREE bool *chosen = NULL;
     PG_TRY(pg_heap_choose(&loader.heap, function, &chosen));
     struct pg_heap_view view = {&loader, chosen, print};
-    return top_given ? pg_heap_show_top(&view, top) : for_llvm ? pg_heap_show_for_llvm(&view) : pg_heap_show(&view);
+    return top_given ? pg_heap_show_top(&view, top) : pg_heap_show(&view, for_llvm);
 }
 
 static struct pg_error *run(char **argv, int *status)

@@ -95,15 +95,12 @@ bool pg_decompressor_at_end(const struct pg_decompressor *decompressor)
     return decompressor->at_end;
 }
 
-static void destroy_decompressor(struct pg_decompressor **decompressor)
-{
-    pg_decompressor_destroy(*decompressor);
-}
+PG_DEFINE_POINTER_CLEANUP(struct pg_decompressor, pg_decompressor_destroy)
 
 uint64_t pg_expanded_size(enum pg_codec codec, struct pg_str in, uint64_t limit)
 {
     enum { PIECE_SIZE = 256 << 10 };
-    PG_CLEANUP(destroy_decompressor) struct pg_decompressor *decompressor = pg_decompressor_create(codec);
+    PG_CLEANUP(pg_decompressor_destroy_variable) struct pg_decompressor *decompressor = pg_decompressor_create(codec);
     PG_AUTO_FREE pg_buffer piece = {0};
     uint64_t size = 0;
     for (bool more = true; more && size <= limit; size += piece.count) {

@@ -151,7 +151,7 @@ static size_t whole_huge_pages(size_t size)
     return (size + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
 }
 
-void *pg_dense_alloc_untouched(size_t size)
+void *pg_dense_alloc(size_t size)
 {
     if (size < DENSE_MINIMUM)
         return pg_alloc(size, 1);
@@ -162,13 +162,7 @@ void *pg_dense_alloc_untouched(size_t size)
         munmap(pages, lead);
     munmap(pages + lead + size, HUGE_PAGE - lead);
     madvise(pages + lead, size, MADV_HUGEPAGE);
-    return pages + lead;
-}
-
-void *pg_dense_alloc(size_t size)
-{
-    void *memory = pg_dense_alloc_untouched(size);
-    return size < DENSE_MINIMUM ? memory : pg_populate(memory, size);
+    return pg_populate(pages + lead, size);
 }
 
 void pg_dense_free(void *memory, size_t size)

@@ -5,7 +5,7 @@
  * allocation: a variable declared with PG_AUTO_FREE or PG_CLEANUP, or an object that such a variable or the caller
  * will destroy. Containers stay consistent, and a cleanup must accept a half-built object and may not allocate.
  *
- * Never allocate while holding a lock, except through pg_locked. */
+ * Never allocate while holding a lock, except under PG_HOLD_LOCK. */
 #pragma once
 
 #include <stddef.h>
@@ -33,17 +33,21 @@ void pg_sparse_free(void *pages, size_t size);
 /* Zeroed memory that will be used all over, in huge pages if it is large. */
 void *pg_dense_alloc(size_t size);
 
-/* The same for memory that several threads will fill: each page is cleared by the thread that first touches it. */
-void *pg_dense_alloc_untouched(size_t size);
-
 /* Asks the kernel to fault the pages in for writing now, without changing their contents. Returns `pages`. */
 void *pg_populate(void *pages, size_t size);
 
-/* Releases the memory of pg_dense_alloc or pg_dense_alloc_untouched. */
+/* Releases the memory of pg_dense_alloc. */
 void pg_dense_free(void *memory, size_t size);
 
 /* Calls the function with the variable's address at the end of the scope. */
 #define PG_CLEANUP(function) __attribute__((cleanup(function)))
+
+/* Defines `destroy_variable`, a cleanup for a pointer that `destroy` releases. */
+#define PG_DEFINE_POINTER_CLEANUP(type, destroy)                                                                       \
+    static inline void destroy##_variable(__typeof__(type) **variable)                                                 \
+    {                                                                                                                  \
+        destroy(*variable);                                                                                            \
+    }
 
 /* Frees a pointer, or a PG_VEC's items, at the end of the scope. */
 #define PG_AUTO_FREE __attribute__((cleanup(pg_free_first_member)))

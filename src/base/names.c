@@ -4,6 +4,8 @@
 #include <md5.h>
 #include <stdio.h>
 
+#include "base/lock.h"
+
 /* Texts with equal hashes take successive values of the table's narrow key. */
 static uint32_t search(const struct pg_names *names, struct pg_str text, bool hashed, uint64_t hash, uint32_t *attempt)
 {
@@ -33,18 +35,10 @@ uint32_t pg_names_intern(struct pg_names *names, struct pg_str text)
     return intern(names, (struct pg_name){.text = text}, pg_str_hash(text));
 }
 
-static void unlock(pthread_mutex_t **lock)
-{
-    pthread_mutex_unlock(*lock);
-}
-
 uint32_t pg_shared_names_intern(struct pg_shared_names *shared, struct pg_str text)
 {
     uint64_t hash = pg_str_hash(text);
-    pthread_mutex_lock(&shared->lock);
-
-    /* The cleanup also runs if memory runs out. */
-    PG_CLEANUP(unlock) __attribute__((unused)) pthread_mutex_t *held = &shared->lock;
+    PG_HOLD_LOCK(&shared->lock);
     return intern(shared->names, (struct pg_name){.text = text}, hash);
 }
 

@@ -89,13 +89,6 @@ void pg_buffer_shell_words(pg_buffer *out, const char *const *argv)
     }
 }
 
-void pg_buffer_shell_path(pg_buffer *out, const char *path)
-{
-    if (*path == '@' || (*path == '-' && path[1]))
-        pg_buffer_text(out, "./");
-    pg_buffer_shell_word(out, path);
-}
-
 char *pg_shell_word(const char *word)
 {
     PG_AUTO_FREE pg_buffer out = {0};
@@ -106,6 +99,8 @@ char *pg_shell_word(const char *word)
 char *pg_shell_path(const char *path)
 {
     PG_AUTO_FREE pg_buffer out = {0};
-    pg_buffer_shell_path(&out, path);
+    if (*path == '@' || (*path == '-' && path[1]))
+        pg_buffer_text(&out, "./");
+    pg_buffer_shell_word(&out, path);
     return pg_format("%.*s", PG_STR_ARGS(pg_buffer_str(&out)));
 }

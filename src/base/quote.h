@@ -22,10 +22,9 @@ void pg_buffer_shell_word(pg_buffer *out, const char *word);
 /* The same for an argv that ends in NULL, with spaces between the arguments. */
 void pg_buffer_shell_words(pg_buffer *out, const char *const *argv);
 
+/* Returns the word as a new string, for the "%s" of a message. Release it with free. */
+char *pg_shell_word(const char *word);
+
 /* The same for a file's name. Quotes do not keep a program from taking "-x" for an option, or "@x" for a file of
  * options, so such a path gets "./" before it. "-" alone, which names standard input or output, stays. */
-void pg_buffer_shell_path(pg_buffer *out, const char *path);
-
-/* These return new strings, for the "%s" of a message. Release them with free. */
-char *pg_shell_word(const char *word);
 char *pg_shell_path(const char *path);

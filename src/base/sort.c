@@ -4,13 +4,7 @@
 
 enum { RADIX_MINIMUM = 128, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 
-static bool key_before(const struct pg_keyed *a, const struct pg_keyed *b, const void *context)
-{
-    (void)context;
-    return a->key < b->key;
-}
-
-PG_DEFINE_SORT(merge_sort, struct pg_keyed, key_before)
+PG_DEFINE_SORT_BY(merge_sort, struct pg_keyed, a->key < b->key)
 
 static void distribute(const struct pg_keyed *from, struct pg_keyed *to, size_t count, unsigned shift)
 {
@@ -29,7 +23,7 @@ static void distribute(const struct pg_keyed *from, struct pg_keyed *to, size_t 
 void pg_sort_keyed(struct pg_keyed *items, size_t count)
 {
     if (count < RADIX_MINIMUM) {
-        merge_sort(items, count, NULL);
+        merge_sort(items, count);
         return;
     }
     uint64_t varying = 0;

@@ -43,3 +43,16 @@ void pg_sort_keyed(struct pg_keyed *items, size_t count);
         name##_using(items, count, spare, context);                                                                    \
         free((void *)spare);                                                                                           \
     }
+
+/* Defines `static void name(type *items, size_t count)`. `before` is an expression in the pointers `a` and `b`. */
+#define PG_DEFINE_SORT_BY(name, type, before)                                                                          \
+    static bool name##_before(const __typeof__(type) *a, const __typeof__(type) *b, const void *context)               \
+    {                                                                                                                  \
+        (void)context;                                                                                                 \
+        return before;                                                                                                 \
+    }                                                                                                                  \
+    PG_DEFINE_SORT(name##_in_context, type, name##_before)                                                             \
+    static void name(__typeof__(type) *items, size_t count)                                                            \
+    {                                                                                                                  \
+        name##_in_context(items, count, NULL);                                                                         \
+    }

@@ -65,3 +65,15 @@ static inline bool pg_table_find_index(const struct pg_table *table, uint64_t wi
     *ret = pg_table_get(table, wide, narrow) - 1;
     return *ret != UINT32_MAX;
 }
+
+/* The index in a PG_VEC that such a table gives for the key. If the key is absent, this pushes the last argument. */
+#define pg_table_find_or_push(table, wide, narrow, vec, ...)                                                           \
+    ({                                                                                                                 \
+        uint32_t pg_index;                                                                                             \
+        if (!pg_table_find_index(table, wide, narrow, &pg_index)) {                                                    \
+            pg_index = (uint32_t)(vec)->count;                                                                         \
+            pg_vec_push(vec, __VA_ARGS__);                                                                             \
+            pg_table_put_index(table, wide, narrow, pg_index);                                                         \
+        }                                                                                                              \
+        pg_index;                                                                                                      \
+    })

@@ -107,11 +107,3 @@ void pg_for_slices(unsigned threads, size_t count, size_t slice_size, pg_slice_a
         pg_out_of_memory();
     }
 }
-
-struct pg_error *pg_locked(pthread_mutex_t *lock, pg_task *task, void *context)
-{
-    pthread_mutex_lock(lock);
-    struct pg_error *error = pg_guard(task, context);
-    pthread_mutex_unlock(lock);
-    return error;
-}

@@ -30,6 +30,3 @@ struct pg_error *pg_parallel_slices(unsigned threads, size_t count, size_t slice
 /* pg_parallel_slices for a task that cannot fail. If memory runs out in a task, the caller unwinds to its pg_guard. */
 typedef void pg_slice_action(void *context, unsigned worker, size_t first, size_t end);
 void pg_for_slices(unsigned threads, size_t count, size_t slice_size, pg_slice_action *action, void *context);
-
-/* Runs the task with the lock held, and releases the lock even if memory runs out. */
-struct pg_error *pg_locked(pthread_mutex_t *lock, pg_task *task, void *context);

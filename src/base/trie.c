@@ -22,14 +22,6 @@ uint32_t pg_trie_child(struct pg_trie *trie, uint32_t parent, uint32_t label)
     return id;
 }
 
-uint32_t pg_trie_insert(struct pg_trie *trie, const pg_u32s *labels)
-{
-    uint32_t id = 0;
-    PG_EACH (label, labels)
-        id = pg_trie_child(trie, id, *label);
-    return id;
-}
-
 static void reverse_from(pg_u32s *values, size_t first)
 {
     for (size_t last = values->count; first + 1 < last; first++) {

@@ -28,9 +28,6 @@ static inline size_t pg_trie_size(const struct pg_trie *trie)
 /* The id of the parent's sequence followed by the label. Adds it if it is absent. */
 uint32_t pg_trie_child(struct pg_trie *trie, uint32_t parent, uint32_t label);
 
-/* The id of a whole sequence. Adds it if it is absent. */
-uint32_t pg_trie_insert(struct pg_trie *trie, const pg_u32s *labels);
-
 /* Appends the labels, from the root down. */
 void pg_trie_path(const struct pg_trie *trie, uint32_t id, pg_u32s *ret);
 

@@ -62,6 +62,17 @@ static inline void *pg_vec_grow(void *items, size_t *capacity, size_t wanted, si
 #define PG_EACH(item, vec)                                                                                             \
     for (__typeof__ (&*(vec)->items)(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
+/* Removes the elements for which `wanted`, an expression in the pointer `item`, is false, and keeps the order of the
+ * rest. The expression may read item[-1], which is still the element that came before. */
+#define PG_KEEP_IF(item, vec, wanted)                                                                                  \
+    do {                                                                                                               \
+        __typeof__((vec)->count) pg_kept = 0;                                                                          \
+        PG_EACH (item, vec)                                                                                            \
+            if (wanted)                                                                                                \
+                (vec)->items[pg_kept++] = *(item);                                                                     \
+        (vec)->count = pg_kept;                                                                                        \
+    } while (0)
+
 /* Sets `ret` to the first index below `count` at which `before`, an expression in `ret`, is false. */
 #define PG_PARTITION(ret, count, before)                                                                               \
     do {                                                                                                               \

@@ -80,14 +80,9 @@ static struct pg_error *load(struct pg_binary *binary, const char *path, const s
     return NULL;
 }
 
-static void close_binary(struct pg_binary **binary)
-{
-    pg_binary_close(*binary);
-}
-
 struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options *options, struct pg_binary **ret)
 {
-    PG_CLEANUP(close_binary) struct pg_binary *binary = pg_alloc(1, sizeof *binary);
+    PG_CLEANUP(pg_binary_close_variable) struct pg_binary *binary = pg_alloc(1, sizeof *binary);
     struct pg_error *error = load(binary, path, options ? options : &(struct pg_binary_options){0});
     PG_TRY(pg_binary_check_unchanged(binary, error));
     *ret = binary;

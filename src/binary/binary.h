@@ -22,6 +22,7 @@ struct pg_binary {
 /* Succeeds without debug information too. `options` may be NULL. */
 struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options *options, struct pg_binary **ret);
 void pg_binary_close(struct pg_binary *binary);
+PG_DEFINE_POINTER_CLEANUP(struct pg_binary, pg_binary_close)
 
 /* Call this before you use a result that was computed from the binary, and pass the error of that work, or NULL. If one
  * of the binary's files has changed since it was opened, neither the result nor the error can be trusted, and this

@@ -1,12 +1,6 @@
 #include "binary/code.h"
 
-static bool starts_before(const struct pg_symbol_range *a, const struct pg_symbol_range *b, const void *context)
-{
-    (void)context;
-    return a->start < b->start;
-}
-
-PG_DEFINE_SORT(sort_ranges, struct pg_symbol_range, starts_before)
+PG_DEFINE_SORT_BY(sort_ranges, struct pg_symbol_range, a->start < b->start)
 
 static void add_range(struct pg_code *code, struct pg_symbol_range section, uint32_t start, uint32_t end)
 {
@@ -42,7 +36,7 @@ void pg_code_init(struct pg_code *code, const struct pg_elf *elf, const struct p
         if (pg_section_is_code(section) && !stubs && pc != PG_EXTERNAL && section->bytes.size <= text.size - pc)
             pg_vec_push(&sections, (struct pg_symbol_range){pc, pc + (uint32_t)section->bytes.size, section->bytes});
     }
-    sort_ranges(sections.items, sections.count, NULL);
+    sort_ranges(sections.items, sections.count);
     PG_EACH (section, &sections)
         if (!code->ranges.count || pg_vec_last(&code->ranges).end <= section->start)
             add_section(code, *section, symbols);

@@ -45,11 +45,7 @@ static void order_candidates(struct function_loader *loader, size_t first)
     for (size_t i = first; i < loader->candidates.count; i++)
         pg_vec_push(order, (struct pg_keyed){loader->candidates.items[i].range.start, i});
     pg_sort_keyed(order->items, order->count);
-    size_t kept = 0;
-    PG_EACH (item, order)
-        if (!kept || order->items[kept - 1].key != item->key)
-            order->items[kept++] = *item;
-    order->count = kept;
+    PG_KEEP_IF(item, order, item == order->items || item[-1].key != item->key);
 }
 
 /* The candidate that holds pc, or NULL. The pcs must rise from call to call; *passed starts at 0 and keeps the place.
@@ -190,6 +186,11 @@ static void list_ranges(const struct function_loader *loader)
 
 static void mark_sampled(const struct function_loader *loader, const pg_u32s *pcs)
 {
+    if (!pcs) {
+        PG_EACH (function, &loader->functions->all)
+            function->sampled = true;
+        return;
+    }
     size_t passed = 0;
     PG_EACH (pc, pcs) {
         const struct function_candidate *candidate = advance_to(loader, &passed, *pc);
@@ -219,7 +220,6 @@ struct pg_error *pg_functions_load(struct pg_functions *functions, struct pg_bin
     keep_candidates(&loader, options);
     compare_with_symbols(&loader);
     list_ranges(&loader);
-    if (options->pcs)
-        mark_sampled(&loader, options->pcs);
+    mark_sampled(&loader, options->pcs);
     return NULL;
 }

@@ -25,12 +25,6 @@ const struct pg_function_range *pg_functions_range_near(const struct pg_function
     return inside ? last : pg_functions_range_at(functions, pc);
 }
 
-struct pg_function *pg_functions_at(const struct pg_functions *functions, uint32_t pc)
-{
-    const struct pg_function_range *found = pg_functions_range_at(functions, pc);
-    return found ? &functions->all.items[found->function] : NULL;
-}
-
 struct pg_function *pg_functions_named(const struct pg_functions *functions, uint32_t name)
 {
     uint32_t index = name < functions->by_name.count ? functions->by_name.items[name] : 0;

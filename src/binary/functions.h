@@ -35,7 +35,7 @@ struct pg_functions {
 };
 
 struct pg_function_options {
-    const pg_u32s *pcs; /* rising; their functions are marked as sampled. It may be NULL with `all`. */
+    const pg_u32s *pcs; /* rising; their functions are marked as sampled. With `all`, NULL marks every function. */
     bool all;           /* otherwise only the sampled functions are sure to be in the table */
     bool from_symbols;  /* adds those that DWARF lacks */
     unsigned threads;
@@ -52,7 +52,6 @@ const struct pg_function_range *pg_functions_range_at(const struct pg_functions 
 const struct pg_function_range *pg_functions_range_near(const struct pg_functions *functions,
                                                         const struct pg_function_range *last, uint32_t pc);
 
-struct pg_function *pg_functions_at(const struct pg_functions *functions, uint32_t pc);
 struct pg_function *pg_functions_named(const struct pg_functions *functions, uint32_t name);
 
 /* The function that a branch to pc enters. A jump to a cold part enters none. In a function of several ranges,

@@ -3,7 +3,6 @@ sources += files(
     'block_map.c',
     'code.c',
     'dwarf/abbrev.c',
-    'dwarf/aranges.c',
     'dwarf/bodies.c',
     'dwarf/body.c',
     'dwarf/compile_unit.c',

@@ -4,13 +4,8 @@
 
 #include "binary/elf/symbols.h"
 
-static bool vtable_before(const struct pg_vtable *a, const struct pg_vtable *b, const void *context)
-{
-    (void)context;
-    return a->address != b->address ? a->address < b->address : a->size < b->size;
-}
-
-PG_DEFINE_SORT(sort_vtables, struct pg_vtable, vtable_before)
+PG_DEFINE_SORT_BY(sort_vtables, struct pg_vtable,
+                  a->address != b->address ? a->address < b->address : a->size < b->size)
 
 void pg_vtables_find(const struct pg_elf *elf, pg_vtables *ret)
 {
@@ -24,7 +19,7 @@ void pg_vtables_find(const struct pg_elf *elf, pg_vtables *ret)
         if (pg_str_starts(name, "_ZTV"))
             pg_vec_push(ret, (struct pg_vtable){entry.st_value, entry.st_size, name});
     }
-    sort_vtables(ret->items, ret->count, NULL);
+    sort_vtables(ret->items, ret->count);
 }
 
 bool pg_vtable_at(const pg_vtables *vtables, uint64_t address, uint32_t *ret)

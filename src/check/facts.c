@@ -191,8 +191,6 @@ static struct pg_error *note_descriptors(struct loader *loader, struct pg_elf *e
 static struct pg_error *note_inlined_probes(struct loader *loader)
 {
     __attribute__((cleanup(pg_probes_deinit))) struct pg_probes probes = {0};
-    PG_EACH (function, &loader->functions.all)
-        function->sampled = true;
     PG_TRY(pg_probes_load(&probes, &loader->functions));
     PG_EACH (owner, &probes.owners) {
         if (owner->parent == PG_NO_OWNER)

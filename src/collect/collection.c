@@ -1,9 +1,10 @@
 #include "collect/collection.h"
 
+#include <inttypes.h>
+
 #include "arch/list.h"
 #include "base/count.h"
 #include "collect/counting.h"
-#include "collect/damage.h"
 #include "collect/finish.h"
 #include "perf/recording.h"
 
@@ -171,6 +172,67 @@ static void finish_survey(const struct open_recording *recording, pg_warnings *w
                 recording->name);
 }
 
+#define ADVISED_SPE "perf record -e arm_spe/branch_filter=1,jitter=1,event_filter=2/u"
+
+static void warn_of_unfair_trace(const struct pg_recording_stats *stats, const char *name, pg_warnings *warnings)
+{
+    if (stats->trace_lacks_jitter)
+        pg_warn(warnings,
+                "%s was sampled without jitter, so a short loop may have all of its records at one branch, or none\n"
+                "record with " ADVISED_SPE,
+                name);
+    if (stats->trace_is_filtered)
+        pg_warn(warnings,
+                "%s was recorded with a filter for events or latency, so its branches are no fair sample of those that "
+                "ran\nrecord with " ADVISED_SPE,
+                name);
+    if (stats->trace_collisions)
+        pg_warn(warnings,
+                "samples collided in %" PRIu64 " parts of the trace in %s, so code after slow instructions has too few "
+                "records\nrecord with a longer period (-c)",
+                stats->trace_collisions, name);
+}
+
+/* For a recording that was cut, damaged, incomplete or unfairly sampled, but whose samples can be used. */
+static void warn_of_damage(const struct pg_recording_stats *stats, const char *name, pg_warnings *warnings)
+{
+    if (stats->cut)
+        pg_warn(warnings,
+                "%s is cut off at its end\nthe profile holds its whole samples; check that perf finished and that the "
+                "disk was not full",
+                name);
+    if (stats->lost)
+        pg_warn(warnings,
+                "perf lost %" PRIu64 " records while it wrote %s\nrecord with a larger buffer (-m) or a longer period",
+                stats->lost, name);
+    if (stats->malformed)
+        pg_warn(warnings,
+                "%s: %" PRIu64 " lines are damaged, the first being line %" PRIu64
+                "\neach was read up to the damage; keep perf's own messages out of the file",
+                name, stats->malformed, stats->first_malformed);
+    if (stats->broken_records)
+        pg_warn(warnings,
+                "%s: %" PRIu64 " records of its trace are broken\nthe profile holds all the others; if there are many, "
+                "copy the file again or record again",
+                name, stats->broken_records);
+    if (stats->trace_overflows)
+        pg_warn(warnings,
+                "the buffer of the trace in %s was full %" PRIu64 " times, and records were lost\n"
+                "record with a larger buffer (-m ,SIZE) or a longer period",
+                name, stats->trace_overflows);
+    warn_of_unfair_trace(stats, name, warnings);
+    if (stats->ambiguous && stats->has_trace)
+        pg_warn(warnings,
+                "%" PRIu64 " samples in %s name no known process, and the mappings of several processes overlap\n"
+                "record with --per-thread, or with timestamps and --switch-events",
+                stats->ambiguous, name);
+    else if (stats->ambiguous)
+        pg_warn_hinted(warnings, PG_HINT_PERF_DATA,
+                       "%" PRIu64 " samples in %s name no known process, and the mappings of several processes "
+                       "overlap\nprint it with perf script -F pid,ip,brstack, or pass perf.data itself",
+                       stats->ambiguous, name);
+}
+
 static const char *name_of(const char *path)
 {
     return strcmp(path, "-") == 0 ? "standard input" : path;
@@ -192,7 +254,7 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
     struct pg_recording_stats own = {0}, *all = &collection->stats;
     PG_TRY(pg_recording_read(path, &collection->options.recording, &sink, &own));
     finish_survey(&recording, warnings);
-    pg_warn_of_damage(&own, name, warnings);
+    warn_of_damage(&own, name, warnings);
     PG_TRY(pg_contributors_add(&collection->contributors, &collection->tracked, name,
                                collection->samples - earlier_samples));
     const struct pg_arch *arch = pg_arch_of_kernel_name(own.machine);
@@ -223,7 +285,7 @@ struct pg_error *pg_collection_read_accesses(struct pg_collection *collection, c
     struct pg_recording_stats stats = {0};
     PG_TRY(pg_recording_read(path, options, &(struct pg_sink){&recording, place, consume_accesses, progress, revise},
                              &stats));
-    pg_warn_of_damage(&stats, recording.name, warnings);
+    warn_of_damage(&stats, recording.name, warnings);
     pg_count_add(&collection->access_samples, stats.samples);
     if (stats.samples || stats.other_process)
         return NULL;

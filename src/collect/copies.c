@@ -243,18 +243,10 @@ static void give_own_images(struct pg_batch *batch, struct pg_sample *sample)
     sample->first_image = (uint32_t)first;
 }
 
-static bool has_copy(const struct pg_batch *batch, const struct pg_sample *sample)
-{
-    for (uint32_t i = 0; i < sample->image_count; i++)
-        if (batch->images.items[sample->first_image + i].copy)
-            return true;
-    return false;
-}
-
 void pg_copies_resolve(pg_copies *copies, const struct pg_tracked_list *list, struct pg_batch *batch,
                        struct pg_sample *sample, bool frames_are_offsets)
 {
-    if (!copies->count || !has_copy(batch, sample))
+    if (!copies->count || !pg_sample_has_copy(batch, sample))
         return;
     give_own_images(batch, sample);
     struct pg_image *images = batch->images.items + sample->first_image;

@@ -18,10 +18,8 @@ static struct pg_error *refuse(const struct pg_collection *collection, const str
 
 static const struct pg_arch *arch_on_disk(const char *path)
 {
-    struct pg_elf *elf = *path == '/' ? pg_elf_try_open(path) : NULL;
-    const struct pg_arch *arch = elf ? elf->arch : NULL;
-    pg_elf_close(elf);
-    return arch;
+    PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = *path == '/' ? pg_elf_try_open(path) : NULL;
+    return elf ? elf->arch : NULL;
 }
 
 /* An error that names both architectures if anything in the recordings shows another one than the binary's, and

@@ -14,7 +14,7 @@ static struct pg_error *track(struct pg_recorded_files *files, struct pg_binary 
 
 struct pg_error *pg_recorded_files_add_given(struct pg_recorded_files *files, const char *path)
 {
-    PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
+    PG_CLEANUP(pg_binary_close_variable) struct pg_binary *binary = NULL;
     PG_TRY(pg_binary_open(path, &files->options->binary, &binary));
     if (files->options->recording.threads > 1 && !files->options->layout)
         pg_binary_read_ahead(binary);
@@ -60,7 +60,7 @@ static struct pg_error *discover(struct pg_recorded_files *files, struct pg_mapp
     if (*path != '/' || mapping->anonymous || pg_str_starts(mapping->path, "/memfd:"))
         return NULL;
     struct pg_binary_options options = {.debug_root = files->options->binary.debug_root};
-    PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
+    PG_CLEANUP(pg_binary_close_variable) struct pg_binary *binary = NULL;
     struct pg_error *error = pg_binary_open(path, &options, &binary);
     if (pg_error_is(error, PG_ERROR_NO_MEMORY))
         return error;

@@ -4,7 +4,6 @@ sources += files(
     'contributions.c',
     'copies.c',
     'counting.c',
-    'damage.c',
     'diagnosis.c',
     'finish.c',
     'fit.c',

@@ -104,9 +104,3 @@ struct pg_error *pg_tracked_list_prepare_for_prefixes(struct pg_tracked_list *li
 /* After each recording: counts its samples of single branches, which takes knowing all of them. */
 void pg_tracked_list_count_single_branches(struct pg_tracked_list *list, struct pg_single_branch_forms forms,
                                            bool for_layout);
-
-/* For PG_CLEANUP, while a binary has no entry yet. */
-static inline void pg_close_untracked(struct pg_binary **binary)
-{
-    pg_binary_close(*binary);
-}

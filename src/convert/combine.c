@@ -124,17 +124,11 @@ struct pg_error *pg_products_combine(pg_products *products, const struct pg_requ
     return NULL;
 }
 
-static bool has_fewer_samples(const struct pg_product *a, const struct pg_product *b, const void *context)
-{
-    (void)context;
-    return a->samples.used < b->samples.used;
-}
-
-PG_DEFINE_SORT(sort_by_samples, struct pg_product, has_fewer_samples)
+PG_DEFINE_SORT_BY(sort_by_samples, struct pg_product, a->samples.used < b->samples.used)
 
 void pg_layouts_combine(pg_products *products, const struct pg_request *request, pg_warnings *warnings)
 {
-    sort_by_samples(products->items, products->count, NULL);
+    sort_by_samples(products->items, products->count);
     struct pg_product *leading = &pg_vec_last(products);
     for (struct pg_product *other = leading; other-- > products->items;) {
         if (request->write.format == PG_FORMAT_BOLT) {

@@ -4,20 +4,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/str_set.h"
 #include "os/output.h"
 #include "os/overwrite.h"
 
 void pg_list_distinct_files(struct pg_paths paths, pg_words *ret)
 {
-    PG_CLEANUP(pg_names_deinit) struct pg_names seen = {0};
+    PG_CLEANUP(pg_str_set_deinit) struct pg_str_set seen = {0};
     PG_EACH (path, &paths) {
         struct stat status;
         if (stat(*path, &status) == 0 && S_ISREG(status.st_mode)) {
             uint64_t numbers[] = {status.st_dev, status.st_ino};
             struct pg_str identity = {(const char *)numbers, sizeof numbers};
-            if (pg_names_find(&seen, identity))
+            if (pg_str_set_find(&seen, identity))
                 continue;
-            pg_names_intern(&seen, identity);
+            pg_str_set_intern(&seen, identity);
         }
         pg_vec_push(ret, *path);
     }
@@ -39,13 +40,13 @@ struct pg_error *pg_check_named_files(const struct pg_request *request)
 /* The names of outputs that were tried so far. */
 struct namer {
     const char *extension;
-    struct pg_names taken;
+    struct pg_str_set taken;
     pg_u32s namesakes; /* by the id of a name without a number: how many numbers were tried for that name */
 };
 
 static void namer_deinit(struct namer *namer)
 {
-    pg_names_deinit(&namer->taken);
+    pg_str_set_deinit(&namer->taken);
     free(namer->namesakes.items);
 }
 
@@ -54,17 +55,17 @@ static char *unused_path(struct namer *namer, const char *directory, const char 
     const char *name = pg_str_base_name(pg_str_of(binary)).data;
     PG_AUTO_FREE char *stem = pg_format("%s%s%s", directory ? directory : "", directory ? "/" : "", name);
     PG_AUTO_FREE char *plain = pg_format("%s.%s", stem, namer->extension);
-    uint32_t first = pg_names_find(&namer->taken, pg_str_of(plain));
+    uint32_t first = pg_str_set_find(&namer->taken, pg_str_of(plain));
     if (!first) {
-        pg_names_intern(&namer->taken, pg_str_of(plain));
+        pg_str_set_intern(&namer->taken, pg_str_of(plain));
         return pg_format("%s", plain);
     }
     pg_vec_extend(&namer->namesakes, first + (size_t)1);
     for (;;) {
         PG_AUTO_FREE char *numbered =
             pg_format("%s.%u.%s", stem, ++namer->namesakes.items[first] + 1, namer->extension);
-        if (!pg_names_find(&namer->taken, pg_str_of(numbered))) {
-            pg_names_intern(&namer->taken, pg_str_of(numbered));
+        if (!pg_str_set_find(&namer->taken, pg_str_of(numbered))) {
+            pg_str_set_intern(&namer->taken, pg_str_of(numbered));
             return pg_format("%s", numbered);
         }
     }

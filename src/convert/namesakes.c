@@ -199,16 +199,10 @@ static bool removes_node(void *context, const struct pg_node *caller, const stru
     return true;
 }
 
-/* clang takes a listed symbol without a profile for cold. */
-static void unlist_dropped_symbols(const struct namesake_index *index, struct pg_profile *profile)
+static bool is_dropped_symbol(const struct namesake_index *index, struct pg_str symbol)
 {
-    size_t kept = 0;
-    PG_EACH (symbol, &profile->symbols) {
-        uint32_t name = pg_names_find(&index->names, pg_lookup_name(pg_names_text(&profile->names, *symbol), 0));
-        if (!name || (index->owners.items[name].functions.count < 2 && !is_presumably_shared(index, name)))
-            profile->symbols.items[kept++] = *symbol;
-    }
-    profile->symbols.count = kept;
+    uint32_t name = pg_names_find(&index->names, pg_lookup_name(symbol, 0));
+    return name && (index->owners.items[name].functions.count > 1 || is_presumably_shared(index, name));
 }
 
 /* gcc 16 gives a function the counts of a namesake in another file, unless the profile has an entry for both. */
@@ -245,7 +239,9 @@ static void drop_from_part(struct namesake_index *index, const struct pg_binary_
                       use);
         any |= use->is_shared || index->owners.items[use->lookup_name].checksums_differ;
     }
-    unlist_dropped_symbols(index, profile);
+
+    /* clang takes a listed symbol without a profile for cold. */
+    PG_KEEP_IF(symbol, &profile->symbols, !is_dropped_symbol(index, pg_names_text(&profile->names, *symbol)));
     if (!any)
         return;
     struct part_filter filter = {index, uses->items, profile, 0};

@@ -28,7 +28,7 @@ bool pg_is_system_file(struct pg_str path)
 /* A program without debug information, or a script, is passed over: what it runs may still be the user's. */
 static struct pg_error *add_program(struct pg_collection *collection, const char *path)
 {
-    PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
+    PG_CLEANUP(pg_binary_close_variable) struct pg_binary *binary = NULL;
     struct pg_error *error = pg_binary_open(path, &collection->options.binary, &binary);
     if (pg_error_is(error, PG_ERROR_NO_MEMORY))
         return error;

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "os/input.h"
+#include "profile/encoding.h"
 #include "profile/gcc_fold.h"
-#include "profile/gcc_namesakes.h"
 #include "profile/layout.h"
+#include "profile/merge.h"
+#include "profile/removal.h"
 #include "profile/summary.h"
 
 /* The file has a name on each line. */
@@ -48,11 +50,67 @@ static void reduce_cold_contexts(const struct pg_reshape_options *options, struc
                 conflicts);
 }
 
+/* A name as gcc looks it up. */
+struct lookup_name {
+    uint32_t file;
+    bool is_in_two_files, is_counted;
+};
+
+struct namesake_removal {
+    const struct pg_profile *profile;
+    uint32_t version;
+    struct pg_names names;
+    PG_VEC(struct lookup_name) by_id;
+    struct pg_conflicts removed; /* counts names */
+};
+
+static void namesake_removal_deinit(struct namesake_removal *removal)
+{
+    pg_names_deinit(&removal->names);
+    free(removal->by_id.items);
+    free(removal->removed.first.items);
+}
+
+static struct lookup_name *look_up(struct namesake_removal *removal, uint32_t name)
+{
+    struct pg_str text = pg_name_in_gcc(pg_names_text(&removal->profile->names, name), removal->version);
+    uint32_t id = pg_names_intern(&removal->names, text);
+    pg_vec_extend(&removal->by_id, id + (size_t)1);
+    return &removal->by_id.items[id];
+}
+
+/* An inlinee is found through its caller. */
+static bool is_namesake(void *context, const struct pg_node *caller, const struct pg_node *node)
+{
+    struct namesake_removal *removal = context;
+    if (caller)
+        return false;
+    struct lookup_name *name = look_up(removal, node->name);
+    if (name->is_in_two_files && !name->is_counted && !removal->removed.count++)
+        pg_buffer_put(&removal->removed.first,
+                      pg_name_in_gcc(pg_names_text(&removal->profile->names, node->name), removal->version));
+    name->is_counted = true;
+    return name->is_in_two_files;
+}
+
+/* Removes the functions that only their source files tell apart, if GCC's format has no files in the version that is
+ * written, and so would add them up. What was inlined into them moves to the top level. */
 static void remove_gcc_namesakes(const struct pg_reshape_options *options, struct pg_profile *profile,
                                  pg_warnings *warnings)
 {
-    PG_AUTO_FREE struct pg_conflicts removed = {0};
-    pg_gcc_remove_namesakes(profile, pg_gcc_version(profile, options->write.gcov_version), &removed);
+    uint32_t version = pg_gcc_version(profile, options->write.gcov_version);
+    if (version >= PG_GCOV_WITH_FILES || !profile->gcc.files.all.count)
+        return;
+    PG_CLEANUP(namesake_removal_deinit) struct namesake_removal removal = {.profile = profile, .version = version};
+    for (uint32_t id = 1; id < profile->names.all.count; id++) {
+        uint32_t file = pg_gcc_function(&profile->gcc, id).file;
+        struct lookup_name *name = look_up(&removal, id);
+        name->is_in_two_files |= file && name->file && file != name->file;
+        name->file = file ? file : name->file;
+    }
+    pg_profile_remove(profile,
+                      &(struct pg_removal){.context = &removal, .removes_node = is_namesake, .moves_callees = true});
+    struct pg_conflicts removed = removal.removed;
     if (removed.count)
         pg_warn(warnings,
                 "the functions of %" PRIu64 " name%s, such as %.*s, are left out\n"

@@ -13,13 +13,8 @@ struct pg_first_times {
 /* Keeps the earliest time that is given for a pc. */
 static inline void pg_first_times_note(struct pg_first_times *times, uint32_t pc, uint64_t time)
 {
-    uint32_t number = pg_table_get(&times->by_pc, pc, 0);
-    if (!number) {
-        pg_vec_push(&times->all, (struct pg_keyed){pc, time});
-        pg_table_put(&times->by_pc, pc, 0, (uint32_t)times->all.count);
-    } else if (time < times->all.items[number - 1].value) {
-        times->all.items[number - 1].value = time;
-    }
+    uint32_t index = pg_table_find_or_push(&times->by_pc, pc, 0, &times->all, (struct pg_keyed){pc, time});
+    times->all.items[index].value = PG_MIN(times->all.items[index].value, time);
 }
 
 static inline void pg_first_times_deinit(struct pg_first_times *times)

@@ -4,13 +4,9 @@
 
 void pg_tally_add(struct pg_tally *tally, struct pg_tally_key key, uint64_t count)
 {
-    uint32_t index;
-    if (pg_table_find_index(&tally->indexes, pg_pack(key.from, key.to), key.end, &index)) {
-        pg_count_add(&tally->all.items[index].count, count);
-        return;
-    }
-    pg_vec_push(&tally->all, (struct pg_tallied){key, count});
-    pg_table_put_index(&tally->indexes, pg_pack(key.from, key.to), key.end, tally->all.count - 1);
+    uint32_t index = pg_table_find_or_push(&tally->indexes, pg_pack(key.from, key.to), key.end, &tally->all,
+                                           (struct pg_tallied){key, 0});
+    pg_count_add(&tally->all.items[index].count, count);
 }
 
 void pg_tally_take(struct pg_tally *to, struct pg_tally *from)

@@ -1,4 +1,4 @@
-/* The public functions that make, write and free a profile. */
+/* The public functions that make, write and free a profile, and those for errors. */
 #include "base/threads.h"
 #include "convert/conversion.h"
 #include "library/handles.h"
@@ -141,4 +141,28 @@ void profgen_free(struct profgen_profile *profile)
     pg_product_profile_destroy(profile->gcc_profile);
     pg_error_destroy(profile->gcc_error);
     free(profile);
+}
+
+const char *profgen_error_message(const struct profgen_error *error)
+{
+    return pg_error_message((const struct pg_error *)error);
+}
+
+/* The public numbers are promised, and the internal ones are not. */
+enum profgen_error_kind profgen_error_kind(const struct profgen_error *error)
+{
+    switch (pg_error_kind((const struct pg_error *)error)) {
+    case PG_ERROR_NO_MEMORY: return PROFGEN_ERROR_NO_MEMORY;
+    case PG_ERROR_NOT_FOUND: return PROFGEN_ERROR_NOT_FOUND;
+    case PG_ERROR_BAD_INPUT: return PROFGEN_ERROR_BAD_INPUT;
+    case PG_ERROR_UNSUPPORTED: return PROFGEN_ERROR_UNSUPPORTED;
+    case PG_ERROR_USAGE: return PROFGEN_ERROR_USAGE;
+    case PG_ERROR_SYSTEM: break;
+    }
+    return PROFGEN_ERROR_SYSTEM;
+}
+
+void profgen_error_free(struct profgen_error *error)
+{
+    pg_error_destroy((struct pg_error *)error);
 }

@@ -3,7 +3,6 @@
 
 #include "convert/product.h"
 #include "library/handles.h"
-#include "profile/merge_kinds.h"
 #include "profile/versions.h"
 
 struct merge_call {

@@ -1,2 +1,2 @@
-public_sources = files('errors.c', 'library.c', 'merge.c', 'walk.c')
+public_sources = files('library.c', 'merge.c', 'walk.c')
 sources += public_sources

@@ -25,13 +25,8 @@ void pg_heap_deinit(struct pg_heap *heap)
 
 uint32_t pg_heap_function(struct pg_heap *heap, uint64_t guid)
 {
-    uint32_t index;
-    if (!pg_table_find_index(&heap->function_ids, guid, 0, &index)) {
-        index = (uint32_t)heap->functions.count;
-        pg_vec_push(&heap->functions, (struct pg_heap_function){.guid = guid});
-        pg_table_put_index(&heap->function_ids, guid, 0, index);
-    }
-    return index;
+    return pg_table_find_or_push(&heap->function_ids, guid, 0, &heap->functions,
+                                 (struct pg_heap_function){.guid = guid});
 }
 
 bool pg_heap_name_function(struct pg_heap *heap, uint64_t guid, struct pg_str name)

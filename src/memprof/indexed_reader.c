@@ -29,6 +29,15 @@ struct indexed_reader {
     pg_u64s callees;
 };
 
+static void indexed_reader_deinit(struct indexed_reader *reader)
+{
+    pg_table_deinit(&reader->frames);
+    pg_table_deinit(&reader->stacks);
+    free(reader->owners.items);
+    free(reader->stack.items);
+    free(reader->callees.items);
+}
+
 typedef void entry_reader(struct indexed_reader *reader, uint64_t key, struct pg_cursor *in);
 
 static struct pg_error *damaged(const struct indexed_reader *reader, const char *part, uint64_t offset)
@@ -233,34 +242,22 @@ static struct pg_error *read_section_with_tree(struct indexed_reader *reader, st
     return read_table(reader, "a function's record", record_chains, records, read_record);
 }
 
-static struct pg_error *read_file(void *context)
-{
-    struct indexed_reader *reader = context;
-    uint64_t offset;
-    PG_TRY(pg_container_find_heap(reader->name, reader->bytes, &offset));
-    struct pg_cursor in = pg_cursor_at(reader->bytes, offset);
-    reader->version = pg_cursor_u64(&in);
-    if (reader->version >= LEAST_OFFSET) {
-        reader->version = 0;
-        in = pg_cursor_at(reader->bytes, offset);
-    }
-    if (reader->version > PG_HEAP_NEWEST)
-        return pg_error_new(PG_ERROR_UNSUPPORTED,
-                            "%s: MemProf section version %" PRIu64 " is not supported\nprofgen reads versions up to %d",
-                            reader->name, reader->version, PG_HEAP_NEWEST);
-    pg_heap_begin_profile(reader->heap);
-    return reader->version >= PG_HEAP_WITH_STACK_TREE ? read_section_with_tree(reader, &in)
-                                                      : read_section_with_tables(reader, &in);
-}
-
 struct pg_error *pg_indexed_heap_read(struct pg_heap *heap, const char *name, struct pg_str bytes)
 {
-    struct indexed_reader reader = {.heap = heap, .name = name, .bytes = bytes};
-    struct pg_error *error = pg_guard(read_file, &reader);
-    pg_table_deinit(&reader.frames);
-    pg_table_deinit(&reader.stacks);
-    free(reader.owners.items);
-    free(reader.stack.items);
-    free(reader.callees.items);
-    return error;
+    PG_CLEANUP(indexed_reader_deinit) struct indexed_reader reader = {.heap = heap, .name = name, .bytes = bytes};
+    uint64_t offset;
+    PG_TRY(pg_container_find_heap(name, bytes, &offset));
+    struct pg_cursor in = pg_cursor_at(bytes, offset);
+    reader.version = pg_cursor_u64(&in);
+    if (reader.version >= LEAST_OFFSET) {
+        reader.version = 0;
+        in = pg_cursor_at(bytes, offset);
+    }
+    if (reader.version > PG_HEAP_NEWEST)
+        return pg_error_new(PG_ERROR_UNSUPPORTED,
+                            "%s: MemProf section version %" PRIu64 " is not supported\nprofgen reads versions up to %d",
+                            name, reader.version, PG_HEAP_NEWEST);
+    pg_heap_begin_profile(heap);
+    return reader.version >= PG_HEAP_WITH_STACK_TREE ? read_section_with_tree(&reader, &in)
+                                                     : read_section_with_tables(&reader, &in);
 }

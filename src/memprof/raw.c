@@ -32,6 +32,17 @@ struct raw_reader {
     pg_u64s values, buckets, addresses;
 };
 
+static void raw_reader_deinit(struct raw_reader *reader)
+{
+    free(reader->window.items);
+    free(reader->segments.items);
+    free(reader->pending.items);
+    pg_table_deinit(&reader->pending_by_stack);
+    free(reader->values.items);
+    free(reader->buckets.items);
+    free(reader->addresses.items);
+}
+
 static struct pg_error *damaged(const struct raw_reader *reader, const char *why)
 {
     return pg_error_new(PG_ERROR_BAD_INPUT,
@@ -236,28 +247,14 @@ static struct pg_error *read_profile(struct raw_reader *reader)
     return NULL;
 }
 
-static struct pg_error *read_profiles(void *context)
-{
-    struct raw_reader *reader = context;
-    do {
-        PG_TRY(read_profile(reader));
-        PG_TRY(fill(reader, 1));
-    } while (reader->window.count);
-    return pg_input_was_cut(reader->input) ? cut_short(reader) : NULL;
-}
-
 struct pg_error *pg_raw_heap_read(struct pg_input *input, const struct pg_raw_visitor *visitor)
 {
-    struct raw_reader reader = {.input = input, .visitor = visitor};
+    PG_CLEANUP(raw_reader_deinit) struct raw_reader reader = {.input = input, .visitor = visitor};
     for (size_t field = 0; field < PG_HEAP_FIELDS; field++)
         reader.offsets[field + 1] = (uint8_t)(reader.offsets[field] + pg_heap_fields[field].size);
-    struct pg_error *error = pg_guard(read_profiles, &reader);
-    free(reader.window.items);
-    free(reader.segments.items);
-    free(reader.pending.items);
-    pg_table_deinit(&reader.pending_by_stack);
-    free(reader.values.items);
-    free(reader.buckets.items);
-    free(reader.addresses.items);
-    return error;
+    do {
+        PG_TRY(read_profile(&reader));
+        PG_TRY(fill(&reader, 1));
+    } while (reader.window.count);
+    return pg_input_was_cut(input) ? cut_short(&reader) : NULL;
 }

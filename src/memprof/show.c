@@ -160,7 +160,7 @@ static void put_summary(pg_buffer *out, const struct pg_heap_loader *loaded, con
     }
 }
 
-static struct pg_error *show(const struct pg_heap_view *view, bool for_llvm)
+struct pg_error *pg_heap_show(const struct pg_heap_view *view, bool for_llvm)
 {
     PG_AUTO_FREE pg_buffer out = {0};
     struct printer printer = {view, &view->loaded->heap, for_llvm, &out};
@@ -175,14 +175,4 @@ static struct pg_error *show(const struct pg_heap_view *view, bool for_llvm)
             PG_TRY(put_record(&printer, record));
     pg_buffer_text(&out, "...\n");
     return flush_above(&printer, 0);
-}
-
-struct pg_error *pg_heap_show(const struct pg_heap_view *view)
-{
-    return show(view, false);
-}
-
-struct pg_error *pg_heap_show_for_llvm(const struct pg_heap_view *view)
-{
-    return show(view, true);
 }

@@ -14,11 +14,9 @@ struct pg_heap_view {
  * all. The caller frees `ret`, even after an error. */
 struct pg_error *pg_heap_choose(const struct pg_heap *heap, const char *pattern, bool **ret);
 
-/* A summary, then the chosen functions' records. */
-struct pg_error *pg_heap_show(const struct pg_heap_view *view);
-
-/* The chosen functions' records, in the dialect that llvm-profdata reads. */
-struct pg_error *pg_heap_show_for_llvm(const struct pg_heap_view *view);
+/* A summary, then the chosen functions' records. `for_llvm` gives only the records, in the dialect that llvm-profdata
+ * reads. */
+struct pg_error *pg_heap_show(const struct pg_heap_view *view, bool for_llvm);
 
 /* Tables of the largest and of the coldest contexts that pass through a chosen function. */
 struct pg_error *pg_heap_show_top(const struct pg_heap_view *view, uint64_t count);

@@ -12,8 +12,8 @@
 #include "os/overwrite.h"
 #include "os/path.h"
 
-/* The static functions that return an int return 0 or an errno value. */
-static int write_all(int fd, struct pg_str bytes)
+/* The functions that return an int return 0 or an errno value. */
+int pg_write_all(int fd, struct pg_str bytes)
 {
     while (bytes.size) {
         ssize_t written = write(fd, bytes.data, bytes.size);
@@ -81,7 +81,7 @@ struct pg_error *pg_draft_open(struct pg_draft *draft, const char *path)
 int pg_draft_write_at(struct pg_draft *draft, uint64_t offset, struct pg_str bytes)
 {
     lseek(draft->fd, (off_t)offset, SEEK_SET);
-    int failure = write_all(draft->fd, bytes);
+    int failure = pg_write_all(draft->fd, bytes);
     draft->size = (uint64_t)lseek(draft->fd, 0, SEEK_END);
     return failure;
 }
@@ -129,7 +129,7 @@ static int write_path(const char *path, struct pg_str bytes)
 {
     struct pg_draft draft = {.path = path, .target = find_target(path)};
     if (!draft.target) {
-        int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC), failure = fd < 0 ? errno : write_all(fd, bytes);
+        int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC), failure = fd < 0 ? errno : pg_write_all(fd, bytes);
         return fd >= 0 && close(fd) != 0 && !failure ? errno : failure;
     }
     sigset_t all, previous;
@@ -138,7 +138,7 @@ static int write_path(const char *path, struct pg_str bytes)
     int failure = create_temporary(&draft, draft.target, 0666);
     if (!failure) {
         copy_permissions(&draft);
-        failure = write_all(draft.fd, bytes) ?: rename_to_target(&draft);
+        failure = pg_write_all(draft.fd, bytes) ?: rename_to_target(&draft);
     }
     pg_draft_close(&draft);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
@@ -149,7 +149,7 @@ struct pg_error *pg_output_write(const char *path, struct pg_str bytes)
 {
     PG_TRY(pg_overwrite_check(&path, 1));
     bool standard = strcmp(path, "-") == 0;
-    int number = standard ? write_all(STDOUT_FILENO, bytes) : write_path(path, bytes);
+    int number = standard ? pg_write_all(STDOUT_FILENO, bytes) : write_path(path, bytes);
     if (number == ENOSPC || number == EDQUOT)
         return pg_error_new(PG_ERROR_SYSTEM,
                             "%s: cannot write: no space left on the device\nfree %zu bytes or choose another output",

@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "base/str.h"
 
+/* Writes to a descriptor until all bytes are out. Returns 0 or an errno value. */
+int pg_write_all(int fd, struct pg_str bytes);
+
 /* Devices and pipes are written in place, and "-" is standard output. Fails for a file that pg_overwrite_check
  * refuses. */
 struct pg_error *pg_output_write(const char *path, struct pg_str bytes);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/names.h"
+#include "base/str_set.h"
 #include "os/path.h"
 
 /* A regular file or, for one that does not exist yet, its directory and its name there. */
@@ -131,7 +131,7 @@ static struct pg_error *check_against_inputs(const struct output *output)
 struct pg_error *pg_overwrite_check(const char *const *outputs, size_t count)
 {
     PG_AUTO_FREE struct output *first_by_file = pg_alloc(count + 1, sizeof *first_by_file);
-    PG_CLEANUP(pg_names_deinit) struct pg_names files = {0};
+    PG_CLEANUP(pg_str_set_deinit) struct pg_str_set files = {0};
     for (size_t i = 0; i < count; i++) {
         struct output output = outputs[i] ? describe_output(outputs[i]) : (struct output){0};
         if (!output.identity.known)
@@ -142,7 +142,7 @@ struct pg_error *pg_overwrite_check(const char *const *outputs, size_t count)
         const struct identity *identity = &output.identity;
         PG_AUTO_FREE char *key =
             pg_format("%ju %ju %s", (uintmax_t)identity->device, (uintmax_t)identity->inode, identity->new_name);
-        struct output *first = &first_by_file[pg_names_intern(&files, pg_str_of(key))];
+        struct output *first = &first_by_file[pg_str_set_intern(&files, pg_str_of(key))];
         if (!first->name)
             *first = output;
         else if (!first->appends || !output.appends)

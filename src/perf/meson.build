@@ -4,7 +4,6 @@ sources += files(
     'data/files.c',
     'data/header.c',
     'data/reader.c',
-    'data/spool.c',
     'data/stream.c',
     'data/survey.c',
     'data/writer.c',

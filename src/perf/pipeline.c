@@ -67,14 +67,6 @@ static struct pg_error *revise(void *context, unsigned worker, struct pg_stepped
     return NULL;
 }
 
-static bool needs_revising(const struct pg_batch *batch, const struct pg_sample *sample)
-{
-    for (uint32_t i = 0; i < sample->image_count; i++)
-        if (batch->images.items[sample->first_image + i].copy)
-            return true;
-    return false;
-}
-
 static struct pg_error *attach(void *context, unsigned worker, struct pg_stepped_job *job)
 {
     struct chunk_job *own = (struct chunk_job *)job;
@@ -88,7 +80,7 @@ static struct pg_error *attach(void *context, unsigned worker, struct pg_stepped
         return deliver(context, worker, job);
 
     for (uint32_t i = 0; i < batch->samples.count; i++)
-        if (needs_revising(batch, &batch->samples.items[i]))
+        if (pg_sample_has_copy(batch, &batch->samples.items[i]))
             pg_vec_push(&own->samples_to_revise, i);
     pg_step_continue_in_turn(job, revise, own->revising_turn);
     return NULL;

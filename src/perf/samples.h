@@ -87,6 +87,14 @@ struct pg_batch {
     bool has_prefixes; /* some of its chunk's addresses came with a build id */
 };
 
+static inline bool pg_sample_has_copy(const struct pg_batch *batch, const struct pg_sample *sample)
+{
+    for (uint32_t i = 0; i < sample->image_count; i++)
+        if (batch->images.items[sample->first_image + i].copy)
+            return true;
+    return false;
+}
+
 /* Makes room for `added` more branches and their predictions. */
 static inline void pg_batch_reserve_branches(struct pg_batch *batch, size_t added)
 {

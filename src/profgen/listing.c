@@ -147,15 +147,6 @@ static bool find_symbols(const struct code_lister *lister, const struct pg_symbo
     return wanted;
 }
 
-static struct pg_error *load_all_probes(struct pg_symbolizer *symbolizer, unsigned threads)
-{
-    struct pg_function_options wanted = {NULL, true, true, threads};
-    PG_TRY(pg_functions_load(&symbolizer->functions, symbolizer->binary, symbolizer->names, &wanted));
-    PG_EACH (function, &symbolizer->functions.all)
-        function->sampled = true;
-    return pg_symbolizer_load_probes(symbolizer);
-}
-
 static struct pg_error *index_listed_code(struct pg_symbolizer *symbolizer, const pg_ranges *listed,
                                           const struct pg_generate_options *options)
 {
@@ -184,8 +175,11 @@ struct pg_error *pg_list_code(struct pg_binary *binary, const struct pg_generate
         return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_LISTED_FUNCTIONS,
                                "%s: has no symbol of the names that were asked for\nnm lists its symbols",
                                binary->elf->path);
-    if (listing->probes && symbolizer.by_probes)
-        PG_TRY(load_all_probes(&symbolizer, options->threads));
+    if (listing->probes && symbolizer.by_probes) {
+        struct pg_function_options all = {.all = true, .from_symbols = true, .threads = options->threads};
+        PG_TRY(pg_functions_load(&symbolizer.functions, binary, &names, &all));
+        PG_TRY(pg_symbolizer_load_probes(&symbolizer));
+    }
     if (listing->places)
         PG_TRY(index_listed_code(&symbolizer, &listed, options));
     PG_TRY(pg_disassembler_open(&disassembler, binary->elf->arch));

@@ -4,7 +4,6 @@ sources += files(
     'count/context_probes.c',
     'count/coverage.c',
     'count/flat.c',
-    'count/for_gcc.c',
     'count/lookups.c',
     'count/pc_set.c',
     'count/probe_zeros.c',

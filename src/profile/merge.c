@@ -27,6 +27,36 @@ struct pg_error *pg_kinds_check(const char *action, struct pg_profile_kind a, co
     return NULL;
 }
 
+struct pg_error *pg_merged_kind_add(struct pg_merged_kind *merged, struct pg_profile_kind added, bool states_kind,
+                                    const char *name, pg_warnings *warnings)
+{
+    struct pg_profile_kind *kind = &merged->kind;
+    if (!merged->first) {
+        merged->first = name;
+        *kind = added;
+    }
+    PG_TRY(pg_kinds_check("merge", *kind, merged->first, added, name));
+    if (states_kind && !merged->first_stated) {
+        merged->first_stated = name;
+        kind->flow_sensitive = added.flow_sensitive;
+    }
+    if (states_kind && kind->flow_sensitive != added.flow_sensitive)
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "cannot merge profiles of different kinds\n"
+                            "only one of %s and %s has flow-sensitive discriminators\n"
+                            "use profiles of binaries that were built alike",
+                            merged->first_stated, name);
+    if (kind->preinlined != added.preinlined && !merged->warned_of_preinlining) {
+        merged->warned_of_preinlining = true;
+        pg_warn(warnings,
+                "only one of %s and %s is marked as pre-inlined\n"
+                "the result is, so clang will follow its inlining decisions",
+                merged->first, name);
+    }
+    kind->preinlined |= added.preinlined;
+    return NULL;
+}
+
 bool pg_profile_has_hashes(const struct pg_profile *profile)
 {
     PG_EACH (name, &profile->names.all)
@@ -55,7 +85,7 @@ static bool merge_counts(struct addition *addition, struct pg_node *to, const st
 {
     if (!pg_builder_add_lines(addition->builder, to, from, addition->weight)) {
         if (!addition->conflicts->count++)
-            pg_buffer_context(&addition->conflicts->first, addition->from, from);
+            pg_buffer_label(&addition->conflicts->first, addition->from, from, PG_LABEL_CONTEXT);
         return false;
     }
     PG_EACH (call, &from->calls)

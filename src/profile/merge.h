@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/warnings.h"
 #include "profile/builder.h"
 
 /* The functions that a merge left out because their checksums differ. Release it with PG_AUTO_FREE. */
@@ -13,6 +14,20 @@ struct pg_conflicts {
 /* Fails unless both have full contexts or neither, and both have pseudo-probes or neither. `action` is a verb. */
 struct pg_error *pg_kinds_check(const char *action, struct pg_profile_kind a, const char *a_name,
                                 struct pg_profile_kind b, const char *b_name);
+
+/* The kind of the sum so far, by which every merge decides whether profiles may be added up. It starts zeroed. */
+struct pg_merged_kind {
+    struct pg_profile_kind kind;
+    const char *first;        /* the name of the first profile */
+    const char *first_stated; /* and of the first that states its kind, or NULL */
+    bool warned_of_preinlining;
+};
+
+/* Fails if one more profile cannot be added. `name` is for messages, and must outlive `merged`. Without `states_kind`,
+ * the profile came from a format that cannot say whether its discriminators are flow-sensitive. The sum is pre-inlined
+ * if any of its parts is, with a warning unless all are. */
+struct pg_error *pg_merged_kind_add(struct pg_merged_kind *merged, struct pg_profile_kind added, bool states_kind,
+                                    const char *name, pg_warnings *warnings);
 
 /* Whether a name is known only by its MD5. */
 bool pg_profile_has_hashes(const struct pg_profile *profile);

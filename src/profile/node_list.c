@@ -7,10 +7,10 @@
 enum { NODES_PER_PART = 2000, MOST_PARTS_FROM_ONE = 32, MOST_PARTS_AT_THE_TOP = 256, FEWEST_ROOTS_AT_THE_TOP = 16 };
 
 struct listing_round {
+    pg_u32s unfinished; /* indexes of parts; first, for PG_AUTO_FREE */
     const struct pg_profile *profile;
     enum pg_sibling_order order;
     pg_node_list *list;
-    pg_u32s unfinished; /* indexes of parts */
 };
 
 /* The stack is popped from its end, so the sibling that comes last goes first. */
@@ -119,14 +119,9 @@ static void plan_first_round(struct listing_round *round, unsigned threads)
     hand_out(&top, count, round->list, &round->unfinished);
 }
 
-static void round_deinit(struct listing_round *round)
-{
-    free(round->unfinished.items);
-}
-
 void pg_list_nodes(const struct pg_profile *profile, enum pg_sibling_order order, unsigned threads, pg_node_list *ret)
 {
-    PG_CLEANUP(round_deinit) struct listing_round round = {.profile = profile, .order = order, .list = ret};
+    PG_AUTO_FREE struct listing_round round = {.profile = profile, .order = order, .list = ret};
     for (plan_first_round(&round, threads); round.unfinished.count; plan_next_round(&round))
         pg_for_slices(threads, round.unfinished.count, 1, walk_part, &round);
 }

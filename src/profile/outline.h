@@ -81,8 +81,3 @@ enum { PG_LABEL_ROOM = 72, PG_LABEL_CALLER_ROOM = 40 };
 
 /* Appends a node's name, or its context as "main:3.1 @ foo:2 @ bar". */
 void pg_buffer_label(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node, unsigned flags);
-
-static inline void pg_buffer_context(pg_buffer *out, const struct pg_profile *profile, const struct pg_node *node)
-{
-    pg_buffer_label(out, profile, node, PG_LABEL_CONTEXT);
-}

@@ -114,13 +114,7 @@ static struct pg_error *pair_functions(struct comparison *comparison, int side)
     return NULL;
 }
 
-static bool loses_more(const struct pg_overlap_function *a, const struct pg_overlap_function *b, const void *context)
-{
-    (void)context;
-    return a->loss > b->loss;
-}
-
-PG_DEFINE_SORT(sort_by_loss, struct pg_overlap_function, loses_more)
+PG_DEFINE_SORT_BY(sort_by_loss, struct pg_overlap_function, a->loss > b->loss)
 
 struct pg_error *pg_overlap_of(struct pg_profile *base, struct pg_profile *test, unsigned threads,
                                struct pg_overlap *ret)
@@ -141,6 +135,6 @@ struct pg_error *pg_overlap_of(struct pg_profile *base, struct pg_profile *test,
     }
     ret->similarity = ret->samples[PG_BASE] && ret->samples[PG_TEST] ? fmax(1 - loss, 0) : 0;
     ret->sample_overlap = share(comparison.common_samples, all_samples - comparison.common_samples);
-    sort_by_loss(ret->functions.items, ret->functions.count, NULL);
+    sort_by_loss(ret->functions.items, ret->functions.count);
     return NULL;
 }

@@ -38,19 +38,13 @@ uint64_t pg_child_order(struct pg_profile *profile, pg_location site, uint32_t n
     return pg_names_guid(&profile->names, name) + 33 * pg_pack(pg_location_discriminator(site), pg_location_line(site));
 }
 
-static bool child_before(const struct pg_child *a, const struct pg_child *b, const void *context)
-{
-    (void)context;
-    return a->order < b->order;
-}
-
-PG_DEFINE_SORT(sort_children, struct pg_child, child_before)
+PG_DEFINE_SORT_BY(sort_children, struct pg_child, a->order < b->order)
 
 void pg_profile_sort_top(struct pg_profile *profile)
 {
     PG_EACH (child, &profile->root.children)
         child->order = pg_child_order(profile, 0, child->node->name);
-    sort_children(profile->root.children.items, profile->root.children.count, NULL);
+    sort_children(profile->root.children.items, profile->root.children.count);
 }
 
 static size_t child_from(const struct pg_node *node, uint64_t order)

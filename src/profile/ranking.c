@@ -3,24 +3,14 @@
 #include "base/demangle.h"
 #include "base/short_name.h"
 
-static bool hotter(const struct pg_ranking_row *a, const struct pg_ranking_row *b, const void *context)
-{
-    (void)context;
-    return a->samples > b->samples;
-}
-
-PG_DEFINE_SORT(sort_rows, struct pg_ranking_row, hotter)
+PG_DEFINE_SORT_BY(sort_rows, struct pg_ranking_row, a->samples > b->samples)
 
 static void finish(struct pg_ranking *ranking)
 {
-    size_t kept = 0;
-    PG_EACH (row, &ranking->rows) {
+    PG_EACH (row, &ranking->rows)
         pg_count_add(&ranking->samples, row->samples);
-        if (row->node)
-            ranking->rows.items[kept++] = *row;
-    }
-    ranking->rows.count = kept;
-    sort_rows(ranking->rows.items, kept, NULL);
+    PG_KEEP_IF(row, &ranking->rows, row->node);
+    sort_rows(ranking->rows.items, ranking->rows.count);
 }
 
 void pg_rank_functions(const struct pg_outline *outline, struct pg_ranking *ret)

@@ -3,16 +3,11 @@
 #include "profile/count_changes.h"
 
 struct remover {
+    pg_nodes callees; /* of removed nodes; they have no parent yet; first, for PG_AUTO_FREE */
     struct pg_profile *profile;
     const struct pg_removal *removal;
-    pg_nodes callees; /* of removed nodes; they have no parent yet */
     uint64_t removed_counts;
 };
-
-static void remover_deinit(struct remover *remover)
-{
-    free((void *)remover->callees.items);
-}
 
 static void count_removed_lines(struct remover *remover, const struct pg_node *node)
 {
@@ -35,15 +30,6 @@ static void discard(struct remover *remover, const struct pg_node *node)
     }
 }
 
-static void remove_call_targets(const struct pg_removal *removal, struct pg_node *node)
-{
-    uint32_t kept = 0;
-    PG_EACH (call, &node->calls)
-        if (!removal->removes_call_target(removal->context, node, call->name))
-            node->calls.items[kept++] = *call;
-    node->calls.count = kept;
-}
-
 /* Returns the sum of the totals of the nodes that it removes. */
 static uint64_t remove_below(struct remover *remover, struct pg_node *node)
 {
@@ -51,7 +37,7 @@ static uint64_t remove_below(struct remover *remover, struct pg_node *node)
     const struct pg_removal *removal = remover->removal;
     bool is_root = node == &profile->root, stays_as_frame = profile->kind.contexts && !removal->moves_callees;
     if (removal->removes_call_target)
-        remove_call_targets(removal, node);
+        PG_KEEP_IF(call, &node->calls, !removal->removes_call_target(removal->context, node, call->name));
     uint64_t removed_total = 0;
     uint32_t kept = 0;
     PG_EACH (child, &node->children) {
@@ -94,7 +80,7 @@ static void graft(struct pg_profile *profile, struct pg_node *parent, struct pg_
 
 uint64_t pg_profile_remove(struct pg_profile *profile, const struct pg_removal *removal)
 {
-    PG_CLEANUP(remover_deinit) struct remover remover = {.profile = profile, .removal = removal};
+    PG_AUTO_FREE struct remover remover = {.profile = profile, .removal = removal};
     pg_profile_sort_top(profile);
     remove_below(&remover, &profile->root);
     for (size_t i = 0; i < remover.callees.count; i++) {

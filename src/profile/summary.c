@@ -35,12 +35,8 @@ static void summary_job_deinit(struct summary_job *job)
 
 static void add_large_count(struct histogram *histogram, uint64_t count)
 {
-    uint32_t index;
-    if (!pg_table_find_index(&histogram->large_by_count, count, 0, &index)) {
-        index = (uint32_t)histogram->large.count;
-        pg_vec_push(&histogram->large, (struct pg_keyed){count, 0});
-        pg_table_put_index(&histogram->large_by_count, count, 0, index);
-    }
+    uint32_t index =
+        pg_table_find_or_push(&histogram->large_by_count, count, 0, &histogram->large, (struct pg_keyed){count, 0});
     histogram->large.items[index].value++;
 }
 
@@ -146,8 +142,10 @@ static void find_cutoffs(const pg_keyeds *ascending, struct pg_summary *summary)
     }
 }
 
-void pg_summary_of_sorted(const struct pg_profile *profile, unsigned threads, struct pg_summary *ret)
+void pg_summary_of(struct pg_profile *profile, unsigned threads, struct pg_summary *ret)
 {
+    if (profile->kind.contexts)
+        pg_profile_sort_top(profile);
     PG_CLEANUP(summary_job_deinit) struct summary_job job = {.profile = profile};
     pg_vec_extend(&job.histograms, PG_MAX(threads, 1));
     if (profile->kind.contexts) {
@@ -160,13 +158,6 @@ void pg_summary_of_sorted(const struct pg_profile *profile, unsigned threads, st
     PG_AUTO_FREE pg_keyeds frequencies = {0};
     sum_histograms(&job, ret, &frequencies);
     find_cutoffs(&frequencies, ret);
-}
-
-void pg_summary_of(struct pg_profile *profile, unsigned threads, struct pg_summary *ret)
-{
-    if (profile->kind.contexts)
-        pg_profile_sort_top(profile);
-    pg_summary_of_sorted(profile, threads, ret);
 }
 
 uint64_t pg_profile_function_count(const struct pg_profile *profile, unsigned threads)

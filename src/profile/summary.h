@@ -26,9 +26,6 @@ struct pg_summary {
  * Changes no count, but may reorder the top level. */
 void pg_summary_of(struct pg_profile *profile, unsigned threads, struct pg_summary *ret);
 
-/* The same after pg_profile_sort_top. It changes nothing and reads no name, so other threads may read meanwhile. */
-void pg_summary_of_sorted(const struct pg_profile *profile, unsigned threads, struct pg_summary *ret);
-
 /* How many functions have a profile of their own: at the top level, or as the innermost frame of a full context. One
  * that occurs only as an inlinee does not count. This is the figure that every command reports as "functions". */
 uint64_t pg_profile_function_count(const struct pg_profile *profile, unsigned threads);

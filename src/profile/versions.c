@@ -47,15 +47,11 @@ bool pg_versions_update(struct pg_versions *versions, const pg_version_list *new
 {
     bool outdates = false;
     PG_EACH (version, newer) {
-        uint32_t index;
-        if (pg_table_find_index(&versions->by_guid, version->guid, 0, &index)) {
-            struct pg_version *known = &versions->all.items[index];
-            outdates |= known->checksum != version->checksum || known->has_others;
-            *known = *version;
-        } else {
-            pg_vec_push(&versions->all, *version);
-            pg_table_put_index(&versions->by_guid, version->guid, 0, versions->all.count - 1);
-        }
+        size_t known_count = versions->all.count;
+        uint32_t index = pg_table_find_or_push(&versions->by_guid, version->guid, 0, &versions->all, *version);
+        struct pg_version *known = &versions->all.items[index];
+        outdates |= index < known_count && (known->checksum != version->checksum || known->has_others);
+        *known = *version;
     }
     return outdates;
 }

@@ -28,12 +28,8 @@ static void sort_and_sum(pg_vtable_count_list *list, const uint32_t *ranks)
 
 void pg_vtable_counts_add(struct pg_vtable_counts *counts, const struct pg_node *node, struct pg_vtable_count added)
 {
-    uint32_t index;
-    if (!pg_table_find_index(&counts->by_node, (uintptr_t)node, 0, &index)) {
-        index = (uint32_t)counts->lists.count;
-        pg_vec_extend(&counts->lists, index + (size_t)1);
-        pg_table_put_index(&counts->by_node, (uintptr_t)node, 0, index);
-    }
+    uint32_t index =
+        pg_table_find_or_push(&counts->by_node, (uintptr_t)node, 0, &counts->lists, (pg_vtable_count_list){0});
 
     /* So that the memory of a merge follows the distinct counts, and not the number of inputs. */
     pg_vtable_count_list *list = &counts->lists.items[index];

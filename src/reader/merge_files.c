@@ -5,7 +5,6 @@
 
 #include "base/threads.h"
 #include "os/input.h"
-#include "profile/merge_kinds.h"
 #include "profile/versions.h"
 #include "reader/reader.h"
 
@@ -108,7 +107,7 @@ static struct pg_error *decode_input(struct merge_job *job, struct loaded_input 
         return pg_profile_read_file(&loaded->profile, path, file);
     if (!job->is_second_pass)
         PG_TRY(pg_input_load(path, piped));
-    return pg_profile_decode_file(&loaded->profile, pg_buffer_str(piped), path, file);
+    return pg_profile_decode(&loaded->profile, pg_buffer_str(piped), path, file);
 }
 
 static struct pg_error *read_input(struct merge_job *job, struct loaded_input *loaded)

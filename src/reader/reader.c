@@ -36,29 +36,23 @@ static void decoder_deinit(struct pg_decoder *decoder)
     free((void *)decoder->contexts.items);
 }
 
-struct pg_error *pg_profile_decode_file(struct pg_profile *profile, struct pg_str bytes, const char *name,
-                                        struct pg_profile_file *file)
+struct pg_error *pg_profile_decode(struct pg_profile *profile, struct pg_str bytes, const char *name,
+                                   struct pg_profile_file *file)
 {
     PG_CLEANUP(decoder_deinit) struct pg_decoder decoder = {
         .profile = profile, .builder.profile = profile, .in = pg_cursor_at(bytes, 0)};
-    return decode_format(&decoder, name, file);
-}
-
-struct pg_error *pg_profile_decode(struct pg_profile *profile, struct pg_str bytes, const char *name)
-{
-    PG_AUTO_FREE struct pg_profile_file file = {0};
-    return pg_profile_decode_file(profile, bytes, name, &file);
+    PG_AUTO_FREE struct pg_profile_file unwanted = {0};
+    return decode_format(&decoder, name, file ?: &unwanted);
 }
 
 struct pg_error *pg_profile_read_file(struct pg_profile *profile, const char *path, struct pg_profile_file *file)
 {
     PG_AUTO_FREE pg_buffer bytes = {0};
     PG_TRY(pg_input_load(path, &bytes));
-    return pg_profile_decode_file(profile, pg_buffer_str(&bytes), path, file);
+    return pg_profile_decode(profile, pg_buffer_str(&bytes), path, file);
 }
 
 struct pg_error *pg_profile_read(struct pg_profile *profile, const char *path)
 {
-    PG_AUTO_FREE struct pg_profile_file file = {0};
-    return pg_profile_read_file(profile, path, &file);
+    return pg_profile_read_file(profile, path, NULL);
 }

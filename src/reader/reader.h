@@ -7,12 +7,10 @@
 #include "profile/profile.h"
 #include "reader/profile_file.h"
 
-/* `name` is for messages. The profile keeps no pointer into the bytes. */
-struct pg_error *pg_profile_decode(struct pg_profile *profile, struct pg_str bytes, const char *name);
-
-/* The same, and describes the file in a zeroed `file`. */
-struct pg_error *pg_profile_decode_file(struct pg_profile *profile, struct pg_str bytes, const char *name,
-                                        struct pg_profile_file *file);
+/* `name` is for messages. The profile keeps no pointer into the bytes. A zeroed `file`, unless it is NULL,
+ * receives a description of the file. */
+struct pg_error *pg_profile_decode(struct pg_profile *profile, struct pg_str bytes, const char *name,
+                                   struct pg_profile_file *file);
 
 /* The path may be "-" for standard input, and the file may be compressed with gzip or zstd. */
 struct pg_error *pg_profile_read(struct pg_profile *profile, const char *path);

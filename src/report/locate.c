@@ -3,7 +3,6 @@
 
 #include "binary/dwarf/debug.h"
 #include "binary/dwarf/walk.h"
-#include "report/file_names.h"
 #include "report/read_code.h"
 
 struct locator {
@@ -14,7 +13,6 @@ struct locator {
     struct pg_names names;
     struct pg_functions functions;
     struct pg_probes probes;
-    struct pg_file_names file_names;
 };
 
 static struct pg_error *set_source(struct locator *locator, struct pg_report_function *function,
@@ -52,7 +50,7 @@ static struct pg_error *note_declaration(struct locator *locator, const struct p
 
     /* Static functions in different files can have one name, and a profile does not say which of them it counts. */
     uint32_t other_file;
-    PG_TRY(pg_file_name_if_other(&locator->file_names, function, file, &other_file));
+    PG_TRY(pg_report_other_file(locator->report, function, file, &other_file));
     if (other_file || identity.line != function->first_line)
         function->status = PG_REPORT_AMBIGUOUS;
     return NULL;
@@ -61,7 +59,6 @@ static struct pg_error *note_declaration(struct locator *locator, const struct p
 /* Visits every function and inlined call that has code, so most functions more than once. */
 static struct pg_error *note_declarations(struct locator *locator, struct pg_debug *debug)
 {
-    PG_TRY(pg_debug_open(debug, 1));
     PG_EACH (unit, &debug->units) {
         PG_TRY(pg_compile_unit_index(unit));
         struct pg_entry entry;
@@ -94,10 +91,8 @@ static struct pg_error *load_probes(struct locator *locator)
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "%s: has no pseudo-probes, but the profile counts them\npass the binary that was profiled",
                             locator->binary->elf->path);
-    struct pg_function_options options = {.pcs = &(pg_u32s){0}, .all = true, .threads = 1};
+    struct pg_function_options options = {.all = true, .threads = 1};
     PG_TRY(pg_functions_load(&locator->functions, locator->binary, &locator->names, &options));
-    PG_EACH (function, &locator->functions.all)
-        function->sampled = true;
     PG_TRY(pg_probes_load(&locator->probes, &locator->functions));
     compare_checksums(locator->report, &locator->probes);
     return NULL;
@@ -121,7 +116,7 @@ static struct pg_error *locate(void *context)
 struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path,
                                   const struct pg_binary_options *options, size_t *ret)
 {
-    struct locator locator = {.report = report, .file_names.report = report};
+    struct locator locator = {.report = report};
     report->binary_path = binary_path;
     PG_TRY(pg_binary_open(binary_path, options, &locator.binary));
     struct stat status;
@@ -130,7 +125,6 @@ struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_p
     struct pg_error *error = pg_binary_check_unchanged(locator.binary, pg_guard(locate, &locator));
     *ret = locator.found;
     free(locator.used_units);
-    pg_file_names_deinit(&locator.file_names);
     pg_probes_deinit(&locator.probes);
     pg_functions_deinit(&locator.functions);
     pg_names_deinit(&locator.names);

@@ -1,8 +1,5 @@
 sources += files(
     'add_profile.c',
-    'counts.c',
-    'file_names.c',
-    'folded.c',
     'listing.c',
     'locate.c',
     'page.c',

@@ -6,11 +6,6 @@ struct pg_offset_position {
     unsigned kinds;                     /* of enum pg_code_kind */
 };
 
-void pg_offset_placer_deinit(struct pg_offset_placer *placer)
-{
-    free(placer->positions.items);
-}
-
 void pg_offset_placer_add(struct pg_offset_placer *placer, uint32_t function, struct pg_report_position position,
                           enum pg_code_kind kind)
 {

@@ -8,13 +8,11 @@
 
 #include "report/report.h"
 
-/* Set `report`, and leave the rest zero. */
+/* Set `report`, and leave the rest zero. Release it with PG_AUTO_FREE, which frees its first member. */
 struct pg_offset_placer {
-    struct pg_report *report;
     PG_VEC(struct pg_offset_position) positions; /* one for each of the report's counts */
+    struct pg_report *report;
 };
-
-void pg_offset_placer_deinit(struct pg_offset_placer *placer);
 
 enum pg_code_kind {
     PG_CODE_INSTRUCTION = 1,

@@ -40,13 +40,8 @@ void pg_probe_placer_deinit(struct pg_probe_placer *placer)
 static uint32_t line_index(struct pg_probe_placer *placer, uint32_t function, struct pg_report_position position)
 {
     uint64_t key = pg_pack(position.other_file, position.line);
-    uint32_t index;
-    if (!pg_table_find_index(&placer->line_ids, key, function, &index)) {
-        index = (uint32_t)placer->lines.count;
-        pg_vec_push(&placer->lines, (struct pg_line_bounds){.line = {.function = function, .position = position}});
-        pg_table_put_index(&placer->line_ids, key, function, index);
-    }
-    return index;
+    return pg_table_find_or_push(&placer->line_ids, key, function, &placer->lines,
+                                 (struct pg_line_bounds){.line = {.function = function, .position = position}});
 }
 
 /* Starts a new copy of a probe. Returns the probe's count, or NULL if the profiles have none. */
@@ -66,12 +61,9 @@ static void add_reach(struct pg_probe_placer *placer, const struct pg_report_cou
     if (!position.line)
         return;
     uint32_t count_index = (uint32_t)(count - placer->report->counts.items);
-    uint32_t line = line_index(placer, count->function, position), index;
-    if (!pg_table_find_index(&placer->reach_ids, count_index, line, &index)) {
-        index = (uint32_t)placer->reaches.count;
-        pg_vec_push(&placer->reaches, (struct pg_probe_reach){.count = count_index, .line = line});
-        pg_table_put_index(&placer->reach_ids, count_index, line, index);
-    }
+    uint32_t line = line_index(placer, count->function, position);
+    uint32_t index = pg_table_find_or_push(&placer->reach_ids, count_index, line, &placer->reaches,
+                                           (struct pg_probe_reach){.count = count_index, .line = line});
     struct pg_probe_reach *reach = &placer->reaches.items[index];
     reach->copies += reach->last_copy != placer->copies.items[count_index];
     reach->last_copy = placer->copies.items[count_index];

@@ -3,7 +3,6 @@
 #include "binary/discriminator.h"
 #include "binary/dwarf/body.h"
 #include "binary/dwarf/debug.h"
-#include "report/file_names.h"
 #include "report/place_offsets.h"
 #include "report/place_probes.h"
 
@@ -13,7 +12,6 @@ struct code_reader {
     const struct pg_probes *probes; /* NULL for a profile by lines */
     struct pg_offset_placer offset_placer;
     struct pg_probe_placer probe_placer;
-    struct pg_file_names file_names;
     struct pg_lines lines; /* of the current unit */
 
     /* The rest describes the current body. */
@@ -26,9 +24,8 @@ struct code_reader {
 
 static void code_reader_deinit(struct code_reader *reader)
 {
-    pg_offset_placer_deinit(&reader->offset_placer);
+    free(reader->offset_placer.positions.items);
     pg_probe_placer_deinit(&reader->probe_placer);
-    pg_file_names_deinit(&reader->file_names);
     pg_lines_deinit(&reader->lines);
     pg_body_reader_deinit(&reader->bodies);
     free(reader->functions.items);
@@ -55,8 +52,8 @@ static struct pg_error *read_row(struct code_reader *reader, const struct pg_bod
     if (*function == PG_NO_FUNCTION || !row->row.line || !pg_lines_file_at(&reader->lines, row->row.pc, &number))
         return NULL;
     struct pg_file_ref file = {reader->bodies.body.subprogram->unit->unit, number};
-    return pg_file_name_if_other(&reader->file_names, &reader->report->functions.items[*function], file,
-                                 &position->other_file);
+    return pg_report_other_file(reader->report, &reader->report->functions.items[*function], file,
+                                &position->other_file);
 }
 
 static uint32_t end_of_row(const struct pg_body *body, const struct pg_body_row *row)
@@ -110,8 +107,8 @@ static struct pg_error *add_inlined_calls(struct code_reader *reader, const stru
         struct pg_report_position position = {.line = scope->call.line};
         struct pg_file_ref file;
         PG_TRY(pg_scope_call_file(body, scope, &file));
-        PG_TRY(pg_file_name_if_other(&reader->file_names, &reader->report->functions.items[caller], file,
-                                     &position.other_file));
+        PG_TRY(
+            pg_report_other_file(reader->report, &reader->report->functions.items[caller], file, &position.other_file));
         if (!reader->probes)
             pg_offset_placer_add(&reader->offset_placer, caller, position,
                                  reader->has_loop.items[scope - body->scopes.items] ? PG_CODE_INLINED_LOOP
@@ -234,7 +231,6 @@ struct pg_error *pg_report_read_code(struct pg_report *report, const struct pg_b
         .probes = probes,
         .offset_placer.report = report,
         .probe_placer.report = report,
-        .file_names.report = report,
         .lines.wants_files = true,
     };
     for (size_t i = 0; i < binary->debug->units.count; i++)

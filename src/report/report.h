@@ -104,6 +104,7 @@ struct pg_report {
     struct pg_table function_ids;        /* from a GUID to an index in `functions` */
     struct pg_table context_ids;         /* from a parent and a function to an index in `contexts` */
     struct pg_table count_ids;           /* from a function and a location to an index in `counts` */
+    struct pg_table file_ids;            /* from a unit's address and a file's number to a base name in `strings` */
 };
 
 void pg_report_deinit(struct pg_report *report);
@@ -121,8 +122,13 @@ struct pg_report_count *pg_report_count_at(const struct pg_report *report, uint3
 /* Gives the function its name, unless it has one. */
 void pg_report_set_name(struct pg_report *report, struct pg_report_function *function, struct pg_str mangled);
 
+/* Gives the file's base name as an id in `strings`, or 0 if the file is that of the function or is
+ * unknown. Files are compared by base name, because units can reach one header by different paths. */
+struct pg_error *pg_report_other_file(struct pg_report *report, const struct pg_report_function *function,
+                                      struct pg_file_ref file, uint32_t *ret);
+
 /* Finds the functions' names, files and lines in the binary of the last side. *ret is the number of functions whose
- * source file it found. */
+ * source file it found. Call it at most once for a report. */
 struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path,
                                   const struct pg_binary_options *options, size_t *ret);
 

@@ -35,12 +35,7 @@ bool pg_single_branches_add(struct pg_single_branches *tally, const struct pg_bi
         pg_code_flow(&binary->code, added.branch.from) == PG_FLOW_CONDITIONAL)
         added = (struct pg_single_branch){{added.branch.from, ABSENT}, added.previous_target == ABSENT ? ABSENT : 0, 0};
     uint64_t key = pg_pack(added.branch.from, added.branch.to);
-    uint32_t index;
-    if (!pg_table_find_index(&tally->indexes, key, added.previous_target, &index)) {
-        index = (uint32_t)tally->all.count;
-        pg_vec_push(&tally->all, added);
-        pg_table_put_index(&tally->indexes, key, added.previous_target, index);
-    }
+    uint32_t index = pg_table_find_or_push(&tally->indexes, key, added.previous_target, &tally->all, added);
     pg_count_add(&tally->all.items[index].count, weight);
     return true;
 }

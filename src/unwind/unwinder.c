@@ -59,15 +59,12 @@ void pg_unwinder_destroy(struct pg_unwinder *unwinder)
     free(unwinder);
 }
 
-static void destroy_unfinished(struct pg_unwinder **unwinder)
-{
-    pg_unwinder_destroy(*unwinder);
-}
+PG_DEFINE_POINTER_CLEANUP(struct pg_unwinder, pg_unwinder_destroy)
 
 struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg_unwinder_options options)
 {
     PG_ASSERT(!((options.keep_first_times || options.layout) && options.with_stacks));
-    PG_CLEANUP(destroy_unfinished) struct pg_unwinder *unfinished = pg_alloc(1, sizeof *unfinished);
+    PG_CLEANUP(pg_unwinder_destroy_variable) struct pg_unwinder *unfinished = pg_alloc(1, sizeof *unfinished);
     struct pg_unwinder *unwinder = unfinished;
     unwinder->binary = binary;
     unwinder->options = options;

@@ -22,7 +22,7 @@ static void round_trip(struct pg_profile *profile, uint64_t version)
     PG_AUTO_FREE struct pg_conflicts conflicts = {0};
     PG_AUTO_PROFILE struct pg_profile copy = {0}, merged = {0};
     encode(profile, version, &first);
-    must(pg_profile_decode(&copy, pg_buffer_str(&first), "copy"));
+    must(pg_profile_decode(&copy, pg_buffer_str(&first), "copy", NULL));
     pg_profile_merge(&merged, &copy, 1, &conflicts);
     encode(&merged, 0, &second);
     if (!pg_str_equal(pg_buffer_str(&first), pg_buffer_str(&second)))
@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 4 || memcmp(data, "adcg", 4) != 0)
         return 0;
     PG_AUTO_PROFILE struct pg_profile profile = {0};
-    struct pg_error *error = pg_profile_decode(&profile, (struct pg_str){(const char *)data, size}, "input");
+    struct pg_error *error = pg_profile_decode(&profile, (struct pg_str){(const char *)data, size}, "input", NULL);
     for (uint64_t version = 1; !error && profile.gcc.version && version <= PG_GCOV_LAST_VERSION; version++)
         round_trip(&profile, version);
     pg_error_destroy(error);

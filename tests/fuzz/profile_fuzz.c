@@ -22,7 +22,7 @@ static void round_trip(struct pg_profile *profile, enum pg_format format)
     PG_AUTO_PROFILE struct pg_profile copy = {0};
     if (!succeeds(pg_profile_encode(profile, &options, &first)))
         return;
-    if (!succeeds(pg_profile_decode(&copy, pg_buffer_str(&first), "copy")) ||
+    if (!succeeds(pg_profile_decode(&copy, pg_buffer_str(&first), "copy", NULL)) ||
         !succeeds(pg_profile_encode(&copy, &options, &second)))
         abort();
 
@@ -47,7 +47,7 @@ static void remove_outdated(struct pg_profile *profile)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     PG_AUTO_PROFILE struct pg_profile profile = {0}, merged = {0};
-    if (!succeeds(pg_profile_decode(&profile, (struct pg_str){(const char *)data, size}, "input")))
+    if (!succeeds(pg_profile_decode(&profile, (struct pg_str){(const char *)data, size}, "input", NULL)))
         return 0;
     for (enum pg_format format = PG_FORMAT_TEXT; format <= PG_FORMAT_GCC; format++)
         round_trip(&profile, format);

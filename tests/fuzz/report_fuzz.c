@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     PG_AUTO_PROFILE struct pg_profile profile = {0};
     struct pg_report report = {0};
-    struct pg_error *error = pg_profile_decode(&profile, (struct pg_str){(const char *)data, size}, "input");
+    struct pg_error *error = pg_profile_decode(&profile, (struct pg_str){(const char *)data, size}, "input", NULL);
     if (!error && !(error = pg_report_add(&report, &profile, "<input>"))) {
         PG_AUTO_FREE pg_buffer out = {0};
         pg_report_page(&report, &out, &(struct pg_missing_sources){0});

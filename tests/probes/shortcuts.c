@@ -40,10 +40,16 @@ static struct pg_error *compare_indexes(const struct pg_debug *quick, const stru
     return NULL;
 }
 
+static const struct pg_function *function_at(const struct pg_functions *functions, uint32_t pc)
+{
+    const struct pg_function_range *found = pg_functions_range_at(functions, pc);
+    return found ? &functions->all.items[found->function] : NULL;
+}
+
 /* Equal for equal sets of ranges in any order, repeats included. */
 static uint64_t digest(const struct pg_functions *functions, uint32_t pc)
 {
-    const struct pg_function *function = pg_functions_at(functions, pc);
+    const struct pg_function *function = function_at(functions, pc);
     struct pg_range_slice ranges = function ? pg_ranges_of_function(functions, function) : (struct pg_range_slice){0};
     uint64_t sum = 0;
     PG_EACH (range, &ranges)
@@ -56,7 +62,7 @@ static struct pg_error *compare_functions(struct pg_binary *quick, const struct 
     size_t checked = 0, with_several = 0, with_fewer_units = 0;
     for (size_t i = 0; i < all->functions.by_start.count; i += step, checked++) {
         uint32_t pc = all->functions.by_start.items[i].range.start;
-        const struct pg_function *function = pg_functions_at(&all->functions, pc);
+        const struct pg_function *function = function_at(&all->functions, pc);
         pg_u32s pcs = {&pc, 1, 1};
         PG_CLEANUP(loaded_deinit) struct loaded one = {0};
         PG_TRY(load(&one, quick, &pcs));

@@ -129,15 +129,10 @@ static void advise_bolt_again(const struct pg_product *product, const struct pg_
             product->binary);
 }
 
-static void close_elf(struct pg_elf **elf)
-{
-    pg_elf_close(*elf);
-}
-
 static void advise_bolt(const struct pg_product *product, const char *path)
 {
     PG_AUTO_FREE char *binary = pg_shell_path(product->binary);
-    PG_CLEANUP(close_elf) struct pg_elf *elf = pg_elf_try_open(product->binary);
+    PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = pg_elf_try_open(product->binary);
     if (elf && pg_elf_is_from_bolt(elf))
         advise_bolt_again(product, elf, binary, path);
     else if (product->is_stripped)

@@ -12,7 +12,7 @@
 
 static struct pg_error *check_binary(const struct pg_request *request, const char *path)
 {
-    PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
+    PG_CLEANUP(pg_binary_close_variable) struct pg_binary *binary = NULL;
     PG_TRY(pg_binary_open(path, &request->binary, &binary));
     return pg_request_check_binary(request, binary);
 }
@@ -21,7 +21,7 @@ static struct pg_error *check_binary(const struct pg_request *request, const cha
  * system, such as sh or make, usually does. But a process that is named with -p is usually the one that is meant. */
 static void note_if_without_debug_info(const struct pg_request *request, const char *path, bool is_attached)
 {
-    PG_CLEANUP(pg_close_untracked) struct pg_binary *binary = NULL;
+    PG_CLEANUP(pg_binary_close_variable) struct pg_binary *binary = NULL;
     PG_AUTO_FREE char *real_path = pg_real_path(path);
     pg_error_destroy(pg_binary_open(path, &request->binary, &binary));
     bool is_system = real_path && pg_is_system_file(pg_str_of(real_path));

@@ -95,11 +95,8 @@ static struct pg_error *list_subprograms(struct body_visit *visit, struct pg_deb
     PG_EACH (part, &parts)
         add_subprograms(visit, &debug->units.items[part->unit], part->range);
     sort_subprograms(visit->subprograms.items, visit->subprograms.count, NULL);
-    size_t kept = 0;
-    PG_EACH (subprogram, &visit->subprograms)
-        if (!kept || visit->subprograms.items[kept - 1] != *subprogram)
-            visit->subprograms.items[kept++] = *subprogram;
-    visit->subprograms.count = kept;
+    PG_KEEP_IF(subprogram, &visit->subprograms,
+               subprogram == visit->subprograms.items || subprogram[-1] != *subprogram);
     return NULL;
 }
 

@@ -28,13 +28,7 @@ static struct pg_error *find_entries(struct pg_compile_unit *unit)
     return pg_entry_string(entries, &entries->root, PG_AT_PRODUCER, &unit->producer);
 }
 
-static bool starts_before(const struct pg_subprogram_range *a, const struct pg_subprogram_range *b, const void *context)
-{
-    (void)context;
-    return a->range.start < b->range.start;
-}
-
-PG_DEFINE_SORT(sort_subprograms, struct pg_subprogram_range, starts_before)
+PG_DEFINE_SORT_BY(sort_subprograms, struct pg_subprogram_range, a->range.start < b->range.start)
 
 static struct pg_error *list_subprograms(struct pg_compile_unit *unit, struct pg_walk *walk)
 {
@@ -51,7 +45,7 @@ static struct pg_error *list_subprograms(struct pg_compile_unit *unit, struct pg
             pg_vec_push(&unit->subprograms,
                         (struct pg_subprogram_range){*range, function.name, entry.offset, unit, hash, NULL});
     }
-    sort_subprograms(unit->subprograms.items, unit->subprograms.count, NULL);
+    sort_subprograms(unit->subprograms.items, unit->subprograms.count);
     return pg_walk_check_whole_unit(walk);
 }
 

@@ -2,13 +2,7 @@
 
 #include "base/sort.h"
 
-static bool ends_before(const struct pg_sequence *a, const struct pg_sequence *b, const void *context)
-{
-    (void)context;
-    return a->range.end < b->range.end;
-}
-
-PG_DEFINE_SORT(sort_sequences, struct pg_sequence, ends_before)
+PG_DEFINE_SORT_BY(sort_sequences, struct pg_sequence, a->range.end < b->range.end)
 
 static void add_sequence(struct pg_lines *lines, const struct pg_line_program *program, struct pg_cursor *in,
                          uint32_t limit)
@@ -75,7 +69,7 @@ struct pg_error *pg_lines_read(struct pg_lines *lines, const struct pg_dwarf_sec
     PG_AUTO_FREE pg_keyeds starts = {0};
     bool whole = needed && list_sequences(&program, &starts) ? add_needed(lines, &program, &starts, needed)
                                                              : add_all(lines, &program);
-    sort_sequences(lines->sequences.items, lines->sequences.count, NULL);
+    sort_sequences(lines->sequences.items, lines->sequences.count);
     pg_mapped_file_note_read(sections->mapping, program.opcodes.size);
     return whole ? NULL : pg_dwarf_damaged(sections, ".debug_line", offset);
 }

@@ -14,7 +14,8 @@ static struct pg_producer with_release(enum pg_compiler compiler, struct pg_str 
     return (struct pg_producer){compiler, (uint32_t)major, (uint32_t)minor};
 }
 
-struct pg_producer pg_producer_parse(struct pg_str text)
+/* Reads the text of a DW_AT_producer attribute. An assembler is no compiler. */
+static struct pg_producer parse_producer(struct pg_str text)
 {
     /* gcc goes first, because it appends its flags. rustc says "clang LLVM (rustc version 1.95.0 ...)". */
     if (pg_str_starts(text, "GNU "))
@@ -49,7 +50,7 @@ struct pg_producer pg_producer_by_weight(const struct pg_debug *debug, const uin
     for (size_t i = 0; i < debug->units.count; i++) {
         if (!weights[i])
             continue;
-        struct pg_producer producer = pg_producer_parse(debug->units.items[i].producer);
+        struct pg_producer producer = parse_producer(debug->units.items[i].producer);
         if (producer.compiler == PG_COMPILER_UNKNOWN)
             continue;
         struct weighed_producer *candidate = candidate_for(&all, producer);

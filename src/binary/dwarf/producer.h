@@ -16,19 +16,10 @@ struct pg_producer {
     uint32_t major, minor;
 };
 
-/* Reads the text of a DW_AT_producer attribute. An assembler is no compiler. */
-struct pg_producer pg_producer_parse(struct pg_str text);
-
 /* A binary often holds code of several compilers, such as start files from gcc in a program from clang. This gives the
  * producer whose units weigh the most, of those that are known. `weights` has a number for each unit of the opened
  * debug information. The units whose number is not 0 must have been indexed. */
 struct pg_producer pg_producer_by_weight(const struct pg_debug *debug, const uint64_t *weights);
-
-/* Whether this release of rustc takes a sample profile with -C, and no longer only as an unstable feature with -Z. */
-static inline bool pg_producer_has_stable_profiles(struct pg_producer rustc)
-{
-    return rustc.major > 1 || rustc.minor >= 100;
-}
 
 /* The version of GCC's profile format that a compiler takes, or 0 if it is not a known release of gcc. */
 uint32_t pg_producer_gcov_version(struct pg_producer producer);

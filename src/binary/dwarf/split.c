@@ -128,10 +128,7 @@ static struct pg_error *try_dwo(struct pg_split *split, const char *path, const 
     return pg_error_first(pg_elf_check_unchanged(split->elf), error);
 }
 
-static void destroy_error(struct pg_error **error)
-{
-    pg_error_destroy(*error);
-}
+PG_DEFINE_POINTER_CLEANUP(struct pg_error, pg_error_destroy)
 
 /* A damaged file is reported unless a later place has a good one. */
 static struct pg_error *open_dwo(struct pg_split *split, const struct pg_dwarf_unit *skeleton,
@@ -149,7 +146,7 @@ static struct pg_error *open_dwo(struct pg_split *split, const struct pg_dwarf_u
     PG_AUTO_FREE char *gathered = pg_format("%.*s%.*s", beside, binary, PG_STR_ARGS(pg_str_base_name(name)));
     const char *paths[] = {recorded, moved, gathered};
     bool stale = false;
-    PG_CLEANUP(destroy_error) struct pg_error *damage = NULL;
+    PG_CLEANUP(pg_error_destroy_variable) struct pg_error *damage = NULL;
     for (size_t i = 0; i < PG_LENGTH(paths); i++) {
         struct pg_error *error = try_dwo(split, paths[i], skeleton, &stale, ret);
         if (pg_error_is(error, PG_ERROR_NO_MEMORY))

@@ -1,8 +1,14 @@
 /* Which unit describes each part of the code. */
 #pragma once
 
-#include "binary/dwarf/aranges.h"
 #include "binary/dwarf/compile_unit.h"
+
+struct pg_unit_range {
+    struct pg_range range;
+    uint32_t unit; /* an index into the file's units */
+};
+
+typedef PG_VEC(struct pg_unit_range) pg_unit_ranges;
 
 /* Units overlap where each has a copy of an inline function, and the linker has pointed them all to the one copy that
  * it kept. The code then belongs to the range that starts first or, if the starts are equal, to the first unit. */

@@ -146,15 +146,10 @@ static struct pg_error *load(void *context)
     return read_sections(elf);
 }
 
-static void close_elf(struct pg_elf **elf)
-{
-    pg_elf_close(*elf);
-}
-
 struct pg_error *pg_elf_open(const char *path, struct pg_elf **ret)
 {
     pg_overwrite_note_input(path);
-    PG_CLEANUP(close_elf) struct pg_elf *elf = pg_alloc(1, sizeof *elf);
+    PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = pg_alloc(1, sizeof *elf);
     elf->path = pg_arena_copy(&elf->arena, path, strlen(path));
     struct pg_error *error = pg_guard(load, elf);
     error = pg_error_first(pg_elf_check_unchanged(elf), error);

@@ -56,6 +56,7 @@ struct pg_elf *pg_elf_try_open(const char *path);
 struct pg_error *pg_elf_check_unchanged(const struct pg_elf *elf);
 
 void pg_elf_close(struct pg_elf *elf);
+PG_DEFINE_POINTER_CLEANUP(struct pg_elf, pg_elf_close)
 
 /* The first section of that name, or NULL if it is absent or empty. elf/contents.h gives its contents. */
 struct pg_section *pg_elf_section(const struct pg_elf *elf, const char *name);

@@ -19,8 +19,8 @@ struct record_position {
 };
 
 struct record_decoding {
+    PG_VEC(struct record_position) wanted; /* first, for PG_AUTO_FREE */
     const struct pg_probe_request *request;
-    PG_VEC(struct record_position) wanted;
     pg_probe_owners *owners;
     pg_probe_list *probes;
     atomic_bool damaged;
@@ -134,16 +134,10 @@ static struct pg_error *decode_slice(void *context, unsigned worker, size_t firs
     return NULL;
 }
 
-static void record_decoding_deinit(struct record_decoding *decoding)
-{
-    free(decoding->wanted.items);
-}
-
 struct pg_error *pg_probe_records_read(const struct pg_probe_request *request, pg_probe_owners *owners,
                                        pg_probe_list *probes, bool *damaged)
 {
-    PG_CLEANUP(record_decoding_deinit) struct record_decoding decoding = {
-        .request = request, .owners = owners, .probes = probes};
+    PG_AUTO_FREE struct record_decoding decoding = {.request = request, .owners = owners, .probes = probes};
     struct record_position end = find_wanted(&decoding);
     *damaged = end.in.failed;
     if (*damaged)

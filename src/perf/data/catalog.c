@@ -81,7 +81,7 @@ static void add_build_id(struct pg_catalog *catalog, const struct pg_data_record
     if (mode == PERF_RECORD_MISC_KERNEL && !pg_str_starts(path, "[") && !pg_str_find(pg_str_base_name(path), ".ko"))
         path = pg_str_of(PG_KERNEL_NAME);
 
-    size_t number = pg_names_intern(&catalog->paths, path);
+    size_t number = pg_str_set_intern(&catalog->paths, path);
     pg_vec_extend(&catalog->build_ids, number + 1);
     struct pg_str *known = &catalog->build_ids.items[number];
     if (!known->data)
@@ -247,8 +247,8 @@ void pg_catalog_fill_build_id(const struct pg_catalog *catalog, struct pg_proces
 {
     if (event->kind != PG_PROCESS_MAP || event->build_id_size)
         return;
-    size_t number = pg_names_find(&catalog->paths,
-                                  pg_str_starts(event->path, PG_KERNEL_NAME) ? pg_str_of(PG_KERNEL_NAME) : event->path);
+    size_t number = pg_str_set_find(
+        &catalog->paths, pg_str_starts(event->path, PG_KERNEL_NAME) ? pg_str_of(PG_KERNEL_NAME) : event->path);
     if (!number)
         return;
     struct pg_str id = catalog->build_ids.items[number];
@@ -261,7 +261,7 @@ void pg_catalog_deinit(struct pg_catalog *catalog)
     free(catalog->attrs.items);
     free(catalog->build_ids.items);
     pg_table_deinit(&catalog->attr_by_id);
-    pg_names_deinit(&catalog->paths);
+    pg_str_set_deinit(&catalog->paths);
     pg_arena_deinit(&catalog->arena);
 }
 

@@ -1,7 +1,7 @@
 /* What perf.data says about its sampling events and about the build ids of files. */
 #pragma once
 
-#include "base/names.h"
+#include "base/str_set.h"
 #include "perf/chunk.h"
 #include "perf/data/format.h"
 
@@ -22,7 +22,7 @@ struct pg_attr {
 struct pg_catalog {
     PG_VEC(struct pg_attr) attrs;
     struct pg_table attr_by_id; /* to a place in `attrs`, counted from 1 */
-    struct pg_names paths;
+    struct pg_str_set paths;
     PG_VEC(struct pg_str) build_ids; /* by path */
     struct pg_str machine;           /* as uname -m names it, or empty */
     uint32_t trace_kind;             /* of the hardware trace, or 0 */

@@ -2,8 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 
-#include "perf/data/spool.h"
+#include "os/cleanup.h"
+#include "os/output.h"
+#include "perf/expansion.h"
 
 struct directory_listing {
     struct dirent **entries;
@@ -55,6 +58,38 @@ static struct pg_error *add_parts(struct pg_data_files *files, const char *path,
     return NULL;
 }
 
+static struct pg_error *cannot_spool(const struct pg_input *input, const char *directory, int number)
+{
+    return pg_error_new(PG_ERROR_SYSTEM,
+                        "%s: cannot keep a temporary copy in %s: %s\n"
+                        "set TMPDIR to a folder with room for the recording, or pass it as an uncompressed file",
+                        pg_input_name(input), directory, strerror(number));
+}
+
+/* Copies the rest of the input to a file in $TMPDIR that has no name, and opens that, so that it can be read twice. */
+static struct pg_error *spool(struct pg_input *input, struct pg_input **ret)
+{
+    const char *variable = secure_getenv("TMPDIR"), *directory = variable && *variable ? variable : P_tmpdir;
+    PG_AUTO_FREE char *path = pg_format("%s/profgen-XXXXXX", directory);
+    PG_AUTO_CLOSE int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        return cannot_spool(input, directory, errno);
+    unlink(path);
+    PG_AUTO_FREE pg_buffer block = {0};
+    uint64_t size = 0;
+    do {
+        block.count = 0;
+        PG_TRY(pg_input_read(input, PG_CHUNK_SIZE, &block));
+        size += block.count;
+        PG_TRY(pg_check_expansion(pg_input_name(input), size, pg_input_position(input)));
+        int failure = pg_write_all(fd, pg_buffer_str(&block));
+        if (failure)
+            return cannot_spool(input, directory, failure);
+    } while (block.count);
+    PG_AUTO_FREE char *unnamed = pg_format("/proc/self/fd/%d", fd);
+    return pg_input_open(unnamed, ret);
+}
+
 struct pg_error *pg_data_files_open(struct pg_data_files *files, const char *path, struct pg_input *input,
                                     const struct pg_recording_options *options, struct pg_catalog *catalog)
 {
@@ -62,7 +97,7 @@ struct pg_error *pg_data_files_open(struct pg_data_files *files, const char *pat
     struct pg_data_input *first = add_file(files);
     bool is_copied = !pg_input_is_seekable(input);
     if (is_copied) {
-        PG_TRY(pg_spool(input, &first->owned_input));
+        PG_TRY(spool(input, &first->owned_input));
         first->cut = pg_input_was_cut(input);
         input = first->owned_input;
     }

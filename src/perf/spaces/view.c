@@ -8,13 +8,7 @@ enum { LONGEST_SHARED_LIST = 64 };
 /* A sample mostly goes back and forth between a few files. */
 enum { REMEMBERED_LOOKUPS = 4 };
 
-static bool image_before(const struct pg_image *a, const struct pg_image *b, const void *context)
-{
-    (void)context;
-    return a->start < b->start;
-}
-
-PG_DEFINE_SORT(sort_images, struct pg_image, image_before)
+PG_DEFINE_SORT_BY(sort_images, struct pg_image, a->start < b->start)
 
 /* Gives the sample the batch's images from `first` on, after sorting them and dropping repeats and overlaps. */
 static void finish_list(struct pg_batch *batch, size_t first, struct pg_sample *sample)
@@ -22,7 +16,7 @@ static void finish_list(struct pg_batch *batch, size_t first, struct pg_sample *
     size_t count = batch->images.count - first, kept = PG_MIN(count, 1);
     if (count > 1) {
         struct pg_image *images = batch->images.items + first;
-        sort_images(images, count, NULL);
+        sort_images(images, count);
         for (size_t i = 1; i < count; i++)
             if (images[i].start - images[kept - 1].start >= images[kept - 1].size)
                 images[kept++] = images[i];

@@ -10,14 +10,10 @@ static void note_thread(struct pg_trace_owners *owners, uint32_t process, uint32
 
 static void note_switch(struct pg_trace_owners *owners, struct pg_data_origin origin, uint32_t process)
 {
-    uint32_t index;
     if (origin.cpu < 0 || !origin.time)
         return;
-    if (!pg_table_find_index(&owners->timeline_of_cpu, (uint32_t)origin.cpu, 0, &index)) {
-        index = (uint32_t)owners->timelines.count;
-        pg_vec_extend(&owners->timelines, (size_t)index + 1);
-        pg_table_put_index(&owners->timeline_of_cpu, (uint32_t)origin.cpu, 0, index);
-    }
+    uint32_t index =
+        pg_table_find_or_push(&owners->timeline_of_cpu, (uint32_t)origin.cpu, 0, &owners->timelines, (pg_keyeds){0});
     pg_vec_push(&owners->timelines.items[index], (struct pg_keyed){origin.time, process});
 }
 

@@ -70,12 +70,9 @@ void pg_tail_calls_finish(struct pg_tail_calls *graph, size_t function_count, ui
     graph->max_depth = PG_MIN(max_depth, PG_MAX_DEPTH);
     sort_calls(&graph->calls);
     sort_jumps(graph->jumps.items, graph->jumps.count, NULL);
-    size_t kept = 0;
-    PG_EACH (jump, &graph->jumps)
-        if (!kept || jump_before(&graph->jumps.items[kept - 1], jump, NULL))
-            graph->jumps.items[kept++] = *jump;
-    graph->jumps.count = kept;
+    PG_KEEP_IF(jump, &graph->jumps, jump == graph->jumps.items || jump_before(jump - 1, jump, NULL));
 
+    size_t kept = graph->jumps.count;
     PG_AUTO_FREE uint32_t *keys = pg_alloc(kept, sizeof *keys);
     for (size_t i = 0; i < kept; i++)
         keys[i] = graph->jumps.items[i].from;

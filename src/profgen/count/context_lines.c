@@ -7,6 +7,7 @@
 #include "profgen/count/line_counts.h"
 #include "profgen/count/totals.h"
 #include "profgen/symbolize/callees.h"
+#include "profile/count_changes.h"
 
 enum { CONTEXTS_PER_TASK = 4096 };
 
@@ -109,7 +110,7 @@ static void fill_by_lines(void *context, const struct pg_node_draft *draft)
 
         /* These come last, since the inference goes by the callee's counts as they were before. */
         if (counting->update_totals)
-            pg_node_total_from_lines(callee);
+            callee->total = pg_node_line_sum(callee);
         pg_node_raise_call_sites(callee);
     }
 }

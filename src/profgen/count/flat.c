@@ -169,13 +169,7 @@ static void group_by_function(struct flat_counting *counting)
     pg_groups_init(&counting->by_function, names, count, PG_MAX(symbolizer->names->all.count, 1));
 }
 
-static bool range_before(const struct pg_range *a, const struct pg_range *b, const void *context)
-{
-    (void)context;
-    return a->start < b->start;
-}
-
-PG_DEFINE_SORT(sort_ranges, struct pg_range, range_before)
+PG_DEFINE_SORT_BY(sort_ranges, struct pg_range, a->start < b->start)
 
 void pg_list_zero_filled(const struct pg_functions *functions, const struct pg_counters *counters, bool all,
                          pg_ranges *ret)
@@ -190,7 +184,7 @@ void pg_list_zero_filled(const struct pg_functions *functions, const struct pg_c
         if (ran[i] || all)
             pg_vec_append(ret, own.items, own.count);
     }
-    sort_ranges(ret->items, ret->count, NULL);
+    sort_ranges(ret->items, ret->count);
 }
 
 static void cover_functions(struct flat_counting *counting, const struct pg_counters *counters, bool all)

@@ -52,7 +52,7 @@ void pg_probe_zeros_add(const struct pg_probe_zeros *zeros, struct pg_profile *p
 
 struct mark_replacement {
     const struct pg_probes *probes;
-    struct pg_profile_parts parts;
+    const struct pg_profile_parts *parts;
 };
 
 static void replace_below(const struct pg_probes *probes, struct pg_profile *part, struct pg_node *node)
@@ -67,19 +67,15 @@ static void replace_in_functions(void *context, unsigned worker, size_t first, s
 {
     const struct mark_replacement *job = context;
     for (size_t i = first; i < end; i++)
-        replace_below(job->probes, pg_profile_part(&job->parts, worker), job->parts.whole->root.children.items[i].node);
-}
-
-static void mark_replacement_deinit(struct mark_replacement *job)
-{
-    pg_profile_parts_deinit(&job->parts);
+        replace_below(job->probes, pg_profile_part(job->parts, worker), job->parts->whole->root.children.items[i].node);
 }
 
 void pg_probe_zeros_replace_marks(const struct pg_probe_zeros *zeros, struct pg_profile *profile, unsigned threads)
 {
     if (!zeros->first_lines)
         return;
-    PG_CLEANUP(mark_replacement_deinit) struct mark_replacement job = {.probes = zeros->probes};
-    pg_profile_parts_init(&job.parts, profile, threads);
+    PG_CLEANUP(pg_profile_parts_deinit) struct pg_profile_parts parts = {0};
+    pg_profile_parts_init(&parts, profile, threads);
+    struct mark_replacement job = {zeros->probes, &parts};
     pg_for_slices(threads, profile->root.children.count, FUNCTIONS_PER_TASK, replace_in_functions, &job);
 }

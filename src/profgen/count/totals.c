@@ -5,11 +5,6 @@
 
 enum { FUNCTIONS_PER_TASK = 64 };
 
-void pg_node_total_from_lines(struct pg_node *node)
-{
-    node->total = pg_node_line_sum(node);
-}
-
 struct line_summing {
     const struct pg_profile *profile;
     uint64_t by_worker[PG_MAX_THREADS];
@@ -48,7 +43,7 @@ void pg_node_raise_call_sites(struct pg_node *node)
 static uint64_t include_inlinees(struct pg_node *node, bool from_lines)
 {
     if (from_lines)
-        pg_node_total_from_lines(node);
+        node->total = pg_node_line_sum(node);
     PG_EACH (child, &node->children)
         pg_count_add(&node->total, include_inlinees(child->node, from_lines));
     return node->total;

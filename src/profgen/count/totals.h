@@ -3,9 +3,6 @@
 
 #include "profile/profile.h"
 
-/* Sets the node's own total to the sum of its lines. */
-void pg_node_total_from_lines(struct pg_node *node);
-
 /* The sum of the counts of all lines of a profile. */
 uint64_t pg_profile_line_sum(const struct pg_profile *profile, unsigned threads);
 

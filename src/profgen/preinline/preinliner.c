@@ -162,11 +162,7 @@ static void order_functions(const struct preinliner *preinliner, unsigned thread
 {
     pg_call_order(&preinliner->profile->names, pg_counters_in(&preinliner->survey->calls, 0), preinliner->cold,
                   preinliner->options->sort_cycles, threads, ret);
-    size_t kept = 0;
-    PG_EACH (name, ret)
-        if (pg_group_of(&preinliner->survey->by_name, *name).count)
-            ret->items[kept++] = *name;
-    ret->count = kept;
+    PG_KEEP_IF(name, ret, pg_group_of(&preinliner->survey->by_name, *name).count);
 }
 
 static void preinliner_deinit(struct preinliner *preinliner)

@@ -162,9 +162,5 @@ struct pg_node *pg_promote(struct pg_profile *profile, struct pg_promoter *promo
 
 void pg_remove_placeholders(struct pg_node *node)
 {
-    uint32_t kept = 0;
-    PG_EACH (child, &node->children)
-        if (child->node != &placeholder)
-            node->children.items[kept++] = *child;
-    node->children.count = kept;
+    PG_KEEP_IF(child, &node->children, child->node != &placeholder);
 }

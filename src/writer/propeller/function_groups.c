@@ -65,13 +65,7 @@ static void list_functions(struct grouping *grouping, const struct pg_counted_bl
     }
 }
 
-static bool is_hotter(const struct named_function *a, const struct named_function *b, const void *context)
-{
-    (void)context;
-    return a->weight > b->weight;
-}
-
-PG_DEFINE_SORT(sort_hottest_first, struct named_function, is_hotter)
+PG_DEFINE_SORT_BY(sort_hottest_first, struct named_function, a->weight > b->weight)
 
 /* A layout needs no debug information, so one that is missing or damaged only leaves the file unknown. */
 static struct pg_definition definition_of(struct grouping *grouping, const struct named_function *function)
@@ -184,7 +178,7 @@ void pg_function_groups_init(struct pg_function_groups *groups, struct pg_counte
     pg_vec_push(&grouping.claims, (struct name_claim){0}); /* no name has the id 0 */
     for (size_t i = 0; i < count; i++)
         list_functions(&grouping, binaries[i], i);
-    sort_hottest_first(grouping.functions.items, grouping.functions.count, NULL);
+    sort_hottest_first(grouping.functions.items, grouping.functions.count);
     for (uint32_t i = 0; i < grouping.functions.count; i++) {
         pg_vec_push(&groups->by_position, PG_NO_GROUP);
         claim_names(&grouping, i);

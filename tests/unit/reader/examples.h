@@ -21,13 +21,13 @@ static inline void put_each(void (*put)(pg_buffer *, uint64_t), pg_buffer *out, 
 
 static inline void decode_into(struct pg_profile *profile, const pg_buffer *file)
 {
-    assert_ok(pg_profile_decode(profile, pg_buffer_str(file), "file"));
+    assert_ok(pg_profile_decode(profile, pg_buffer_str(file), "file", NULL));
 }
 
 static inline void assert_refused(struct pg_str file, const char *part)
 {
     PG_AUTO_PROFILE struct pg_profile profile = {0};
-    assert_fails(pg_profile_decode(&profile, file, "file"), part);
+    assert_fails(pg_profile_decode(&profile, file, "file", NULL), part);
 }
 
 /* Shorter than `first`, a file is no longer recognised as one of its format. */

@@ -79,7 +79,7 @@ static bool round_trip(struct pg_profile *profile, enum pg_format format)
         return false;
     }
     PG_AUTO_PROFILE struct pg_profile copy = {0};
-    assert_ok(pg_profile_decode(&copy, pg_buffer_str(&file), "copy"));
+    assert_ok(pg_profile_decode(&copy, pg_buffer_str(&file), "copy", NULL));
     encode_hashed(profile, &expected);
     encode_hashed(&copy, &got);
     if (!pg_str_equal(pg_buffer_str(&expected), pg_buffer_str(&got)))

@@ -2,7 +2,7 @@
 
 static void decode_text(struct pg_profile *profile, const char *text)
 {
-    assert_ok(pg_profile_decode(profile, pg_str_of(text), "file"));
+    assert_ok(pg_profile_decode(profile, pg_str_of(text), "file", NULL));
 }
 
 TEST(indentation_tells_whose_line_it_is)

@@ -15,7 +15,7 @@ enum { FIRST_LINE = 10, OTHER_FILE = 99, NOT_SHOWN = -1 };
 static void add_profile(struct pg_report *report, const char *text)
 {
     PG_AUTO_PROFILE struct pg_profile profile = {0};
-    assert_ok(pg_profile_decode(&profile, pg_str_of(text), "profile"));
+    assert_ok(pg_profile_decode(&profile, pg_str_of(text), "profile", NULL));
     assert_ok(pg_report_add(report, &profile, "profile"));
     PG_EACH (function, &report->functions)
         function->first_line = FIRST_LINE;
@@ -174,7 +174,7 @@ TEST(an_offset_needs_code_at_exactly_one_position)
 {
     AUTO_REPORT struct pg_report report = {0};
     add_profile(&report, "f:9:1\n 1: 1\n 2: 2\n 3: 3\n 4: 4\n 65526: 5\n 65535: 6\n");
-    PG_CLEANUP(pg_offset_placer_deinit) struct pg_offset_placer placer = {.report = &report};
+    PG_AUTO_FREE struct pg_offset_placer placer = {.report = &report};
     struct pg_report_position code[] = {{0, 11},          {0, 11}, {OTHER_FILE, 12}, {0, 13},
                                         {OTHER_FILE, 13}, {0, 13}, {0, 0},           {0, 9}};
     for (size_t i = 0; i < PG_LENGTH(code); i++)
@@ -208,7 +208,7 @@ TEST(without_attributes_the_binary_says_whether_a_call_was_inlined)
 {
     AUTO_REPORT struct pg_report report = {0};
     add_profile(&report, "f:999:1\n 1: 2\n 1: g:50\n  1: 50\n 2: h:900\n  1: 900\n");
-    PG_CLEANUP(pg_offset_placer_deinit) struct pg_offset_placer placer = {.report = &report};
+    PG_AUTO_FREE struct pg_offset_placer placer = {.report = &report};
     pg_offset_placer_add(&placer, 0, (struct pg_report_position){0, 11}, PG_CODE_INSTRUCTION);
     pg_offset_placer_add(&placer, 0, (struct pg_report_position){0, 12}, PG_CODE_INLINED_CALL);
     pg_offset_placer_finish(&placer);
@@ -229,7 +229,7 @@ TEST(an_inlined_call_without_a_loop_counts_once)
     AUTO_REPORT struct pg_report report = {0};
     add_profile(&report, "[f]:999:1\n 1: 30 g:20\n 2: 900 g:900\n[f:1 @ g]:20:0\n 1: 20 h:10\n"
                          "[f:1 @ g:1 @ h]:10:0\n 1: 10\n[f:2 @ g]:900:0\n 1: 900\n");
-    PG_CLEANUP(pg_offset_placer_deinit) struct pg_offset_placer placer = {.report = &report};
+    PG_AUTO_FREE struct pg_offset_placer placer = {.report = &report};
     pg_offset_placer_add(&placer, 0, (struct pg_report_position){0, 11}, PG_CODE_INLINED_CALL);
     pg_offset_placer_add(&placer, 0, (struct pg_report_position){0, 12}, PG_CODE_INLINED_LOOP);
     pg_offset_placer_finish(&placer);

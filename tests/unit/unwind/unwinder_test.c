@@ -98,18 +98,26 @@ static void assert_same_slice(struct pg_counter_slice got, struct pg_counter_sli
         assert_memory_equal(got.items, want.items, got.count * sizeof *got.items);
 }
 
+static uint32_t insert_path(struct pg_trie *trie, const pg_u32s *labels)
+{
+    uint32_t id = 0;
+    PG_EACH (label, labels)
+        id = pg_trie_child(trie, id, *label);
+    return id;
+}
+
 static void assert_same_counters(struct pg_counters *got, struct pg_counters *want)
 {
     /* Gives both the same set of contexts. */
     PG_AUTO_FREE pg_u32s path = {0};
     for (uint32_t id = 0; id < pg_trie_size(&want->contexts); id++, path.count = 0) {
         pg_trie_path(&want->contexts, id, &path);
-        pg_trie_insert(&got->contexts, &path);
+        insert_path(&got->contexts, &path);
     }
     PG_AUTO_FREE pg_u32s ids = {0};
     for (uint32_t id = 0; id < pg_trie_size(&got->contexts); id++, path.count = 0) {
         pg_trie_path(&got->contexts, id, &path);
-        pg_vec_push(&ids, pg_trie_insert(&want->contexts, &path));
+        pg_vec_push(&ids, insert_path(&want->contexts, &path));
     }
     pg_counters_sum(got, 1);
     pg_counters_sum(want, 1);

@@ -39,7 +39,7 @@ static const char two_calls[] = "[main]:200:1\n 3: 100 parse:100\n 5: 4 parse:4\
 TEST(hot_calls_keep_their_contexts_and_cold_ones_are_promoted)
 {
     PG_AUTO_PROFILE struct pg_profile profile = {0};
-    assert_ok(pg_profile_decode(&profile, pg_str_of(two_calls), "text"));
+    assert_ok(pg_profile_decode(&profile, pg_str_of(two_calls), "text", NULL));
     struct pg_generate_options options = options_by_lines(1);
     refine(&profile, &options);
     assert_true(profile.kind.preinlined);
@@ -55,7 +55,7 @@ TEST(hot_calls_keep_their_contexts_and_cold_ones_are_promoted)
 TEST(a_function_stops_growing_at_its_limit)
 {
     PG_AUTO_PROFILE struct pg_profile profile = {0};
-    assert_ok(pg_profile_decode(&profile, pg_str_of(two_calls), "text"));
+    assert_ok(pg_profile_decode(&profile, pg_str_of(two_calls), "text", NULL));
     struct pg_generate_options options = options_by_lines(2);
     options.preinliner.limit_min = options.preinliner.limit_max = 3;
     refine(&profile, &options);
@@ -69,7 +69,7 @@ TEST(recursion_below_a_context_without_samples_loses_nothing)
 {
     PG_AUTO_PROFILE struct pg_profile profile = {0};
     assert_ok(pg_profile_decode(
-        &profile, pg_str_of("[walk:1 @ walk]:2:2\n 1: 2\n[walk:1 @ walk:1 @ walk]:3:3\n 1: 3\n"), "text"));
+        &profile, pg_str_of("[walk:1 @ walk]:2:2\n 1: 2\n[walk:1 @ walk:1 @ walk]:3:3\n 1: 3\n"), "text", NULL));
     struct pg_generate_options options = options_by_lines(1);
     refine(&profile, &options);
     assert_int_equal(count_contexts(&profile.root), 1);
