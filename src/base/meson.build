@@ -24,5 +24,4 @@ sources += files(
 
 # Only the demanglers are taken from this archive. debian/copyright has their licence. Debian keeps the header in a
 # directory of its own, and some other distributions do not.
-demangle_header = cc.has_header('libiberty/demangle.h') ? 'libiberty/demangle.h' : 'demangle.h'
 libraries += cc.find_library('iberty', has_headers: demangle_header)
