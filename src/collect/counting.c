@@ -68,7 +68,7 @@ static struct pg_error *add_sample(struct batch_job *job, const struct pg_sample
     if (!is_taken)
         return NULL;
     own->has_samples = true;
-    job->set = pg_trie_child(&job->takers->sets, job->set, placement->number);
+    job->set = pg_takers_extend(job->takers, job->set, placement->number);
     if (job->options->several_recordings)
         spot_check(&own->spot_checks, binary, batch, sample, placement);
     return NULL;

@@ -12,11 +12,22 @@ struct pg_takers {
     PG_OWN_CACHE_LINES;
     struct pg_trie sets; /* sequences of indexes into the tracked list */
     pg_u64s samples;     /* by set */
+    uint32_t latest;     /* the set that was last asked for, which most samples share with the one before */
 };
+
+/* The set that has one more entry. */
+static inline uint32_t pg_takers_extend(struct pg_takers *takers, uint32_t set, uint32_t entry)
+{
+    const struct pg_trie_node *nodes = takers->sets.nodes.items;
+    if (!takers->latest || nodes[takers->latest].parent != set || nodes[takers->latest].label != entry)
+        takers->latest = pg_trie_child(&takers->sets, set, entry);
+    return takers->latest;
+}
 
 static inline void pg_takers_count(struct pg_takers *takers, uint32_t set, uint64_t repeats)
 {
-    pg_vec_extend(&takers->samples, (size_t)set + 1);
+    if (set >= takers->samples.count)
+        pg_vec_extend(&takers->samples, (size_t)set + 1);
     pg_count_add(&takers->samples.items[set], repeats);
 }
 

@@ -30,8 +30,12 @@ static inline uint64_t pg_periods_weight(uint64_t period, uint64_t repeats)
 
 static inline void pg_periods_add_sample(struct pg_periods *to, uint64_t period, uint64_t repeats)
 {
-    if (period)
-        pg_periods_add(to, (struct pg_periods){repeats, pg_count_times(period, repeats), period});
+    if (!period)
+        return;
+    pg_count_add(&to->samples, repeats);
+    pg_count_add(&to->events, pg_count_times(period, repeats));
+    if (to->unit != period && to->unit != 1)
+        pg_periods_add(to, (struct pg_periods){.unit = period});
 }
 
 /* 1 if no sample has a period. */
