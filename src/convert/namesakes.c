@@ -1,5 +1,6 @@
 #include "convert/namesakes.h"
 
+#include "collect/match.h"
 #include "convert/losses.h"
 #include "profgen/definitions.h"
 #include "profile/encoding.h"
@@ -21,7 +22,7 @@ struct name_owners {
 
 struct namesake_index {
     uint32_t gcov_version;
-    size_t part_count;
+    size_t part_count, program_count;
     struct pg_names names; /* lookup names */
     struct pg_source_files files;
     PG_VEC(struct name_owners) owners; /* by id of `names` */
@@ -125,7 +126,8 @@ static bool is_presumably_shared(const struct namesake_index *index, uint32_t lo
 {
     const struct name_owners *owners = &index->owners.items[lookup_name];
     return owners->lacks_a_definition && index->part_count > 1 &&
-           (owners->checksums_differ || pg_str_is(pg_names_text(&index->names, lookup_name), "main"));
+           (owners->checksums_differ ||
+            (index->program_count > 1 && pg_str_is(pg_names_text(&index->names, lookup_name), "main")));
 }
 
 /* `gcc_file` is the base name under which gcc 16 will look the function up, or else empty. */
@@ -268,6 +270,7 @@ struct pg_error *pg_drop_namesakes(const struct pg_binary_profile *parts, size_t
     pg_vec_extend(&all.by_part, count);
     name_uses *uses = all.by_part.items;
     for (size_t i = 0; i < count; i++) {
+        index.program_count += !pg_is_library(parts[i].binary);
         pg_vec_extend(&uses[i], parts[i].profile->names.all.count);
         list_uses(&index, parts[i].profile, &parts[i].profile->root, &uses[i]);
     }

@@ -144,6 +144,17 @@ class Profiles(Projects):
                 "library.c": library, f"{name}.c": "void shared(int);\n" + main(f"shared({rounds});")})
         self.assertEqual(line_counts(self.convert(self.inputs)[0]), {"shared": self.apart()[1]["shared"]})
 
+    def test_the_main_of_the_only_program_stays_beside_its_library(self):
+        flags = BY_PROBES.replace(" -g", " -gline-tables-only").split()
+        self.write("lib.c", SINK + loop("work"))
+        self.write("app.c", SINK + "void work(int);\n" + main("work(40); sink += argc;"))
+        run(*flags, "-fPIC", "-shared", "lib.c", "-o", self.folder / "libwork.so", cwd=self.folder)
+        run(*flags, "app.c", self.folder / "libwork.so", "-o", "app", cwd=self.folder)
+        recording = simulate(self.folder / "app", "period=101") / "perf.data"
+        text = profgen("--binary=app", "--binary=libwork.so", f"--perfdata={recording}", "--combine", "--format=text",
+                       "-o", "-", cwd=self.folder).stdout
+        self.assertEqual(set(re.findall(r"(?m)^(\w+):[1-9]", text)), {"main", "work"})
+
     def test_probes_without_debug_information(self):
         for name, step in ("one", "sink++;"), ("two", "if (i % 3) sink++;"):
             self.record(name, BY_PROBES.replace(" -g", ""), {
