@@ -17,6 +17,7 @@ static const char help[] =
 struct rivals {
     struct pg_jobs jobs;
     const char *commands[2];
+    struct pg_run_options options[2];
     double started;
 };
 
@@ -26,22 +27,32 @@ static struct pg_error *time_side(void *context, enum pg_side side, struct pg_ti
 {
     struct rivals *rivals = context;
     PG_AUTO_FREE char *what = pg_format("the command of %s (%s)", names[side], rivals->commands[side]);
-    return pg_time_command(&rivals->jobs, rivals->commands[side], what, NULL, ret);
+    return pg_time_command(&rivals->jobs, &rivals->options[side],
+                           &(struct pg_run_request){.command = rivals->commands[side], .what = what}, ret);
 }
 
 static struct pg_error *run(char **argv, int *status)
 {
     struct rivals rivals = {.jobs = {.on_tick = show_tick, .context = &rivals.started}, .started = pg_seconds_now()};
     struct timing_settings settings = TIMING_DEFAULTS;
+    PG_AUTO_FREE pg_words prepares = {0};
     const struct option options[] = {OPTION("before", &rivals.commands[PG_BEFORE]),
-                                     OPTION("after", &rivals.commands[PG_AFTER]), TIMING_OPTIONS(settings)};
+                                     OPTION("after", &rivals.commands[PG_AFTER]), OPTION("prepare", &prepares),
+                                     TIMING_OPTIONS_BUT_PREPARE(settings)};
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, argv, &compare_command, options, PG_LENGTH(options)));
     if (line.operands.count || !rivals.commands[PG_BEFORE] || !rivals.commands[PG_AFTER])
         return pg_error_new(PG_ERROR_USAGE, "compare needs --before and --after, each with one quoted command\n"
                                             "profgen compare --help has an example");
+    if (prepares.count > 2)
+        return pg_error_new(PG_ERROR_USAGE, "give --prepare once for both commands, or once for each");
     struct pg_compare_options timing;
     PG_TRY(timing_options(&settings, &timing));
+    rivals.options[PG_BEFORE] = rivals.options[PG_AFTER] = timing.run;
+    if (prepares.count) {
+        rivals.options[PG_BEFORE].prepare = prepares.items[0];
+        rivals.options[PG_AFTER].prepare = pg_vec_last(&prepares);
+    }
 
     PG_AUTO_FREE struct pg_comparison comparison = {0};
     pg_jobs_begin(&rivals.jobs);

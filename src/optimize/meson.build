@@ -1,5 +1,6 @@
 sources += files('build.c', 'compare/compare.c', 'compare/estimate.c', 'hook/command_line.c', 'optimize.c',
                  'post_link.c', 'rebuild.c', 'recipe.c', 'server.c', 'stash.c', 'state.c', 'training.c')
+sources += files('compare/meter.c', 'compare/run.c')
 
 # The hook is loaded into other programs, so it has no sanitizer. profgen carries its bytes, and needs no file beside it.
 hook = shared_module('hook', 'hook/command_line.c', 'hook/hook.c', gnu_symbol_visibility: 'hidden',

@@ -157,7 +157,7 @@ static struct pg_error *time_after_building(void *context, enum pg_side side, st
     if (side != state->installed)
         PG_TRY(pg_build_project(state, side == PG_AFTER ? &state->result->flags : NULL));
     state->installed = side;
-    return pg_run_workload(state, state->request->test, NULL, ret);
+    return pg_measure_workload(state, state->request->test, ret);
 }
 
 static struct pg_error *measure(struct pg_optimize_state *state)

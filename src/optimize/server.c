@@ -1,135 +1,114 @@
 #include "optimize/server.h"
 
-#include <errno.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-
 #include "base/phases.h"
-#include "os/cleanup.h"
-#include "os/process_tree.h"
+#include "os/sockets.h"
 
-enum { POLL_MICROSECONDS = 10000, PATIENCE_SECONDS = 10 };
+enum { POLL_MICROSECONDS = 10000, TERM_SECONDS = 10, KILL_SECONDS = 5, RECORDER_SECONDS = 300 };
 
-/* While a server runs, profgen adopts orphans. So a server that has put itself in the background is still among
- * profgen's descendants. */
-static size_t count_processes(const struct pg_server *server, bool (*visit)(pid_t pid, int argument), int argument)
+static struct pg_subtree processes_of(const struct pg_server *server)
 {
-    return pg_visit_descendants(server->is_recorded ? server->job.pid : 0, visit, argument);
+    return (struct pg_subtree){server->job.pid, server->is_recorded ? server->job.supervision->command : 0};
 }
 
-static bool exists(pid_t pid, int unused)
+/* A client that sends datagrams, such as a resolver or a logger, has an unconnected UDP socket too. The kernel chooses
+ * that socket's port from the ephemeral range, so a port in that range counts only if the server's command names it. */
+static bool takes_requests(const struct pg_open_socket *socket, void *context)
 {
-    (void)unused;
-    return kill(pid, 0) == 0 || errno == EPERM;
+    const struct pg_server *server = context;
+    if (!socket->udp_port || !pg_port_is_ephemeral(socket->udp_port))
+        return true;
+    char port[16];
+    snprintf(port, sizeof port, "%u", socket->udp_port);
+    const char *const *word = server->job.argv;
+    while (word[1])
+        word++;
+    return strstr(*word, port);
 }
 
-static bool refuses_signal(pid_t pid, int number)
+static bool listens(pid_t pid, void *server)
 {
-    return kill(pid, number) != 0 && errno == EPERM;
+    return pg_has_open_socket(pid, takes_requests, server);
 }
 
-/* The tables of /proc/PID/net, with the columns that tell whether a socket takes requests, and which one it is. */
-static const struct socket_table {
-    const char *name;
-    int state_column;
-    const char *open_state;
-    int inode_column;
-} socket_tables[] = {
-    {"tcp", 3, "0A", 9}, {"tcp6", 3, "0A", 9}, {"udp", 3, "07", 9}, {"udp6", 3, "07", 9}, {"unix", 3, "00010000", 6},
-};
-
-static struct pg_str column_of(const char *line, int column)
+static void warn_of_no_socket(const struct pg_server *server)
 {
-    struct pg_str rest = pg_str_of(line), word = {0};
-    rest = pg_str_cut_line(&rest);
-    for (int i = 0; i <= column; i++)
-        word = pg_str_cut_word(&rest);
-    return word;
+    PG_AUTO_FREE char *message =
+        pg_format("the server was not seen to listen within %g s, so the load starts without knowing that it is ready\n"
+                  "raise --serve-wait if it starts slowly; lower it if the server has no socket, or runs in a "
+                  "container or as another user",
+                  server->wait_seconds);
+    PG_EACH (warning, server->warnings)
+        if (strcmp(pg_error_message(*warning), message) == 0)
+            return;
+    pg_warn(server->warnings, "%s", message);
 }
 
-static bool is_listed_as_open(pid_t pid, const struct socket_table *table, struct pg_str inode)
+static struct pg_error *wait_until_listening(const struct pg_jobs *jobs, struct pg_server *server)
 {
-    char line[512];
-    snprintf(line, sizeof line, "/proc/%d/net/%s", (int)pid, table->name);
-    PG_AUTO_FCLOSE FILE *file = fopen(line, "re");
-    bool found = false;
-    while (file && !found && fgets(line, sizeof line, file))
-        found = pg_str_equal(column_of(line, table->inode_column), inode) &&
-                pg_str_is(column_of(line, table->state_column), table->open_state);
-    return found; /* NOLINT(clang-analyzer-unix.Stream): the analyzer does not see cleanups */
-}
-
-static bool listens(pid_t pid, int unused)
-{
-    (void)unused;
-    char text[64];
-    snprintf(text, sizeof text, "/proc/%d/fd", (int)pid);
-    PG_AUTO_CLOSEDIR DIR *descriptors = opendir(text);
-    int directory = descriptors ? dirfd(descriptors) : -1;
-    bool found = false;
-    for (struct dirent *entry; directory >= 0 && !found && (entry = readdir(descriptors));) {
-        ssize_t size = readlinkat(directory, entry->d_name, text, sizeof text);
-        struct pg_str inode = {text, size > 0 ? (size_t)size : 0};
-        if (pg_str_eat(&inode, "socket:[") && pg_str_eat_suffix(&inode, "]"))
-            for (size_t i = 0; !found && i < PG_LENGTH(socket_tables); i++)
-                found = is_listed_as_open(pid, &socket_tables[i], inode);
-    }
-    return found;
-}
-
-static bool is_gone(struct pg_server *server)
-{
-    return pg_job_has_ended(&server->job) && !count_processes(server, exists, 0);
-}
-
-struct pg_error *pg_server_start(const struct pg_jobs *jobs, struct pg_server *server)
-{
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    PG_TRY(pg_job_start(jobs, &server->job));
-    server->is_running = true;
-    while (!count_processes(server, listens, 0) && pg_seconds_now() - server->job.started < server->wait_seconds) {
+    for (; !pg_job_has_ended(&server->job); usleep(POLL_MICROSECONDS)) {
         PG_TRY(pg_jobs_check_interrupt(jobs));
-        if (is_gone(server))
-            return pg_job_failure(&server->job, "the server, before it listened,");
-        usleep(POLL_MICROSECONDS);
+        if (pg_subtree_visit(processes_of(server), listens, server))
+            return NULL;
+        if (pg_seconds_now() - server->job.started >= server->wait_seconds) {
+            if (server->wait_seconds > 0)
+                warn_of_no_socket(server);
+            return NULL;
+        }
+    }
+    server->job.status = pg_job_last_failure(&server->job);
+    return pg_job_failure(&server->job, "the server, before it listened,");
+}
+
+/* Sends the signal, which may be 0, until the server's processes are gone. Returns false if the time runs out. */
+static bool signal_until_gone(struct pg_server *server, int number, int seconds)
+{
+    for (double end = pg_seconds_now() + seconds; pg_seconds_now() < end; usleep(POLL_MICROSECONDS))
+        if (pg_job_has_ended(&server->job) ||
+            (!pg_subtree_signal(processes_of(server), number) && !pg_subtree_signal(processes_of(server), number)))
+            return true;
+    return false;
+}
+
+static struct pg_error *stop(const struct pg_jobs *jobs, struct pg_server *server)
+{
+    pg_subtree_signal(processes_of(server), SIGTERM);
+    if (!signal_until_gone(server, 0, TERM_SECONDS) && !signal_until_gone(server, SIGKILL, KILL_SECONDS))
+        return pg_error_new(PG_ERROR_SYSTEM, "cannot stop the server, which may run as another user\n"
+                                             "stop it yourself, and run profgen as that user");
+
+    /* A recorder now finishes its file. Any other process was forked while its parent was being stopped. */
+    for (double end = pg_seconds_now() + (double)RECORDER_SECONDS; !pg_job_has_ended(&server->job);
+         usleep(POLL_MICROSECONDS)) {
+        PG_TRY(pg_jobs_check_interrupt(jobs));
+        if (!server->is_recorded)
+            pg_subtree_signal(processes_of(server), SIGKILL);
+        if (pg_seconds_now() > end)
+            return pg_error_new(PG_ERROR_SYSTEM, "the %s did not end within %d s after the server was stopped",
+                                server->is_recorded ? "recorder" : "server's last process", RECORDER_SECONDS);
     }
     return NULL;
 }
 
-/* Returns false if some process is left, because it runs as another user. */
-static bool end_processes(struct pg_server *server)
+struct pg_error *pg_server_run_load(const struct pg_jobs *jobs, struct pg_server *server, struct pg_job *load,
+                                    const char *what)
 {
-    count_processes(server, refuses_signal, SIGTERM);
-    size_t refusals = 0;
-    for (double end = pg_seconds_now() + (double)PATIENCE_SECONDS; !refusals && !is_gone(server);
-         usleep(POLL_MICROSECONDS))
-        if (pg_seconds_now() > end)
-            refusals = count_processes(server, refuses_signal, SIGKILL);
-    while (waitpid(-1, NULL, WNOHANG) > 0)
-        continue;
-    prctl(PR_SET_CHILD_SUBREAPER, 0);
-    server->is_running = false;
-    return !refusals;
-}
-
-struct pg_error *pg_server_stop(struct pg_server *server, struct pg_error *error)
-{
-    bool ended_by_itself = !count_processes(server, exists, 0);
-    if (!end_processes(server))
-        return pg_error_first(
-            error,
-            pg_error_new(
-                PG_ERROR_SYSTEM,
-                "cannot stop the server, which runs as another user\nstop it yourself, and run profgen as that user"));
-    if (!ended_by_itself || !server->job.status)
+    server->job.is_supervised = true;
+    PG_TRY(pg_job_start(jobs, &server->job));
+    struct pg_error *error = wait_until_listening(jobs, server);
+    if (error && !server->job.pid)
+        return error;
+    load->server = &server->job;
+    error = error ? error : pg_job_run(jobs, load, what);
+    bool ended_by_itself = pg_job_has_ended(&server->job) || !pg_subtree_signal(processes_of(server), 0);
+    error = pg_error_first(error, stop(jobs, server));
+    if (!ended_by_itself || server->job.pid || !pg_job_last_failure(&server->job))
         return error;
     pg_error_destroy(error);
+    server->job.status = pg_job_last_failure(&server->job);
     return pg_job_failure(&server->job, "the server");
 }
 
 void pg_server_deinit(struct pg_server *server)
 {
-    if (server->is_running)
-        end_processes(server);
     pg_job_deinit(&server->job);
 }

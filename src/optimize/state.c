@@ -4,7 +4,6 @@
 
 #include "base/quote.h"
 #include "optimize/rebuild.h"
-#include "optimize/server.h"
 
 void pg_optimize_state_deinit(struct pg_optimize_state *state)
 {
@@ -105,7 +104,7 @@ static struct pg_error *time_in_turn(void *context, enum pg_side side, struct pg
     struct pg_optimize_state *state = turns->state;
     struct pg_error *error = pg_stash_place(turns->before, side);
     if (!error) {
-        PG_TRY(pg_run_workload(state, state->request->test, NULL, ret));
+        PG_TRY(pg_measure_workload(state, state->request->test, ret));
         const char *replaced = pg_stash_find_replaced(turns->before);
         error = replaced ? pg_error_new(PG_ERROR_SYSTEM, "the workload replaces %s", replaced) : NULL;
     }
@@ -122,15 +121,28 @@ struct pg_error *pg_time_in_turns(struct pg_optimize_state *state, struct pg_sta
     return pg_error_first(error, pg_stash_restore(before));
 }
 
+static struct pg_error *run_workload(const struct pg_optimize_state *state, enum pg_metric metric,
+                                     struct pg_run_request run, struct pg_timed_run *ret)
+{
+    const struct pg_optimize_request *request = state->request;
+    PG_AUTO_FREE char *what = pg_format("the workload (%s)", run.command);
+    run.what = what;
+    run.serve = request->serve;
+    run.serve_wait_seconds = request->serve_wait_seconds;
+    run.warnings = &state->result->warnings;
+    struct pg_run_options options = request->timing.run;
+    options.metric = metric;
+    return pg_time_command(request->jobs, &options, &run, ret);
+}
+
 struct pg_error *pg_run_workload(const struct pg_optimize_state *state, const char *command, pg_buffer *errors,
                                  struct pg_timed_run *ret)
 {
-    const struct pg_optimize_request *request = state->request;
-    PG_AUTO_FREE char *what = pg_format("the workload (%s)", command);
-    if (!request->serve)
-        return pg_time_command(request->jobs, command, what, errors, ret);
-    PG_CLEANUP(pg_server_deinit) struct pg_server server = {.wait_seconds = request->serve_wait_seconds,
-                                                            .job.argv = PG_SHELL_ARGV(request->serve)};
-    PG_TRY(pg_server_start(request->jobs, &server));
-    return pg_server_stop(&server, pg_time_command(request->jobs, command, what, errors, ret));
+    return run_workload(state, PG_METRIC_WALL, (struct pg_run_request){.command = command, .errors = errors}, ret);
+}
+
+struct pg_error *pg_measure_workload(const struct pg_optimize_state *state, const char *command,
+                                     struct pg_timed_run *ret)
+{
+    return run_workload(state, state->request->timing.run.metric, (struct pg_run_request){.command = command}, ret);
 }

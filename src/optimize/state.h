@@ -33,9 +33,13 @@ struct pg_error *pg_give_up_turns(struct pg_optimize_state *state, struct pg_err
 struct pg_error *pg_build_project(struct pg_optimize_state *state, const struct pg_build_flags *flags);
 
 /* Times one of the project's workloads. A server is started for it and stopped again, outside the measured time.
- * `errors` is as for pg_time_command. */
+ * `errors` is as in struct pg_run_request. */
 struct pg_error *pg_run_workload(const struct pg_optimize_state *state, const char *command, pg_buffer *errors,
                                  struct pg_timed_run *ret);
+
+/* The same with the request's metric, for a comparison. */
+struct pg_error *pg_measure_workload(const struct pg_optimize_state *state, const char *command,
+                                     struct pg_timed_run *ret);
 
 /* Times the build in the tree against the one in the stash. `why_no_turns` must be NULL. If it is set afterwards, the
  * call has still succeeded, but the comparison means nothing. */

@@ -9,13 +9,14 @@ static struct pg_error *record_server(const struct pg_optimize_state *state, con
                                       struct pg_job recorder, const char *const *load)
 {
     const struct pg_optimize_request *request = state->request;
-    PG_CLEANUP(pg_server_deinit) struct pg_server server = {
-        .is_recorded = true, .wait_seconds = request->serve_wait_seconds, .job = recorder};
+    PG_CLEANUP(pg_server_deinit) struct pg_server server = {.is_recorded = true,
+                                                            .wait_seconds = request->serve_wait_seconds,
+                                                            .warnings = &state->result->warnings,
+                                                            .job = recorder};
     struct timespec began = pg_next_file_time();
-    PG_TRY(pg_server_start(request->jobs, &server));
     pg_show_argv(state, load);
     PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = load};
-    PG_TRY(pg_server_stop(&server, pg_job_run(request->jobs, &job, "the load")));
+    PG_TRY(pg_server_run_load(request->jobs, &server, &job, "the load"));
 
     /* The recorder ends with the server's status, which after SIGTERM says nothing. */
     return pg_changed_since(recording, began) ? NULL : pg_job_failure(&server.job, "the recording");

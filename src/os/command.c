@@ -17,8 +17,7 @@ static bool is_program(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-/* As execvp searches. NULL if there is none. */
-static char *find_program(const char *name)
+char *pg_find_program(const char *name)
 {
     if (strchr(name, '/'))
         return pg_format("%s", name);
@@ -54,7 +53,7 @@ static _Noreturn void wait_and_exec(int start_socket, const char *path, const st
     start_socket =
         start_socket > STDERR_FILENO ? start_socket : fcntl(start_socket, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (read(start_socket, &go, 1) == 1) {
-        if (set_up(options)) {
+        if ((!options->supervision || pg_supervise(options->supervision)) && set_up(options)) {
             pg_signals_restore(options->signals);
             execvp(path, (char *const *)options->argv);
         }
@@ -67,7 +66,7 @@ static _Noreturn void wait_and_exec(int start_socket, const char *path, const st
 struct pg_error *pg_command_prepare(struct pg_command *command, const struct pg_command_options *options)
 {
     const char *name = options->argv[0];
-    *command = (struct pg_command){.path = find_program(name)};
+    *command = (struct pg_command){.path = pg_find_program(name)};
     if (!command->path) {
         PG_AUTO_FREE char *quoted = pg_shell_word(name);
         return pg_error_new(PG_ERROR_SYSTEM, "%s: command not found\nfor a program in this folder, write ./%s", name,

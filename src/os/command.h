@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "os/signals.h"
+#include "os/supervisor.h"
 
 struct pg_command_options {
     const char *const *argv;        /* ends in NULL */
@@ -13,6 +14,9 @@ struct pg_command_options {
     const struct pg_saved_signals *signals;
     bool detached;         /* run in a new session, and read from /dev/null */
     FILE *output, *errors; /* replace standard output and standard error, unless they are NULL */
+
+    /* Unless this is NULL, the forked process becomes the command's supervisor. */
+    struct pg_supervision *supervision;
 };
 
 /* Zeroed, it stands for no command. */
@@ -25,7 +29,10 @@ struct pg_command {
     int status; /* from waitpid, once it has ended */
 };
 
-/* Searches PATH as a shell does, and forks a child that waits. Call pg_command_deinit even if this fails. */
+/* Searches PATH as execvp does. Returns a path for the caller to free, or NULL. */
+char *pg_find_program(const char *name);
+
+/* Searches PATH, and forks a child that waits. Call pg_command_deinit even if this fails. */
 struct pg_error *pg_command_prepare(struct pg_command *command, const struct pg_command_options *options);
 
 /* Lets a waiting command exec, and returns once it has. */

@@ -8,7 +8,9 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "os/process_tree.h"
 #include "os/signals.h"
+#include "os/supervisor.h"
 
 struct pg_jobs {
     sigset_t blocked;
@@ -21,8 +23,9 @@ struct pg_jobs {
     void *context;
 };
 
-/* Blocks SIGINT, SIGQUIT, SIGTERM and SIGHUP. When one arrives, the job that is waited for gets it too, and
- * every wait fails from then on. The caller can thus restore its files before pg_jobs_end lets the signal through. */
+/* Blocks every signal that would end profgen and can be blocked. When one arrives, the job that is waited for is
+ * stopped, and every wait fails from then on. The caller can thus restore its files before pg_jobs_end lets the signal
+ * through. A fault in profgen itself still ends it at once. */
 void pg_jobs_begin(struct pg_jobs *jobs);
 void pg_jobs_end(struct pg_jobs *jobs);
 
@@ -34,10 +37,22 @@ struct pg_job {
     const char *const *argv;        /* ends in NULL */
     const char *const *environment; /* NULL, or NAME=VALUE strings that replace inherited ones, ending in NULL */
     bool separates_errors;          /* keep standard error apart from standard output */
+    bool ignores_failure;           /* pg_job_run accepts any status */
 
-    pid_t pid; /* 0 once the job has ended */
+    /* The job includes all that its command leaves running in the background, and ends with the last such process. */
+    bool is_supervised;
+
+    /* NULL, or a supervised job without which this one cannot finish. */
+    struct pg_job *server;
+
+    /* If set, this is called with the job's process before that runs anything. */
+    struct pg_error *(*before_start)(void *context, pid_t pid);
+    void *context;
+
+    pid_t pid; /* of the command or its supervisor; 0 once the job has ended */
+    struct pg_supervision *supervision;
     FILE *output, *errors;
-    int status; /* as waitpid gives it */
+    int status; /* of the command, as waitpid gives it */
     double started, seconds;
 };
 
@@ -49,7 +64,11 @@ struct pg_error *pg_job_start(const struct pg_jobs *jobs, struct pg_job *job);
 /* Does not wait. */
 bool pg_job_has_ended(struct pg_job *job);
 
-/* Starts the job and waits for it. Unless its status is 0, the result is that of pg_job_failure. */
+/* For a supervised job that has ended: the status of its command, or if that is 0, of the process that ended last. */
+int pg_job_last_failure(const struct pg_job *job);
+
+/* Starts the job and waits for it. Unless its status is 0, the result is that of pg_job_failure. The job is stopped
+ * with an error if it goes on for long after its command has ended, or after its server has failed. */
 struct pg_error *pg_job_run(const struct pg_jobs *jobs, struct pg_job *job, const char *what);
 
 /* For a job that has ended: "WHAT ended with status N", followed by the end of what it printed. */
@@ -64,5 +83,5 @@ void pg_job_put_errors(const struct pg_job *job, pg_buffer *out);
 /* A hash of all that the job has written to standard output. */
 uint64_t pg_job_output_hash(const struct pg_job *job);
 
-/* Kills the job if it still runs. */
+/* Kills the job's processes if it still runs. */
 void pg_job_deinit(struct pg_job *job);

@@ -10,4 +10,6 @@ sources += files(
     'process_tree.c',
     'procfs.c',
     'signals.c',
+    'sockets.c',
+    'supervisor.c',
 )

@@ -24,5 +24,16 @@ bool pg_process_has_ended(pid_t pid);
 /* Whether the process descends from the calling process. */
 bool pg_process_is_descendant(pid_t pid);
 
-/* Calls `visit` for each running descendant of the calling process but `excluded`. Returns how often it gave true. */
-size_t pg_visit_descendants(pid_t excluded, bool (*visit)(pid_t pid, int argument), int argument);
+/* The running processes that descend from `root` or are in its session, except for `root` itself and `excluded`. The
+ * root is the calling process or a child that has not been waited for, so that no other process can have its id. A root
+ * of 0 has no members. */
+struct pg_subtree {
+    pid_t root, excluded;
+};
+
+/* Calls `visit` for each member. Returns how often it gave true. */
+size_t pg_subtree_visit(struct pg_subtree subtree, bool (*visit)(pid_t pid, void *context), void *context);
+
+/* Sends a signal, which may be 0, to each member, and never to a process that has taken over a member's id. Returns the
+ * number of members, including those that refused the signal. */
+size_t pg_subtree_signal(struct pg_subtree subtree, int number);

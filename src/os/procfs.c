@@ -12,6 +12,7 @@ enum { PATH_SIZE = 128, READ_SIZE = 4096, MAX_CPUS = 1 << 16 };
 enum {
     STATE = 3,
     PARENT,
+    SESSION = 6,
     USER_TIME = 14,
     SYSTEM_TIME,
     CHILDREN_USER_TIME,
@@ -90,6 +91,7 @@ bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret)
     }
     *ret = (struct pg_thread_status){.state = state.data[0],
                                      .parent = (pid_t)fields[PARENT],
+                                     .session = (pid_t)fields[SESSION],
                                      .thread_count = (uint32_t)fields[THREAD_COUNT],
                                      .birth = fields[BIRTH],
                                      .user_time = fields[USER_TIME] * tick,

@@ -27,7 +27,7 @@ bool pg_proc_list(pid_t pid, pg_u32s *ret);
 
 struct pg_thread_status {
     char name[16], state;
-    pid_t parent;
+    pid_t parent, session;
     uint64_t user_time, system_time;
     uint64_t children_user_time, children_system_time; /* of those that the process has waited for */
     uint64_t birth;                                    /* tells a process from a later one with the same id */

@@ -1,9 +1,9 @@
 """`profgen compare`. Its statistics are tested on simulated timings, in tests/unit/compare."""
 import json
 import os
+import select
 import signal
 import subprocess
-import time
 
 from support import PROFGEN, Case, profgen
 
@@ -58,16 +58,42 @@ class Compare(Case):
                              ("echo >>runs; test $(wc -l <runs) -lt 3", ["status 1"])]:
             self.assert_refused(["compare", "--before=true", f"--after={after}"], *parts)
 
-    def test_a_command_cannot_wait_for_input_or_for_what_it_left_behind(self):
-        started = time.monotonic()
-        self.compare("cat", "sleep 20 &", "--budget=0.001")
-        self.assertLess(time.monotonic() - started, 19)
+    def test_a_command_cannot_wait_for_input(self):
+        self.compare("cat", "cat", "--budget=0.001")
+
+    def test_work_in_the_background_is_part_of_the_run(self):
+        for command in "(sleep 0.2; echo >>done) &", "setsid -f sh -c 'sleep 0.2; echo >>done' >/dev/null 2>&1":
+            self.write("done", "")
+            result = json.loads(self.compare(command, "true", "--budget=0.001", "--json").stdout)
+            self.assertGreaterEqual(result["before_seconds"], 0.2)
+            self.assertEqual((self.folder / "done").read_text(), "\n" * 4)
+
+    def test_a_process_that_stays_in_the_background_is_an_error_and_is_stopped(self):
+        for ending, cause in ("", "left sleep running in the background"), ("exit 3", "status 3"):
+            self.assertIn(cause, self.compare(f"setsid sleep 100 & echo $! >pid; {ending}", "true", status=1).stderr)
+            self.assertRaises(ProcessLookupError, os.kill, int((self.folder / "pid").read_text()), 0)
+
+    def test_prepare_runs_before_every_run(self):
+        for prepares, pattern in (["p"], "(pb|pa){8}"), (["B", "A"], "(Bb|Aa){8}"):
+            log = self.write("log", "")
+            self.compare("printf b >>log", "printf a >>log", "--budget=0.001",
+                         *(f"--prepare=printf {letter} >>log" for letter in prepares))
+            self.assertRegex(log.read_text(), f"^{pattern}$")
+
+    def test_ignore_failure_accepts_any_status_but_warns_if_they_differ(self):
+        self.assertEqual(self.compare("exit 3", "exit 3", "--budget=0.001", "--ignore-failure").stderr, "")
+        for after, status in ("exit 4", 4), ("kill -9 $$", 137):
+            said = self.compare("exit 3", after, "--budget=0.001", "--ignore-failure").stderr
+            self.assertIn(f"--after ended with status {status}, and --before never did", said)
+        said = self.compare("true", "true", "--ignore-failure", "--prepare=exit 5", status=1).stderr
+        self.assertIn("the preparation (exit 5) ended with status 5", said)
 
     def test_mistakes(self):
         both = ["--before=true", "--after=true"]
         for words, part in [(["--before=true"], "needs --before and --after"), ([*both, "word"], "quoted"),
                             ([*both, "--budget=0"], "--budget"), ([*both, "--confidence=0.95"], "percentage"),
-                            ([*both, "--min=-1"], "--min"), ([*both, "--precision=-1"], "--precision")]:
+                            ([*both, "--min=-1"], "--min"), ([*both, "--precision=-1"], "--precision"),
+                            ([*both, "--metric=cycles"], "wall, cpu or"), ([*both, *["--prepare=:"] * 3], "once")]:
             self.assert_refused(["compare", *words], part)
 
     def test_a_signal_ends_the_command_too(self):
@@ -78,3 +104,11 @@ class Compare(Case):
             process.terminate()
             self.assertEqual(process.wait(60), -signal.SIGTERM)
         self.assertRaises(ProcessLookupError, os.kill, pid, 0)
+
+    def test_the_command_does_not_outlive_a_killed_profgen(self):
+        os.mkfifo(self.folder / "pid")
+        with subprocess.Popen([PROFGEN, "compare", "--before=setsid sh -c 'echo $$; exec sleep 100' >pid",
+                               "--after=true"], cwd=self.folder) as process, open(self.folder / "pid") as pipe:
+            pipe.readline()
+            process.kill()
+            self.assertTrue(select.select([pipe], [], [], 60)[0], "the command still holds the pipe")

@@ -6,6 +6,15 @@
 #include "../messages.h"
 #include "base/phases.h"
 
+/* PG_METRIC_COUNT if the name is unknown. */
+static enum pg_metric metric_of(const struct timing_settings *settings)
+{
+    enum pg_metric metric = 0;
+    while (metric < PG_METRIC_COUNT && settings->metric && strcmp(settings->metric, pg_metric_names[metric]) != 0)
+        metric++;
+    return metric;
+}
+
 struct pg_error *timing_options(const struct timing_settings *settings, struct pg_compare_options *ret)
 {
     if (!(settings->budget_seconds > 0))
@@ -16,16 +25,25 @@ struct pg_error *timing_options(const struct timing_settings *settings, struct p
         return pg_error_new(PG_ERROR_USAGE, "--confidence needs a percentage from 50 to below 100, such as 99");
     if (!(settings->least_ratio >= 0))
         return pg_error_new(PG_ERROR_USAGE, "--min needs a ratio of times, such as 1.05 for a speed-up of 5%%");
-    *ret = (struct pg_compare_options){.budget_seconds = settings->budget_seconds,
-                                       .precision = settings->precision_percent / 100,
-                                       .confidence = settings->confidence_percent / 100,
-                                       .seed = (uint64_t)(pg_seconds_now() * 1e9)};
-    return NULL;
+    enum pg_metric metric = metric_of(settings);
+    if (metric == PG_METRIC_COUNT)
+        return pg_error_new(PG_ERROR_USAGE, "--metric is wall, cpu or instructions, not \"%s\"", settings->metric);
+    *ret = (struct pg_compare_options){
+        .budget_seconds = settings->budget_seconds,
+        .precision = settings->precision_percent / 100,
+        .confidence = settings->confidence_percent / 100,
+        .seed = (uint64_t)(pg_seconds_now() * 1e9),
+        .run = {.metric = metric, .prepare = settings->prepare, .ignores_failure = settings->ignores_failure}};
+    return metric == PG_METRIC_INSTRUCTIONS ? pg_meter_choose_counter(&ret->run.uses_cachegrind) : NULL;
 }
 
-static void put_duration(pg_buffer *out, const char *name, double seconds)
+static void put_cost(pg_buffer *out, const char *name, enum pg_metric metric, double cost)
 {
-    pg_buffer_printf(out, "  %-10s %.4g %s\n", name, seconds < 1 ? 1000 * seconds : seconds, seconds < 1 ? "ms" : "s");
+    if (metric == PG_METRIC_INSTRUCTIONS)
+        pg_buffer_printf(out, "  %-10s %.0f instructions\n", name, cost);
+    else
+        pg_buffer_printf(out, "  %-10s %.4g %s%s\n", name, cost < 1 ? 1000 * cost : cost, cost < 1 ? "ms" : "s",
+                         metric == PG_METRIC_CPU ? " of CPU time" : "");
 }
 
 void put_comparison(pg_buffer *out, const struct pg_comparison *comparison, const struct timing_settings *settings,
@@ -39,8 +57,8 @@ void put_comparison(pg_buffer *out, const struct pg_comparison *comparison, cons
     }
     pg_buffer_printf(out, " (%g%% confidence interval %.3fx to %.3fx)\n", settings->confidence_percent, speedup->low,
                      speedup->high);
-    put_duration(out, names[PG_BEFORE], speedup->before_seconds);
-    put_duration(out, names[PG_AFTER], speedup->after_seconds);
+    put_cost(out, names[PG_BEFORE], metric_of(settings), speedup->before);
+    put_cost(out, names[PG_AFTER], metric_of(settings), speedup->after);
     pg_buffer_printf(out, "  These are the medians of %zu runs each.%s\n", comparison->pairs.count,
                      comparison->is_narrow ? "" : " A larger --budget gives a narrower interval.");
 }
@@ -58,8 +76,10 @@ void put_comparison_json(struct pg_json *json, const struct pg_comparison *compa
     pg_json_fixed(json, "confidence", settings->confidence_percent / 100, 6);
     pg_json_new_line(json, 1);
     pg_json_u64(json, "pairs", comparison->pairs.count);
-    pg_json_fixed(json, "before_seconds", speedup->before_seconds, 9);
-    pg_json_fixed(json, "after_seconds", speedup->after_seconds, 9);
+    bool counts = metric_of(settings) == PG_METRIC_INSTRUCTIONS;
+    pg_json_text(json, "metric", pg_metric_names[metric_of(settings)]);
+    pg_json_fixed(json, counts ? "before_instructions" : "before_seconds", speedup->before, counts ? 0 : 9);
+    pg_json_fixed(json, counts ? "after_instructions" : "after_seconds", speedup->after, counts ? 0 : 9);
     pg_json_bool(json, "narrow", comparison->is_narrow);
     pg_json_bool(json, "output_differs", comparison->output_differs);
     pg_json_new_line(json, 1);
@@ -71,6 +91,9 @@ void put_comparison_json(struct pg_json *json, const struct pg_comparison *compa
 
 void judge_output(const struct pg_comparison *comparison, const char *const names[2], pg_warnings *warnings)
 {
+    if (comparison->status_differs)
+        pg_warn(warnings, "%s ended with status %d, and %s never did\ncheck that both do the same work",
+                names[PG_AFTER], comparison->odd_status, names[PG_BEFORE]);
     if (comparison->output_differs)
         pg_warn(warnings, "the output differs between %s and %s\n%s", names[PG_BEFORE], names[PG_AFTER],
                 comparison->output_varies

@@ -2,14 +2,9 @@
 #pragma once
 
 #include "optimize/compare/estimate.h"
-#include "os/job.h"
+#include "optimize/compare/run.h"
 
 enum pg_side { PG_BEFORE, PG_AFTER };
-
-struct pg_timed_run {
-    double seconds;
-    uint64_t output_hash;
-};
 
 /* Runs one variant once. */
 typedef struct pg_error *pg_timed_task(void *context, enum pg_side side, struct pg_timed_run *ret);
@@ -23,6 +18,8 @@ struct pg_compare_options {
     /* Makes all runs of PG_BEFORE first, in half the budget, and then as many of PG_AFTER. It is for variants that
      * cannot take turns. The interval then misses any change in the machine's speed between the two halves. */
     bool one_after_the_other;
+
+    struct pg_run_options run;
 };
 
 struct pg_comparison {
@@ -31,6 +28,8 @@ struct pg_comparison {
     bool is_narrow;      /* otherwise the budget ended the comparison */
     bool output_differs; /* between the variants */
     bool output_varies;  /* between runs of one variant */
+    bool status_differs; /* a run of PG_AFTER ended with a status that no run of PG_BEFORE had */
+    int odd_status;      /* that status, as the shell gives it */
 };
 
 /* Fills a zeroed result. Each variant first runs once untimed, to fill the caches. After that the variants run in
@@ -38,8 +37,3 @@ struct pg_comparison {
  * speed nor the place in the pair favours a variant. The first error of the task ends the comparison. */
 struct pg_error *pg_compare(pg_timed_task *task, void *context, const struct pg_compare_options *options,
                             struct pg_comparison *ret);
-
-/* Runs a command line in the shell, for a pg_timed_task. A status other than 0 is an error that names it as `what`.
- * Unless `errors` is NULL, the end of the command's standard error is appended to it. */
-struct pg_error *pg_time_command(const struct pg_jobs *jobs, const char *command, const char *what, pg_buffer *errors,
-                                 struct pg_timed_run *ret);

@@ -56,10 +56,10 @@ struct pg_speedup pg_speedup_estimate(const struct pg_timing_pair *pairs, size_t
     PG_AUTO_FREE double *values = pg_alloc(count, sizeof *values);
     for (size_t i = 0; i < count; i++)
         values[i] = pairs[i].before;
-    speedup.before_seconds = median(values, count);
+    speedup.before = median(values, count);
     for (size_t i = 0; i < count; i++)
         values[i] = pairs[i].after;
-    speedup.after_seconds = median(values, count);
+    speedup.after = median(values, count);
 
     for (size_t i = 0; i < count; i++)
         values[i] = log(pairs[i].before / pairs[i].after);

@@ -9,14 +9,14 @@
 
 enum { PG_LEAST_PAIRS = 3 };
 
-/* Seconds, both above zero. */
+/* The costs of two runs, both above zero. */
 struct pg_timing_pair {
     double before, after;
 };
 
 struct pg_speedup {
-    double ratio, low, high;              /* the time before over the time after; above 1 is faster */
-    double before_seconds, after_seconds; /* medians */
+    double ratio, low, high; /* the cost before over the cost after; above 1 is faster */
+    double before, after;    /* the median costs */
 };
 
 enum pg_speed_verdict { PG_SPEED_SAME, PG_SPEED_FASTER, PG_SPEED_SLOWER };

@@ -49,12 +49,12 @@ static void note_signal(int number)
 
 TEST(an_ending_signal_reaches_the_job_first_and_the_caller_last)
 {
-    static const int numbers[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+    const int numbers[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGPIPE, SIGXFSZ, SIGABRT, SIGRTMIN + 3};
     for (size_t i = 0; i < PG_LENGTH(numbers); i++) {
         received = 0;
         signal(numbers[i], note_signal);
         PG_AUTO_FREE char *line = pg_format("ulimit -c 0; kill -%d $PPID; exec sleep 60", numbers[i]);
-        PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = PG_SHELL_ARGV(line)};
+        PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = PG_SHELL_ARGV(line), .is_supervised = i % 2};
         struct pg_jobs jobs = {0};
         pg_jobs_begin(&jobs);
         assert_fails(pg_job_run(&jobs, &job, "the job"), "interrupted");
@@ -65,9 +65,9 @@ TEST(an_ending_signal_reaches_the_job_first_and_the_caller_last)
     }
 }
 
-static bool is_process(pid_t pid, int wanted)
+static bool is_process(pid_t pid, void *wanted)
 {
-    return pid == wanted;
+    return pid == *(pid_t *)wanted;
 }
 
 TEST(the_process_tree_has_a_job_and_its_child)
@@ -83,11 +83,11 @@ TEST(the_process_tree_has_a_job_and_its_child)
         pg_pids_add_descendants(&tree);
     assert_int_equal(tree.count, 2);
     assert_true(pg_process_is_descendant(tree.items[1]) && !pg_process_is_descendant(getpid()));
-    assert_int_equal(pg_visit_descendants(job.pid, is_process, tree.items[1]), 1);
-    assert_int_equal(pg_visit_descendants(job.pid, is_process, job.pid), 0);
+    assert_int_equal(pg_subtree_visit((struct pg_subtree){job.pid, 0}, is_process, &tree.items[1]), 1);
+    assert_int_equal(pg_subtree_visit((struct pg_subtree){job.pid, 0}, is_process, &job.pid), 0);
     assert_false(pg_process_has_ended(job.pid));
     pg_job_deinit(&job);
-    assert_true(pg_process_has_ended(tree.items[0]));
+    assert_true(pg_process_has_ended(tree.items[0]) && pg_process_has_ended(tree.items[1]));
     pg_jobs_end(&jobs);
 }
 

@@ -40,7 +40,7 @@ static struct pg_error *simulate(void *context, enum pg_side side, struct pg_tim
     if (machine->noise == COARSE_CLOCK)
         seconds = round(seconds * 500) / 500;
     machine->runs++;
-    *ret = (struct pg_timed_run){seconds, 0};
+    *ret = (struct pg_timed_run){.cost = seconds};
     return NULL;
 }
 
@@ -50,7 +50,10 @@ static int misses(enum noise noise, double spread, double speedup, double budget
     int missed = 0;
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
         struct machine machine = {.seed = trial, .noise = noise, .spread = spread, .speedup = speedup};
-        struct pg_compare_options options = {budget_seconds, 0.01, 0.95, random_next(&machine.seed), false};
+        struct pg_compare_options options = {.budget_seconds = budget_seconds,
+                                             .precision = 0.01,
+                                             .confidence = 0.95,
+                                             .seed = random_next(&machine.seed)};
         PG_AUTO_FREE struct pg_comparison result = {0};
         assert_ok(pg_compare(simulate, &machine, &options, &result));
         assert_true(budget_seconds > 0 ? result.is_narrow : result.pairs.count == PG_LEAST_PAIRS);
@@ -94,7 +97,7 @@ TEST(one_disturbed_run_does_not_move_the_estimate)
 {
     const struct pg_timing_pair pairs[] = {{2, 1}, {2, 1}, {2, 9}, {2, 1}, {2, 1}};
     struct pg_speedup speedup = pg_speedup_estimate(pairs, PG_LENGTH(pairs), 0.95);
-    assert_true(fabs(speedup.low - 2) < 1e-9 && fabs(speedup.high - 2) < 1e-9 && speedup.after_seconds == 1);
+    assert_true(fabs(speedup.low - 2) < 1e-9 && fabs(speedup.high - 2) < 1e-9 && speedup.after == 1);
     assert_int_equal(pg_speedup_verdict(&speedup), PG_SPEED_FASTER);
 }
 
