@@ -1,6 +1,7 @@
 /* profgen build: runs an unchanged build with more flags for its compilers. */
 #include "optimize/build.h"
 
+#include "base/arena.h"
 #include "options.h"
 
 static const char help[] =
@@ -10,6 +11,7 @@ static const char help[] =
     "The build system does not see the added flags, so start from a clean tree.\n"
     "\n"
     "  --clang=FLAG, --gcc=FLAG, --rustc=FLAG  a flag for that compiler; each may repeat\n"
+    "  --except=SOURCE                         a source that gets none of the flags; may repeat\n"
     "  --keep-symbols                          leave out the build's own stripping\n"
     "\n"
     "Example:\n"
@@ -19,14 +21,23 @@ static struct pg_error *run(char **argv, int *status)
 {
     (void)status;
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
-    const struct option options[] = {
-        OPTION("clang", &flags.added[PG_COMPILER_CLANG]), OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
-        OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]), OPTION("keep-symbols", &flags.keep_symbols)};
+    const struct option options[] = {OPTION("clang", &flags.added[PG_COMPILER_CLANG]),
+                                     OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
+                                     OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]),
+                                     OPTION("keep-symbols", &flags.keep_symbols), OPTION("except", &flags.excluded)};
     AUTO_COMMAND_LINE struct command_line line = {.operand_ends_options = true};
     PG_TRY(parse_options(&line, argv, &build_command, options, PG_LENGTH(options)));
     if (!line.operands.count)
         return pg_error_new(PG_ERROR_USAGE, "build needs a command\nprofgen build --help has an example");
     pg_vec_push(&line.operands, NULL);
+
+    /* The build may change its directory, and may generate a source that is not there yet. */
+    PG_CLEANUP(pg_arena_deinit) struct pg_arena paths = {0};
+    PG_AUTO_FREE char *directory = pg_real_path(".");
+    PG_EACH (source, &flags.excluded) {
+        PG_AUTO_FREE char *path = **source == '/' || !directory ? NULL : pg_format("%s/%s", directory, *source);
+        *source = path ? pg_arena_copy(&paths, path, strlen(path)) : *source;
+    }
 
     struct pg_jobs jobs = {.shows_output = true};
     PG_CLEANUP(pg_build_deinit) struct pg_build build = {0};

@@ -89,6 +89,9 @@ struct pg_arch {
     /* Whether it has hardware that samples single branches; see unwind/single_branches.h. */
     bool samples_single_branches;
 
+    /* Whether clang leaves out the pseudo-probes of calls, so that only a profile by lines has call targets. */
+    bool lacks_call_probes;
+
     /* The kernel's functions start with a call of this function, which the kernel turns into a NOP as it loads them.
      * In a module, the call ends this many bytes after the place of its relocation. NULL if there are no such calls. */
     const char *ftrace_hook;

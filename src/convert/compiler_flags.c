@@ -3,6 +3,7 @@
 #define RUSTC(minor, lines_flag, use_flag)                                                                             \
     {.since = {PG_COMPILER_RUSTC, 1, minor},                                                                           \
      .debug_info = "-Cdebuginfo=1",                                                                                    \
+     .full_debug_info = "-Cdebuginfo=2",                                                                               \
      .lines = {lines_flag},                                                                                            \
      .keep_symbols = {"-Cstrip=none"},                                                                                 \
      .use_profile = (use_flag),                                                                                        \
@@ -12,22 +13,27 @@
 static const struct pg_compiler_flags table[] = {
     {.since = {PG_COMPILER_CLANG, 0, 0},
      .debug_info = "-gline-tables-only",
+     .full_debug_info = "-g",
      .lines = {"-fdebug-info-for-profiling"},
      .probes = {"-fpseudo-probe-for-profiling"},
      .unique_names = {"-funique-internal-linkage-names"},
+     .plain_names = {"-fno-unique-internal-linkage-names"},
      .flow_sensitive = {"-mllvm", "-enable-fs-discriminator"},
      .frame_pointers = {"-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"},
      .use_profile = "-fprofile-sample-use",
      /* clang warns of each function that has no lines to match, which would stop a build with -Werror. */
      .no_profile_warnings = {"-Wno-backend-plugin"},
+     .no_warnings = {"-w"},
      /* The linker's flags also reach the calls that only compile. */
      .no_linker_flag_warnings = {"-Wno-unused-command-line-argument"},
      .for_bolt = {"-Wl,--emit-relocs"},
-     .for_propeller = {"-funique-internal-linkage-names", "-fbasic-block-address-map", "-ffunction-sections",
-                       "-fuse-ld=lld", "-Wl,--lto-basic-block-address-map"}},
+     .for_propeller = {"-fbasic-block-address-map", "-ffunction-sections", "-fuse-ld=lld",
+                       "-Wl,--lto-basic-block-address-map"}},
     {.since = {PG_COMPILER_GCC, 0, 0},
      .debug_info = "-g",
+     .full_debug_info = "-g",
      .use_profile = "-fauto-profile",
+     .no_warnings = {"-w"},
      /* BOLT splits functions itself. */
      .for_bolt = {"-Wl,--emit-relocs", "-fno-reorder-blocks-and-partition"}},
     RUSTC(0, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"),
@@ -45,6 +51,11 @@ const struct pg_compiler_flags *pg_compiler_flags(struct pg_producer producer)
             found = row;
     }
     return found;
+}
+
+const struct pg_compiler_flags *pg_compiler_flags_after(const struct pg_compiler_flags *row)
+{
+    return row + 1 < table + PG_LENGTH(table) && row[1].since.compiler == row->since.compiler ? row + 1 : NULL;
 }
 
 const char *pg_bolt_flags(bool has_relocations)

@@ -10,10 +10,12 @@ struct pg_compiler_flags {
     struct pg_producer since; /* the first release that these flags suit */
 
     /* Both builds need these, so that the compiler finds its own functions and places in the profile. */
-    const char *debug_info; /* the least debug information that will do */
-    pg_flag_list lines;     /* for a profile by source lines */
-    pg_flag_list probes;    /* for a profile by pseudo-probes */
-    pg_flag_list unique_names;
+    const char *debug_info;      /* the least debug information that will do */
+    const char *full_debug_info; /* for a project that asks for more, which `debug_info` would take away */
+    pg_flag_list lines;          /* for a profile by source lines */
+    pg_flag_list probes;         /* for a profile by pseudo-probes */
+    pg_flag_list unique_names;   /* a static function gets a suffix from the path of its source */
+    pg_flag_list plain_names;    /* undoes that, since `probes` implies it */
     pg_flag_list flow_sensitive;
 
     /* The sampled build. */
@@ -23,6 +25,7 @@ struct pg_compiler_flags {
     /* The optimised build. */
     const char *use_profile; /* followed by "=" and the profile's path */
     pg_flag_list no_profile_warnings;
+    pg_flag_list no_warnings;
 
     /* A build whose code will be laid out after linking. */
     pg_flag_list no_linker_flag_warnings;
@@ -31,6 +34,9 @@ struct pg_compiler_flags {
 
 /* The compiler must be known. Release 0.0, which stands for an unknown one, gets the oldest flags. */
 const struct pg_compiler_flags *pg_compiler_flags(struct pg_producer producer);
+
+/* The row for the next release of the same compiler that has other flags, or NULL. */
+const struct pg_compiler_flags *pg_compiler_flags_after(const struct pg_compiler_flags *row);
 
 /* Whether rustc accepts the flag only with RUSTC_BOOTSTRAP=1 in the environment. */
 static inline bool pg_flag_is_unstable(const char *flag)

@@ -1,27 +1,18 @@
 #include "optimize/build.h"
 
-#include <errno.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/names.h"
+#include "os/cleanup.h"
 #include "os/input.h"
-
-/* The bytes of the shared library that hook/hook.c is compiled to. */
-extern const unsigned char pg_build_hook[];
-extern const unsigned long pg_build_hook_size;
-
-void pg_build_flags_deinit(struct pg_build_flags *flags)
-{
-    for (size_t i = 0; i < PG_COMPILER_COUNT; i++)
-        free((void *)flags->added[i].items);
-}
 
 void pg_build_deinit(struct pg_build *build)
 {
     free(build->files.items);
+    free(build->calls.items);
+    free(build->call_files.items);
     free(build->log.items);
+    pg_fclose(&build->copies);
     *build = (struct pg_build){0};
 }
 
@@ -48,75 +39,88 @@ bool pg_changed_since(const char *path, struct timespec time)
                                          : changed.tv_sec > time.tv_sec;
 }
 
-struct pg_error *pg_memory_file_create(struct pg_memory_file *file, struct pg_str bytes)
+static enum pg_compiler compiler_of(char source_letter)
 {
-    file->descriptor = memfd_create("profgen", MFD_CLOEXEC);
-    snprintf(file->path, sizeof file->path, "/proc/%d/fd/%d", (int)getpid(), file->descriptor);
-    if (file->descriptor < 0 || (bytes.size && write(file->descriptor, bytes.data, bytes.size) != (ssize_t)bytes.size))
-        return pg_error_system(errno, "create", "a file in memory");
-    return NULL;
-}
-
-void pg_memory_file_close(struct pg_memory_file *file)
-{
-    if (file->descriptor >= 0)
-        close(file->descriptor);
-}
-
-/* Each setting ends in a NUL. */
-static void put_settings(pg_buffer *out, const struct pg_build_flags *flags, const char *hook, const char *log)
-{
-    static const char *const variables[] = {[PG_COMPILER_CLANG] = PG_HOOK_CLANG_FLAGS,
-                                            [PG_COMPILER_GCC] = PG_HOOK_GCC_FLAGS,
-                                            [PG_COMPILER_RUSTC] = PG_HOOK_RUSTC_FLAGS};
-    for (size_t i = PG_COMPILER_CLANG; i < PG_COMPILER_COUNT; i++) {
-        pg_buffer_printf(out, "%s=", variables[i]);
-        PG_EACH (flag, &flags->added[i])
-            pg_buffer_printf(out, "%s\n", *flag);
-        pg_vec_push(out, '\0');
+    switch (source_letter) {
+    case PG_HOOK_CLANG_SOURCE: return PG_COMPILER_CLANG;
+    case PG_HOOK_GCC_SOURCE: return PG_COMPILER_GCC;
+    case PG_HOOK_RUSTC_SOURCE: return PG_COMPILER_RUSTC;
+    default: return PG_COMPILER_UNKNOWN;
     }
-    if (flags->keep_symbols)
-        pg_buffer_printf(out, PG_HOOK_KEEP_SYMBOLS "=1%c", '\0');
-    const char *preloaded = getenv("LD_PRELOAD");
-    pg_buffer_printf(out, "LD_PRELOAD=%s %s%c", preloaded ? preloaded : "", hook, '\0');
-    pg_buffer_printf(out, PG_HOOK_LOG "=%s%cCCACHE_DISABLE=1%c", log, '\0', '\0');
-    const char *wrapper = getenv("RUSTC_WRAPPER");
-    if (wrapper && strstr(wrapper, "sccache"))
-        pg_buffer_printf(out, "RUSTC_WRAPPER=%c", '\0');
 }
 
+static void add_call(struct pg_build *build, const char *text)
+{
+    struct pg_str fields = pg_str_of(text);
+    uint64_t facts = 0, minor = 0;
+    pg_str_cut(&fields, " ");
+    pg_str_to_decimal(pg_str_cut(&fields, " "), &facts);
+    if (pg_str_to_decimal(fields, &minor) && minor)
+        build->rustc = (struct pg_producer){PG_COMPILER_RUSTC, 1, (uint32_t)minor};
+    pg_vec_push(&build->calls, (struct pg_build_call){.compiler = compiler_of(*text),
+                                                      .got_flags = facts & PG_HOOK_GOT_FLAGS,
+                                                      .links = facts & PG_HOOK_LINKS,
+                                                      .has_full_debug_info = facts & PG_HOOK_FULL_DEBUG_INFO,
+                                                      .warnings_are_errors = facts & PG_HOOK_WARNINGS_ARE_ERRORS});
+}
+
+/* Makes the lists anew from the whole log. */
 static void read_log(struct pg_build *build)
 {
     PG_CLEANUP(pg_names_deinit) struct pg_names seen = {0};
-    pg_vec_push(&build->log, '\0');
-    for (const char *entry = build->log.items; *entry; entry += strlen(entry) + 1) {
+    build->files.count = build->calls.count = build->call_files.count = 0;
+    memset(build->sources, 0, sizeof build->sources);
+    for (size_t at = 0; at < build->log.count; at += strlen(build->log.items + at) + 1) {
+        const char *entry = build->log.items + at;
+        if (*entry == PG_HOOK_CALL)
+            add_call(build, entry + 1);
+        if (*entry == PG_HOOK_CALL || !*entry || !build->calls.count)
+            continue;
+        struct pg_build_file file = {(enum pg_hook_entry)entry[0], entry + 1};
+        pg_vec_push(&build->call_files, file);
+        pg_vec_last(&build->calls).file_count++;
         if (pg_names_find(&seen, pg_str_of(entry)))
             continue;
         pg_names_intern(&seen, pg_str_of(entry));
-        pg_vec_push(&build->files, (struct pg_build_file){(enum pg_hook_entry)entry[0], entry + 1});
-        build->sources[PG_COMPILER_CLANG] += *entry == PG_HOOK_CLANG_SOURCE;
-        build->sources[PG_COMPILER_GCC] += *entry == PG_HOOK_GCC_SOURCE;
-        build->sources[PG_COMPILER_RUSTC] += *entry == PG_HOOK_RUSTC_SOURCE;
+        pg_vec_push(&build->files, file);
+        if (compiler_of(*entry))
+            build->sources[compiler_of(*entry)]++;
+    }
+    size_t first = 0;
+    PG_EACH (call, &build->calls) {
+        call->files = call->file_count ? &build->call_files.items[first] : NULL;
+        first += call->file_count;
     }
 }
 
-/* The names of rustc's flags depend on its release. The release stays 0.0 if rustc does not tell it. */
-static void ask_rustc(const struct pg_jobs *jobs, struct pg_build *build)
+struct pg_error *pg_hooked_end(struct pg_hooked *hooked, struct pg_build *build)
 {
-    PG_EACH (file, &build->files) {
-        if (file->kind != PG_HOOK_RUSTC_PROGRAM || build->rustc.major)
-            continue;
-        PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = (const char *const[]){file->path, "-V", NULL},
-                                                       .separates_errors = true};
-        pg_error_destroy(pg_job_run(jobs, &job, "rustc"));
-        PG_AUTO_FREE pg_buffer output = {0};
-        pg_job_put_output(&job, &output);
-        struct pg_str version = pg_buffer_str(&output);
-        uint64_t major, minor;
-        if (pg_str_eat(&version, "rustc ") && pg_str_to_decimal(pg_str_cut(&version, "."), &major) &&
-            pg_str_to_decimal(pg_str_cut(&version, "."), &minor))
-            build->rustc = (struct pg_producer){PG_COMPILER_RUSTC, (uint32_t)major, (uint32_t)minor};
+    build->ended = pg_next_file_time();
+    if (!build->copies) {
+        build->copies = hooked->copies;
+        hooked->copies = NULL;
     }
+    struct pg_error *error = pg_input_load(hooked->log.path, &build->log);
+    pg_vec_push(&build->log, '\0');
+    read_log(build);
+    return error;
+}
+
+bool pg_build_gave_flags(const struct pg_build *build, const char *path)
+{
+    struct stat wanted, facts;
+    bool exists = stat(path, &wanted) == 0;
+    PG_EACH (call, &build->calls) {
+        for (size_t i = 0; call->got_flags && i < call->file_count; i++) {
+            const struct pg_build_file *file = &call->files[i];
+            if (file->kind != PG_HOOK_OUTPUT && !compiler_of((char)file->kind))
+                continue;
+            if (strcmp(file->path, path) == 0 || (exists && stat(file->path, &facts) == 0 &&
+                                                  facts.st_dev == wanted.st_dev && facts.st_ino == wanted.st_ino))
+                return true;
+        }
+    }
+    return false;
 }
 
 static struct pg_error *compiled_nothing(const struct pg_job *job)
@@ -128,7 +132,7 @@ static struct pg_error *compiled_nothing(const struct pg_job *job)
         "the build compiled nothing that profgen could see, so no flags reached a compiler\n"
         "if it rebuilt nothing because it was up to date, " PG_ADVICE_TO_CLEAN "\n"
         "otherwise it ignored the flags: they reach clang, gcc and rustc through LD_PRELOAD, so the build must keep "
-        "its environment, and may not compile in a container, through sccache or with a statically linked compiler"
+        "its environment, and may not compile in a container or with a statically linked compiler"
         "%s%.*s",
         output.count ? "\nthe build printed:\n" : "", PG_STR_ARGS(pg_buffer_str(&output)));
 }
@@ -136,24 +140,11 @@ static struct pg_error *compiled_nothing(const struct pg_job *job)
 struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *argv, const struct pg_build_flags *flags,
                               struct pg_build *ret)
 {
-    PG_CLEANUP(pg_memory_file_close) struct pg_memory_file hook = {.descriptor = -1};
-    PG_CLEANUP(pg_memory_file_close) struct pg_memory_file log = {.descriptor = -1};
-    PG_TRY(pg_memory_file_create(&hook, (struct pg_str){(const char *)pg_build_hook, pg_build_hook_size}));
-    PG_TRY(pg_memory_file_create(&log, (struct pg_str){0}));
-    PG_AUTO_FREE pg_buffer text = {0};
-    put_settings(&text, flags, hook.path, log.path);
-    PG_AUTO_FREE pg_words settings = {0};
-    for (const char *at = text.items; at < text.items + text.count; at += strlen(at) + 1)
-        pg_vec_push(&settings, at);
-    pg_vec_push(&settings, NULL);
-
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv, .environment = settings.items};
+    PG_CLEANUP(pg_hooked_deinit) struct pg_hooked hooked = {0};
+    PG_TRY(pg_hooked_begin(&hooked, flags));
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv, .environment = hooked.environment.items};
     ret->began = pg_next_file_time();
-    PG_TRY(pg_job_run(jobs, &job, "the build"));
-    ret->ended = pg_next_file_time();
-    PG_TRY(pg_input_load(log.path, &ret->log));
-    read_log(ret);
-    if (!jobs->shows_output)
-        ask_rustc(jobs, ret);
+    struct pg_error *error = pg_job_run(jobs, &job, "the build");
+    PG_TRY(pg_error_first(error, pg_hooked_end(&hooked, ret)));
     return pg_build_source_count(ret) ? NULL : compiled_nothing(&job);
 }

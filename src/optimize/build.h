@@ -1,44 +1,48 @@
-/* Runs an unchanged build with more flags for its compilers, and learns which files it compiled and made. The flags
- * reach the compilers through a preloaded library; see hook/hook.c. */
+/* Runs an unchanged build with more flags for its compilers, and learns which files it compiled and made. */
 #pragma once
 
 #include <time.h>
 
-#include "binary/dwarf/producer.h"
 #include "optimize/hook/protocol.h"
+#include "optimize/hooked.h"
 #include "os/job.h"
-
-#define PG_ADD_WORDS(argv, ...)                                                                                        \
-    pg_vec_append(argv, ((const char *const[]){__VA_ARGS__}), PG_LENGTH(((const char *const[]){__VA_ARGS__})))
-
-enum { PG_COMPILER_COUNT = PG_COMPILER_RUSTC + 1 };
-
-/* The strings are borrowed, and may not hold a line break. */
-struct pg_build_flags {
-    pg_words added[PG_COMPILER_COUNT]; /* by enum pg_compiler */
-    bool keep_symbols;                 /* the build's own stripping is left out */
-};
-
-void pg_build_flags_deinit(struct pg_build_flags *flags);
 
 struct pg_build_file {
     enum pg_hook_entry kind;
     const char *path; /* absolute */
 };
 
-struct pg_build {
-    struct timespec began, ended;       /* on the clock of file times */
-    PG_VEC(struct pg_build_file) files; /* each once */
-    pg_buffer log;                      /* holds their paths */
-    size_t sources[PG_COMPILER_COUNT];  /* the number that each compiler compiled */
-    struct pg_producer rustc;           /* its release, if the build ran rustc */
+/* One run of a compiler or of ar. The tests of configure scripts are not among them. */
+struct pg_build_call {
+    enum pg_compiler compiler; /* PG_COMPILER_UNKNOWN for ar */
+    bool got_flags, links;
+    bool has_full_debug_info, warnings_are_errors; /* by the project's own flags */
+    const struct pg_build_file *files;             /* its inputs, and the outputs that it was asked for */
+    size_t file_count;
 };
 
-/* Fills a zeroed result; release it after a failure too. `argv` is as for a job. It is an error if the build fails,
- * and if it compiles nothing. Compiler caches are turned off, because they know nothing of the added flags. */
+struct pg_build {
+    struct timespec began, ended;            /* on the clock of file times */
+    PG_VEC(struct pg_build_file) files;      /* each once */
+    PG_VEC(struct pg_build_call) calls;      /* in the order in which they started */
+    PG_VEC(struct pg_build_file) call_files; /* holds the files of the calls */
+    pg_buffer log;                           /* holds all paths */
+    size_t sources[PG_COMPILER_COUNT];       /* the number that each compiler compiled */
+    struct pg_producer rustc;                /* the release of the last rustc that the build ran, if any */
+    FILE *copies;                            /* NULL, or the binaries from before their stripping */
+};
+
+/* Fills a zeroed result; release it after a failure too, when it has the calls up to that failure. `argv` is as for a
+ * job. It is an error if the build fails, and if it compiles nothing. */
 struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *argv, const struct pg_build_flags *flags,
                               struct pg_build *ret);
 void pg_build_deinit(struct pg_build *build);
+
+/* Adds to the build what the commands that ran in this environment have compiled, and sets the build's end. */
+struct pg_error *pg_hooked_end(struct pg_hooked *hooked, struct pg_build *build);
+
+/* Whether a call that got flags had this file as a source or as an output. The file may go by any of its paths. */
+bool pg_build_gave_flags(const struct pg_build *build, const char *path);
 
 static inline size_t pg_build_source_count(const struct pg_build *build)
 {
@@ -59,13 +63,3 @@ static inline bool pg_build_made(const struct pg_build *build, const char *path)
 
 /* Lets the clock of file times move on, so that what is written from now on is newer than everything before. */
 struct timespec pg_next_file_time(void);
-
-/* A file that child processes open through /proc. It needs no directory in which programs may run, and leaves nothing
- * behind. Start with a descriptor of -1. */
-struct pg_memory_file {
-    int descriptor;
-    char path[48];
-};
-
-struct pg_error *pg_memory_file_create(struct pg_memory_file *file, struct pg_str bytes);
-void pg_memory_file_close(struct pg_memory_file *file);

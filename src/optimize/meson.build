@@ -1,10 +1,14 @@
-sources += files('build.c', 'compare/compare.c', 'compare/estimate.c', 'hook/command_line.c', 'optimize.c',
+sources += files('build.c', 'compare/compare.c', 'compare/estimate.c', 'hook/argv.c', 'hook/command_line.c',
+                 'hooked.c', 'unstripped.c', 'optimize.c',
                  'post_link.c', 'rebuild.c', 'recipe.c', 'server.c', 'stash.c', 'state.c', 'training.c')
 sources += files('compare/meter.c', 'compare/run.c')
 
-# The hook is loaded into other programs, so it has no sanitizer. profgen carries its bytes, and needs no file beside it.
-hook = shared_module('hook', 'hook/command_line.c', 'hook/hook.c', gnu_symbol_visibility: 'hidden',
-                     c_args: ['-g0', '-fno-sanitize=all'], link_args: '-fno-sanitize=all',
+# The hook is loaded into other programs, so it has no sanitizer, and none of the checked functions that musl lacks.
+# profgen carries its bytes, and needs no file beside it.
+hook = shared_module('hook', 'hook/argv.c', 'hook/command_line.c', 'hook/hook.c', 'hook/rustc.c', 'hook/strip.c',
+                     'hook/tool.c', gnu_symbol_visibility: 'hidden', link_args: '-fno-sanitize=all',
+                     c_args: ['-g0', '-fno-sanitize=all', '-U_FORTIFY_SOURCE', '-Wp,-U_FORTIFY_SOURCE',
+                              '-U_FILE_OFFSET_BITS', '-U_TIME_BITS', '-fno-stack-protector'],
                      override_options: ['b_sanitize=none', 'b_lto=false'])
 sources += custom_target('build_hook', input: hook, output: 'build_hook.c', capture: true,
                          command: [embed, 'pg_build_hook', '@INPUT@'])

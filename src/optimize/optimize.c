@@ -7,6 +7,7 @@
 #include "optimize/post_link.h"
 #include "optimize/rebuild.h"
 #include "optimize/training.h"
+#include "optimize/unstripped.h"
 
 enum { MOST_RECORDED_RUNS = 2000 };
 
@@ -15,7 +16,10 @@ static struct pg_error *build_baseline(struct pg_optimize_state *state)
     pg_show_step(state, "Building the baseline, with the project's own flags");
     PG_TRY(pg_build_project(state, NULL));
     PG_TRY(pg_judge_first_build(&state->last_build, &state->result->warnings));
-    PG_TRY(pg_recipe_choose(&state->last_build, state->request->post_link, &state->result->kind));
+    PG_AUTO_FREE pg_recipes recipes = {0};
+    PG_TRY(pg_recipes_choose(&state->last_build, state->request->post_link, state->result->kind, &recipes));
+    state->recipe = recipes.items[0];
+    state->result->kind = state->recipe.kind;
     return pg_give_up_turns(state, pg_stash_fill(&state->baseline, &state->last_build));
 }
 
@@ -41,7 +45,7 @@ static struct pg_error *train(struct pg_optimize_state *state, uint64_t runs)
     struct pg_optimize_result *result = state->result;
     pg_show_step(state, "Building for sampling");
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
-    pg_recipe_for_sampling(&state->last_build, result->kind, state->request->post_link, &flags);
+    pg_recipe_for_sampling(&state->last_build, &state->recipe, state->request->post_link, &flags);
     PG_TRY(pg_build_project(state, &flags));
     pg_show_step(state, "Recording the workload");
     PG_TRY(pg_training_record(state, state->request->recording, result->kind == PG_RECIPE_CONTEXTS, runs));
@@ -81,7 +85,7 @@ static struct pg_error *build_optimized(struct pg_optimize_state *state)
 {
     struct pg_optimize_result *result = state->result;
     pg_show_step(state, "Building with the profile");
-    pg_recipe_for_use(&state->last_build, result->kind, state->request->post_link, result->compiler,
+    pg_recipe_for_use(&state->last_build, &state->recipe, state->request->post_link, result->compiler,
                       state->request->profile, &result->arena, &result->flags);
     bool sampling_changed_nothing = is_as_in_baseline(state, result->binaries.items[0]);
     const char *const *made_by_workload = find_made_by_workload(state);
@@ -134,7 +138,7 @@ static struct pg_error *check(struct pg_optimize_state *state)
                                        .binary_count = result->binaries.count,
                                        .threads = state->request->threads};
     PG_CLEANUP(pg_check_deinit) struct pg_check fit = {0};
-    struct pg_error *error = pg_check_profile(&request, &fit);
+    struct pg_error *error = pg_check_build(&state->last_build, &request, &fit);
     if (error && !pg_error_is(error, PG_ERROR_NO_MEMORY) && lacks_debug_info(&result->binaries)) {
         pg_error_destroy(error);
         pg_show_note(state, pg_format("not checked, because the project's build leaves no debug information"));

@@ -30,7 +30,7 @@ static bool touch(const char *path, touched_files *touched)
 {
     struct stat before, after;
     pg_vec_reserve(touched, touched->count + 1);
-    if (stat(path, &before) != 0)
+    if (stat(path, &before) != 0 || !S_ISREG(before.st_mode))
         return true;
     if (!set_time(path, (struct timespec){.tv_nsec = UTIME_NOW}) || stat(path, &after) != 0)
         return false;
@@ -51,11 +51,24 @@ static void restore_times(touched_files *touched)
     free(touched->items);
 }
 
+/* Whether a compiler of the build wrote the file. Its time of change cannot tell that alone, since chmod and ln set
+ * that time too, also on files that the project has no source for. */
 static bool is_product(const struct pg_build *build, const struct pg_build_file *file)
 {
     struct stat facts;
-    return (file->kind == PG_HOOK_OUTPUT || file->kind == PG_HOOK_OBJECT) && pg_build_made(build, file->path) &&
-           stat(file->path, &facts) == 0 && S_ISREG(facts.st_mode);
+    return file->kind == PG_HOOK_OUTPUT && pg_build_made(build, file->path) && lstat(file->path, &facts) == 0 &&
+           S_ISREG(facts.st_mode);
+}
+
+/* cargo ignores the times of sources from a registry, but notices that what it compiled from them is gone. A crate's C
+ * code is compiled by its build script, which cargo runs again after it has compiled the script again. */
+static bool must_be_deleted(const struct pg_build *build, const struct pg_build_file *file)
+{
+    struct pg_str name = pg_str_base_name(pg_str_of(file->path));
+    bool has_c = pg_build_source_count(build) > build->sources[PG_COMPILER_RUSTC];
+    return (pg_str_eat_suffix(&name, ".rlib") || pg_str_eat_suffix(&name, ".rmeta") ||
+            (has_c && pg_str_starts(name, "build_script_"))) &&
+           is_product(build, file);
 }
 
 struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *argv, const struct pg_build_flags *flags,
@@ -64,14 +77,13 @@ struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *argv,
     PG_CLEANUP(restore_times) touched_files touched = {0};
     pg_next_file_time();
     bool touched_all = true;
-    PG_EACH (file, &last->files) {
+    PG_EACH (file, &last->files)
         if (is_source(file->kind))
             touched_all &= touch(file->path, &touched);
-
-        /* cargo ignores the times of sources from a registry, but notices that what it compiled from them is gone. */
-        if (file->kind == PG_HOOK_CRATE && pg_build_made(last, file->path))
-            unlink(file->path);
-    }
+    PG_EACH (call, &last->calls)
+        for (size_t i = 0; call->compiler == PG_COMPILER_RUSTC && i < call->file_count; i++)
+            if (must_be_deleted(last, &call->files[i]))
+                unlink(call->files[i].path);
     PG_EACH (file, &last->files)
         if (!touched_all && is_product(last, file))
             set_time(file->path, (struct timespec){0});

@@ -1,31 +1,78 @@
 #include "optimize/recipe.h"
 
+#include <elf.h>
+#include <fcntl.h>
+
+#include "arch/list.h"
 #include "convert/compiler_flags.h"
+#include "os/cleanup.h"
+#include "os/path.h"
 
 const char *const pg_recipe_names[] = {"best", "lines", "probes", "contexts"};
 const char *const pg_post_link_names[] = {"none", "bolt", "propeller"};
 
-struct pg_error *pg_recipe_choose(const struct pg_build *build, enum pg_post_link tool, enum pg_recipe_kind *kind)
+/* Whether the build makes code for an architecture on which calls have no pseudo-probes. */
+static bool lacks_call_probes(const struct pg_build *build)
 {
-    /* One binary cannot have a profile by probes for its C and one by lines for its Rust. */
-    bool is_clang = build->sources[PG_COMPILER_CLANG] && !build->sources[PG_COMPILER_RUSTC];
+    PG_EACH (file, &build->files) {
+        if (file->kind != PG_HOOK_OUTPUT || !pg_path_elf_type(file->path))
+            continue;
+        Elf32_Ehdr header; /* its first members are the same in a 64-bit file */
+        PG_AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+        bool is_read = fd >= 0 && read(fd, &header, sizeof header) == sizeof header;
+        const struct pg_arch *arch = is_read ? pg_arch_of_elf_machine(header.e_machine) : NULL;
+        if (arch && arch->lacks_call_probes)
+            return true;
+    }
+    return false;
+}
+
+static struct pg_error *refuse_unusable(const struct pg_build *build, bool is_clang, enum pg_post_link tool,
+                                        enum pg_recipe_kind kind)
+{
     const char *other = build->sources[PG_COMPILER_RUSTC] ? "rustc" : "gcc";
-    bool for_propeller = tool == PG_POST_LINK_PROPELLER;
-    if (*kind == PG_RECIPE_BEST)
-        *kind = is_clang && !for_propeller ? PG_RECIPE_PROBES : PG_RECIPE_LINES;
-    if (*kind != PG_RECIPE_LINES && !is_clang)
+    bool needs_clang = kind == PG_RECIPE_PROBES || kind == PG_RECIPE_CONTEXTS;
+    if (needs_clang && !is_clang)
         return pg_error_new(PG_ERROR_USAGE,
                             "a profile of the kind \"%s\" needs clang, but the build compiles with %s\n"
                             "ask for the kind \"lines\", or for none",
-                            pg_recipe_names[*kind], other);
-    if (*kind != PG_RECIPE_LINES && for_propeller)
+                            pg_recipe_names[kind], other);
+    if (tool == PG_POST_LINK_PROPELLER && needs_clang)
         return pg_error_new(PG_ERROR_USAGE, "clang cannot split a function that has pseudo-probes, as Propeller needs\n"
                                             "ask for the kind \"lines\", or for none");
-    if (for_propeller && !is_clang)
+    if (tool == PG_POST_LINK_PROPELLER && !is_clang)
         return pg_error_new(
             PG_ERROR_USAGE,
             "Propeller needs clang, but the build compiles with %s\nask for BOLT, which takes any compiler", other);
     return NULL;
+}
+
+struct pg_error *pg_recipes_choose(const struct pg_build *build, enum pg_post_link tool, enum pg_recipe_kind wanted,
+                                   pg_recipes *ret)
+{
+    /* One binary cannot have a profile by probes for its C and one by lines for its Rust. */
+    bool is_clang = build->sources[PG_COMPILER_CLANG] && !build->sources[PG_COMPILER_RUSTC];
+    PG_TRY(refuse_unusable(build, is_clang, tool, wanted));
+    bool probes_work = is_clang && tool != PG_POST_LINK_PROPELLER && !lacks_call_probes(build);
+    if (wanted == PG_RECIPE_PROBES || (probes_work && wanted != PG_RECIPE_LINES))
+        pg_vec_push(ret, (struct pg_recipe){.kind = wanted ?: PG_RECIPE_PROBES, .by_probes = true});
+    if (wanted != PG_RECIPE_PROBES)
+        pg_vec_push(ret, (struct pg_recipe){.kind = wanted ?: PG_RECIPE_LINES});
+
+    /* Hiding warnings comes last, because it can change the answers of a project's own tests of the compiler. */
+    struct pg_recipe quiet = pg_vec_last(ret);
+    PG_EACH (call, &build->calls)
+        quiet.hides_warnings |= call->warnings_are_errors;
+    if (quiet.hides_warnings)
+        pg_vec_push(ret, quiet);
+    return NULL;
+}
+
+const char *pg_recipe_describe(const struct pg_recipe *recipe)
+{
+    if (recipe->hides_warnings)
+        return recipe->by_probes ? "a profile by probes, without warnings" : "a profile by lines, without warnings";
+    return recipe->by_probes ? "a profile by probes" : "a profile by lines";
 }
 
 static void add_flags(pg_words *flags, const char *const *list, bool are_wanted)
@@ -36,31 +83,36 @@ static void add_flags(pg_words *flags, const char *const *list, bool are_wanted)
 
 /* Adds the flags that both builds need, and returns the compiler's row of the table. */
 static const struct pg_compiler_flags *add_shared_flags(const struct pg_build *build, enum pg_compiler compiler,
-                                                        enum pg_recipe_kind kind, pg_words *flags)
+                                                        const struct pg_recipe *recipe, pg_words *flags)
 {
     const struct pg_compiler_flags *row =
         pg_compiler_flags(compiler == build->rustc.compiler ? build->rustc : (struct pg_producer){compiler, 0, 0});
-    pg_vec_push(flags, row->debug_info);
-    add_flags(flags, row->lines, kind == PG_RECIPE_LINES);
-    add_flags(flags, row->probes, kind != PG_RECIPE_LINES);
-    add_flags(flags, row->unique_names, kind != PG_RECIPE_LINES);
+    bool has_full_debug_info = false;
+    PG_EACH (call, &build->calls)
+        has_full_debug_info |= call->compiler == compiler && call->has_full_debug_info;
+    pg_vec_push(flags, has_full_debug_info ? row->full_debug_info : row->debug_info);
+    add_flags(flags, row->lines, !recipe->by_probes);
+    add_flags(flags, row->probes, recipe->by_probes);
+
+    /* An alias or assembly that names a static function breaks if the function is renamed, and in a shared library that
+     * shows only at run time. */
+    add_flags(flags, row->plain_names, recipe->by_probes);
+    add_flags(flags, row->no_warnings, recipe->hides_warnings);
     return row;
 }
 
-void pg_recipe_for_sampling(const struct pg_build *build, enum pg_recipe_kind kind, enum pg_post_link tool,
+void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_post_link tool,
                             struct pg_build_flags *ret)
 {
+    (void)tool;
     ret->keep_symbols = true;
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
         if (!build->sources[compiler])
             continue;
         pg_words *flags = &ret->added[compiler];
-        const struct pg_compiler_flags *row = add_shared_flags(build, compiler, kind, flags);
-        add_flags(flags, row->frame_pointers, kind == PG_RECIPE_CONTEXTS);
+        const struct pg_compiler_flags *row = add_shared_flags(build, compiler, recipe, flags);
+        add_flags(flags, row->frame_pointers, recipe->kind == PG_RECIPE_CONTEXTS);
         add_flags(flags, row->keep_symbols, true);
-
-        /* The profile must have the names that Propeller's build will use. */
-        add_flags(flags, row->unique_names, tool == PG_POST_LINK_PROPELLER);
     }
 }
 
@@ -71,16 +123,17 @@ static void add_option(pg_words *flags, const char *option, const char *value, s
     pg_vec_push(flags, copy);
 }
 
-void pg_recipe_for_use(const struct pg_build *build, enum pg_recipe_kind kind, enum pg_post_link tool,
+void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_post_link tool,
                        enum pg_compiler sampled, const char *profile, struct pg_arena *arena,
                        struct pg_build_flags *ret)
 {
     ret->keep_symbols = tool != PG_NO_POST_LINK;
+    ret->saves_unstripped = true;
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
         if (!build->sources[compiler] || (compiler == PG_COMPILER_GCC) != (sampled == PG_COMPILER_GCC))
             continue;
         pg_words *flags = &ret->added[compiler];
-        const struct pg_compiler_flags *row = add_shared_flags(build, compiler, kind, flags);
+        const struct pg_compiler_flags *row = add_shared_flags(build, compiler, recipe, flags);
         add_option(flags, row->use_profile, profile, arena);
         add_flags(flags, row->no_profile_warnings, true);
         add_flags(flags, row->no_linker_flag_warnings, tool != PG_NO_POST_LINK);

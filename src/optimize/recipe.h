@@ -7,7 +7,7 @@ enum pg_recipe_kind {
     PG_RECIPE_BEST,     /* the default for the build's compilers */
     PG_RECIPE_LINES,    /* a flat profile by source lines */
     PG_RECIPE_PROBES,   /* a flat profile by pseudo-probes; clang only */
-    PG_RECIPE_CONTEXTS, /* a context-sensitive profile by pseudo-probes; clang only */
+    PG_RECIPE_CONTEXTS, /* a context-sensitive profile, by pseudo-probes where calls have them; clang only */
     PG_RECIPE_KIND_COUNT,
 };
 
@@ -18,18 +18,37 @@ enum pg_post_link { PG_NO_POST_LINK, PG_POST_LINK_BOLT, PG_POST_LINK_PROPELLER, 
 
 extern const char *const pg_post_link_names[PG_POST_LINK_COUNT];
 
-/* Replaces PG_RECIPE_BEST in *kind, and refuses a kind or a tool that the compilers of the build cannot use. */
-struct pg_error *pg_recipe_choose(const struct pg_build *build, enum pg_post_link tool, enum pg_recipe_kind *kind);
+/* One way to build for sampling and with the profile. */
+struct pg_recipe {
+    enum pg_recipe_kind kind; /* never PG_RECIPE_BEST */
+    bool by_probes;
+    bool hides_warnings; /* a profile changes the inlining, and so the warnings, which -Werror turns into errors */
+};
 
-/* Fills zeroed flags for each compiler that the build used. */
-void pg_recipe_for_sampling(const struct pg_build *build, enum pg_recipe_kind kind, enum pg_post_link tool,
+typedef PG_VEC(struct pg_recipe) pg_recipes;
+
+/* Lists the recipes for the project's own build, the best first. Where one does not build, the next may. All have the
+ * wanted kind, unless that is PG_RECIPE_BEST. Refuses a kind or a tool that the compilers of the build cannot use. */
+struct pg_error *pg_recipes_choose(const struct pg_build *build, enum pg_post_link tool, enum pg_recipe_kind wanted,
+                                   pg_recipes *ret);
+
+/* Words for a message, such as "a profile by lines". */
+const char *pg_recipe_describe(const struct pg_recipe *recipe);
+
+/* Fills zeroed flags for each compiler that the build used. Added after the project's own flags, they never lower its
+ * level of debug information. */
+void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_post_link tool,
                             struct pg_build_flags *ret);
 
-/* Fills zeroed flags for the compiler of the sampled code. clang and rustc can share a profile, so both get flags if
- * either was sampled. The flags that name the profile are allocated in the arena. */
-void pg_recipe_for_use(const struct pg_build *build, enum pg_recipe_kind kind, enum pg_post_link tool,
+/* The same for the build with the profile, and only for the compiler of the sampled code. clang and rustc can share a
+ * profile, so both get flags if either was sampled. The flags that name the profile are allocated in the arena. */
+void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_post_link tool,
                        enum pg_compiler sampled, const char *profile, struct pg_arena *arena,
                        struct pg_build_flags *ret);
+
+/* For a build by probes that is stripped later, or that is made without profgen. */
+#define PG_ADVICE_TO_STRIP_PROBES                                                                                      \
+    "When you strip these binaries, give strip the options -R .pseudo_probe -R .pseudo_probe_desc"
 
 /* Adds the flags that give Propeller's files to clang and lld. They are allocated in the arena. */
 void pg_recipe_use_propeller(const char *clusters, const char *symbol_order, struct pg_arena *arena,

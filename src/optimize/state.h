@@ -7,6 +7,7 @@
 struct pg_optimize_state {
     const struct pg_optimize_request *request;
     struct pg_optimize_result *result;
+    struct pg_recipe recipe;
     struct pg_build last_build;
     struct pg_stash baseline;
     char *why_no_turns;      /* why the two builds cannot be timed in turns, or NULL */

@@ -65,6 +65,7 @@ const struct pg_arch pg_arch_aarch64 = {
     .read_thunk = pg_a64_read_thunk,
     .joins_around_exceptions = true,
     .samples_single_branches = true,
+    .lacks_call_probes = true,
     .ftrace_hook = "_mcount",
     .ftrace_relocation_size = PG_A64_SIZE,
     .capstone = {CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, CS_OPT_SYNTAX_DEFAULT},

@@ -2,63 +2,92 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define LLVM_BITCODE_MAGIC "BC\xc0\xde"
 
-static bool starts_with(const char *text, const char *prefix)
+/* The options whose value can be the next argument. */
+static const char c_options_with_values[] =
+    "-o --output -x -l -D -U -I -L -B -T -u -z -e -MF -MT -MQ -MJ -include -include-pch -imacros -isystem -iquote "
+    "-idirafter -isysroot -iprefix -Xlinker -Xclang -Xassembler -Xpreprocessor -mllvm -target -specs --param --sysroot "
+    "--config -dumpbase -dumpbase-ext -dumpdir -aux-info --serialize-diagnostics";
+static const char rustc_options_with_values[] =
+    "-o -C -Z -L -l -A -W -D -F --codegen --crate-name --crate-type --out-dir --extern --cfg --check-cfg --edition "
+    "--emit --target --sysroot --cap-lints --remap-path-prefix --print";
+static const char binutils_options_with_values[] =
+    "-o -R -K -N -F -I -O -B -G -L -W -j --remove-section --only-section --keep-section --keep-symbol --keep-symbols "
+    "--strip-symbol --target --input-target --output-target --add-gnu-debuglink --add-section --rename-section "
+    "--set-section-flags --redefine-sym";
+static const char objcopy_options_that_strip[] = "-S -g --strip-all --strip-all-gnu --strip-debug --strip-unneeded";
+
+/* An option with its value, in whichever way the two were joined, or an operand. */
+struct argument {
+    char name[32];     /* empty unless it is an option with a value */
+    const char *value; /* otherwise the whole argument */
+};
+
+static bool next_argument(char ***argv, const char *options_with_values, struct argument *ret)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    const char *text = **argv;
+    if (!text)
+        return false;
+    ++*argv;
+    *ret = (struct argument){.value = text};
+    if (*text != '-')
+        return true;
+    bool is_apart = pg_hook_is_one_of(text, options_with_values), is_long = text[1] == '-';
+    size_t size = is_apart ? strlen(text) : is_long ? strcspn(text, "=") : strnlen(text, 2);
+    snprintf(ret->name, sizeof ret->name, "%.*s", (int)size, text);
+    if (is_apart)
+        ret->value = **argv ? *(*argv)++ : "";
+    else if (text[size] && pg_hook_is_one_of(ret->name, options_with_values))
+        ret->value = text + size + is_long;
+    else
+        *ret->name = '\0';
+    return true;
 }
 
-bool pg_hook_is_one_of(const char *argument, const char *list)
+static bool is_operand(const struct argument *argument)
 {
-    size_t size = strlen(argument);
-    for (const char *at = list; size && (at = strstr(at, argument)); at++)
-        if ((at == list || at[-1] == ' ') && (at[size] == ' ' || !at[size]))
-            return true;
-    return false;
+    return !*argument->name && (*argument->value != '-' || !argument->value[1]);
 }
 
-static bool has_extension(const char *argument, const char *list)
+static bool has_extension(const char *path, const char *list)
 {
-    const char *dot = strrchr(argument, '.');
-    return *argument != '-' && dot && pg_hook_is_one_of(dot + 1, list);
+    const char *dot = strrchr(path, '.');
+    return dot && pg_hook_is_one_of(dot + 1, list);
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* The length of a file's name without its extension. */
+static int stem_length(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return (int)(dot ? (size_t)(dot - name) : strlen(name));
 }
 
 const char *pg_hook_tool_name(const char *path, char buffer[PATH_MAX])
 {
-    const char *slash = strrchr(path, '/');
-    snprintf(buffer, PATH_MAX, "%s", slash ? slash + 1 : path);
+    snprintf(buffer, PATH_MAX, "%s", base_name(path));
     for (char *dash; (dash = strrchr(buffer, '-')); *dash = '\0')
         if (dash[1] < '0' || dash[1] > '9')
             return dash + 1;
     return buffer;
 }
 
-static bool is_source(const char *argument)
-{
-    return has_extension(argument, "c cc cp cpp cxx c++ C CPP cppm i ii m mm f f90 F F90 rs");
-}
-
-static bool is_header(const char *argument)
-{
-    return has_extension(argument, "h hh hpp hxx H");
-}
-
 /* Builds give their object files many extensions, such as .lo, .os and .obj, so the contents decide for those. */
-static bool is_object(const char *argument)
+static bool is_object(const char *path)
 {
-    if (has_extension(argument, "o a"))
+    if (has_extension(path, "o a"))
         return true;
     struct stat facts;
-    int file = *argument != '-' && stat(argument, &facts) == 0 && S_ISREG(facts.st_mode)
-                   ? open(argument, O_RDONLY | O_CLOEXEC)
-                   : -1;
+    int file = pg_hook_stat(path, &facts) && S_ISREG(facts.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (file < 0)
         return false;
     Elf64_Ehdr header;
@@ -68,12 +97,31 @@ static bool is_object(const char *argument)
     return is_relocatable || (is_read && memcmp(header.e_ident, LLVM_BITCODE_MAGIC, strlen(LLVM_BITCODE_MAGIC)) == 0);
 }
 
-/* autoconf, CMake and meson try the compiler on programs of their own. Those are not the project's sources, and the
- * answers should be the same in all builds. */
+enum input_kind { NO_INPUT, SOURCE_INPUT, HEADER_INPUT, ASSEMBLY_INPUT, OBJECT_INPUT };
+
+/* `language` is the value of the last -x before the argument. */
+static enum input_kind input_kind_of(const struct argument *argument, const char *language)
+{
+    const char *path = argument->value;
+    if (!is_operand(argument) || *path == '@')
+        return strcmp(argument->name, "-Xlinker") == 0 && has_extension(path, "o a") ? OBJECT_INPUT : NO_INPUT;
+    if (strcmp(language, "none") != 0)
+        return strstr(language, "assembler") ? ASSEMBLY_INPUT
+               : strstr(language, "header")  ? HEADER_INPUT
+                                             : SOURCE_INPUT;
+    if (has_extension(path, "c cc cp cpp cxx c++ C CPP cppm i ii m mm M f for f90 f95 f03 f08 F F90 F95 F03 F08"))
+        return SOURCE_INPUT;
+    if (has_extension(path, "h hh hpp hxx h++ H"))
+        return HEADER_INPUT;
+    return has_extension(path, "s S sx") ? ASSEMBLY_INPUT : is_object(path) ? OBJECT_INPUT : NO_INPUT;
+}
+
+/* autoconf, CMake, meson and makefiles try the compiler on programs of their own. Those are not the project's sources,
+ * and the answers should be the same in all builds. */
 static bool is_configure_test(char **argv)
 {
     for (; *argv; argv++)
-        if (starts_with(*argv, "conftest."))
+        if (pg_hook_starts_with(*argv, "conftest."))
             return true;
     char directory[PATH_MAX];
     if (!getcwd(directory, sizeof directory))
@@ -83,49 +131,164 @@ static bool is_configure_test(char **argv)
            (cmake && (strstr(cmake, "/CMakeScratch") || strstr(cmake, "/CMakeTmp") || strstr(cmake, "/CompilerId")));
 }
 
-struct pg_compiler_call pg_hook_read_call(char **argv)
+static void read_c_option(const char *option, struct pg_compiler_call *call)
 {
-    if (is_configure_test(argv))
-        return (struct pg_compiler_call){.is_query = true};
-    struct pg_compiler_call call = {0};
-    for (; *argv; argv++) {
-        const char *argument = *argv;
-        if (pg_hook_is_one_of(argument, "-E -M -MM -fsyntax-only -cc1 -cc1as -###") || starts_with(argument, "--print"))
-            return (struct pg_compiler_call){.is_query = true};
-        call.makes_code |= is_source(argument) || is_header(argument) || is_object(argument) ||
-                           starts_with(argument, "-l") || *argument == '@';
-        if (starts_with(argument, "-O") || strstr(argument, "opt-level="))
-            call.optimizes = argument[strlen(argument) - 1] != '0';
-        if (pg_hook_is_one_of(argument, "-g -g1 -g2 -g3 -gfull -gmlt") || starts_with(argument, "-ggdb") ||
-            starts_with(argument, "-gdwarf"))
-            call.has_debug_info = true;
-        if (pg_hook_is_one_of(argument, "-g0 -ggdb0"))
-            call.has_debug_info = false;
+    if (pg_hook_is_one_of(option, "-E -M -MM -fsyntax-only -cc1 -cc1as -###") ||
+        pg_hook_starts_with(option, "--print") || pg_hook_starts_with(option, "-print-"))
+        call->is_query = true;
+    if (pg_hook_starts_with(option, "-O"))
+        call->optimizes = strcmp(option, "-O0") != 0;
+    if (pg_hook_starts_with(option, "-Werror"))
+        call->warnings_are_errors = true;
+    if (strcmp(option, "-funique-internal-linkage-names") == 0)
+        call->has_unique_names = true;
+    if (pg_hook_is_one_of(option, "-g0 -ggdb0 -gline-directives-only"))
+        call->debug_level = PG_DEBUG_TOO_LITTLE;
+    if (pg_hook_is_one_of(option, "-g1 -ggdb1 -gmlt -gline-tables-only"))
+        call->debug_level = PG_DEBUG_LINES;
+    if (pg_hook_is_one_of(option, "-g --debug -g2 -g3 -ggdb -ggdb2 -ggdb3 -glldb -gsce -gdbx -gfull -gused -gmodules "
+                                  "-gdwarf -gdwarf-2 -gdwarf-3 -gdwarf-4 -gdwarf-5 -gdwarf32 -gdwarf64"))
+        call->debug_level = PG_DEBUG_FULL;
+}
+
+static void read_c_call(char **argv, struct pg_compiler_call *call)
+{
+    bool stops_before_link = false, has_link_input = false, has_unread_file = false;
+    const char *language = "none";
+    for (struct argument argument; next_argument(&argv, c_options_with_values, &argument);) {
+        enum input_kind kind = input_kind_of(&argument, language);
+        call->compiles |= kind == SOURCE_INPUT || kind == HEADER_INPUT;
+        has_link_input |= (kind != NO_INPUT && kind != HEADER_INPUT) || strcmp(argument.name, "-l") == 0;
+        if (strcmp(argument.name, "-x") == 0) {
+            language = argument.value;
+        } else if (pg_hook_is_one_of(argument.name, "-o --output")) {
+            call->output = argument.value;
+        } else if (!*argument.name) {
+            read_c_option(argument.value, call);
+            stops_before_link |= pg_hook_is_one_of(argument.value, "-c -S --precompile");
+            has_unread_file |= *argument.value == '@';
+            call->is_query |= strcmp(argument.value, "/dev/null") == 0;
+        }
     }
+    call->links = (has_link_input || has_unread_file) && !stops_before_link;
+    call->makes_code = call->compiles || call->links || has_unread_file;
+}
+
+/* The value of the codegen option `name`, if the argument sets it; otherwise NULL. */
+static const char *codegen_value(const struct argument *argument, const char *name)
+{
+    bool is_set = pg_hook_is_one_of(argument->name, "-C --codegen") && pg_hook_starts_with(argument->value, name) &&
+                  argument->value[strlen(name)] == '=';
+    return is_set ? argument->value + strlen(name) + 1 : NULL;
+}
+
+static bool is_rust_source(const struct argument *argument)
+{
+    struct stat facts;
+    const char *path = argument->value;
+    return is_operand(argument) && (has_extension(path, "rs") || strcmp(path, "-") == 0 ||
+                                    (pg_hook_stat(path, &facts) && S_ISREG(facts.st_mode)));
+}
+
+static void read_rustc_call(char **argv, struct pg_compiler_call *call)
+{
+    call->links = true;
+    for (struct argument argument; next_argument(&argv, rustc_options_with_values, &argument);) {
+        const char *option = *argument.name ? argument.name : argument.value;
+        const char *level = strcmp(option, "-g") == 0 ? "2" : codegen_value(&argument, "debuginfo");
+        if (level && pg_hook_is_one_of(level, "2 full"))
+            call->debug_level = PG_DEBUG_FULL;
+        else if (level)
+            call->debug_level = pg_hook_is_one_of(level, "1 limited") ? PG_DEBUG_LINES : PG_DEBUG_TOO_LITTLE;
+        if ((level = strcmp(option, "-O") == 0 ? "3" : codegen_value(&argument, "opt-level")))
+            call->optimizes = strcmp(level, "0") != 0;
+        if (strcmp(option, "--crate-type") == 0)
+            call->links = !pg_hook_is_one_of(argument.value, "lib rlib");
+        if (strcmp(option, "--crate-name") == 0)
+            call->crate_name = argument.value;
+        if (strcmp(option, "-o") == 0)
+            call->output = argument.value;
+        call->is_query |= strcmp(option, "--print") == 0 && !pg_hook_starts_with(argument.value, "native-static-libs");
+        call->has_unstable_option |= strcmp(option, "-Z") == 0;
+        call->compiles |= is_rust_source(&argument);
+    }
+    call->makes_code = call->compiles;
+}
+
+struct pg_compiler_call pg_hook_read_call(char **argv, enum pg_hook_entry source_kind)
+{
+    struct pg_compiler_call call = {.source_kind = source_kind};
+    (source_kind == PG_HOOK_RUSTC_SOURCE ? read_rustc_call : read_c_call)(argv, &call);
+    if (call.is_query || is_configure_test(argv) || (call.output && strcmp(call.output, "/dev/null") == 0))
+        return (struct pg_compiler_call){.source_kind = source_kind, .is_query = true};
     return call;
 }
 
-void pg_hook_list_files(char **argv, enum pg_hook_entry source_kind, bool optimizes, pg_hook_visitor *visit,
-                        void *context)
+static void list_source(const char *path, const struct pg_compiler_call *call, pg_hook_visitor *visit, void *context)
 {
-    for (; *argv; argv++) {
-        const char *argument = *argv;
-        if (argv[1] && pg_hook_is_one_of(argument, "-o -MF -MT -MQ -include --extern")) {
-            const char *value = *++argv, *crate = strchr(value, '=');
-            if (strcmp(argument, "-o") == 0)
-                visit(context, PG_HOOK_OUTPUT, value);
-            else if (strcmp(argument, "--extern") == 0 && crate && has_extension(crate + 1, "rlib rmeta"))
-                visit(context, PG_HOOK_CRATE, crate + 1);
-        } else if (has_extension(argument, "s S") || is_header(argument)) {
-            visit(context, PG_HOOK_OTHER_INPUT, argument);
-        } else if (is_object(argument)) {
-            visit(context, PG_HOOK_OBJECT, argument);
-        } else if (is_source(argument)) {
-            visit(context, source_kind, argument);
-            if (!optimizes)
-                visit(context, PG_HOOK_UNOPTIMIZED, argument);
+    visit(context, call->source_kind, path);
+    if (!call->optimizes)
+        visit(context, PG_HOOK_UNOPTIMIZED, path);
+}
+
+static void list_c_files(char **argv, const struct pg_compiler_call *call, pg_hook_visitor *visit, void *context)
+{
+    bool makes_objects = false;
+    for (char **at = argv; *at; at++)
+        makes_objects |= strcmp(*at, "-c") == 0;
+    const char *language = "none";
+    for (struct argument argument; next_argument(&argv, c_options_with_values, &argument);) {
+        enum input_kind kind = input_kind_of(&argument, language);
+        if (strcmp(argument.name, "-x") == 0)
+            language = argument.value;
+        if (kind == SOURCE_INPUT)
+            list_source(argument.value, call, visit, context);
+        else if (kind != NO_INPUT)
+            visit(context, kind == OBJECT_INPUT ? PG_HOOK_OBJECT : PG_HOOK_OTHER_INPUT, argument.value);
+        if ((kind == SOURCE_INPUT || kind == ASSEMBLY_INPUT) && makes_objects && !call->output) {
+            char object[PATH_MAX];
+            const char *name = base_name(argument.value);
+            snprintf(object, sizeof object, "%.*s.o", stem_length(name), name);
+            visit(context, PG_HOOK_OUTPUT, object);
         }
     }
+    if (call->output || call->links)
+        visit(context, PG_HOOK_OUTPUT, call->output ?: "a.out");
+}
+
+static void list_rustc_files(char **argv, const struct pg_compiler_call *call, pg_hook_visitor *visit, void *context)
+{
+    const char *directory = NULL, *suffix = "", *source = "";
+    for (struct argument argument; next_argument(&argv, rustc_options_with_values, &argument);) {
+        const char *crate = strchr(argument.value, '=');
+        if (strcmp(argument.name, "--extern") == 0 && crate && has_extension(crate, "rlib rmeta"))
+            visit(context, PG_HOOK_CRATE, crate + 1);
+        if (strcmp(argument.name, "--out-dir") == 0)
+            directory = argument.value;
+        suffix = codegen_value(&argument, "extra-filename") ?: suffix;
+        if (is_rust_source(&argument)) {
+            list_source(argument.value, call, visit, context);
+            source = base_name(argument.value);
+        }
+    }
+    if (call->output) {
+        visit(context, PG_HOOK_OUTPUT, call->output);
+        return;
+    }
+    char name[NAME_MAX + 1], path[PATH_MAX];
+    snprintf(name, sizeof name, "%.*s", call->crate_name ? NAME_MAX : stem_length(source), call->crate_name ?: source);
+    for (char *dash; !call->links && (dash = strchr(name, '-'));)
+        *dash = '_';
+    static const char *const of_program[] = {"", NULL}, *const of_library[] = {".rlib", ".rmeta", NULL};
+    for (const char *const *extension = call->links ? of_program : of_library; *name && *extension; extension++)
+        if (snprintf(path, sizeof path, "%s%s%s%s%s%s", directory ?: "", directory ? "/" : "", call->links ? "" : "lib",
+                     name, suffix, *extension) < (int)sizeof path)
+            visit(context, PG_HOOK_OUTPUT, path);
+}
+
+void pg_hook_list_files(char **argv, const struct pg_compiler_call *call, pg_hook_visitor *visit, void *context)
+{
+    (call->source_kind == PG_HOOK_RUSTC_SOURCE ? list_rustc_files : list_c_files)(argv, call, visit, context);
 }
 
 void pg_hook_list_archived(char **argv, pg_hook_visitor *visit, void *context)
@@ -133,69 +296,138 @@ void pg_hook_list_archived(char **argv, pg_hook_visitor *visit, void *context)
     if (is_configure_test(argv))
         return;
     for (; *argv; argv++)
-        if (is_object(*argv) && !has_extension(*argv, "a"))
+        if (**argv != '-' && is_object(*argv) && !has_extension(*argv, "a"))
             visit(context, PG_HOOK_OBJECT, *argv);
+}
+
+/* How many of the flags at the start are left out of this call. */
+static int count_unsuited_flags(char **flags, const struct pg_compiler_call *call)
+{
+    /* A linker's flag makes clang warn, and turns the precompiling of a header into a link. */
+    if (!call->links && strcmp(*flags, "-Xlinker") == 0 && flags[1])
+        return 2;
+    if (pg_hook_starts_with(*flags, "-Wl,") || pg_hook_starts_with(*flags, "-fuse-ld="))
+        return !call->links;
+    if (pg_hook_is_one_of(*flags, "-gline-tables-only -Cdebuginfo=1"))
+        return call->debug_level >= PG_DEBUG_LINES;
+    if (strcmp(*flags, "-Cdebuginfo=2") == 0)
+        return call->debug_level == PG_DEBUG_FULL;
+    return strcmp(*flags, "-fno-unique-internal-linkage-names") == 0 && call->has_unique_names;
+}
+
+/* An option that the hook cannot see may set the debug level, as in a response file that is a pipe. That option wins
+ * if the added flag comes first. */
+static bool comes_first(const char *flag, const struct pg_compiler_call *call)
+{
+    return call->debug_level == PG_DEBUG_UNSTATED && strcmp(flag, "-gline-tables-only") == 0;
+}
+
+static size_t count_of(char **argv)
+{
+    size_t count = 0;
+    while (argv[count])
+        count++;
+    return count;
+}
+
+char **pg_hook_add_flags(char **argv, char **flags, const struct pg_compiler_call *call)
+{
+    char **all = (char **)calloc(count_of(argv) + count_of(flags) + 2, sizeof *all), **end = all;
+    if (!all)
+        return NULL;
+    *end++ = *argv++;
+    for (char **flag = flags; *flag; flag++)
+        if (comes_first(*flag, call))
+            *end++ = *flag;
+    while (*argv && strcmp(*argv, "--") != 0)
+        *end++ = *argv++;
+
+    /* A call that assembles and links would warn of the flags for compiling, and fail under -Werror. */
+    if (*flags && call->source_kind == PG_HOOK_CLANG_SOURCE && !call->compiles)
+        *end++ = "-Qunused-arguments";
+    while (*flags) {
+        int left_out = comes_first(*flags, call) ? 1 : count_unsuited_flags(flags, call);
+        if (left_out)
+            flags += left_out;
+        else
+            *end++ = *flags++;
+    }
+    while (*argv)
+        *end++ = *argv++;
+    return all;
 }
 
 static bool makes_linker_strip(const char *option)
 {
-    return pg_hook_is_one_of(option, "-s -S --strip-all --strip-debug");
+    return pg_hook_is_one_of(option, "-s -S --strip-all --strip-debug -strip-all -strip-debug");
 }
 
-/* Takes the options that strip out of an argument such as "-Wl,-O1,-s", in place. Returns whether any option remains.
- */
-static bool keep_other_linker_options(char *argument)
+/* Takes the options that strip out of an argument such as "-Wl,-O1,-s", in place. Returns whether there were any. */
+static bool drop_linker_options(char *argument)
 {
-    char *start = argument + strlen("-Wl"), *end = start, *rest = start + 1;
+    bool has_dropped = false;
+    char *end = argument + strlen("-Wl"), *rest = end + 1;
     for (char *option; (option = strsep(&rest, ","));) {
-        if (makes_linker_strip(option))
+        if (makes_linker_strip(option)) {
+            has_dropped = true;
             continue;
+        }
         size_t size = strlen(option);
         *end++ = ',';
         memmove(end, option, size);
         end += size;
     }
     *end = '\0';
-    return end != start;
+    return has_dropped;
 }
 
-/* How many arguments at the start must be left out, because they ask for nothing but stripping. */
-static int count_stripping_arguments(char **argv)
+static bool makes_rustc_linker_strip(const char *codegen_option)
 {
-    if (strcmp(*argv, "-Xlinker") == 0 && argv[1] && makes_linker_strip(argv[1]))
-        return 2;
-    return strcmp(*argv, "-s") == 0 || (starts_with(*argv, "-Wl,") && !keep_other_linker_options(*argv));
+    return pg_hook_is_one_of(codegen_option, "link-arg=-s link-args=-s link-arg=-Wl,-s link-args=-Wl,-s "
+                                             "link-arg=-Wl,--strip-all link-args=-Wl,--strip-all");
 }
 
-char **pg_hook_add_flags(char **argv, char *flags, bool has_debug_info, bool keep_symbols)
+bool pg_hook_drop_stripping(char **argv)
 {
-    size_t count = 0;
-    while (argv[count])
-        count++;
-    char **all = (char **)calloc(count + strlen(flags) + 1, sizeof *all), **end = all;
-    if (!all)
-        return NULL;
-    while (*argv && strcmp(*argv, "--") != 0) {
-        int left_out = keep_symbols ? count_stripping_arguments(argv) : 0;
-        if (left_out)
-            argv += left_out;
-        else
-            *end++ = *argv++;
+    bool has_dropped = false;
+    char **end = argv;
+    for (; *argv; argv++) {
+        bool is_pair = argv[1] && ((strcmp(*argv, "-Xlinker") == 0 && makes_linker_strip(argv[1])) ||
+                                   (strcmp(*argv, "-C") == 0 && makes_rustc_linker_strip(argv[1])));
+        bool is_cut = pg_hook_starts_with(*argv, "-Wl,") && drop_linker_options(*argv);
+        bool is_dropped = is_pair || strcmp(*argv, "-s") == 0 || (is_cut && strcmp(*argv, "-Wl") == 0) ||
+                          (pg_hook_starts_with(*argv, "-C") && makes_rustc_linker_strip(*argv + 2));
+        has_dropped |= is_cut || is_dropped;
+        if (!is_dropped)
+            *end++ = *argv;
+        argv += is_pair;
     }
-
-    /* -gline-tables-only would lower the level of debug information that the project asks for. */
-    for (char *flag; (flag = strsep(&flags, "\n"));)
-        if (*flag && !(has_debug_info && strcmp(flag, "-gline-tables-only") == 0))
-            *end++ = flag;
-    while (*argv)
-        *end++ = *argv++;
-    return all;
+    *end = NULL;
+    return has_dropped;
 }
 
-bool pg_hook_strips_in_place(char **argv)
+struct pg_strip_call pg_hook_read_strip_call(char **argv, bool is_objcopy, char **inputs)
 {
+    struct pg_strip_call call = {.strips = !is_objcopy};
+    for (struct argument argument; next_argument(&argv, binutils_options_with_values, &argument);) {
+        if (strcmp(argument.name, "-o") == 0 || (is_operand(&argument) && is_objcopy && call.input_count))
+            call.output = argument.value;
+        else if (is_operand(&argument))
+            inputs[call.input_count++] = argv[-1];
+        else if (!*argument.name && pg_hook_is_one_of(argument.value, "-V --version -h --help --only-keep-debug"))
+            return (struct pg_strip_call){0};
+        else if (!*argument.name)
+            call.strips |= pg_hook_is_one_of(argument.value, objcopy_options_that_strip);
+    }
+    call.strips &= call.input_count > 0;
+    return call;
+}
+
+void pg_hook_drop_objcopy_stripping(char **argv)
+{
+    char **end = argv;
     for (; *argv; argv++)
-        if (starts_with(*argv, "-o") || pg_hook_is_one_of(*argv, "-V --version --help"))
-            return false;
-    return true;
+        if (!pg_hook_is_one_of(*argv, objcopy_options_that_strip))
+            *end++ = *argv;
+    *end = NULL;
 }

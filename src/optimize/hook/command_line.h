@@ -1,40 +1,62 @@
-/* Reads and edits the command lines of compilers, ar and strip. Each argv ends in NULL. Unless a function says
- * otherwise, its argv starts after the program's name. As part of the hook, this uses only the C library. */
+/* Reads and edits the command lines of compilers, ar, strip and objcopy. Each argv ends in NULL, and has its response
+ * files expanded. Unless a function says otherwise, its argv starts after the program's name. */
 #pragma once
 
-#include <limits.h>
-#include <stdbool.h>
-
+#include "argv.h"
 #include "protocol.h"
-
-/* What a compiler's command line asks for. */
-struct pg_compiler_call {
-    bool is_query;   /* it only preprocesses, asks about the compiler, or is a test of a configure script */
-    bool makes_code; /* it compiles or links, and does not just assemble */
-    bool optimizes, has_debug_info;
-};
-
-struct pg_compiler_call pg_hook_read_call(char **argv);
-
-/* The list has spaces between its items. */
-bool pg_hook_is_one_of(const char *argument, const char *list);
 
 /* The name of a tool without its directory, target and version: "gcc" for /usr/bin/TARGET-linux-gnu-gcc-12. */
 const char *pg_hook_tool_name(const char *path, char buffer[PATH_MAX]);
 
+enum pg_debug_level {
+    PG_DEBUG_UNSTATED,
+    PG_DEBUG_TOO_LITTLE, /* none, or less than a profile needs */
+    PG_DEBUG_LINES,
+    PG_DEBUG_FULL,
+};
+
+/* What a compiler's command line asks for. */
+struct pg_compiler_call {
+    enum pg_hook_entry source_kind; /* tells the compiler */
+    bool is_query;   /* it only preprocesses, asks about the compiler, or is a test of a configure script */
+    bool makes_code; /* it compiles or links, and does not just assemble */
+    bool compiles, links;
+    bool optimizes, warnings_are_errors;
+    enum pg_debug_level debug_level;
+    bool has_unique_names;    /* clang's -funique-internal-linkage-names */
+    bool has_unstable_option; /* rustc's -Z */
+    const char *output;       /* NULL if it is not named */
+    const char *crate_name;   /* likewise */
+};
+
+struct pg_compiler_call pg_hook_read_call(char **argv, enum pg_hook_entry source_kind);
+
+/* The path lasts only until the visitor returns. */
 typedef void pg_hook_visitor(void *context, enum pg_hook_entry kind, const char *path);
 
-/* Visits the inputs and the output of a compiler. */
-void pg_hook_list_files(char **argv, enum pg_hook_entry source_kind, bool optimizes, pg_hook_visitor *visit,
-                        void *context);
+/* Visits the inputs and the outputs of a call. */
+void pg_hook_list_files(char **argv, const struct pg_compiler_call *call, pg_hook_visitor *visit, void *context);
 
 /* Visits the objects that ar is given. A new archive can hold old objects, which the linker's argv would not show. */
 void pg_hook_list_archived(char **argv, pg_hook_visitor *visit, void *context);
 
-/* Returns a new array with a whole argv and the flags, which line breaks separate, or NULL if there is no memory. The
- * flags come last, where they win, but before a "--". With `keep_symbols`, options that strip are left out. The
- * result points into both inputs, and their strings are changed. */
-char **pg_hook_add_flags(char **argv, char *flags, bool has_debug_info, bool keep_symbols);
+/* Returns a new array with a whole argv and the flags that suit the call, or NULL if there is no memory. The flags come
+ * last, where they win, but before a "--". A flag is left out if it would lower the project's debug level, and so is a
+ * linker's flag if the call does not link. This argv may still name response files. */
+char **pg_hook_add_flags(char **argv, char **flags, const struct pg_compiler_call *call);
 
-/* Whether strip is asked to change its input, and not to make a new file or to print its help. */
-bool pg_hook_strips_in_place(char **argv);
+/* Takes the options that make the linker strip out of a compiler's argv, in place. Returns whether there were any. */
+bool pg_hook_drop_stripping(char **argv);
+
+/* What the command line of strip or objcopy asks for. */
+struct pg_strip_call {
+    bool strips;
+    const char *output; /* NULL if the inputs are changed in place */
+    size_t input_count;
+};
+
+/* `inputs` gets the files, and needs as much room as argv. */
+struct pg_strip_call pg_hook_read_strip_call(char **argv, bool is_objcopy, char **inputs);
+
+/* Takes the options that strip out of objcopy's argv, in place. */
+void pg_hook_drop_objcopy_stripping(char **argv);

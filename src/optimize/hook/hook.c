@@ -1,88 +1,224 @@
 /* The library that profgen preloads into every process of a build. In a compiler, it logs the files and starts the
- * compiler again with more flags, before its main function runs. It also logs what ar archives, and can
- * keep strip from working. In any other process it does nothing.
+ * compiler again with more flags, before its main function runs. It also logs what ar archives, changes how the build
+ * strips, and bypasses sccache. In any other process it does nothing.
  *
  * Variables such as CFLAGS would not do: many makefiles set them, CMake and meson read them only once, and RUSTFLAGS
  * replaces a project's own flags. Wrappers on the PATH would stay behind in the build's cached configuration.
  *
- * The hook uses only the C library, and shares no code with the rest of profgen. */
+ * The hook shares no code with the rest of profgen. A program cannot start if its C library lacks a function that the
+ * hook names, so the hook keeps to those that musl and glibc 2.17 both have. */
+#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "command_line.h"
+#include "rustc.h"
+#include "strip.h"
+#include "tool.h"
 
 struct compiler {
-    const char *names, *flags_variable;
-    enum pg_hook_entry source_entry;
+    const char *names;
+    enum pg_hook_setting flag_setting;
+    enum pg_hook_entry source_kind;
 };
 
 static const struct compiler compilers[] = {
-    {"clang clang++", PG_HOOK_CLANG_FLAGS, PG_HOOK_CLANG_SOURCE},
-    {"gcc g++ cc c++ gfortran", PG_HOOK_GCC_FLAGS, PG_HOOK_GCC_SOURCE},
-    {"rustc", PG_HOOK_RUSTC_FLAGS, PG_HOOK_RUSTC_SOURCE},
+    {"clang clang++", PG_HOOK_CLANG_FLAG, PG_HOOK_CLANG_SOURCE},
+    {"gcc g++ cc c++ gfortran", PG_HOOK_GCC_FLAG, PG_HOOK_GCC_SOURCE},
+    {"rustc", PG_HOOK_RUSTC_FLAG, PG_HOOK_RUSTC_SOURCE},
 };
 
-/* One write for each entry keeps the entries of parallel compilers apart. */
-static void log_file(void *log_path, enum pg_hook_entry kind, const char *path)
+/* The entries of one call are collected and then written at once, which keeps those of parallel calls apart. */
+struct call_log {
+    FILE *stream;
+    char *text;
+    size_t size;
+};
+
+static void begin_log(struct call_log *log, char source_letter, unsigned facts, unsigned rustc_minor)
 {
-    char directory[PATH_MAX] = "", entry[2 * PATH_MAX];
-    if (*path != '/' && !getcwd(directory, sizeof directory))
-        return;
-    int size = snprintf(entry, sizeof entry, "%c%s%s%s", kind, directory, *directory ? "/" : "", path);
-    int log = size < (int)sizeof entry ? open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
-    if (log < 0)
-        return;
-    if (write(log, entry, (size_t)size + 1) < 0)
-        perror("profgen: cannot log a file of the build");
-    close(log);
+    log->stream = open_memstream(&log->text, &log->size);
+    if (!log->stream)
+        pg_hook_fail("log a call of the build");
+    fprintf(log->stream, "%c%c %u %u%c", PG_HOOK_CALL, source_letter, facts, rustc_minor, '\0');
 }
 
-static void hook_compiler(const char *program, const struct compiler *compiler, char **argv, char *log_path)
+static void log_file(void *stream, enum pg_hook_entry kind, const char *path)
 {
-    struct pg_compiler_call call = pg_hook_read_call(argv + 1);
-    if (!call.is_query)
-        pg_hook_list_files(argv + 1, compiler->source_entry, call.optimizes, log_file, log_path);
-    if (!call.makes_code)
+    char absolute[PATH_MAX];
+    if (pg_hook_absolute_path(path, absolute))
+        fprintf(stream, "%c%s%c", kind, absolute, '\0');
+}
+
+static void end_log(const struct pg_hook_tool *tool, struct call_log *log)
+{
+    int file = open(pg_hook_setting(tool, PG_HOOK_LOG_PATH) ?: "", O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (fclose(log->stream) != 0 || (file >= 0 && write(file, log->text, log->size) != (ssize_t)log->size))
+        pg_hook_fail("log a call of the build");
+    if (file >= 0)
+        close(file);
+    free(log->text);
+}
+
+struct exclusion {
+    const struct pg_hook_tool *tool;
+    enum pg_hook_entry source_kind;
+    size_t sources, excluded;
+};
+
+static void count_excluded(void *context, enum pg_hook_entry kind, const char *path)
+{
+    struct exclusion *exclusion = context;
+    char absolute[PATH_MAX];
+    struct stat source, listed;
+    if (kind != exclusion->source_kind || !pg_hook_absolute_path(path, absolute))
         return;
-    if (compiler->source_entry == PG_HOOK_RUSTC_SOURCE)
-        log_file(log_path, PG_HOOK_RUSTC_PROGRAM, program);
+    exclusion->sources++;
+    const char *name = strrchr(absolute, '/');
+    for (char **setting = exclusion->tool->settings.items; *setting && pg_hook_stat(absolute, &source); setting++) {
+        if (**setting == PG_HOOK_EXCLUDED && strcmp(strrchr(*setting, '/') ?: "", name) == 0 &&
+            pg_hook_stat(*setting + 1, &listed) && listed.st_dev == source.st_dev && listed.st_ino == source.st_ino) {
+            exclusion->excluded++;
+            return;
+        }
+    }
+}
+
+static bool is_excluded(const struct pg_hook_tool *tool, const struct pg_compiler_call *call)
+{
+    struct exclusion exclusion = {tool, call->source_kind, 0, 0};
+    if (pg_hook_setting(tool, PG_HOOK_EXCLUDED))
+        pg_hook_list_files(tool->expanded.items + 1, call, count_excluded, &exclusion);
+    return exclusion.sources && exclusion.excluded == exclusion.sources;
+}
+
+static void log_call(const struct pg_hook_tool *tool, const struct pg_compiler_call *call, bool gets_flags,
+                     unsigned rustc_minor)
+{
+    unsigned facts = (gets_flags ? PG_HOOK_GOT_FLAGS : 0) | (call->links ? PG_HOOK_LINKS : 0) |
+                     (call->debug_level == PG_DEBUG_FULL ? PG_HOOK_FULL_DEBUG_INFO : 0) |
+                     (call->warnings_are_errors ? PG_HOOK_WARNINGS_ARE_ERRORS : 0);
+    struct call_log log;
+    begin_log(&log, (char)call->source_kind, facts, rustc_minor);
+    pg_hook_list_files(tool->expanded.items + 1, call, log_file, log.stream);
+    end_log(tool, &log);
+}
+
+static void restart_compiler(struct pg_hook_tool *tool, const struct pg_compiler_call *call, char **flags)
+{
+    bool keeps_symbols = pg_hook_setting(tool, PG_HOOK_KEEP_SYMBOLS) != NULL;
+    bool strips = call->links && pg_hook_drop_stripping(tool->expanded.items + 1);
+    bool strips_probes = strips && pg_hook_setting(tool, PG_HOOK_STRIP_PROBES);
+    tool->is_edited = strips && keeps_symbols;
+    if (!*flags && !tool->is_edited && !strips_probes)
+        return;
+    char **argv = pg_hook_add_flags(pg_hook_tool_argv(tool), flags, call);
+    if (!argv)
+        pg_hook_fail("add flags to the compiler");
+    if (strips_probes && call->source_kind != PG_HOOK_RUSTC_SOURCE)
+        pg_hook_link_without_probes(tool, argv, call->output ?: "a.out");
+    pg_hook_exec(tool->program, argv);
+}
+
+static void hook_compiler(struct pg_hook_tool *tool, const struct compiler *compiler)
+{
+    bool is_rustc = compiler->source_kind == PG_HOOK_RUSTC_SOURCE;
+    struct pg_compiler_call call = pg_hook_read_call(tool->expanded.items + 1, compiler->source_kind);
+    if (call.is_query || (is_rustc && (!call.makes_code || pg_hook_is_rustup(tool->program))))
+        return;
 
     /* This keeps the hook out of the restarted compiler, and out of the programs that it runs. */
-    unsetenv(PG_HOOK_LOG);
-    bool keeps_symbols = getenv(PG_HOOK_KEEP_SYMBOLS) != NULL;
-    const char *flags = getenv(compiler->flags_variable);
-    if (!flags || (!*flags && !keeps_symbols))
+    unsetenv(PG_HOOK_VARIABLE);
+    if (is_rustc && pg_hook_is_in_build_script())
         return;
-    char *own_flags = strdup(flags);
-    char **new_argv = own_flags ? pg_hook_add_flags(argv, own_flags, call.has_debug_info, keeps_symbols) : NULL;
-    if (strncmp(flags, "-Z", 2) == 0 || strstr(flags, "\n-Z"))
-        setenv("RUSTC_BOOTSTRAP", "1", 0);
-    if (new_argv)
-        execv(program, new_argv);
-    perror("profgen: cannot start the compiler with more flags");
-    _exit(1);
+    char **flags = pg_hook_settings(tool, compiler->flag_setting);
+    struct pg_rustc_release release = is_rustc ? pg_hook_ask_rustc(tool) : (struct pg_rustc_release){0};
+    if (!call.makes_code || is_excluded(tool, &call) ||
+        (is_rustc && !pg_hook_fit_rustc_flags(tool, &call, release, flags)))
+        *flags = NULL;
+    log_call(tool, &call, *flags != NULL, release.minor);
+    restart_compiler(tool, &call, flags);
+    free((void *)flags);
 }
 
-/* glibc passes the program's arguments to constructors. */
-__attribute__((constructor)) static void hook(int argc, char **argv)
+/* Finds the first program of that name on the PATH that is not the running program. */
+static bool find_other_on_path(const char *name, const char *running, char ret[PATH_MAX])
 {
-    char program[PATH_MAX] = "", buffer[PATH_MAX], log_path[PATH_MAX];
-    const char *variable = getenv(PG_HOOK_LOG);
-    if (argc < 1 || !variable || readlink("/proc/self/exe", program, sizeof program - 1) <= 0)
+    struct stat own, other;
+    const char *rest = pg_hook_stat(running, &own) ? getenv("PATH") : NULL;
+    for (size_t size; rest && *rest; rest += size + (rest[size] == ':')) {
+        size = strcspn(rest, ":");
+        if (snprintf(ret, PATH_MAX, "%.*s/%s", (int)(size ?: 1), size ? rest : ".", name) < PATH_MAX &&
+            pg_hook_stat(ret, &other) && S_ISREG(other.st_mode) && access(ret, X_OK) == 0 &&
+            (other.st_dev != own.st_dev || other.st_ino != own.st_ino))
+            return true;
+    }
+    return false;
+}
+
+/* sccache knows nothing of the added flags, so the compiler takes its place. It is started as "sccache COMPILER ...",
+ * or through a link that has the compiler's name. */
+static void bypass_sccache(const struct pg_hook_tool *tool)
+{
+    char **argv = tool->given.items, compiler[PATH_MAX];
+    const char *slash = strrchr(argv[0], '/'), *name = slash ? slash + 1 : argv[0];
+    if (pg_hook_starts_with(name, "sccache")) {
+        if (argv[1] && *argv[1] != '-')
+            pg_hook_exec(argv[1], argv + 1);
+    } else if (find_other_on_path(name, tool->program, compiler)) {
+        argv[0] = compiler;
+        pg_hook_exec(compiler, argv);
+    }
+}
+
+static void hook_ar(const struct pg_hook_tool *tool)
+{
+    struct call_log log;
+    begin_log(&log, '-', 0, 0);
+    pg_hook_list_archived(tool->expanded.items + 1, log_file, log.stream);
+    end_log(tool, &log);
+}
+
+__attribute__((constructor)) static void hook(void)
+{
+    struct pg_hook_tool tool = {0};
+    int own_errno = errno;
+    if (!getenv(PG_HOOK_VARIABLE) || readlink("/proc/self/exe", tool.program, sizeof tool.program - 1) <= 0) {
+        errno = own_errno;
         return;
-    snprintf(log_path, sizeof log_path, "%s", variable);
+    }
 
     /* llvm-strip is a link to llvm-objcopy, which goes by the name that it was started with. */
-    const char *name = pg_hook_tool_name(argv[0], buffer);
-    if (strcmp(name, "strip") == 0 && getenv(PG_HOOK_KEEP_SYMBOLS) && pg_hook_strips_in_place(argv + 1))
-        _exit(0);
-    if (strcmp(name, "ar") == 0)
-        pg_hook_list_archived(argv + 1, log_file, log_path);
-    name = pg_hook_tool_name(program, buffer);
+    char buffers[2][PATH_MAX];
+    const char *started_as = pg_hook_tool_name(program_invocation_name ?: "", buffers[0]);
+    const char *name = pg_hook_tool_name(tool.program, buffers[1]);
+    const struct compiler *compiler = NULL;
     for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++)
         if (pg_hook_is_one_of(name, compilers[i].names))
-            hook_compiler(program, &compilers[i], argv, log_path);
+            compiler = &compilers[i];
+    bool is_sccache = strcmp(name, "sccache") == 0;
+    tool.syntax = strcmp(name, "rustc") == 0 ? PG_HOOK_LINES : PG_HOOK_QUOTED;
+    if ((compiler || is_sccache || pg_hook_is_one_of(started_as, "ar strip objcopy")) && pg_hook_tool_open(&tool)) {
+        if (compiler)
+            hook_compiler(&tool, compiler);
+        else if (is_sccache)
+            bypass_sccache(&tool);
+        else if (strcmp(started_as, "ar") == 0)
+            hook_ar(&tool);
+        else
+            pg_hook_strip(&tool, strcmp(started_as, "objcopy") == 0);
+    }
+    pg_hook_tool_close(&tool);
+    errno = own_errno;
 }
+
+/* A program with gcc's AddressSanitizer refuses to start if another library is loaded before the sanitizer's, in case
+ * that library replaces malloc. The hook replaces nothing. The sanitizer calls this function for its defaults. */
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

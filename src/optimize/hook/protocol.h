@@ -1,22 +1,51 @@
-/* What profgen and the library that it preloads into a build tell each other. */
+/* What profgen and the library that it preloads into a build tell each other. They share three files, which have no
+ * names and are opened through /proc: the settings, the log, and the copies of binaries. */
 #pragma once
 
-/* Variables in the build's environment. The flags for each compiler are separated by line breaks. */
-#define PG_HOOK_LOG "PROFGEN_BUILD_LOG"
-#define PG_HOOK_CLANG_FLAGS "PROFGEN_CLANG_FLAGS"
-#define PG_HOOK_GCC_FLAGS "PROFGEN_GCC_FLAGS"
-#define PG_HOOK_RUSTC_FLAGS "PROFGEN_RUSTC_FLAGS"
-#define PG_HOOK_KEEP_SYMBOLS "PROFGEN_KEEP_SYMBOLS"
+#include <limits.h>
+#include <stdint.h>
 
-/* An entry of the log is one of these letters, an absolute path and a NUL. */
+/* The value is "PATH DEVICE:INODE" for the settings. A daemon can keep the variable after the build has ended, and by
+ * then the path may lead to another file. The hook does nothing unless the device and inode agree. */
+#define PG_HOOK_VARIABLE "PROFGEN_BUILD"
+
+/* An entry of the settings is one of these letters, a string and a NUL. */
+enum pg_hook_setting {
+    PG_HOOK_LOG_PATH = 'l',
+    PG_HOOK_COPIES_PATH = 'b', /* if it is there, each binary is copied to that file before it is stripped */
+    PG_HOOK_CLANG_FLAG = 'c',
+    PG_HOOK_GCC_FLAG = 'g',
+    PG_HOOK_RUSTC_FLAG = 'r',
+    PG_HOOK_RENAMED_FLAG = 'n', /* "MINOR OLD NEW": rustc 1.MINOR gave an option a new name */
+    PG_HOOK_EXCLUDED = 'x',     /* the absolute path of a source that gets no flags */
+    PG_HOOK_KEEP_SYMBOLS = 'k', /* the build's stripping is left out */
+    PG_HOOK_STRIP_PROBES = 'p', /* the build's stripping also removes the sections of pseudo-probes */
+};
+
+/* An entry of the log is one of these letters, a string and a NUL. Each call of a compiler or of ar logs PG_HOOK_CALL,
+ * and then the absolute paths of its files. */
 enum pg_hook_entry {
+    PG_HOOK_CALL = '(', /* "SOURCE_LETTER FACTS RUSTC_MINOR", with '-' as the letter for ar */
     PG_HOOK_CLANG_SOURCE = 'c',
     PG_HOOK_GCC_SOURCE = 'g',
     PG_HOOK_RUSTC_SOURCE = 'r',
-    PG_HOOK_OTHER_INPUT = 'a',   /* assembly, or a header that is precompiled */
-    PG_HOOK_UNOPTIMIZED = 'u',   /* a source that is also logged as one of the first three */
-    PG_HOOK_OBJECT = 'i',        /* an object file or archive that is linked or archived */
-    PG_HOOK_CRATE = 'e',         /* a compiled Rust library that is used */
-    PG_HOOK_RUSTC_PROGRAM = 'p', /* rustc itself */
+    PG_HOOK_OTHER_INPUT = 'a', /* assembly, or a header that is precompiled */
+    PG_HOOK_UNOPTIMIZED = 'u', /* a source that is also logged as one of the three compilers' */
+    PG_HOOK_OBJECT = 'i',      /* an object file or archive that is linked or archived */
+    PG_HOOK_CRATE = 'e',       /* a compiled Rust library that is used */
     PG_HOOK_OUTPUT = 'o',
+};
+
+/* The bits of a call's FACTS. */
+enum pg_hook_fact {
+    PG_HOOK_GOT_FLAGS = 1,
+    PG_HOOK_LINKS = 2,
+    PG_HOOK_FULL_DEBUG_INFO = 4, /* by the project's own flags */
+    PG_HOOK_WARNINGS_ARE_ERRORS = 8,
+};
+
+/* In the file of copies, this precedes the bytes of each binary. */
+struct pg_hook_copy {
+    uint64_t size;
+    char path[PATH_MAX]; /* of the stripped binary */
 };
