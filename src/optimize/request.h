@@ -4,6 +4,7 @@
 #include "base/warnings.h"
 #include "optimize/compare/compare.h"
 #include "optimize/recipe.h"
+#include "optimize/verdict.h"
 
 /* Lets the caller show the progress. */
 struct pg_optimize_observer {
@@ -16,16 +17,21 @@ struct pg_optimize_observer {
 struct pg_optimize_request {
     /* The project's commands, each a line for the shell. */
     const char *build;
-    const char *run;           /* the workload to train on */
-    const char *test;          /* the workload to time; may be the same */
+    pg_words runs; /* the workloads to train on; at least one */
+    pg_words tests; /* the workloads to time; at least one, and they may be the same */
+    const char *verify; /* NULL, or the project's tests, which both builds must pass */
     const char *serve;         /* NULL, or a server that the workloads are a load for */
     double serve_wait_seconds; /* the longest wait for the server to listen */
 
     enum pg_recipe_kind kind;
     enum pg_post_link post_link;
+    pg_words bolt_args;
+    const char *sampler; /* "auto", "hardware" or "software" */
     const char *profile, *recording; /* absolute paths of the files to write */
     double record_seconds;           /* a shorter workload is repeated for about this long */
     struct pg_compare_options timing;
+    double least_ratio; /* the speed-up that each test must show, or 0 */
+    bool ignores_output; /* the builds may print different things */
     unsigned threads;
 
     const struct pg_jobs *jobs;
@@ -38,10 +44,25 @@ struct pg_post_link_result {
     pg_words files;    /* the files that the layout was made from */
     pg_words commands; /* lines for the shell, which apply BOLT to the build */
     bool is_timed, is_kept;
+    const char *why_left_out; /* NULL if the layout is kept */
+    const char *strip_advice; /* NULL, or a sentence on how to strip the binaries */
     struct pg_comparison comparison; /* with the build that has only the profile */
 };
 
+struct pg_test_result {
+    const char *command;
+    struct pg_comparison comparison; /* of the baseline and the optimised build */
+
+    /* The share of the test's work that is in code which training never ran, or NaN if it is unknown, and the functions
+     * with the most of that code. */
+    double untrained;
+    pg_words untrained_functions;
+};
+
 struct pg_optimize_result {
+    enum pg_outcome outcome;
+    bool is_restored; /* the baseline and the earlier profile were put back */
+
     enum pg_recipe_kind kind;  /* never PG_RECIPE_BEST */
     pg_buffer workload_errors; /* the end of the training workload's standard error in its trial */
 
@@ -54,7 +75,10 @@ struct pg_optimize_result {
     double applies;  /* the share of the profile that fits the optimised build */
 
     struct pg_post_link_result post_link;
-    struct pg_comparison comparison; /* of the baseline and the optimised build */
+    uint64_t code_sizes[2]; /* of `binaries` in bytes, by enum pg_side; 0 if unknown */
+
+    PG_VEC(struct pg_test_result) tests; /* in the order of the request */
+    size_t worst_test; /* the one that decided the outcome */
     bool timed_in_turns;
 
     pg_warnings warnings;

@@ -3,33 +3,11 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "os/mapped_file.h"
+#include "optimize/transaction/files.h"
+#include "os/clock.h"
 #include "os/path.h"
-
-/* Makes a new file that has the permissions and times of `model`, and fills in *ret. */
-static struct pg_error *copy_file(const char *from, const char *to, const struct stat *model, struct stat *ret)
-{
-    int input = open(from, O_RDONLY | O_CLOEXEC);
-    if (input < 0)
-        return pg_error_system(errno, "read", from);
-    int output = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    ssize_t sent = output < 0 ? -1 : 1;
-    while (sent > 0)
-        sent = sendfile(output, input, NULL, 1 << 30);
-    bool failed = sent < 0 || fchmod(output, model->st_mode & ACCESSPERMS) != 0 ||
-                  futimens(output, (struct timespec[]){model->st_atim, model->st_mtim}) != 0 || fstat(output, ret) != 0;
-    struct pg_error *error = failed ? pg_error_system(errno, "write", to) : NULL;
-    close(input);
-    if (output >= 0 && (close(output) != 0 || error)) {
-        error = error ? error : pg_error_system(errno, "write", to);
-        unlink(to);
-    }
-    return error;
-}
 
 const struct pg_stashed_file *pg_stash_find(const struct pg_stash *stash, const char *path)
 {
@@ -39,94 +17,96 @@ const struct pg_stashed_file *pg_stash_find(const struct pg_stash *stash, const 
     return NULL;
 }
 
-static struct pg_error *consider(struct pg_stash *stash, const struct pg_build *build, const char *path)
+struct filling {
+    struct pg_stash *stash;
+    const struct pg_build *build;
+};
+
+static struct pg_error *consider(void *context, const char *path, const struct stat *facts)
 {
-    struct stat facts;
-    unsigned type = pg_build_made(build, path) ? pg_path_elf_type(path) : ET_NONE;
-    if ((type != ET_EXEC && type != ET_DYN) || stat(path, &facts) != 0)
+    const struct filling *filling = context;
+    struct pg_stash *stash = filling->stash;
+    unsigned type = S_ISREG(facts->st_mode) && pg_build_made(filling->build, path) ? pg_path_elf_type(path) : ET_NONE;
+    if ((type != ET_EXEC && type != ET_DYN) || pg_stash_find(stash, path))
         return NULL;
-    PG_AUTO_FREE char *real = pg_real_path(path);
-    if (!real || pg_stash_find(stash, real))
-        return NULL;
-    PG_AUTO_FREE char *copy = pg_format("%s/%zu", stash->directory, stash->files.count);
+    size_t first = 0;
+    while (first < stash->files.count && !pg_is_same_file(&stash->files.items[first].copied, facts))
+        first++;
+    PG_AUTO_FREE char *own_path = pg_format("%s", path);
+    PG_AUTO_FREE char *copy = first < stash->files.count
+                                  ? pg_format("%s", stash->files.items[first].baseline)
+                                  : pg_format("%s/stash-%llx-%zu", stash->transaction->directory,
+                                              (unsigned long long)pg_now(), first);
     pg_vec_reserve(&stash->files, stash->files.count + 1);
-    PG_TRY(copy_file(real, copy, &facts, &facts));
-    pg_vec_push(&stash->files, (struct pg_stashed_file){.path = real, .baseline = copy});
-    real = copy = NULL;
+    if (first == stash->files.count)
+        PG_TRY(pg_file_copy(path, copy));
+    pg_vec_push(&stash->files,
+                (struct pg_stashed_file){.path = own_path, .baseline = copy, .first_name = first, .copied = *facts});
+    own_path = copy = NULL;
     return NULL;
 }
 
-static void close_walk(FTS **walk)
+struct pg_error *pg_stash_fill(struct pg_stash *stash, struct pg_transaction *transaction, const struct pg_build *build)
 {
-    if (*walk)
-        fts_close(*walk);
-}
-
-struct pg_error *pg_stash_fill(struct pg_stash *stash, const struct pg_build *build)
-{
-    stash->directory = pg_format("%s/profgen-baseline-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
-    if (!mkdtemp(stash->directory))
-        return pg_error_system(errno, "create", stash->directory);
-    PG_AUTO_FREE char *own_directory = pg_real_path(stash->directory);
-    PG_AUTO_FREE char *project = pg_real_path(".");
-    PG_CLEANUP(close_walk) FTS *walk = fts_open((char *[]){project, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
-    if (!walk)
-        return pg_error_system(errno, "list", "the working directory");
-    for (FTSENT *entry; (entry = fts_read(walk));) {
-        if (entry->fts_info == FTS_D && own_directory && strcmp(entry->fts_path, own_directory) == 0)
-            fts_set(walk, entry, FTS_SKIP);
-        if (entry->fts_info == FTS_F)
-            PG_TRY(consider(stash, build, entry->fts_path));
+    stash->transaction = transaction;
+    struct filling filling = {stash, build};
+    PG_TRY(pg_visit_files(transaction->project, transaction->directory, consider, &filling));
+    PG_EACH (file, &build->files) {
+        PG_AUTO_FREE char *real = file->kind == PG_HOOK_OUTPUT ? pg_real_path(file->path) : NULL;
+        struct stat facts;
+        if (real && stat(real, &facts) == 0)
+            PG_TRY(consider(&filling, real, &facts));
     }
-    PG_EACH (file, &build->files)
-        if (file->kind == PG_HOOK_OUTPUT)
-            PG_TRY(consider(stash, build, file->path));
     return NULL;
 }
 
 bool pg_stash_is_unchanged(const struct pg_stashed_file *file)
 {
-    struct pg_mapped_file *old = NULL, *new = NULL;
-    struct pg_error *error = pg_mapped_file_open(file->baseline, &old);
-    error = error ? error : pg_mapped_file_open(file->path, &new);
-    bool same = !error && pg_str_equal(pg_mapped_file_bytes(old), pg_mapped_file_bytes(new));
-    pg_mapped_file_close(old);
-    pg_mapped_file_close(new);
-    pg_error_destroy(error);
-    return same;
+    return pg_file_hash(file->baseline) == pg_file_hash(file->path);
 }
 
-/* A hidden name beside the file. The process id keeps it apart from any that a killed run left behind. */
-static char *name_beside(const char *path, const char *purpose)
+static struct pg_error *give_second_name(const struct pg_stash *stash, struct pg_stashed_file *file, const char *fresh)
 {
-    const char *name = strrchr(path, '/') + 1;
-    return pg_format("%.*s.%.200s.%s-%d", (int)(name - path), path, name, purpose, (int)getpid());
+    PG_AUTO_FREE char *second_name = pg_hidden_name(file->path, "profgen-optimized");
+    struct pg_journal *journal = &stash->transaction->journal;
+    pg_journal_add(journal, (struct pg_journal_entry){.kind = PG_JOURNAL_TEMPORARY, .path = second_name});
+    pg_journal_add(journal, (struct pg_journal_entry){.kind = PG_JOURNAL_TEMPORARY, .path = fresh});
+    PG_TRY(pg_journal_flush(journal));
+    if (link(file->path, second_name) != 0)
+        return errno == ENOENT ? NULL : pg_error_system(errno, "create", second_name);
+    file->optimized = second_name;
+    second_name = NULL;
+    return NULL;
 }
 
-static struct pg_error *place(struct pg_stashed_file *file, enum pg_side side)
+static struct pg_error *place(const struct pg_stash *stash, struct pg_stashed_file *file, enum pg_side side)
 {
-    if (!file->optimized) {
-        PG_AUTO_FREE char *second_name = name_beside(file->path, "optimized");
-        if (link(file->path, second_name) != 0)
-            return errno == ENOENT ? NULL : pg_error_system(errno, "create", second_name);
-        file->optimized = second_name;
-        second_name = NULL;
-    }
-    struct stat model;
-    if (stat(file->optimized, &model) != 0)
+    PG_AUTO_FREE char *fresh = pg_hidden_name(file->path, "profgen-copy");
+    if (!file->optimized)
+        PG_TRY(give_second_name(stash, file, fresh));
+    if (!file->optimized)
+        return NULL;
+    struct stat optimized, of_first;
+    if (stat(file->optimized, &optimized) != 0)
         return pg_error_system(errno, "read", file->optimized);
-    PG_AUTO_FREE char *fresh = name_beside(file->path, "copy");
-    PG_TRY(copy_file(side == PG_BEFORE ? file->baseline : file->optimized, fresh, &model, &file->placed));
-    struct pg_error *error = rename(fresh, file->path) != 0 ? pg_error_system(errno, "replace", file->path) : NULL;
-    if (error)
-        unlink(fresh);
+
+    const struct pg_stashed_file *first = &stash->files.items[file->first_name];
+    bool is_link = first != file && first->optimized &&
+                   (side == PG_BEFORE || (stat(first->optimized, &of_first) == 0 && pg_is_same_file(&optimized, &of_first)));
+    PG_TRY(is_link ? pg_file_link_or_copy(first->path, fresh)
+                   : pg_file_copy(side == PG_BEFORE ? file->baseline : file->optimized, fresh));
+    if ((is_link || utimensat(AT_FDCWD, fresh, (struct timespec[]){optimized.st_atim, optimized.st_mtim}, 0) == 0) &&
+        stat(fresh, &file->placed) == 0 && rename(fresh, file->path) == 0)
+        return NULL;
+    struct pg_error *error = pg_error_system(errno, "replace", file->path);
+    unlink(fresh);
     return error;
 }
 
 struct pg_error *pg_stash_place(struct pg_stash *stash, enum pg_side side)
 {
     PG_EACH (file, &stash->files)
-        PG_TRY(place(file, side));
+        PG_TRY(place(stash, file, side));
     return NULL;
 }
 
@@ -158,8 +138,8 @@ struct pg_error *pg_stash_restore(struct pg_stash *stash)
 
 struct pg_error *pg_stash_put_back(struct pg_stash *stash)
 {
+    PG_TRY(pg_stash_place(stash, PG_BEFORE));
     PG_EACH (file, &stash->files) {
-        PG_TRY(place(file, PG_BEFORE));
         if (file->optimized)
             unlink(file->optimized);
         free(file->optimized);
@@ -176,9 +156,6 @@ void pg_stash_deinit(struct pg_stash *stash)
         free(file->baseline);
         free(file->path);
     }
-    if (stash->directory)
-        rmdir(stash->directory);
-    free(stash->directory);
     free(stash->files.items);
     *stash = (struct pg_stash){0};
 }

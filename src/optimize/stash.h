@@ -1,15 +1,18 @@
-/* Copies of the baseline's programs and libraries, and putting them in the place of the optimised ones for a while, so
- * that one command can run both builds in turns. */
+/* Copies of one build's programs and libraries, and putting them in the place of a later build's for a while, so that
+ * one command can run both builds in turns. Modes, owners and hard links are kept. */
 #pragma once
 
 #include <sys/stat.h>
 
 #include "optimize/build.h"
 #include "optimize/compare/compare.h"
+#include "optimize/transaction/transaction.h"
 
 struct pg_stashed_file {
-    char *path;     /* in the user's tree, without links */
-    char *baseline; /* the copy */
+    char *path;         /* in the user's tree, without symbolic links */
+    char *baseline;     /* the copy */
+    size_t first_name;  /* the index of the first file that was a hard link of this one, which may be its own */
+    struct stat copied; /* the file that the copy was made of */
 
     /* While the builds take turns: a second name for the optimised file, beside its path, and the file that was last
      * put at the path. */
@@ -19,13 +22,13 @@ struct pg_stashed_file {
 
 /* A zeroed stash is empty. */
 struct pg_stash {
-    char *directory;
+    struct pg_transaction *transaction;
     PG_VEC(struct pg_stashed_file) files;
 };
 
 /* Copies the programs and shared libraries that the build made below the working directory, or that it linked
- * elsewhere, to a temporary directory. */
-struct pg_error *pg_stash_fill(struct pg_stash *stash, const struct pg_build *build);
+ * elsewhere, to the transaction's temporary directory. */
+struct pg_error *pg_stash_fill(struct pg_stash *stash, struct pg_transaction *transaction, const struct pg_build *build);
 
 /* NULL unless the stash has the file with this real path. */
 const struct pg_stashed_file *pg_stash_find(const struct pg_stash *stash, const char *path);

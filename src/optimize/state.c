@@ -4,12 +4,16 @@
 
 #include "base/quote.h"
 #include "optimize/rebuild.h"
-#include "optimize/server.h"
 
 void pg_optimize_state_deinit(struct pg_optimize_state *state)
 {
     pg_stash_deinit(&state->baseline);
     pg_build_deinit(&state->last_build);
+    pg_baseline_deinit(&state->saved);
+    pg_sources_deinit(&state->sources);
+    PG_EACH (workload, &state->workloads)
+        free(workload->outputs.steady_lines.items);
+    free(state->workloads.items);
     free(state->why_no_turns);
 }
 
@@ -43,6 +47,14 @@ void pg_show_note(const struct pg_optimize_state *state, char *text)
     free(text);
 }
 
+bool pg_can_go_on(const struct pg_optimize_state *state, const struct pg_error *error)
+{
+    struct pg_error *interrupt = pg_jobs_check_interrupt(state->request->jobs);
+    bool can = !interrupt && !pg_error_is(error, PG_ERROR_NO_MEMORY);
+    pg_error_destroy(interrupt);
+    return can;
+}
+
 struct pg_error *pg_give_up_turns(struct pg_optimize_state *state, struct pg_error *error)
 {
     if (!error || pg_error_is(error, PG_ERROR_NO_MEMORY))
@@ -70,67 +82,35 @@ static void show_build(const struct pg_optimize_state *state, const struct pg_bu
 
 struct pg_error *pg_build_project(struct pg_optimize_state *state, const struct pg_build_flags *flags)
 {
+    const struct pg_optimize_request *request = state->request;
+    state->build_has_failed = false;
+    PG_TRY(pg_sources_check(&state->sources, false));
     if (flags)
         show_build(state, flags);
     else
-        pg_show_command(state, state->request->build);
-    PG_CLEANUP(pg_build_deinit) struct pg_build earlier = state->last_build;
-    state->last_build = (struct pg_build){0};
-    state->tree_is_unfinished = earlier.files.count > 0;
-    struct pg_error *error = pg_rebuild(state->request->jobs, PG_SHELL_ARGV(state->request->build),
-                                        flags ? flags : &(struct pg_build_flags){0}, &earlier, &state->last_build);
-    if (state->result->binaries.count && access(state->request->profile, F_OK) != 0) {
-        pg_error_destroy(error);
-        return pg_error_new(PG_ERROR_USAGE,
-                            "the build deleted the profile %s\n"
-                            "give an --output outside the directories that the build cleans",
-                            state->request->profile);
-    }
-    PG_TRY(error);
-    state->tree_is_unfinished &= flags != &state->result->flags;
-    pg_judge_rebuild(&earlier, &state->last_build, &state->result->warnings);
+        pg_show_command(state, request->build);
+    state->has_added_flags |= flags != NULL;
+
+    PG_CLEANUP(pg_build_deinit) struct pg_build build = {0};
+    pg_baseline_before_build(&state->saved);
+    struct pg_error *error = pg_rebuild(request->jobs, PG_SHELL_ARGV(request->build),
+                                        flags ? flags : &(struct pg_build_flags){0}, &state->last_build, &build);
+    struct pg_error *other = state->saved.is_saved ? pg_baseline_after_build(&state->saved, state->transaction, &build)
+                                                   : NULL;
+    other = other ? other : pg_sources_check(&state->sources, true);
+    if (!other && flags && state->result->binaries.count && access(request->profile, F_OK) != 0)
+        other = pg_error_new(PG_ERROR_USAGE,
+                             "the build deleted the profile %s\n"
+                             "give an --output outside the directories that the build cleans",
+                             request->profile);
+    state->build_has_failed = error && !other;
+    PG_TRY(pg_error_first(other, error));
+
+    pg_judge_rebuild(&state->last_build, &build, &state->result->warnings);
+    pg_build_deinit(&state->last_build);
+    state->last_build = build;
+    build = (struct pg_build){0};
     size_t sources = pg_build_source_count(&state->last_build);
     pg_show_note(state, pg_format("compiled %zu source file%s", sources, sources == 1 ? "" : "s"));
     return NULL;
-}
-
-struct turns {
-    struct pg_optimize_state *state;
-    struct pg_stash *before;
-};
-
-static struct pg_error *time_in_turn(void *context, enum pg_side side, struct pg_timed_run *ret)
-{
-    const struct turns *turns = context;
-    struct pg_optimize_state *state = turns->state;
-    struct pg_error *error = pg_stash_place(turns->before, side);
-    if (!error) {
-        PG_TRY(pg_run_workload(state, state->request->test, NULL, ret));
-        const char *replaced = pg_stash_find_replaced(turns->before);
-        error = replaced ? pg_error_new(PG_ERROR_SYSTEM, "the workload replaces %s", replaced) : NULL;
-    }
-    return error ? pg_error_first(pg_give_up_turns(state, pg_error_copy(error)), error) : NULL;
-}
-
-struct pg_error *pg_time_in_turns(struct pg_optimize_state *state, struct pg_stash *before, struct pg_comparison *ret)
-{
-    struct pg_error *error = pg_compare(time_in_turn, &(struct turns){state, before}, &state->request->timing, ret);
-    if (state->why_no_turns) {
-        pg_error_destroy(error);
-        error = NULL;
-    }
-    return pg_error_first(error, pg_stash_restore(before));
-}
-
-struct pg_error *pg_run_workload(const struct pg_optimize_state *state, const char *command, pg_buffer *errors,
-                                 struct pg_timed_run *ret)
-{
-    const struct pg_optimize_request *request = state->request;
-    PG_AUTO_FREE char *what = pg_format("the workload (%s)", command);
-    if (!request->serve)
-        return pg_time_command(request->jobs, command, what, errors, ret);
-    PG_CLEANUP(pg_server_deinit) struct pg_server server = {.wait_seconds = request->serve_wait_seconds,
-                                                            .job.argv = PG_SHELL_ARGV(request->serve)};
-    PG_TRY(pg_server_start(request->jobs, &server));
-    return pg_server_stop(&server, pg_time_command(request->jobs, command, what, errors, ret));
 }

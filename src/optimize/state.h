@@ -3,15 +3,44 @@
 
 #include "optimize/request.h"
 #include "optimize/stash.h"
+#include "optimize/transaction/baseline.h"
+#include "optimize/transaction/sources.h"
+
+/* A command of the request's `runs` or `tests`. */
+struct pg_workload {
+    const char *command;
+    bool trains;
+    double seconds; /* with the baseline */
+    struct pg_output_history outputs;
+};
+
+/* A sampled binary, which is kept with its recording if the run succeeds. */
+struct pg_kept_binary {
+    const char *recording, *original, *copy, *destination;
+};
+
+typedef PG_VEC(struct pg_kept_binary) pg_kept_binaries;
 
 struct pg_optimize_state {
     const struct pg_optimize_request *request;
     struct pg_optimize_result *result;
-    struct pg_build last_build;
+
+    struct pg_transaction *transaction;
+    struct pg_baseline saved; /* for a rollback */
+    struct pg_sources sources;
+    pg_kept_binaries *kept_binaries;
+
+    struct pg_build last_build; /* the last one that succeeded */
+    bool has_added_flags;       /* some build with our flags has begun */
+    bool build_has_failed;      /* the last build's own command failed */
+
+    PG_VEC(struct pg_workload) workloads; /* each command once */
+    uint64_t rounds;                      /* how often a recording repeats the training workloads */
+    bool samples_in_hardware;
+
     struct pg_stash baseline;
-    char *why_no_turns;      /* why the two builds cannot be timed in turns, or NULL */
-    enum pg_side installed;  /* without turns: the build that is in the tree */
-    bool tree_is_unfinished; /* a build with our flags has begun, and the optimised one is not in place */
+    char *why_no_turns;     /* why the two builds cannot be timed in turns, or NULL */
+    enum pg_side installed; /* without turns: the build that is in the tree */
 };
 
 void pg_optimize_state_deinit(struct pg_optimize_state *state);
@@ -25,18 +54,13 @@ void pg_show_note(const struct pg_optimize_state *state, char *text);
 /* Frees the string, and returns a copy that lasts as long as the result. */
 const char *pg_keep_string(const struct pg_optimize_state *state, char *string);
 
+/* Whether the run may go on in another way after this error. It may not after a signal or a lack of memory. */
+bool pg_can_go_on(const struct pg_optimize_state *state, const struct pg_error *error);
+
 /* Stores the error's message in `why_no_turns`, destroys the error and returns NULL, so that the run goes on. A lack of
  * memory is returned instead. Accepts NULL. */
 struct pg_error *pg_give_up_turns(struct pg_optimize_state *state, struct pg_error *error);
 
-/* Builds the whole project again. If `flags` is NULL, the build has only the project's own flags. */
+/* Builds the whole project again. If `flags` is NULL, the build has only the project's own flags. It is an error if a
+ * source has changed since the baseline's build. */
 struct pg_error *pg_build_project(struct pg_optimize_state *state, const struct pg_build_flags *flags);
-
-/* Times one of the project's workloads. A server is started for it and stopped again, outside the measured time.
- * `errors` is as for pg_time_command. */
-struct pg_error *pg_run_workload(const struct pg_optimize_state *state, const char *command, pg_buffer *errors,
-                                 struct pg_timed_run *ret);
-
-/* Times the build in the tree against the one in the stash. `why_no_turns` must be NULL. If it is set afterwards, the
- * call has still succeeded, but the comparison means nothing. */
-struct pg_error *pg_time_in_turns(struct pg_optimize_state *state, struct pg_stash *before, struct pg_comparison *ret);

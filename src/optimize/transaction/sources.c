@@ -1,0 +1,95 @@
+#include "optimize/transaction/sources.h"
+
+#include "optimize/transaction/files.h"
+#include "os/cleanup.h"
+#include "os/clock.h"
+#include "os/path.h"
+
+struct listing {
+    struct pg_sources *sources;
+    const struct pg_build *build;
+};
+
+/* NULL if the file is listed already. */
+static const struct pg_source *add(const struct listing *listing, const char *path, const struct stat *facts)
+{
+    struct pg_sources *sources = listing->sources;
+    if (!S_ISREG(facts->st_mode) || pg_names_find(&sources->paths, pg_str_of(path)))
+        return NULL;
+    uint32_t id = pg_names_intern(&sources->paths, pg_str_of(path));
+
+    /* A build that is forced to compile again changes the ctime of all sources, but leaves their mtime. */
+    bool is_generated = pg_nanoseconds(facts->st_mtim) >= pg_nanoseconds(listing->build->began) &&
+                        pg_build_made(listing->build, path);
+    pg_vec_push(&sources->all, (struct pg_source){pg_names_text(&sources->paths, id).data, pg_file_hash(path),
+                                                  pg_nanoseconds(facts->st_ctim), is_generated});
+    return &pg_vec_last(&sources->all);
+}
+
+static struct pg_error *add_if_header(void *listing, const char *path, const struct stat *facts)
+{
+    static const char *const suffixes[] = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc", ".def", ".rs"};
+    const char *suffix = strrchr(path, '.');
+    for (size_t i = 0; suffix && i < PG_LENGTH(suffixes); i++)
+        if (strcmp(suffix, suffixes[i]) == 0)
+            add(listing, path, facts);
+    return NULL;
+}
+
+static void add_headers_in(struct listing *listing, const char *directory)
+{
+    PG_AUTO_CLOSEDIR DIR *stream = opendir(directory);
+    for (struct dirent *entry; stream && (entry = readdir(stream));) {
+        PG_AUTO_FREE char *path = pg_format("%s%s", directory, entry->d_name);
+        struct stat facts;
+        if (lstat(path, &facts) == 0)
+            add_if_header(listing, path, &facts);
+    }
+}
+
+struct pg_error *pg_sources_list(struct pg_sources *sources, struct pg_transaction *transaction,
+                                 const struct pg_build *build)
+{
+    struct listing listing = {sources, build};
+    PG_CLEANUP(pg_names_deinit) struct pg_names directories = {0};
+    PG_EACH (file, &build->files) {
+        bool is_source = file->kind == PG_HOOK_CLANG_SOURCE || file->kind == PG_HOOK_GCC_SOURCE ||
+                         file->kind == PG_HOOK_RUSTC_SOURCE || file->kind == PG_HOOK_OTHER_INPUT;
+        PG_AUTO_FREE char *real = is_source ? pg_real_path(file->path) : NULL;
+        struct stat facts;
+        const struct pg_source *source = real && stat(real, &facts) == 0 ? add(&listing, real, &facts) : NULL;
+        if (!source)
+            continue;
+        pg_journal_add(&transaction->journal,
+                       (struct pg_journal_entry){PG_JOURNAL_SOURCE, source->hash, pg_nanoseconds(facts.st_mtim), real});
+        pg_names_intern(&directories, (struct pg_str){real, (size_t)pg_directory_length(real)});
+    }
+    for (uint32_t id = 1; id < directories.all.count; id++)
+        add_headers_in(&listing, pg_names_text(&directories, id).data);
+    PG_TRY(pg_visit_files(transaction->project, transaction->directory, add_if_header, &listing));
+    return pg_journal_flush(&transaction->journal);
+}
+
+struct pg_error *pg_sources_check(struct pg_sources *sources, bool is_after_build)
+{
+    PG_EACH (source, &sources->all) {
+        uint64_t changed = pg_file_change_time(source->path);
+        if (changed == source->change_time)
+            continue;
+        uint64_t hash = pg_file_hash(source->path);
+        if (hash != source->hash && !(source->is_generated && is_after_build))
+            return pg_error_new(PG_ERROR_USAGE,
+                                "%s has changed since the baseline was built, so the builds are of different programs\n"
+                                "leave the sources alone while profgen runs, or let it work in a copy of the project",
+                                source->path);
+        source->hash = hash;
+        source->change_time = changed;
+    }
+    return NULL;
+}
+
+void pg_sources_deinit(struct pg_sources *sources)
+{
+    free(sources->all.items);
+    pg_names_deinit(&sources->paths);
+}

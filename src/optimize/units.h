@@ -1,0 +1,35 @@
+/* Matches the compilation units in a binary's debug information with the C and C++ sources that a build compiled. */
+#pragma once
+
+#include "base/names.h"
+#include "binary/binary.h"
+#include "optimize/build.h"
+
+struct pg_indexed_source {
+    const char *logged; /* as the build's log spells it */
+    char *real;         /* or a copy of `logged` if the file is gone */
+    size_t namesake;    /* 1 + the index of the previous source with the same stem, or 0 */
+};
+
+/* Start with a zeroed index. A stem is a file name without its directory and suffix. */
+struct pg_source_index {
+    PG_VEC(struct pg_indexed_source) sources;
+    struct pg_names stems;
+    PG_VEC(size_t) last_by_stem; /* by the stem's id: 1 + an index of `sources` */
+};
+
+/* The build must outlive the index. */
+void pg_source_index_init(struct pg_source_index *index, const struct pg_build *build);
+void pg_source_index_deinit(struct pg_source_index *index);
+
+/* Whether the build compiled the source with this real path, or a preprocessed file of that stem. */
+bool pg_source_index_has(const struct pg_source_index *index, const char *source);
+
+/* The real path of an indexed unit's source, if that exists and it lies or was compiled below `project`. Otherwise NULL.
+ * The caller frees it. */
+char *pg_unit_project_source(const struct pg_compile_unit *unit, const char *project);
+
+/* Sets marks[i] if source i is a unit of the binary. -ffile-prefix-map can hide which of several sources of one name a
+ * unit stands for. Those are all marked if `marks_doubtful`, and otherwise none. */
+struct pg_error *pg_mark_sources_of(const struct pg_source_index *index, const char *binary, bool marks_doubtful,
+                                    bool *marks);
