@@ -16,6 +16,7 @@ enum { PG_COMPILER_COUNT = PG_COMPILER_RUSTC + 1 };
 /* The strings are borrowed, and may not hold a line break. */
 struct pg_build_flags {
     pg_words added[PG_COMPILER_COUNT]; /* by enum pg_compiler */
+    pg_words excluded;
     bool keep_symbols;                 /* the build's own stripping is left out */
 };
 

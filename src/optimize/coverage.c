@@ -246,12 +246,12 @@ struct pg_error *pg_find_coverage(struct pg_optimize_state *state, pg_hot_units 
 
 struct pg_error *pg_judge_hot_units(const struct pg_optimize_state *state, const pg_hot_units *units)
 {
-    PG_CLEANUP(pg_source_index_deinit) struct pg_source_index compiled = {0};
-    pg_source_index_init(&compiled, &state->last_build);
+    PG_CLEANUP(pg_compiled_sources_deinit) struct pg_compiled_sources compiled = {0};
+    pg_compiled_sources_init(&compiled, &state->last_build);
     const struct pg_hot_unit *hottest = NULL;
     double missed = 0;
     PG_EACH (unit, units) {
-        if (unit->source && pg_source_index_has(&compiled, unit->source))
+        if (unit->source && pg_compiled_sources_has(&compiled, unit->source))
             continue;
         missed += unit->share;
         hottest = !hottest || unit->share > hottest->share ? unit : hottest;
@@ -267,8 +267,8 @@ struct pg_error *pg_judge_hot_units(const struct pg_optimize_state *state, const
 
 struct pg_error *pg_find_unsampled_sources(const struct pg_optimize_state *state, pg_words *ret)
 {
-    PG_CLEANUP(pg_source_index_deinit) struct pg_source_index compiled = {0};
-    pg_source_index_init(&compiled, &state->last_build);
+    PG_CLEANUP(pg_compiled_sources_deinit) struct pg_compiled_sources compiled = {0};
+    pg_compiled_sources_init(&compiled, &state->last_build);
     PG_AUTO_FREE bool *is_sampled = pg_alloc(compiled.sources.count + 1, sizeof *is_sampled);
     PG_AUTO_FREE bool *is_linked = pg_alloc(compiled.sources.count + 1, sizeof *is_linked);
     PG_EACH (binary, &state->result->binaries)

@@ -5,6 +5,7 @@
 #include "base/quote.h"
 #include "convert/compiler_flags.h"
 #include "optimize/training.h"
+#include "optimize/workloads.h"
 
 struct pg_error *pg_post_link_find_tool(const struct pg_optimize_state *state)
 {
@@ -103,8 +104,8 @@ static struct pg_error *judge(struct pg_optimize_state *state, struct pg_stash *
 {
     struct pg_post_link_result *stage = &state->result->post_link;
     pg_show_step(state, "Timing the build with and without the layout");
-    pg_show_command(state, state->request->test);
-    PG_TRY(pg_time_in_turns(state, before, &stage->comparison));
+    pg_show_command(state, state->request->tests.items[0]);
+    PG_TRY(pg_time_in_turns(state, before, state->request->tests.items[0], &stage->comparison));
     if (state->why_no_turns) {
         warn_of_no_turns(state);
         return NULL;
@@ -122,19 +123,19 @@ static struct pg_error *judge(struct pg_optimize_state *state, struct pg_stash *
     return NULL;
 }
 
-struct pg_error *pg_post_link_run(struct pg_optimize_state *state, uint64_t runs)
+struct pg_error *pg_post_link_run(struct pg_optimize_state *state)
 {
     struct pg_optimize_result *result = state->result;
     PG_CLEANUP(pg_stash_deinit) struct pg_stash before = {0};
     if (!state->why_no_turns)
-        PG_TRY(pg_give_up_turns(state, pg_stash_fill(&before, &state->last_build)));
+        PG_TRY(pg_give_up_turns(state, pg_stash_fill(&before, state->transaction, &state->last_build)));
     if (state->why_no_turns) {
         warn_of_no_turns(state);
         return NULL;
     }
     pg_show_step(state, "Recording the optimised build");
     const char *recording = pg_keep_string(state, pg_format("%s.layout.perf.data", state->request->profile));
-    PG_TRY(pg_training_record(state, recording, false, runs));
+    PG_TRY(pg_training_record(state, recording, false));
 
     bool by_bolt = state->request->post_link == PG_POST_LINK_BOLT;
     size_t flags_before = result->flags.added[PG_COMPILER_CLANG].count;

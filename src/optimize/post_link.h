@@ -7,5 +7,5 @@
 /* Lets a request for BOLT fail before the long builds if BOLT is missing. */
 struct pg_error *pg_post_link_find_tool(const struct pg_optimize_state *state);
 
-/* The tree must hold the optimised build. The workload is recorded for this many runs. */
-struct pg_error *pg_post_link_run(struct pg_optimize_state *state, uint64_t runs);
+/* The tree must hold the optimised build. */
+struct pg_error *pg_post_link_run(struct pg_optimize_state *state);

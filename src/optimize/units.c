@@ -9,13 +9,13 @@ static struct pg_str stem_of(const char *path)
     return dot && dot != name.data ? pg_str_until(name, dot) : name;
 }
 
-void pg_source_index_init(struct pg_source_index *index, const struct pg_build *build)
+void pg_compiled_sources_init(struct pg_compiled_sources *index, const struct pg_build *build)
 {
     PG_EACH (file, &build->files) {
         if (file->kind != PG_HOOK_CLANG_SOURCE && file->kind != PG_HOOK_GCC_SOURCE)
             continue;
-        pg_vec_push(&index->sources, (struct pg_indexed_source){.logged = file->path});
-        struct pg_indexed_source *source = &pg_vec_last(&index->sources);
+        pg_vec_push(&index->sources, (struct pg_compiled_source){.logged = file->path});
+        struct pg_compiled_source *source = &pg_vec_last(&index->sources);
         source->real = pg_real_path(file->path) ?: pg_format("%s", file->path);
         uint32_t stem = pg_names_intern(&index->stems, stem_of(source->real));
         pg_vec_extend(&index->last_by_stem, stem + 1);
@@ -24,7 +24,7 @@ void pg_source_index_init(struct pg_source_index *index, const struct pg_build *
     }
 }
 
-void pg_source_index_deinit(struct pg_source_index *index)
+void pg_compiled_sources_deinit(struct pg_compiled_sources *index)
 {
     PG_EACH (source, &index->sources)
         free(source->real);
@@ -34,7 +34,7 @@ void pg_source_index_deinit(struct pg_source_index *index)
 }
 
 /* 1 + the index of the last source with the path's stem, or 0. */
-static size_t last_namesake(const struct pg_source_index *index, const char *path)
+static size_t last_namesake(const struct pg_compiled_sources *index, const char *path)
 {
     uint32_t stem = pg_names_find(&index->stems, stem_of(path));
     return stem ? index->last_by_stem.items[stem] : 0;
@@ -46,7 +46,7 @@ static bool has_suffix(const char *path, const char *suffix)
     return pg_str_eat_suffix(&text, suffix);
 }
 
-bool pg_source_index_has(const struct pg_source_index *index, const char *source)
+bool pg_compiled_sources_has(const struct pg_compiled_sources *index, const char *source)
 {
     for (size_t at = last_namesake(index, source); at; at = index->sources.items[at - 1].namesake) {
         const char *real = index->sources.items[at - 1].real;
@@ -93,9 +93,9 @@ static size_t shared_components(const char *first, const char *second)
     return count + (!b && a && first[a - 1] == '/');
 }
 
-static void mark_source(const struct pg_source_index *index, const char *path, bool marks_doubtful, bool *marks)
+static void mark_source(const struct pg_compiled_sources *index, const char *path, bool marks_doubtful, bool *marks)
 {
-    const struct pg_indexed_source *sources = index->sources.items;
+    const struct pg_compiled_source *sources = index->sources.items;
     size_t best = 0, ties = 0;
     const char *best_path = NULL;
     for (size_t at = last_namesake(index, path); at; at = sources[at - 1].namesake) {
@@ -113,7 +113,7 @@ static void mark_source(const struct pg_source_index *index, const char *path, b
             marks[at - 1] = true;
 }
 
-struct pg_error *pg_mark_sources_of(const struct pg_source_index *index, const char *binary, bool marks_doubtful,
+struct pg_error *pg_mark_sources_of(const struct pg_compiled_sources *index, const char *binary, bool marks_doubtful,
                                     bool *marks)
 {
     PG_CLEANUP(pg_close_untracked) struct pg_binary *opened = NULL;

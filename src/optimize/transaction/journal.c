@@ -131,6 +131,14 @@ const struct pg_journal_entry *pg_journal_find(const struct pg_journal *journal,
     return NULL;
 }
 
+bool pg_journal_has(const struct pg_journal *journal, enum pg_journal_kind kind, const char *path)
+{
+    PG_EACH (entry, &journal->entries)
+        if (entry->kind == kind && strcmp(entry->path, path) == 0)
+            return true;
+    return false;
+}
+
 void pg_journal_deinit(struct pg_journal *journal)
 {
     if (journal->path)

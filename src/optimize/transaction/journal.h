@@ -64,5 +64,7 @@ struct pg_error *pg_journal_clear(struct pg_journal *journal);
 /* The first entry of this kind, or NULL. */
 const struct pg_journal_entry *pg_journal_find(const struct pg_journal *journal, enum pg_journal_kind kind);
 
+bool pg_journal_has(const struct pg_journal *journal, enum pg_journal_kind kind, const char *path);
+
 /* Releases the lock, and leaves the file. */
 void pg_journal_deinit(struct pg_journal *journal);
