@@ -106,8 +106,7 @@ static struct pg_error *find_profile_path(const char *output, char **ret)
 {
     const char *slash = strrchr(output, '/'), *name = slash ? slash + 1 : output;
     struct stat facts;
-    if (!*name || strcmp(output, "-") == 0 ||
-        (stat(output, &facts) == 0 && !S_ISREG(facts.st_mode)))
+    if (!*name || strcmp(output, "-") == 0 || (stat(output, &facts) == 0 && !S_ISREG(facts.st_mode)))
         return pg_error_new(PG_ERROR_USAGE, "--output needs the name of a regular file, which the compiler will read");
     if (stat(output, &facts) == 0 && facts.st_size)
         PG_TRY(check_is_profile(output));

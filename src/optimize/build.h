@@ -17,7 +17,7 @@ enum { PG_COMPILER_COUNT = PG_COMPILER_RUSTC + 1 };
 struct pg_build_flags {
     pg_words added[PG_COMPILER_COUNT]; /* by enum pg_compiler */
     pg_words excluded;
-    bool keep_symbols;                 /* the build's own stripping is left out */
+    bool keep_symbols; /* the build's own stripping is left out */
 };
 
 void pg_build_flags_deinit(struct pg_build_flags *flags);

@@ -129,7 +129,8 @@ static void find_untrained_code(const struct pg_optimize_state *state, const str
         }
     }
     double share;
-    for (uint32_t id; test->untrained_functions.count < MOST_NAMED_FUNCTIONS && (id = take_hottest(&functions, &share));) {
+    for (uint32_t id;
+         test->untrained_functions.count < MOST_NAMED_FUNCTIONS && (id = take_hottest(&functions, &share));) {
         PG_AUTO_FREE pg_buffer name = {0};
         pg_demangle(pg_names_text(&functions.names, id), &name);
         const char *kept = pg_arena_copy(&state->result->arena, name.items, name.count);
@@ -190,8 +191,8 @@ static struct pg_error *search_object(void *context, const char *path, const str
     return NULL;
 }
 
-static struct pg_error *list_units(const struct pg_optimize_state *state, const struct pg_tracked *tracked, double total,
-                                   struct function_shares *without_unit, pg_hot_units *ret)
+static struct pg_error *list_units(const struct pg_optimize_state *state, const struct pg_tracked *tracked,
+                                   double total, struct function_shares *without_unit, pg_hot_units *ret)
 {
     struct pg_debug *debug = tracked->binary->debug;
     PG_TRY(pg_debug_open(debug, state->request->threads));

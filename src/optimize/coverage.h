@@ -14,7 +14,8 @@ struct pg_hot_unit {
 typedef PG_VEC(struct pg_hot_unit) pg_hot_units;
 
 /* Reads the training's recording while the tree holds the build for sampling. It lists the hot units of the project's
- * own C and C++ code. It also records each test that is not a training workload, and fills in the test's `untrained`. */
+ * own C and C++ code. It also records each test that is not a training workload, and fills in the test's `untrained`.
+ */
 struct pg_error *pg_find_coverage(struct pg_optimize_state *state, pg_hot_units *ret);
 
 /* An error if the last build compiled much of the hot code out of profgen's sight, so that it got no flags. */

@@ -38,8 +38,8 @@ static const struct pg_kept_binary *find_or_add(const struct pg_optimize_state *
     return &pg_vec_last(all);
 }
 
-struct pg_error *pg_keep_binaries(const struct pg_optimize_state *state, const char *recording, struct pg_paths binaries,
-                                  pg_words *ret)
+struct pg_error *pg_keep_binaries(const struct pg_optimize_state *state, const char *recording,
+                                  struct pg_paths binaries, pg_words *ret)
 {
     PG_AUTO_FREE pg_buffer line = {0};
     PG_EACH (binary, &binaries) {

@@ -48,9 +48,10 @@ static struct pg_error *try_workloads(struct pg_optimize_state *state)
     struct pg_error *error = pg_baseline_save(&state->saved, state->transaction, &state->last_build);
     if (!error || pg_error_is(error, PG_ERROR_NO_MEMORY))
         return error;
-    struct pg_error *explained = pg_error_new(
-        pg_error_kind(error), "cannot keep a copy of the baseline: %s\nset TMPDIR to a directory with room for the build",
-        pg_error_message(error));
+    struct pg_error *explained =
+        pg_error_new(pg_error_kind(error),
+                     "cannot keep a copy of the baseline: %s\nset TMPDIR to a directory with room for the build",
+                     pg_error_message(error));
     pg_error_destroy(error);
     return explained;
 }

@@ -1,16 +1,16 @@
 /* From an unchanged project to a build that is optimised with a profile, and the measured gain.
  *
  * The steps are: the project's own build, which is the baseline; a trial of the workloads; a build for sampling; the
- * recording; its conversion; the optimised build; a check that the profile fits it and that it runs right; perhaps a post-link stage; and the
- * timing. */
+ * recording; its conversion; the optimised build; a check that the profile fits it and that it runs right; perhaps a
+ * post-link stage; and the timing. */
 #pragma once
 
 #include "optimize/request.h"
 
 enum { PG_OPTIMIZE_STEPS = 8, PG_POST_LINK_STEPS = 3 };
 
-/* Fills a zeroed result; release it after a failure too. If the outcome is PG_OUTCOME_KEPT, the project's tree holds the
- * optimised build. Otherwise the baseline and the earlier profile are back. A build that is slower, or that misses the
- * least ratio, is no error. */
+/* Fills a zeroed result; release it after a failure too. If the outcome is PG_OUTCOME_KEPT, the project's tree holds
+ * the optimised build. Otherwise the baseline and the earlier profile are back. A build that is slower, or that misses
+ * the least ratio, is no error. */
 struct pg_error *pg_optimize(const struct pg_optimize_request *request, struct pg_optimize_result *ret);
 void pg_optimize_result_deinit(struct pg_optimize_result *result);

@@ -17,20 +17,20 @@ struct pg_optimize_observer {
 struct pg_optimize_request {
     /* The project's commands, each a line for the shell. */
     const char *build;
-    pg_words runs; /* the workloads to train on; at least one */
-    pg_words tests; /* the workloads to time; at least one, and they may be the same */
-    const char *verify; /* NULL, or the project's tests, which both builds must pass */
+    pg_words runs;             /* the workloads to train on; at least one */
+    pg_words tests;            /* the workloads to time; at least one, and they may be the same */
+    const char *verify;        /* NULL, or the project's tests, which both builds must pass */
     const char *serve;         /* NULL, or a server that the workloads are a load for */
     double serve_wait_seconds; /* the longest wait for the server to listen */
 
     enum pg_recipe_kind kind;
     enum pg_post_link post_link;
     pg_words bolt_args;
-    const char *sampler; /* "auto", "hardware" or "software" */
+    const char *sampler;             /* "auto", "hardware" or "software" */
     const char *profile, *recording; /* absolute paths of the files to write */
     double record_seconds;           /* a shorter workload is repeated for about this long */
     struct pg_compare_options timing;
-    double least_ratio; /* the speed-up that each test must show, or 0 */
+    double least_ratio;  /* the speed-up that each test must show, or 0 */
     bool ignores_output; /* the builds may print different things */
     unsigned threads;
 
@@ -44,8 +44,8 @@ struct pg_post_link_result {
     pg_words files;    /* the files that the layout was made from */
     pg_words commands; /* lines for the shell, which apply BOLT to the build */
     bool is_timed, is_kept;
-    const char *why_left_out; /* NULL if the layout is kept */
-    const char *strip_advice; /* NULL, or a sentence on how to strip the binaries */
+    const char *why_left_out;        /* NULL if the layout is kept */
+    const char *strip_advice;        /* NULL, or a sentence on how to strip the binaries */
     struct pg_comparison comparison; /* with the build that has only the profile */
 };
 
@@ -78,7 +78,7 @@ struct pg_optimize_result {
     uint64_t code_sizes[2]; /* of `binaries` in bytes, by enum pg_side; 0 if unknown */
 
     PG_VEC(struct pg_test_result) tests; /* in the order of the request */
-    size_t worst_test; /* the one that decided the outcome */
+    size_t worst_test;                   /* the one that decided the outcome */
     bool timed_in_turns;
 
     pg_warnings warnings;

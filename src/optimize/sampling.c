@@ -7,8 +7,9 @@
 
 static bool is_emulator(struct pg_str program)
 {
-    static const char *const machines[] = {"aarch64", "arm",   "i386",    "loongarch64", "mips",  "mips64el", "mipsel",
-                                           "ppc",     "ppc64", "ppc64le", "riscv32",     "riscv64", "s390x",  "x86_64"};
+    static const char *const machines[] = {"aarch64",  "arm",     "i386",  "loongarch64", "mips",
+                                           "mips64el", "mipsel",  "ppc",   "ppc64",       "ppc64le",
+                                           "riscv32",  "riscv64", "s390x", "x86_64"};
     pg_str_eat(&program, "/usr/bin/");
     if (pg_str_is(program, "valgrind"))
         return true;
@@ -39,8 +40,8 @@ bool pg_command_is_emulated(const char *line)
 
 static struct pg_error *try_sampler(const struct pg_optimize_state *state, const char *option)
 {
-    const char *argv[] = {state->request->profgen, "record", option, "--quiet", "-o", "/dev/null", "--",
-                          "/bin/sh",               "-c",     ":",    NULL};
+    const char *argv[] = {
+        state->request->profgen, "record", option, "--quiet", "-o", "/dev/null", "--", "/bin/sh", "-c", ":", NULL};
     PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv};
     return pg_job_run(state->request->jobs, &job, "nothing can be sampled here: a trial recording");
 }

@@ -33,10 +33,9 @@ static struct pg_error *consider(void *context, const char *path, const struct s
     while (first < stash->files.count && !pg_is_same_file(&stash->files.items[first].copied, facts))
         first++;
     PG_AUTO_FREE char *own_path = pg_format("%s", path);
-    PG_AUTO_FREE char *copy = first < stash->files.count
-                                  ? pg_format("%s", stash->files.items[first].baseline)
-                                  : pg_format("%s/stash-%llx-%zu", stash->transaction->directory,
-                                              (unsigned long long)pg_now(), first);
+    PG_AUTO_FREE char *copy = first < stash->files.count ? pg_format("%s", stash->files.items[first].baseline)
+                                                         : pg_format("%s/stash-%llx-%zu", stash->transaction->directory,
+                                                                     (unsigned long long)pg_now(), first);
     pg_vec_reserve(&stash->files, stash->files.count + 1);
     if (first == stash->files.count)
         PG_TRY(pg_file_copy(path, copy));
@@ -91,8 +90,9 @@ static struct pg_error *place(const struct pg_stash *stash, struct pg_stashed_fi
         return pg_error_system(errno, "read", file->optimized);
 
     const struct pg_stashed_file *first = &stash->files.items[file->first_name];
-    bool is_link = first != file && first->optimized &&
-                   (side == PG_BEFORE || (stat(first->optimized, &of_first) == 0 && pg_is_same_file(&optimized, &of_first)));
+    bool is_link =
+        first != file && first->optimized &&
+        (side == PG_BEFORE || (stat(first->optimized, &of_first) == 0 && pg_is_same_file(&optimized, &of_first)));
     PG_TRY(is_link ? pg_file_link_or_copy(first->path, fresh)
                    : pg_file_copy(side == PG_BEFORE ? file->baseline : file->optimized, fresh));
     if ((is_link || utimensat(AT_FDCWD, fresh, (struct timespec[]){optimized.st_atim, optimized.st_mtim}, 0) == 0) &&

@@ -28,7 +28,8 @@ struct pg_stash {
 
 /* Copies the programs and shared libraries that the build made below the working directory, or that it linked
  * elsewhere, to the transaction's temporary directory. */
-struct pg_error *pg_stash_fill(struct pg_stash *stash, struct pg_transaction *transaction, const struct pg_build *build);
+struct pg_error *pg_stash_fill(struct pg_stash *stash, struct pg_transaction *transaction,
+                               const struct pg_build *build);
 
 /* NULL unless the stash has the file with this real path. */
 const struct pg_stashed_file *pg_stash_find(const struct pg_stash *stash, const char *path);

@@ -95,8 +95,8 @@ struct pg_error *pg_build_project(struct pg_optimize_state *state, const struct 
     pg_baseline_before_build(&state->saved);
     struct pg_error *error = pg_rebuild(request->jobs, PG_SHELL_ARGV(request->build),
                                         flags ? flags : &(struct pg_build_flags){0}, &state->last_build, &build);
-    struct pg_error *other = state->saved.is_saved ? pg_baseline_after_build(&state->saved, state->transaction, &build)
-                                                   : NULL;
+    struct pg_error *other =
+        state->saved.is_saved ? pg_baseline_after_build(&state->saved, state->transaction, &build) : NULL;
     other = other ? other : pg_sources_check(&state->sources, true);
     if (!other && flags && state->result->binaries.count && access(request->profile, F_OK) != 0)
         other = pg_error_new(PG_ERROR_USAGE,

@@ -114,7 +114,8 @@ struct pg_request pg_training_request(const struct pg_optimize_state *state, con
     return request;
 }
 
-static void show_conversion(const struct pg_optimize_state *state, const struct pg_request *request, const pg_words *binaries)
+static void show_conversion(const struct pg_optimize_state *state, const struct pg_request *request,
+                            const pg_words *binaries)
 {
     PG_AUTO_FREE char *format = pg_format("--format=%s", pg_request_format(request)->name);
     PG_AUTO_FREE pg_words argv = {0};

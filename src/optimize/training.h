@@ -12,7 +12,8 @@
 struct pg_error *pg_training_record(const struct pg_optimize_state *state, const char *recording, bool with_stacks);
 
 /* Records this many runs of one test, to a temporary file. */
-struct pg_error *pg_record_test(const struct pg_optimize_state *state, const char *recording, const char *command, uint64_t rounds);
+struct pg_error *pg_record_test(const struct pg_optimize_state *state, const char *recording, const char *command,
+                                uint64_t rounds);
 
 /* Writes the profile of the sampled binaries that the last build made, and lists those binaries in the result. */
 struct pg_error *pg_training_make_profile(struct pg_optimize_state *state);
@@ -21,6 +22,7 @@ struct pg_error *pg_training_make_profile(struct pg_optimize_state *state);
 struct pg_request pg_training_request(const struct pg_optimize_state *state, const char *const *recording,
                                       const char *output);
 
-/* Converts, keeps the binaries, shows the equivalent command, moves the warnings to the result, and writes the files. */
+/* Converts, keeps the binaries, shows the equivalent command, moves the warnings to the result, and writes the files.
+ */
 struct pg_error *pg_training_convert(const struct pg_optimize_state *state, const struct pg_request *request,
                                      struct pg_conversion *conversion);

@@ -25,8 +25,8 @@ void pg_compiled_sources_deinit(struct pg_compiled_sources *index);
 /* Whether the build compiled the source with this real path, or a preprocessed file of that stem. */
 bool pg_compiled_sources_has(const struct pg_compiled_sources *index, const char *source);
 
-/* The real path of an indexed unit's source, if that exists and it lies or was compiled below `project`. Otherwise NULL.
- * The caller frees it. */
+/* The real path of an indexed unit's source, if that exists and it lies or was compiled below `project`. Otherwise
+ * NULL. The caller frees it. */
 char *pg_unit_project_source(const struct pg_compile_unit *unit, const char *project);
 
 /* Sets marks[i] if source i is a unit of the binary. -ffile-prefix-map can hide which of several sources of one name a

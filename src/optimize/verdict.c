@@ -31,7 +31,8 @@ void pg_printed_read(struct pg_printed *printed, FILE *output)
             pg_vec_push(&printed->lines, each->key);
 }
 
-void pg_output_history_add(struct pg_output_history *history, enum pg_side side, const struct pg_printed *printed, int status)
+void pg_output_history_add(struct pg_output_history *history, enum pg_side side, const struct pg_printed *printed,
+                           int status)
 {
     if (side == PG_BEFORE && !history->runs[PG_BEFORE]) {
         history->first_hash = printed->hash;
@@ -91,8 +92,8 @@ enum pg_outcome pg_judge_speedups(const struct pg_speedup *speedups, size_t coun
     static const int badness[] = {[PG_OUTCOME_KEPT] = 0, [PG_OUTCOME_BELOW_MINIMUM] = 1, [PG_OUTCOME_SLOWER] = 2};
     *worst = 0;
     for (size_t i = 1; i < count; i++) {
-        int order = badness[judge_speedup(&speedups[i], least_ratio)] -
-                    badness[judge_speedup(&speedups[*worst], least_ratio)];
+        int order =
+            badness[judge_speedup(&speedups[i], least_ratio)] - badness[judge_speedup(&speedups[*worst], least_ratio)];
         if (order > 0 || (order == 0 && speedups[i].ratio < speedups[*worst].ratio))
             *worst = i;
     }

@@ -37,6 +37,7 @@ bool pg_output_history_differs(const struct pg_output_history *history);
 
 enum pg_outcome { PG_OUTCOME_FAILED, PG_OUTCOME_KEPT, PG_OUTCOME_SLOWER, PG_OUTCOME_BELOW_MINIMUM };
 
-/* Judges a build that ran right by the speed-ups of its tests, of which there is at least one. No gain on one test makes
- * up for a loss on another, and every interval must start at `least_ratio` or above. *worst is the test that decides. */
+/* Judges a build that ran right by the speed-ups of its tests, of which there is at least one. No gain on one test
+ * makes up for a loss on another, and every interval must start at `least_ratio` or above. *worst is the test that
+ * decides. */
 enum pg_outcome pg_judge_speedups(const struct pg_speedup *speedups, size_t count, double least_ratio, size_t *worst);

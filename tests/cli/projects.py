@@ -5,7 +5,8 @@ import shutil
 
 from support import ROOT, TESTS, Case, need, profgen, run
 
-QUICK = ["--record-time=0.4", "--budget=0.001"]
+# At this confidence, three noisy pairs of runs never show a loss, so the optimised build stays.
+QUICK = ["--record-time=0.4", "--budget=0.001", "--confidence=99.99999"]
 
 
 def taken_branches(*command, cwd):
@@ -32,7 +33,7 @@ class ProjectCase(Case):
         """Returns the results, and keeps the messages in self.said."""
         done = self.attempt(build, workload, "--json", *options, **more)
         self.said = done.stderr
-        self.assertEqual(list(self.folder.rglob(".*optimized-*")) + list(self.folder.rglob(".*copy-*")), [])
+        self.assertEqual(list(self.folder.rglob(".*profgen-*")), [])
         return json.loads(done.stdout)
 
     def profile_use(self, binary):

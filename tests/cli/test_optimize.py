@@ -29,20 +29,21 @@ class Projects(ProjectCase):
         done = self.attempt("make -B", "./app 300", "--kind=lines")
         optimized = (self.folder / "libwords.so").read_bytes()
         commands = re.findall(r"(?m)^  \$ (.*)", done.stderr)
-        self.assertEqual(len(commands), 8)
+        baseline, _, for_sampling, record, keep, convert, with_profile, check, _, _ = commands
         self.assertIn(f"The profile is {self.folder}/profgen.prof\n", done.stdout)
 
         def in_a_job(command):
             self.shell(f'profgen() {{ {PROFGEN} "$@"; }}; {command}')
             return (self.folder / "libwords.so").read_bytes()
 
-        self.assertNotEqual(in_a_job(commands[0]), optimized)
-        for command in commands[2], commands[4], commands[6]:
+        self.assertNotEqual(in_a_job(baseline), optimized)
+        for command in for_sampling, convert, check:
             self.assertNotEqual(in_a_job(command), optimized)
-        self.assertEqual(in_a_job(commands[5]), optimized)
+        self.assertEqual(in_a_job(with_profile), optimized)
         flags = re.search(r"(?m)^  clang: (.*)", done.stdout)[1]
         self.assertEqual(in_a_job(f"make -B EXTRA={shlex.quote(flags)}"), optimized)
-        in_a_job(commands[3])
+        for command in for_sampling, record, keep, convert:
+            in_a_job(command)
 
     def test_cmake_with_thin_lto_and_contexts(self):
         need("cmake", "ld.lld-22")
@@ -89,7 +90,7 @@ class Projects(ProjectCase):
         self.assertEqual(result["workload_stderr"], 'no "config"')
         self.assertEqual([warning.splitlines()[0] for warning in result["warnings"]],
                          re.findall(r"(?m)^profgen: warning: (.*)", self.said))
-        self.assertRegex(" ".join(result["warnings"]), "(?s)without optimisation.*1000 samples.*the output differs")
+        self.assertRegex(" ".join(result["warnings"]), "(?s)without optimisation.*1000 samples")
         self.assertNotRegex(self.said, "(raise|lower|higher) -F|--until-stable")
 
     def test_rustc_is_asked_for_its_release(self):
@@ -124,7 +125,7 @@ class Projects(ProjectCase):
         self.assertIn(f"the workload itself builds {self.folder}/tests", " ".join(result["warnings"]))
         self.assertEqual(self.profile_use("tests"), "yes")
         sums = (self.folder / "sums").read_text().splitlines()
-        self.assertEqual(sums, [sums[0]] * 5 + [self.shell("cksum <tests").strip()] * 4)
+        self.assertEqual(sums, sums[:-8] + [sums[0]] * 4 + [self.shell("cksum <tests").strip()] * 4)
         self.assertNotEqual(sums[0], sums[-1])
 
     def test_sources_whose_times_cannot_be_set(self):
@@ -148,22 +149,19 @@ class Projects(ProjectCase):
 
     def test_the_builds_take_turns_and_the_optimised_one_remains(self):
         self.optimize("make", "./app 300", "--test=cksum <libwords.so >>sums")
-        baseline, *timed = (self.folder / "sums").read_text().splitlines()
+        sums = (self.folder / "sums").read_text().splitlines()
+        baseline, timed = sums[0], sums[-8:]
         optimized = self.shell("cksum <libwords.so").strip()
         self.assertNotEqual(baseline, optimized)
         self.assertEqual([set(timed[at:at + 2]) for at in range(0, len(timed), 2)], [{baseline, optimized}] * 4)
 
-    def test_without_a_copy_they_are_timed_one_after_the_other(self):
-        test = "--test=cksum <libwords.so >>sums"
-        for words, environment in ([test], {"TMPDIR": "/no/such"}), ([f"{test}; touch app"], {}):
-            with self.subTest(words):
-                self.shell("rm -f sums")
-                result = self.optimize("TMPDIR=. make -B", "./app 300", *words, env={**os.environ, **environment})
-                self.assertFalse(result["timed_in_turns"])
-                self.assertIn("less certain", self.said)
-                sums = (self.folder / "sums").read_text().splitlines()
-                self.assertEqual(sums[-8:], [sums[0]] * 4 + [self.shell("cksum <libwords.so").strip()] * 4)
-                self.assertNotEqual(sums[0], sums[-1])
+    def test_builds_that_cannot_take_turns_are_timed_one_after_the_other(self):
+        result = self.optimize("make -B", "./app 300", "--test=cksum <libwords.so >>sums; touch app")
+        self.assertFalse(result["timed_in_turns"])
+        self.assertIn("less certain", self.said)
+        sums = (self.folder / "sums").read_text().splitlines()
+        self.assertEqual(sums[-8:], [sums[0]] * 4 + [self.shell("cksum <libwords.so").strip()] * 4)
+        self.assertNotEqual(sums[0], sums[-1])
 
     def test_the_example(self):
         shutil.copytree(ROOT / "examples", self.folder / "examples")

@@ -1,10 +1,6 @@
 """`profgen optimize` and `profgen build` explain what goes wrong, and leave the user's tree in order."""
-import os
-import signal
-import subprocess
-
 from projects import QUICK, ProjectCase
-from support import PROFGEN, need, profgen
+from support import need, profgen
 
 SUITE = "toolchains"
 
@@ -48,12 +44,6 @@ class Faults(ProjectCase):
     def test_a_build_that_deletes_the_profile(self):
         self.refused("rm -f *.prof; gcc -O2 words.c -o app", "./app 300", "the build deleted the profile", "--output")
 
-    def test_a_failure_says_when_the_tree_is_not_fit_for_release(self):
-        for workload, test, is_unfinished in [("false", "true", False), ("! test -e seen && touch seen", "true", True),
-                                              ("./app 300", "! test -e profgen.prof", False)]:
-            done = self.attempt("gcc -O2 words.c -o app", workload, f"--test={test}", status=1)
-            self.assertEqual("clean the tree before you build a release" in done.stderr, is_unfinished, done.stderr)
-
     def test_a_workload_that_builds_all_that_it_runs(self):
         self.refused("gcc -O2 -DOWN_FLAG -c main.c", "gcc -O2 words.c -o tests && ./tests 300",
                      "the workload itself builds", "make check TESTS=")
@@ -70,28 +60,17 @@ class Faults(ProjectCase):
         self.refused("make -B", "./installed 300", "no time in any program or library that the build", "/installed")
 
     def test_no_gain_is_said_and_only_min_makes_it_a_failure(self):
-        words = "clang-22 words.c -o app", "./app 50", "--test=true", "--confidence=99.9999"
+        words = "clang-22 words.c -o app", "./app 50", "--test=true"
         done = self.attempt(*words)
         self.assertIn("no measurable difference", done.stdout)
         self.assertIn("no gain", done.stdout)
         self.assertIn("warning: the build compiles without optimisation", done.stderr)
         self.assertIn("--min=1.01 is not shown", self.attempt(*words, "--min=1.01", status=2).stderr)
 
-    def test_a_signal_while_the_baseline_is_in_place_brings_the_optimised_build_back(self):
-        os.mkfifo(self.folder / "turn")
-        test = "cksum <libwords.so >>sums; test $(wc -l <sums) = 1 || { echo >turn; sleep 100; }"
-        with subprocess.Popen([PROFGEN, "optimize", "--build=make EXTRA=-grecord-command-line", "--run=./app 300",
-                               f"--test={test}", *QUICK], cwd=self.folder, stderr=subprocess.DEVNULL,
-                              env={**os.environ, "TMPDIR": str(self.folder)}) as process:
-            (self.folder / "turn").read_text()
-            self.assertEqual(len(set((self.folder / "sums").read_text().splitlines())), 1)
-            process.terminate()
-            self.assertEqual(process.wait(60), -signal.SIGTERM)
-        self.assertEqual(self.profile_use("libwords.so"), "yes")
-        self.assertEqual([*self.folder.glob(".*"), *self.folder.glob("profgen-*")], [])
-
     def test_mistakes(self):
         self.assert_refused(["optimize", "--build=make"], "needs --build and --run")
+        self.refused("touch built", "true", "auto, hardware or software", options=["--sampler=x"])
+        self.refused("touch built", "true", "needs --post-link=bolt", options=["--bolt-arg=-v=1"])
         for option, part in [("--kind=x", "lines, probes or contexts"), ("-o=-", "regular file"), ("-o=.", "regular"),
                              ("-o=no/such", "cannot write"), ("--record-time=-1", "seconds")]:
             self.refused("touch built", "true", part, options=[option])

@@ -39,7 +39,8 @@ static void put_measurements(pg_buffer *out, const struct pg_optimize_result *re
     const uint64_t *sizes = result->code_sizes;
     if (sizes[PG_BEFORE])
         pg_buffer_printf(out, "Code size: %+.1f%% (%" PRIu64 " to %" PRIu64 " bytes)\n",
-                         100 * ((double)sizes[PG_AFTER] / (double)sizes[PG_BEFORE] - 1), sizes[PG_BEFORE], sizes[PG_AFTER]);
+                         100 * ((double)sizes[PG_AFTER] / (double)sizes[PG_BEFORE] - 1), sizes[PG_BEFORE],
+                         sizes[PG_AFTER]);
     bool has_gain = false;
     PG_EACH (test, &result->tests)
         has_gain |= pg_speedup_verdict(&test->comparison.speedup) == PG_SPEED_FASTER;
@@ -80,7 +81,8 @@ void put_result_text(pg_buffer *out, const struct pg_optimize_request *request, 
 {
     put_measurements(out, result, settings);
     if (result->outcome != PG_OUTCOME_KEPT) {
-        pg_buffer_printf(out, "The optimised build %s%s, so the baseline is back in place, and no new profile is kept.\n",
+        pg_buffer_printf(out,
+                         "The optimised build %s%s, so the baseline is back in place, and no new profile is kept.\n",
                          result->outcome == PG_OUTCOME_SLOWER ? "is slower" : "misses --min",
                          result->tests.count > 1 ? " on a test" : "");
         return;

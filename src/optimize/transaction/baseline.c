@@ -81,7 +81,8 @@ static struct pg_error *save_if_made(void *context, const char *path, const stru
         return NULL;
     }
     bool is_compiled = pg_file_is_compiled(path);
-    return is_compiled || changed < pg_nanoseconds(saving->build->ended) ? save(saving, path, facts, is_compiled) : NULL;
+    return is_compiled || changed < pg_nanoseconds(saving->build->ended) ? save(saving, path, facts, is_compiled)
+                                                                         : NULL;
 }
 
 /* The real path of a regular file that the build compiled, or NULL. */

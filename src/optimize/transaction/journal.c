@@ -22,8 +22,8 @@ static struct pg_error *open_and_lock(const char *path, int *ret)
     if (fd < 0)
         return pg_error_system(errno, "write", path);
     if ((flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || !is_at_path(fd, path))
-        return pg_error_new(PG_ERROR_USAGE, "another profgen optimize is running here, and holds %s\nwait until it ends",
-                            path);
+        return pg_error_new(PG_ERROR_USAGE,
+                            "another profgen optimize is running here, and holds %s\nwait until it ends", path);
     *ret = fd;
     fd = -1;
     return NULL;

@@ -13,8 +13,8 @@ enum pg_journal_kind {
     PG_JOURNAL_COPIES = 'C',  /* the temporary directory */
 
     /* Files of the baseline. `number` names the copy, which hard links share, and `time` is the file's mtime. */
-    PG_JOURNAL_COMPILED = 'B', /* is restored whenever it differs */
-    PG_JOURNAL_OTHER = 'G',    /* is restored if it is missing, or as PG_JOURNAL_REWRITTEN says */
+    PG_JOURNAL_COMPILED = 'B',  /* is restored whenever it differs */
+    PG_JOURNAL_OTHER = 'G',     /* is restored if it is missing, or as PG_JOURNAL_REWRITTEN says */
     PG_JOURNAL_DIRECTORY = 'D', /* `number` is its mode */
 
     /* A later build wrote the file whose copy has this `number`. If the file's ctime is still `time`, nobody else has

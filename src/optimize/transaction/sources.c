@@ -19,8 +19,8 @@ static const struct pg_source *add(const struct listing *listing, const char *pa
     uint32_t id = pg_names_intern(&sources->paths, pg_str_of(path));
 
     /* A build that is forced to compile again changes the ctime of all sources, but leaves their mtime. */
-    bool is_generated = pg_nanoseconds(facts->st_mtim) >= pg_nanoseconds(listing->build->began) &&
-                        pg_build_made(listing->build, path);
+    bool is_generated =
+        pg_nanoseconds(facts->st_mtim) >= pg_nanoseconds(listing->build->began) && pg_build_made(listing->build, path);
     pg_vec_push(&sources->all, (struct pg_source){pg_names_text(&sources->paths, id).data, pg_file_hash(path),
                                                   pg_nanoseconds(facts->st_ctim), is_generated});
     return &pg_vec_last(&sources->all);

@@ -74,8 +74,9 @@ static void delete_changed_files(const struct pg_journal *journal, const copies 
         if (!is_saved_file(file) || file->number >= known->count)
             continue;
         PG_AUTO_FREE char *copy = pg_journal_copy_path(journal, file->number);
-        bool is_ours = file->kind == PG_JOURNAL_COMPILED ||
-                       (pg_file_change_time(copy) && pg_file_change_time(file->path) == known->items[file->number].rewritten);
+        bool is_ours =
+            file->kind == PG_JOURNAL_COMPILED ||
+            (pg_file_change_time(copy) && pg_file_change_time(file->path) == known->items[file->number].rewritten);
         if (is_ours && differs_from_copy(journal, file))
             pg_vec_push(&changed, file->path);
     }
