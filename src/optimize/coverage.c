@@ -139,7 +139,7 @@ static void find_untrained_code(const struct pg_optimize_state *state, const str
 }
 
 static struct pg_error *cover_test(const struct pg_optimize_state *state, const struct pg_collection *training,
-                                   const struct pg_workload *workload, struct pg_test_result *test)
+                                   const struct pg_known_workload *workload, struct pg_test_result *test)
 {
     if (workload->trains) {
         test->untrained = 0;

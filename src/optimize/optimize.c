@@ -25,7 +25,7 @@ static struct pg_error *begin(struct pg_optimize_state *state)
     PG_EACH (source, &state->transaction->repaired_sources)
         pg_vec_push(&state->last_build.files, (struct pg_build_file){PG_HOOK_OTHER_INPUT, *source});
     PG_TRY(pg_post_link_find_tool(state));
-    return pg_check_sampling(state);
+    return pg_try_sampling(state);
 }
 
 static struct pg_error *build_baseline(struct pg_optimize_state *state)

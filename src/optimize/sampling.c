@@ -7,18 +7,14 @@
 
 static bool is_emulator(struct pg_str program)
 {
-    static const char *const machines[] = {"aarch64",  "arm",     "i386",  "loongarch64", "mips",
-                                           "mips64el", "mipsel",  "ppc",   "ppc64",       "ppc64le",
-                                           "riscv32",  "riscv64", "s390x", "x86_64"};
+    static const char *const other_qemu_tools[] = {"system-", "img", "io", "nbd", "storage-"};
     pg_str_eat(&program, "/usr/bin/");
-    if (pg_str_is(program, "valgrind"))
-        return true;
-    pg_str_eat_suffix(&program, "-static");
-    bool is_qemu = pg_str_eat(&program, "qemu-");
-    for (size_t i = 0; is_qemu && i < PG_LENGTH(machines); i++)
-        if (pg_str_is(program, machines[i]))
-            return true;
-    return false;
+    if (!pg_str_eat(&program, "qemu-"))
+        return pg_str_is(program, "valgrind");
+    for (size_t i = 0; i < PG_LENGTH(other_qemu_tools); i++)
+        if (pg_str_starts(program, other_qemu_tools[i]))
+            return false;
+    return true;
 }
 
 bool pg_command_is_emulated(const char *line)
@@ -46,7 +42,7 @@ static struct pg_error *try_sampler(const struct pg_optimize_state *state, const
     return pg_job_run(state->request->jobs, &job, "nothing can be sampled here: a trial recording");
 }
 
-struct pg_error *pg_check_sampling(struct pg_optimize_state *state)
+struct pg_error *pg_try_sampling(struct pg_optimize_state *state)
 {
     const struct pg_optimize_request *request = state->request;
     bool is_emulated = !request->serve || pg_command_is_emulated(request->serve);

@@ -5,7 +5,7 @@
 
 /* Before the first build: makes a trial recording, which also chooses the sampler, and refuses training workloads that
  * all run in an emulator. */
-struct pg_error *pg_check_sampling(struct pg_optimize_state *state);
+struct pg_error *pg_try_sampling(struct pg_optimize_state *state);
 
 /* After the baseline is stashed: an error if all its binaries are for another architecture. */
 struct pg_error *pg_check_architecture(const struct pg_optimize_state *state);

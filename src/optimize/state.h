@@ -7,7 +7,7 @@
 #include "optimize/transaction/sources.h"
 
 /* A command of the request's `runs` or `tests`. */
-struct pg_workload {
+struct pg_known_workload {
     const char *command;
     bool trains;
     double seconds; /* with the baseline */
@@ -34,8 +34,8 @@ struct pg_optimize_state {
     bool has_added_flags;       /* some build with our flags has begun */
     bool build_has_failed;      /* the last build's own command failed */
 
-    PG_VEC(struct pg_workload) workloads; /* each command once */
-    uint64_t rounds;                      /* how often a recording repeats the training workloads */
+    PG_VEC(struct pg_known_workload) workloads; /* each command once */
+    uint64_t rounds;                            /* how often a recording repeats the training workloads */
     bool samples_in_hardware;
 
     struct pg_stash baseline;

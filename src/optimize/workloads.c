@@ -31,8 +31,8 @@ static void read_output(void *printed, FILE *output)
 }
 
 /* Runs the workload with the build that is in place, and adds the run to the workload's history. */
-static struct pg_error *observe(const struct pg_optimize_state *state, struct pg_workload *workload, enum pg_side side,
-                                enum pg_metric metric, struct pg_timed_run *ret)
+static struct pg_error *observe(const struct pg_optimize_state *state, struct pg_known_workload *workload,
+                                enum pg_side side, enum pg_metric metric, struct pg_timed_run *ret)
 {
     PG_AUTO_FREE struct pg_printed printed = {0};
     bool is_first = workload->trains && !workload->outputs.runs[PG_BEFORE];
@@ -46,7 +46,7 @@ static struct pg_error *observe(const struct pg_optimize_state *state, struct pg
     return NULL;
 }
 
-static struct pg_workload *find_workload(const struct pg_optimize_state *state, const char *command)
+static struct pg_known_workload *find_workload(const struct pg_optimize_state *state, const char *command)
 {
     PG_EACH (workload, &state->workloads)
         if (strcmp(workload->command, command) == 0)
@@ -68,10 +68,10 @@ struct pg_error *pg_try_workloads(struct pg_optimize_state *state)
     const struct pg_optimize_request *request = state->request;
     PG_EACH (command, &request->runs)
         if (!find_workload(state, *command))
-            pg_vec_push(&state->workloads, (struct pg_workload){.command = *command, .trains = true});
+            pg_vec_push(&state->workloads, (struct pg_known_workload){.command = *command, .trains = true});
     PG_EACH (command, &request->tests)
         if (!find_workload(state, *command))
-            pg_vec_push(&state->workloads, (struct pg_workload){.command = *command});
+            pg_vec_push(&state->workloads, (struct pg_known_workload){.command = *command});
 
     if (request->serve)
         pg_show_command(state, request->serve);
@@ -102,7 +102,7 @@ static struct pg_error *install_by_building(struct pg_optimize_state *state, enu
 
 /* An output can hold the time of day, which may not have changed between the baseline's runs so far. So the baseline
  * runs again before the optimised build is blamed. */
-static struct pg_error *judge_output(struct pg_optimize_state *state, struct pg_workload *workload)
+static struct pg_error *judge_output(struct pg_optimize_state *state, struct pg_known_workload *workload)
 {
     if (!pg_output_history_differs(&workload->outputs))
         return NULL;
@@ -148,61 +148,60 @@ struct pg_error *pg_verify_build(struct pg_optimize_state *state)
                                         "let it test what the build made, without building that again");
 }
 
-struct contest {
+struct timed_test {
     struct pg_optimize_state *state;
     struct pg_stash *before;
     const char *command;
-    struct pg_workload *observed; /* NULL unless `before` is the baseline */
+    struct pg_known_workload *observed; /* NULL unless `before` is the baseline */
 };
 
-static struct pg_error *measure(const struct contest *contest, enum pg_side side, struct pg_timed_run *ret)
+static struct pg_error *measure(const struct timed_test *timed, enum pg_side side, struct pg_timed_run *ret)
 {
-    enum pg_metric metric = contest->state->request->timing.run.metric;
-    return contest->observed
-               ? observe(contest->state, contest->observed, side, metric, ret)
-               : run_command(contest->state, metric, (struct pg_run_request){.command = contest->command}, ret);
+    enum pg_metric metric = timed->state->request->timing.run.metric;
+    return timed->observed ? observe(timed->state, timed->observed, side, metric, ret)
+                           : run_command(timed->state, metric, (struct pg_run_request){.command = timed->command}, ret);
 }
 
 static struct pg_error *time_in_turn(void *context, enum pg_side side, struct pg_timed_run *ret)
 {
-    const struct contest *contest = context;
-    struct pg_error *error = pg_stash_place(contest->before, side);
+    const struct timed_test *timed = context;
+    struct pg_error *error = pg_stash_place(timed->before, side);
     if (!error) {
-        PG_TRY(measure(contest, side, ret));
-        const char *replaced = pg_stash_find_replaced(contest->before);
+        PG_TRY(measure(timed, side, ret));
+        const char *replaced = pg_stash_find_replaced(timed->before);
         error = replaced ? pg_error_new(PG_ERROR_SYSTEM, "the workload replaces %s", replaced) : NULL;
     }
-    return error ? pg_error_first(pg_give_up_turns(contest->state, pg_error_copy(error)), error) : NULL;
+    return error ? pg_error_first(pg_give_up_turns(timed->state, pg_error_copy(error)), error) : NULL;
 }
 
-static struct pg_error *take_turns(struct contest contest, struct pg_comparison *ret)
+static struct pg_error *take_turns(struct timed_test timed, struct pg_comparison *ret)
 {
-    struct pg_error *error = pg_compare(time_in_turn, &contest, &contest.state->request->timing, ret);
-    if (contest.state->why_no_turns) {
+    struct pg_error *error = pg_compare(time_in_turn, &timed, &timed.state->request->timing, ret);
+    if (timed.state->why_no_turns) {
         pg_error_destroy(error);
         error = NULL;
     }
-    return pg_error_first(error, pg_stash_restore(contest.before));
+    return pg_error_first(error, pg_stash_restore(timed.before));
 }
 
 struct pg_error *pg_time_in_turns(struct pg_optimize_state *state, struct pg_stash *before, const char *command,
                                   struct pg_comparison *ret)
 {
-    return take_turns((struct contest){state, before, command, NULL}, ret);
+    return take_turns((struct timed_test){state, before, command, NULL}, ret);
 }
 
 static struct pg_error *time_after_building(void *context, enum pg_side side, struct pg_timed_run *ret)
 {
-    const struct contest *contest = context;
-    PG_TRY(install_by_building(contest->state, side));
-    return measure(contest, side, ret);
+    const struct timed_test *timed = context;
+    PG_TRY(install_by_building(timed->state, side));
+    return measure(timed, side, ret);
 }
 
-static struct pg_error *time_test(struct contest contest, struct pg_comparison *ret)
+static struct pg_error *time_test(struct timed_test timed, struct pg_comparison *ret)
 {
-    struct pg_optimize_state *state = contest.state;
+    struct pg_optimize_state *state = timed.state;
     if (!state->why_no_turns)
-        PG_TRY(take_turns(contest, ret));
+        PG_TRY(take_turns(timed, ret));
     if (!state->why_no_turns)
         return NULL;
     if (state->result->timed_in_turns)
@@ -217,17 +216,17 @@ static struct pg_error *time_test(struct contest contest, struct pg_comparison *
     struct pg_compare_options timing = state->request->timing;
     timing.one_after_the_other = true;
     state->installed = PG_AFTER;
-    return pg_compare(time_after_building, &contest, &timing, ret);
+    return pg_compare(time_after_building, &timed, &timing, ret);
 }
 
 struct pg_error *pg_time_tests(struct pg_optimize_state *state)
 {
     state->result->timed_in_turns = true;
     PG_EACH (test, &state->result->tests) {
-        struct pg_workload *workload = find_workload(state, test->command);
+        struct pg_known_workload *workload = find_workload(state, test->command);
         pg_show_command(state, test->command);
         pg_output_history_restart(&workload->outputs);
-        PG_TRY(time_test((struct contest){state, &state->baseline, test->command, workload}, &test->comparison));
+        PG_TRY(time_test((struct timed_test){state, &state->baseline, test->command, workload}, &test->comparison));
         if (test->comparison.status_differs)
             return pg_error_new(PG_ERROR_BAD_INPUT,
                                 "the workload (%s) of the optimised build ended with status %d, which the baseline "

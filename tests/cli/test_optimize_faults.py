@@ -52,7 +52,7 @@ class Faults(ProjectCase):
         self.refused("env -i PATH=/usr/bin make -B", "./app", "ignored the flags", "LD_PRELOAD")
         self.refused("make -B main.o && env -i PATH=/usr/bin clang-22 -O2 words.c -o app", "./app 300",
                      "/app has no debug information", "ignored the flags")
-        self.shell("clang-22 -O2 -g words.c -o prebuilt")
+        self.shell('clang-22 -O2 -g "-ffile-prefix-map=$PWD=/elsewhere" words.c -o prebuilt')
         self.refused("make -B main.o && cp prebuilt app", "./app 300", "/app is the same", "ignored the flags")
 
     def test_a_workload_that_runs_another_copy(self):

@@ -11,7 +11,7 @@ struct listing {
 };
 
 /* NULL if the file is listed already. */
-static const struct pg_source *add(const struct listing *listing, const char *path, const struct stat *facts)
+static const struct pg_watched_source *add(const struct listing *listing, const char *path, const struct stat *facts)
 {
     struct pg_sources *sources = listing->sources;
     if (!S_ISREG(facts->st_mode) || pg_names_find(&sources->paths, pg_str_of(path)))
@@ -21,8 +21,8 @@ static const struct pg_source *add(const struct listing *listing, const char *pa
     /* A build that is forced to compile again changes the ctime of all sources, but leaves their mtime. */
     bool is_generated =
         pg_nanoseconds(facts->st_mtim) >= pg_nanoseconds(listing->build->began) && pg_build_made(listing->build, path);
-    pg_vec_push(&sources->all, (struct pg_source){pg_names_text(&sources->paths, id).data, pg_file_hash(path),
-                                                  pg_nanoseconds(facts->st_ctim), is_generated});
+    pg_vec_push(&sources->all, (struct pg_watched_source){pg_names_text(&sources->paths, id).data, pg_file_hash(path),
+                                                          pg_nanoseconds(facts->st_ctim), is_generated});
     return &pg_vec_last(&sources->all);
 }
 
@@ -57,7 +57,7 @@ struct pg_error *pg_sources_list(struct pg_sources *sources, struct pg_transacti
                          file->kind == PG_HOOK_RUSTC_SOURCE || file->kind == PG_HOOK_OTHER_INPUT;
         PG_AUTO_FREE char *real = is_source ? pg_real_path(file->path) : NULL;
         struct stat facts;
-        const struct pg_source *source = real && stat(real, &facts) == 0 ? add(&listing, real, &facts) : NULL;
+        const struct pg_watched_source *source = real && stat(real, &facts) == 0 ? add(&listing, real, &facts) : NULL;
         if (!source)
             continue;
         pg_journal_add(&transaction->journal,

@@ -5,7 +5,7 @@
 #include "optimize/build.h"
 #include "optimize/transaction/transaction.h"
 
-struct pg_source {
+struct pg_watched_source {
     const char *path; /* real */
     uint64_t hash, change_time;
     bool is_generated; /* the baseline's build wrote it, so later builds may too */
@@ -13,7 +13,7 @@ struct pg_source {
 
 /* Start with a zeroed list. */
 struct pg_sources {
-    PG_VEC(struct pg_source) all;
+    PG_VEC(struct pg_watched_source) all;
     struct pg_names paths;
 };
 
