@@ -37,7 +37,7 @@ static struct pg_error *build_baseline(struct pg_optimize_state *state)
     PG_TRY(pg_recipe_choose(&state->last_build, state->request->post_link, &state->result->kind));
     PG_TRY(pg_sources_list(&state->sources, state->transaction, &state->last_build));
     PG_TRY(pg_give_up_turns(state, pg_stash_fill(&state->baseline, state->transaction, &state->last_build)));
-    return pg_check_architecture(state);
+    return pg_refuse_cross_build(state);
 }
 
 /* A workload that does not work should not cost two more builds. */

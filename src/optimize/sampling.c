@@ -69,7 +69,7 @@ static unsigned machine_of(const char *path)
     return fd >= 0 && read(fd, &header, sizeof header) == sizeof header ? header.e_machine : EM_NONE;
 }
 
-struct pg_error *pg_check_architecture(const struct pg_optimize_state *state)
+struct pg_error *pg_refuse_cross_build(const struct pg_optimize_state *state)
 {
     unsigned own = machine_of(state->request->profgen);
     PG_EACH (file, &state->baseline.files)
