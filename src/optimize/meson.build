@@ -2,6 +2,9 @@ sources += files('build.c', 'compare/compare.c', 'compare/estimate.c', 'hook/arg
                  'hooked.c', 'unstripped.c', 'optimize.c',
                  'post_link.c', 'rebuild.c', 'recipe.c', 'server.c', 'stash.c', 'state.c', 'training.c')
 sources += files('compare/meter.c', 'compare/run.c')
+sources += files('coverage.c', 'kept_binaries.c', 'sampling.c', 'transaction/baseline.c', 'transaction/files.c',
+                 'transaction/journal.c', 'transaction/sources.c', 'transaction/transaction.c', 'transaction/undo.c',
+                 'units.c', 'verdict.c', 'workloads.c')
 
 # The hook is loaded into other programs, so it has no sanitizer, and none of the checked functions that musl lacks.
 # profgen carries its bytes, and needs no file beside it.

@@ -4,56 +4,73 @@
 #include <unistd.h>
 
 #include "check/check.h"
+#include "optimize/coverage.h"
+#include "optimize/kept_binaries.h"
 #include "optimize/post_link.h"
 #include "optimize/rebuild.h"
+#include "optimize/sampling.h"
 #include "optimize/training.h"
 #include "optimize/unstripped.h"
+#include "optimize/workloads.h"
 
-enum { MOST_RECORDED_RUNS = 2000 };
+static struct pg_error *begin(struct pg_optimize_state *state)
+{
+    PG_EACH (command, &state->request->tests)
+        pg_vec_push(&state->result->tests, (struct pg_test_result){.command = *command, .untrained = NAN});
+    PG_TRY(pg_transaction_begin(state->transaction, state->request->profile));
+    if (state->transaction->has_repaired)
+        pg_warn(&state->result->warnings, "an earlier run was killed here; its baseline and the profile from before it "
+                                          "have been put back");
+
+    /* The repaired tree is up to date, and the first build must still compile everything. */
+    PG_EACH (source, &state->transaction->repaired_sources)
+        pg_vec_push(&state->last_build.files, (struct pg_build_file){PG_HOOK_OTHER_INPUT, *source});
+    PG_TRY(pg_post_link_find_tool(state));
+    return pg_try_sampling(state);
+}
 
 static struct pg_error *build_baseline(struct pg_optimize_state *state)
 {
     pg_show_step(state, "Building the baseline, with the project's own flags");
+    PG_TRY(pg_baseline_list_tree(&state->saved, state->transaction));
     PG_TRY(pg_build_project(state, NULL));
     PG_TRY(pg_judge_first_build(&state->last_build, &state->result->warnings));
-    PG_AUTO_FREE pg_recipes recipes = {0};
-    PG_TRY(pg_recipes_choose(&state->last_build, state->request->post_link, state->result->kind, &recipes));
-    state->recipe = recipes.items[0];
-    state->result->kind = state->recipe.kind;
-    return pg_give_up_turns(state, pg_stash_fill(&state->baseline, &state->last_build));
+    PG_TRY(pg_recipes_choose(&state->last_build, state->request->post_link, state->request->kind, &state->recipes));
+    PG_TRY(pg_sources_list(&state->sources, state->transaction, &state->last_build));
+    PG_TRY(pg_give_up_turns(state, pg_stash_fill(&state->baseline, state->transaction, &state->last_build)));
+    return pg_refuse_cross_build(state);
 }
 
 /* A workload that does not work should not cost two more builds. */
-static struct pg_error *try_workloads(struct pg_optimize_state *state, uint64_t *runs_to_record)
+static struct pg_error *try_workloads(struct pg_optimize_state *state)
 {
-    const struct pg_optimize_request *request = state->request;
     pg_show_step(state, "Trying the workload");
-    if (request->serve)
-        pg_show_command(state, request->serve);
-    struct pg_timed_run run;
-    pg_show_command(state, request->run);
-    PG_TRY(pg_run_workload(state, request->run, &state->result->workload_errors, &run));
-    *runs_to_record = (uint64_t)fmin(ceil(state->request->record_seconds / run.seconds), MOST_RECORDED_RUNS);
-    if (strcmp(request->test, request->run) == 0)
-        return NULL;
-    pg_show_command(state, request->test);
-    return pg_run_workload(state, request->test, NULL, &run);
+    PG_TRY(pg_try_workloads(state));
+    struct pg_error *error = pg_baseline_save(&state->saved, state->transaction, &state->last_build);
+    if (!error || pg_error_is(error, PG_ERROR_NO_MEMORY))
+        return error;
+    struct pg_error *explained =
+        pg_error_new(pg_error_kind(error),
+                     "cannot keep a copy of the baseline: %s\nset TMPDIR to a directory with room for the build",
+                     pg_error_message(error));
+    pg_error_destroy(error);
+    return explained;
 }
 
-static struct pg_error *train(struct pg_optimize_state *state, uint64_t runs)
+static struct pg_error *train(struct pg_optimize_state *state, pg_hot_units *hot_units)
 {
     struct pg_optimize_result *result = state->result;
     pg_show_step(state, "Building for sampling");
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
-    pg_recipe_for_sampling(&state->last_build, &state->recipe, state->request->post_link, &flags);
+    pg_recipe_for_sampling(&state->last_build, &result->recipe, state->request->post_link, &flags);
     PG_TRY(pg_build_project(state, &flags));
     pg_show_step(state, "Recording the workload");
-    PG_TRY(pg_training_record(state, state->request->recording, result->kind == PG_RECIPE_CONTEXTS, runs));
+    PG_TRY(pg_training_record(state, state->request->recording, result->kind == PG_RECIPE_CONTEXTS));
     pg_show_step(state, "Converting the recording");
     PG_TRY(pg_training_make_profile(state));
     pg_show_note(state, pg_format("%llu samples in %zu of the build's programs and libraries",
                                   (unsigned long long)result->samples, result->binaries.count));
-    return NULL;
+    return pg_find_coverage(state, hot_units);
 }
 
 static bool is_as_in_baseline(const struct pg_optimize_state *state, const char *path)
@@ -77,16 +94,20 @@ static struct pg_error *let_workload_build(const struct pg_optimize_state *state
     pg_warn(&state->result->warnings,
             "the workload itself builds %s, and no flags reach what it compiles for that\n" PG_ADVICE_TO_BUILD_TESTS,
             binary);
-    pg_show_command(state, state->request->run);
-    return pg_run_workload(state, state->request->run, NULL, &(struct pg_timed_run){0});
+    PG_EACH (command, &state->request->runs) {
+        pg_show_command(state, *command);
+        PG_TRY(pg_run_workload(state, *command, &(struct pg_timed_run){0}));
+    }
+    return NULL;
 }
 
 static struct pg_error *build_optimized(struct pg_optimize_state *state)
 {
     struct pg_optimize_result *result = state->result;
     pg_show_step(state, "Building with the profile");
-    pg_recipe_for_use(&state->last_build, &state->recipe, state->request->post_link, result->compiler,
+    pg_recipe_for_use(&state->last_build, &result->recipe, state->request->post_link, result->compiler,
                       state->request->profile, &result->arena, &result->flags);
+    PG_TRY(pg_find_unsampled_sources(state, &result->flags.excluded));
     bool sampling_changed_nothing = is_as_in_baseline(state, result->binaries.items[0]);
     const char *const *made_by_workload = find_made_by_workload(state);
     PG_TRY(pg_build_project(state, &state->result->flags));
@@ -122,10 +143,9 @@ static bool lacks_debug_info(const pg_words *paths)
     return lacks;
 }
 
-static struct pg_error *check(struct pg_optimize_state *state)
+static struct pg_error *check_fit(struct pg_optimize_state *state)
 {
     const struct pg_optimize_result *result = state->result;
-    pg_show_step(state, "Checking that the profile fits the new build");
     PG_AUTO_FREE pg_words argv = {0};
     PG_ADD_WORDS(&argv, "profgen", "check", state->request->profile);
     PG_EACH (binary, &result->binaries)
@@ -155,62 +175,147 @@ static struct pg_error *check(struct pg_optimize_state *state)
     return NULL;
 }
 
-static struct pg_error *time_after_building(void *context, enum pg_side side, struct pg_timed_run *ret)
+static struct pg_error *train_and_build(struct pg_optimize_state *state)
 {
-    struct pg_optimize_state *state = context;
-    if (side != state->installed)
-        PG_TRY(pg_build_project(state, side == PG_AFTER ? &state->result->flags : NULL));
-    state->installed = side;
-    return pg_measure_workload(state, state->request->test, ret);
+    PG_AUTO_FREE pg_hot_units hot_units = {0};
+    PG_TRY(train(state, &hot_units));
+    PG_TRY(build_optimized(state));
+    return pg_judge_hot_units(state, &hot_units);
 }
 
-static struct pg_error *measure(struct pg_optimize_state *state)
+/* Forgets what an attempt with another recipe has found. */
+static void begin_attempt(struct pg_optimize_state *state, const struct pg_recipe *recipe)
 {
     struct pg_optimize_result *result = state->result;
-    struct pg_compare_options timing = state->request->timing;
-    pg_show_step(state, "Timing both builds");
-    pg_show_command(state, state->request->test);
-    if (!state->why_no_turns) {
-        PG_TRY(pg_time_in_turns(state, &state->baseline, &result->comparison));
-        result->timed_in_turns = !state->why_no_turns;
-        if (result->timed_in_turns)
-            return NULL;
-    }
-    pg_warn(&state->result->warnings,
-            "the builds were timed one after the other, so the figure is less certain than its interval says\n"
-            "they cannot take turns: %s",
-            state->why_no_turns);
-    pg_show_note(state, pg_format("the builds cannot take turns, so each is built again and then timed"));
-    free(result->comparison.pairs.items);
-    result->comparison = (struct pg_comparison){0};
-    timing.one_after_the_other = true;
-    state->installed = PG_AFTER;
-    return pg_compare(time_after_building, state, &timing, &result->comparison);
+    result->recipe = *recipe;
+    result->kind = recipe->kind;
+    result->binaries.count = state->kept_binaries->count = 0;
+    result->samples = 0;
+    pg_build_flags_deinit(&result->flags);
+    result->flags = (struct pg_build_flags){0};
 }
 
-static struct pg_error *take_steps(struct pg_optimize_state *state)
+static struct pg_error *try_recipes(struct pg_optimize_state *state)
 {
-    uint64_t runs;
-    PG_TRY(pg_post_link_find_tool(state));
+    for (const struct pg_recipe *recipe = state->recipes.items;; recipe++) {
+        begin_attempt(state, recipe);
+        struct pg_error *error = train_and_build(state);
+        if (!error || !state->build_has_failed || recipe == &pg_vec_last(&state->recipes) ||
+            !pg_can_go_on(state, error))
+            return error;
+        pg_error_destroy(error);
+        pg_show_note(state, pg_format("the project does not build for %s; trying %s", pg_recipe_describe(recipe),
+                                      pg_recipe_describe(recipe + 1)));
+    }
+}
+
+static struct pg_error *check(struct pg_optimize_state *state)
+{
+    pg_show_step(state, "Checking that the profile fits the new build, and that the build runs right");
+    PG_TRY(check_fit(state));
+    return pg_verify_build(state);
+}
+
+static uint64_t code_size(const char *path)
+{
+    struct pg_elf *elf = pg_elf_try_open(path);
+    uint64_t size = 0;
+    for (size_t i = 0; elf && i < elf->sections.count; i++)
+        size += pg_section_is_code(&elf->sections.items[i]) ? elf->sections.items[i].size : 0;
+    pg_elf_close(elf);
+    return size;
+}
+
+static struct pg_error *measure(struct pg_optimize_state *state, enum pg_outcome *ret)
+{
+    struct pg_optimize_result *result = state->result;
+    pg_show_step(state, "Timing both builds");
+    PG_EACH (binary, &result->binaries) {
+        const struct pg_stashed_file *copy = pg_stash_find(&state->baseline, *binary);
+        result->code_sizes[PG_BEFORE] += copy ? code_size(copy->baseline) : 0;
+        result->code_sizes[PG_AFTER] += copy ? code_size(*binary) : 0;
+    }
+    PG_TRY(pg_time_tests(state));
+    PG_TRY(pg_sources_check(&state->sources, false));
+    PG_AUTO_FREE PG_VEC(struct pg_speedup) speedups = {0};
+    PG_EACH (test, &result->tests)
+        pg_vec_push(&speedups, test->comparison.speedup);
+    *ret = pg_judge_speedups(speedups.items, speedups.count, state->request->least_ratio, &result->worst_test);
+    return NULL;
+}
+
+static struct pg_error *take_steps(void *context)
+{
+    struct pg_optimize_state *state = context;
+    PG_TRY(begin(state));
     PG_TRY(build_baseline(state));
-    PG_TRY(try_workloads(state, &runs));
-    PG_TRY(train(state, runs));
-    PG_TRY(build_optimized(state));
+    PG_TRY(try_workloads(state));
+    PG_TRY(try_recipes(state));
     PG_TRY(check(state));
     if (state->request->post_link)
-        PG_TRY(pg_post_link_run(state, runs));
-    return measure(state);
+        PG_TRY(pg_post_link_run(state));
+    enum pg_outcome outcome;
+    PG_TRY(measure(state, &outcome));
+    if (outcome == PG_OUTCOME_KEPT) {
+        PG_TRY(pg_publish_kept_binaries(state));
+        PG_TRY(pg_jobs_check_interrupt(state->request->jobs));
+        PG_TRY(pg_transaction_commit(state->transaction));
+    }
+    state->result->outcome = outcome;
+    return NULL;
+}
+
+/* A file that our builds have changed and that no copy can restore, or NULL. */
+static const char *find_unrestorable(const struct pg_optimize_state *state)
+{
+    PG_EACH (binary, &state->result->binaries)
+        if (!pg_names_find(&state->saved.saved_files, pg_str_of(*binary)) &&
+            !pg_journal_has(&state->transaction->journal, PG_JOURNAL_TEMPORARY, *binary))
+            return *binary;
+    return pg_baseline_find_unrestorable(&state->saved, state->transaction);
+}
+
+/* Only the project's own build can make such a file again, and after a signal there is no time for that. */
+static void rebuild_unrestorable(struct pg_optimize_state *state, const char *path)
+{
+    struct pg_error *error = pg_jobs_check_interrupt(state->request->jobs);
+    if (!error) {
+        pg_show_note(state, pg_format("building the baseline again, to restore %s", path));
+        error = pg_build_project(state, NULL);
+    }
+    if (error)
+        pg_warn(&state->result->warnings,
+                "%s may still come from a build with profgen's flags\nclean the tree before you build a release", path);
+    pg_error_destroy(error);
+}
+
+static struct pg_error *roll_back(struct pg_optimize_state *state)
+{
+    pg_stash_deinit(&state->baseline);
+    const char *unrestorable = state->has_added_flags ? find_unrestorable(state) : NULL;
+    if (unrestorable)
+        rebuild_unrestorable(state, unrestorable);
+    struct pg_error *error = pg_transaction_roll_back(state->transaction);
+    state->result->is_restored = state->has_added_flags && !error;
+    if (error)
+        pg_warn(&state->result->warnings,
+                "the baseline could not be put back: %s\nthe next run of profgen optimize here tries again",
+                pg_error_message(error));
+    return error;
 }
 
 struct pg_error *pg_optimize(const struct pg_optimize_request *request, struct pg_optimize_result *ret)
 {
-    PG_CLEANUP(pg_optimize_state_deinit) struct pg_optimize_state state = {.request = request, .result = ret};
+    PG_CLEANUP(pg_transaction_deinit) struct pg_transaction transaction = {0};
+    PG_AUTO_FREE pg_kept_binaries kept_binaries = {0};
+    PG_CLEANUP(pg_optimize_state_deinit) struct pg_optimize_state state = {
+        .request = request, .result = ret, .transaction = &transaction, .kept_binaries = &kept_binaries};
     ret->kind = request->kind;
-    struct pg_error *error = take_steps(&state);
-    if (state.tree_is_unfinished)
-        pg_warn(&ret->warnings,
-                "the optimised build is not in place, and the tree may hold files that were compiled for sampling\n"
-                "the build system cannot tell, so clean the tree before you build a release");
+    struct pg_error *error = pg_guard(take_steps, &state);
+    if (ret->outcome != PG_OUTCOME_KEPT)
+        error = pg_error_first(error, roll_back(&state));
+    if (error)
+        ret->outcome = PG_OUTCOME_FAILED;
     return error;
 }
 
@@ -220,7 +325,11 @@ void pg_optimize_result_deinit(struct pg_optimize_result *result)
     pg_arena_deinit(&result->arena);
     pg_warnings_deinit(&result->warnings);
     pg_build_flags_deinit(&result->flags);
-    free(result->comparison.pairs.items);
+    PG_EACH (test, &result->tests) {
+        free(test->comparison.pairs.items);
+        free((void *)test->untrained_functions.items);
+    }
+    free(result->tests.items);
     free(result->post_link.comparison.pairs.items);
     free((void *)result->post_link.files.items);
     free((void *)result->post_link.commands.items);

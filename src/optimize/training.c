@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "optimize/kept_binaries.h"
 #include "optimize/server.h"
 #include "record/result.h"
 
@@ -13,6 +14,7 @@ static struct pg_error *record_server(const struct pg_optimize_state *state, con
                                                             .wait_seconds = request->serve_wait_seconds,
                                                             .warnings = &state->result->warnings,
                                                             .job = recorder};
+    PG_TRY(pg_prepare_run(request->jobs, &request->timing.run));
     struct timespec began = pg_next_file_time();
     pg_show_argv(state, load);
     PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = load};
@@ -22,23 +24,56 @@ static struct pg_error *record_server(const struct pg_optimize_state *state, con
     return pg_changed_since(recording, began) ? NULL : pg_job_failure(&server.job, "the recording");
 }
 
-struct pg_error *pg_training_record(const struct pg_optimize_state *state, const char *recording, bool with_stacks,
-                                    uint64_t runs)
+/* What to record. */
+struct recording {
+    const char *path;
+    struct pg_paths commands;
+    uint64_t rounds;
+    bool with_stacks;
+};
+
+/* Appends the argv that runs the commands in rounds. It ends in NULL. */
+static void add_workload(const struct pg_optimize_state *state, const struct recording *recording, pg_words *argv)
+{
+    const struct pg_run_options *options = &state->request->timing.run;
+    if (recording->rounds <= 1 && recording->commands.count == 1 && !options->prepare && !options->ignores_failure) {
+        PG_ADD_WORDS(argv, "sh", "-c", recording->commands.items[0], NULL);
+        return;
+    }
+    const char *loop = pg_keep_string(
+        state, pg_format("for i in $(seq %" PRIu64 "); do for command; do %ssh -c \"$command\" || %s; done; done",
+                         PG_MAX(recording->rounds, 1), options->prepare ? "sh -c \"$0\" || exit; " : "",
+                         options->ignores_failure ? ":" : "exit"));
+    PG_ADD_WORDS(argv, "sh", "-c", loop, options->prepare ? options->prepare : "sh");
+    pg_vec_append(argv, recording->commands.items, recording->commands.count);
+    pg_vec_push(argv, NULL);
+}
+
+static struct pg_error *record(const struct pg_optimize_state *state, const struct recording *recording,
+                               struct pg_record_stats *ret)
 {
     const struct pg_optimize_request *request = state->request;
-    PG_AUTO_FREE char *loop = pg_format("for i in $(seq %" PRIu64 "); do sh -c \"$0\" || exit; done", runs);
-    const char *const workload[] = {"sh", "-c", runs > 1 ? loop : request->run, runs > 1 ? request->run : NULL, NULL};
+    PG_AUTO_FREE pg_words workload = {0};
+    add_workload(state, recording, &workload);
 
+    /* The hardware sampler keeps its fixed period. With a frequency, the period would follow the program's phases. */
     PG_AUTO_FREE pg_words argv = {0};
-    PG_ADD_WORDS(&argv, "profgen", "record", "-F", "4000", "-o", recording);
-    if (with_stacks)
+    PG_ADD_WORDS(&argv, "profgen", "record");
+    if (state->samples_in_hardware)
+        PG_ADD_WORDS(&argv, "--sampler=hardware");
+    else
+        PG_ADD_WORDS(&argv, "--sampler=software", "-F", "4000");
+    PG_ADD_WORDS(&argv, "-o", recording->path);
+    if (recording->with_stacks)
         PG_ADD_WORDS(&argv, "-g");
 
     /* With a duration, the recorder follows a server that puts itself in the background. */
-    if (request->serve)
+    if (request->serve) {
         PG_ADD_WORDS(&argv, "--duration=86400", "--", "sh", "-c", request->serve, NULL);
-    else
-        PG_ADD_WORDS(&argv, "--", workload[0], workload[1], workload[2], workload[3], NULL);
+    } else {
+        PG_ADD_WORDS(&argv, "--");
+        pg_vec_append(&argv, workload.items, workload.count);
+    }
     pg_show_argv(state, argv.items);
     argv.items[0] = request->profgen;
 
@@ -47,13 +82,26 @@ struct pg_error *pg_training_record(const struct pg_optimize_state *state, const
     PG_AUTO_FREE char *variable = pg_format(PG_RECORD_RESULT_VARIABLE "=%s", result.path);
     const char *const environment[] = {variable, NULL};
     PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv.items, .environment = environment};
-    PG_TRY(request->serve ? record_server(state, recording, job, workload)
+    PG_TRY(request->serve ? record_server(state, recording->path, job, workload.items)
                           : pg_job_run(request->jobs, &job, "the recorded workload"));
+    return pg_record_result_load(result.path, ret);
+}
 
+struct pg_error *pg_training_record(const struct pg_optimize_state *state, const char *recording, bool with_stacks)
+{
+    struct pg_paths commands = {state->request->runs.items, state->request->runs.count};
     PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
-    PG_TRY(pg_record_result_load(result.path, &stats));
+    PG_TRY(pg_transaction_claim(state->transaction, recording));
+    PG_TRY(record(state, &(struct recording){recording, commands, state->rounds, with_stacks}, &stats));
     pg_record_result_judge(&stats, false, true, "raise --record-time", &state->result->warnings);
-    return NULL;
+    return pg_transaction_note_written(state->transaction);
+}
+
+struct pg_error *pg_record_test(const struct pg_optimize_state *state, const char *recording, const char *command,
+                                uint64_t rounds)
+{
+    PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
+    return record(state, &(struct recording){recording, {&command, 1}, rounds, false}, &stats);
 }
 
 struct pg_request pg_training_request(const struct pg_optimize_state *state, const char *const *recording,
@@ -66,12 +114,13 @@ struct pg_request pg_training_request(const struct pg_optimize_state *state, con
     return request;
 }
 
-static void show_conversion(const struct pg_optimize_state *state, const struct pg_request *request)
+static void show_conversion(const struct pg_optimize_state *state, const struct pg_request *request,
+                            const pg_words *binaries)
 {
     PG_AUTO_FREE char *format = pg_format("--format=%s", pg_request_format(request)->name);
     PG_AUTO_FREE pg_words argv = {0};
     PG_ADD_WORDS(&argv, "profgen", "--perfdata", request->recordings.items[0]);
-    PG_EACH (binary, &request->binaries)
+    PG_EACH (binary, binaries)
         PG_ADD_WORDS(&argv, "--binary", *binary);
     if (request->binaries.count > 1)
         PG_ADD_WORDS(&argv, "--combine");
@@ -86,12 +135,19 @@ struct pg_error *pg_training_convert(const struct pg_optimize_state *state, cons
                                      struct pg_conversion *conversion)
 {
     struct pg_error *error = pg_convert(request, conversion);
-    if (conversion->request)
-        show_conversion(state, conversion->request);
+    PG_AUTO_FREE pg_words kept = {0};
+    if (!error)
+        error = pg_keep_binaries(state, request->recordings.items[0], conversion->request->binaries, &kept);
+    if (!error)
+        show_conversion(state, conversion->request, &kept);
     pg_vec_append(&state->result->warnings, conversion->warnings.items, conversion->warnings.count);
     conversion->warnings.count = 0;
     PG_TRY(pg_error_first(error, pg_jobs_check_interrupt(state->request->jobs)));
-    return pg_conversion_write(conversion);
+    PG_TRY(pg_transaction_claim(state->transaction, request->output));
+    if (request->symbol_order)
+        PG_TRY(pg_transaction_claim(state->transaction, request->symbol_order));
+    PG_TRY(pg_conversion_write(conversion));
+    return pg_transaction_note_written(state->transaction);
 }
 
 static struct pg_error *explain_no_binary(const struct pg_build *build, const struct pg_own_code *code)
