@@ -62,7 +62,7 @@ static struct pg_error *train(struct pg_optimize_state *state, pg_hot_units *hot
     struct pg_optimize_result *result = state->result;
     pg_show_step(state, "Building for sampling");
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
-    pg_recipe_for_sampling(&state->last_build, &result->recipe, state->request->post_link, &flags);
+    pg_recipe_for_sampling(&state->last_build, &result->recipe, &flags);
     PG_TRY(pg_build_project(state, &flags));
     pg_show_step(state, "Recording the workload");
     PG_TRY(pg_training_record(state, state->request->recording, result->kind == PG_RECIPE_CONTEXTS));
@@ -105,8 +105,10 @@ static struct pg_error *build_optimized(struct pg_optimize_state *state)
 {
     struct pg_optimize_result *result = state->result;
     pg_show_step(state, "Building with the profile");
-    pg_recipe_for_use(&state->last_build, &result->recipe, state->request->post_link, result->compiler,
-                      state->request->profile, &result->arena, &result->flags);
+    pg_recipe_for_use(&state->last_build, &result->recipe, result->compiler, state->request->profile, &result->arena,
+                      &result->flags);
+    if (state->request->timing.run.uses_cachegrind)
+        pg_recipe_for_cachegrind(&state->last_build, &result->flags);
     PG_TRY(pg_find_unsampled_sources(state, &result->flags.excluded));
     bool sampling_changed_nothing = is_as_in_baseline(state, result->binaries.items[0]);
     const char *const *made_by_workload = find_made_by_workload(state);

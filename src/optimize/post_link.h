@@ -1,5 +1,5 @@
-/* The post-link stage: records the optimised build, lays out its code with BOLT or Propeller, and keeps that only if it
- * works as before and does not measure slower. */
+/* The post-link stage: builds the project for BOLT or Propeller, records that build, and lays out its code. The layout
+ * stays only if it runs right and does not measure slower than the build that has only the profile. */
 #pragma once
 
 #include "optimize/state.h"
@@ -7,5 +7,6 @@
 /* Lets a request for BOLT fail before the long builds if BOLT is missing. */
 struct pg_error *pg_post_link_find_tool(const struct pg_optimize_state *state);
 
-/* The tree must hold the optimised build. */
+/* The tree must hold the verified build with the profile. If any part of the stage fails, that build is made again, and
+ * the failure is only a warning. */
 struct pg_error *pg_post_link_run(struct pg_optimize_state *state);

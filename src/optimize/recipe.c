@@ -101,10 +101,8 @@ static const struct pg_compiler_flags *add_shared_flags(const struct pg_build *b
     return row;
 }
 
-void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_post_link tool,
-                            struct pg_build_flags *ret)
+void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe *recipe, struct pg_build_flags *ret)
 {
-    (void)tool;
     ret->keep_symbols = true;
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
         if (!build->sources[compiler])
@@ -123,11 +121,9 @@ static void add_option(pg_words *flags, const char *option, const char *value, s
     pg_vec_push(flags, copy);
 }
 
-void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_post_link tool,
-                       enum pg_compiler sampled, const char *profile, struct pg_arena *arena,
-                       struct pg_build_flags *ret)
+void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_compiler sampled,
+                       const char *profile, struct pg_arena *arena, struct pg_build_flags *ret)
 {
-    ret->keep_symbols = tool != PG_NO_POST_LINK;
     ret->saves_unstripped = true;
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
         if (!build->sources[compiler] || (compiler == PG_COMPILER_GCC) != (sampled == PG_COMPILER_GCC))
@@ -136,23 +132,50 @@ void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *rec
         const struct pg_compiler_flags *row = add_shared_flags(build, compiler, recipe, flags);
         add_option(flags, row->use_profile, profile, arena);
         add_flags(flags, row->no_profile_warnings, true);
-        add_flags(flags, row->no_linker_flag_warnings, tool != PG_NO_POST_LINK);
-        add_flags(flags, row->for_bolt, tool == PG_POST_LINK_BOLT);
-        add_flags(flags, row->for_propeller, tool == PG_POST_LINK_PROPELLER);
+    }
+}
+
+void pg_recipe_for_cachegrind(const struct pg_build *build, struct pg_build_flags *flags)
+{
+    PG_EACH (call, &build->calls)
+        if (call->compiler == PG_COMPILER_CLANG && call->has_full_debug_info)
+            return;
+    if (flags->added[PG_COMPILER_CLANG].count)
+        PG_ADD_WORDS(&flags->added[PG_COMPILER_CLANG], "-fdebug-default-version=4");
+}
+
+void pg_recipe_for_post_link(enum pg_post_link tool, struct pg_build_flags *flags)
+{
+    flags->keep_symbols = true;
+    for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
+        pg_words *added = &flags->added[compiler];
+        if (!added->count)
+            continue;
+        const struct pg_compiler_flags *row = pg_compiler_flags((struct pg_producer){compiler, 0, 0});
+        add_flags(added, row->no_linker_flag_warnings, true);
+        add_flags(added, tool == PG_POST_LINK_BOLT ? row->for_bolt : row->for_propeller, true);
     }
 }
 
 void pg_recipe_use_propeller(const char *clusters, const char *symbol_order, struct pg_arena *arena,
                              struct pg_build_flags *flags)
 {
-    /* -Wl would cut a path at its commas. */
+    /* The map of blocks has served its purpose, and strip would leave it in the binaries. */
     pg_words *clang = &flags->added[PG_COMPILER_CLANG];
+    size_t kept = 0;
+    PG_EACH (flag, clang)
+        if (strcmp(*flag, "-fbasic-block-address-map") != 0 && strcmp(*flag, "-Wl,--lto-basic-block-address-map") != 0)
+            clang->items[kept++] = *flag;
+    clang->count = kept;
+
+    /* -Wl would cut a path at its commas. */
     add_option(clang, "-fbasic-block-sections=list", clusters, arena);
     PG_ADD_WORDS(clang, "-Xlinker");
     add_option(clang, "--lto-basic-block-sections", clusters, arena);
     PG_ADD_WORDS(clang, "-Xlinker");
     add_option(clang, "--symbol-ordering-file", symbol_order, arena);
     PG_ADD_WORDS(clang, "-Wl,--no-warn-symbol-ordering");
+    flags->keep_symbols = false;
 }
 
 bool pg_recipe_needs_bootstrap(const pg_words *flags)

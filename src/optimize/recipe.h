@@ -37,20 +37,26 @@ const char *pg_recipe_describe(const struct pg_recipe *recipe);
 
 /* Fills zeroed flags for each compiler that the build used. Added after the project's own flags, they never lower its
  * level of debug information. */
-void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_post_link tool,
-                            struct pg_build_flags *ret);
+void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe *recipe, struct pg_build_flags *ret);
 
 /* The same for the build with the profile, and only for the compiler of the sampled code. clang and rustc can share a
  * profile, so both get flags if either was sampled. The flags that name the profile are allocated in the arena. */
-void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_post_link tool,
-                       enum pg_compiler sampled, const char *profile, struct pg_arena *arena,
-                       struct pg_build_flags *ret);
+void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_compiler sampled,
+                       const char *profile, struct pg_arena *arena, struct pg_build_flags *ret);
 
 /* For a build by probes that is stripped later, or that is made without profgen. */
 #define PG_ADVICE_TO_STRIP_PROBES                                                                                      \
     "When you strip these binaries, give strip the options -R .pseudo_probe -R .pseudo_probe_desc"
 
-/* Adds the flags that give Propeller's files to clang and lld. They are allocated in the arena. */
+/* valgrind 3.19 cannot run a program with clang's DWARF 5. Where the debug information is there only for the profile,
+ * this makes it version 4. */
+void pg_recipe_for_cachegrind(const struct pg_build *build, struct pg_build_flags *flags);
+
+/* Turns the flags of the build with the profile into those of the build that the tool lays out. */
+void pg_recipe_for_post_link(enum pg_post_link tool, struct pg_build_flags *flags);
+
+/* Adds the flags that give Propeller's files to clang and lld, and lets the project strip again. The flags are
+ * allocated in the arena. */
 void pg_recipe_use_propeller(const char *clusters, const char *symbol_order, struct pg_arena *arena,
                              struct pg_build_flags *flags);
 

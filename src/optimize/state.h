@@ -37,6 +37,7 @@ struct pg_optimize_state {
 
     PG_VEC(struct pg_known_workload) workloads; /* each command once */
     uint64_t rounds;                            /* how often a recording repeats the training workloads */
+    bool uses_background;                       /* a workload's processes go on after its shell has ended */
     bool samples_in_hardware;
 
     struct pg_stash baseline;

@@ -17,7 +17,7 @@ static struct pg_error *record_server(const struct pg_optimize_state *state, con
     PG_TRY(pg_prepare_run(request->jobs, &request->timing.run));
     struct timespec began = pg_next_file_time();
     pg_show_argv(state, load);
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = load};
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = load, .is_supervised = true};
     PG_TRY(pg_server_run_load(request->jobs, &server, &job, "the load"));
 
     /* The recorder ends with the server's status, which after SIGTERM says nothing. */
@@ -36,15 +36,19 @@ struct recording {
 static void add_workload(const struct pg_optimize_state *state, const struct recording *recording, pg_words *argv)
 {
     const struct pg_run_options *options = &state->request->timing.run;
-    if (recording->rounds <= 1 && recording->commands.count == 1 && !options->prepare && !options->ignores_failure) {
+
+    /* A server's preparation runs before the server starts. */
+    const char *prepare = state->request->serve ? NULL : options->prepare;
+    if (recording->rounds <= 1 && recording->commands.count == 1 && !prepare && !state->uses_background &&
+        !options->ignores_failure) {
         PG_ADD_WORDS(argv, "sh", "-c", recording->commands.items[0], NULL);
         return;
     }
     const char *loop = pg_keep_string(
-        state, pg_format("for i in $(seq %" PRIu64 "); do for command; do %ssh -c \"$command\" || %s; done; done",
-                         PG_MAX(recording->rounds, 1), options->prepare ? "sh -c \"$0\" || exit; " : "",
-                         options->ignores_failure ? ":" : "exit"));
-    PG_ADD_WORDS(argv, "sh", "-c", loop, options->prepare ? options->prepare : "sh");
+        state, pg_format("for i in $(seq %" PRIu64 "); do for command; do %ssh -c \"%s$command\" || %s; done; done",
+                         PG_MAX(recording->rounds, 1), prepare ? "sh -c \"$0\" || exit; " : "",
+                         state->uses_background ? "trap wait EXIT; " : "", options->ignores_failure ? ":" : "exit"));
+    PG_ADD_WORDS(argv, "sh", "-c", loop, prepare ? prepare : "sh");
     pg_vec_append(argv, recording->commands.items, recording->commands.count);
     pg_vec_push(argv, NULL);
 }
@@ -71,6 +75,9 @@ static struct pg_error *record(const struct pg_optimize_state *state, const stru
     if (request->serve) {
         PG_ADD_WORDS(&argv, "--duration=86400", "--", "sh", "-c", request->serve, NULL);
     } else {
+        /* It follows a workload's background processes too. A preparation may leave a daemon, which never ends. */
+        if (state->uses_background && !request->timing.run.prepare)
+            PG_ADD_WORDS(&argv, "--duration=86400");
         PG_ADD_WORDS(&argv, "--");
         pg_vec_append(&argv, workload.items, workload.count);
     }

@@ -79,8 +79,11 @@ struct pg_error *pg_try_workloads(struct pg_optimize_state *state)
         pg_show_command(state, workload->command);
         struct pg_timed_run first, second;
         PG_TRY(observe(state, workload, PG_BEFORE, PG_METRIC_WALL, &first));
-        PG_TRY(observe(state, workload, PG_BEFORE, PG_METRIC_WALL, &second));
+
+        /* If the metric cannot be measured, this finds out before the long builds. */
+        PG_TRY(observe(state, workload, PG_BEFORE, request->timing.run.metric, &second));
         workload->seconds = fmin(first.seconds, second.seconds);
+        state->uses_background |= first.used_background || second.used_background;
         if (workload->outputs.varies)
             pg_show_note(state, pg_format("its output varies, so only the lines that stay the same are compared"));
     }

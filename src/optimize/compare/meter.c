@@ -142,6 +142,11 @@ static struct pg_error *explain_missing_count(const char *log_path)
     PG_AUTO_FREE pg_buffer log = {0};
     PG_TRY(pg_input_load(log_path, &log));
     struct pg_str end = pg_str_from(pg_buffer_str(&log), log.count - PG_MIN(log.count, SHOWN_LOG_BYTES));
+    if (pg_str_find(end, "debuginfo reader"))
+        return pg_error_new(
+            PG_ERROR_UNSUPPORTED,
+            "valgrind cannot read a program's debug information; release 3.19 fails on clang's DWARF 5\n"
+            "compile with -gdwarf-4, install a later valgrind, or measure CPU time");
     return pg_error_new(PG_ERROR_SYSTEM,
                         "cachegrind left no count for a process, which was killed or which valgrind cannot run\n"
                         "measure CPU time instead; valgrind's log ends with:\n%.*s",

@@ -37,6 +37,7 @@ struct pg_error *pg_time_command(const struct pg_jobs *jobs, const struct pg_run
         return error;
     PG_TRY(pg_error_first(pg_meter_read(&meter, measured, &ret->cost), error));
     ret->output_hash = pg_job_output_hash(&job);
+    ret->used_background = job.supervision->ended > job.supervision->command_ended;
     if (request->errors)
         pg_job_put_errors(&job, request->errors);
     if (request->on_output)

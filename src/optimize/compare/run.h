@@ -34,6 +34,7 @@ struct pg_timed_run {
     uint64_t output_hash; /* of the standard output */
     int status;           /* as waitpid gives it */
     double seconds;       /* the wall time, whatever the metric */
+    bool used_background; /* some process went on after the command itself had ended */
 };
 
 /* The run lasts until the last process that the command started has ended. It is an error if one goes on for long after
