@@ -63,8 +63,7 @@ static struct pg_error *wait_until_listening(const struct pg_jobs *jobs, struct 
 static bool signal_until_gone(struct pg_server *server, int number, int seconds)
 {
     for (double end = pg_seconds_now() + seconds; pg_seconds_now() < end; usleep(POLL_MICROSECONDS))
-        if (pg_job_has_ended(&server->job) ||
-            (!pg_subtree_signal(processes_of(server), number) && !pg_subtree_signal(processes_of(server), number)))
+        if (pg_job_has_ended(&server->job) || !pg_subtree_signal(processes_of(server), number))
             return true;
     return false;
 }

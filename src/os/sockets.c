@@ -33,14 +33,14 @@ static bool find_open(pid_t pid, const struct socket_table *table, struct pg_str
     while (file && !found && fgets(line, sizeof line, file))
         found = pg_str_equal(column_of(line, table->inode_column), inode) &&
                 pg_str_is(column_of(line, STATE_COLUMN), table->open_state);
-    uint64_t port = 0;
+    uint64_t port = 0; /* NOLINT(clang-analyzer-unix.Stream): the analyzer does not see cleanups */
     if (found && table->is_udp) {
         struct pg_str address = column_of(line, ADDRESS_COLUMN);
         pg_str_cut(&address, ":");
         found = pg_str_to_hex(address, &port) && port;
     }
     ret->udp_port = (unsigned)port;
-    return found; /* NOLINT(clang-analyzer-unix.Stream): the analyzer does not see cleanups */
+    return found;
 }
 
 bool pg_has_open_socket(pid_t pid, bool (*accept)(const struct pg_open_socket *socket, void *context), void *context)

@@ -8,7 +8,8 @@ from support import need, run
 
 SUITE = "toolchains"
 # The workloads below sleep, so that whether the layout is kept does not depend on the machine's noise.
-HAS_LAYOUT = {"bolt": "readelf -S libwords.so | grep -q '[.]text[.]cold'", "propeller": "nm libwords.so app | grep -q '[.]cold$'"}
+HAS_LAYOUT = {"bolt": "readelf -S libwords.so | grep -q '[.]text[.]cold'",
+              "propeller": "nm libwords.so app | grep -q '[.]cold$'"}
 
 
 class PostLink(ProjectCase):
@@ -85,7 +86,7 @@ class PostLink(ProjectCase):
 
     def test_debug_information_in_other_files_rules_out_bolt(self):
         for build in ("make -B EXTRA='-g -gsplit-dwarf'",
-                      "make -B && objcopy --only-keep-debug libwords.so d && objcopy --add-gnu-debuglink=d libwords.so"):
+                      "make -B && cp libwords.so d && objcopy --add-gnu-debuglink=d libwords.so"):
             self.assert_falls_back("in separate files", "bolt", "true", build)
 
     def test_a_stripped_project_ends_up_stripped(self):

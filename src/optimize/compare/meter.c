@@ -200,8 +200,9 @@ void pg_meter_deinit(struct pg_meter *meter)
         close(*fd);
     if (meter->directory) {
         PG_AUTO_CLOSEDIR DIR *files = opendir(meter->directory);
-        for (const struct dirent *entry; files && (entry = readdir(files));)
-            unlinkat(dirfd(files), entry->d_name, 0);
+        int fd = files ? dirfd(files) : -1;
+        for (const struct dirent *entry; fd >= 0 && (entry = readdir(files));)
+            unlinkat(fd, entry->d_name, 0);
         rmdir(meter->directory);
     }
     free(meter->counters.items);
