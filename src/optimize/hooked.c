@@ -196,6 +196,8 @@ struct pg_error *pg_hooked_begin(struct pg_hooked *hooked, const struct pg_build
 
     pg_buffer *text = &hooked->variables;
     put_variables(text, library, hooked->settings.path, &facts);
+    if (flags->logs_programs)
+        pg_buffer_printf(text, PG_HOOK_LOG_PROGRAMS "=1%c", '\0');
     for (const char *at = text->items; at < text->items + text->count; at += strlen(at) + 1)
         pg_vec_push(&hooked->environment, at);
     pg_vec_push(&hooked->environment, NULL);

@@ -84,7 +84,7 @@ static bool is_as_in_baseline(const struct pg_optimize_state *state, const char 
 static const char *const *find_made_by_workload(const struct pg_optimize_state *state)
 {
     PG_EACH (binary, &state->result->binaries)
-        if (pg_changed_since(*binary, state->last_build.ended))
+        if (!state->workloads_always_compile && pg_changed_since(*binary, state->last_build.ended))
             return binary;
     return NULL;
 }

@@ -14,6 +14,7 @@ void pg_optimize_state_deinit(struct pg_optimize_state *state)
     PG_EACH (workload, &state->workloads)
         free(workload->outputs.steady_lines.items);
     free(state->workloads.items);
+    pg_hooked_deinit(&state->workload_hook);
     free(state->recipes.items);
     free(state->why_no_turns);
 }
@@ -66,7 +67,29 @@ struct pg_error *pg_give_up_turns(struct pg_optimize_state *state, struct pg_err
     return state->why_no_turns ? NULL : pg_error_no_memory();
 }
 
-static void show_build(const struct pg_optimize_state *state, const struct pg_build_flags *flags)
+/* The build's command, followed by the workloads that compile. The argv ends in NULL. */
+static void put_build_argv(const struct pg_optimize_state *state, pg_words *argv)
+{
+    const struct pg_run_options *options = &state->request->timing.run;
+    PG_AUTO_FREE pg_words workloads = {0};
+    PG_EACH (workload, &state->workloads) {
+        if (workload->compiles && options->prepare)
+            pg_vec_push(&workloads, options->prepare);
+        if (workload->compiles)
+            pg_vec_push(&workloads, workload->command);
+    }
+    PG_ADD_WORDS(argv, "/bin/sh", "-c");
+    if (workloads.count)
+        PG_ADD_WORDS(argv, options->ignores_failure
+                               ? "sh -c \"$0\" && for command; do sh -c \"$command\" || :; done"
+                               : "sh -c \"$0\" && for command; do sh -c \"$command\" || exit; done");
+    pg_vec_push(argv, state->request->build);
+    pg_vec_append(argv, workloads.items, workloads.count);
+    pg_vec_push(argv, NULL);
+}
+
+static void show_build(const struct pg_optimize_state *state, const struct pg_build_flags *flags,
+                       const pg_words *command)
 {
     PG_AUTO_FREE pg_words argv = {0};
     PG_ADD_WORDS(&argv, "profgen", "build");
@@ -81,7 +104,8 @@ static void show_build(const struct pg_optimize_state *state, const struct pg_bu
     }
     if (flags->keep_symbols)
         PG_ADD_WORDS(&argv, "--keep-symbols");
-    PG_ADD_WORDS(&argv, "--", "sh", "-c", state->request->build, NULL);
+    PG_ADD_WORDS(&argv, "--", "sh");
+    pg_vec_append(&argv, command->items + 1, command->count - 1);
     pg_show_argv(state, argv.items);
 }
 
@@ -90,16 +114,18 @@ struct pg_error *pg_build_project(struct pg_optimize_state *state, const struct 
     const struct pg_optimize_request *request = state->request;
     state->build_has_failed = false;
     PG_TRY(pg_sources_check(&state->sources, false));
+    PG_AUTO_FREE pg_words command = {0};
+    put_build_argv(state, &command);
     if (flags)
-        show_build(state, flags);
+        show_build(state, flags, &command);
     else
         pg_show_command(state, request->build);
     state->has_added_flags |= flags != NULL;
 
     PG_CLEANUP(pg_build_deinit) struct pg_build build = {0};
     pg_baseline_before_build(&state->saved);
-    struct pg_error *error = pg_rebuild(request->jobs, PG_SHELL_ARGV(request->build),
-                                        flags ? flags : &(struct pg_build_flags){0}, &state->last_build, &build);
+    struct pg_error *error = pg_rebuild(request->jobs, command.items, flags ? flags : &(struct pg_build_flags){0},
+                                        &state->last_build, &build);
     struct pg_error *other =
         state->saved.is_saved ? pg_baseline_after_build(&state->saved, state->transaction, &build) : NULL;
     other = other ? other : pg_sources_check(&state->sources, true);
@@ -111,6 +137,9 @@ struct pg_error *pg_build_project(struct pg_optimize_state *state, const struct 
     state->build_has_failed = error && !other;
     PG_TRY(pg_error_first(other, error));
 
+    pg_hooked_deinit(&state->workload_hook);
+    if (flags && state->workloads_always_compile)
+        PG_TRY(pg_hooked_begin(&state->workload_hook, flags));
     pg_judge_rebuild(&state->last_build, &build, &state->result->warnings);
     pg_build_deinit(&state->last_build);
     state->last_build = build;

@@ -10,6 +10,7 @@
 struct pg_known_workload {
     const char *command;
     bool trains;
+    bool compiles;  /* see workload_builds.h */
     double seconds; /* with the baseline */
     struct pg_output_history outputs;
 };
@@ -38,6 +39,8 @@ struct pg_optimize_state {
     PG_VEC(struct pg_known_workload) workloads; /* each command once */
     uint64_t rounds;                            /* how often a recording repeats the training workloads */
     bool samples_in_hardware;
+    bool workloads_always_compile;
+    struct pg_hooked workload_hook; /* the environment of the workloads; empty unless they need the hook */
 
     struct pg_stash baseline;
     char *why_no_turns;     /* why the two builds cannot be timed in turns, or NULL */

@@ -80,8 +80,11 @@ static struct pg_error *record(const struct pg_optimize_state *state, const stru
     PG_CLEANUP(pg_memory_file_close) struct pg_memory_file result = {.descriptor = -1};
     PG_TRY(pg_memory_file_create(&result, (struct pg_str){0}));
     PG_AUTO_FREE char *variable = pg_format(PG_RECORD_RESULT_VARIABLE "=%s", result.path);
-    const char *const environment[] = {variable, NULL};
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv.items, .environment = environment};
+    PG_AUTO_FREE pg_words environment = {0};
+    pg_vec_push(&environment, variable);
+    pg_vec_append(&environment, state->workload_hook.environment.items, state->workload_hook.environment.count);
+    pg_vec_push(&environment, NULL);
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv.items, .environment = environment.items};
     PG_TRY(request->serve ? record_server(state, recording->path, job, workload.items)
                           : pg_job_run(request->jobs, &job, "the recorded workload"));
     return pg_record_result_load(result.path, ret);

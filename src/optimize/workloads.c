@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "optimize/transaction/files.h"
+#include "optimize/workload_builds.h"
 
 enum { MOST_RECORDED_ROUNDS = 2000, CONFIRMING_RUNS = 3 };
 
@@ -17,6 +18,7 @@ static struct pg_error *run_command(const struct pg_optimize_state *state, enum 
     run.warnings = &state->result->warnings;
     struct pg_run_options options = request->timing.run;
     options.metric = metric;
+    options.environment = state->workload_hook.environment.items;
     return pg_time_command(request->jobs, &options, &run, ret);
 }
 
@@ -78,8 +80,13 @@ struct pg_error *pg_try_workloads(struct pg_optimize_state *state)
     PG_EACH (workload, &state->workloads) {
         pg_show_command(state, workload->command);
         struct pg_timed_run first, second;
+        PG_TRY(pg_watch_workload_begin(state));
         PG_TRY(observe(state, workload, PG_BEFORE, PG_METRIC_WALL, &first));
+        PG_TRY(pg_watch_workload_end(state, workload));
+        if (workload->compiles)
+            PG_TRY(pg_watch_workload_begin(state));
         PG_TRY(observe(state, workload, PG_BEFORE, PG_METRIC_WALL, &second));
+        PG_TRY(pg_watch_workload_end(state, workload));
         workload->seconds = fmin(first.seconds, second.seconds);
         if (workload->outputs.varies)
             pg_show_note(state, pg_format("its output varies, so only the lines that stay the same are compared"));

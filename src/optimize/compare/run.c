@@ -9,7 +9,8 @@ struct pg_error *pg_prepare_run(const struct pg_jobs *jobs, const struct pg_run_
     if (!options->prepare)
         return NULL;
     PG_AUTO_FREE char *what = pg_format("the preparation (%s)", options->prepare);
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = PG_SHELL_ARGV(options->prepare)};
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = PG_SHELL_ARGV(options->prepare),
+                                                   .environment = options->environment};
     return pg_job_run(jobs, &job, what);
 }
 
@@ -23,6 +24,7 @@ struct pg_error *pg_time_command(const struct pg_jobs *jobs, const struct pg_run
                                                             .warnings = request->warnings,
                                                             .job.argv = PG_SHELL_ARGV(request->serve)};
     PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = PG_SHELL_ARGV(request->command),
+                                                   .environment = options->environment,
                                                    .separates_errors = true,
                                                    .ignores_failure = options->ignores_failure,
                                                    .is_supervised = true};

@@ -7,9 +7,10 @@
 /* What all runs of a comparison share. */
 struct pg_run_options {
     enum pg_metric metric;
-    bool uses_cachegrind; /* from pg_meter_choose_counter */
-    const char *prepare;  /* NULL, or a line for the shell that runs first and is not measured */
-    bool ignores_failure; /* any exit status of the command is accepted */
+    bool uses_cachegrind;           /* from pg_meter_choose_counter */
+    const char *prepare;            /* NULL, or a line for the shell that runs first and is not measured */
+    bool ignores_failure;           /* any exit status of the command is accepted */
+    const char *const *environment; /* as for a job, of the preparation and the command */
 };
 
 struct pg_run_request {

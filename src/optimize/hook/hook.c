@@ -180,6 +180,14 @@ static void hook_ar(const struct pg_hook_tool *tool)
     end_log(tool, &log);
 }
 
+static void log_program(const struct pg_hook_tool *tool)
+{
+    struct call_log log;
+    begin_log(&log, '-', 0, 0);
+    log_file(log.stream, PG_HOOK_PROGRAM, tool->program);
+    end_log(tool, &log);
+}
+
 __attribute__((constructor)) static void hook(void)
 {
     struct pg_hook_tool tool = {0};
@@ -209,6 +217,9 @@ __attribute__((constructor)) static void hook(void)
         else
             pg_hook_strip(&tool, strcmp(started_as, "objcopy") == 0);
     }
+    pg_hook_tool_close(&tool);
+    if (getenv(PG_HOOK_LOG_PROGRAMS) && pg_hook_load_settings(&tool))
+        log_program(&tool);
     pg_hook_tool_close(&tool);
     errno = own_errno;
 }

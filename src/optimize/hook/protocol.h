@@ -9,6 +9,10 @@
  * then the path may lead to another file. The hook does nothing unless the device and inode agree. */
 #define PG_HOOK_VARIABLE "PROFGEN_BUILD"
 
+/* If this is set too, each program that starts is logged. Other programs than build tools read no settings otherwise.
+ */
+#define PG_HOOK_LOG_PROGRAMS "PROFGEN_BUILD_PROGRAMS"
+
 /* An entry of the settings is one of these letters, a string and a NUL. */
 enum pg_hook_setting {
     PG_HOOK_LOG_PATH = 'l',
@@ -34,6 +38,7 @@ enum pg_hook_entry {
     PG_HOOK_OBJECT = 'i',      /* an object file or archive that is linked or archived */
     PG_HOOK_CRATE = 'e',       /* a compiled Rust library that is used */
     PG_HOOK_OUTPUT = 'o',
+    PG_HOOK_PROGRAM = 's', /* a program that has started, logged like a call of ar */
 };
 
 /* The bits of a call's FACTS. */

@@ -14,7 +14,7 @@ void pg_hook_fail(const char *what)
     _exit(1);
 }
 
-static bool load_settings(struct pg_hook_argv *ret)
+bool pg_hook_load_settings(struct pg_hook_tool *tool)
 {
     const char *variable = getenv(PG_HOOK_VARIABLE);
     if (!variable)
@@ -25,13 +25,13 @@ static bool load_settings(struct pg_hook_argv *ret)
     if (!pg_hook_stat(path, &facts))
         return false;
     snprintf(wanted, sizeof wanted, "%s %ju:%ju", path, (uintmax_t)facts.st_dev, (uintmax_t)facts.st_ino);
-    return strcmp(variable, wanted) == 0 && pg_hook_argv_load(path, ret);
+    return strcmp(variable, wanted) == 0 && pg_hook_argv_load(path, &tool->settings);
 }
 
 /* glibc passes the argv to constructors, but musl does not. */
 bool pg_hook_tool_open(struct pg_hook_tool *tool)
 {
-    if (!load_settings(&tool->settings))
+    if (!pg_hook_load_settings(tool))
         return false;
     if (!pg_hook_argv_load("/proc/self/cmdline", &tool->given) ||
         !pg_hook_argv_expand(tool->given.items, tool->syntax, &tool->expanded))

@@ -13,7 +13,10 @@ struct pg_hook_tool {
     struct pg_hook_argv settings;
 };
 
-/* Reads the settings and the argv. Returns false if the process belongs to no build that is still running. */
+/* Returns false if the process belongs to no build that is still running. */
+bool pg_hook_load_settings(struct pg_hook_tool *tool);
+
+/* The same, and it also reads the argv. */
 bool pg_hook_tool_open(struct pg_hook_tool *tool);
 void pg_hook_tool_close(struct pg_hook_tool *tool);
 
