@@ -122,11 +122,13 @@ class Projects(ProjectCase):
         self.write("Makefile", "CFLAGS = -O2 -DOWN_FLAG\nwords.o: CFLAGS += -Dmain=words_main\n"
                    "check: tests\n\t./tests 300\ntests: main.c words.o\n\tgcc $(CFLAGS) $^ -o $@\n")
         result = self.optimize("make CC=gcc words.o", "make -s check", "--test=make -s check; cksum <tests >>sums")
-        self.assertIn(f"the workload itself builds {self.folder}/tests", " ".join(result["warnings"]))
+        self.assertTrue(result["timed_in_turns"])
+        self.assertNotIn("the workload itself builds", self.said)
         self.assertEqual(self.profile_use("tests"), "yes")
+        self.assertEqual(self.shell("readelf -wi tests").count("-fauto-profile"), 2)
         sums = (self.folder / "sums").read_text().splitlines()
-        self.assertEqual(sums, sums[:-8] + [sums[0]] * 4 + [self.shell("cksum <tests").strip()] * 4)
-        self.assertNotEqual(sums[0], sums[-1])
+        self.assertEqual(sorted(sums[-8:]), sorted([sums[0], self.shell("cksum <tests").strip()] * 4))
+        self.assertEqual(len(set(sums[-8:])), 2)
 
     def test_sources_whose_times_cannot_be_set(self):
         need("setpriv")

@@ -44,8 +44,8 @@ class Faults(ProjectCase):
     def test_a_build_that_deletes_the_profile(self):
         self.refused("rm -f *.prof; gcc -O2 words.c -o app", "./app 300", "the build deleted the profile", "--output")
 
-    def test_a_workload_that_builds_all_that_it_runs(self):
-        self.refused("gcc -O2 -DOWN_FLAG -c main.c", "gcc -O2 words.c -o tests && ./tests 300",
+    def test_a_workload_that_builds_out_of_sight(self):
+        self.refused("gcc -O2 -DOWN_FLAG -c main.c", "env -i PATH=/usr/bin gcc -O2 words.c -o tests && ./tests 300",
                      "the workload itself builds", "make check TESTS=")
 
     def test_a_build_that_ignores_the_flags(self):
