@@ -1,5 +1,5 @@
 sources += files('build.c', 'compare/compare.c', 'compare/estimate.c', 'hook/argv.c', 'hook/command_line.c',
-                 'hooked.c', 'unstripped.c', 'workload_builds.c', 'optimize.c',
+                 'hooked.c', 'static_names.c', 'unstripped.c', 'workload_builds.c', 'optimize.c',
                  'post_link.c', 'rebuild.c', 'recipe.c', 'server.c', 'stash.c', 'state.c', 'training.c')
 sources += files('compare/meter.c', 'compare/run.c')
 sources += files('coverage.c', 'kept_binaries.c', 'sampling.c', 'transaction/baseline.c', 'transaction/files.c',

@@ -9,6 +9,7 @@
 #include "optimize/post_link.h"
 #include "optimize/rebuild.h"
 #include "optimize/sampling.h"
+#include "optimize/static_names.h"
 #include "optimize/training.h"
 #include "optimize/unstripped.h"
 #include "optimize/workloads.h"
@@ -64,6 +65,9 @@ static struct pg_error *train(struct pg_optimize_state *state, pg_hot_units *hot
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
     pg_recipe_for_sampling(&state->last_build, &result->recipe, state->request->post_link, &flags);
     PG_TRY(pg_build_project(state, &flags));
+    struct pg_error *error = result->recipe.has_unique_names ? pg_check_unique_names(&state->last_build) : NULL;
+    state->build_has_failed = error != NULL;
+    PG_TRY(error);
     pg_show_step(state, "Recording the workload");
     PG_TRY(pg_training_record(state, state->request->recording, result->kind == PG_RECIPE_CONTEXTS));
     pg_show_step(state, "Converting the recording");
@@ -175,10 +179,15 @@ static struct pg_error *check_fit(struct pg_optimize_state *state)
     return NULL;
 }
 
-static struct pg_error *train_and_build(struct pg_optimize_state *state)
+/* Unless `has_namesakes` is NULL, this stops after the training if the profile needs unique names. */
+static struct pg_error *train_and_build(struct pg_optimize_state *state, bool *has_namesakes)
 {
     PG_AUTO_FREE pg_hot_units hot_units = {0};
     PG_TRY(train(state, &hot_units));
+    if (has_namesakes && state->result->compiler != PG_COMPILER_GCC && state->last_build.sources[PG_COMPILER_CLANG])
+        PG_TRY(pg_find_hot_namesakes(state->request->profile, &state->result->binaries, has_namesakes));
+    if (has_namesakes && *has_namesakes)
+        return NULL;
     PG_TRY(build_optimized(state));
     return pg_judge_hot_units(state, &hot_units);
 }
@@ -197,15 +206,24 @@ static void begin_attempt(struct pg_optimize_state *state, const struct pg_recip
 
 static struct pg_error *try_recipes(struct pg_optimize_state *state)
 {
-    for (const struct pg_recipe *recipe = state->recipes.items;; recipe++) {
-        begin_attempt(state, recipe);
-        struct pg_error *error = train_and_build(state);
-        if (!error || !state->build_has_failed || recipe == &pg_vec_last(&state->recipes) ||
-            !pg_can_go_on(state, error))
+    const struct pg_recipe *listed = state->recipes.items;
+    struct pg_recipe recipe = *listed;
+    for (bool has_namesakes = false;;) {
+        begin_attempt(state, &recipe);
+        bool had_namesakes = has_namesakes;
+        struct pg_error *error = train_and_build(state, had_namesakes ? NULL : &has_namesakes);
+        if (!error && has_namesakes != had_namesakes) {
+            pg_show_note(state, pg_format("different static functions share a name; training again with unique names"));
+            recipe.has_unique_names = true;
+            continue;
+        }
+        listed += !recipe.has_unique_names;
+        if (!error || !state->build_has_failed || listed > &pg_vec_last(&state->recipes) || !pg_can_go_on(state, error))
             return error;
         pg_error_destroy(error);
-        pg_show_note(state, pg_format("the project does not build for %s; trying %s", pg_recipe_describe(recipe),
-                                      pg_recipe_describe(recipe + 1)));
+        pg_show_note(state, pg_format("the project does not build for %s; trying %s", pg_recipe_describe(&recipe),
+                                      pg_recipe_describe(listed)));
+        recipe = *listed;
     }
 }
 

@@ -70,6 +70,8 @@ struct pg_error *pg_recipes_choose(const struct pg_build *build, enum pg_post_li
 
 const char *pg_recipe_describe(const struct pg_recipe *recipe)
 {
+    if (recipe->has_unique_names)
+        return "unique names of static functions";
     if (recipe->hides_warnings)
         return recipe->by_probes ? "a profile by probes, without warnings" : "a profile by lines, without warnings";
     return recipe->by_probes ? "a profile by probes" : "a profile by lines";
@@ -93,10 +95,8 @@ static const struct pg_compiler_flags *add_shared_flags(const struct pg_build *b
     pg_vec_push(flags, has_full_debug_info ? row->full_debug_info : row->debug_info);
     add_flags(flags, row->lines, !recipe->by_probes);
     add_flags(flags, row->probes, recipe->by_probes);
-
-    /* An alias or assembly that names a static function breaks if the function is renamed, and in a shared library that
-     * shows only at run time. */
-    add_flags(flags, row->plain_names, recipe->by_probes);
+    add_flags(flags, row->plain_names, recipe->by_probes && !recipe->has_unique_names);
+    add_flags(flags, row->unique_names, recipe->has_unique_names);
     add_flags(flags, row->no_warnings, recipe->hides_warnings);
     return row;
 }

@@ -22,7 +22,8 @@ extern const char *const pg_post_link_names[PG_POST_LINK_COUNT];
 struct pg_recipe {
     enum pg_recipe_kind kind; /* never PG_RECIPE_BEST */
     bool by_probes;
-    bool hides_warnings; /* a profile changes the inlining, and so the warnings, which -Werror turns into errors */
+    bool has_unique_names; /* see static_names.h */
+    bool hides_warnings;   /* a profile changes the inlining, and so the warnings, which -Werror turns into errors */
 };
 
 typedef PG_VEC(struct pg_recipe) pg_recipes;

@@ -31,6 +31,18 @@ class Recipes(ProjectCase):
         self.assertEqual((result["kind"], result["applies"]), ("probes", 1))
         self.assertNotIn(b"pseudo_probe", (self.folder / "app").read_bytes())
 
+    def test_hot_namesakes_get_unique_names_unless_assembly_names_one(self):
+        self.write("app.c", "unsigned one(long), two(long);\n#define step(i) one(i) + two(i)\n" + MAIN)
+        self.write("one.c", STEP + "unsigned one(long i) { return step(i); }\n")
+        two = STEP.replace("x / 2", "x % 6 ? x / 2 : x / 6") + "unsigned two(long i) { return step(i); }\n"
+        build = "clang-22 -O2 -shared -fPIC one.c two.c -o lib.so && clang-22 -O2 app.c ./lib.so -o app -Wl,--allow-shlib-undefined"
+        for assembly, steps in ("", 2), ('void rare(void) { __asm__("call step@PLT"); }', 1):
+            self.write("two.c", two + assembly)
+            result = self.optimize(build, "./app")
+            self.assertEqual((result["kind"], self.said.count("training again")), ("probes", 1))
+            self.assertEqual(profgen("show", result["profile"]).stdout.count(" step"), steps)
+            self.assertNotIn("step", self.shell("nm -Du lib.so"))
+
     def test_a_recipe_that_does_not_build_gives_way_to_the_next(self):
         result = self.optimize("clang-22 -O2 -g app.c -o app && ! grep -q pseudo_probe app", "./app")
         self.assertEqual((result["kind"], result["flags"]["clang"][0]), ("lines", "-g"))
