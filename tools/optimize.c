@@ -40,6 +40,7 @@ struct display {
     pg_warnings *warnings; /* all are kept, for the JSON */
     size_t shown_warnings;
     int step, steps;
+    const char *titles[PG_OPTIMIZE_STEPS]; /* of the first steps */
     double step_began;
 };
 
@@ -55,6 +56,13 @@ static void show_step(void *context, const char *title)
     struct display *display = context;
     show_warnings(display);
     display->step_began = pg_seconds_now();
+
+    /* Another recipe repeats some steps, which keep their numbers. */
+    for (int earlier = 0; earlier < PG_MIN(display->step, (int)PG_OPTIMIZE_STEPS); earlier++)
+        if (strcmp(display->titles[earlier], title) == 0)
+            display->step = earlier;
+    if (display->step < PG_OPTIMIZE_STEPS)
+        display->titles[display->step] = title;
     say("step %d of %d: %s", ++display->step, display->steps, title);
 }
 

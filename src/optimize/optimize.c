@@ -185,7 +185,8 @@ static struct pg_error *train_and_build(struct pg_optimize_state *state, bool *h
     PG_AUTO_FREE pg_hot_units hot_units = {0};
     PG_TRY(train(state, &hot_units));
     if (has_namesakes && state->result->compiler != PG_COMPILER_GCC && state->last_build.sources[PG_COMPILER_CLANG])
-        PG_TRY(pg_find_hot_namesakes(state->request->profile, &state->result->binaries, has_namesakes));
+        PG_TRY(pg_find_hot_namesakes(state->request->profile, state->namesakes_share, &state->result->binaries,
+                                     has_namesakes));
     if (has_namesakes && *has_namesakes)
         return NULL;
     PG_TRY(build_optimized(state));

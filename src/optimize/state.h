@@ -39,6 +39,7 @@ struct pg_optimize_state {
     PG_VEC(struct pg_known_workload) workloads; /* each command once */
     uint64_t rounds;                            /* how often a recording repeats the training workloads */
     bool samples_in_hardware;
+    double namesakes_share; /* of the counts, which the last conversion dropped for a name that two functions have */
     bool workloads_always_compile;
     struct pg_hooked workload_hook; /* the environment of the workloads; empty unless they need the hook */
 

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "binary/elf/contents.h"
+#include "os/overwrite.h"
 #include "reader/reader.h"
 
 static const double notable_share = 0.01;
@@ -37,37 +38,49 @@ static bool read_symbol(const struct raw_symbols *symbols, size_t index, Elf64_S
 }
 
 /* Copies of one function from a header have the same size, and may share their counts. */
-static struct pg_error *mark_namesakes(const char *binary, const struct pg_names *names, bool *is_namesake)
+static struct pg_error *list_namesakes(const char *binary, struct pg_names *namesakes)
 {
     PG_CLEANUP(raw_symbols_close) struct raw_symbols symbols = {0};
     PG_TRY(raw_symbols_open(&symbols, binary));
-    PG_AUTO_FREE uint64_t *sizes = pg_alloc(names->all.count + 1, sizeof *sizes);
+    PG_CLEANUP(pg_names_deinit) struct pg_names names = {0};
+    PG_AUTO_FREE PG_VEC(uint64_t) sizes = {0}; /* by the name's id */
     Elf64_Sym symbol;
     struct pg_str name;
     for (size_t i = 0; read_symbol(&symbols, i, &symbol, &name); i++) {
-        uint32_t id = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size ? pg_names_find(names, name) : 0;
-        is_namesake[id] |= id && sizes[id] && sizes[id] != symbol.st_size;
-        sizes[id] = symbol.st_size;
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size || !name.size)
+            continue;
+        uint32_t id = pg_names_intern(&names, name);
+        pg_vec_extend(&sizes, id + 1);
+        if (sizes.items[id] && sizes.items[id] != symbol.st_size)
+            pg_names_intern(namesakes, name);
+        sizes.items[id] = symbol.st_size;
     }
     return NULL;
 }
 
-struct pg_error *pg_find_hot_namesakes(const char *profile_path, const pg_words *binaries, bool *ret)
+struct pg_error *pg_find_hot_namesakes(const char *profile_path, double dropped_share, const pg_words *binaries,
+                                       bool *ret)
 {
+    PG_CLEANUP(pg_names_deinit) struct pg_names namesakes = {0};
+    PG_EACH (binary, binaries)
+        PG_TRY(list_namesakes(*binary, &namesakes));
+    *ret = false;
+    if (!namesakes.all.count)
+        return NULL;
     PG_CLEANUP(pg_profile_deinit) struct pg_profile profile = {0};
     PG_TRY(pg_profile_read(&profile, profile_path));
-    PG_AUTO_FREE bool *is_namesake = pg_alloc(profile.names.all.count + 1, sizeof *is_namesake);
-    PG_EACH (binary, binaries)
-        PG_TRY(mark_namesakes(*binary, &profile.names, is_namesake));
+    pg_overwrite_allow_update(profile_path);
     PG_AUTO_FREE pg_nodes nodes = {0};
     pg_profile_nodes(&profile, &nodes);
     double all = 0, of_namesakes = 0;
-    PG_EACH (node, &nodes)
+    PG_EACH (node, &nodes) {
+        bool is_namesake = pg_names_find(&namesakes, pg_names_text(&profile.names, (*node)->name));
         PG_EACH (line, &(*node)->lines) {
             all += (double)line->count;
-            of_namesakes += is_namesake[(*node)->name] ? (double)line->count : 0;
+            of_namesakes += is_namesake ? (double)line->count : 0;
         }
-    *ret = of_namesakes > notable_share * all;
+    }
+    *ret = dropped_share > notable_share || of_namesakes > notable_share * all;
     return NULL;
 }
 

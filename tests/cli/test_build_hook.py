@@ -48,13 +48,15 @@ class CommandLines(HookCase):
         self.write("f.s", '.section .note.GNU-stack,"",@progbits\n')
         self.write("all.h", "")
         self.build("for line in '-c f.s -o f.o' 'all.h -o all.pch' '-c app.c' 'f.s app.o -o app'; do "
-                   "clang-22 -Werror $line || exit; done", "--clang=-fdebug-info-for-profiling", "--clang=-Wl,-rpath,/added")
+                   "clang-22 -Werror $line || exit; done",
+                   "--clang=-fdebug-info-for-profiling", "--clang=-Wl,-rpath,/added")
         self.assertTrue(self.has("app", b"/added\0"))
 
     def test_a_flag_may_hold_a_line_break_and_a_source_may_be_excepted(self):
         self.write("sub/other.c", MAIN)
-        self.build("gcc app.c -o app && cd sub && gcc ../sub/other.c -o other", "--gcc=-Wl,-rpath,/a\nb",
-                   "--except=sub/other.c")
+        self.write("shared.c", "")
+        self.build("gcc app.c shared.c -o app && cd sub && gcc ../sub/other.c ../shared.c -o other",
+                   "--gcc=-Wl,-rpath,/a\nb", "--except=sub/other.c")
         self.assertEqual((self.has("app", b"/a\nb\0"), self.has("sub/other", b"/a\nb\0")), (True, False))
 
 
@@ -96,8 +98,8 @@ class OtherPrograms(HookCase):
         os.mkfifo(self.folder / "go")
         os.mkfifo(self.folder / "said")
         for cache in self.folder, "/no/such/directory":
-            self.build("gcc -c app.c; (read line <go; gcc app.c >said 2>&1) >/dev/null 2>&1 &", "--gcc=-Wl,-rpath,/added",
-                       env={**os.environ, "XDG_CACHE_HOME": str(cache)})
+            self.build("gcc -c app.c; (read line <go; gcc app.c >said 2>&1) >/dev/null 2>&1 &",
+                       "--gcc=-Wl,-rpath,/added", env={**os.environ, "XDG_CACHE_HOME": str(cache)})
             self.assertEqual(self.shell("echo >go; cat said"), "")
             self.assertFalse(self.has("a.out", b"/added\0"))
 
@@ -111,7 +113,8 @@ class Sccache(HookCase):
     def test_a_dynamic_one_is_bypassed(self):
         self.write("cache.c", self.STAND_IN)
         self.shell("mkdir links && gcc cache.c -o sccache && ln -s ../sccache links/gcc")
-        said = self.build("./sccache gcc app.c -o one && PATH=$PWD/links:$PATH gcc app.c -o two", "--gcc=-Wl,-rpath,/added")
+        said = self.build("./sccache gcc app.c -o one && PATH=$PWD/links:$PATH gcc app.c -o two",
+                          "--gcc=-Wl,-rpath,/added")
         self.assertEqual((said.stdout, self.has("one", b"/added\0"), self.has("two", b"/added\0")), ("", True, True))
         self.assertIn("profgen", self.build("gcc -c app.c && ./sccache --show-stats").stdout)
 
@@ -140,7 +143,8 @@ class Rustc(HookCase):
                     "RELEASE=1.100.0": f"{new} -Cprofile-sample-use=p{stable}",
                     "RELEASE=1.98.0-nightly HELP=debug-info-for-profiling": f"{old} -Zprofile-sample-use=p",
                     "RELEASE=1.98.0-nightly HELP=debuginfo-for-profiling": f"{new} -Zprofile-sample-use=p"}
-        said = self.build("unset RUSTC_BOOTSTRAP; " + " && ".join(f"{each} ./rustc a.rs" for each in releases), *self.FLAGS)
+        calls = " && ".join(f"{each} ./rustc a.rs" for each in releases)
+        said = self.build(f"unset RUSTC_BOOTSTRAP; {calls}", *self.FLAGS)
         self.assertEqual(said.stdout.splitlines(), list(releases.values()))
 
     def test_tests_for_a_nightly_get_the_same_answers(self):

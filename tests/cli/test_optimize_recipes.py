@@ -35,12 +35,14 @@ class Recipes(ProjectCase):
         self.write("app.c", "unsigned one(long), two(long);\n#define step(i) one(i) + two(i)\n" + MAIN)
         self.write("one.c", STEP + "unsigned one(long i) { return step(i); }\n")
         two = STEP.replace("x / 2", "x % 6 ? x / 2 : x / 6") + "unsigned two(long i) { return step(i); }\n"
-        build = "clang-22 -O2 -shared -fPIC one.c two.c -o lib.so && clang-22 -O2 app.c ./lib.so -o app -Wl,--allow-shlib-undefined"
-        for assembly, steps in ("", 2), ('void rare(void) { __asm__("call step@PLT"); }', 1):
+        build = ("clang-22 -O2 -shared -fPIC one.c two.c -o lib.so && "
+                 "clang-22 -O2 app.c ./lib.so -o app -Wl,--allow-shlib-undefined")
+        call = 'void rare(void) { __asm__("call step@PLT"); }'
+        for assembly, kind in ("", "lines"), ("", "probes"), (call, "probes"):
             self.write("two.c", two + assembly)
-            result = self.optimize(build, "./app")
-            self.assertEqual((result["kind"], self.said.count("training again")), ("probes", 1))
-            self.assertEqual(profgen("show", result["profile"]).stdout.count(" step"), steps)
+            result = self.optimize(build, "./app", f"--kind={kind}")
+            self.assertEqual((self.said.count("training again"), self.said.count("step 8 of 8: Timing")), (1, 1))
+            self.assertEqual("-funique-internal-linkage-names" in result["flags"]["clang"], not assembly)
             self.assertNotIn("step", self.shell("nm -Du lib.so"))
 
     def test_a_recipe_that_does_not_build_gives_way_to_the_next(self):

@@ -85,12 +85,13 @@ static void count_excluded(void *context, enum pg_hook_entry kind, const char *p
     }
 }
 
+/* A program that is linked from an excluded source is excluded as a whole. */
 static bool is_excluded(const struct pg_hook_tool *tool, const struct pg_compiler_call *call)
 {
     struct exclusion exclusion = {tool, call->source_kind, 0, 0};
     if (pg_hook_setting(tool, PG_HOOK_EXCLUDED))
         pg_hook_list_files(tool->expanded.items + 1, call, count_excluded, &exclusion);
-    return exclusion.sources && exclusion.excluded == exclusion.sources;
+    return exclusion.excluded && (call->links || exclusion.excluded == exclusion.sources);
 }
 
 static void log_call(const struct pg_hook_tool *tool, const struct pg_compiler_call *call, bool gets_flags,
