@@ -85,12 +85,13 @@ static void count_excluded(void *context, enum pg_hook_entry kind, const char *p
     }
 }
 
+/* A program that is linked from an excluded source is excluded as a whole. */
 static bool is_excluded(const struct pg_hook_tool *tool, const struct pg_compiler_call *call)
 {
     struct exclusion exclusion = {tool, call->source_kind, 0, 0};
     if (pg_hook_setting(tool, PG_HOOK_EXCLUDED))
         pg_hook_list_files(tool->expanded.items + 1, call, count_excluded, &exclusion);
-    return exclusion.sources && exclusion.excluded == exclusion.sources;
+    return exclusion.excluded && (call->links || exclusion.excluded == exclusion.sources);
 }
 
 static void log_call(const struct pg_hook_tool *tool, const struct pg_compiler_call *call, bool gets_flags,
@@ -180,6 +181,14 @@ static void hook_ar(const struct pg_hook_tool *tool)
     end_log(tool, &log);
 }
 
+static void log_program(const struct pg_hook_tool *tool)
+{
+    struct call_log log;
+    begin_log(&log, '-', 0, 0);
+    log_file(log.stream, PG_HOOK_PROGRAM, tool->program);
+    end_log(tool, &log);
+}
+
 __attribute__((constructor)) static void hook(void)
 {
     struct pg_hook_tool tool = {0};
@@ -209,6 +218,9 @@ __attribute__((constructor)) static void hook(void)
         else
             pg_hook_strip(&tool, strcmp(started_as, "objcopy") == 0);
     }
+    pg_hook_tool_close(&tool);
+    if (getenv(PG_HOOK_LOG_PROGRAMS) && pg_hook_load_settings(&tool))
+        log_program(&tool);
     pg_hook_tool_close(&tool);
     errno = own_errno;
 }
