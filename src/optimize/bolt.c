@@ -13,6 +13,9 @@
 /* GNU strip and llvm-strip 14 turn BOLT's output into a program that crashes. Releases 19 and 22 are known not to. */
 enum { OLDEST_STRIP_RELEASE = 19 };
 
+/* BOLT aligns its code for huge pages, which pads the file by up to 6 MiB. That is not worth it for a smaller file. */
+enum { LEAST_SIZE_FOR_HUGE_PAGES = 8 << 20 };
+
 struct contents {
     bool symbols, debug_info, probes;
     bool separate_debug_info; /* it names a debug file, or files of split DWARF */
@@ -138,24 +141,33 @@ static struct pg_str option_name(struct pg_str option)
     return pg_str_cut(&option, "=");
 }
 
-/* BOLT refuses some options if they are given twice, so one of the user's replaces ours of the same name. */
-static void add_unless_given(const struct pg_optimize_state *state, struct pg_str option, pg_words *argv)
+static bool is_given(const struct pg_optimize_state *state, struct pg_str option)
 {
     PG_EACH (given, &state->request->bolt_args)
         if (pg_str_equal(option_name(pg_str_of(*given)), option_name(option)))
-            return;
+            return true;
+    return false;
+}
+
+/* BOLT refuses some options if they are given twice, so one of the user's replaces ours of the same name. */
+static void add_unless_given(const struct pg_optimize_state *state, struct pg_str option, pg_words *argv)
+{
+    if (is_given(state, option))
+        return;
     const char *word = pg_arena_copy(&state->result->arena, option.data, option.size);
     pg_vec_push(argv, word);
 }
 
-static struct pg_error *run_bolt(struct script *script, const char *binary, const char *traces, bool has_relocations,
-                                 bool keeps_debug_info)
+static struct pg_error *run_bolt(struct script *script, const struct pg_stashed_file *file, const char *traces,
+                                 bool has_relocations, bool keeps_debug_info)
 {
     const struct pg_optimize_state *state = script->state;
     PG_AUTO_FREE pg_words argv = {0};
-    PG_ADD_WORDS(&argv, state->result->post_link.bolt, binary, "--pa", "-p", traces, "-o", script->temporary);
+    PG_ADD_WORDS(&argv, state->result->post_link.bolt, file->path, "--pa", "-p", traces, "-o", script->temporary);
     for (struct pg_str flags = pg_str_of(pg_bolt_flags(has_relocations)); flags.size;)
         add_unless_given(state, pg_str_cut_word(&flags), &argv);
+    if (file->copied.st_size < LEAST_SIZE_FOR_HUGE_PAGES && !is_given(state, pg_str_of("-hugify")))
+        add_unless_given(state, pg_str_of("-no-huge-pages"), &argv);
     if (keeps_debug_info)
         add_unless_given(state, pg_str_of("--update-debug-sections"), &argv);
     pg_vec_append(&argv, state->request->bolt_args.items, state->request->bolt_args.count);
@@ -201,7 +213,7 @@ static struct pg_error *finish_file(const struct pg_optimize_state *state, const
     PG_AUTO_FREE char *temporary = pg_format("%s/bolt-output", state->transaction->directory);
     PG_AUTO_FREE char *shown_temporary = pg_format("%s.profgen-bolt", file->path);
     PG_CLEANUP(script_deinit) struct script script = {state, {0}, temporary, shown_temporary};
-    struct pg_error *error = traces ? run_bolt(&script, file->path, traces, has_relocations, wanted.debug_info)
+    struct pg_error *error = traces ? run_bolt(&script, file, traces, has_relocations, wanted.debug_info)
                                     : RUN(&script, "cp", file->path, temporary);
     if (!error && wanted.debug_info && !contents_of(temporary).debug_info)
         error = pg_error_new(PG_ERROR_UNSUPPORTED, "BOLT dropped the debug information of %s", file->path);

@@ -96,6 +96,7 @@ class PostLink(ProjectCase):
             with self.subTest(build):
                 self.assertTrue(self.add_stage(tool, "./app 7", build)["post_link"]["kept"])
                 self.assertNotRegex(self.shell("./app 7 && readelf -SW app libwords.so"), gone)
+                self.assertLess((self.folder / "libwords.so").stat().st_size, 1 << 20)
 
     def test_an_old_strip_is_neither_used_nor_advised(self):
         need("llvm-bolt-22", "llvm-strip-22")
