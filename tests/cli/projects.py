@@ -7,6 +7,7 @@ from support import ROOT, TESTS, Case, need, profgen, run
 
 # At this confidence, three noisy pairs of runs never show a loss, so the optimised build stays.
 QUICK = ["--record-time=0.4", "--budget=0.001", "--confidence=99.99999"]
+SPIN = "volatile long x;\nint main(void) { for (long i = 0; i < 20000000; i++) if (i & 1) x += i; return 0; }\n"
 
 
 def taken_branches(*command, cwd):
