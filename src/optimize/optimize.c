@@ -10,6 +10,7 @@
 #include "optimize/rebuild.h"
 #include "optimize/sampling.h"
 #include "optimize/training.h"
+#include "optimize/unstripped.h"
 #include "optimize/workloads.h"
 
 static struct pg_error *begin(struct pg_optimize_state *state)
@@ -34,7 +35,7 @@ static struct pg_error *build_baseline(struct pg_optimize_state *state)
     PG_TRY(pg_baseline_list_tree(&state->saved, state->transaction));
     PG_TRY(pg_build_project(state, NULL));
     PG_TRY(pg_judge_first_build(&state->last_build, &state->result->warnings));
-    PG_TRY(pg_recipe_choose(&state->last_build, state->request->post_link, &state->result->kind));
+    PG_TRY(pg_recipes_choose(&state->last_build, state->request->post_link, state->request->kind, &state->recipes));
     PG_TRY(pg_sources_list(&state->sources, state->transaction, &state->last_build));
     PG_TRY(pg_give_up_turns(state, pg_stash_fill(&state->baseline, state->transaction, &state->last_build)));
     return pg_refuse_cross_build(state);
@@ -61,7 +62,7 @@ static struct pg_error *train(struct pg_optimize_state *state, pg_hot_units *hot
     struct pg_optimize_result *result = state->result;
     pg_show_step(state, "Building for sampling");
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
-    pg_recipe_for_sampling(&state->last_build, result->kind, state->request->post_link, &flags);
+    pg_recipe_for_sampling(&state->last_build, &result->recipe, state->request->post_link, &flags);
     PG_TRY(pg_build_project(state, &flags));
     pg_show_step(state, "Recording the workload");
     PG_TRY(pg_training_record(state, state->request->recording, result->kind == PG_RECIPE_CONTEXTS));
@@ -104,7 +105,7 @@ static struct pg_error *build_optimized(struct pg_optimize_state *state)
 {
     struct pg_optimize_result *result = state->result;
     pg_show_step(state, "Building with the profile");
-    pg_recipe_for_use(&state->last_build, result->kind, state->request->post_link, result->compiler,
+    pg_recipe_for_use(&state->last_build, &result->recipe, state->request->post_link, result->compiler,
                       state->request->profile, &result->arena, &result->flags);
     PG_TRY(pg_find_unsampled_sources(state, &result->flags.excluded));
     bool sampling_changed_nothing = is_as_in_baseline(state, result->binaries.items[0]);
@@ -157,7 +158,7 @@ static struct pg_error *check_fit(struct pg_optimize_state *state)
                                        .binary_count = result->binaries.count,
                                        .threads = state->request->threads};
     PG_CLEANUP(pg_check_deinit) struct pg_check fit = {0};
-    struct pg_error *error = pg_check_profile(&request, &fit);
+    struct pg_error *error = pg_check_build(&state->last_build, &request, &fit);
     if (error && !pg_error_is(error, PG_ERROR_NO_MEMORY) && lacks_debug_info(&result->binaries)) {
         pg_error_destroy(error);
         pg_show_note(state, pg_format("not checked, because the project's build leaves no debug information"));
@@ -180,6 +181,32 @@ static struct pg_error *train_and_build(struct pg_optimize_state *state)
     PG_TRY(train(state, &hot_units));
     PG_TRY(build_optimized(state));
     return pg_judge_hot_units(state, &hot_units);
+}
+
+/* Forgets what an attempt with another recipe has found. */
+static void begin_attempt(struct pg_optimize_state *state, const struct pg_recipe *recipe)
+{
+    struct pg_optimize_result *result = state->result;
+    result->recipe = *recipe;
+    result->kind = recipe->kind;
+    result->binaries.count = state->kept_binaries->count = 0;
+    result->samples = 0;
+    pg_build_flags_deinit(&result->flags);
+    result->flags = (struct pg_build_flags){0};
+}
+
+static struct pg_error *try_recipes(struct pg_optimize_state *state)
+{
+    for (const struct pg_recipe *recipe = state->recipes.items;; recipe++) {
+        begin_attempt(state, recipe);
+        struct pg_error *error = train_and_build(state);
+        if (!error || !state->build_has_failed || recipe == &pg_vec_last(&state->recipes) ||
+            !pg_can_go_on(state, error))
+            return error;
+        pg_error_destroy(error);
+        pg_show_note(state, pg_format("the project does not build for %s; trying %s", pg_recipe_describe(recipe),
+                                      pg_recipe_describe(recipe + 1)));
+    }
 }
 
 static struct pg_error *check(struct pg_optimize_state *state)
@@ -223,7 +250,7 @@ static struct pg_error *take_steps(void *context)
     PG_TRY(begin(state));
     PG_TRY(build_baseline(state));
     PG_TRY(try_workloads(state));
-    PG_TRY(train_and_build(state));
+    PG_TRY(try_recipes(state));
     PG_TRY(check(state));
     if (state->request->post_link)
         PG_TRY(pg_post_link_run(state));

@@ -64,6 +64,7 @@ struct pg_optimize_result {
     bool is_restored; /* the baseline and the earlier profile were put back */
 
     enum pg_recipe_kind kind;  /* never PG_RECIPE_BEST */
+    struct pg_recipe recipe;   /* the last one that was tried */
     pg_buffer workload_errors; /* the end of the training workload's standard error in its trial */
 
     pg_words binaries;           /* the real paths of the profiled binaries, the most sampled first */

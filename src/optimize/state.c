@@ -14,6 +14,7 @@ void pg_optimize_state_deinit(struct pg_optimize_state *state)
     PG_EACH (workload, &state->workloads)
         free(workload->outputs.steady_lines.items);
     free(state->workloads.items);
+    free(state->recipes.items);
     free(state->why_no_turns);
 }
 
@@ -74,6 +75,10 @@ static void show_build(const struct pg_optimize_state *state, const struct pg_bu
             const char *option = pg_keep_string(state, pg_format("--%s=%s", pg_compiler_name(compiler), *flag));
             pg_vec_push(&argv, option);
         }
+    PG_EACH (source, &flags->excluded) {
+        const char *option = pg_keep_string(state, pg_format("--except=%s", *source));
+        pg_vec_push(&argv, option);
+    }
     if (flags->keep_symbols)
         PG_ADD_WORDS(&argv, "--keep-symbols");
     PG_ADD_WORDS(&argv, "--", "sh", "-c", state->request->build, NULL);

@@ -30,6 +30,7 @@ struct pg_optimize_state {
     struct pg_sources sources;
     pg_kept_binaries *kept_binaries;
 
+    pg_recipes recipes;
     struct pg_build last_build; /* the last one that succeeded */
     bool has_added_flags;       /* some build with our flags has begun */
     bool build_has_failed;      /* the last build's own command failed */
