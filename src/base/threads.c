@@ -24,7 +24,7 @@ struct loop_worker {
     size_t first; /* of the slice that it took last */
 };
 
-unsigned pg_processor_count(void)
+unsigned pg_cpu_count(void)
 {
     cpu_set_t set;
     int count = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
@@ -106,12 +106,4 @@ void pg_for_slices(unsigned threads, size_t count, size_t slice_size, pg_slice_a
         pg_error_destroy(error);
         pg_out_of_memory();
     }
-}
-
-struct pg_error *pg_locked(pthread_mutex_t *lock, pg_task *task, void *context)
-{
-    pthread_mutex_lock(lock);
-    struct pg_error *error = pg_guard(task, context);
-    pthread_mutex_unlock(lock);
-    return error;
 }

@@ -22,6 +22,7 @@ struct pg_binary {
 /* Succeeds without debug information too. `options` may be NULL. */
 struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options *options, struct pg_binary **ret);
 void pg_binary_close(struct pg_binary *binary);
+PG_DEFINE_POINTER_CLEANUP(struct pg_binary, pg_binary_close)
 
 /* Call this before you use a result that was computed from the binary, and pass the error of that work, or NULL. If one
  * of the binary's files has changed since it was opened, neither the result nor the error can be trusted, and this
@@ -56,3 +57,7 @@ typedef PG_VEC(struct pg_source_frame) pg_source_frames;
 
 /* Replaces the contents of `ret` with the inline stack at pc, leaf first. It is empty outside every function. */
 struct pg_error *pg_binary_symbolize(struct pg_binary *binary, uint32_t pc, pg_source_frames *ret);
+
+/* A kernel's functions start with a call of the ftrace hook. The kernel replaces these calls with NOPs, so a range may
+ * run through one. This notes them in the code of a vmlinux or a module that no other thread uses yet. */
+void pg_ftrace_find_calls(struct pg_binary *binary);

@@ -135,7 +135,7 @@ static void judge_use(const struct namesake_index *index, struct pg_str gcc_file
     use->is_shared = is_presumably_shared(index, use->lookup_name);
     PG_EACH (function, &index->owners.items[use->lookup_name].functions) {
         uint32_t file = function->definition.file;
-        if (gcc_file.size && !pg_str_equal(gcc_file, pg_str_base_name(pg_names_text(&index->files.paths, file))))
+        if (gcc_file.size && !pg_str_equal(gcc_file, pg_str_base_name(pg_str_set_at(&index->files.paths, file))))
             continue;
         use->is_shared |= first_file != 0;
         use->is_in_two_files |= first_file && first_file != file;
@@ -199,16 +199,10 @@ static bool removes_node(void *context, const struct pg_node *caller, const stru
     return true;
 }
 
-/* clang takes a listed symbol without a profile for cold. */
-static void unlist_dropped_symbols(const struct namesake_index *index, struct pg_profile *profile)
+static bool is_dropped_symbol(const struct namesake_index *index, struct pg_str symbol)
 {
-    size_t kept = 0;
-    PG_EACH (symbol, &profile->symbols) {
-        uint32_t name = pg_names_find(&index->names, pg_lookup_name(pg_names_text(&profile->names, *symbol), 0));
-        if (!name || (index->owners.items[name].functions.count < 2 && !is_presumably_shared(index, name)))
-            profile->symbols.items[kept++] = *symbol;
-    }
-    profile->symbols.count = kept;
+    uint32_t name = pg_names_find(&index->names, pg_lookup_name(symbol, 0));
+    return name && (index->owners.items[name].functions.count > 1 || is_presumably_shared(index, name));
 }
 
 /* gcc 16 gives a function the counts of a namesake in another file, unless the profile has an entry for both. */
@@ -223,7 +217,7 @@ static void add_idle_namesakes(const struct namesake_index *index, const name_us
         PG_EACH (function, &owners->functions) {
             uint32_t name =
                 pg_gcc_intern(&profile->gcc, &profile->names, pg_names_text(&index->names, use->lookup_name),
-                              pg_names_text(&index->files.paths, function->definition.file));
+                              pg_str_set_at(&index->files.paths, function->definition.file));
             struct pg_node *node = pg_node_child(profile, &profile->root, 0, name);
             if (!node->has_samples)
                 pg_node_line(profile, node, 0);
@@ -245,7 +239,9 @@ static void drop_from_part(struct namesake_index *index, const struct pg_binary_
                       use);
         any |= use->is_shared || index->owners.items[use->lookup_name].checksums_differ;
     }
-    unlist_dropped_symbols(index, profile);
+
+    /* clang takes a listed symbol without a profile for cold. */
+    PG_KEEP_IF(symbol, &profile->symbols, !is_dropped_symbol(index, pg_names_text(&profile->names, *symbol)));
     if (!any)
         return;
     struct part_filter filter = {index, uses->items, profile, 0};

@@ -175,7 +175,7 @@ static struct pg_error *search_object(void *context, const char *path, const str
     struct pg_str name = pg_str_of(path);
     if (!S_ISREG(facts->st_mode) || !pg_str_eat_suffix(&name, ".o") || !pg_build_made(&search->state->last_build, path))
         return NULL;
-    PG_CLEANUP(pg_close_untracked) struct pg_binary *object = NULL;
+    PG_CLEANUP(pg_binary_close_variable) struct pg_binary *object = NULL;
     pg_error_destroy(pg_binary_open(path, NULL, &object));
     if (!object || object->debug_elf || !pg_elf_section(object->elf, ".comment"))
         return NULL;

@@ -116,7 +116,7 @@ static void mark_source(const struct pg_compiled_sources *index, const char *pat
 struct pg_error *pg_mark_sources_of(const struct pg_compiled_sources *index, const char *binary, bool marks_doubtful,
                                     bool *marks)
 {
-    PG_CLEANUP(pg_close_untracked) struct pg_binary *opened = NULL;
+    PG_CLEANUP(pg_binary_close_variable) struct pg_binary *opened = NULL;
     PG_TRY(pg_binary_open(binary, NULL, &opened));
     PG_TRY(pg_debug_open(opened->debug, 1));
     PG_EACH (unit, &opened->debug->units) {
