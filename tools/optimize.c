@@ -39,7 +39,8 @@ static const char help[] =
 struct display {
     pg_warnings *warnings; /* all are kept, for the JSON */
     size_t shown_warnings;
-    int step, steps;
+    const char *titles[PG_OPTIMIZE_STEPS + PG_POST_LINK_STEPS]; /* of the steps so far */
+    int steps;
     double step_began;
 };
 
@@ -55,7 +56,13 @@ static void show_step(void *context, const char *title)
     struct display *display = context;
     show_warnings(display);
     display->step_began = pg_seconds_now();
-    say("step %d of %d: %s", ++display->step, display->steps, title);
+
+    /* A step that is repeated for another recipe keeps its number. */
+    int step = 0;
+    while (step + 1 < display->steps && display->titles[step] && strcmp(display->titles[step], title) != 0)
+        step++;
+    display->titles[step] = title;
+    say("step %d of %d: %s", step + 1, display->steps, title);
 }
 
 static void show_command_line(void *context, const char *line)

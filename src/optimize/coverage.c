@@ -273,10 +273,10 @@ struct pg_error *pg_find_unsampled_sources(const struct pg_optimize_state *state
     PG_AUTO_FREE bool *is_sampled = pg_alloc(compiled.sources.count + 1, sizeof *is_sampled);
     PG_AUTO_FREE bool *is_linked = pg_alloc(compiled.sources.count + 1, sizeof *is_linked);
     PG_EACH (binary, &state->result->binaries)
-        PG_TRY(pg_mark_sources_of(&compiled, *binary, true, is_sampled));
+        PG_TRY(pg_mark_sources_of(&compiled, *binary, is_sampled));
     PG_EACH (file, &state->baseline.files) {
         bool is_first_name = file == &state->baseline.files.items[file->first_name];
-        struct pg_error *error = is_first_name ? pg_mark_sources_of(&compiled, file->path, false, is_linked) : NULL;
+        struct pg_error *error = is_first_name ? pg_mark_sources_of(&compiled, file->path, is_linked) : NULL;
         if (pg_error_is(error, PG_ERROR_NO_MEMORY))
             return error;
         pg_error_destroy(error);

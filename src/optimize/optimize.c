@@ -33,6 +33,7 @@ static struct pg_error *build_baseline(struct pg_optimize_state *state)
 {
     pg_show_step(state, "Building the baseline, with the project's own flags");
     PG_TRY(pg_baseline_list_tree(&state->saved, state->transaction));
+    PG_TRY(pg_sources_hash_tree(&state->sources, state->transaction));
     PG_TRY(pg_build_project(state, NULL));
     PG_TRY(pg_judge_first_build(&state->last_build, &state->result->warnings));
     PG_TRY(pg_recipes_choose(&state->last_build, state->request->post_link, state->request->kind, &state->recipes));

@@ -9,7 +9,7 @@
 /* Lets the caller show the progress. */
 struct pg_optimize_observer {
     void *context;
-    void (*step)(void *context, const char *title);
+    void (*step)(void *context, const char *title);   /* the title is a string literal */
     void (*command)(void *context, const char *line); /* a shell command that does what the step does */
     void (*note)(void *context, const char *text);
 };

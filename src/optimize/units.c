@@ -1,7 +1,5 @@
 #include "optimize/units.h"
 
-#include "collect/tracked.h"
-
 static struct pg_str stem_of(const char *path)
 {
     struct pg_str name = pg_str_base_name(pg_str_of(path));
@@ -93,7 +91,7 @@ static size_t shared_components(const char *first, const char *second)
     return count + (!b && a && first[a - 1] == '/');
 }
 
-static void mark_source(const struct pg_compiled_sources *index, const char *path, bool marks_doubtful, bool *marks)
+static void mark_source(const struct pg_compiled_sources *index, const char *path, bool *marks)
 {
     const struct pg_compiled_source *sources = index->sources.items;
     size_t best = 0, ties = 0;
@@ -109,12 +107,11 @@ static void mark_source(const struct pg_compiled_sources *index, const char *pat
         }
     }
     for (size_t at = last_namesake(index, path); at; at = sources[at - 1].namesake)
-        if ((marks_doubtful || (best && !ties)) && shared_components(sources[at - 1].real, path) == best)
+        if (best && !ties && shared_components(sources[at - 1].real, path) == best)
             marks[at - 1] = true;
 }
 
-struct pg_error *pg_mark_sources_of(const struct pg_compiled_sources *index, const char *binary, bool marks_doubtful,
-                                    bool *marks)
+struct pg_error *pg_mark_sources_of(const struct pg_compiled_sources *index, const char *binary, bool *marks)
 {
     PG_CLEANUP(pg_binary_close_variable) struct pg_binary *opened = NULL;
     PG_TRY(pg_binary_open(binary, NULL, &opened));
@@ -126,7 +123,7 @@ struct pg_error *pg_mark_sources_of(const struct pg_compiled_sources *index, con
         pg_error_destroy(error);
         PG_AUTO_FREE char *path = path_of(unit);
         PG_AUTO_FREE char *real = path[0] == '/' ? pg_real_path(path) : NULL;
-        mark_source(index, real ? real : path, marks_doubtful, marks);
+        mark_source(index, real ? real : path, marks);
     }
     return NULL;
 }

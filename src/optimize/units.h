@@ -29,7 +29,6 @@ bool pg_compiled_sources_has(const struct pg_compiled_sources *index, const char
  * NULL. The caller frees it. */
 char *pg_unit_project_source(const struct pg_compile_unit *unit, const char *project);
 
-/* Sets marks[i] if source i is a unit of the binary. -ffile-prefix-map can hide which of several sources of one name a
- * unit stands for. Those are all marked if `marks_doubtful`, and otherwise none. */
-struct pg_error *pg_mark_sources_of(const struct pg_compiled_sources *index, const char *binary, bool marks_doubtful,
-                                    bool *marks);
+/* Sets marks[i] if source i is a unit of the binary. -ffile-prefix-map changes the start of a unit's path, so the
+ * source whose path has the longest common end counts. If several tie, none is marked. */
+struct pg_error *pg_mark_sources_of(const struct pg_compiled_sources *index, const char *binary, bool *marks);

@@ -94,8 +94,13 @@ class Decisions(OutcomeCase):
                 self.assertIn("edited", (self.folder / name).read_text())
                 self.shell(f"! {IS_OPTIMIZED}")
 
+    def test_a_source_that_is_edited_during_the_first_build(self):
+        done = self.attempt(build=f"{BUILD}; sleep 0.02; echo '/* edited */' >>spin.c", status=1)
+        self.assertIn("spin.c has changed", done.stderr)
+
     def test_a_generated_source_may_change_with_each_build(self):
         generate = "echo \"long built = $(date +%s%N);\" | tee when.h >when.c"
+        self.write("when.c", "")
         self.assert_kept(self.optimize("--test=touch spin.c", build=f"{generate}; {BUILD} when.c"))
 
     def test_json_reports_a_mistake_too(self):
@@ -107,12 +112,12 @@ class Decisions(OutcomeCase):
 class Files(OutcomeCase):
     def test_modes_owners_and_hard_links_survive_the_turns_and_a_rollback(self):
         owner = "chown 65534:65534 app;" if os.geteuid() == 0 else ""
-        build = f"rm -f app twin; {BUILD}; {owner} chmod 2750 app; ln app twin"
+        build = f"rm -f app twin; {BUILD}; {owner} chmod 751 app; ln app twin"
         test = "test app -ef twin && stat -c '%a %u %g' app | tee -a seen"
         for options, status in ([], 0), (["--min=100"], 2):
             self.assertTrue(self.optimize(f"--test={test}", *options, build=build, status=status)["timed_in_turns"])
             self.assertEqual(self.shell(f"{test} >/dev/null; stat -c %h app"), "2\n")
-        self.assertEqual(self.shell("sort -u seen | cut -c-4"), "2750\n")
+        self.assertEqual(self.shell("sort -u seen | cut -c-3"), "751\n")
 
     def test_hard_links_share_one_copy(self):
         self.write("tmp/empty", "")
@@ -175,7 +180,7 @@ class Coverage(OutcomeCase):
         self.assertLess(self.optimize("--run=./app again", tests[0])["tests"][0]["untrained"], 0.05)
 
     def test_hot_code_that_the_flags_do_not_reach(self):
-        self.write("main.c", "int spin(void); int main(void) { return spin(); }\n")
+        self.write("main.c", "int spin(void); static " + SPIN.replace("return 0", "return spin()"))
         for debug, name in ("-g", "spin.c"), ("", "spin.o"):
             build = f"env -i PATH=/usr/bin gcc -O2 {debug} -Dmain=spin -c spin.c && gcc -O2 main.c spin.o -o app"
             with self.subTest(debug):

@@ -94,6 +94,8 @@ void put_result_text(pg_buffer *out, const struct pg_optimize_request *request, 
                          stage->comparison.speedup.low, stage->comparison.speedup.high);
     pg_buffer_printf(out, "The optimised build is in place. The profile is %s\n", request->profile);
     put_flags(out, &result->flags);
+    if (result->recipe.by_probes)
+        pg_buffer_text(out, PG_ADVICE_TO_STRIP_PROBES "\n");
     for (size_t i = 0; stage->is_kept && i < stage->commands.count; i++)
         pg_buffer_printf(out, "%s  %s\n", i ? "" : "After that build, run:\n", stage->commands.items[i]);
     if (stage->is_kept && stage->strip_advice)

@@ -26,13 +26,66 @@ static const struct pg_watched_source *add(const struct listing *listing, const 
     return &pg_vec_last(&sources->all);
 }
 
+static bool has_suffix_of(const char *path, const char *const *suffixes)
+{
+    const char *suffix = strrchr(path, '.');
+    while (suffix && *suffixes && strcmp(suffix, *suffixes) != 0)
+        suffixes++;
+    return suffix && *suffixes;
+}
+
+static struct pg_error *hash_if_source(void *context, const char *path, const struct stat *facts)
+{
+    struct pg_sources *sources = context;
+    if (S_ISREG(facts->st_mode) && has_suffix_of(path, (const char *const[]){".c", ".cc", ".cpp", ".cxx", NULL})) {
+        uint32_t id = pg_names_intern(&sources->older_paths, pg_str_of(path));
+        pg_vec_extend(&sources->older_hashes, id + 1);
+        sources->older_hashes.items[id] = pg_file_hash(path);
+    }
+    return NULL;
+}
+
+struct pg_error *pg_sources_hash_tree(struct pg_sources *sources, const struct pg_transaction *transaction)
+{
+    return pg_visit_files(transaction->project, transaction->directory, hash_if_source, sources);
+}
+
+static struct pg_error *has_changed(const char *path)
+{
+    return pg_error_new(PG_ERROR_USAGE,
+                        "%s has changed since the baseline was built, so the builds are of different programs\n"
+                        "leave the sources alone while profgen runs, or let it work in a copy of the project",
+                        path);
+}
+
+/* Whether the source is newer than all that the build compiled from it. A generated source is older. */
+static bool is_newer_than_outputs(const struct pg_build *build, const struct stat *source)
+{
+    bool has_output = false;
+    PG_EACH (call, &build->calls) {
+        bool compiles_source = false;
+        uint64_t newest = 0;
+        for (size_t i = 0; i < call->file_count; i++) {
+            struct stat facts;
+            if (stat(call->files[i].path, &facts) != 0)
+                continue;
+            compiles_source |= pg_is_same_file(&facts, source);
+            if (call->files[i].kind == PG_HOOK_OUTPUT)
+                newest = PG_MAX(newest, pg_nanoseconds(facts.st_mtim));
+        }
+        if (compiles_source && (!newest || newest >= pg_nanoseconds(source->st_mtim)))
+            return false;
+        has_output |= compiles_source;
+    }
+    return has_output;
+}
+
 static struct pg_error *add_if_header(void *listing, const char *path, const struct stat *facts)
 {
-    static const char *const suffixes[] = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc", ".def", ".rs"};
-    const char *suffix = strrchr(path, '.');
-    for (size_t i = 0; suffix && i < PG_LENGTH(suffixes); i++)
-        if (strcmp(suffix, suffixes[i]) == 0)
-            add(listing, path, facts);
+    static const char *const suffixes[] = {".h",   ".hh",  ".hpp", ".hxx", ".inc", ".inl",
+                                           ".ipp", ".tcc", ".def", ".rs",  NULL};
+    if (has_suffix_of(path, suffixes))
+        add(listing, path, facts);
     return NULL;
 }
 
@@ -60,6 +113,9 @@ struct pg_error *pg_sources_list(struct pg_sources *sources, struct pg_transacti
         const struct pg_watched_source *source = real && stat(real, &facts) == 0 ? add(&listing, real, &facts) : NULL;
         if (!source)
             continue;
+        uint32_t older = pg_names_find(&sources->older_paths, pg_str_of(real));
+        if (older && sources->older_hashes.items[older] != source->hash && is_newer_than_outputs(build, &facts))
+            return has_changed(real);
         pg_journal_add(&transaction->journal,
                        (struct pg_journal_entry){PG_JOURNAL_SOURCE, source->hash, pg_nanoseconds(facts.st_mtim), real});
         pg_names_intern(&directories, (struct pg_str){real, (size_t)pg_directory_length(real)});
@@ -78,10 +134,7 @@ struct pg_error *pg_sources_check(struct pg_sources *sources, bool is_after_buil
             continue;
         uint64_t hash = pg_file_hash(source->path);
         if (hash != source->hash && !(source->is_generated && is_after_build))
-            return pg_error_new(PG_ERROR_USAGE,
-                                "%s has changed since the baseline was built, so the builds are of different programs\n"
-                                "leave the sources alone while profgen runs, or let it work in a copy of the project",
-                                source->path);
+            return has_changed(source->path);
         source->hash = hash;
         source->change_time = changed;
     }
@@ -92,4 +145,6 @@ void pg_sources_deinit(struct pg_sources *sources)
 {
     free(sources->all.items);
     pg_names_deinit(&sources->paths);
+    pg_names_deinit(&sources->older_paths);
+    free(sources->older_hashes.items);
 }

@@ -15,10 +15,17 @@ struct pg_watched_source {
 struct pg_sources {
     PG_VEC(struct pg_watched_source) all;
     struct pg_names paths;
+
+    struct pg_names older_paths; /* the C and C++ files in the tree before the baseline's build */
+    pg_u64s older_hashes;        /* by the path's id */
 };
 
+/* Call this before the baseline's build. */
+struct pg_error *pg_sources_hash_tree(struct pg_sources *sources, const struct pg_transaction *transaction);
+
 /* Lists what the baseline's build compiled. The compilers do not tell which headers they read, so it adds all headers
- * below the working directory and beside the compiled files. The journal gets the times of the compiled files. */
+ * below the working directory and beside the compiled files. The journal gets the times of the compiled files.
+ * It is an error if a source was edited during the build, after it had been compiled. */
 struct pg_error *pg_sources_list(struct pg_sources *sources, struct pg_transaction *transaction,
                                  const struct pg_build *build);
 

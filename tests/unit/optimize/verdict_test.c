@@ -72,7 +72,8 @@ TEST(a_restart_forgets_only_the_optimised_runs)
 static enum pg_outcome judge_one(double low, double high, double least_ratio)
 {
     size_t worst;
-    return pg_judge_speedups(&(struct pg_speedup){.ratio = (low + high) / 2, .low = low, .high = high}, 1, least_ratio, &worst);
+    return pg_judge_speedups(&(struct pg_speedup){.ratio = (low + high) / 2, .low = low, .high = high}, 1, least_ratio,
+                             &worst);
 }
 
 TEST(a_tie_keeps_the_build_and_a_loss_does_not)

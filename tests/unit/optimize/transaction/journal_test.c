@@ -14,7 +14,8 @@ TEST(a_journal_that_is_cut_anywhere_gives_its_whole_entries)
         assert_int_equal(journal.entries.count, whole);
         assert_int_equal(pg_journal_has(&journal, PG_JOURNAL_PROJECT, "/two\nlines"), whole > 0);
         const struct pg_journal_entry *file = pg_journal_find(&journal, PG_JOURNAL_COMPILED);
-        assert_int_equal(file && file->number == 7 && file->time == UINT64_MAX && !strcmp(file->path, "/a b"), whole > 1);
+        assert_int_equal(file && file->number == 7 && file->time == UINT64_MAX && !strcmp(file->path, "/a b"),
+                         whole > 1);
     }
 }
 
@@ -28,4 +29,5 @@ TEST(damage_is_an_error)
     }
 }
 
-TEST_MAIN(cmocka_unit_test(a_journal_that_is_cut_anywhere_gives_its_whole_entries), cmocka_unit_test(damage_is_an_error))
+TEST_MAIN(cmocka_unit_test(a_journal_that_is_cut_anywhere_gives_its_whole_entries),
+          cmocka_unit_test(damage_is_an_error))
