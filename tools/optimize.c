@@ -39,8 +39,8 @@ static const char help[] =
 struct display {
     pg_warnings *warnings; /* all are kept, for the JSON */
     size_t shown_warnings;
-    const char *titles[PG_OPTIMIZE_STEPS + PG_POST_LINK_STEPS]; /* of the steps so far */
-    int steps;
+    int step, steps;
+    const char *titles[PG_OPTIMIZE_STEPS]; /* of the first steps */
     double step_began;
 };
 
@@ -57,12 +57,13 @@ static void show_step(void *context, const char *title)
     show_warnings(display);
     display->step_began = pg_seconds_now();
 
-    /* A step that is repeated for another recipe keeps its number. */
-    int step = 0;
-    while (step + 1 < display->steps && display->titles[step] && strcmp(display->titles[step], title) != 0)
-        step++;
-    display->titles[step] = title;
-    say("step %d of %d: %s", step + 1, display->steps, title);
+    /* Another recipe repeats some steps, which keep their numbers. */
+    for (int earlier = 0; earlier < PG_MIN(display->step, (int)PG_OPTIMIZE_STEPS); earlier++)
+        if (strcmp(display->titles[earlier], title) == 0)
+            display->step = earlier;
+    if (display->step < PG_OPTIMIZE_STEPS)
+        display->titles[display->step] = title;
+    say("step %d of %d: %s", ++display->step, display->steps, title);
 }
 
 static void show_command_line(void *context, const char *line)
