@@ -204,16 +204,19 @@ static struct pg_error *list_units(const struct pg_optimize_state *state, const 
         else
             add_share(without_unit, tracked->binary, range->from, work_of(range) / total);
     }
+    PG_AUTO_FREE uint64_t *only_unit = pg_alloc(debug->units.count + 1, sizeof *only_unit);
     for (size_t i = 0; i < debug->units.count; i++) {
         struct pg_compile_unit *unit = &debug->units.items[i];
         if (shares[i] <= 0)
             continue;
         PG_TRY(pg_compile_unit_index(unit));
-        enum pg_compiler compiler = pg_producer_parse(unit->producer).compiler;
+        only_unit[i] = 1;
+        enum pg_compiler compiler = pg_producer_by_weight(debug, only_unit).compiler;
+        only_unit[i] = 0;
         PG_AUTO_FREE char *source = pg_unit_project_source(unit, state->transaction->project);
         if (source && (compiler == PG_COMPILER_CLANG || compiler == PG_COMPILER_GCC)) {
             const char *kept = pg_keep_string(state, pg_format("%s", source));
-            pg_vec_push(ret, (struct pg_hot_unit){kept, kept, compiler, shares[i]});
+            pg_vec_push(ret, (struct pg_hot_unit){kept, kept, shares[i]});
         }
     }
     return NULL;

@@ -7,8 +7,7 @@
 struct pg_hot_unit {
     const char *source; /* NULL if it cannot be found */
     const char *name;   /* for messages */
-    enum pg_compiler compiler;
-    double share; /* of the work in the sampled binaries */
+    double share;       /* of the work in the sampled binaries */
 };
 
 typedef PG_VEC(struct pg_hot_unit) pg_hot_units;

@@ -2,7 +2,6 @@
 
 Each signal is tried in one step, and SIGTERM in all. PROFGEN_ALL_INTERRUPTS=1 tries each signal in each step.
 """
-import hashlib
 import itertools
 import json
 import os
@@ -46,7 +45,7 @@ def describe(tree):
     described = {}
     for path in paths:
         facts = path.lstat()
-        contents = os.readlink(path) if path.is_symlink() else path.is_file() and hashlib.md5(path.read_bytes()).digest()
+        contents = os.readlink(path) if path.is_symlink() else path.is_file() and hash(path.read_bytes())
         links = [other.name for other in paths if other.lstat().st_ino == facts.st_ino]
         time = facts.st_mtime_ns if path.name in ("spin.c", "Makefile", *EARLIER) else None
         described[str(path.relative_to(tree))] = stat.filemode(facts.st_mode), contents, links, time

@@ -146,8 +146,9 @@ class Files(OutcomeCase):
         self.assert_reverted(self.optimize("--min=100", build=build, status=2), "below_min")
 
     def test_an_empty_or_missing_tmpdir(self):
+        test = '--test=dirname "$PROFGEN_OPTIMIZE_RUN" >parent'
         for value, parent in ("", "/tmp"), ("/no/such", str(self.folder)):
-            result = self.optimize('--test=dirname "$PROFGEN_OPTIMIZE_RUN" >parent', env={**os.environ, "TMPDIR": value})
+            result = self.optimize(test, env={**os.environ, "TMPDIR": value})
             self.assertTrue(result["timed_in_turns"])
             self.assertEqual(self.shell("cat parent"), f"{parent}\n")
 
@@ -198,6 +199,14 @@ class Coverage(OutcomeCase):
                 self.assert_kept(result)
                 self.assertEqual(result["excluded_sources"], [str(self.folder / "tool/spin.c")])
                 self.assertEqual(self.shell("cksum other.o"), plain)
+
+    def test_one_call_may_compile_a_shared_source_with_an_unsampled_one(self):
+        self.write("other.c", PHASES)
+        self.write("shared.c", "int shared(void) { return 1; }\n")
+        build = f"{BUILD} shared.c && gcc -O2 other.c shared.c -o other"
+        plain = self.shell(f"{build}; cksum other")
+        self.assert_kept(self.optimize(build=build))
+        self.assertEqual(self.shell("cksum other"), plain)
 
     def test_the_printed_flags_give_the_build_that_stayed(self):
         need("clang-22")
