@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "base/threads.h"
@@ -210,6 +209,6 @@ struct pg_error *thread_count(uint64_t option, unsigned *ret)
 {
     if (option > PG_MAX_THREADS)
         return pg_error_new(PG_ERROR_USAGE, "--threads may be at most %d", PG_MAX_THREADS);
-    *ret = option ? (unsigned)option : pg_processor_count();
+    *ret = option ? (unsigned)option : pg_cpu_count();
     return NULL;
 }

@@ -81,19 +81,12 @@ void pg_buffer_shell_word(pg_buffer *out, const char *word)
     }
 }
 
-void pg_buffer_shell_words(pg_buffer *out, const char *const *words)
+void pg_buffer_shell_words(pg_buffer *out, const char *const *argv)
 {
-    for (size_t i = 0; words[i]; i++) {
+    for (size_t i = 0; argv[i]; i++) {
         pg_buffer_spaces(out, i > 0);
-        pg_buffer_shell_word(out, words[i]);
+        pg_buffer_shell_word(out, argv[i]);
     }
-}
-
-void pg_buffer_shell_path(pg_buffer *out, const char *path)
-{
-    if (*path == '@' || (*path == '-' && path[1]))
-        pg_buffer_text(out, "./");
-    pg_buffer_shell_word(out, path);
 }
 
 char *pg_shell_word(const char *word)
@@ -106,6 +99,8 @@ char *pg_shell_word(const char *word)
 char *pg_shell_path(const char *path)
 {
     PG_AUTO_FREE pg_buffer out = {0};
-    pg_buffer_shell_path(&out, path);
+    if (*path == '@' || (*path == '-' && path[1]))
+        pg_buffer_text(&out, "./");
+    pg_buffer_shell_word(&out, path);
     return pg_format("%.*s", PG_STR_ARGS(pg_buffer_str(&out)));
 }

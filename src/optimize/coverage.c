@@ -175,7 +175,7 @@ static struct pg_error *search_object(void *context, const char *path, const str
     struct pg_str name = pg_str_of(path);
     if (!S_ISREG(facts->st_mode) || !pg_str_eat_suffix(&name, ".o") || !pg_build_made(&search->state->last_build, path))
         return NULL;
-    PG_CLEANUP(pg_close_untracked) struct pg_binary *object = NULL;
+    PG_CLEANUP(pg_binary_close_variable) struct pg_binary *object = NULL;
     pg_error_destroy(pg_binary_open(path, NULL, &object));
     if (!object || object->debug_elf || !pg_elf_section(object->elf, ".comment"))
         return NULL;
@@ -204,16 +204,19 @@ static struct pg_error *list_units(const struct pg_optimize_state *state, const 
         else
             add_share(without_unit, tracked->binary, range->from, work_of(range) / total);
     }
+    PG_AUTO_FREE uint64_t *only_unit = pg_alloc(debug->units.count + 1, sizeof *only_unit);
     for (size_t i = 0; i < debug->units.count; i++) {
         struct pg_compile_unit *unit = &debug->units.items[i];
         if (shares[i] <= 0)
             continue;
         PG_TRY(pg_compile_unit_index(unit));
-        enum pg_compiler compiler = pg_producer_parse(unit->producer).compiler;
+        only_unit[i] = 1;
+        enum pg_compiler compiler = pg_producer_by_weight(debug, only_unit).compiler;
+        only_unit[i] = 0;
         PG_AUTO_FREE char *source = pg_unit_project_source(unit, state->transaction->project);
         if (source && (compiler == PG_COMPILER_CLANG || compiler == PG_COMPILER_GCC)) {
             const char *kept = pg_keep_string(state, pg_format("%s", source));
-            pg_vec_push(ret, (struct pg_hot_unit){kept, kept, compiler, shares[i]});
+            pg_vec_push(ret, (struct pg_hot_unit){kept, kept, shares[i]});
         }
     }
     return NULL;
@@ -273,10 +276,10 @@ struct pg_error *pg_find_unsampled_sources(const struct pg_optimize_state *state
     PG_AUTO_FREE bool *is_sampled = pg_alloc(compiled.sources.count + 1, sizeof *is_sampled);
     PG_AUTO_FREE bool *is_linked = pg_alloc(compiled.sources.count + 1, sizeof *is_linked);
     PG_EACH (binary, &state->result->binaries)
-        PG_TRY(pg_mark_sources_of(&compiled, *binary, true, is_sampled));
+        PG_TRY(pg_mark_sources_of(&compiled, *binary, is_sampled));
     PG_EACH (file, &state->baseline.files) {
         bool is_first_name = file == &state->baseline.files.items[file->first_name];
-        struct pg_error *error = is_first_name ? pg_mark_sources_of(&compiled, file->path, false, is_linked) : NULL;
+        struct pg_error *error = is_first_name ? pg_mark_sources_of(&compiled, file->path, is_linked) : NULL;
         if (pg_error_is(error, PG_ERROR_NO_MEMORY))
             return error;
         pg_error_destroy(error);

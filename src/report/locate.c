@@ -1,8 +1,8 @@
 /* Ties a report's functions and counts to source files, through the binary's debug information. */
 #include <sys/stat.h>
 
-#include "binary/dwarf/declarations.h"
-#include "report/file_names.h"
+#include "binary/dwarf/debug.h"
+#include "binary/dwarf/walk.h"
 #include "report/read_code.h"
 
 struct locator {
@@ -13,7 +13,6 @@ struct locator {
     struct pg_names names;
     struct pg_functions functions;
     struct pg_probes probes;
-    struct pg_file_names file_names;
 };
 
 static struct pg_error *set_source(struct locator *locator, struct pg_report_function *function,
@@ -23,35 +22,53 @@ static struct pg_error *set_source(struct locator *locator, struct pg_report_fun
     PG_TRY(pg_file_ref_path(file, &path));
     if (!path)
         return NULL;
-    function->file = pg_names_intern(&locator->report->texts, pg_str_of(path));
+    function->file = pg_names_intern(&locator->report->strings, pg_str_of(path));
     function->first_line = line;
     function->status = PG_REPORT_HAS_SOURCE;
     locator->found++;
     return pg_file_ref_md5(file, &function->md5);
 }
 
-static struct pg_error *note_declaration(void *context, const struct pg_declaration *declaration)
+static struct pg_error *note_declaration(struct locator *locator, const struct pg_compile_unit *unit,
+                                         const struct pg_entry *entry)
 {
-    struct locator *locator = context;
-    struct pg_report_function *function = pg_report_function_named(locator->report, declaration->identity.name);
+    struct pg_identity identity;
+    PG_TRY(pg_entry_identity(unit->entries, entry, &identity));
+    struct pg_report_function *function = pg_report_function_named(locator->report, identity.name);
     if (!function)
         return NULL;
-    locator->used_units[declaration->unit - locator->binary->debug->units.items] = true;
-    pg_report_set_name(locator->report, function, pg_name_canonical(declaration->identity.name));
+    locator->used_units[unit - locator->binary->debug->units.items] = true;
+    pg_report_set_name(locator->report, function, pg_name_canonical(identity.name));
     if (function->status == PG_REPORT_UNDECLARED)
         function->status = PG_REPORT_NO_FILE;
-    if (!declaration->identity.line)
+    if (!identity.line)
         return NULL;
     struct pg_file_ref file;
-    PG_TRY(pg_declaration_file(declaration, &file));
+    PG_TRY(pg_compile_unit_decl_file(unit, entry, &file));
     if (!function->file)
-        return set_source(locator, function, file, declaration->identity.line);
+        return set_source(locator, function, file, identity.line);
 
     /* Static functions in different files can have one name, and a profile does not say which of them it counts. */
     uint32_t other_file;
-    PG_TRY(pg_file_name_if_other(&locator->file_names, function, file, &other_file));
-    if (other_file || declaration->identity.line != function->first_line)
+    PG_TRY(pg_report_other_file(locator->report, function, file, &other_file));
+    if (other_file || identity.line != function->first_line)
         function->status = PG_REPORT_AMBIGUOUS;
+    return NULL;
+}
+
+/* Visits every function and inlined call that has code, so most functions more than once. */
+static struct pg_error *note_declarations(struct locator *locator, struct pg_debug *debug)
+{
+    PG_EACH (unit, &debug->units) {
+        PG_TRY(pg_compile_unit_index(unit));
+        struct pg_entry entry;
+        struct pg_walk walk =
+            pg_walk_begin(unit->entries, unit->entries->first_entry, PG_WALK_FUNCTIONS_AND_INLINED_CALLS);
+        while (pg_walk_next(&walk, &entry))
+            PG_TRY(note_declaration(locator, unit, &entry));
+        PG_TRY(pg_walk_check_whole_unit(&walk));
+        pg_compile_unit_note_read(unit);
+    }
     return NULL;
 }
 
@@ -74,10 +91,8 @@ static struct pg_error *load_probes(struct locator *locator)
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "%s: has no pseudo-probes, but the profile counts them\npass the binary that was profiled",
                             locator->binary->elf->path);
-    struct pg_function_options options = {.pcs = &(pg_u32s){0}, .all = true, .threads = 1};
+    struct pg_function_options options = {.all = true, .threads = 1};
     PG_TRY(pg_functions_load(&locator->functions, locator->binary, &locator->names, &options));
-    PG_EACH (function, &locator->functions.all)
-        function->sampled = true;
     PG_TRY(pg_probes_load(&locator->probes, &locator->functions));
     compare_checksums(locator->report, &locator->probes);
     return NULL;
@@ -90,7 +105,7 @@ static struct pg_error *locate(void *context)
     struct pg_debug *debug = locator->binary->debug;
     PG_TRY(pg_debug_open(debug, 1));
     locator->used_units = pg_alloc(debug->units.count, sizeof *locator->used_units);
-    PG_TRY(pg_declarations_visit(debug, note_declaration, locator));
+    PG_TRY(note_declarations(locator, debug));
     bool by_probes = locator->report->sides[0].kind.probes;
     if (by_probes)
         PG_TRY(load_probes(locator));
@@ -101,7 +116,7 @@ static struct pg_error *locate(void *context)
 struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path,
                                   const struct pg_binary_options *options, size_t *ret)
 {
-    struct locator locator = {.report = report, .file_names.report = report};
+    struct locator locator = {.report = report};
     report->binary_path = binary_path;
     PG_TRY(pg_binary_open(binary_path, options, &locator.binary));
     struct stat status;
@@ -110,7 +125,6 @@ struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_p
     struct pg_error *error = pg_binary_check_unchanged(locator.binary, pg_guard(locate, &locator));
     *ret = locator.found;
     free(locator.used_units);
-    pg_file_names_deinit(&locator.file_names);
     pg_probes_deinit(&locator.probes);
     pg_functions_deinit(&locator.functions);
     pg_names_deinit(&locator.names);

@@ -34,9 +34,9 @@ struct pg_report_function {
     uint64_t checksums[PG_REPORT_SIDES]; /* of its control flow, in a profile by probes; 0 if unknown */
     uint64_t entries[PG_REPORT_SIDES];
     enum pg_report_source_status status;
-    uint32_t name;          /* demangled, in `texts`; 0 while only the GUID is known */
-    uint32_t mangled_name;  /* in `texts`; 0 while only the GUID is known */
-    uint32_t file;          /* its path, in `texts`; 0 if unknown */
+    uint32_t name;          /* demangled, in `strings`; 0 while only the GUID is known */
+    uint32_t mangled_name;  /* in `strings`; 0 while only the GUID is known */
+    uint32_t file;          /* its path, in `strings`; 0 if unknown */
     uint32_t first_line;    /* the line of its declaration; 0 if unknown */
     struct pg_file_md5 md5; /* of the file as it was compiled */
 };
@@ -73,7 +73,7 @@ static inline bool pg_report_count_is_known(const struct pg_report_count *count)
 
 /* A line of source code, relative to a function. */
 struct pg_report_position {
-    uint32_t other_file; /* 0 for the function's own file; otherwise the file's base name, in `texts` */
+    uint32_t other_file; /* 0 for the function's own file; otherwise the file's base name, in `strings` */
     uint32_t line;       /* 0 for code that has no line */
 };
 
@@ -96,7 +96,7 @@ struct pg_report {
     const char *binary_path; /* borrowed; NULL until pg_report_locate */
     time_t binary_time;      /* when the binary was last written */
     PG_VEC(struct pg_source_mapping) source_map;
-    struct pg_names texts; /* names and paths */
+    struct pg_names strings; /* names and paths */
     PG_VEC(struct pg_report_function) functions;
     PG_VEC(struct pg_report_context) contexts; /* a parent comes before its children */
     PG_VEC(struct pg_report_count) counts;
@@ -104,6 +104,7 @@ struct pg_report {
     struct pg_table function_ids;        /* from a GUID to an index in `functions` */
     struct pg_table context_ids;         /* from a parent and a function to an index in `contexts` */
     struct pg_table count_ids;           /* from a function and a location to an index in `counts` */
+    struct pg_table file_ids;            /* from a unit's address and a file's number to a base name in `strings` */
 };
 
 void pg_report_deinit(struct pg_report *report);
@@ -121,8 +122,13 @@ struct pg_report_count *pg_report_count_at(const struct pg_report *report, uint3
 /* Gives the function its name, unless it has one. */
 void pg_report_set_name(struct pg_report *report, struct pg_report_function *function, struct pg_str mangled);
 
+/* Gives the file's base name as an id in `strings`, or 0 if the file is that of the function or is
+ * unknown. Files are compared by base name, because units can reach one header by different paths. */
+struct pg_error *pg_report_other_file(struct pg_report *report, const struct pg_report_function *function,
+                                      struct pg_file_ref file, uint32_t *ret);
+
 /* Finds the functions' names, files and lines in the binary of the last side. *ret is the number of functions whose
- * source file it found. */
+ * source file it found. Call it at most once for a report. */
 struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_path,
                                   const struct pg_binary_options *options, size_t *ret);
 
