@@ -62,7 +62,8 @@ class CommandLines(HookCase):
 
 class Stripping(HookCase):
     WAYS = ["-o out -s", "-o out -Wl,-S", "-o out @strips", "-o out && strip out", "-o out && llvm-strip-22 -g out",
-            "-o app && strip app -o out", "-o app && objcopy --strip-unneeded app out", "-o app && install -s app out"]
+            "-o app && strip app -o out", "-o app && objcopy --strip-unneeded app out", "-o app && install -s app out",
+            "-o app && clang-22 -g -fPIC -c app.c && ld -shared -S app.o -o out"]
 
     def test_each_way_removes_the_probes_or_is_left_out(self):
         need("clang-22", "llvm-strip-22")
@@ -73,9 +74,10 @@ class Stripping(HookCase):
         for way in self.WAYS:
             for options in [], ["--keep-symbols"]:
                 with self.subTest(way=way, options=options):
-                    self.build(f"rm out && clang-22 -O2 -g app.c {way} && ./out", *WITH_PROBES, *options)
+                    self.build(f"rm out && clang-22 -O2 -g app.c {way}", *WITH_PROBES, *options)
                     self.assertEqual([self.has("out", b".pseudo_probe"), self.has("out", b".debug_info")],
                                      [bool(options)] * 2)
+                    self.shell("clang-22 ./out -o user && ./user" if "-shared" in way else "./out")
 
 
 class OtherPrograms(HookCase):

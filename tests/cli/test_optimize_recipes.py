@@ -2,7 +2,7 @@
 import os
 
 from projects import ProjectCase
-from support import need, profgen
+from support import need, need_x86_64_host, profgen
 
 SUITE = "toolchains"
 STEP = """__attribute__((noinline, used)) static unsigned step(unsigned long x) {
@@ -22,6 +22,7 @@ RUST_STEP = """#[inline(never)] pub fn step(mut walker: u64) -> u64 {
 class Recipes(ProjectCase):
     def setUp(self):
         super().setUp()
+        need_x86_64_host()
         self.write("app.c", STEP + MAIN)
 
     def test_static_functions_keep_their_names_and_stripping_takes_the_probes(self):

@@ -59,6 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (added != 1 || count != argv.count)
         abort();
     pg_hook_drop_stripping(argv.items + 1);
+    pg_hook_drop_linker_stripping(argv.items + 1, &call.output);
     pg_hook_drop_objcopy_stripping(argv.items + 1);
     return 0;
 }

@@ -406,6 +406,20 @@ bool pg_hook_drop_stripping(char **argv)
     return has_dropped;
 }
 
+bool pg_hook_drop_linker_stripping(char **argv, const char **output)
+{
+    char **end = argv;
+    *output = "a.out";
+    for (; *argv; argv++) {
+        if (argv[1] && pg_hook_is_one_of(*argv, "-o --output"))
+            *output = argv[1];
+        if (!makes_linker_strip(*argv))
+            *end++ = *argv;
+    }
+    *end = NULL;
+    return end != argv;
+}
+
 struct pg_strip_call pg_hook_read_strip_call(char **argv, bool is_objcopy, char **inputs)
 {
     struct pg_strip_call call = {.strips = !is_objcopy};

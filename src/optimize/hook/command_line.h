@@ -48,6 +48,9 @@ char **pg_hook_add_flags(char **argv, char **flags, const struct pg_compiler_cal
 /* Takes the options that make the linker strip out of a compiler's argv, in place. Returns whether there were any. */
 bool pg_hook_drop_stripping(char **argv);
 
+/* The same for the argv of a linker. *output gets the name of the file that it writes. */
+bool pg_hook_drop_linker_stripping(char **argv, const char **output);
+
 /* What the command line of strip or objcopy asks for. */
 struct pg_strip_call {
     bool strips;

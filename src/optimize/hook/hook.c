@@ -207,12 +207,16 @@ __attribute__((constructor)) static void hook(void)
         if (pg_hook_is_one_of(name, compilers[i].names))
             compiler = &compilers[i];
     bool is_sccache = strcmp(name, "sccache") == 0;
+    bool is_linker = pg_hook_is_one_of(started_as, "ld ld.bfd ld.gold ld.lld ld.mold");
     tool.syntax = strcmp(name, "rustc") == 0 ? PG_HOOK_LINES : PG_HOOK_QUOTED;
-    if ((compiler || is_sccache || pg_hook_is_one_of(started_as, "ar strip objcopy")) && pg_hook_tool_open(&tool)) {
+    if ((compiler || is_sccache || is_linker || pg_hook_is_one_of(started_as, "ar strip objcopy")) &&
+        pg_hook_tool_open(&tool)) {
         if (compiler)
             hook_compiler(&tool, compiler);
         else if (is_sccache)
             bypass_sccache(&tool);
+        else if (is_linker)
+            pg_hook_linker(&tool);
         else if (strcmp(started_as, "ar") == 0)
             hook_ar(&tool);
         else

@@ -105,3 +105,16 @@ void pg_hook_link_without_probes(const struct pg_hook_tool *tool, char **argv, c
         fprintf(stderr, "profgen: %s could not remove the pseudo-probes from %s\n", objcopy, output);
     _exit(0);
 }
+
+void pg_hook_linker(struct pg_hook_tool *tool)
+{
+    const char *output;
+    tool->is_edited = pg_hook_drop_linker_stripping(tool->expanded.items + 1, &output);
+    if (!tool->is_edited)
+        return;
+    unsetenv(PG_HOOK_VARIABLE);
+    if (pg_hook_setting(tool, PG_HOOK_KEEP_SYMBOLS))
+        pg_hook_exec(tool->program, pg_hook_tool_argv(tool));
+    if (pg_hook_setting(tool, PG_HOOK_STRIP_PROBES))
+        pg_hook_link_without_probes(tool, tool->given.items, output);
+}
