@@ -4,6 +4,8 @@
 #include <md5.h>
 #include <stdio.h>
 
+#include "base/lock.h"
+
 /* Texts with equal hashes take successive values of the table's narrow key. */
 static uint32_t search(const struct pg_names *names, struct pg_str text, bool hashed, uint64_t hash, uint32_t *attempt)
 {
@@ -22,7 +24,7 @@ static uint32_t intern(struct pg_names *names, struct pg_name name, uint64_t has
     if (!names->all.count)
         pg_vec_push(&names->all, (struct pg_name){.text = {"", 0}});
     id = (uint32_t)names->all.count;
-    name.text.data = pg_arena_copy(&names->texts, name.text.data, name.text.size);
+    name.text.data = pg_arena_copy(&names->strings, name.text.data, name.text.size);
     pg_vec_push(&names->all, name);
     pg_table_put(&names->by_hash, hash, attempt, id);
     return id;
@@ -33,18 +35,10 @@ uint32_t pg_names_intern(struct pg_names *names, struct pg_str text)
     return intern(names, (struct pg_name){.text = text}, pg_str_hash(text));
 }
 
-static void unlock(pthread_mutex_t **lock)
-{
-    pthread_mutex_unlock(*lock);
-}
-
 uint32_t pg_shared_names_intern(struct pg_shared_names *shared, struct pg_str text)
 {
     uint64_t hash = pg_str_hash(text);
-    pthread_mutex_lock(&shared->lock);
-
-    /* The cleanup also runs if memory runs out. */
-    PG_CLEANUP(unlock) __attribute__((unused)) pthread_mutex_t *held = &shared->lock;
+    PG_HOLD_LOCK(&shared->lock);
     return intern(shared->names, (struct pg_name){.text = text}, hash);
 }
 
@@ -85,6 +79,6 @@ void pg_names_deinit(struct pg_names *names)
 {
     free(names->all.items);
     pg_table_deinit(&names->by_hash);
-    pg_arena_deinit(&names->texts);
+    pg_arena_deinit(&names->strings);
     *names = (struct pg_names){0};
 }

@@ -1,5 +1,7 @@
 #include "binary/stems.h"
 
+#include "base/names.h"
+
 /* The name up to its first suffix. The one that -funique-internal-linkage-names adds is part of the name. */
 static struct pg_str without_suffixes(struct pg_str name)
 {
@@ -7,7 +9,7 @@ static struct pg_str without_suffixes(struct pg_str name)
     if (!dot)
         return name;
     struct pg_str rest = pg_str_from(name, (size_t)(dot - name.data));
-    if (pg_str_eat(&rest, ".__uniq."))
+    if (pg_str_eat(&rest, PG_UNIQUE_SUFFIX))
         dot = memchr(rest.data, '.', rest.size);
     return dot ? pg_str_until(name, dot) : name;
 }
@@ -19,7 +21,7 @@ static bool is_mangled(struct pg_str stem)
 
 static void add_stem(struct pg_stems *stems, struct pg_str stem)
 {
-    pg_names_intern(&stems->all, stem);
+    pg_str_set_intern(&stems->all, stem);
     if (!is_mangled(stem))
         stems->plain_sizes |= UINT64_C(1) << stem.size % 64;
 }
@@ -99,7 +101,7 @@ bool pg_stems_add_function(struct pg_stems *stems, struct pg_str name, struct pg
 bool pg_stems_match(const struct pg_stems *stems, struct pg_str symbol)
 {
     struct pg_str stem = without_suffixes(symbol);
-    if (pg_names_find(&stems->all, stem))
+    if (pg_str_set_find(&stems->all, stem))
         return true;
     /* Only clang makes names unique, and clang's DWARF has every mangled name. */
     if (!is_mangled(stem) || memchr(stem.data, '.', stem.size))
@@ -107,12 +109,12 @@ bool pg_stems_match(const struct pg_stems *stems, struct pg_str symbol)
     if (stems->has_call_operator && may_be_call_operator(stem))
         return true;
     for (struct pg_str found; stems->plain_sizes && (found = next_identifier(&stem, stems->plain_sizes)).size;)
-        if (pg_names_find(&stems->all, found))
+        if (pg_str_set_find(&stems->all, found))
             return true;
     return false;
 }
 
 void pg_stems_deinit(struct pg_stems *stems)
 {
-    pg_names_deinit(&stems->all);
+    pg_str_set_deinit(&stems->all);
 }

@@ -2,9 +2,51 @@
 
 #include <inttypes.h>
 
+#include "arch/list.h"
 #include "base/buffer.h"
 #include "binary/elf/bolt.h"
-#include "collect/architecture.h"
+#include "collect/collection.h"
+
+static struct pg_error *refuse(const struct pg_collection *collection, const struct pg_binary *binary,
+                               const struct pg_arch *recorded, const char *evidence, const char *path)
+{
+    return pg_error_new(PG_ERROR_BAD_INPUT,
+                        "%s is built for %s, but samples in %s were recorded on %s\n%s%s\n"
+                        "pass the binary that was running, and convert each architecture's recordings separately",
+                        binary->elf->path, binary->elf->arch->name, collection->inputs, recorded->name, evidence, path);
+}
+
+static const struct pg_arch *arch_on_disk(const char *path)
+{
+    PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = *path == '/' ? pg_elf_try_open(path) : NULL;
+    return elf ? elf->arch : NULL;
+}
+
+/* An error that names both architectures if anything in the recordings shows another one than the binary's, and
+ * otherwise NULL. Ask only once the samples have turned out not to fit, because the evidence can mislead: a file at a
+ * recorded path may be this machine's, and a tool that rewrites a recording may note its own machine. */
+static struct pg_error *check_architecture(const struct pg_collection *collection, const struct pg_binary *binary)
+{
+    const struct pg_arch *own = binary->elf->arch;
+    PG_EACH (arch, &collection->stated_architectures)
+        if (*arch != own)
+            return refuse(collection, binary, *arch, "the recording's header says so", "");
+
+    bool has_evidence = collection->stated_architectures.count;
+    size_t file_end = collection->files.keys.all.count;
+    for (uint32_t file = 1; file < file_end; file++) {
+        const char *path = pg_recorded_file_path(&collection->files, file);
+        const struct pg_arch *arch = pg_arch_of_loader(pg_str_base_name(pg_str_of(path)));
+        if (arch && arch != own)
+            return refuse(collection, binary, arch, "the recording maps ", path);
+        has_evidence |= arch != NULL;
+    }
+
+    /* A static program has no loader, and is the first file that is mapped. */
+    const char *program = has_evidence || file_end < 2 ? "" : pg_recorded_file_path(&collection->files, 1);
+    const struct pg_arch *arch = arch_on_disk(program);
+    return arch && arch != own ? refuse(collection, binary, arch, "the recording maps ", program) : NULL;
+}
 
 enum { MAX_LISTED = 12, MOST_MISPLACED_IN_RIGHT_BUILD = 25 /* percent */ };
 
@@ -64,7 +106,7 @@ static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
     size_t count = 0;
     for (int of_kernel = 0; of_kernel < 2; of_kernel++) {
         for (uint32_t id = 1; id < collection->files.keys.all.count; id++) {
-            const char *path = pg_mapped_file_path(&collection->files, id);
+            const char *path = pg_recorded_file_path(&collection->files, id);
             if ((*path == '[' || strstr(path, ".ko")) == of_kernel && count++ < MAX_LISTED)
                 pg_buffer_printf(out, "%s\n  %s", count == 1 ? "the recording maps:" : "", path);
         }
@@ -74,11 +116,11 @@ static void list_mapped(const struct pg_collection *collection, pg_buffer *out)
 }
 
 /* The path of a mapped file that BOLT made from the binary, or from which BOLT made the binary, or NULL. */
-static const char *find_bolt_relative(const struct pg_mapped_files *files, const struct pg_elf *elf)
+static const char *find_bolt_relative(const struct pg_recorded_files *files, const struct pg_elf *elf)
 {
     for (uint32_t file = 1; elf->build_id.size && file < files->keys.all.count; file++) {
-        if (pg_build_ids_differ_by_bolt(elf->build_id, pg_mapped_file_build_id(files, file)))
-            return pg_mapped_file_path(files, file);
+        if (pg_build_ids_differ_by_bolt(elf->build_id, pg_recorded_file_build_id(files, file)))
+            return pg_recorded_file_path(files, file);
     }
     return NULL;
 }
@@ -143,7 +185,7 @@ static struct pg_error *explain_none(const struct pg_collection *collection, con
     if (!samples)
         return explain_no_samples(collection, inputs);
     if (tracked)
-        PG_TRY(pg_check_architecture(collection, tracked->binary));
+        PG_TRY(check_architecture(collection, tracked->binary));
     if (tracked && (tracked->stats.in_prolog || tracked->stats.without_stack))
         return pg_error_new(PG_ERROR_BAD_INPUT,
                             "every sample of %s in %s was dropped: %" PRIu64 " at a function's entry or exit, %" PRIu64
@@ -206,7 +248,7 @@ struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, 
                                         pg_warnings *warnings)
 {
     if (tracked && !collection->options.ignore_build_id && is_mapped_beyond_end(collection, tracked)) {
-        PG_TRY(pg_check_architecture(collection, tracked->binary));
+        PG_TRY(check_architecture(collection, tracked->binary));
         return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_ACCEPT_MISFIT,
                                "the file that ran has code beyond the end of %s\nit was a larger build, or BOLT's "
                                "output; pass the binary that was running",
@@ -228,7 +270,7 @@ struct pg_error *pg_collection_diagnose(const struct pg_collection *collection, 
     double misplaced = percent(stats->walk.misplaced, stats->walk.branches),
            bogus = percent(stats->walk.bogus_ranges, stats->walk.ranges);
     if (misplaced > 2 || bogus > 25)
-        PG_TRY(pg_check_architecture(collection, tracked->binary));
+        PG_TRY(check_architecture(collection, tracked->binary));
     if (misplaced > 2)
         PG_TRY(check_fit(collection, tracked, misplaced, warnings));
     else if (bogus > 25)

@@ -1,11 +1,9 @@
 sources += files(
     'addresses.c',
-    'architecture.c',
     'collection.c',
     'contributions.c',
     'copies.c',
     'counting.c',
-    'damage.c',
     'diagnosis.c',
     'finish.c',
     'fit.c',

@@ -1,12 +1,18 @@
-/* The public functions that make, write and free a profile. */
+/* The public functions that make, write and free a profile, and those for errors. */
 #include "base/threads.h"
 #include "convert/conversion.h"
 #include "library/handles.h"
+#include "os/mapped_file.h"
 #include "reader/reader.h"
 
 const char *profgen_version(void)
 {
     return PG_VERSION;
+}
+
+void profgen_handle_sigbus(bool enabled)
+{
+    pg_mapped_file_handle_sigbus(enabled);
 }
 
 /* Runs a task that sets *ret to a new handle and fills it. After a failure, *ret is NULL. */
@@ -46,7 +52,8 @@ static struct pg_error *make_request(struct generate_call *call)
     request->binary = (struct pg_binary_options){
         .debug_binary = options->debug_binary, .dwp = options->dwp, .debug_root = options->debug_file_directory};
     request->ignore_stacks = options->ignore_stacks;
-    request->keep_profiles = request->keep_gcc_profiles = true;
+    request->keep_profiles = true;
+    request->keep_gcc_profiles = !options->skip_gcc_profile;
     if (options->threads)
         request->threads = PG_MIN(options->threads, PG_MAX_THREADS);
     return NULL;
@@ -63,7 +70,10 @@ static struct pg_error *generate(void *context)
                                            .gcc_error = product->gcc_error};
     product->profile = product->gcc_profile = NULL;
     product->gcc_error = NULL;
-    return NULL;
+    if (call->options.skip_gcc_profile)
+        (*call->ret)->gcc_error =
+            pg_error_new(PG_ERROR_USAGE, "no profile for GCC was generated\ngenerate it without skip_gcc_profile");
+    return pg_error_is((*call->ret)->gcc_error, PG_ERROR_NO_MEMORY) ? pg_error_no_memory() : NULL;
 }
 
 struct profgen_error *profgen_generate(const struct profgen_generate_options *options, struct profgen_profile **ret)
@@ -131,4 +141,28 @@ void profgen_free(struct profgen_profile *profile)
     pg_product_profile_destroy(profile->gcc_profile);
     pg_error_destroy(profile->gcc_error);
     free(profile);
+}
+
+const char *profgen_error_message(const struct profgen_error *error)
+{
+    return pg_error_message((const struct pg_error *)error);
+}
+
+/* The public numbers are promised, and the internal ones are not. */
+enum profgen_error_kind profgen_error_kind(const struct profgen_error *error)
+{
+    switch (pg_error_kind((const struct pg_error *)error)) {
+    case PG_ERROR_NO_MEMORY: return PROFGEN_ERROR_NO_MEMORY;
+    case PG_ERROR_NOT_FOUND: return PROFGEN_ERROR_NOT_FOUND;
+    case PG_ERROR_BAD_INPUT: return PROFGEN_ERROR_BAD_INPUT;
+    case PG_ERROR_UNSUPPORTED: return PROFGEN_ERROR_UNSUPPORTED;
+    case PG_ERROR_USAGE: return PROFGEN_ERROR_USAGE;
+    case PG_ERROR_SYSTEM: break;
+    }
+    return PROFGEN_ERROR_SYSTEM;
+}
+
+void profgen_error_free(struct profgen_error *error)
+{
+    pg_error_destroy((struct pg_error *)error);
 }

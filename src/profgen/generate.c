@@ -1,6 +1,7 @@
 #include "profgen/generate.h"
 
 #include "base/phases.h"
+#include "counters/counters.h"
 #include "counters/scale.h"
 #include "profgen/context/naming.h"
 #include "profgen/context/probe_contexts.h"
@@ -9,10 +10,96 @@
 #include "profgen/count/context_lines.h"
 #include "profgen/count/context_probes.h"
 #include "profgen/count/flat.h"
-#include "profgen/count/for_gcc.h"
 #include "profgen/count/lookups.h"
-#include "profgen/count/vtable_loads.h"
 #include "profgen/refine.h"
+#include "profgen/symbolize/symbolizer.h"
+#include "profile/encoding.h"
+#include "profile/gcc_fold.h"
+#include "profile/profile.h"
+
+static struct pg_node *node_of(struct pg_profile *profile, const struct pg_symbolizer *symbolizer,
+                               const struct pg_inline_frame *frame)
+{
+    struct pg_node *caller = frame->caller ? node_of(profile, symbolizer, frame->caller) : &profile->root;
+    struct pg_node *node =
+        pg_node_child(profile, caller, pg_stored_location(frame->site, symbolizer->whole_discriminators), frame->name);
+    node->has_samples = true;
+    return node;
+}
+
+/* Adds the sampled loads from vtables to a flat profile by lines. Their source places must have been looked up. Returns
+ * the number of loads that have a place. */
+static uint64_t count_vtable_loads(struct pg_profile *profile, const struct pg_symbolizer *symbolizer,
+                                   const struct pg_counters *counters)
+{
+    struct pg_source_cursor cursor = {&symbolizer->sources, NULL};
+    uint64_t placed = 0;
+    PG_EACH (load, &counters->vtable_loads.all) {
+        struct pg_place place = pg_source_at(&cursor, load->key.from).place;
+        if (!place.frame)
+            continue;
+        struct pg_vtable_count count = {pg_stored_location(place.location, symbolizer->whole_discriminators),
+                                        load->count,
+                                        pg_names_intern(&profile->names, counters->vtables->items[load->key.to].name)};
+        pg_vtable_counts_add(&profile->vtables, node_of(profile, symbolizer, place.frame), count);
+        pg_count_add(&placed, load->count);
+    }
+    if (placed)
+        pg_profile_sort_top(profile);
+    return placed;
+}
+
+static void note_first_times(struct pg_profile *profile, const struct pg_symbolizer *symbolizer,
+                             const struct pg_first_times *times)
+{
+    PG_EACH (first, &times->all) {
+        uint32_t name = pg_function_name_at(&symbolizer->sources, (uint32_t)first->key);
+        if (name)
+            pg_gcc_note_time(&profile->gcc, name, first->value);
+    }
+}
+
+static bool never_ran(struct pg_node *node, void *context)
+{
+    (void)context;
+    return !node->total && !node->head;
+}
+
+/* Leaves `from` empty. */
+static struct pg_error *move_folded(struct pg_profile *into, struct pg_profile *from, uint32_t version,
+                                    bool hierarchical, unsigned threads)
+{
+    PG_AUTO_OUTLINE struct pg_outline outline = {0};
+    PG_TRY(pg_outline_init(&outline, from, threads));
+    pg_gcc_fold(into, &outline, version, hierarchical);
+    into->kind = from->kind;
+    pg_profile_deinit(from);
+    return NULL;
+}
+
+/* Gives a flat profile the functions and discriminators that gcc looks up. It renumbers the profile's names, so the
+ * symbolizer's are of no use afterwards. */
+static struct pg_error *fit_to_gcc(struct pg_profile *profile, const struct pg_symbolizer *symbolizer,
+                                   const struct pg_counters *counters, const struct pg_generate_options *options,
+                                   struct pg_producer producer)
+{
+    uint32_t version = pg_gcc_version(profile, options->gcov_version);
+
+    /* The discriminators are those of the binary's compiler, whichever version is written. */
+    uint32_t native = pg_producer_gcov_version(producer);
+    bool hierarchical = (native ? native : version) >= PG_GCOV_WITH_FILES;
+    note_first_times(profile, symbolizer, &counters->first_times);
+
+    /* The namesakes of a sampled function have zero counts. gcc 16 needs those, or it gives them the other's counts,
+     * but gcc 12 can take a function whose counts are all zero for hot. */
+    if (version < PG_GCOV_WITH_FILES && !options->fill_zero_for_all)
+        pg_node_prune(profile, &profile->root, never_ran, NULL);
+
+    /* A profile cannot be moved, so the result is copied back. Folding it again changes nothing. */
+    PG_AUTO_PROFILE struct pg_profile folded = {0};
+    PG_TRY(move_folded(&folded, profile, version, hierarchical, options->threads));
+    return move_folded(profile, &folded, version, false, options->threads);
+}
 
 struct pg_error *pg_generate_check(const struct pg_binary *binary, const struct pg_generate_options *options)
 {
@@ -81,7 +168,7 @@ struct pg_error *pg_build_profile(struct pg_binary *binary, struct pg_counters *
     PG_CLEANUP(pg_probe_zeros_deinit) struct pg_probe_zeros zeros = {0};
     if (!contexts) {
         pg_count_flat(profile, &symbolizer, counters, options);
-        stats->vtable_loads = pg_count_vtable_loads(profile, &symbolizer, counters);
+        stats->vtable_loads = count_vtable_loads(profile, &symbolizer, counters);
     } else if (symbolizer.by_probes) {
         pg_find_probe_contexts(counters, &symbolizer, options);
         pg_probe_zeros_init(&zeros, &symbolizer.probes, pg_needs_sizes(options, contexts));
@@ -90,7 +177,7 @@ struct pg_error *pg_build_profile(struct pg_binary *binary, struct pg_counters *
         pg_count_context_lines(profile, &symbolizer, counters, options, &list);
     }
     if (options->for_gcc && !contexts)
-        PG_TRY(pg_fit_to_gcc(profile, &symbolizer, counters, options, stats->producer));
+        PG_TRY(fit_to_gcc(profile, &symbolizer, counters, options, stats->producer));
     pg_counters_deinit(counters);
     pg_refine(profile, &list, &zeros, &symbolizer, options, stats);
     return NULL;
