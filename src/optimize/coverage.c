@@ -216,7 +216,7 @@ static struct pg_error *list_units(const struct pg_optimize_state *state, const 
         PG_AUTO_FREE char *source = pg_unit_project_source(unit, state->transaction->project);
         if (source && (compiler == PG_COMPILER_CLANG || compiler == PG_COMPILER_GCC)) {
             const char *kept = pg_keep_string(state, pg_format("%s", source));
-            pg_vec_push(ret, (struct pg_hot_unit){kept, kept, shares[i]});
+            pg_vec_push(ret, (struct pg_hot_unit){kept, kept, compiler, shares[i]});
         }
     }
     return NULL;
@@ -267,6 +267,22 @@ struct pg_error *pg_judge_hot_units(const struct pg_optimize_state *state, const
                         "the build does not compile that file again, or ignored the flags: they reach the compiler "
                         "through LD_PRELOAD, so a sub-build must keep its environment",
                         100 * missed, hottest->name);
+}
+
+void pg_warn_of_other_compiler(const struct pg_optimize_state *state, const pg_hot_units *units)
+{
+    const char *example = NULL;
+    double missed = 0;
+    PG_EACH (unit, units)
+        if (unit->compiler && !state->result->flags.added[unit->compiler].count) {
+            missed += unit->share;
+            example = unit->name;
+        }
+    if (missed >= hot_share)
+        pg_warn(&state->result->warnings,
+                "%.0f%% of the hot code, such as %s, gets no profile, since gcc shares no format with clang and rustc\n"
+                "compile all of the project's C and C++ with clang",
+                100 * missed, example);
 }
 
 struct pg_error *pg_find_unsampled_sources(const struct pg_optimize_state *state, pg_words *ret)

@@ -5,9 +5,10 @@
 
 /* A compilation unit with samples. */
 struct pg_hot_unit {
-    const char *source; /* NULL if it cannot be found */
-    const char *name;   /* for messages */
-    double share;       /* of the work in the sampled binaries */
+    const char *source;        /* NULL if it cannot be found */
+    const char *name;          /* for messages */
+    enum pg_compiler compiler; /* unknown without a source */
+    double share;              /* of the work in the sampled binaries */
 };
 
 typedef PG_VEC(struct pg_hot_unit) pg_hot_units;
@@ -19,6 +20,9 @@ struct pg_error *pg_find_coverage(struct pg_optimize_state *state, pg_hot_units 
 
 /* An error if the last build compiled much of the hot code out of profgen's sight, so that it got no flags. */
 struct pg_error *pg_judge_hot_units(const struct pg_optimize_state *state, const pg_hot_units *units);
+
+/* After the build with the profile: warns if much of the hot code came from a compiler that cannot read the profile. */
+void pg_warn_of_other_compiler(const struct pg_optimize_state *state, const pg_hot_units *units);
 
 /* While the tree holds the build for sampling: appends the sources that only unsampled programs and libraries use. A
  * profile knows functions by name, so those would get the counts of a sampled program's `main`. */

@@ -193,6 +193,7 @@ static struct pg_error *train_and_build(struct pg_optimize_state *state, bool *h
     if (has_namesakes && *has_namesakes)
         return NULL;
     PG_TRY(build_optimized(state));
+    pg_warn_of_other_compiler(state, &hot_units);
     return pg_judge_hot_units(state, &hot_units);
 }
 

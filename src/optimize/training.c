@@ -207,7 +207,7 @@ static void list_binaries(struct pg_optimize_state *state, const struct pg_conve
         counts += (double)product->generated.ledgers.counts.read;
         of_namesakes += (double)product->generated.ledgers.counts.dropped[PG_DROP_NAMESAKE];
     }
-    state->namesakes_share = counts ? of_namesakes / counts : 0;
+    state->namesakes_share = counts > 0 ? of_namesakes / counts : 0;
     result->compiler = pg_vec_last(&conversion->products).generated.producer.compiler;
     if (2 * result->samples < all_samples)
         pg_warn(&result->warnings,

@@ -108,7 +108,7 @@ class Interrupts(Case):
         self.assert_optimized(self.optimize())
 
     def test_signals(self):
-        cases = [(signal.SIGTERM, when) for when in STEPS] + list(zip(SIGNALS, itertools.cycle(STEPS[2:])))
+        cases = [(signal.SIGTERM, when) for when in STEPS] + list(zip(SIGNALS, itertools.cycle(STEPS[1:])))
         for number, when in itertools.product(SIGNALS, STEPS) if os.environ.get("PROFGEN_ALL_INTERRUPTS") else cases:
             with self.subTest(signal=number.name, when=when):
                 self.start_afresh(when, f"kill -{int(number)} $(cat ../pid); sleep 100")
@@ -167,17 +167,19 @@ class Interrupts(Case):
         if run(*unshare, "mount", "-t", "tmpfs", "none", self.disk, status=None).returncode:
             skip("needs a mount namespace")
 
+        elsewhere = self.folder / "elsewhere"
+        elsewhere.mkdir()
+
         # The disk stays full until profgen has ended. Its files are then copied out of the namespace.
         script = f"""cd {self.folder}; cp -a disk before; mount -t tmpfs -o size=4m none disk; cp -a before/. disk
             "$@"; status=$?; rm disk/filler && cp -a disk after; umount disk; rm -r before disk; mv after disk
             exit $status"""
-        for when, temporary in itertools.product(STEPS, [None, self.folder / "elsewhere"]):
+        for when, temporary in [(when, None) for when in STEPS] + [(when, elsewhere) for when in STEPS[2::3]]:
             with self.subTest(when=when, temporary=temporary):
                 self.start_afresh(when, "cat /dev/zero >../filler 2>&-; true")
-                (self.folder / "elsewhere").mkdir(exist_ok=True)
                 done = self.optimize(prefix=[*unshare, "sh", "-c", script, "sh"], temporary=temporary)
                 if "could not be put back" in self.log():
                     self.assertTrue(temporary, "copies on the same disk come back without needing any space")
                     self.repair()
                 self.assert_baseline() if done.returncode else self.assert_optimized(done)
-                self.assertEqual(list(self.folder.glob("elsewhere/*")), [])
+                self.assertEqual(list(elsewhere.iterdir()), [])

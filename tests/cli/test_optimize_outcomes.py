@@ -187,6 +187,12 @@ class Coverage(OutcomeCase):
             with self.subTest(debug):
                 self.assertRegex(self.optimize(build=build, status=1)["error"], f"cannot reach .* hot code.*/{name}")
 
+    def test_hot_code_of_a_compiler_that_cannot_read_the_profile(self):
+        need("clang-22")
+        self.write("main.c", "int spin(void); static " + SPIN.replace("return 0", "return spin()"))
+        result = self.optimize(build="gcc -O2 -Dmain=spin -c spin.c && clang-22 -O2 main.c spin.o -o app")
+        self.assertRegex(" ".join(result["warnings"]), r"hot code, such as \S+\.c, gets no profile")
+
     def test_a_program_that_was_never_sampled_gets_no_counts(self):
         self.write("tool/spin.c", PHASES)
         self.write("shared.c", "int shared(void) { return 1; }\n")

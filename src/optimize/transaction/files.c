@@ -149,7 +149,8 @@ struct pg_error *pg_visit_files(const char *directory, const char *skipped, pg_f
 void pg_remove_directory(const char *path)
 {
     PG_AUTO_CLOSEDIR DIR *directory = opendir(path);
-    for (struct dirent *entry; directory && (entry = readdir(directory));)
-        unlinkat(dirfd(directory), entry->d_name, 0);
+    int fd = directory ? dirfd(directory) : -1;
+    for (struct dirent *entry; fd >= 0 && (entry = readdir(directory));)
+        unlinkat(fd, entry->d_name, 0);
     rmdir(path);
 }

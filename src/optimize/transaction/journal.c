@@ -18,15 +18,14 @@ static bool is_at_path(int fd, const char *path)
 
 static struct pg_error *open_and_lock(const char *path, int *ret)
 {
-    PG_AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (fd < 0)
+    *ret = open(path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (*ret < 0)
         return pg_error_system(errno, "write", path);
-    if ((flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || !is_at_path(fd, path))
-        return pg_error_new(PG_ERROR_USAGE,
-                            "another profgen optimize is running here, and holds %s\nwait until it ends", path);
-    *ret = fd;
-    fd = -1;
-    return NULL;
+    if ((flock(*ret, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && is_at_path(*ret, path))
+        return NULL;
+    pg_close(ret);
+    return pg_error_new(PG_ERROR_USAGE, "another profgen optimize is running here, and holds %s\nwait until it ends",
+                        path);
 }
 
 struct pg_error *pg_journal_open(struct pg_journal *journal, const char *path)
