@@ -15,11 +15,13 @@ static void assert_flags(struct pg_build_flags *flags, enum pg_compiler compiler
     assert_text(pg_buffer_str(&line), want);
 }
 
+static const struct pg_recipe by_lines = {.kind = PG_RECIPE_LINES};
+
 static enum pg_recipe_kind best_kind(const struct pg_build *build, enum pg_post_link tool)
 {
-    enum pg_recipe_kind kind = PG_RECIPE_BEST;
-    assert_ok(pg_recipe_choose(build, tool, &kind));
-    return kind;
+    PG_AUTO_FREE pg_recipes recipes = {0};
+    assert_ok(pg_recipes_choose(build, tool, PG_RECIPE_BEST, &recipes));
+    return recipes.items[0].kind;
 }
 
 TEST(probes_are_the_default_only_where_they_work)
@@ -30,20 +32,36 @@ TEST(probes_are_the_default_only_where_they_work)
     assert_int_equal(best_kind(&mixed, PG_NO_POST_LINK), PG_RECIPE_LINES);
 }
 
+TEST(lines_follow_probes_and_only_werror_hides_warnings)
+{
+    PG_AUTO_FREE pg_recipes recipes = {0};
+    assert_ok(pg_recipes_choose(&clang, PG_NO_POST_LINK, PG_RECIPE_BEST, &recipes));
+    assert_int_equal(recipes.count, 2);
+    assert_true(recipes.items[0].by_probes && !recipes.items[1].by_probes && !recipes.items[1].hides_warnings);
+
+    struct pg_build strict = clang;
+    strict.calls.items = &(struct pg_build_call){.compiler = PG_COMPILER_CLANG, .warnings_are_errors = true};
+    strict.calls.count = 1;
+    recipes.count = 0;
+    assert_ok(pg_recipes_choose(&strict, PG_NO_POST_LINK, PG_RECIPE_PROBES, &recipes));
+    assert_int_equal(recipes.count, 2);
+    assert_true(!recipes.items[0].hides_warnings && recipes.items[1].by_probes && recipes.items[1].hides_warnings);
+}
+
 TEST(what_the_compilers_cannot_do_is_refused)
 {
-    enum pg_recipe_kind contexts = PG_RECIPE_CONTEXTS, lines = PG_RECIPE_LINES;
-    assert_fails(pg_recipe_choose(&mixed, PG_NO_POST_LINK, &contexts), "compiles with rustc");
-    assert_fails(pg_recipe_choose(&clang, PG_POST_LINK_PROPELLER, &contexts), "cannot split");
-    assert_fails(pg_recipe_choose(&gcc, PG_POST_LINK_PROPELLER, &lines), "Propeller needs clang");
+    PG_AUTO_FREE pg_recipes recipes = {0};
+    assert_fails(pg_recipes_choose(&mixed, PG_NO_POST_LINK, PG_RECIPE_CONTEXTS, &recipes), "compiles with rustc");
+    assert_fails(pg_recipes_choose(&clang, PG_POST_LINK_PROPELLER, PG_RECIPE_CONTEXTS, &recipes), "cannot split");
+    assert_fails(pg_recipes_choose(&gcc, PG_POST_LINK_PROPELLER, PG_RECIPE_LINES, &recipes), "Propeller needs clang");
 }
 
 TEST(contexts_need_frame_pointers)
 {
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
-    pg_recipe_for_sampling(&clang, PG_RECIPE_CONTEXTS, PG_NO_POST_LINK, &flags);
+    pg_recipe_for_sampling(&clang, &(struct pg_recipe){.kind = PG_RECIPE_CONTEXTS, .by_probes = true}, &flags);
     assert_flags(&flags, PG_COMPILER_CLANG,
-                 "-gline-tables-only -fpseudo-probe-for-profiling -funique-internal-linkage-names "
+                 "-gline-tables-only -fpseudo-probe-for-profiling -fno-unique-internal-linkage-names "
                  "-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer");
     assert_int_equal(flags.added[PG_COMPILER_GCC].count, 0);
     assert_true(flags.keep_symbols);
@@ -53,7 +71,8 @@ TEST(a_profile_for_gcc_goes_to_no_other_compiler)
 {
     PG_CLEANUP(pg_arena_deinit) struct pg_arena arena = {0};
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
-    pg_recipe_for_use(&mixed, PG_RECIPE_LINES, PG_POST_LINK_BOLT, PG_COMPILER_GCC, "/p", &arena, &flags);
+    pg_recipe_for_use(&mixed, &by_lines, PG_COMPILER_GCC, "/p", &arena, &flags);
+    pg_recipe_for_post_link(PG_POST_LINK_BOLT, &flags);
     assert_flags(&flags, PG_COMPILER_GCC, "-g -fauto-profile=/p -Wl,--emit-relocs -fno-reorder-blocks-and-partition");
     assert_int_equal(flags.added[PG_COMPILER_CLANG].count + flags.added[PG_COMPILER_RUSTC].count, 0);
 }
@@ -73,12 +92,13 @@ TEST(each_rustc_gets_the_names_that_it_knows_even_if_clang_built_the_hot_code)
         PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
         struct pg_build build = mixed;
         build.rustc = (struct pg_producer){PG_COMPILER_RUSTC, releases[i].major, releases[i].minor};
-        pg_recipe_for_use(&build, PG_RECIPE_LINES, PG_NO_POST_LINK, PG_COMPILER_CLANG, "/p", &arena, &flags);
+        pg_recipe_for_use(&build, &by_lines, PG_COMPILER_CLANG, "/p", &arena, &flags);
         assert_flags(&flags, PG_COMPILER_RUSTC, releases[i].flags);
     }
 }
 
 TEST_MAIN(cmocka_unit_test(probes_are_the_default_only_where_they_work),
+          cmocka_unit_test(lines_follow_probes_and_only_werror_hides_warnings),
           cmocka_unit_test(what_the_compilers_cannot_do_is_refused), cmocka_unit_test(contexts_need_frame_pointers),
           cmocka_unit_test(a_profile_for_gcc_goes_to_no_other_compiler),
           cmocka_unit_test(each_rustc_gets_the_names_that_it_knows_even_if_clang_built_the_hot_code))
