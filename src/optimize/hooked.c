@@ -196,6 +196,13 @@ struct pg_error *pg_hooked_begin(struct pg_hooked *hooked, const struct pg_build
 
     pg_buffer *text = &hooked->variables;
     put_variables(text, library, hooked->settings.path, &facts);
+
+    /* The hook does not read this variable. It shows a build script, or a log of the environment, what is added. */
+    pg_buffer_text(text, "PROFGEN_ADDED_FLAGS=");
+    for (size_t i = PG_COMPILER_CLANG; i < PG_COMPILER_COUNT; i++)
+        PG_EACH (flag, &flags->added[i])
+            pg_buffer_printf(text, " %s", *flag);
+    pg_vec_push(text, '\0');
     if (flags->logs_programs)
         pg_buffer_printf(text, PG_HOOK_LOG_PROGRAMS "=1%c", '\0');
     for (const char *at = text->items; at < text->items + text->count; at += strlen(at) + 1)
