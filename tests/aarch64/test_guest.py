@@ -20,14 +20,13 @@ def sampled_program():
 def results():
     instructions, fixtures = TESTS / "fixtures/instructions.c", TESTS / "fixtures/record"
     libm = "-Wl,--no-as-needed,-u,sin,-u,sqrtl -lm"
-    programs = [PROFGEN.with_suffix(".elf"), BUILD / "tests/lockstep.elf", BUILD / "tests/interrupt.elf",
-                sampled_program(),
+    programs = [PROFGEN.with_suffix(".elf"), BUILD / "tests/lockstep.elf", sampled_program(),
                 build(f"{GCC} -O2 -static -mno-outline-atomics {libm}", instructions, "by-gcc"),
                 build(f"{CLANG} -fuse-ld=lld -O3 {PROTECTED} -Wl,-z,now {libm}", instructions, "by-clang"),
                 build(f"{GCC} -O1 -g -pthread -DSHORTER=8", fixtures / "hazards.c", "hazards"),
                 build(f"{GCC} -O1", fixtures / "forbid.c", "forbid")]
     jobs = {"random": "lockstep 12000", "by-gcc": "lockstep 20000 /programs/by-gcc",
-            "by-clang": "lockstep 20000 /programs/by-clang", "interrupt": "interrupt",
+            "by-clang": "lockstep 20000 /programs/by-clang",
             "hardware": "profgen record --sampler=hardware true",
             "long_write": "profgen record -F 2000 --duration=0.2 hazards long_write",
             "ignored_signals": "profgen record -F 2000 hazards ignored_signals",
@@ -83,13 +82,6 @@ class Harmless(GuestCase):
 
     def test_ignored_signals_interrupt_no_other_thread(self):
         self.assertEqual(self.recorded_output("ignored_signals"), "0 calls were interrupted\n")
-
-    def test_a_sleeping_call_goes_on_as_the_call_that_it_was_or_fails_as_under_job_control(self):
-        *calls, stops = self.outputs("interrupt")[0].splitlines()
-        self.assertEqual([call for call in calls if not call.endswith(": timed out")],
-                         [f"{call}: Interrupted system call" for call in ("read", "epoll_wait with a handler")])
-        self.assertIn("EINTR", self.outputs("fallback")[1].splitlines()[0])
-        self.assertEqual(stops, "4 calls went on, and 2 failed")
 
 
 class Loop(GuestCase):

@@ -1,6 +1,6 @@
 """The software sampler makes no system call for the program, sends it no signal, and costs it no error or byte."""
 from recording import FAST, Fallback, RecordingCase, public
-from support import BUILD, TESTS, build, need_x86_64_host, run
+from support import TESTS, build
 
 
 def hazards():
@@ -48,11 +48,3 @@ class Timer(Harmless, Fallback, RecordingCase):
         for sampler in ("software", "auto"):
             line = self.record(f"--sampler={sampler}", "true").stderr.splitlines()[0]
             self.assertRegex(line, "^profgen: sampling in software: .*fallback.* read or write short.* seccomp filter")
-
-
-class Stops(RecordingCase):
-    def test_a_sleeping_call_goes_on_as_the_call_that_it_was(self):
-        need_x86_64_host()  # tests/aarch64/test_guest.py has what holds on AArch64
-        *calls, stops = run(BUILD / "tests/interrupt").stdout.splitlines()
-        self.assertEqual([call.split(": ")[1] for call in calls], 6 * ["timed out"], calls)
-        self.assertGreater(int(stops.split()[0]), 0)

@@ -26,7 +26,7 @@ static bool compare(struct run *run, uint64_t limit)
 {
     uint64_t steps = 0, branches = 0, from_tick = 0;
     for (bool stuck = true, follows = false; steps < limit; steps++) {
-        if ((stuck || steps % RESTART_EVERY == 0) && !pg_emulator_start_at_stop(run->emulator, run->pid))
+        if ((stuck || steps % RESTART_EVERY == 0) && !start_from_state(run))
             break;
         follows = (follows && steps % TICK_EVERY) || start_from_tick(run);
         follows = follows && pg_emulator_run(run->from_tick, 1).end <= PG_RUN_AT_LIMIT;
@@ -56,7 +56,7 @@ static const char *try_instruction(struct run *run, struct arena *arena, uint64_
     uint8_t predicted[sizeof arena->data];
     invent_instruction(arena->code);
     invent_registers(&run->real, arena);
-    if (!set_registers(run) || !pg_emulator_start_at_stop(run->emulator, run->pid))
+    if (!set_registers(run) || !start_from_state(run))
         return "no start";
     pg_memory_copy_read(pg_emulator_memory(run->emulator), (uintptr_t)arena->data, predicted, sizeof predicted);
     if (pg_emulator_run(run->emulator, 1).end > PG_RUN_AT_LIMIT)

@@ -1,13 +1,11 @@
 /* Computes what a thread will do next, on a copy of its registers and memory. The thread itself is left as it is.
  *
- * This header and syscalls.h are all that the software sampler needs from the host's architecture. A folder named
- * after the architecture implements both, and meson.build picks it. */
+ * A folder named after the host's architecture implements this header, and meson.build picks it. */
 #pragma once
 
 #include "base/error.h"
 #include "record/software/memory_copy.h"
-
-enum { PG_MAX_HOST_REGISTERS = 64 };
+#include "record/software/thread_state.h"
 
 struct pg_emulator;
 
@@ -34,9 +32,8 @@ uint64_t pg_emulator_tick_registers(void);
  * PG_RUN_NEEDS_REGISTERS. False if the thread is in a mode that is not emulated. */
 bool pg_emulator_start_at_tick(struct pg_emulator *emulator, pid_t tid, const uint64_t *registers);
 
-/* Starts from all the registers of a thread that the calling thread has stopped with ptrace. False if it is gone, or
- * in a mode that is not emulated. */
-bool pg_emulator_start_at_stop(struct pg_emulator *emulator, pid_t tid);
+/* Starts from all the registers of a thread. False if it is in a mode that is not emulated. */
+bool pg_emulator_start_at_state(struct pg_emulator *emulator, pid_t tid, const struct pg_thread_state *state);
 
 /* Just after a start: whether the thread has run nothing yet since a system call returned. */
 bool pg_emulator_is_leaving_kernel(struct pg_emulator *emulator);

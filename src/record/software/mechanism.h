@@ -1,5 +1,4 @@
-/* What the software sampler asks of a way to catch threads in their own code. There are two: the kernel's ticks
- * (ticks/) and, where those are refused, a timer with ptrace (timer/). */
+/* What the software sampler asks of a way to catch threads in their own code. */
 #pragma once
 
 #include "record/software/pace.h"

@@ -9,13 +9,10 @@ sources += files(
     'shortfall.c',
     'software.c',
     'stack_walk.c',
-    'stop.c',
     'ticks/clock_choice.c',
     'ticks/events.c',
     'ticks/switches.c',
     'ticks/ticks.c',
-    'timer/family.c',
-    'timer/timer.c',
     'workers.c',
 )
 subdir(host_machine.cpu_family())

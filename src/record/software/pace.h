@@ -17,12 +17,13 @@
 /* What became of a tick. */
 enum pg_tick_outcome {
     PG_TICK_USED,
-    PG_TICK_SKIPPED,    /* to stay within the budget */
-    PG_TICK_LATE,       /* the thread ran on, or ended, before its copy was complete */
-    PG_TICK_REFUSED,    /* the kernel did not permit reading or stopping the thread */
-    PG_TICK_OTHER_MODE, /* the thread runs 32-bit code, say */
-    PG_TICK_BLOCKED,    /* the emulator could not get as far as two branches */
-    PG_TICK_AT_RETURN,  /* it fell due in a system call, and came as that returned */
+    PG_TICK_SKIPPED,         /* to stay within the budget */
+    PG_TICK_LATE,            /* the thread ran on, or ended, before its copy was complete */
+    PG_TICK_REFUSED,         /* the kernel did not permit reading the thread's memory */
+    PG_TICK_OTHER_MODE,      /* the thread runs 32-bit code, say */
+    PG_TICK_BLOCKED,         /* the emulator could not get as far as two branches */
+    PG_TICK_AT_RETURN,       /* it fell due in a system call, and came as that returned */
+    PG_TICK_NEEDS_REGISTERS, /* the code reads a register that the tick did not carry */
     PG_TICK_OUTCOMES
 };
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <linux/capability.h>
-#include <sys/ptrace.h>
 #include <unistd.h>
 
 #include "record/procfs.h"
@@ -30,24 +29,17 @@ static char *find_cause(pid_t pid, bool is_child)
     if (scope)
         return pg_format("%s; set it to %d with sysctl, or record with CAP_SYS_PTRACE", scope, is_child);
     if (pg_proc_number(getpid(), "Seccomp"))
-        return pg_format("a seccomp filter may forbid ptrace or process_vm_readv; in Docker, add --cap-add=SYS_PTRACE");
+        return pg_format("a seccomp filter may forbid process_vm_readv; in Docker, add --cap-add=SYS_PTRACE");
     return pg_format("it is not dumpable (see fs.suid_dumpable and PR_SET_DUMPABLE), or SELinux's deny_ptrace or an "
                      "AppArmor profile forbids it; record with CAP_SYS_PTRACE");
 }
 
 struct pg_error *pg_tracing_check(pid_t pid, bool is_child)
 {
-    uint64_t tracer = pg_proc_number(pid, "TracerPid");
-    if (tracer)
-        return pg_error_new(PG_ERROR_SYSTEM, "cannot trace process %d\nprocess %u traces it already", pid,
-                            (unsigned)tracer);
-
-    /* Reading memory needs the same right as attaching. The request to a stranger only shows that ptrace exists. */
     char byte;
-    if ((pg_remote_read(pid, 0, &byte, 1) || errno == EFAULT || errno == ESRCH) &&
-        ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0 && errno == ESRCH)
+    if (pg_remote_read(pid, 0, &byte, 1) || errno == EFAULT || errno == ESRCH)
         return NULL;
     int number = errno;
     PG_AUTO_FREE char *cause = find_cause(pid, is_child);
-    return pg_error_new(PG_ERROR_SYSTEM, "cannot trace process %d: %s\n%s", pid, strerror(number), cause);
+    return pg_error_new(PG_ERROR_SYSTEM, "cannot read the memory of process %d: %s\n%s", pid, strerror(number), cause);
 }

@@ -1,4 +1,4 @@
-/* Whether the system lets us trace a process. */
+/* Whether the system lets us read a process's memory, which takes the same right as tracing it. */
 #pragma once
 
 #include <stdbool.h>

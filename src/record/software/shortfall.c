@@ -3,9 +3,6 @@
 /* With fewer ticks than this, a share says nothing. The kernel's account of user time is a sample too. */
 enum { MIN_TICKS = 20, MIN_EXPECTED_TICKS = 100 };
 
-/* The timer usually gives a third of the planned ticks, so it takes a smaller part than that to be worth a warning. */
-enum { SLOW_TIMER_DIVISOR = 6 };
-
 /* A share of the ticks from which an outcome is worth a warning. Late and skipped ticks are made up for, up to a
  * point. The others leave out particular threads or code, although a thread that is just ending refuses too. */
 static const struct {
@@ -23,50 +20,31 @@ static const struct {
                          "it had another tracer, changed its user, or is not dumpable (PR_SET_DUMPABLE)"},
     [PG_TICK_OTHER_MODE] = {0.01, PG_HINT_NONE, "were missed because a thread was not running 64-bit code",
                             "the software sampler cannot follow 32-bit programs"},
+    [PG_TICK_NEEDS_REGISTERS] = {0.1, PG_HINT_NONE, "gave no sample because the code needs registers that a tick lacks",
+                                 "floating-point and vector code is short of its share"},
     [PG_TICK_BLOCKED] = {0.5, PG_HINT_NONE, "gave no sample because the emulator could not follow the code",
                          "the program spends its time next to system calls, spin waits, readings of the clock, or "
                          "instructions that are not emulated"},
 };
 
-static void explain_missing_ticks(const struct pg_pace *pace, double share, bool by_timer, pg_warnings *warnings)
+static void explain_missing_ticks(const struct pg_pace *pace, double share, pg_warnings *warnings)
 {
-    if (by_timer)
-        pg_warn(warnings,
-                "the timer caught the program in its own code for only %.0f%% of its user time\n"
-                "it misses processes and threads that live for less than about 10 ms, and is slow among many busy "
-                "threads; allow perf_event_open",
-                100 * share);
-    else
-        pg_warn_hinted(warnings, PG_HINT_HIGHER_FREQUENCY,
-                       "ticks came for only %.0f%% of the program's user time\n"
-                       "the rest went to processes or threads that ended before their first tick, which takes %.1f ms, "
-                       "or to set-user-ID programs",
-                       100 * share, (double)pace->first_tick / (double)PG_MILLISECOND);
+    pg_warn_hinted(warnings, PG_HINT_HIGHER_FREQUENCY,
+                   "ticks came for only %.0f%% of the program's user time\n"
+                   "the rest went to processes or threads that ended before their first tick, which takes %.1f ms, "
+                   "or to set-user-ID programs",
+                   100 * share, (double)pace->first_tick / (double)PG_MILLISECOND);
 }
 
-/* The timer keeps to the budget by waiting longer, so the ticks that it leaves out are not counted as skipped. */
-static void explain_slow_timer(const struct pg_pace *pace, pg_warnings *warnings)
+void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, pg_warnings *warnings)
 {
-    pg_warn_hinted(warnings, PG_HINT_HIGHER_OVERHEAD,
-                   "the timer waited %.0f ms between ticks, in place of %.0f ms, to limit the slowdown\n"
-                   "each stop costs much on this machine, or with these call stacks; the kernel's ticks cost less",
-                   (double)pg_pace_affordable_period(pace) / (double)PG_MILLISECOND,
-                   (double)pace->period / (double)PG_MILLISECOND);
-}
-
-void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, bool by_timer, pg_warnings *warnings)
-{
-    uint64_t ticks = pg_pace_ticks(pace),
-             expected = user_time / (by_timer ? pg_pace_affordable_period(pace) : pace->period);
+    uint64_t ticks = pg_pace_ticks(pace), expected = user_time / pace->period;
     for (size_t i = 0; i < PG_TICK_OUTCOMES && ticks >= MIN_TICKS; i++) {
         double share = (double)pace->outcomes[i] / (double)ticks;
         if (causes[i].what && share > causes[i].share && pace->outcomes[i] >= MIN_TICKS / 2)
             pg_warn_hinted(warnings, causes[i].hint, "%.0f%% of the ticks %s\n%s", 100 * share, causes[i].what,
                            causes[i].why);
     }
-    if (expected >= MIN_EXPECTED_TICKS && ticks < expected / (by_timer ? 4 : 2))
-        explain_missing_ticks(pace, (double)ticks / (double)expected, by_timer, warnings);
-    uint64_t planned = user_time / pace->period;
-    if (by_timer && planned >= MIN_EXPECTED_TICKS && PG_MAX(ticks, expected) < planned / SLOW_TIMER_DIVISOR)
-        explain_slow_timer(pace, warnings);
+    if (expected >= MIN_EXPECTED_TICKS && ticks < expected / 2)
+        explain_missing_ticks(pace, (double)ticks / (double)expected, warnings);
 }

@@ -3,6 +3,5 @@
 
 #include "record/software/pace.h"
 
-/* Adds a warning for each cause that cost a noticeable share of the samples. `user_time` is in nanoseconds, and
- * `by_timer` says that the fallback was in use. */
-void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, bool by_timer, pg_warnings *warnings);
+/* Adds a warning for each cause that cost a noticeable share of the samples. `user_time` is in nanoseconds. */
+void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, pg_warnings *warnings);

@@ -7,9 +7,7 @@
 #include "record/software/cpu_meter.h"
 #include "record/software/permission.h"
 #include "record/software/shortfall.h"
-#include "record/software/syscalls.h"
 #include "record/software/ticks/ticks.h"
-#include "record/software/timer/timer.h"
 
 enum { ROUND_PERIOD = 100 * PG_MILLISECOND };
 
@@ -22,7 +20,7 @@ struct software {
     struct pg_cpu_meter meter;
     pg_u32s processors;
     char *method;
-    bool by_timer, has_started;
+    bool has_started;
     uint64_t next_maintenance, next_round;
 };
 
@@ -74,7 +72,7 @@ static void finish(struct pg_sampler *sampler, struct pg_record_stats *stats)
     struct pg_error *error = pg_workers_take_error(software->workers);
     if (error)
         pg_warnings_add(&stats->warnings, error);
-    pg_shortfall_explain(&software->pace, used.user, software->by_timer, &stats->warnings);
+    pg_shortfall_explain(&software->pace, used.user, &stats->warnings);
 }
 
 static void destroy(struct pg_sampler *sampler)
@@ -106,19 +104,8 @@ static void raise_file_limit(void)
 
 static struct pg_error *create_mechanism(struct software *software)
 {
-    struct pg_error *refusal = pg_ticks_create(&software->setting, &software->mechanism);
-    software->by_timer = refusal;
-    if (!refusal) {
-        software->method = pg_format("using the kernel's ticks");
-        return NULL;
-    }
-    struct pg_str remedy = pg_str_of(pg_error_message(refusal)), cause = pg_str_cut_line(&remedy);
-    software->method =
-        pg_format("%.*s, so the fallback is in use, a timer with ptrace, which can %s, as job control does; "
-                  "%.*s would allow the kernel's ticks",
-                  PG_STR_ARGS(cause), pg_stop_effects, PG_STR_ARGS(remedy));
-    pg_error_destroy(refusal);
-    return pg_timer_create(&software->setting, &software->mechanism);
+    software->method = pg_format("using the kernel's ticks");
+    return pg_ticks_create(&software->setting, &software->mechanism);
 }
 
 static struct pg_error *prepare(struct software *software)

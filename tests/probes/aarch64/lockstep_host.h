@@ -86,6 +86,19 @@ static bool start_from_tick(const struct run *run)
     return pg_emulator_start_at_tick(run->from_tick, run->pid, registers);
 }
 
+static bool start_from_state(struct run *run)
+{
+    struct pg_thread_state state = {0};
+    struct iovec vectors = {state.vectors, sizeof(struct user_fpsimd_struct)},
+                 pointer = {&state.thread_pointer, sizeof state.thread_pointer};
+    if (!get_registers(run) || ptrace(PTRACE_GETREGSET, run->pid, NT_PRFPREG, &vectors) != 0 ||
+        ptrace(PTRACE_GETREGSET, run->pid, NT_ARM_TLS, &pointer) != 0)
+        return false;
+    memcpy(state.registers, &run->real, (PG_A64_REGISTERS + 1) * sizeof *state.registers);
+    state.flags = run->real.pstate;
+    return pg_emulator_start_at_state(run->emulator, run->pid, &state);
+}
+
 static const char *difference(const struct run *run)
 {
     const struct pg_a64_registers *ours = &pg_emulator_a64_machine(run->emulator)->registers;

@@ -48,13 +48,31 @@ static const char *general_difference(const struct run *run, const struct pg_emu
     return (real->eflags ^ ours->flags) & ARITHMETIC_FLAGS ? "a flag" : NULL;
 }
 
-static bool start_from_tick(const struct run *run)
+static struct pg_thread_state general_state(const struct run *run)
 {
     const struct user_regs_struct *r = &run->real;
-    const uint64_t registers[] = {
-        r->rax, r->rbx, r->rcx, r->rdx, r->rsi, r->rdi, r->rbp, r->rsp, r->rip, r->eflags & ~0x100U,
-        r->cs,  r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
-    return pg_emulator_start_at_tick(run->from_tick, run->pid, registers);
+    return (struct pg_thread_state){.registers = {r->rax, r->rbx, r->rcx, r->rdx, r->rsi, r->rdi, r->rbp, r->rsp,
+                                                  r->rip, r->eflags & ~0x100U, r->cs, r->r8, r->r9, r->r10, r->r11,
+                                                  r->r12, r->r13, r->r14, r->r15},
+                                    .thread_pointer = r->fs_base,
+                                    .second_pointer = r->gs_base};
+}
+
+static bool start_from_tick(const struct run *run)
+{
+    struct pg_thread_state state = general_state(run);
+    return pg_emulator_start_at_tick(run->from_tick, run->pid, state.registers);
+}
+
+static bool start_from_state(struct run *run)
+{
+    if (!get_registers(run) || run->real.eflags & 0x100U)
+        return false;
+    struct pg_thread_state state = general_state(run);
+    return (ptrace(PTRACE_GETREGSET, run->pid, NT_X86_XSTATE, &(struct iovec){state.vectors, sizeof state.vectors}) ==
+                0 ||
+            ptrace(PTRACE_GETFPREGS, run->pid, NULL, state.vectors) == 0) &&
+           pg_emulator_start_at_state(run->emulator, run->pid, &state);
 }
 
 static const char *difference(const struct run *run)

@@ -1,10 +1,7 @@
 #include "record/software/aarch64/emulator.h"
 
 #include <asm/perf_regs.h>
-#include <elf.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/user.h>
 
 #include "arch/aarch64/table.h"
@@ -45,7 +42,7 @@ void pg_emulator_destroy(struct pg_emulator *emulator)
     pg_sparse_free(emulator, sizeof *emulator);
 }
 
-/* `registers` are the general ones, the stack pointer and the pc, in the order that perf and ptrace share. */
+/* `registers` are the general ones, the stack pointer and the pc, in perf's order. */
 static void start(struct pg_a64_machine *machine, pid_t tid, const void *registers, uint64_t unknown)
 {
     memcpy(machine->registers.general, registers, sizeof machine->registers.general);
@@ -68,27 +65,18 @@ bool pg_emulator_start_at_tick(struct pg_emulator *emulator, pid_t tid, const ui
     return true;
 }
 
-static bool read_registers(pid_t tid, int set, void *ret, size_t size)
-{
-    struct iovec room = {ret, size};
-    return ptrace(PTRACE_GETREGSET, tid, set, &room) == 0 && room.iov_len == size;
-}
-
-bool pg_emulator_start_at_stop(struct pg_emulator *emulator, pid_t tid)
+bool pg_emulator_start_at_state(struct pg_emulator *emulator, pid_t tid, const struct pg_thread_state *state)
 {
     struct pg_a64_registers *ours = &emulator->machine.registers;
-    struct user_regs_struct general;
     struct user_fpsimd_struct vectors;
-    if (!read_registers(tid, NT_PRSTATUS, &general, sizeof general) || general.pstate & THIRTY_TWO_BIT_MODE ||
-        !read_registers(tid, NT_PRFPREG, &vectors, sizeof vectors) ||
-        !read_registers(tid, NT_ARM_TLS, &ours->thread_pointer, sizeof ours->thread_pointer))
-        return false;
-    start(&emulator->machine, tid, &general, 0);
+    memcpy(&vectors, state->vectors, sizeof vectors);
+    start(&emulator->machine, tid, state->registers, 0);
     memcpy(ours->vectors, vectors.vregs, sizeof ours->vectors);
-    ours->flags = general.pstate >> PG_A64_FLAGS_SHIFT & 15;
+    ours->thread_pointer = state->thread_pointer;
+    ours->flags = state->flags >> PG_A64_FLAGS_SHIFT & 15;
     ours->float_control = vectors.fpcr;
     ours->float_status = vectors.fpsr;
-    return true;
+    return !(state->flags & THIRTY_TWO_BIT_MODE);
 }
 
 /* 0, which is no instruction, if it cannot be read. */

@@ -5,7 +5,6 @@ sources += files(
     'machine.c',
     'native.c',
     'scalable.c',
-    'syscalls.c',
     'transfer.c',
     'vector.c',
     'vector_operands.c',

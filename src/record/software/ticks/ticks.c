@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "record/lock.h"
-#include "record/software/stop.h"
 #include "record/software/ticks/clock_choice.h"
 #include "record/software/ticks/events.h"
 
@@ -115,7 +114,7 @@ static uint64_t preempted_at(const struct tick_attempt *attempt)
     return pg_switches_preempted_at(&attempt->ticks->events.switch_rings, source->tid, source->time);
 }
 
-static bool is_still_waiting(void *attempt)
+static bool is_still_waiting(const struct tick_attempt *attempt)
 {
     return preempted_at(attempt);
 }
@@ -144,24 +143,6 @@ static bool has_same_stack(struct pg_emulator *emulator, const struct pg_tick *t
     return size == tick->stack_size && memcmp(now, tick->stack, size) == 0;
 }
 
-static enum pg_tick_outcome look_with_ptrace(struct tick_attempt *attempt)
-{
-    struct pg_worker *worker = attempt->worker;
-    struct pg_stop stop;
-    pg_worker_call_help(worker, 1);
-    if (!is_still_waiting(attempt))
-        return PG_TICK_LATE;
-    enum pg_stop_result result = pg_stop_begin(&stop, attempt->tick.source.tid, is_still_waiting, attempt);
-    worker->must_end = result == PG_STOP_TRACER_MUST_END;
-    if (result != PG_STOP_IN_OWN_CODE)
-        return result == PG_STOP_REFUSED ? PG_TICK_REFUSED : PG_TICK_LATE;
-    attempt->tick.source.time = pg_now();
-    bool looked = pg_emulator_start_at_stop(worker->bursts->emulator, stop.tid) &&
-                  pg_bursts_take(worker->bursts, attempt->tick.source, attempt->window);
-    worker->must_end = !pg_stop_end(&stop);
-    return looked ? PG_TICK_USED : PG_TICK_LATE;
-}
-
 /* If the outcome is PG_TICK_USED, the worker's bursts are what the thread goes on to do. */
 static enum pg_tick_outcome look(struct tick_attempt *attempt)
 {
@@ -179,7 +160,7 @@ static enum pg_tick_outcome look(struct tick_attempt *attempt)
     bool same_stack = has_same_stack(bursts->emulator, tick);
     attempt->was_emulated = same_stack;
     if (same_stack && !pg_bursts_take(bursts, tick->source, attempt->window))
-        return look_with_ptrace(attempt);
+        return PG_TICK_NEEDS_REGISTERS;
     if (pg_emulator_memory(bursts->emulator)->refused)
         return PG_TICK_REFUSED;
     return same_stack && is_still_waiting(attempt) ? PG_TICK_USED : PG_TICK_LATE;

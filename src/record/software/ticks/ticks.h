@@ -5,8 +5,7 @@
  * saved registers and the thread's memory, and keeps the result only if the thread has not run since the tick. The
  * thread sees nothing of this but the passing of time.
  *
- * A tick carries no vector registers. If the emulator needs one, the worker stops the thread with ptrace after all. The
- * thread is known to be waiting in its own code then, so there is no system call for the stop to interrupt. */
+ * A tick carries no vector registers. If the emulator needs one, the tick gives no sample. */
 #pragma once
 
 #include "record/software/mechanism.h"

@@ -1,12 +1,8 @@
 #include "record/software/x86_64/emulator.h"
 
 #include <asm/perf_regs.h>
-#include <elf.h>
 #include <string.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
-#include <sys/user.h>
 #include <unistd.h>
 
 #include "arch/x86_64/table.h"
@@ -103,24 +99,16 @@ bool pg_emulator_start_at_tick(struct pg_emulator *emulator, pid_t tid, const ui
     return is_emulated_mode(registers[PERF_REG_X86_CS], ours->flags);
 }
 
-bool pg_emulator_start_at_stop(struct pg_emulator *emulator, pid_t tid)
+bool pg_emulator_start_at_state(struct pg_emulator *emulator, pid_t tid, const struct pg_thread_state *state)
 {
-    struct user_regs_struct r;
-    pg_memory_copy_reset(&emulator->machine.memory, tid);
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
-        return false;
     struct pg_x86_registers *ours = emulator->machine.registers;
-    const uint64_t general[] = {r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi,
-                                r.r8,  r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15};
-    memcpy(ours->general, general, sizeof general);
-    ours->flags = r.eflags;
-    ours->ip = r.rip;
-    ours->fs_base = r.fs_base;
-    ours->gs_base = r.gs_base;
+    bool is_emulated = pg_emulator_start_at_tick(emulator, tid, state->registers);
+    ours->fs_base = state->thread_pointer;
+    ours->gs_base = state->second_pointer;
+    _Static_assert(sizeof ours->vectors == sizeof state->vectors, "both are XSAVE areas");
+    memcpy(ours->vectors, state->vectors, sizeof ours->vectors);
     emulator->known = emulator->known_upper = UINT64_MAX;
-    struct iovec vectors = {ours->vectors, sizeof ours->vectors};
-    return is_emulated_mode(r.cs, r.eflags) && (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) == 0 ||
-                                                ptrace(PTRACE_GETFPREGS, tid, NULL, ours->vectors) == 0);
+    return is_emulated;
 }
 
 /* The syscall instruction leaves its return address in rcx, and the flags in r11. */

@@ -4,6 +4,5 @@ sources += files(
     'machine.c',
     'native.c',
     'native_form.c',
-    'syscalls.c',
 )
 libraries += cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
