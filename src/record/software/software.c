@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "os/perf_event.h"
 #include "record/sampler.h"
 #include "record/software/cpu_meter.h"
 #include "record/software/permission.h"
@@ -18,7 +19,7 @@ struct software {
     struct pg_workers *workers;
     struct pg_pace pace;
     struct pg_cpu_meter meter;
-    pg_u32s processors;
+    pg_u32s cpus;
     char *method;
     bool has_started;
     uint64_t next_maintenance, next_round;
@@ -81,7 +82,7 @@ static void destroy(struct pg_sampler *sampler)
     pg_workers_destroy(software->workers);
     if (software->mechanism)
         software->mechanism->destroy(software->mechanism);
-    free(software->processors.items);
+    free(software->cpus.items);
     free(software->method);
     free(software);
 }
@@ -92,14 +93,6 @@ static struct pg_error *check_emulator(void)
     struct pg_error *error = pg_emulator_create(&emulator);
     pg_emulator_destroy(emulator);
     return error;
-}
-
-/* Each processor needs a few descriptors, and three more for each thread that exists already. */
-static void raise_file_limit(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
 static struct pg_error *create_mechanism(struct software *software)
@@ -114,8 +107,8 @@ static struct pg_error *prepare(struct software *software)
     PG_EACH (pid, &setting->workload->pids)
         PG_TRY(pg_tracing_check(*pid, setting->workload->is_command));
     PG_TRY(check_emulator());
-    raise_file_limit();
-    pg_online_processors(&software->processors);
+    pg_raise_file_limit();
+    pg_online_cpus(&software->cpus);
     pg_pace_init(&software->pace, setting->options);
     PG_TRY(create_mechanism(software));
     software->sampler.method = software->method;
@@ -138,7 +131,7 @@ struct pg_error *pg_software_create(const struct pg_record_options *options, str
                                             .release = release,
                                             .finish = finish,
                                             .destroy = destroy};
-    software->setting = (struct pg_mechanism_setting){options, workload, file, &software->pace, &software->processors};
+    software->setting = (struct pg_mechanism_setting){options, workload, file, &software->pace, &software->cpus};
     struct pg_error *error = prepare(software);
     if (error)
         destroy(&software->sampler);
