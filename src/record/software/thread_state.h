@@ -10,5 +10,5 @@ struct pg_thread_state {
     uint64_t registers[PG_MAX_HOST_REGISTERS]; /* those that a tick carries too, in perf's order */
     uint64_t flags;                            /* the processor's status register */
     uint64_t thread_pointer, second_pointer;   /* for thread-local storage; not every host has a second one */
-    uint8_t vectors[PG_MAX_VECTOR_BYTES];      /* as ptrace lays them out */
+    _Alignas(16) uint8_t vectors[PG_MAX_VECTOR_BYTES]; /* as ptrace lays them out */
 };
