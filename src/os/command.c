@@ -48,13 +48,40 @@ static bool set_up(const struct pg_command_options *options)
     return !options->detached || (setsid() >= 0 && open("/dev/null", O_RDONLY) == STDIN_FILENO);
 }
 
+/* In the child: the parent sends the size of the variables, and then those. False if the parent has given up. */
+static bool wait_for_start(int start_socket, char **ret_variables, size_t *ret_size)
+{
+    if (recv(start_socket, ret_size, sizeof *ret_size, MSG_WAITALL) != sizeof *ret_size)
+        return false;
+    *ret_variables = malloc(*ret_size + 1);
+    return *ret_variables &&
+           (!*ret_size || recv(start_socket, *ret_variables, *ret_size, MSG_WAITALL) == (ssize_t)*ret_size);
+}
+
+static bool append_variables(char *variables, size_t size)
+{
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    char **all = (char **)calloc(count + size + 1, sizeof *all);
+    if (!all)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        all[i] = environ[i];
+    for (char *at = variables; at < variables + size; at += strlen(at) + 1)
+        all[count++] = at;
+    environ = all;
+    return true;
+}
+
 static _Noreturn void wait_and_exec(int start_socket, const char *path, const struct pg_command_options *options)
 {
-    char go;
+    char *variables;
+    size_t size;
     start_socket =
         start_socket > STDERR_FILENO ? start_socket : fcntl(start_socket, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (read(start_socket, &go, 1) == 1) {
-        if (set_up(options)) {
+    if (wait_for_start(start_socket, &variables, &size)) {
+        if (set_up(options) && append_variables(variables, size)) {
             pg_signals_restore(options->signals);
             execvp(path, (char *const *)options->argv);
         }
@@ -102,7 +129,10 @@ struct pg_error *pg_command_start(struct pg_command *command)
     if (!command->is_waiting)
         return NULL;
     int number = 0;
-    send(command->start_socket, "", 1, MSG_NOSIGNAL);
+    const pg_buffer *variables = &command->appended_variables;
+    send(command->start_socket, &variables->count, sizeof variables->count, MSG_NOSIGNAL);
+    if (variables->count)
+        send(command->start_socket, variables->items, variables->count, MSG_NOSIGNAL);
     bool failed = recv(command->start_socket, &number, sizeof number, MSG_WAITALL) == sizeof number;
     close_start_socket(command);
     return failed ? pg_error_system(number, "run", command->path) : NULL;
@@ -115,4 +145,5 @@ void pg_command_deinit(struct pg_command *command)
         waitpid(command->pid, NULL, 0);
     }
     free(command->path);
+    free(command->appended_variables.items);
 }

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "os/signals.h"
 
@@ -20,7 +21,12 @@ struct pg_command {
     pid_t pid;
     char *path;       /* of the file that it runs, which may be a script */
     bool is_waiting;  /* it has been forked, but not yet allowed to exec */
-    int start_socket; /* while it waits: a byte lets it exec, and it answers with an errno value if that fails */
+    int start_socket; /* while it waits: a message lets it exec, and it answers with an errno value if that fails */
+
+    /* NAME=VALUE strings that each end in a NUL. Until the start, more may be added. They go to the end of the
+     * command's environment, even if it has variables of the same names. */
+    pg_buffer appended_variables;
+
     bool has_ended;
     int status; /* from waitpid, once it has ended */
 };

@@ -70,7 +70,7 @@ struct pg_error *pg_draft_open(struct pg_draft *draft, const char *path)
         return pg_error_system(EISDIR, "write", path);
     draft->target = find_target(path);
     const char *beside = draft->target ? draft->target : P_tmpdir "/";
-    mode_t mode = draft->target ? 0666 : 0600;
+    mode_t mode = S_IRUSR | S_IWUSR;
     PG_AUTO_FREE char *directory = pg_format("%.*s.", pg_directory_length(beside), beside);
     draft->fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
     if (draft->fd < 0 && errno == EOPNOTSUPP) /* as on NFS */
@@ -103,7 +103,6 @@ struct pg_error *pg_draft_publish(struct pg_draft *draft, uint64_t size)
         return pg_error_system(errno, "write", draft->path);
     if (!draft->target)
         return copy_to_output(draft);
-    copy_permissions(draft);
     if (!*draft->temporary) {
         PG_AUTO_FREE char *unnamed = pg_format("/proc/self/fd/%d", draft->fd);
         name_temporary(draft, draft->target);

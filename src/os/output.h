@@ -15,7 +15,8 @@ struct pg_error *pg_output_write(const char *path, struct pg_str bytes);
 /* An output that is written piece by piece, and takes its name only when it is complete.
  *
  * The draft of a regular file lies in the same directory, so the output needs its size on the disk only once. It has no
- * name where the file system allows that, so that nothing is left behind if profgen is killed. */
+ * name where the file system allows that, so that nothing is left behind if profgen is killed. Only its
+ * owner may read it, whatever the old file allowed, because a recording shows where programs lie in memory. */
 struct pg_draft {
     const char *path; /* borrowed */
     char *target;     /* the path without symbolic links; NULL for a device or a pipe, which gets a copy at the end */

@@ -67,11 +67,25 @@ static void add_program(struct pg_recorder *recorder, pid_t pid)
     pg_vec_push(&recorder->programs, path);
 }
 
+/* NSpid lists the process's ids from the namespace of /proc inwards, so there it has only one. */
+static struct pg_error *check_proc(void)
+{
+    PG_AUTO_FREE pg_buffer scratch = {0};
+    char target[16] = "";
+    bool is_own = readlink("/proc/self", target, sizeof target - 1) > 0 && strtol(target, NULL, 10) == getpid();
+    struct pg_str ids = pg_proc_field(getpid(), "NSpid", &scratch);
+    if (is_own && !(ids.size && memchr(ids.data, '\t', ids.size)))
+        return NULL;
+    return pg_error_new(PG_ERROR_SYSTEM, "/proc is missing, or belongs to another pid namespace than profgen's\n"
+                                         "mount this namespace's own, as unshare --mount-proc does");
+}
+
 static struct pg_error *prepare(struct pg_recorder *recorder)
 {
     const struct pg_record_options *options = &recorder->options;
     struct pg_workload *workload = &recorder->workload;
     PG_TRY(take_signals(recorder));
+    PG_TRY(check_proc());
     for (size_t i = 0; i < options->pid_count; i++)
         PG_TRY(pg_workload_add_process(workload, options->pids[i]));
     if (options->command)

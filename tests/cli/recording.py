@@ -43,11 +43,18 @@ def forbidding(call):
     return [public(build("gcc -O1", TESTS / "fixtures/record/forbid.c", "forbid")), call]
 
 
-class Fallback:
+class AgentAlone:
     """Mixed into a RecordingCase, this refuses perf_event_open to profgen, as Docker does."""
 
     def recorder(self):
         return [*forbidding("perf_event_open"), *super().recorder()]
+
+
+class TicksAlone:
+    """Mixed into a RecordingCase, this refuses the agent its timers, so that the kernel's ticks sample everything."""
+
+    def recorder(self):
+        return [*forbidding("timer_create"), *super().recorder()]
 
 
 class RecordingCase(Case):

@@ -3,7 +3,7 @@ import os
 import re
 import shutil
 
-from recording import FAST, Fallback, RecordingCase, public
+from recording import FAST, AgentAlone, RecordingCase, public
 from support import TESTS, build, profgen, run
 from test_debug_info import build_id
 from test_record_hardware import SKYLAKE, MockedCase
@@ -74,7 +74,7 @@ class Software(Upgrades, RecordingCase):
         self.assert_refused(["--perfdata=perf.data", "--binary=svc"], *self.ids_of("old", "new"))
 
 
-class WithoutPerfEvents(Fallback, Software):
+class WithoutPerfEvents(AgentAlone, Software):
     pass
 
 

@@ -1,5 +1,5 @@
 """The software sampler makes no system call for the program, sends it no signal, and costs it no error or byte."""
-from recording import FAST, Fallback, RecordingCase, public
+from recording import FAST, AgentAlone, RecordingCase, public
 from support import TESTS, build
 
 
@@ -40,7 +40,7 @@ class Ticks(Harmless, RecordingCase):
         self.assertEqual(said.splitlines()[0], "profgen: sampling in software: using the kernel's ticks")
 
 
-class Timer(Harmless, Fallback, RecordingCase):
+class Timer(Harmless, AgentAlone, RecordingCase):
     def test_a_seccomp_filter_sees_no_foreign_call(self):
         self.assertEqual({output.split()[0] for output in self.outputs("confined")}, {"survived"})
 

@@ -6,7 +6,7 @@ import re
 import resource
 import signal
 
-from recording import FAST, Fallback, RecordingCase, public
+from recording import FAST, AgentAlone, RecordingCase, public
 from support import SANITIZED, TESTS, build, profgen, run
 
 SOURCE = TESTS / "fixtures/record/loads.c"
@@ -140,7 +140,7 @@ class Ticks(Complete, RecordingCase):
                       (self.folder / "open").read_text().split())
 
 
-class Timer(Complete, Fallback, RecordingCase):
+class Timer(Complete, AgentAlone, RecordingCase):
     least_rate = 500 / 3
     turn_microseconds = 100000  # the fallback looks for new processes less often as their number grows
     stale_share = 0

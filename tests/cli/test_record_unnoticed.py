@@ -3,7 +3,7 @@ import os
 import signal
 from pathlib import Path
 
-from recording import AS_USER, FAST, NOBODY, Fallback, RecordingCase, forbidding, subject, wait_for
+from recording import AS_USER, FAST, NOBODY, AgentAlone, RecordingCase, forbidding, subject, wait_for
 from support import run
 
 
@@ -74,7 +74,7 @@ class Launched(RecordingCase):
             (self.folder / "perf.data").unlink()
 
 
-class LaunchedWithTimer(Fallback, Launched):
+class LaunchedWithTimer(AgentAlone, Launched):
     test_transfers_are_not_cut_short = None  # the one thing that the fallback does not promise
 
 
@@ -156,5 +156,5 @@ class Attached(RecordingCase):
         self.assertEqual(done.stdout, "")
 
 
-class AttachedWithTimer(Fallback, Attached):
+class AttachedWithTimer(AgentAlone, Attached):
     """The same, where every sample needs ptrace."""

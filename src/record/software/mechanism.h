@@ -1,4 +1,4 @@
-/* What the software sampler asks of a way to catch threads in their own code. */
+/* What the software sampler asks of the kernel's ticks, and the setting that it gives to those and to the agent. */
 #pragma once
 
 #include "record/software/pace.h"
@@ -12,7 +12,16 @@ struct pg_mechanism_setting {
     struct pg_data_file *file;
     struct pg_pace *pace;
     const pg_u32s *cpus; /* those that are online */
+
+    /* If set, it tells the threads that the agent samples. Any thread may call it. */
+    bool (*is_taken)(const void *taker, pid_t tid);
+    const void *taker;
 };
+
+static inline bool pg_mechanism_is_taken(const struct pg_mechanism_setting *setting, pid_t tid)
+{
+    return setting->is_taken && setting->is_taken(setting->taker, tid);
+}
 
 struct pg_mechanism {
     struct pg_mechanism_setting setting;

@@ -16,3 +16,4 @@ sources += files(
     'workers.c',
 )
 subdir(host_machine.cpu_family())
+subdir('agent')

@@ -1,7 +1,7 @@
 #include "record/software/shortfall.h"
 
 /* With fewer ticks than this, a share says nothing. The kernel's account of user time is a sample too. */
-enum { MIN_TICKS = 20, MIN_EXPECTED_TICKS = 100 };
+enum { MIN_TICKS = 20, MIN_EXPECTED_TICKS = 100, MIN_MISSING_TIME = 150 * PG_MILLISECOND };
 
 /* A share of the ticks from which an outcome is worth a warning. Late and skipped ticks are made up for, up to a
  * point. The others leave out particular threads or code, although a thread that is just ending refuses too. */
@@ -16,12 +16,14 @@ static const struct {
                       "it has a higher priority, is one of very many, or runs outside profgen's cpuset; record with "
                       "CAP_SYS_NICE, and inside "
                       "the same container"},
-    [PG_TICK_REFUSED] = {0.01, PG_HINT_NONE, "were missed because a thread could not be traced",
-                         "it had another tracer, changed its user, or is not dumpable (PR_SET_DUMPABLE)"},
+    [PG_TICK_REFUSED] = {0.01, PG_HINT_NONE, "were missed because a thread's memory could not be read",
+                         "it changed its user, or is not dumpable (PR_SET_DUMPABLE)"},
     [PG_TICK_OTHER_MODE] = {0.01, PG_HINT_NONE, "were missed because a thread was not running 64-bit code",
                             "the software sampler cannot follow 32-bit programs"},
-    [PG_TICK_NEEDS_REGISTERS] = {0.1, PG_HINT_NONE, "gave no sample because the code needs registers that a tick lacks",
-                                 "floating-point and vector code is short of its share"},
+    [PG_TICK_NEEDS_REGISTERS] =
+        {0.02, PG_HINT_NONE, "gave no sample because the code needs registers that a tick lacks",
+         "floating-point and vector code is short of its share; the agent has all registers, so start the program "
+         "under profgen record, and build a static one with profgen build --link-agent"},
     [PG_TICK_BLOCKED] = {0.5, PG_HINT_NONE, "gave no sample because the emulator could not follow the code",
                          "the program spends its time next to system calls, spin waits, readings of the clock, or "
                          "instructions that are not emulated"},
@@ -36,7 +38,19 @@ static void explain_missing_ticks(const struct pg_pace *pace, double share, pg_w
                    100 * share, (double)pace->first_tick / (double)PG_MILLISECOND);
 }
 
-void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, pg_warnings *warnings)
+/* The scheduler of an overloaded machine switches at jiffies, so work that is done before the next one meets none. */
+static void explain_missing_jiffies(double share, pg_warnings *warnings)
+{
+    pg_warn(
+        warnings,
+        "ticks came for only %.0f%% of the program's user time\n"
+        "the rest went to processes that ended before their first tick or that the agent did not reach, or to brief "
+        "work between two waits; an overloaded machine hides such work from the agent's timer",
+        100 * share);
+}
+
+void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, struct pg_agent_account by_agent,
+                          pg_warnings *warnings)
 {
     uint64_t ticks = pg_pace_ticks(pace), expected = user_time / pace->period;
     for (size_t i = 0; i < PG_TICK_OUTCOMES && ticks >= MIN_TICKS; i++) {
@@ -45,6 +59,11 @@ void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, pg_war
             pg_warn_hinted(warnings, causes[i].hint, "%.0f%% of the ticks %s\n%s", 100 * share, causes[i].what,
                            causes[i].why);
     }
-    if (expected >= MIN_EXPECTED_TICKS && ticks < expected / 2)
-        explain_missing_ticks(pace, (double)ticks / (double)expected, warnings);
+    uint64_t by_kernel = (ticks - PG_MIN(by_agent.ticks, ticks)) * pace->period, seen = by_kernel + by_agent.user_time;
+    if (by_agent.is_alone || by_agent.user_time > by_kernel) {
+        if (seen + MIN_MISSING_TIME < user_time && seen < user_time / 5 * 4)
+            explain_missing_jiffies((double)seen / (double)user_time, warnings);
+    } else if (expected >= MIN_EXPECTED_TICKS && seen < user_time / 2) {
+        explain_missing_ticks(pace, (double)seen / (double)user_time, warnings);
+    }
 }

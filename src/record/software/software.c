@@ -1,10 +1,14 @@
-/* Sampling without branch records. A mechanism catches a thread in its own code, and a worker emulates what the thread
- * does next, on a copy, to learn its branches. This file chooses the mechanism and keeps the accounts. */
+/* Sampling without branch records. A mechanism catches a thread in its own code, and the recorder emulates what the
+ * thread does next, on a copy, to learn its branches. This file chooses the mechanisms and keeps the accounts.
+ *
+ * The agent (agent/) gives all registers, so it samples every thread that it reaches. The kernel's ticks (ticks/)
+ * sample the other threads, if perf events are allowed. */
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "os/perf_event.h"
 #include "record/sampler.h"
+#include "record/software/agent/agent.h"
 #include "record/software/cpu_meter.h"
 #include "record/software/permission.h"
 #include "record/software/shortfall.h"
@@ -15,8 +19,10 @@ enum { ROUND_PERIOD = 100 * PG_MILLISECOND };
 struct software {
     struct pg_sampler sampler;
     struct pg_mechanism_setting setting;
-    struct pg_mechanism *mechanism;
-    struct pg_workers *workers;
+    struct pg_agent *agent;         /* NULL if it is not in use */
+    struct pg_mechanism *mechanism; /* the kernel's ticks, or NULL */
+    struct pg_workers *workers;     /* theirs */
+    char *remedy;                   /* what would allow them, if they are refused */
     struct pg_pace pace;
     struct pg_cpu_meter meter;
     pg_u32s cpus;
@@ -29,10 +35,27 @@ static void start(struct pg_sampler *sampler)
 {
     struct software *software = (struct software *)sampler;
     software->has_started = true;
-    pg_workers_run(software->workers);
-    pg_workers_wait_until_ready(software->workers);
+    if (software->mechanism) {
+        pg_workers_run(software->workers);
+        pg_workers_wait_until_ready(software->workers);
+    }
     pg_cpu_meter_start(&software->meter, software->setting.workload);
-    software->mechanism->start(software->mechanism);
+    if (software->agent)
+        pg_agent_start(software->agent, software->mechanism);
+    if (software->mechanism)
+        software->mechanism->start(software->mechanism);
+}
+
+/* Returns the nanoseconds until it should be called again. */
+static uint64_t maintain(struct software *software)
+{
+    pg_cpu_meter_watch(&software->meter);
+    if (software->agent)
+        pg_agent_maintain(software->agent);
+    if (!software->mechanism)
+        return ROUND_PERIOD;
+    pg_workers_run(software->workers);
+    return software->mechanism->maintain(software->mechanism);
 }
 
 static uint64_t work(struct pg_sampler *sampler)
@@ -44,9 +67,7 @@ static uint64_t work(struct pg_sampler *sampler)
         return now + ROUND_PERIOD;
     if (now < software->next_maintenance)
         return software->next_maintenance;
-    pg_workers_run(software->workers);
-    pg_cpu_meter_watch(&software->meter);
-    software->next_maintenance = now + software->mechanism->maintain(software->mechanism);
+    software->next_maintenance = now + maintain(software);
     if (now >= software->next_round) {
         pg_data_file_end_round(software->setting.file);
         software->next_round = now + ROUND_PERIOD;
@@ -56,7 +77,11 @@ static uint64_t work(struct pg_sampler *sampler)
 
 static void release(struct pg_sampler *sampler)
 {
-    pg_workers_stop(((struct software *)sampler)->workers);
+    struct software *software = (struct software *)sampler;
+    if (software->agent)
+        pg_agent_pause(software->agent);
+    if (software->workers)
+        pg_workers_stop(software->workers);
 }
 
 static void finish(struct pg_sampler *sampler, struct pg_record_stats *stats)
@@ -64,16 +89,20 @@ static void finish(struct pg_sampler *sampler, struct pg_record_stats *stats)
     struct software *software = (struct software *)sampler;
     if (!software->has_started)
         return;
-    struct pg_cpu_time used = pg_cpu_time_max(software->mechanism->finish(software->mechanism, &stats->warnings),
-                                              pg_cpu_meter_read(&software->meter));
+    struct pg_cpu_time used = pg_cpu_meter_read(&software->meter);
+    struct pg_agent_account by_agent = {0};
+    if (software->agent)
+        by_agent = pg_agent_finish(software->agent, software->remedy, &stats->warnings);
+    if (software->mechanism)
+        used = pg_cpu_time_max(used, software->mechanism->finish(software->mechanism, &stats->warnings));
     stats->has_program_time = true;
     stats->user_seconds = pg_seconds(used.user);
     stats->program_seconds = pg_seconds(used.total);
     stats->lost_seconds = pg_seconds(software->pace.cost);
-    struct pg_error *error = pg_workers_take_error(software->workers);
+    struct pg_error *error = software->workers ? pg_workers_take_error(software->workers) : NULL;
     if (error)
         pg_warnings_add(&stats->warnings, error);
-    pg_shortfall_explain(&software->pace, used.user, &stats->warnings);
+    pg_shortfall_explain(&software->pace, used.user, by_agent, &stats->warnings);
 }
 
 static void destroy(struct pg_sampler *sampler)
@@ -82,6 +111,8 @@ static void destroy(struct pg_sampler *sampler)
     pg_workers_destroy(software->workers);
     if (software->mechanism)
         software->mechanism->destroy(software->mechanism);
+    pg_agent_destroy(software->agent);
+    free(software->remedy);
     free(software->cpus.items);
     free(software->method);
     free(software);
@@ -95,10 +126,64 @@ static struct pg_error *check_emulator(void)
     return error;
 }
 
-static struct pg_error *create_mechanism(struct software *software)
+static bool is_agent_thread(const void *agent, pid_t tid)
 {
+    return pg_agent_covers(agent, tid);
+}
+
+/* The ticks can do without the agent, so it does not matter why it is missing. */
+static void add_agent_to_ticks(struct software *software)
+{
+    struct pg_error *error =
+        software->setting.workload->is_command ? pg_agent_create(&software->setting, &software->agent) : NULL;
+    if (!error && software->agent && pg_agent_reaches_command(software->agent)) {
+        software->mechanism->setting.is_taken = is_agent_thread;
+        software->mechanism->setting.taker = software->agent;
+        software->method = pg_format("using an agent in the program, and the kernel's ticks where it cannot go");
+        return;
+    }
+    pg_error_destroy(error);
+    pg_agent_destroy(software->agent);
+    software->agent = NULL;
     software->method = pg_format("using the kernel's ticks");
-    return pg_ticks_create(&software->setting, &software->mechanism);
+}
+
+/* `refusal` is why there are no ticks, and on a second line what would allow them. */
+static struct pg_error *use_agent_alone(struct software *software, struct pg_str refusal)
+{
+    struct pg_str cause = pg_str_cut_line(&refusal);
+    software->remedy = pg_format("%.*s", PG_STR_ARGS(refusal));
+    if (!software->setting.workload->is_command)
+        return pg_error_new(PG_ERROR_SYSTEM,
+                            "cannot sample a process that is already running, since %.*s\n"
+                            "start the program with profgen record -- COMMAND, which needs no perf events; -p needs %s",
+                            PG_STR_ARGS(cause), software->remedy);
+    struct pg_error *error = pg_agent_create(&software->setting, &software->agent);
+    if (!error) {
+        software->method = pg_format("using an agent in the program alone, since %.*s", PG_STR_ARGS(cause));
+        return NULL;
+    }
+    struct pg_str advice = pg_str_of(pg_error_message(error)), obstacle = pg_str_cut_line(&advice);
+    struct pg_error *both =
+        pg_error_new(PG_ERROR_SYSTEM, "cannot sample the command: %.*s, and %.*s\n%.*s%sthe kernel's ticks need %s",
+                     PG_STR_ARGS(obstacle), PG_STR_ARGS(cause), PG_STR_ARGS(advice), advice.size ? "; or else " : "",
+                     software->remedy);
+    pg_error_destroy(error);
+    return both;
+}
+
+static struct pg_error *choose_mechanisms(struct software *software)
+{
+    struct pg_error *refusal = pg_ticks_create(&software->setting, &software->mechanism);
+    if (refusal) {
+        struct pg_error *error = use_agent_alone(software, pg_str_of(pg_error_message(refusal)));
+        pg_error_destroy(refusal);
+        return error;
+    }
+    add_agent_to_ticks(software);
+    struct pg_mechanism *ticks = software->mechanism;
+    return pg_workers_create(&ticks->sources, software->setting.options->stacks, ticks->take_tick, ticks,
+                             &software->workers);
 }
 
 static struct pg_error *prepare(struct software *software)
@@ -110,14 +195,12 @@ static struct pg_error *prepare(struct software *software)
     pg_raise_file_limit();
     pg_online_cpus(&software->cpus);
     pg_pace_init(&software->pace, setting->options);
-    PG_TRY(create_mechanism(software));
+    PG_TRY(choose_mechanisms(software));
     software->sampler.method = software->method;
     software->sampler.attr.type = PERF_TYPE_SOFTWARE;
     software->sampler.attr.config = PERF_COUNT_SW_TASK_CLOCK;
     software->sampler.attr.sample_freq = software->pace.frequency;
-    struct pg_mechanism *mechanism = software->mechanism;
-    return pg_workers_create(&mechanism->sources, setting->options->stacks, mechanism->take_tick, mechanism,
-                             &software->workers);
+    return NULL;
 }
 
 struct pg_error *pg_software_create(const struct pg_record_options *options, struct pg_workload *workload,
@@ -131,7 +214,8 @@ struct pg_error *pg_software_create(const struct pg_record_options *options, str
                                             .release = release,
                                             .finish = finish,
                                             .destroy = destroy};
-    software->setting = (struct pg_mechanism_setting){options, workload, file, &software->pace, &software->cpus};
+    software->setting =
+        (struct pg_mechanism_setting){options, workload, file, &software->pace, .cpus = &software->cpus};
     struct pg_error *error = prepare(software);
     if (error)
         destroy(&software->sampler);

@@ -12,7 +12,8 @@
 #include "record/software/thread_state.h"
 
 enum {
-    /* Raise this with any change to this file or to setting.h. A static program may hold the agent of another release. */
+    /* Raise this with any change to this file or to setting.h. A static program may hold the agent of another release.
+     */
     PG_AGENT_VERSION = 1,
 
     /* glibc keeps this signal for setuid among threads, and lets no program block it, handle it or wait for it. */

@@ -1,5 +1,5 @@
-/* The variable of the environment that tells the agent in a new program where the recorder is. What decides which code a
- * process loads is passed here and not in the channel, to which less privileged processes can write. */
+/* The variable of the environment that tells the agent in a new program where the recorder is. What decides which code
+ * a process loads is passed here and not in the channel, to which less privileged processes can write. */
 #pragma once
 
 #include "record/software/agent/text.h"
@@ -28,8 +28,9 @@ struct pg_agent_setting {
 static inline char *pg_agent_setting_put(char *out, const struct pg_agent_setting *setting)
 {
     const struct pg_agent_library *library = &setting->library;
-    const uint64_t numbers[] = {setting->segment,    setting->cookie,        setting->known_filters, library->file.device,
-                                library->file.inode, library->loader.device, library->loader.inode};
+    const uint64_t numbers[] = {setting->segment,     setting->cookie,     setting->known_filters,
+                                library->file.device, library->file.inode, library->loader.device,
+                                library->loader.inode};
     out = pg_text_put(out, PG_AGENT_VARIABLE "=");
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         out = pg_text_put(pg_text_put_number(out, numbers[i]), ",");
@@ -39,8 +40,9 @@ static inline char *pg_agent_setting_put(char *out, const struct pg_agent_settin
 static inline void pg_agent_setting_read(const char *value, struct pg_agent_setting *ret)
 {
     struct pg_agent_library *library = &ret->library;
-    uint64_t *const numbers[] = {&ret->segment,        &ret->cookie,            &ret->known_filters,   &library->file.device,
-                                 &library->file.inode, &library->loader.device, &library->loader.inode};
+    uint64_t *const numbers[] = {&ret->segment,         &ret->cookie,         &ret->known_filters,
+                                 &library->file.device, &library->file.inode, &library->loader.device,
+                                 &library->loader.inode};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         *numbers[i] = pg_text_take_number(&value, 10);
     pg_text_put(library->path, pg_text_size(value) < sizeof library->path ? value : "");

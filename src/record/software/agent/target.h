@@ -1,5 +1,6 @@
-/* Whether the agent can go into a program that is about to be run. The recorder asks this for the command, and the agent
- * for every exec. It allocates nothing and needs little stack, so it is safe after vfork and in a signal handler. */
+/* Whether the agent can go into a program that is about to be run. The recorder asks this for the command, and the
+ * agent for every exec. It allocates nothing and needs little stack, so it is safe after vfork and in a signal handler.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
-/* Strings for the agent. It avoids the C library's functions, which a program or a sanitizer may have replaced with ones
- * that are not ready when the agent starts, or not safe after vfork. */
+/* Strings for the agent. It avoids the C library's functions, which a program or a sanitizer may have replaced with
+ * ones that are not ready when the agent starts, or not safe after vfork. */
 #pragma once
 
 #include <stddef.h>
@@ -47,7 +47,9 @@ static inline uint64_t pg_text_take_number(const char **text, unsigned base)
     uint64_t number = 0;
     for (; **text; ++*text) {
         char letter = **text;
-        unsigned digit = letter >= 'a' ? (unsigned)(letter - 'a' + 10) : letter <= '9' ? (unsigned)(letter - '0') : base;
+        unsigned digit = letter >= 'a'   ? (unsigned)(letter - 'a' + 10)
+                         : letter <= '9' ? (unsigned)(letter - '0')
+                                         : base;
         if (digit >= base) {
             ++*text;
             break;

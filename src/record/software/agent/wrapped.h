@@ -2,10 +2,10 @@
 #pragma once
 
 /* The agent passes calls on to these. */
-#define PG_AGENT_PASSED_ON(X)                                                                                          \
-    X(pthread_create) X(thrd_create) X(sigaction) X(signal) X(__sysv_signal) X(sigset) X(sigaltstack) X(prctl) X(ptrace) \
-    X(syscall) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
+#define FOR_EACH_PASSED_ON(X)                                                                                          \
+    X(pthread_create)                                                                                                  \
+    X(thrd_create) X(sigaction) X(signal) X(__sysv_signal) X(sigset) X(sigaltstack) X(prctl) X(ptrace) X(syscall)      \
+        X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
 
 /* These are other forms of the same functions. */
-#define PG_AGENT_OTHER_FORMS(X)                                                                                        \
-    X(bsd_signal) X(sysv_signal) X(execv) X(execvp) X(execl) X(execlp) X(execle) X(execveat)
+#define FOR_EACH_OTHER_FORM(X) X(bsd_signal) X(sysv_signal) X(execv) X(execvp) X(execl) X(execlp) X(execle) X(execveat)

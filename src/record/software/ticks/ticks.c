@@ -56,6 +56,8 @@ static bool accept_tick(struct ticks *ticks, struct tick_queue *queue, struct pg
 {
     struct pg_tick tick;
     pg_tick_parse(record, &tick);
+    if (pg_mechanism_is_taken(&ticks->mechanism.setting, tick.source.tid))
+        return false;
     bool is_fine = tick.period == ticks->events.fine_period;
     if (is_fine) {
         ticks->choice.fine_ticks++;

@@ -97,7 +97,8 @@ static enum pg_absence find_obstacle(const struct launch *launch, char *const *e
     if (facts.tracer)
         return PG_ABSENCE_TRACED;
     struct shmid_ds segment = {0};
-    if (PG_CALL(SYS_shmctl, pg_self.setting.segment, IPC_STAT, &segment) != 0 || segment.shm_segsz != sizeof *pg_self.channel)
+    if (PG_CALL(SYS_shmctl, pg_self.setting.segment, IPC_STAT, &segment) != 0 ||
+        segment.shm_segsz != sizeof *pg_self.channel)
         return PG_ABSENCE_ISOLATED;
 
     /* With the last two variables, the dynamic linker prints what it loads. */
@@ -135,7 +136,8 @@ static int run_with_agent(const struct launch *launch, char *const *environment)
     size_t count = count_words(environment);
     char *extended[count + 3], setting[PG_AGENT_SETTING_SIZE];
     char preload[sizeof "LD_PRELOAD=:" + pg_text_size(preloads) + PG_AGENT_PATH_SIZE];
-    pg_text_put(pg_text_put(pg_text_put(pg_text_put(preload, "LD_PRELOAD="), preloads), ":"), pg_self.setting.library.path);
+    pg_text_put(pg_text_put(pg_text_put(pg_text_put(preload, "LD_PRELOAD="), preloads), ":"),
+                pg_self.setting.library.path);
     put_setting(setting);
     for (size_t i = 0; i < count; i++)
         extended[i] = environment[i];
@@ -271,9 +273,9 @@ static int wrap_posix_spawnp(pid_t *ret, const char *name, const posix_spawn_fil
 }
 PG_WRAP(posix_spawnp, wrap_posix_spawnp);
 
-/* system and popen pass the process's own environment to a shell, and other threads would see a change to that. So their
- * shell is told to set the variables and to become a second shell, which runs the command. Returns NULL to leave the
- * command as it is. The caller frees the result. */
+/* system and popen pass the process's own environment to a shell, and other threads would see a change to that. So
+ * their shell is told to set the variables and to become a second shell, which runs the command. Returns NULL to leave
+ * the command as it is. The caller frees the result. */
 static char *command_with_agent(const char *command)
 {
     if (!command || !takes_agent(&(struct launch){.directory = AT_FDCWD, .path = "/bin/sh"}, environ))

@@ -1,7 +1,8 @@
 /* Takes the agent along into the programs that this process runs.
  *
  * The agent has removed its variables from the environment, so that the program does not see them. It adds them again
- * for each exec, whatever environment the program passes, but only if the new program can take the agent without harm. */
+ * for each exec, whatever environment the program passes, but only if the new program can take the agent without harm.
+ */
 #pragma once
 
 /* execve and execveat. */

@@ -132,8 +132,8 @@ __attribute__((noinline)) static bool deliver_later(int number, const siginfo_t 
     struct pg_agent_thread *thread = was_on_signal_stack ? NULL : thread_on_wrong_stack(number, context);
     if (!(is_in_tick || thread) || !pg_work_begin())
         return false;
-    bool is_later = thread ? move_to_program_stack(thread, number, info, context)
-                           : put_off_until_after_tick(number, info, context);
+    bool is_later =
+        thread ? move_to_program_stack(thread, number, info, context) : put_off_until_after_tick(number, info, context);
     pg_work_end();
     return is_later;
 }

@@ -2,8 +2,8 @@
  *
  * A tick runs on a signal stack of the agent's, because the thread may be on a coroutine's stack with no room to spare.
  * It blocks no ordinary signal, because the kernel would hand a blocked one to another thread and interrupt that
- * thread's system call. So a signal of the program's can arrive during a tick. Its handler must not run there: a garbage
- * collector would scan the wrong stack, and a profiler would see the wrong registers.
+ * thread's system call. So a signal of the program's can arrive during a tick. Its handler must not run there: a
+ * garbage collector would scan the wrong stack, and a profiler would see the wrong registers.
  *
  * The agent therefore puts a shim in front of each of the program's handlers. During a tick, the shim sends the signal
  * to its own thread again, to arrive when the tick is over. It does the same if the handler should have run on the

@@ -6,11 +6,11 @@
 
 #define DECLARE_REAL(name) void pg_real_##name(void) __asm__("__real_" #name);
 #define REAL_FUNCTION(name) pg_real_##name,
-PG_AGENT_PASSED_ON(DECLARE_REAL)
+FOR_EACH_PASSED_ON(DECLARE_REAL)
 
 pg_any_function *pg_next_function(enum pg_next_index index)
 {
-    static pg_any_function *const functions[] = {PG_AGENT_PASSED_ON(REAL_FUNCTION)};
+    static pg_any_function *const functions[] = {FOR_EACH_PASSED_ON(REAL_FUNCTION)};
     return functions[index];
 }
 
@@ -20,7 +20,7 @@ pg_any_function *pg_next_function(enum pg_next_index index)
 
 pg_any_function *pg_next_function(enum pg_next_index index)
 {
-    static const char *const names[] = {PG_AGENT_PASSED_ON(FUNCTION_NAME)};
+    static const char *const names[] = {FOR_EACH_PASSED_ON(FUNCTION_NAME)};
     static pg_any_function *_Atomic functions[PG_NEXT_FUNCTIONS];
     if (!functions[index])
         functions[index] = (pg_any_function *)dlsym(RTLD_NEXT, names[index]);

@@ -1,9 +1,9 @@
 /* The state of the agent in one process.
  *
  * The files of this directory run inside the recorded program, and share no code with profgen beyond the directory
- * above. They make their system calls directly, so they never change errno, and filter.c lists every one of those calls.
- * Each must lie between pg_work_begin and pg_work_end, so that the agent can stop making any before a seccomp filter
- * forbids them. */
+ * above. They make their system calls directly, so they never change errno, and filter.c lists every one of those
+ * calls. Each must lie between pg_work_begin and pg_work_end, so that the agent can stop making any before a seccomp
+ * filter forbids them. */
 #pragma once
 
 #include <sys/types.h>

@@ -42,8 +42,8 @@ static void rename_entry(char *entry, const char *name)
         *entry++ = *name++;
 }
 
-/* Some runtimes find the auxiliary vector just behind the environment. The two words that have become free are made into
- * an entry of that vector, which they ignore. */
+/* Some runtimes find the auxiliary vector just behind the environment. The two words that have become free are made
+ * into an entry of that vector, which they ignore. */
 static bool take_setting(char **environment)
 {
     char *setting = remove_variable(environment, PG_AGENT_VARIABLE "=");

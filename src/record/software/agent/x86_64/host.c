@@ -56,7 +56,8 @@ void pg_host_init(void)
     can_read_bases = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
 }
 
-/* The frame holds an XSAVE area if the kernel has put its mark and the area's size into the FXSAVE area's spare bytes. */
+/* The frame holds an XSAVE area if the kernel has put its mark and the area's size into the FXSAVE area's spare bytes.
+ */
 static void save_vectors(const uint8_t *area, uint8_t *ret)
 {
     const struct _fpx_sw_bytes *about = (const struct _fpx_sw_bytes *)(area + SOFTWARE_BYTES_OFFSET);
