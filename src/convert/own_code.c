@@ -8,16 +8,16 @@ enum { NOTABLE_PERCENT = 5, MAX_NAMED = 8 };
 
 bool pg_is_system_file(struct pg_str path)
 {
-    static const char *const folders[] = {"/bin/",         "/sbin/",      "/lib/",       "/lib32/",     "/lib64/",
-                                          "/usr/bin/",     "/usr/sbin/",  "/usr/lib/",   "/usr/lib32/", "/usr/lib64/",
-                                          "/usr/libexec/", "/nix/store/", "/gnu/store/", "/snap/"};
+    static const char *const directories[] = {
+        "/bin/",     "/sbin/",      "/lib/",       "/lib32/",       "/lib64/",     "/usr/bin/",   "/usr/sbin/",
+        "/usr/lib/", "/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/nix/store/", "/gnu/store/", "/snap/"};
 
-    /* A toolchain in /opt or in a home folder brings these along, often with debug information. */
+    /* A toolchain in /opt or in a home directory brings these along, often with debug information. */
     static const char *const runtimes[] = {
         "ld-linux", "ld-musl", "libc.so",      "libm.so",  "libstdc++.", "libc++.",   "libc++abi.",   "libgcc_s.",
         "libgomp.", "libomp.", "libgfortran.", "libasan.", "libtsan.",   "libubsan.", "libclang_rt.", "libstd-"};
-    for (size_t i = 0; i < PG_LENGTH(folders); i++)
-        if (pg_str_starts(path, folders[i]))
+    for (size_t i = 0; i < PG_LENGTH(directories); i++)
+        if (pg_str_starts(path, directories[i]))
             return true;
     for (size_t i = 0; i < PG_LENGTH(runtimes); i++)
         if (pg_str_starts(pg_str_base_name(path), runtimes[i]))
@@ -65,6 +65,36 @@ static int compare_samples(const void *first, const void *second)
                                           : strcmp(a->binary->elf->path, b->binary->elf->path);
 }
 
+/* Each compilation unit weighs as much as the sampled ranges that start in it. */
+static struct pg_error *find_producer(struct pg_tracked *tracked, unsigned threads, struct pg_producer *ret)
+{
+    struct pg_debug *debug = tracked->binary->debug;
+    PG_TRY(pg_debug_open(debug, threads));
+    pg_counters_sum(&tracked->counters, threads);
+    PG_AUTO_FREE uint64_t *weights = pg_alloc(debug->units.count, sizeof *weights);
+    PG_EACH (range, &tracked->counters.ranges.summed) {
+        struct pg_compile_unit *unit = pg_debug_unit_at(debug, range->from);
+        if (!unit)
+            continue;
+        PG_TRY(pg_compile_unit_index(unit));
+        pg_count_add(&weights[unit - debug->units.items], range->count);
+    }
+    *ret = pg_producer_by_weight(debug, weights);
+    return NULL;
+}
+
+/* Damaged debug information gives an unknown compiler. The conversion reports the damage. */
+static enum pg_compiler compiler_of(struct pg_tracked *tracked, unsigned threads)
+{
+    struct pg_producer producer = {0};
+    struct pg_error *error = tracked->binary->debug_elf ? find_producer(tracked, threads, &producer) : NULL;
+    bool lacks_memory = pg_error_is(error, PG_ERROR_NO_MEMORY);
+    pg_error_destroy(error);
+    if (lacks_memory)
+        pg_out_of_memory();
+    return producer.compiler;
+}
+
 static void select_own(const struct pg_collection *collection, const struct pg_request *request, tracked_list *ret)
 {
     PG_AUTO_FREE tracked_list system_programs = {0};
@@ -75,6 +105,12 @@ static void select_own(const struct pg_collection *collection, const struct pg_r
         const struct pg_binary *binary = tracked->binary;
         const char *recorded = tracked->file ? pg_mapped_file_path(&collection->files, tracked->file) : "";
         bool is_program = !tracked->found;
+        if (request->is_own) {
+            if (request->is_own(request->is_own_context, binary->elf->path) &&
+                compiler_of(tracked, request->threads) != PG_COMPILER_UNKNOWN)
+                pg_vec_push(ret, tracked);
+            continue;
+        }
         if (!request->find_own_binaries || !pg_is_system_file(pg_str_of(recorded)) ||
             (is_program && binary->debug_elf == binary->elf))
             pg_vec_push(ret, tracked);
@@ -144,30 +180,13 @@ static struct pg_error *explain_none(const struct pg_collection *collection, pg_
         if (text.cause)
             pg_buffer_printf(&list, " (%s)", text.cause);
     }
-    return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_NAME_BINARY,
-                           "no sample in %s falls in a binary of your own that %s\n"
-                           "the most sampled files are:%.*s\n%s%sfiles in the system's folders count only if they are "
-                           "named",
-                           collection->inputs, collection->options.layout ? "can be laid out" : "has debug information",
-                           PG_STR_ARGS(pg_buffer_str(&list)), advice ? advice : "", advice ? "; " : "");
-}
-
-/* Each compilation unit weighs as much as the sampled ranges that start in it. */
-static struct pg_error *find_producer(struct pg_tracked *tracked, unsigned threads, struct pg_producer *ret)
-{
-    struct pg_debug *debug = tracked->binary->debug;
-    PG_TRY(pg_debug_open(debug, threads));
-    pg_counters_sum(&tracked->counters, threads);
-    PG_AUTO_FREE uint64_t *weights = pg_alloc(debug->units.count, sizeof *weights);
-    PG_EACH (range, &tracked->counters.ranges.summed) {
-        struct pg_compile_unit *unit = pg_debug_unit_at(debug, range->from);
-        if (!unit)
-            continue;
-        PG_TRY(pg_compile_unit_index(unit));
-        pg_count_add(&weights[unit - debug->units.items], range->count);
-    }
-    *ret = pg_producer_by_weight(debug, weights);
-    return NULL;
+    return pg_error_hinted(
+        PG_ERROR_BAD_INPUT, PG_HINT_NAME_BINARY,
+        "no sample in %s falls in a binary of your own that %s\n"
+        "the most sampled files are:%.*s\n%s%sfiles in the system's directories count only if they are "
+        "named",
+        collection->inputs, collection->options.layout ? "can be laid out" : "has debug information",
+        PG_STR_ARGS(pg_buffer_str(&list)), advice ? advice : "", advice ? "; " : "");
 }
 
 struct pg_error *pg_own_code_find(struct pg_own_code *ret, const struct pg_request *request, pg_warnings *warnings)
@@ -176,22 +195,17 @@ struct pg_error *pg_own_code_find(struct pg_own_code *ret, const struct pg_reque
     PG_CLEANUP(pg_collection_deinit) struct pg_collection collection = {0};
     PG_AUTO_FREE tracked_list own = {0};
     PG_TRY(count_samples(&collection, request));
+    pg_vec_reserve(&ret->sampled, collection.sampled_files.count);
+    PG_EACH (file, &collection.sampled_files)
+        pg_vec_push(&ret->sampled, (struct pg_file_samples){pg_format("%s", file->path), file->samples});
     select_own(&collection, request, &own);
     if (request->find_own_binaries && !own.count)
         return explain_none(&collection, warnings);
-    if (request->find_own_binaries)
+    if (request->find_own_binaries && !request->is_own)
         warn_of_unusable(&collection, warnings);
     PG_EACH (tracked, &own)
         pg_vec_push(&ret->binaries, pg_format("%s", (*tracked)->binary->elf->path));
-
-    /* The conversion reports damaged debug information, and may still get a profile from the other binaries. */
-    struct pg_producer producer = {0};
-    bool has_debug = own.count && own.items[0]->binary->debug_elf;
-    struct pg_error *error = has_debug ? find_producer(own.items[0], request->threads, &producer) : NULL;
-    if (pg_error_is(error, PG_ERROR_NO_MEMORY))
-        return error;
-    pg_error_destroy(error);
-    ret->is_from_gcc = producer.compiler == PG_COMPILER_GCC;
+    ret->is_from_gcc = own.count && compiler_of(own.items[0], request->threads) == PG_COMPILER_GCC;
     return NULL;
 }
 
@@ -200,4 +214,7 @@ void pg_own_code_deinit(struct pg_own_code *code)
     PG_EACH (path, &code->binaries)
         free(*path);
     free((void *)code->binaries.items);
+    PG_EACH (file, &code->sampled)
+        free(file->path);
+    free(code->sampled.items);
 }

@@ -5,10 +5,17 @@
 #include "collect/collection.h"
 #include "convert/request.h"
 
+struct pg_file_samples {
+    char *path;
+    uint64_t samples;
+};
+
 /* Start from a zeroed one. */
 struct pg_own_code {
     PG_VEC(char *) binaries; /* the most sampled first */
     bool is_from_gcc;        /* gcc compiled most of the sampled code of the first */
+
+    PG_VEC(struct pg_file_samples) sampled; /* with `find_own_binaries`: every sampled file, the most sampled first */
 };
 
 /* With `find_own_binaries` in the request, a binary is the user's own if it was sampled, has debug information, and
@@ -20,7 +27,8 @@ struct pg_own_code {
 struct pg_error *pg_own_code_find(struct pg_own_code *ret, const struct pg_request *request, pg_warnings *warnings);
 void pg_own_code_deinit(struct pg_own_code *code);
 
-/* Whether a path, as a recording names it, is in a folder of the distribution's or is a compiler's runtime library. */
+/* Whether a path, as a recording names it, is in a directory of the distribution's or is a compiler's runtime library.
+ */
 bool pg_is_system_file(struct pg_str path);
 
 /* For a finished collection of all binaries: warns of each file of the user's whose samples are left out because

@@ -24,6 +24,12 @@ struct pg_request {
     bool all_binaries;        /* also convert each mapped file that has debug information */
     bool find_own_binaries;   /* in place of both: the user's own sampled binaries, as own_code.h defines them */
     struct pg_paths programs; /* for that: the programs or scripts that the user ran or attached to */
+
+    /* NULL, or with `find_own_binaries` a test that replaces the rules of own_code.h. A binary that passes must still
+     * have sampled code from a known compiler. */
+    bool (*is_own)(const void *context, const char *path);
+    const void *is_own_context;
+
     struct pg_binary_options binary;
     bool kernel, ignore_build_id;
 
@@ -68,7 +74,7 @@ struct pg_request {
     struct pg_conversion_observer observer;
 };
 
-/* The options that the profgen command has by default, with a thread for each processor, and no files. */
+/* The options that the profgen command has by default, with a thread for each CPU, and no files. */
 struct pg_request pg_request_defaults(void);
 
 /* Fills in what the user of a recorder leaves open. Unless binaries are named, the user's own are converted. One output

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "os/mapped_file.h"
+#include "os/path.h"
 
 /* Makes a new file that has the permissions and times of `model`, and fills in *ret. */
 static struct pg_error *copy_file(const char *from, const char *to, const struct stat *model, struct stat *ret)
@@ -30,18 +31,6 @@ static struct pg_error *copy_file(const char *from, const char *to, const struct
     return error;
 }
 
-static bool is_program_or_library(const char *path)
-{
-    Elf32_Ehdr header; /* its first members are the same in a 64-bit file */
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return false;
-    bool whole = read(file, &header, sizeof header) == sizeof header;
-    close(file);
-    return whole && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-           (header.e_type == ET_EXEC || header.e_type == ET_DYN);
-}
-
 const struct pg_stashed_file *pg_stash_find(const struct pg_stash *stash, const char *path)
 {
     PG_EACH (file, &stash->files)
@@ -53,13 +42,13 @@ const struct pg_stashed_file *pg_stash_find(const struct pg_stash *stash, const 
 static struct pg_error *consider(struct pg_stash *stash, const struct pg_build *build, const char *path)
 {
     struct stat facts;
-    if (!pg_build_made(build, path) || stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) ||
-        !is_program_or_library(path))
+    unsigned type = pg_build_made(build, path) ? pg_path_elf_type(path) : ET_NONE;
+    if ((type != ET_EXEC && type != ET_DYN) || stat(path, &facts) != 0)
         return NULL;
     PG_AUTO_FREE char *real = pg_real_path(path);
     if (!real || pg_stash_find(stash, real))
         return NULL;
-    PG_AUTO_FREE char *copy = pg_format("%s/%zu", stash->folder, stash->files.count);
+    PG_AUTO_FREE char *copy = pg_format("%s/%zu", stash->directory, stash->files.count);
     pg_vec_reserve(&stash->files, stash->files.count + 1);
     PG_TRY(copy_file(real, copy, &facts, &facts));
     pg_vec_push(&stash->files, (struct pg_stashed_file){.path = real, .baseline = copy});
@@ -75,16 +64,16 @@ static void close_walk(FTS **walk)
 
 struct pg_error *pg_stash_fill(struct pg_stash *stash, const struct pg_build *build)
 {
-    stash->folder = pg_format("%s/profgen-baseline-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
-    if (!mkdtemp(stash->folder))
-        return pg_error_system(errno, "create", stash->folder);
-    PG_AUTO_FREE char *own_folder = pg_real_path(stash->folder);
+    stash->directory = pg_format("%s/profgen-baseline-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
+    if (!mkdtemp(stash->directory))
+        return pg_error_system(errno, "create", stash->directory);
+    PG_AUTO_FREE char *own_directory = pg_real_path(stash->directory);
     PG_AUTO_FREE char *project = pg_real_path(".");
     PG_CLEANUP(close_walk) FTS *walk = fts_open((char *[]){project, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
     if (!walk)
-        return pg_error_system(errno, "list", "the working folder");
+        return pg_error_system(errno, "list", "the working directory");
     for (FTSENT *entry; (entry = fts_read(walk));) {
-        if (entry->fts_info == FTS_D && own_folder && strcmp(entry->fts_path, own_folder) == 0)
+        if (entry->fts_info == FTS_D && own_directory && strcmp(entry->fts_path, own_directory) == 0)
             fts_set(walk, entry, FTS_SKIP);
         if (entry->fts_info == FTS_F)
             PG_TRY(consider(stash, build, entry->fts_path));
@@ -107,7 +96,8 @@ bool pg_stash_is_unchanged(const struct pg_stashed_file *file)
     return same;
 }
 
-char *pg_name_beside(const char *path, const char *purpose)
+/* A hidden name beside the file. The process id keeps it apart from any that a killed run left behind. */
+static char *name_beside(const char *path, const char *purpose)
 {
     const char *name = strrchr(path, '/') + 1;
     return pg_format("%.*s.%.200s.%s-%d", (int)(name - path), path, name, purpose, (int)getpid());
@@ -116,7 +106,7 @@ char *pg_name_beside(const char *path, const char *purpose)
 static struct pg_error *place(struct pg_stashed_file *file, enum pg_side side)
 {
     if (!file->optimized) {
-        PG_AUTO_FREE char *second_name = pg_name_beside(file->path, "optimized");
+        PG_AUTO_FREE char *second_name = name_beside(file->path, "optimized");
         if (link(file->path, second_name) != 0)
             return errno == ENOENT ? NULL : pg_error_system(errno, "create", second_name);
         file->optimized = second_name;
@@ -125,7 +115,7 @@ static struct pg_error *place(struct pg_stashed_file *file, enum pg_side side)
     struct stat model;
     if (stat(file->optimized, &model) != 0)
         return pg_error_system(errno, "read", file->optimized);
-    PG_AUTO_FREE char *fresh = pg_name_beside(file->path, "copy");
+    PG_AUTO_FREE char *fresh = name_beside(file->path, "copy");
     PG_TRY(copy_file(side == PG_BEFORE ? file->baseline : file->optimized, fresh, &model, &file->placed));
     struct pg_error *error = rename(fresh, file->path) != 0 ? pg_error_system(errno, "replace", file->path) : NULL;
     if (error)
@@ -186,9 +176,9 @@ void pg_stash_deinit(struct pg_stash *stash)
         free(file->baseline);
         free(file->path);
     }
-    if (stash->folder)
-        rmdir(stash->folder);
-    free(stash->folder);
+    if (stash->directory)
+        rmdir(stash->directory);
+    free(stash->directory);
     free(stash->files.items);
     *stash = (struct pg_stash){0};
 }

@@ -6,6 +6,8 @@ import subprocess
 from projects import QUICK, ProjectCase
 from support import PROFGEN, need, profgen
 
+SUITE = "toolchains"
+
 
 class Faults(ProjectCase):
     def refused(self, build, workload, *parts, options=()):
@@ -111,6 +113,10 @@ class Build(ProjectCase):
         done = self.build("/usr/bin/gcc value.c -o a && ./a && clang++-22 -x c -o b -- value.c && ./b",
                           '--gcc=-DVALUE="of gcc"', '--clang=-DVALUE="of clang"')
         self.assertEqual(done.stdout, "of gcc\nof clang\n")
+
+    def test_fuzz_target(self):
+        lines = b"cc -O2 -g -c a.c -o a.o", b"gcc-12 -s -Wl,-O1,-s -Xlinker -S a.o -- b.a", b"rustc --extern k=k.rlib"
+        self.replay("hook_fuzz", [line.replace(b" ", b"\0") for line in lines])
 
     def test_questions_and_assembly_get_no_flags(self):
         self.write("empty.s", "")
