@@ -13,7 +13,8 @@ struct pg_mechanism_setting {
     struct pg_pace *pace;
     const pg_u32s *cpus; /* those that are online */
 
-    /* If set, it tells the threads that the agent samples. Any thread may call it. */
+    /* If set, it tells the threads that the agent samples, and any thread may call it. The ticks then stand by until
+     * they are woken, since they would only cost time, and take the CPU from a thread before it meets a jiffy. */
     bool (*is_taken)(const void *taker, pid_t tid);
     const void *taker;
 };
@@ -41,4 +42,7 @@ struct pg_mechanism {
     struct pg_cpu_time (*finish)(struct pg_mechanism *mechanism, pg_warnings *warnings);
 
     void (*destroy)(struct pg_mechanism *mechanism);
+
+    /* Ends the standing by, for good. Any thread may call it between `start` and `finish`. */
+    void (*wake)(struct pg_mechanism *mechanism);
 };

@@ -40,10 +40,10 @@ static void start(struct pg_sampler *sampler)
         pg_workers_wait_until_ready(software->workers);
     }
     pg_cpu_meter_start(&software->meter, software->setting.workload);
-    if (software->agent)
-        pg_agent_start(software->agent, software->mechanism);
     if (software->mechanism)
         software->mechanism->start(software->mechanism);
+    if (software->agent)
+        pg_agent_start(software->agent, software->mechanism);
 }
 
 /* Returns the nanoseconds until it should be called again. */
@@ -109,9 +109,9 @@ static void destroy(struct pg_sampler *sampler)
 {
     struct software *software = (struct software *)sampler;
     pg_workers_destroy(software->workers);
+    pg_agent_destroy(software->agent);
     if (software->mechanism)
         software->mechanism->destroy(software->mechanism);
-    pg_agent_destroy(software->agent);
     free(software->remedy);
     free(software->cpus.items);
     free(software->method);
@@ -131,59 +131,53 @@ static bool is_agent_thread(const void *agent, pid_t tid)
     return pg_agent_covers(agent, tid);
 }
 
-/* The ticks can do without the agent, so it does not matter why it is missing. */
-static void add_agent_to_ticks(struct software *software)
+static void delete_error(struct pg_error **error)
 {
-    struct pg_error *error =
-        software->setting.workload->is_command ? pg_agent_create(&software->setting, &software->agent) : NULL;
-    if (!error && software->agent && pg_agent_reaches_command(software->agent)) {
-        software->mechanism->setting.is_taken = is_agent_thread;
-        software->mechanism->setting.taker = software->agent;
-        software->method = pg_format("using an agent in the program, and the kernel's ticks where it cannot go");
-        return;
-    }
-    pg_error_destroy(error);
-    pg_agent_destroy(software->agent);
-    software->agent = NULL;
-    software->method = pg_format("using the kernel's ticks");
+    pg_error_destroy(*error);
 }
 
-/* `refusal` is why there are no ticks, and on a second line what would allow them. */
-static struct pg_error *use_agent_alone(struct software *software, struct pg_str refusal)
+/* Each of the two errors has a cause on its first line, and on its second what would help. */
+static struct pg_error *do_without_ticks(struct software *software, const struct pg_error *refusal,
+                                         const struct pg_error *obstacle)
 {
-    struct pg_str cause = pg_str_cut_line(&refusal);
-    software->remedy = pg_format("%.*s", PG_STR_ARGS(refusal));
+    struct pg_str remedy = pg_str_of(pg_error_message(refusal)), cause = pg_str_cut_line(&remedy);
+    software->remedy = pg_format("%.*s", PG_STR_ARGS(remedy));
     if (!software->setting.workload->is_command)
         return pg_error_new(PG_ERROR_SYSTEM,
                             "cannot sample a process that is already running, since %.*s\n"
                             "start the program with profgen record -- COMMAND, which needs no perf events; -p needs %s",
                             PG_STR_ARGS(cause), software->remedy);
-    struct pg_error *error = pg_agent_create(&software->setting, &software->agent);
-    if (!error) {
+    if (!obstacle) {
         software->method = pg_format("using an agent in the program alone, since %.*s", PG_STR_ARGS(cause));
         return NULL;
     }
-    struct pg_str advice = pg_str_of(pg_error_message(error)), obstacle = pg_str_cut_line(&advice);
-    struct pg_error *both =
-        pg_error_new(PG_ERROR_SYSTEM, "cannot sample the command: %.*s, and %.*s\n%.*s%sthe kernel's ticks need %s",
-                     PG_STR_ARGS(obstacle), PG_STR_ARGS(cause), PG_STR_ARGS(advice), advice.size ? "; or else " : "",
-                     software->remedy);
-    pg_error_destroy(error);
-    return both;
+    struct pg_str advice = pg_str_of(pg_error_message(obstacle)), what = pg_str_cut_line(&advice);
+    return pg_error_new(PG_ERROR_SYSTEM, "cannot sample the command: %.*s, and %.*s\n%.*s%sthe kernel's ticks need %s",
+                        PG_STR_ARGS(what), PG_STR_ARGS(cause), PG_STR_ARGS(advice), advice.size ? "; or else " : "",
+                        software->remedy);
 }
 
 static struct pg_error *choose_mechanisms(struct software *software)
 {
-    struct pg_error *refusal = pg_ticks_create(&software->setting, &software->mechanism);
-    if (refusal) {
-        struct pg_error *error = use_agent_alone(software, pg_str_of(pg_error_message(refusal)));
-        pg_error_destroy(refusal);
-        return error;
+    struct pg_mechanism_setting *setting = &software->setting;
+    PG_CLEANUP(delete_error) struct pg_error *obstacle =
+        setting->workload->is_command ? pg_agent_create(setting, &software->agent) : NULL;
+    if (software->agent && !obstacle && pg_agent_reaches_command(software->agent)) {
+        setting->is_taken = is_agent_thread;
+        setting->taker = software->agent;
     }
-    add_agent_to_ticks(software);
+    PG_CLEANUP(delete_error) struct pg_error *refusal = pg_ticks_create(setting, &software->mechanism);
+    if (refusal)
+        return do_without_ticks(software, refusal, obstacle);
+    if (!setting->is_taken) {
+        pg_agent_destroy(software->agent);
+        software->agent = NULL;
+    }
+    software->method =
+        pg_format(software->agent ? "using an agent in the program, and the kernel's ticks where it cannot go"
+                                  : "using the kernel's ticks");
     struct pg_mechanism *ticks = software->mechanism;
-    return pg_workers_create(&ticks->sources, software->setting.options->stacks, ticks->take_tick, ticks,
-                             &software->workers);
+    return pg_workers_create(&ticks->sources, setting->options->stacks, ticks->take_tick, ticks, &software->workers);
 }
 
 static struct pg_error *prepare(struct software *software)

@@ -148,10 +148,10 @@ static void change_state(struct pg_agent *agent, enum pg_channel_state from, enu
     atomic_compare_exchange_strong(&agent->channel->state, &(unsigned){from}, to);
 }
 
-void pg_agent_start(struct pg_agent *agent, bool shares_with_ticks)
+void pg_agent_start(struct pg_agent *agent, struct pg_mechanism *ticks)
 {
     if (agent->reaches_command)
-        agent->servers = pg_servers_start(agent->channel, &agent->setting, shares_with_ticks);
+        agent->servers = pg_servers_start(agent->channel, &agent->setting, ticks);
     pg_agent_maintain(agent);
 }
 

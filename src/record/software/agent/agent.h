@@ -24,7 +24,8 @@ bool pg_agent_reaches_command(const struct pg_agent *agent);
 /* Whether the agent samples this thread now, so that the kernel's ticks must leave it out. Any thread may ask. */
 bool pg_agent_covers(const struct pg_agent *agent, pid_t tid);
 
-void pg_agent_start(struct pg_agent *agent, bool shares_with_ticks);
+/* `ticks` is NULL, or has started and stands by. */
+void pg_agent_start(struct pg_agent *agent, struct pg_mechanism *ticks);
 
 /* Call it about ten times a second from the start on. It shows the agents that the recorder is running. */
 void pg_agent_maintain(struct pg_agent *agent);

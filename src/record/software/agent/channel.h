@@ -95,7 +95,7 @@ struct pg_channel {
     atomic_uint_least64_t signals, missed_ticks;
 
     atomic_uint next_ticket;
-    atomic_uint doorbell; /* a futex, raised when a slot becomes ready */
+    atomic_uint doorbell; /* a futex, raised when a slot becomes ready, and for each note */
     struct pg_channel_slot slots[PG_CHANNEL_SLOTS];
 
     atomic_uint note_count; /* goes on counting when the notes are full */

@@ -23,10 +23,10 @@ enum {
 struct pg_servers {
     struct pg_channel *channel;
     struct pg_mechanism_setting setting;
-    bool shares_with_ticks;
+    struct pg_mechanism *ticks;
     PG_VEC(pthread_t) threads;
-    atomic_bool is_stopping;
-    atomic_uint_least64_t ticks;
+    atomic_bool is_stopping, has_woken_ticks;
+    atomic_uint_least64_t served;
 
     pthread_mutex_t pool_lock;         /* for these two */
     PG_VEC(struct pg_bursts *) unused; /* the one that was used last comes last, since it knows the code best */
@@ -118,7 +118,7 @@ static bool find_nested_process(struct pg_servers *servers, struct offered_tick 
 
 static bool find_thread(struct pg_servers *servers, struct offered_tick *tick)
 {
-    if (servers->shares_with_ticks)
+    if (servers->ticks)
         return pg_channel_covers(servers->channel, tick->source.tid) && read_request(servers, tick->source.tid, tick);
     return read_request(servers, tick->source.tid, tick) || find_nested_process(servers, tick);
 }
@@ -151,7 +151,7 @@ static bool write_samples(struct pg_servers *servers, struct offered_tick *tick,
     tick->source.time = pg_now();
     size_t kept = 0;
     PG_EACH (burst, &bursts->found)
-        if (servers->shares_with_ticks || pg_code_maps_cover(&servers->maps, tick->source, burst))
+        if (servers->ticks || pg_code_maps_cover(&servers->maps, tick->source, burst))
             bursts->found.items[kept++] = *burst;
     if (!let_go(tick))
         return false;
@@ -193,7 +193,7 @@ static struct pg_error *serve_tick(struct pg_servers *servers, struct offered_ti
         tick->slot->dismissed = tick->ticket;
         return NULL;
     }
-    servers->ticks++;
+    servers->served++;
     PG_TRY(emulate(servers, tick));
     pg_pace_charge(servers->setting.pace, WAKING_COST, pg_own_cpu_time() - started);
     return NULL;
@@ -218,6 +218,8 @@ static struct pg_error *serve_ticks(void *context)
         unsigned rings = servers->channel->doorbell;
         if (servers->is_stopping)
             return NULL;
+        if (servers->ticks && servers->channel->note_count && !atomic_exchange(&servers->has_woken_ticks, true))
+            servers->ticks->wake(servers->ticks);
         PG_CLEANUP(release_tick) struct offered_tick tick = {0};
         if (take_ready_slot(servers->channel, &tick)) {
             PG_TRY(serve_tick(servers, &tick));
@@ -245,12 +247,12 @@ static void *run_server(void *servers)
 }
 
 struct pg_servers *pg_servers_start(struct pg_channel *channel, const struct pg_mechanism_setting *setting,
-                                    bool shares_with_ticks)
+                                    struct pg_mechanism *ticks)
 {
     struct pg_servers *servers = pg_alloc(1, sizeof *servers);
     *servers = (struct pg_servers){channel,
                                    *setting,
-                                   shares_with_ticks,
+                                   ticks,
                                    .pool_lock = PTHREAD_MUTEX_INITIALIZER,
                                    .process_lock = PTHREAD_MUTEX_INITIALIZER,
                                    .maps = {.file = setting->file}};
@@ -285,11 +287,11 @@ uint64_t pg_servers_stop(struct pg_servers *servers, pg_warnings *warnings)
         pg_warnings_add(warnings, servers->error);
     else
         pg_error_destroy(servers->error);
-    uint64_t ticks = servers->ticks;
+    uint64_t served = servers->served;
     pg_code_maps_deinit(&servers->maps);
     free((void *)servers->unused.items);
     free(servers->threads.items);
     free(servers->nested.items);
     free(servers);
-    return ticks;
+    return served;
 }

@@ -7,10 +7,10 @@
 
 struct pg_servers;
 
-/* The channel and the setting are borrowed. With `shares_with_ticks`, the kernel reports the mappings, and a thread is
- * served only if pg_channel_covers says so. */
+/* All three are borrowed, and `ticks` may be NULL. If there are ticks, they are woken at the first note of an absence,
+ * the kernel reports the mappings, and a thread is served only if pg_channel_covers says so. */
 struct pg_servers *pg_servers_start(struct pg_channel *channel, const struct pg_mechanism_setting *setting,
-                                    bool shares_with_ticks);
+                                    struct pg_mechanism *ticks);
 
 /* Ends the threads and frees them. Returns how many ticks they counted in the pace, and adds any failure to `warnings`,
  * which may be NULL. Accepts NULL. */

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
@@ -223,4 +224,6 @@ void pg_absence_note(struct pg_channel *channel, enum pg_absence reason, const c
         note->name[i] = name[i];
     note->count = 1;
     note->reason = reason;
+    channel->doorbell++;
+    PG_CALL(SYS_futex, &channel->doorbell, FUTEX_WAKE, 1);
 }

@@ -15,5 +15,5 @@
  * that `directory` itself refers to. */
 enum pg_absence pg_target_inspect(const struct pg_agent_library *library, int directory, const char *path);
 
-/* Counts a process that goes unsampled under the last part of `path`. */
+/* Counts a process that goes unsampled under the last part of `path`, and wakes the recorder. */
 void pg_absence_note(struct pg_channel *channel, enum pg_absence reason, const char *path);

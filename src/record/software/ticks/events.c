@@ -14,7 +14,7 @@ enum { TICK_RING_BYTES = 256 << 10, ATTACH_ATTEMPTS = 3 };
 enum { MIN_FINE_PERIOD = 190000 };
 
 struct event_attrs {
-    struct perf_event_attr clock, fine_clock, switches;
+    struct perf_event_attr clock, fine_clock, switches, tracker;
 };
 
 static struct event_attrs describe_events(const struct pg_tick_events *events, uint64_t period)
@@ -39,6 +39,14 @@ static struct event_attrs describe_events(const struct pg_tick_events *events, u
     fine->sample_period = events->fine_period;
     fine->wakeup_events = PG_FINE_TICKS; /* the kernel counts them for each ring, not for each thread */
     fine->mmap = fine->mmap2 = fine->comm = fine->comm_exec = fine->task = fine->enable_on_exec = 0;
+
+    if (events->stands_by) {
+        attrs.tracker = common;
+        attrs.tracker.config = PERF_COUNT_SW_TASK_CLOCK;
+        attrs.tracker.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+        attrs.clock.mmap = attrs.clock.mmap2 = attrs.clock.comm = attrs.clock.comm_exec = attrs.clock.task = 0;
+        attrs.clock.enable_on_exec = attrs.switches.enable_on_exec = 0;
+    }
     return attrs;
 }
 
@@ -122,6 +130,7 @@ static int open_thread(struct pg_tick_events *events, const struct event_attrs *
         int tick_ring = events->ring_owners.items[2 * i], switch_ring = events->ring_owners.items[2 * i + 1];
         if (!open_into_ring(&attrs->switches, tid, cpu, switch_ring, &events->switches) ||
             !open_into_ring(&attrs->clock, tid, cpu, tick_ring, &events->clocks) ||
+            (events->stands_by && !open_into_ring(&attrs->tracker, tid, cpu, tick_ring, &events->trackers)) ||
             (events->fine_period && !open_into_ring(&attrs->fine_clock, tid, cpu, tick_ring, &events->fine_clocks)))
             return errno;
     }
@@ -141,6 +150,7 @@ static void close_threads(struct pg_tick_events *events)
     close_all(&events->clocks);
     close_all(&events->fine_clocks);
     close_all(&events->switches);
+    close_all(&events->trackers);
     events->refusing_threads = 0;
 }
 
@@ -172,6 +182,7 @@ struct pg_error *pg_tick_events_open(struct pg_tick_events *events, const struct
                                      pg_tick_sources *sources)
 {
     events->start_on_exec = setting->workload->is_command && setting->options->delay <= 0;
+    events->stands_by = setting->is_taken;
     uint64_t fine_period = setting->pace->period / PG_FINE_TICKS;
     events->fine_period = fine_period >= MIN_FINE_PERIOD ? fine_period : 0;
     struct event_attrs attrs = describe_events(events, setting->pace->period);
@@ -197,6 +208,11 @@ void pg_tick_events_enable(const struct pg_tick_events *events, bool enabled)
     enable_all(&events->clocks, enabled);
 }
 
+void pg_tick_events_enable_trackers(const struct pg_tick_events *events, bool enabled)
+{
+    enable_all(&events->trackers, enabled);
+}
+
 void pg_tick_events_enable_fine_clocks(const struct pg_tick_events *events, bool enabled)
 {
     enable_all(&events->fine_clocks, enabled);
@@ -205,7 +221,7 @@ void pg_tick_events_enable_fine_clocks(const struct pg_tick_events *events, bool
 uint64_t pg_tick_events_cpu_time(const struct pg_tick_events *events)
 {
     uint64_t total = 0, time;
-    PG_EACH (fd, &events->clocks)
+    PG_EACH (fd, events->stands_by ? &events->trackers : &events->clocks)
         total += read(*fd, &time, sizeof time) == sizeof time ? time : 0;
     return total;
 }

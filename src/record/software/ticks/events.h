@@ -22,6 +22,10 @@ struct pg_tick_events {
     uint64_t fine_period;                         /* 0 if the usual clock is fast enough by itself */
     uint64_t refusing_threads;
     bool start_on_exec;
+
+    /* While the clocks stand by, a further event reports the mappings and counts the CPU time. */
+    bool stands_by;
+    pg_descriptors trackers;
 };
 
 /* Opens them disabled, and adds a source for each CPU. The first line of an error says what was refused, and the
@@ -29,6 +33,7 @@ struct pg_tick_events {
 struct pg_error *pg_tick_events_open(struct pg_tick_events *events, const struct pg_mechanism_setting *setting,
                                      pg_tick_sources *sources);
 void pg_tick_events_enable(const struct pg_tick_events *events, bool enabled);
+void pg_tick_events_enable_trackers(const struct pg_tick_events *events, bool enabled);
 void pg_tick_events_enable_fine_clocks(const struct pg_tick_events *events, bool enabled);
 
 /* The nanoseconds that the threads have run for while the events were enabled, in user mode and in the kernel. */

@@ -45,6 +45,7 @@ struct ticks {
     struct pg_clock_choice choice;
     struct tick_queue *queues;
     atomic_uint_least64_t usual_delay, throttles;
+    atomic_bool is_woken;
 
     /* The main thread's. */
     pg_buffer scratch;
@@ -264,11 +265,20 @@ static void start(struct pg_mechanism *mechanism)
     struct ticks *ticks = (struct ticks *)mechanism;
     if (ticks->events.start_on_exec)
         return;
-    pg_tick_events_enable(&ticks->events, true);
+    pg_tick_events_enable_trackers(&ticks->events, true);
+    if (!ticks->events.stands_by)
+        pg_tick_events_enable(&ticks->events, true);
     PG_AUTO_FREE pg_pids processes = {0};
     pg_workload_processes(mechanism->setting.workload, &processes);
     PG_EACH (pid, &processes)
         pg_data_file_add_process(mechanism->setting.file, *pid);
+}
+
+static void wake(struct pg_mechanism *mechanism)
+{
+    struct ticks *ticks = (struct ticks *)mechanism;
+    ticks->is_woken = true;
+    pg_tick_events_enable(&ticks->events, true);
 }
 
 /* The fine clocks are enabled anew each time, since a thread that was just being made may have been passed over. */
@@ -289,7 +299,9 @@ static uint64_t maintain(struct pg_mechanism *mechanism)
     struct pg_tick unused;
     for (size_t i = 0; i < mechanism->sources.count; i++)
         count_missed(ticks, i, PG_TICK_LATE, drain(ticks, i, &ticks->scratch, &unused));
-    if (ticks->events.fine_period)
+    if (ticks->is_woken)
+        wake(mechanism); /* a thread that was just being made may have been passed over */
+    if (ticks->events.fine_period && (ticks->is_woken || !ticks->events.stands_by))
         choose_clock(ticks);
     if (pg_now() >= ticks->next_reading) {
         uint64_t started = pg_own_cpu_time();
@@ -302,7 +314,9 @@ static uint64_t maintain(struct pg_mechanism *mechanism)
 static struct pg_cpu_time finish(struct pg_mechanism *mechanism, pg_warnings *warnings)
 {
     struct ticks *ticks = (struct ticks *)mechanism;
+    ticks->is_woken = false;
     pg_tick_events_enable(&ticks->events, false);
+    pg_tick_events_enable_trackers(&ticks->events, false);
     maintain(mechanism);
     pg_tick_events_enable_fine_clocks(&ticks->events, false);
     mechanism->setting.pace->cost +=
@@ -333,7 +347,7 @@ static void destroy(struct pg_mechanism *mechanism)
 struct pg_error *pg_ticks_create(const struct pg_mechanism_setting *setting, struct pg_mechanism **ret)
 {
     struct ticks *ticks = pg_alloc(1, sizeof *ticks);
-    ticks->mechanism = (struct pg_mechanism){*setting, {0}, start, take_tick, maintain, finish, destroy};
+    ticks->mechanism = (struct pg_mechanism){*setting, {0}, start, take_tick, maintain, finish, destroy, wake};
     ticks->usual_delay = FIRST_USUAL_DELAY;
     ticks->queues = pg_alloc(setting->cpus->count, sizeof *ticks->queues);
     for (size_t i = 0; i < setting->cpus->count; i++) {

@@ -285,7 +285,10 @@ static char *command_with_agent(const char *command)
                      ? NULL
                      : malloc(4 * size + 2 * PG_AGENT_SETTING_SIZE);
     if (!text) {
-        pg_absence_note(pg_self.channel, PG_ABSENCE_ENVIRONMENT, "sh");
+        if (pg_work_begin()) {
+            pg_absence_note(pg_self.channel, PG_ABSENCE_ENVIRONMENT, "sh");
+            pg_work_end();
+        }
         return NULL;
     }
     char *end = pg_text_put(pg_text_put(pg_text_put(text, "export LD_PRELOAD="), pg_self.setting.library.path), " ");
