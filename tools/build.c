@@ -11,6 +11,7 @@ static const char help[] =
     "\n"
     "  --clang=FLAG, --gcc=FLAG, --rustc=FLAG  a flag for that compiler; each may repeat\n"
     "  --keep-symbols                          leave out the build's own stripping\n"
+    "  --link-agent                            link the recorder's agent into static programs, to sample them\n"
     "\n"
     "Example:\n"
     "  profgen build --gcc=-g --gcc=-fauto-profile=$PWD/app.prof -- make -j8\n";
@@ -21,7 +22,8 @@ static struct pg_error *run(char **argv, int *status)
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
     const struct option options[] = {
         OPTION("clang", &flags.added[PG_COMPILER_CLANG]), OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
-        OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]), OPTION("keep-symbols", &flags.keep_symbols)};
+        OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]), OPTION("keep-symbols", &flags.keep_symbols),
+        OPTION("link-agent", &flags.links_agent)};
     AUTO_COMMAND_LINE struct command_line line = {.operand_ends_options = true};
     PG_TRY(parse_options(&line, argv, &build_command, options, PG_LENGTH(options)));
     if (!line.operands.count)

@@ -7,6 +7,7 @@
 
 #include "base/names.h"
 #include "os/input.h"
+#include "record/software/agent/files.h"
 
 /* The bytes of the shared library that hook/hook.c is compiled to. */
 extern const unsigned char pg_build_hook[];
@@ -142,6 +143,11 @@ struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *arg
     PG_TRY(pg_memory_file_create(&log, (struct pg_str){0}));
     PG_AUTO_FREE pg_buffer text = {0};
     put_settings(&text, flags, hook.path, log.path);
+    if (flags->links_agent) {
+        pg_buffer_printf(&text, PG_HOOK_STATIC_LINK_FLAGS "=");
+        PG_TRY(pg_agent_put_link_flags(&text));
+        pg_vec_push(&text, '\0');
+    }
     PG_AUTO_FREE pg_words settings = {0};
     for (const char *at = text.items; at < text.items + text.count; at += strlen(at) + 1)
         pg_vec_push(&settings, at);

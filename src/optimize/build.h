@@ -17,6 +17,7 @@ enum { PG_COMPILER_COUNT = PG_COMPILER_RUSTC + 1 };
 struct pg_build_flags {
     pg_words added[PG_COMPILER_COUNT]; /* by enum pg_compiler */
     bool keep_symbols;                 /* the build's own stripping is left out */
+    bool links_agent; /* static programs get the recorder's agent; only for a build that is to be sampled */
 };
 
 void pg_build_flags_deinit(struct pg_build_flags *flags);

@@ -1,15 +1,17 @@
 """The agent changes no result. It samples on where that is safe, and otherwise stands down and is reported."""
+import functools
 import re
 import signal
 import stat
 from pathlib import Path
 
 from recording import AgentAlone, RecordingCase, forbidding, public, subject, wait_for
-from support import TESTS, build, need, skip
+from support import TESTS, build, need, profgen, run, scratch, skip
 
 SOURCE = TESTS / "fixtures/record/guarded.c"
 RATE = ("--sampler=software", "-F", "4000")
 UNSAMPLED = "went unsampled"
+PRINTS_ENVIRONMENT = "#include <stdio.h>\nint main(int c, char **v, char **e) { while (*e) puts(*e++); }"
 
 
 def guarded(flags="", name="guarded", compiler="gcc"):
@@ -112,9 +114,42 @@ class Alone(Hazards, AgentAlone, Unchanged):
         self.assert_sampled("before")
 
 
+@functools.cache
+def linked(compiler="gcc -static", source=SOURCE):
+    folder = scratch()
+    profgen("build", "--link-agent", "--", "sh", "-c",
+            f"{compiler} -Werror -O1 -g -c {source} -o a.o && {compiler} -pthread -Wl,--gc-sections a.o -o linked",
+            cwd=folder)
+    return public(folder / "linked")
+
+
+class Linked(Alone):
+    def program(self):
+        return linked()
+
+    def test_other_linkers_and_kinds_of_program(self):
+        need("ld.lld-22")
+        for compiler in "gcc -static-pie", "clang-22 -static -flto -fuse-ld=lld -Wno-unused-command-line-argument":
+            with self.subTest(compiler):
+                self.same_result(linked(compiler), "starts", "vfork")
+                self.assert_sampled("after")
+
+    def test_a_dynamic_program_gets_no_agent(self):
+        self.assertIn("__wrap_", run("nm", linked()).stdout)
+        self.assertNotIn("__wrap_", run("nm", linked("gcc")).stdout)
+
+    def test_musl(self):
+        need("musl-gcc")
+        self.assert_named(self.same_result(linked("musl-gcc -static", self.write("musl.c", PRINTS_ENVIRONMENT))),
+                          "linked", "another C library")
+
+
 class WithTicks(Hazards, Unchanged):
     def assert_named(self, said, name, reason):
         self.assertNotIn(UNSAMPLED, said)
+
+    def test_the_ticks_take_over_where_the_agent_stands_down(self):
+        self.assertRegex(self.record(*RATE, self.program(), "takes_signal_33").stderr, "registers that a tick lacks")
 
 
 class OtherPrograms(AgentAlone, Unchanged):
@@ -131,7 +166,8 @@ class OtherPrograms(AgentAlone, Unchanged):
 
     def test_musl(self):
         need("musl-gcc")
-        self.assert_left_alone(subject_for_musl(self), "another C library")
+        self.assert_left_alone(public(build("musl-gcc", self.write("musl.c", PRINTS_ENVIRONMENT), "musl")),
+                               "another C library")
 
     def test_a_static_child(self):
         program = guarded("-static", "static")
@@ -169,11 +205,6 @@ class OtherPrograms(AgentAlone, Unchanged):
         done = self.as_user(*self.unshare("-pf"), *self.recorder(), "echo", "ran", status=1)
         self.assertEqual(done.stdout, "")
         self.assertRegex(done.stderr, "/proc .* another pid namespace.*\n.*--mount-proc")
-
-
-def subject_for_musl(case):
-    source = case.write("musl.c", '#include <stdio.h>\nint main(int c, char **v, char **e) { while (*e) puts(*e++); }')
-    return public(build("musl-gcc", source, "musl"))
 
 
 class Endings(AgentAlone, RecordingCase):

@@ -105,6 +105,17 @@ struct pg_compiler_call pg_hook_read_call(char **argv)
     return call;
 }
 
+bool pg_hook_links_statically(char **argv)
+{
+    bool is_static = false;
+    for (; *argv; argv++) {
+        if (pg_hook_is_one_of(*argv, "-c -S -r -shared -m32 -mx32 -nostdlib -nodefaultlibs -nolibc -nostartfiles"))
+            return false;
+        is_static |= pg_hook_is_one_of(*argv, "-static --static -static-pie");
+    }
+    return is_static;
+}
+
 void pg_hook_list_files(char **argv, enum pg_hook_entry source_kind, bool optimizes, pg_hook_visitor *visit,
                         void *context)
 {

@@ -16,6 +16,9 @@ struct pg_compiler_call {
 
 struct pg_compiler_call pg_hook_read_call(char **argv);
 
+/* Whether gcc or clang is asked to link a static 64-bit program with the C library. */
+bool pg_hook_links_statically(char **argv);
+
 /* The list has spaces between its items. */
 bool pg_hook_is_one_of(const char *argument, const char *list);
 

@@ -54,9 +54,12 @@ static void hook_compiler(const char *program, const struct compiler *compiler, 
     unsetenv(PG_HOOK_LOG);
     bool keeps_symbols = getenv(PG_HOOK_KEEP_SYMBOLS) != NULL;
     const char *flags = getenv(compiler->flags_variable);
-    if (!flags || (!*flags && !keeps_symbols))
+    const char *link_flags = pg_hook_links_statically(argv + 1) ? getenv(PG_HOOK_STATIC_LINK_FLAGS) : NULL;
+    if (!flags || (!*flags && !keeps_symbols && !link_flags))
         return;
-    char *own_flags = strdup(flags);
+    char *own_flags;
+    if (asprintf(&own_flags, "%s%s", flags, link_flags ? link_flags : "") < 0)
+        own_flags = NULL;
     char **new_argv = own_flags ? pg_hook_add_flags(argv, own_flags, call.has_debug_info, keeps_symbols) : NULL;
     if (strncmp(flags, "-Z", 2) == 0 || strstr(flags, "\n-Z"))
         setenv("RUSTC_BOOTSTRAP", "1", 0);

@@ -7,6 +7,7 @@
 #define PG_HOOK_GCC_FLAGS "PROFGEN_GCC_FLAGS"
 #define PG_HOOK_RUSTC_FLAGS "PROFGEN_RUSTC_FLAGS"
 #define PG_HOOK_KEEP_SYMBOLS "PROFGEN_KEEP_SYMBOLS"
+#define PG_HOOK_STATIC_LINK_FLAGS "PROFGEN_STATIC_LINK_FLAGS"
 
 /* An entry of the log is one of these letters, an absolute path and a NUL. */
 enum pg_hook_entry {

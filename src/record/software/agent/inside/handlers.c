@@ -239,9 +239,3 @@ static sighandler_t wrap_sysv_signal(int number, sighandler_t handler)
 }
 PG_WRAP(sysv_signal, wrap_sysv_signal);
 PG_WRAP(__sysv_signal, wrap_sysv_signal);
-
-static sighandler_t wrap_sigset(int number, sighandler_t handler)
-{
-    return install_with(PG_NEXT(sigset, wrap_signal), number, handler);
-}
-PG_WRAP(sigset, wrap_sigset);

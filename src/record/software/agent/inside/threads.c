@@ -93,9 +93,10 @@ static void restore_program_stack(struct pg_agent_thread *thread)
         thread->hides_stack = false;
 }
 
+/* A library's own thrd_create calls pthread_create, so a thread may get here twice. */
 static void begin_thread(struct pg_agent_thread *thread)
 {
-    if (!pg_work_begin())
+    if (current || !pg_work_begin())
         return;
     current = thread;
     pthread_setspecific(ending_key, thread);
@@ -131,15 +132,12 @@ static int run_c11_thread(void *argument)
     return ((thrd_start_t)thread->routine)(thread->argument);
 }
 
-static int finish_creation(struct pg_agent_thread *thread, int result)
+static void take_signal_back(void)
 {
-    if (result != 0)
-        thread->is_used = false;
     if (pg_work_begin()) {
         pg_handlers_take_signal();
         pg_work_end();
     }
-    return result;
 }
 
 static int wrap_pthread_create(pthread_t *ret, const pthread_attr_t *attributes, void *(*routine)(void *),
@@ -150,8 +148,11 @@ static int wrap_pthread_create(pthread_t *ret, const pthread_attr_t *attributes,
         return PG_NEXT(pthread_create, wrap_pthread_create)(ret, attributes, routine, argument);
     thread->routine = (pg_any_function *)routine;
     thread->argument = argument;
-    return finish_creation(thread,
-                           PG_NEXT(pthread_create, wrap_pthread_create)(ret, attributes, run_posix_thread, thread));
+    int result = PG_NEXT(pthread_create, wrap_pthread_create)(ret, attributes, run_posix_thread, thread);
+    if (result != 0)
+        thread->is_used = false;
+    take_signal_back();
+    return result;
 }
 PG_WRAP(pthread_create, wrap_pthread_create);
 
@@ -162,7 +163,9 @@ static int wrap_thrd_create(thrd_t *ret, thrd_start_t routine, void *argument)
         return PG_NEXT(thrd_create, wrap_thrd_create)(ret, routine, argument);
     thread->routine = (pg_any_function *)routine;
     thread->argument = argument;
-    return finish_creation(thread, PG_NEXT(thrd_create, wrap_thrd_create)(ret, run_c11_thread, thread));
+    int result = PG_NEXT(thrd_create, wrap_thrd_create)(ret, run_c11_thread, thread);
+    take_signal_back();
+    return result; /* what means success differs among libraries, so `thread` stays reserved */
 }
 PG_WRAP(thrd_create, wrap_thrd_create);
 
