@@ -7,8 +7,10 @@ from support import AARCH64, BUILD, LINES, PROFGEN, TESTS, Case, build, profgen,
 
 GCC, CLANG = "aarch64-linux-gnu-gcc", f"clang-22 {AARCH64}"
 PROTECTED = "-march=armv8.3-a -mbranch-protection=standard"
-MECHANISMS = {"ticks": "profgen record", "fallback": "forbid perf_event_open profgen record"}
+MECHANISMS = {"ticks": "forbid timer_create profgen record", "agent": "forbid perf_event_open profgen record"}
 HAZARDS = {"closed_peer": "survived", "reset": "0 resets looked like a clean end", "confined": "survived"}
+GUARDED = ("describes", "tight_filter", "filter_for_all_threads", "mild_filter", "small_stacks", "overflows 65536",
+           "collects", "reads_actions", "alarms", "changes_ids", "starts system", "starts vfork")
 ROUNDS = 60000
 
 
@@ -24,6 +26,7 @@ def results():
                 build(f"{GCC} -O2 -static -mno-outline-atomics {libm}", instructions, "by-gcc"),
                 build(f"{CLANG} -fuse-ld=lld -O3 {PROTECTED} -Wl,-z,now {libm}", instructions, "by-clang"),
                 build(f"{GCC} -O1 -g -pthread -DSHORTER=8", fixtures / "hazards.c", "hazards"),
+                build(f"{GCC} -O1 -g -pthread -Wl,-z,now -DSHORTER=10", fixtures / "guarded.c", "guarded"),
                 build(f"{GCC} -O1", fixtures / "forbid.c", "forbid")]
     jobs = {"random": "lockstep 12000", "by-gcc": "lockstep 20000 /programs/by-gcc",
             "by-clang": "lockstep 20000 /programs/by-clang",
@@ -37,6 +40,9 @@ def results():
         for hazard in HAZARDS:
             for kind in "", "floats":
                 jobs[f"{name}-{hazard}-{kind}"] = f"{recorder} -F 2000 hazards {hazard} {kind} && rm perf.data"
+    for mode in GUARDED:
+        jobs[f"alone-{mode.split()[-1]}"] = f"forbid perf_event_open /programs/guarded {mode}"
+        jobs[f"agent-{mode.split()[-1]}"] = f"{MECHANISMS['agent']} -F 4000 /programs/guarded {mode} && rm perf.data"
     return guest.boot({path.stem: path for path in programs}, jobs)
 
 
@@ -72,10 +78,19 @@ class Harmless(GuestCase):
             for hazard, first_line in HAZARDS.items():
                 for kind in "", "floats":
                     with self.subTest(name, hazard=hazard, kind=kind):
-                        lines = self.recorded_output(f"{name}-{hazard}-{kind}").splitlines()
+                        job = f"{name}-{hazard}-{kind}"
+                        lacks_registers = name == "ticks" and kind
+                        lines = (self.outputs(job)[0] if lacks_registers else self.recorded_output(job)).splitlines()
                         self.assertEqual(lines[0], first_line)
-                        if name == "ticks" and hazard == "confined":
+                        if hazard == "confined":
                             self.assertEqual(lines[1], "0 short writes")
+
+    def test_the_agent_changes_no_result(self):
+        for mode in GUARDED:
+            with self.subTest(mode):
+                name = mode.split()[-1]
+                alone = self.outputs(f"alone-{name}")[0].replace("alone-", "agent-")
+                self.assertEqual(self.recorded_output(f"agent-{name}"), alone)
 
     def test_a_recording_that_ends_during_a_write_leaves_it_whole(self):
         self.assertEqual(self.recorded_output("long_write"), f"wrote {8 << 20} bytes\n")
@@ -91,7 +106,7 @@ class Loop(GuestCase):
         profgen("--binary", binary, "--perfdata", recording, "-o", simulated)
         for name in MECHANISMS:
             with self.subTest(name):
-                self.assertEqual("fallback" in self.outputs(name)[1].splitlines()[0], name == "fallback")
+                self.assertEqual("agent" in self.outputs(name)[1].splitlines()[0], name == "agent")
                 overlap = profgen("overlap", simulated, results() / name / "prof").stdout
                 similarity = float(re.search(r"Similarity: +([\d.]+)", overlap)[1])
                 print(f"# {name}: {similarity:.1f}% similar")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from support import PROFGEN, SANITIZED, TESTS, Case, build, run, scratch
 
+SUBJECT = TESTS / "fixtures/subject.c"
 NOBODY = 65534
 AS_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
@@ -27,7 +28,16 @@ def public(program):
 
 
 def subject(flags="", name="subject"):
-    return public(build(f"gcc -O2 -g -fomit-frame-pointer -pthread {flags}", TESTS / "fixtures/subject.c", name))
+    return public(build(f"gcc -O2 -g -fomit-frame-pointer -pthread {flags}", SUBJECT, name))
+
+
+@functools.cache
+def linked(compiler, source):
+    """A program that is built with the agent, if it is static."""
+    folder = scratch()
+    steps = f"{compiler} -Werror -O1 -g -c {source} -o a.o && {compiler} -pthread -Wl,--gc-sections a.o -o linked"
+    run(PROFGEN, "build", "--link-agent", "--", "sh", "-c", steps, cwd=folder)
+    return public(folder / "linked")
 
 
 def wait_for(condition):

@@ -1,12 +1,12 @@
 """The agent changes no result. It samples on where that is safe, and otherwise stands down and is reported."""
-import functools
 import re
 import signal
 import stat
+import struct
 from pathlib import Path
 
-from recording import AgentAlone, RecordingCase, forbidding, public, subject, wait_for
-from support import TESTS, build, need, profgen, run, scratch, skip
+from recording import AgentAlone, RecordingCase, forbidding, linked, public, subject, wait_for
+from support import TESTS, build, need, run, skip
 
 SOURCE = TESTS / "fixtures/record/guarded.c"
 RATE = ("--sampler=software", "-F", "4000")
@@ -114,29 +114,20 @@ class Alone(Hazards, AgentAlone, Unchanged):
         self.assert_sampled("before")
 
 
-@functools.cache
-def linked(compiler="gcc -static", source=SOURCE):
-    folder = scratch()
-    profgen("build", "--link-agent", "--", "sh", "-c",
-            f"{compiler} -Werror -O1 -g -c {source} -o a.o && {compiler} -pthread -Wl,--gc-sections a.o -o linked",
-            cwd=folder)
-    return public(folder / "linked")
-
-
 class Linked(Alone):
     def program(self):
-        return linked()
+        return linked("gcc -static", SOURCE)
 
     def test_other_linkers_and_kinds_of_program(self):
         need("ld.lld-22")
         for compiler in "gcc -static-pie", "clang-22 -static -flto -fuse-ld=lld -Wno-unused-command-line-argument":
             with self.subTest(compiler):
-                self.same_result(linked(compiler), "starts", "vfork")
+                self.same_result(linked(compiler, SOURCE), "starts", "vfork")
                 self.assert_sampled("after")
 
     def test_a_dynamic_program_gets_no_agent(self):
-        self.assertIn("__wrap_", run("nm", linked()).stdout)
-        self.assertNotIn("__wrap_", run("nm", linked("gcc")).stdout)
+        self.assertIn("__wrap_", run("nm", linked("gcc -static", SOURCE)).stdout)
+        self.assertNotIn("__wrap_", run("nm", linked("gcc", SOURCE)).stdout)
 
     def test_musl(self):
         need("musl-gcc")
@@ -284,6 +275,11 @@ class Choice(RecordingCase):
                 self.assertIn(remedy, done.stderr)
                 self.assertIn("--cap-add=PERFMON", done.stderr)
                 self.assertFalse((self.folder / "perf.data").exists())
+
+    def test_damaged_input(self):
+        allow = struct.pack("<HBBI", 6, 0, 0, 0x7fff0000)
+        self.replay("agent_fuzz", [guarded().read_bytes(), b"#! /bin/sh -e\n", b"1,2,3,4,5,6,7,/tmp/agent.so",
+                                   8 * struct.pack("<HBBIHBBI", 0x20, 0, 0, 16, 0x15, 0, 1, 7) + 2 * allow], 30)
 
     def test_a_recording_is_private_even_if_the_old_one_was_not(self):
         for _ in range(2):

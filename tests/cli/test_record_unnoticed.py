@@ -3,11 +3,15 @@ import os
 import signal
 from pathlib import Path
 
-from recording import AS_USER, FAST, NOBODY, AgentAlone, RecordingCase, forbidding, subject, wait_for
+from recording import (AS_USER, FAST, NOBODY, SUBJECT, AgentAlone, RecordingCase, TicksAlone, forbidding, linked,
+                       subject, wait_for)
 from support import run
 
 
 class Launched(RecordingCase):
+    def static_subject(self):
+        return subject("-static", "static")
+
     def assert_unnoticed(self, *command, status=0, **options):
         alone = self.as_user(*command, status=status, **options)
         recorded = self.record(*FAST, "-g", "--", *command, status=None, **options)
@@ -22,7 +26,7 @@ class Launched(RecordingCase):
         self.assert_sampled("spin_first", "spin_second", "spin_third")
 
     def test_exec_from_a_second_thread_into_a_static_program(self):
-        static = subject("-static", "static")
+        static = self.static_subject()
         self.assert_unnoticed(subject(), "execs", static, "plain")
         self.assert_sampled(f"spin_second ({subject()})", f"spin_first ({static})", fields="ip,sym,dso")
 
@@ -74,8 +78,13 @@ class Launched(RecordingCase):
             (self.folder / "perf.data").unlink()
 
 
-class LaunchedWithTimer(AgentAlone, Launched):
-    test_transfers_are_not_cut_short = None  # the one thing that the fallback does not promise
+class LaunchedWithTicks(TicksAlone, Launched):
+    pass
+
+
+class LaunchedWithAgent(AgentAlone, Launched):
+    def static_subject(self):
+        return linked("gcc -static", SUBJECT)
 
 
 class Attached(RecordingCase):
@@ -150,11 +159,7 @@ class Attached(RecordingCase):
         self.assert_unharmed(server)
 
     def test_a_seccomp_filter_is_named_before_the_command_runs(self):
-        done = self.as_user(*forbidding("ptrace"), *self.recorder(), "--sampler=software", subject(), "plain",
-                            status=1, env={"ASAN_OPTIONS": "detect_leaks=0"})  # the leak check needs ptrace
+        done = self.as_user(*forbidding("process_vm_readv"), *self.recorder(), "--sampler=software", subject(), "plain",
+                            status=1)
         self.assertIn("seccomp", done.stderr)
         self.assertEqual(done.stdout, "")
-
-
-class AttachedWithTimer(AgentAlone, Attached):
-    """The same, where every sample needs ptrace."""
