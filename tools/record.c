@@ -167,6 +167,7 @@ const struct command record_command = {
     "  --sampler=KIND       hardware, software, or auto (default): hardware where it works\n"
     "  -F HZ                samples per CPU second (default in software: about 800)\n"
     "  --overhead=PERCENT   in software, the slowdown to stay within (default: 10, or no limit with -F)\n"
+    "  --no-agent           in software, load nothing into the command; this needs perf events\n"
     "  -c PERIOD            in hardware, taken branches between samples (default: 100003)\n"
     "  --event=NAME         the hardware event, as a libpfm4 name or a raw code such as r20c4\n",
     run};

@@ -31,6 +31,7 @@ struct pg_record_options {
     /* For the software sampler: the slowdown to stay within, in percent. 0 means the default, or with a frequency no
      * limit. */
     double overhead;
+    bool without_agent; /* nothing is loaded into the command, so only the kernel's ticks sample it */
 
     /* For the hardware sampler. */
     const char *event; /* NULL for this CPU's taken branches */

@@ -7,7 +7,7 @@ from support import AARCH64, BUILD, LINES, PROFGEN, TESTS, Case, build, profgen,
 
 GCC, CLANG = "aarch64-linux-gnu-gcc", f"clang-22 {AARCH64}"
 PROTECTED = "-march=armv8.3-a -mbranch-protection=standard"
-MECHANISMS = {"ticks": "forbid timer_create profgen record", "agent": "forbid perf_event_open profgen record"}
+MECHANISMS = {"ticks": "profgen record --no-agent", "agent": "forbid perf_event_open profgen record"}
 HAZARDS = {"closed_peer": "survived", "reset": "0 resets looked like a clean end", "confined": "survived"}
 GUARDED = ("describes", "tight_filter", "filter_for_all_threads", "mild_filter", "small_stacks", "overflows 65536",
            "collects", "reads_actions", "alarms", "changes_ids", "starts system", "starts vfork")

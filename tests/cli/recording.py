@@ -61,10 +61,10 @@ class AgentAlone:
 
 
 class TicksAlone:
-    """Mixed into a RecordingCase, this refuses the agent its timers, so that the kernel's ticks sample everything."""
+    """Mixed into a RecordingCase, this has the kernel's ticks sample everything."""
 
     def recorder(self):
-        return [*forbidding("timer_create"), *super().recorder()]
+        return [*super().recorder(), "--no-agent"]
 
 
 class RecordingCase(Case):

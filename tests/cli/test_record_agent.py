@@ -263,6 +263,11 @@ class Choice(RecordingCase):
             weights[binary.strip("()")] = weights.get(binary.strip("()"), 0) + int(period)
         self.assertAlmostEqual(weights[str(dynamic)] / weights[str(static)], 1, delta=0.45)
 
+    def test_an_inherited_filter_against_the_agent_leaves_the_ticks(self):
+        done = self.as_user(*forbidding("timer_create"), *self.recorder(), *RATE, subject(), "plain")
+        self.assertIn("using the kernel's ticks\n", done.stderr)
+        self.assert_sampled("spin_first")
+
     def test_with_neither_mechanism_the_command_does_not_start(self):
         without = forbidding("perf_event_open")
         for words, remedy in [([*without, *self.recorder(), guarded("-static", "static"), "describes"], "--link-agent"),

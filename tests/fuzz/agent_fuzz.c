@@ -1,4 +1,5 @@
 /* What the agent reads in a recorded program: a file that is about to be run, a seccomp filter, and its setting. */
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

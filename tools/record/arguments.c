@@ -132,6 +132,7 @@ struct pg_error *record_arguments_read(struct record_arguments *arguments, char 
         OPTION_NOTED("duration", &options->duration, &typed.has_duration),
         OPTION("until-stable", &typed.until_stable),
         OPTION("sampler", &typed.sampler),
+        OPTION("no-agent", &options->without_agent),
         OPTION("event", &options->event),
         OPTION("quiet", &arguments->conversion.quiet),
         OPTION("profile", &arguments->profile),

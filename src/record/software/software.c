@@ -157,11 +157,17 @@ static struct pg_error *do_without_ticks(struct software *software, const struct
                         software->remedy);
 }
 
+static struct pg_error *create_agent(struct software *software)
+{
+    if (software->setting.options->without_agent)
+        return pg_error_new(PG_ERROR_USAGE, "the agent is turned off\nallow the agent");
+    return pg_agent_create(&software->setting, &software->agent);
+}
+
 static struct pg_error *choose_mechanisms(struct software *software)
 {
     struct pg_mechanism_setting *setting = &software->setting;
-    PG_CLEANUP(delete_error) struct pg_error *obstacle =
-        setting->workload->is_command ? pg_agent_create(setting, &software->agent) : NULL;
+    PG_CLEANUP(delete_error) struct pg_error *obstacle = setting->workload->is_command ? create_agent(software) : NULL;
     if (software->agent && !obstacle && pg_agent_reaches_command(software->agent)) {
         setting->is_taken = is_agent_thread;
         setting->taker = software->agent;

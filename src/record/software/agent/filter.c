@@ -13,6 +13,8 @@ const struct pg_agent_call pg_agent_calls[] = {
     {PG_WORK_SAMPLING, SYS_rt_sigreturn, 0, {0}},
     {PG_WORK_SAMPLING, SYS_futex, 1 << 1, {0, FUTEX_WAIT}},
     {PG_WORK_SAMPLING, SYS_futex, 1 << 1, {0, FUTEX_WAKE}},
+    {PG_WORK_SAMPLING, SYS_restart_syscall, 0, {0}}, /* after job control has stopped a thread that waits */
+    {PG_WORK_SAMPLING, SYS_clock_gettime, 0, {0}},
     {PG_WORK_SAMPLING, SYS_timer_create, 0, {0}},
     {PG_WORK_SAMPLING, SYS_timer_settime, 0, {0}},
     {PG_WORK_SAMPLING, SYS_timer_delete, 0, {0}},

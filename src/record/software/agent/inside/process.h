@@ -15,6 +15,16 @@
 /* An odd size, by which a signal handler knows the agent's stack. Only the pages in use take memory. */
 enum { PG_AGENT_STACK_SIZE = 448 * 1024 - 48 };
 
+/* The kernel's ids for the calling thread's CPU time: as jiffies have counted it, its user part, and the exact one. */
+enum { PG_JIFFY_CLOCK = -4, PG_JIFFY_USER_CLOCK = -3, PG_EXACT_CLOCK = -2 };
+
+/* How the time that jiffies have counted for a thread compares with its exact CPU time; see tick.c. */
+struct pg_jiffy_scale {
+    uint64_t ticks;
+    uint64_t counted, exact; /* the two clocks at the latest reading */
+    uint64_t factor;         /* in 256ths; 0 before there is one */
+};
+
 /* It lies just above its signal stack. When its thread ends, it is kept for the next one. */
 struct pg_agent_thread {
     struct pg_agent_thread *next;
@@ -22,6 +32,7 @@ struct pg_agent_thread {
     atomic_int timer; /* the kernel's id plus 1, or 0 */
     struct pg_agent_presence presence;
     pid_t tid;
+    struct pg_jiffy_scale scale;
 
     /* The signal stack that the program has asked for. While `hides_stack` is set, the kernel has the agent's. */
     stack_t program_stack;

@@ -17,7 +17,6 @@ enum {
     GUARD_SIZE = 64 * 1024,
     THREAD_OFFSET = 512 * 1024,
 
-    OWN_USER_TIME_CLOCK = -3, /* the kernel's id for CPUCLOCK_VIRT of the calling thread */
     MAX_WAIT_MILLISECONDS = 2000,
 };
 
@@ -69,11 +68,12 @@ static void start_timer(struct pg_agent_thread *thread)
         .sigev_value.sival_ptr = thread, .sigev_signo = PG_AGENT_SIGNAL, .sigev_notify = SIGEV_THREAD_ID};
     event._sigev_un._tid = thread->tid;
     int timer = 0;
-    if (PG_CALL(SYS_timer_create, OWN_USER_TIME_CLOCK, &event, &timer) != 0) {
+    if (PG_CALL(SYS_timer_create, PG_JIFFY_USER_CLOCK, &event, &timer) != 0) {
         pg_note_own_absence(PG_ABSENCE_RESOURCES);
         return;
     }
     thread->timer = timer + 1;
+    thread->scale = (struct pg_jiffy_scale){0};
     thread->presence = (struct pg_agent_presence){pg_self.setting.cookie, thread->tid};
     pg_self.channel->presences[thread->tid % PG_CHANNEL_THREADS] = (uintptr_t)&thread->presence;
     struct itimerspec times = {{0, PG_TIMER_INTERVAL}, {0, PG_TIMER_INTERVAL}};

@@ -91,7 +91,7 @@ TEST(random_filters_are_judged_as_the_kernel_runs_them)
         skip(); /* as under qemu-user */
     uint64_t seed = 1;
     int allowed = 0;
-    for (int round = 0; round < FILTERS; round++) {
+    for (size_t round = 0; round < FILTERS; round++) {
         struct sock_filter rules[GUARD + 1 + RANDOM_RULES + 2] = {
             LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_getppid, 1, 0), ALLOW, BPF_STMT(BPF_ST, 0)};
         for (uint32_t i = 0; i < RANDOM_RULES; i++)
