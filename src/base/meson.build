@@ -15,11 +15,14 @@ sources += files(
     'short_name.c',
     'sort.c',
     'str.c',
+    'str_set.c',
     'table.c',
     'thread_pool.c',
     'threads.c',
     'trie.c',
 )
 
-# Only the demanglers are taken from this archive. debian/copyright has their licence.
-libraries += cc.find_library('iberty', has_headers: 'libiberty/safe-ctype.h')
+# Only the demanglers are taken from this archive. debian/copyright has their licence. Debian keeps the header in a
+# directory of its own, and some other distributions do not.
+demangle_header = cc.has_header('libiberty/demangle.h') ? 'libiberty/demangle.h' : 'demangle.h'
+libraries += cc.find_library('iberty', has_headers: demangle_header)
