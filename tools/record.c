@@ -34,7 +34,7 @@ static struct pg_error *check_outputs(const struct record_arguments *arguments, 
 static void say_opening(const struct pg_recorder *recorder, const struct pg_record_options *options)
 {
     const char *method = pg_recorder_software_method(recorder), *reason = pg_recorder_fallback_reason(recorder);
-    if (reason)
+    if (reason && !strstr(method, "perf_event")) /* the method has the same reason, if perf events are refused */
         say("sampling in software: %.*s; %s", (int)strcspn(reason, "\n"), reason, method);
     else if (method)
         say("sampling in software: %s", method);

@@ -10,7 +10,7 @@ PROTECTED = "-march=armv8.3-a -mbranch-protection=standard"
 MECHANISMS = {"ticks": "profgen record --no-agent", "agent": "forbid perf_event_open profgen record"}
 HAZARDS = {"closed_peer": "survived", "reset": "0 resets looked like a clean end", "confined": "survived"}
 GUARDED = ("describes", "tight_filter", "filter_for_all_threads", "mild_filter", "small_stacks", "overflows 65536",
-           "collects", "reads_actions", "alarms", "changes_ids", "starts system", "starts vfork")
+           "collects", "reads_actions", "alarms", "changes_ids", "starts posix_spawn", "starts vfork")
 ROUNDS = 60000
 
 
@@ -41,8 +41,9 @@ def results():
             for kind in "", "floats":
                 jobs[f"{name}-{hazard}-{kind}"] = f"{recorder} -F 2000 hazards {hazard} {kind} && rm perf.data"
     for mode in GUARDED:
-        jobs[f"alone-{mode.split()[-1]}"] = f"forbid perf_event_open /programs/guarded {mode}"
-        jobs[f"agent-{mode.split()[-1]}"] = f"{MECHANISMS['agent']} -F 4000 /programs/guarded {mode} && rm perf.data"
+        jobs[f"alone-{mode.split()[-1]}"] = f"unset OLDPWD; forbid perf_event_open /programs/guarded {mode}"
+        jobs[f"agent-{mode.split()[-1]}"] = (f"unset OLDPWD; {MECHANISMS['agent']} -F 4000 /programs/guarded {mode} && "
+                                             "rm perf.data")
     return guest.boot({path.stem: path for path in programs}, jobs)
 
 
