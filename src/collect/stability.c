@@ -42,6 +42,46 @@ void pg_target_sums_deinit(struct pg_target_sums *sums)
     pg_table_deinit(&sums->positions);
 }
 
+static inline void add_excess(struct pg_target_sums *excess, uint64_t target, uint64_t amount,
+                              const struct pg_placement *placement, const struct pg_text *text)
+{
+    const struct pg_image *image = amount ? pg_image_at(placement->images, placement->count, target) : NULL;
+    if (image && image->binary == placement->number)
+        add_to_target(excess, pg_text_pc(*text, target - image->bias), amount);
+}
+
+static bool shares_its_time(const struct pg_batch *batch, const struct pg_sample *sample)
+{
+    const struct pg_sample *all = batch->samples.items;
+    return sample->time && sample->time != PG_END_OF_TIME &&
+           ((sample > all && sample[-1].time == sample->time) ||
+            (sample + 1 < all + batch->samples.count && sample[1].time == sample->time));
+}
+
+/* Each of a few branches of the sample is compared with one other sample of the window, which stands for all others. */
+static void add_window_excess(struct pg_target_sums *excess, const struct pg_batch *batch,
+                              const struct pg_sample *sample, uint64_t weight, const struct pg_placement *placement,
+                              const struct pg_text *text)
+{
+    enum { SPACING = 8 };
+    const struct pg_sample *all = batch->samples.items;
+    size_t own = (size_t)(sample - all), first, rest;
+    PG_PARTITION(first, own, all[first].time != sample->time);
+    PG_PARTITION(rest, batch->samples.count - own, sample[rest].time == sample->time);
+    size_t others = own - first + rest - 1;
+    uint64_t random = (sample->time + own - first) * 0x9e3779b97f4a7c15;
+    for (size_t i = (random >> 32) % SPACING; others && i < sample->branch_count; i += SPACING) {
+        random *= 0x9e3779b97f4a7c15;
+        size_t other = first + (random >> 32) % others;
+        const struct pg_sample *partner = &all[other + (other >= own)];
+        const struct pg_branch *branches = batch->branches.items + partner->first_branch;
+        uint64_t target = batch->branches.items[sample->first_branch + i].to, matches = 0;
+        for (size_t at = 0; at < partner->branch_count; at++)
+            matches += branches[at].to == target;
+        add_excess(excess, target, pg_count_times(weight, SPACING * others * matches), placement, text);
+    }
+}
+
 /* For speed, it compares the branch in the middle with only the older half of the others, and counts each match twice.
  * The newest branch would not do, because the hardware favours some branches in that place. */
 void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *batch, const struct pg_sample *sample,
@@ -53,9 +93,9 @@ void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *ba
 #pragma GCC unroll 16
     for (size_t i = middle + 1; i <= others; i++)
         matches += branches[i].to == target;
-    const struct pg_image *image = matches ? pg_image_at(placement->images, placement->count, target) : NULL;
-    if (image && image->binary == placement->number)
-        add_to_target(excess, pg_text_pc(*text, target - image->bias), pg_count_times(weight, 2 * others * matches));
+    add_excess(excess, target, pg_count_times(weight, 2 * others * matches), placement, text);
+    if (shares_its_time(batch, sample))
+        add_window_excess(excess, batch, sample, weight, placement, text);
 }
 
 /* A target that only one sample reaches lies wholly in one half, so the difference is at most the count. */

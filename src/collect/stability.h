@@ -14,7 +14,10 @@
  * For example, 100 samples that each hold 32 turns of one loop give a count of 3,200 and V = 100 * 32 * 32. The halves
  * differ by about 255, so the stability is 92%. The same count spread evenly over 800 targets gives 50%.
  *
- * All sums are integers, so the result does not depend on the order of the samples. */
+ * The samples of one window of the software sampler resemble one another, so they are dealt together, and c is the
+ * count in the whole window. They are known by following one another with the same time, which text does not keep.
+ *
+ * All sums are integers, so the result does not depend on the order in which the samples are counted. */
 #pragma once
 
 #include "base/table.h"
@@ -39,7 +42,8 @@ void pg_target_sums_merge(struct pg_target_sums *into, const struct pg_target_su
 void pg_target_sums_multiply(struct pg_target_sums *sums, uint64_t factor);
 void pg_target_sums_deinit(struct pg_target_sums *sums);
 
-/* Adds what the loops in a sample contribute to the variance, if they lie in one of these images of the binary. */
+/* Adds what the loops in a sample, and the sample's window, contribute to the variance, if they lie in one of these
+ * images of the binary. */
 void pg_loop_excess_add(struct pg_target_sums *excess, const struct pg_batch *batch, const struct pg_sample *sample,
                         uint64_t weight, const struct pg_placement *placement, const struct pg_text *text);
 

@@ -2,7 +2,10 @@
  *
  * Each time the samples have grown by a fifth, it compares their earlier half with their later half: how often each
  * branch was taken, as a share of the half's branches. Halves in time must agree, and not only random ones, so that a
- * program's start-up does not pass for its steady state. */
+ * program's start-up does not pass for its steady state.
+ *
+ * The samples of one window of the software sampler have the same time and resemble one another, so they count as one.
+ */
 #pragma once
 
 #include "perf/data/format.h"

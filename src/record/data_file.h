@@ -50,4 +50,6 @@ void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_record_source
  * that are made while an event is enabled. */
 void pg_data_file_add_process(struct pg_data_file *file, pid_t pid);
 
-void pg_data_file_add_burst(struct pg_data_file *file, struct pg_record_source source, const struct pg_burst *burst);
+/* The samples of one window. They get the same time and stay together, which is how a reader knows a window. */
+void pg_data_file_add_bursts(struct pg_data_file *file, struct pg_record_source source, const struct pg_burst *bursts,
+                             size_t count);

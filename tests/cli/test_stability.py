@@ -41,6 +41,17 @@ class Stability(Case):
                     dealt.append(agreement(*halves))
             self.assertAlmostEqual(mean(stated), mean(dealt), delta=(1 - mean(dealt)) / 4)
 
+    def test_the_samples_of_a_window_are_dealt_together(self):
+        binary, recording = by_lines()
+        writer, stated = Writer(), {}
+        for name, copies, apart in (("once", 1, 0), ("windows", 12, 0), ("apart", 12, 1)):
+            records = writer.records(shapes.mappings(items_of(recording)))
+            for number, sample in enumerate(self.excerpt(by_lines(), 100)[2]):
+                records += [writer.encode(sample, 10**6 + 100 * number + apart * copy) for copy in range(copies)]
+            stated[name] = self.figures(binary, self.write(f"{name}.data", writer.file(records)))["stability"]
+        self.assertAlmostEqual(stated["windows"], stated["once"], delta=(1 - stated["once"]) / 4)
+        self.assertLess(1 - stated["apart"], (1 - stated["once"]) / 2)
+
     def test_few_samples_are_thin_and_fail_strict(self):
         for case in by_lines(), by_probes(True):
             words = words_for(*self.excerpt(case, 12)[:2])

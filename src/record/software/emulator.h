@@ -35,8 +35,9 @@ bool pg_emulator_start_at_tick(struct pg_emulator *emulator, pid_t tid, const ui
 /* Starts from all the registers of a thread. False if it is in a mode that is not emulated. */
 bool pg_emulator_start_at_state(struct pg_emulator *emulator, pid_t tid, const struct pg_thread_state *state);
 
-/* Just after a start: whether the thread has run nothing yet since a system call returned. */
-bool pg_emulator_is_leaving_kernel(struct pg_emulator *emulator);
+/* Just after a start: the thread's instruction pointer if it has run nothing yet since a system call returned, else 0.
+ */
+uint64_t pg_emulator_left_system_call(struct pg_emulator *emulator);
 
 enum pg_run_end {
     PG_RUN_JUMPED,          /* took a branch other than a call */
@@ -44,13 +45,14 @@ enum pg_run_end {
     PG_RUN_AT_LIMIT,        /* used up the time that it was given */
     PG_RUN_AT_SYSCALL,      /* met a system call */
     PG_RUN_BLOCKED,         /* met something else that a copy cannot tell, such as the time or unreadable memory */
-    PG_RUN_NEEDS_REGISTERS, /* would have to read a register that the tick did not carry */
+    PG_RUN_NEEDS_REGISTERS, /* would have to know a register that the tick did not carry */
+    PG_RUN_NEEDS_FLAGS,     /* the same for the condition flags, which the next comparison would have set */
 };
 
 struct pg_run {
     enum pg_run_end end;
-    uint32_t duration; /* as the back end estimates it for a real CPU, in which a plain instruction counts 1 */
-    uint64_t from, to; /* of the branch */
+    uint32_t duration; /* as timing.h estimates it */
+    uint64_t from, to; /* of the branch; of a system call, its address and the next one */
 };
 
 /* Runs through the next taken branch, or until its duration reaches `limit`. After any end beyond PG_RUN_AT_LIMIT it

@@ -28,6 +28,7 @@ struct software {
     pg_u32s cpus;
     char *method;
     bool has_started;
+    uint64_t began; /* about when profgen started */
     uint64_t next_maintenance, next_round;
 };
 
@@ -44,6 +45,8 @@ static void start(struct pg_sampler *sampler)
         software->mechanism->start(software->mechanism);
     if (software->agent)
         pg_agent_start(software->agent, software->mechanism);
+    if (software->setting.workload->is_command && software->setting.options->delay <= 0)
+        software->pace.cost += pg_now() - software->began;
 }
 
 /* Returns the nanoseconds until it should be called again. */
@@ -199,6 +202,7 @@ static struct pg_error *prepare(struct software *software)
     software->sampler.method = software->method;
     software->sampler.attr.type = PERF_TYPE_SOFTWARE;
     software->sampler.attr.config = PERF_COUNT_SW_TASK_CLOCK;
+    software->sampler.attr.sample_type |= PERF_SAMPLE_PERIOD;
     software->sampler.attr.sample_freq = software->pace.frequency;
     return NULL;
 }
@@ -207,6 +211,7 @@ struct pg_error *pg_software_create(const struct pg_record_options *options, str
                                     struct pg_data_file *file, struct pg_sampler **ret)
 {
     struct software *software = pg_alloc(1, sizeof *software);
+    software->began = pg_now() - pg_clock_read(CLOCK_PROCESS_CPUTIME_ID);
     software->sampler = (struct pg_sampler){.attr = pg_data_file_layout(options->stacks),
                                             .descriptor = -1,
                                             .start = start,

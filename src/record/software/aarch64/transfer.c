@@ -22,11 +22,11 @@ static enum pg_run_end move(struct pg_a64_machine *machine, uint32_t word, unsig
         uint32_t number = pg_a64_register(word, field);
         uint8_t *vector = machine->registers.vectors[number];
         if (!transfer.is_load)
-            return pg_a64_knows(machine, number) ? outcome(pg_a64_store(machine, address, vector, transfer.size))
-                                                 : PG_RUN_NEEDS_REGISTERS;
+            return outcome(pg_a64_knows(machine, number) ? pg_a64_store(machine, address, vector, transfer.size)
+                                                         : pg_a64_store_unknown(machine, address, transfer.size));
         memset(vector, 0, PG_A64_VECTOR_SIZE);
         pg_a64_define_vector(machine, number);
-        return outcome(pg_a64_load(machine, address, vector, transfer.size));
+        return outcome(pg_a64_load(machine, address, vector, transfer.size) || pg_a64_load_unknown(machine, number));
     }
     uint64_t value = transfer.is_load ? 0 : pg_a64_read(machine, word, field);
     if (!transfer.is_load)

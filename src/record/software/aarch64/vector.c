@@ -13,8 +13,15 @@ enum pg_run_end pg_a64_run_vector(struct pg_a64_machine *machine, uint32_t word)
     struct pg_a64_vector_operands operands = pg_a64_vector_operands_of(word);
     if (operands.destination == PG_A64_TO_UNKNOWN)
         return PG_RUN_BLOCKED;
-    if (operands.reads & machine->unknown)
-        return PG_RUN_NEEDS_REGISTERS;
+    if (operands.reads & machine->unknown) {
+        if (operands.destination != PG_A64_TO_VECTOR)
+            return PG_RUN_NEEDS_REGISTERS;
+
+        /* The instruction is left out and its result is unknown too, so a loop that only computes can be followed. */
+        pg_a64_define_vector(machine, pg_a64_register(word, PG_A64_RD));
+        machine->unknown |= UINT64_C(1) << pg_a64_register(word, PG_A64_RD) | UINT64_C(1) << PG_A64_FLOAT_STATUS_BIT;
+        return PG_A64_WENT_ON;
+    }
 
     uint32_t native = operands.reads_general ? with_first_register(word, PG_A64_RN) : word;
     native = operands.destination == PG_A64_TO_GENERAL ? with_first_register(native, PG_A64_RD) : native;

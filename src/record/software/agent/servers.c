@@ -155,12 +155,11 @@ static bool write_samples(struct pg_servers *servers, struct offered_tick *tick,
             bursts->found.items[kept++] = *burst;
     if (!let_go(tick))
         return false;
-    for (size_t i = 0; i < kept; i++)
-        pg_data_file_add_burst(servers->setting.file, tick->source, &bursts->found.items[i]);
+    pg_data_file_add_bursts(servers->setting.file, tick->source, bursts->found.items, kept);
     return true;
 }
 
-static struct pg_error *emulate(struct pg_servers *servers, struct offered_tick *tick)
+static struct pg_error *emulate(struct pg_servers *servers, struct offered_tick *tick, uint64_t time)
 {
     struct pg_pace *pace = servers->setting.pace;
     PG_CLEANUP(delete_bursts) struct pg_bursts *bursts = take_unused_bursts(servers);
@@ -169,13 +168,11 @@ static struct pg_error *emulate(struct pg_servers *servers, struct offered_tick 
         PG_TRY(pg_bursts_init(bursts, servers->setting.options->stacks, (uint32_t)pg_now()));
     }
     if (pg_emulator_start_at_state(bursts->emulator, tick->source.tid, &tick->request.state)) {
-        struct pg_burst_window window =
-            pg_emulator_is_leaving_kernel(bursts->emulator)
-                ? pg_pace_resumed_window(pace, tick->source.tid)
-                : pg_pace_window(pace, (unsigned)PG_MAX((tick->time + pace->period / 2) / pace->period, 1));
-        pg_bursts_take(bursts, tick->source, window);
+        struct pg_burst_window window;
+        pg_pace_window(pace, pg_emulator_left_system_call(bursts->emulator), time, &window);
+        pg_bursts_take(bursts, tick->source, &window);
         if (write_samples(servers, tick, bursts))
-            pg_pace_count_window(pace, tick->source.tid, window, bursts);
+            pg_pace_count_window(pace, &window, bursts);
         else
             pg_pace_count(pace, PG_TICK_LATE, 1);
     } else {
@@ -194,8 +191,10 @@ static struct pg_error *serve_tick(struct pg_servers *servers, struct offered_ti
         return NULL;
     }
     servers->served++;
-    PG_TRY(emulate(servers, tick));
-    pg_pace_charge(servers->setting.pace, WAKING_COST, pg_own_cpu_time() - started);
+    uint64_t time = pg_pace_select(servers->setting.pace, tick->time), selected = pg_own_cpu_time();
+    if (time)
+        PG_TRY(emulate(servers, tick, time));
+    pg_pace_charge(servers->setting.pace, WAKING_COST + selected - started, time ? pg_own_cpu_time() - selected : 0);
     return NULL;
 }
 

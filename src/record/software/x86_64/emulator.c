@@ -7,54 +7,30 @@
 
 #include "arch/x86_64/table.h"
 #include "base/memory.h"
-#include "record/software/timing.h"
+#include "record/software/x86_64/blocks.h"
 #include "record/software/x86_64/decode.h"
 #include "record/software/x86_64/machine.h"
 
 enum { TRAP_FLAG = 0x100, DIRECTION_FLAG = 0x400, RESUME_FLAG = 0x10000, CODE_SEGMENT_64 = 0x33 };
-enum { X87_CONTROL_OFFSET = 0, MXCSR_OFFSET = 24, DEFAULT_X87_CONTROL = 0x37f, DEFAULT_MXCSR = 0x1f80 };
-enum { HINTS = 1 << 18, PREFETCHED_STEPS = 6, FIRST_PAGES = 8, FIRST_STEPS = 512, MAX_THREAD_BLOCK_SIZE = 2048 };
-
-/* A step is used only where the same bytes are found, so no change of code or of process can leave it stale.
- *
- * The program evicts the steps from the CPU's caches between two ticks, so finding one costs more than running
- * it. They are therefore stored in the order in which they first ran, and each links to those that followed it last. */
-struct cached_step {
-    _Alignas(64) uint64_t code[2]; /* starts with the instruction's bytes */
-    struct pg_x86_step step;
-    uint16_t address;    /* its lowest bits */
-    uint16_t last_start; /* the one after which it ran last, as the memory counts them */
-    uint16_t next[2];    /* the steps that followed without and with a branch */
-};
-
-_Static_assert(sizeof(struct cached_step) == 64, "a step fills one cache line");
+enum { MAX_THREAD_BLOCK_SIZE = 2048 };
 
 struct pg_emulator {
-    struct pg_x86_machine machine;
-
-    /* Sets of the registers that a tick does not carry (see step.h): those whose first 16 bytes are known, and those
-     * whose remaining bytes are. A register becomes known when an instruction overwrites it. */
-    uint64_t known, known_upper;
+    /* The block that is running and its next step, or NULL if the block at the instruction pointer must be found. */
+    struct pg_x86_block *block;
+    const struct pg_x86_step *step;
+    uint32_t *link;      /* a guess at that block */
+    uint32_t first_link; /* where `link` points if no block came before */
 
     uint64_t general_at_branch[PG_GENERAL_REGISTERS], ip_at_branch;
-    struct pg_branch_predictor predictor;
-
-    /* Step i runs in native slot i. They are handed out in turn, starting over when all are taken. */
-    struct cached_step steps[PG_NATIVE_SLOTS];
-    uint32_t next_step;
-    uint16_t *link;        /* to the step that is expected next */
-    uint16_t hints[HINTS]; /* for each hash of an address, the step that was last found there */
+    struct pg_x86_machine machine;
+    struct pg_x86_blocks blocks;
 };
 
 struct pg_error *pg_emulator_create(struct pg_emulator **ret)
 {
     struct pg_emulator *emulator = *ret = pg_sparse_alloc(sizeof *emulator);
-    emulator->link = &emulator->steps[0].next[0];
 
-    /* The page faults for what every window uses would make the first ones take several times as long. */
-    memset(emulator->machine.memory.pages, 0, FIRST_PAGES * sizeof *emulator->machine.memory.pages);
-    memset(emulator->steps, 0, FIRST_STEPS * sizeof *emulator->steps);
-    memset(&emulator->predictor, 0, sizeof emulator->predictor);
+    /* The page faults for the decoder's code and tables would make the first window take several times as long. */
     pg_x86_decode_step(pg_str_of("\x90"), &(struct pg_x86_native_form){0});
     PG_TRY(pg_native_create(&emulator->machine.native));
     emulator->machine.registers = pg_native_registers(emulator->machine.native);
@@ -67,6 +43,13 @@ void pg_emulator_destroy(struct pg_emulator *emulator)
         return;
     pg_native_destroy(emulator->machine.native);
     pg_sparse_free(emulator, sizeof *emulator);
+}
+
+static void leave_block(struct pg_emulator *emulator, uint32_t *link)
+{
+    emulator->block = NULL;
+    emulator->link = link ?: &emulator->first_link;
+    emulator->first_link = 0;
 }
 
 static bool is_emulated_mode(uint64_t code_segment, uint64_t flags)
@@ -92,9 +75,10 @@ bool pg_emulator_start_at_tick(struct pg_emulator *emulator, pid_t tid, const ui
     ours->ip = registers[PERF_REG_X86_IP];
 
     /* Arithmetic is taken to round as usual. Whatever else the vector state holds is never read. */
-    memcpy(ours->vectors + X87_CONTROL_OFFSET, &(uint32_t){DEFAULT_X87_CONTROL}, sizeof(uint32_t));
-    memcpy(ours->vectors + MXCSR_OFFSET, &(uint32_t){DEFAULT_MXCSR}, sizeof(uint32_t));
-    emulator->known = emulator->known_upper = 0;
+    pg_native_set_default_controls(emulator->machine.native);
+    emulator->machine.known = emulator->machine.known_upper = 0;
+    leave_block(emulator, NULL);
+    pg_timing_restart(&emulator->machine.timing);
     pg_memory_copy_reset(&emulator->machine.memory, tid);
     return is_emulated_mode(registers[PERF_REG_X86_CS], ours->flags);
 }
@@ -106,143 +90,110 @@ bool pg_emulator_start_at_state(struct pg_emulator *emulator, pid_t tid, const s
     ours->fs_base = state->thread_pointer;
     ours->gs_base = state->second_pointer;
     _Static_assert(sizeof ours->vectors == sizeof state->vectors, "both are XSAVE areas");
-    memcpy(ours->vectors, state->vectors, sizeof ours->vectors);
-    emulator->known = emulator->known_upper = UINT64_MAX;
+    pg_native_set_vectors(emulator->machine.native, state->vectors);
+    emulator->machine.known = emulator->machine.known_upper = UINT64_MAX;
     return is_emulated;
 }
 
 /* The syscall instruction leaves its return address in rcx, and the flags in r11. */
-bool pg_emulator_is_leaving_kernel(struct pg_emulator *emulator)
+uint64_t pg_emulator_left_system_call(struct pg_emulator *emulator)
 {
     const struct pg_x86_registers *registers = emulator->machine.registers;
-    return registers->general[PG_RCX] == registers->ip &&
-           (registers->general[PG_R11] | RESUME_FLAG) == (registers->flags | RESUME_FLAG);
+    bool has_left = registers->general[PG_RCX] == registers->ip &&
+                    (registers->general[PG_R11] | RESUME_FLAG) == (registers->flags | RESUME_FLAG);
+    return has_left ? registers->ip : 0;
 }
 
 /* FS points to the thread's control block, whose first and third words point to the block itself. glibc keeps the
  * thread's list of robust mutexes a little further on in the block, and the kernel tells where that list is. */
-static void find_fs_base(struct pg_emulator *emulator)
+static bool find_fs_base(struct pg_emulator *emulator)
 {
     struct pg_memory_copy *memory = &emulator->machine.memory;
     uint64_t list = 0, words[3];
     size_t list_size;
-    if (syscall(SYS_get_robust_list, memory->tid, &list, &list_size) != 0)
-        return;
+    if (emulator->machine.known >> PG_FS_BASE_BIT & 1 ||
+        syscall(SYS_get_robust_list, memory->tid, &list, &list_size) != 0)
+        return false;
     for (uint64_t block = list & ~UINT64_C(15); block && list - block < MAX_THREAD_BLOCK_SIZE; block -= 16)
         if (pg_memory_copy_read(memory, block, words, sizeof words) == sizeof words && words[0] == block &&
             words[2] == block) {
             emulator->machine.registers->fs_base = block;
-            emulator->known |= UINT64_C(1) << PG_FS_BASE_BIT;
-            return;
+            emulator->machine.known |= UINT64_C(1) << PG_FS_BASE_BIT;
+            return true;
         }
+    return false;
 }
 
-/* Whether every register that the step reads is known. If so, those that it overwrites become known. */
-static bool track_known_registers(struct pg_emulator *emulator, const struct pg_x86_step *step)
+/* False if the instruction at the instruction pointer cannot be emulated. */
+static inline bool enter_block(struct pg_emulator *emulator)
 {
-    if ((step->needs & ~emulator->known) >> PG_FS_BASE_BIT & 1)
-        find_fs_base(emulator);
-    if (step->needs & ~emulator->known || (step->needs_upper && (uint32_t)(step->needs & ~emulator->known_upper)))
-        return false;
-    emulator->known |= UINT64_C(1) << step->defines;
-    emulator->known_upper |= (uint64_t)step->defines_upper << step->defines | (step->clears_upper ? 0xffff : 0);
+    struct pg_x86_machine *machine = &emulator->machine;
+    uint64_t ip = machine->registers->ip;
+    struct pg_x86_block *block = pg_x86_block_at(&emulator->blocks, *emulator->link);
+    if (block->address != ip || block->generation != machine->memory.generation) {
+        block = pg_x86_blocks_find(&emulator->blocks, &machine->memory, machine->native, ip, emulator->link);
+        if (!block) {
+            leave_block(emulator, NULL);
+            return false;
+        }
+    }
+    if (block->run_in != machine->memory.generation) {
+        block->run_in = machine->memory.generation;
+        machine->timing.window.started += PG_COLD_CODE_PENALTY * block->step_count;
+    }
+    emulator->block = block;
+    emulator->step = block->steps;
     return true;
 }
 
-/* Clears all but the first `size` of 16 bytes. */
-static unsigned __int128 first_bytes(const void *bytes, size_t size)
+/* Says why the instruction at the instruction pointer cannot be emulated. */
+static struct pg_run stop_at_instruction(struct pg_emulator *emulator, uint32_t duration)
 {
-    unsigned __int128 all;
-    memcpy(&all, bytes, sizeof all);
-    return all & (((unsigned __int128)1 << 8 * size) - 1);
+    char code[2] = {0};
+    uint64_t ip = emulator->machine.registers->ip;
+    pg_memory_copy_read(&emulator->machine.memory, ip, code, sizeof code);
+    bool is_system_call = memcmp(code, "\x0f\x05", sizeof code) == 0;
+    return (struct pg_run){is_system_call ? PG_RUN_AT_SYSCALL : PG_RUN_BLOCKED, duration, ip, ip + sizeof code};
 }
 
-static bool is_step_for(const struct cached_step *cached, uint64_t ip, struct pg_str code)
+/* `step` is the branch. One that leads to unreadable memory is not reported, since the thread will fault there. */
+static inline struct pg_run finish_branch(struct pg_emulator *emulator, const struct pg_x86_step *step, uint64_t from,
+                                          uint32_t duration)
 {
-    size_t size = cached->step.size;
-    return cached->address == (uint16_t)ip && size && size <= code.size &&
-           first_bytes(code.data, size) == first_bytes(cached->code, size);
-}
-
-/* `code` is followed by zeros if it is shorter than 16 bytes. */
-static uint16_t add_step(struct pg_emulator *emulator, uint64_t ip, struct pg_str code)
-{
-    struct pg_x86_native_form form;
-    uint16_t number = (uint16_t)emulator->next_step;
-    struct cached_step *cached = &emulator->steps[number];
-    memcpy(cached->code, code.data, sizeof cached->code);
-    cached->address = (uint16_t)ip;
-    cached->step = pg_x86_decode_step(code, &form);
-    if (cached->step.action == PG_DO_NATIVE)
-        pg_native_load(emulator->machine.native, number, (struct pg_str){(const char *)form.bytes, form.size});
-    if (cached->step.action != PG_DO_STOP)
-        emulator->next_step = (number + 1U) % PG_NATIVE_SLOTS;
-    return number;
-}
-
-/* The number of the step for the instruction at `ip`. */
-static uint16_t find_step(struct pg_emulator *emulator, uint64_t ip)
-{
-    struct pg_memory_copy *memory = &emulator->machine.memory;
-    char joined[16];
-    struct pg_str code = {(const char *)pg_memory_copy_at(memory, ip), sizeof joined};
-    if (!code.data || ip % PG_COPY_PAGE_SIZE + sizeof joined > PG_COPY_PAGE_SIZE) {
-        memset(joined, 0, sizeof joined);
-        code = (struct pg_str){joined, pg_memory_copy_read(memory, ip, joined, sizeof joined)};
-    }
-    if (!is_step_for(&emulator->steps[*emulator->link], ip, code)) {
-        uint16_t *hint = &emulator->hints[(ip ^ ip / HINTS * 64) % HINTS];
-        if (!is_step_for(&emulator->steps[*hint], ip, code))
-            *hint = add_step(emulator, ip, code);
-        *emulator->link = *hint;
-    }
-    return *emulator->link;
-}
-
-/* `is_repeated` says that the instruction has run before in this window. */
-static inline uint32_t step_duration(struct pg_branch_predictor *predictor, const struct pg_x86_step *step,
-                                     uint64_t address, bool taken, bool is_repeated)
-{
-    uint32_t duration = 1 + (is_repeated ? 0 : PG_COLD_CODE_PENALTY);
-    if (step->action == PG_DO_JUMP_IF)
-        return duration + (pg_predictor_is_wrong(predictor, address, taken) ? PG_MISPREDICTION_PENALTY : 0);
-    if (taken && step->action != PG_DO_RETURN && step->first.kind != PG_OPERAND_RELATIVE)
-        return duration + PG_INDIRECT_PENALTY;
-    return duration + (step->register_set != PG_GENERAL_SET ? PG_VECTOR_PENALTY : 0);
+    struct pg_x86_machine *machine = &emulator->machine;
+    enum pg_run_end end = step->action == PG_DO_CALL ? PG_RUN_CALLED : PG_RUN_JUMPED;
+    if (!enter_block(emulator) && !pg_memory_copy_at(&machine->memory, machine->registers->ip))
+        return (struct pg_run){.end = PG_RUN_BLOCKED, .duration = duration};
+    machine->timing.window.started += PG_TAKEN_BRANCH_PENALTY;
+    memcpy(emulator->general_at_branch, machine->registers->general, sizeof emulator->general_at_branch);
+    emulator->ip_at_branch = machine->registers->ip;
+    return (struct pg_run){end, duration, from, machine->registers->ip};
 }
 
 struct pg_run pg_emulator_run(struct pg_emulator *emulator, uint32_t limit)
 {
-    const struct pg_x86_registers *registers = emulator->machine.registers;
-    uint16_t start = (uint16_t)emulator->machine.memory.generation;
-    uint32_t done = 0;
-    while (done < limit) {
-        uint64_t from = registers->ip;
-        uint32_t number = find_step(emulator, from);
-        struct cached_step *cached = &emulator->steps[number];
-        const struct pg_x86_step *step = &cached->step;
-        __builtin_prefetch(&emulator->steps[cached->next[1]]);
-        __builtin_prefetch(&emulator->steps[(number + PREFETCHED_STEPS) % PG_NATIVE_SLOTS]);
-        if ((step->needs || step->register_set != PG_GENERAL_SET) && !track_known_registers(emulator, step))
-            return (struct pg_run){.end = PG_RUN_NEEDS_REGISTERS, .duration = done};
-        enum pg_x86_effect effect = pg_x86_machine_step(&emulator->machine, step, number);
-        if (effect == PG_EFFECT_UNKNOWN)
-            return (struct pg_run){.end = memcmp(cached->code, "\x0f\x05", 2) ? PG_RUN_BLOCKED : PG_RUN_AT_SYSCALL,
-                                   .duration = done};
-        done +=
-            step_duration(&emulator->predictor, step, from, effect == PG_EFFECT_BRANCHED, cached->last_start == start);
-        cached->last_start = start;
-        emulator->link = &cached->next[effect == PG_EFFECT_BRANCHED];
-        if (effect == PG_EFFECT_BRANCHED) {
-            for (unsigned i = 0; i < PREFETCHED_STEPS; i++)
-                __builtin_prefetch(&emulator->steps[(*emulator->link + i) % PG_NATIVE_SLOTS]);
-            memcpy(emulator->general_at_branch, registers->general, sizeof registers->general);
-            emulator->ip_at_branch = registers->ip;
-            return (struct pg_run){step->action == PG_DO_CALL ? PG_RUN_CALLED : PG_RUN_JUMPED, done, from,
-                                   registers->ip};
-        }
+    struct pg_x86_machine *machine = &emulator->machine;
+    uint32_t began = machine->timing.window.finished, duration = 0;
+    while (duration < limit) {
+        if (!emulator->block && !enter_block(emulator))
+            return stop_at_instruction(emulator, duration);
+        struct pg_x86_block *block = emulator->block;
+        const struct pg_x86_step *end = block->steps + block->step_count;
+        emulator->step = pg_x86_machine_run(machine, emulator->step, end, began + limit);
+        duration = machine->timing.window.finished - began;
+        if (!emulator->step)
+            return (struct pg_run){.end = machine->memory.met_unknown ? PG_RUN_NEEDS_REGISTERS : PG_RUN_BLOCKED,
+                                   .duration = duration};
+        if (machine->lacks_register && !find_fs_base(emulator))
+            return (struct pg_run){.end = PG_RUN_NEEDS_REGISTERS, .duration = duration};
+        if (emulator->step == end)
+            leave_block(emulator, &block->successors[machine->has_branched]);
+        else if (machine->memory.events & PG_COPY_CHANGED_CODE)
+            leave_block(emulator, NULL);
+        if (machine->has_branched)
+            return finish_branch(emulator, end - 1, block->address + block->size - end[-1].size, duration);
     }
-    return (struct pg_run){.end = PG_RUN_AT_LIMIT, .duration = done};
+    return (struct pg_run){.end = PG_RUN_AT_LIMIT, .duration = duration};
 }
 
 struct pg_memory_copy *pg_emulator_memory(struct pg_emulator *emulator)

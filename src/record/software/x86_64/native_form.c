@@ -50,10 +50,10 @@ static bool tests_distant_bit(const ZydisDecodedInstruction *instruction, const 
            operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
 }
 
-/* Compilers make all zeros or all ones by combining a register with itself, whatever it holds. */
-static bool ignores_its_sources(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands)
+bool pg_x86_ignores_its_sources(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands)
 {
     switch (instruction->mnemonic) {
+    case ZYDIS_MNEMONIC_XOR:
     case ZYDIS_MNEMONIC_PXOR:
     case ZYDIS_MNEMONIC_XORPS:
     case ZYDIS_MNEMONIC_XORPD:
@@ -70,7 +70,8 @@ static bool ignores_its_sources(const ZydisDecodedInstruction *instruction, cons
     }
     const ZydisDecodedOperand *last = &operands[instruction->operand_count_visible - 1];
     return !instruction->avx.mask.reg || instruction->avx.mask.reg == ZYDIS_REGISTER_K0
-               ? last->type == ZYDIS_OPERAND_TYPE_REGISTER && last[-1].reg.value == last->reg.value
+               ? last->type == ZYDIS_OPERAND_TYPE_REGISTER && last[-1].type == last->type &&
+                     last[-1].reg.value == last->reg.value
                : false;
 }
 
@@ -92,10 +93,14 @@ static void note_vector_use(const ZydisDecodedInstruction *instruction, const Zy
     uint8_t bit = (uint8_t)(ZydisRegisterGetId(operand->reg.value) + (is_mask ? PG_FIRST_MASK_BIT : 0));
     if (operand->encoding == ZYDIS_OPERAND_ENCODING_MASK && operand->reg.value == ZYDIS_REGISTER_K0)
         return; /* this stands for no masking */
-    if (operand->actions & ~ZYDIS_OPERAND_ACTION_WRITE && !ignores_its_sources(instruction, operands) &&
+    if (operand->actions & ~ZYDIS_OPERAND_ACTION_WRITE && !pg_x86_ignores_its_sources(instruction, operands) &&
         !converts_an_integer(instruction)) {
         step->needs |= UINT64_C(1) << bit;
         step->needs_upper |= class == ZYDIS_REGCLASS_YMM || class == ZYDIS_REGCLASS_ZMM;
+    }
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) {
+        step->is_skippable &= step->changes == PG_NO_BIT;
+        step->changes = bit;
     }
     if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
         (!legacy || operand->size == 128 || converts_an_integer(instruction))) {
@@ -104,9 +109,9 @@ static void note_vector_use(const ZydisDecodedInstruction *instruction, const Zy
     }
 }
 
-/* False for a register that the trampoline does not swap. `used` is the set of general registers so far. */
+/* False for a register that the trampoline does not swap. */
 static bool note_register(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands,
-                          const ZydisDecodedOperand *operand, struct pg_x86_step *step, uint32_t *used)
+                          const ZydisDecodedOperand *operand, struct pg_x86_step *step, struct pg_x86_native_form *form)
 {
     ZydisRegister reg = operand->reg.value;
     switch (ZydisRegisterGetClass(reg)) {
@@ -114,13 +119,20 @@ static bool note_register(const ZydisDecodedInstruction *instruction, const Zydi
     case ZYDIS_REGCLASS_GPR16:
     case ZYDIS_REGCLASS_GPR32:
     case ZYDIS_REGCLASS_GPR64:
-        *used |= 1U << ZydisRegisterGetId(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg));
-        return true;
-    case ZYDIS_REGCLASS_FLAGS: return true;
+        form->general |=
+            (uint16_t)(1U << ZydisRegisterGetId(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg)));
+        /* fall through */
+    case ZYDIS_REGCLASS_FLAGS: step->is_skippable &= !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE); return true;
     case ZYDIS_REGCLASS_XMM:
     case ZYDIS_REGCLASS_YMM:
     case ZYDIS_REGCLASS_ZMM:
-    case ZYDIS_REGCLASS_MASK: note_vector_use(instruction, operands, operand, step); break;
+        form->vectors |= (uint16_t)(1U << ZydisRegisterGetId(reg));
+        note_vector_use(instruction, operands, operand, step);
+        break;
+    case ZYDIS_REGCLASS_MASK:
+        note_vector_use(instruction, operands, operand, step);
+        form->needs_trampoline = true;
+        break;
     case ZYDIS_REGCLASS_X87:
     case ZYDIS_REGCLASS_MMX: step->needs |= UINT64_C(1) << PG_OTHER_STATE_BIT; break;
     default:
@@ -167,13 +179,14 @@ static bool has_high_base(const uint8_t *bytes, const ZydisDecodedInstruction *i
 }
 
 /* Appends a ModRM byte and a displacement that mean [pointer], and returns where the original ones end. */
-static size_t put_pointer_operand(const uint8_t *bytes, const ZydisDecodedInstruction *instruction, uint32_t used,
+static size_t put_pointer_operand(const uint8_t *bytes, const ZydisDecodedInstruction *instruction,
                                   struct pg_x86_step *step, struct pg_x86_native_form *form)
 {
     /* No instruction with a memory operand uses all three of rbp, rsi and rdi, or of r13 to r15. */
     step->pointer = has_high_base(bytes, instruction) ? PG_RBP + 8 : PG_RBP;
-    while (used >> step->pointer & 1)
+    while (form->general >> step->pointer & 1)
         step->pointer++;
+    form->general |= (uint16_t)(1U << step->pointer);
     form->bytes[form->size++] = (uint8_t)(0x40 | instruction->raw.modrm.reg << 3 | (step->pointer & 7));
     form->bytes[form->size++] = 0;
     bool has_sib = instruction->attributes & ZYDIS_ATTRIB_HAS_SIB;
@@ -186,10 +199,11 @@ bool pg_x86_make_native_form(const uint8_t *bytes, const ZydisDecodedInstruction
 {
     if (!only_computes(instruction) || tests_distant_bit(instruction, operands))
         return false;
-    uint32_t used = 0;
+    *form = (struct pg_x86_native_form){0};
+    step->is_skippable = true;
     bool has_memory = false;
     for (const ZydisDecodedOperand *operand = operands; operand < operands + instruction->operand_count; operand++) {
-        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && !note_register(instruction, operands, operand, step, &used))
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && !note_register(instruction, operands, operand, step, form))
             return false;
         if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
             continue;
@@ -199,11 +213,15 @@ bool pg_x86_make_native_form(const uint8_t *bytes, const ZydisDecodedInstruction
         has_memory = true;
     }
     note_hidden_state(instruction, step);
+    bool uses_other_state = step->needs >> PG_OTHER_STATE_BIT & 1;
+    step->is_skippable &= !uses_other_state && !step->clears_upper && step->register_set != PG_GENERAL_SET;
+    form->register_set = step->register_set;
+    form->needs_trampoline |= uses_other_state || step->clears_upper || form->general >> PG_RSP & 1 ||
+                              instruction->encoding > ZYDIS_INSTRUCTION_ENCODING_VEX;
 
-    form->size = 0;
     for (size_t at = 0; at < instruction->length;) {
         if (has_memory && at == instruction->raw.modrm.offset)
-            at = put_pointer_operand(bytes, instruction, used, step, form);
+            at = put_pointer_operand(bytes, instruction, step, form);
         else if (at < instruction->raw.prefix_count && is_dropped_prefix(instruction, at))
             at++;
         else
