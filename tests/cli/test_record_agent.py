@@ -82,7 +82,8 @@ class Hazards:
         self.assert_samples_on("ends_threads")
 
     def test_a_tracer_sees_no_tick(self):
-        self.assert_stands_down("traced", "traces")
+        for mode in "traces", "traces_after_vfork":
+            self.assert_stands_down("traced", mode)
 
     def test_every_way_to_start_a_program_with_another_environment_and_closed_descriptors(self):
         for way in "system popen posix_spawn posix_spawnp vfork execvp execle fexecve syscall".split():
@@ -271,7 +272,7 @@ class Choice(RecordingCase):
     def test_with_neither_mechanism_the_command_does_not_start(self):
         without = forbidding("perf_event_open")
         for words, remedy in [([*without, *self.recorder(), guarded("-static", "static"), "describes"], "--link-agent"),
-                              ([*without, *forbidding("timer_create"), *self.recorder(), "echo", "ran"], "POSIX timers"),
+                              ([*without, *forbidding("timer_create"), *self.recorder(), "echo", "ran"], "timers"),
                               ([*without, *self.recorder(), "-p", self.serve(subject(), "serves").pid, "echo", "ran"],
                                "profgen record -- COMMAND")]:
             with self.subTest(remedy):

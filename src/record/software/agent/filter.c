@@ -87,14 +87,14 @@ static uint64_t calculate(unsigned operation, uint64_t left, uint64_t right)
     switch (operation) {
     case BPF_ADD: return a + b;
     case BPF_SUB: return a - b;
-    case BPF_MUL: return (uint32_t)(a * b);
+    case BPF_MUL: return (uint32_t)(left * right);
     case BPF_DIV: return a / b;
     case BPF_AND: return a & b;
     case BPF_OR: return a | b;
     case BPF_XOR: return a ^ b;
     case BPF_LSH: return b < 32 ? a << b : unknown;
     case BPF_RSH: return b < 32 ? a >> b : unknown;
-    case BPF_NEG: return -a;
+    case BPF_NEG: return 0U - a;
     default: return unknown;
     }
 }

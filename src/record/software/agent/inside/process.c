@@ -29,7 +29,7 @@ void pg_work_end(void)
 
 bool pg_recorder_is_alive(void)
 {
-    unsigned owner = *(const atomic_uint *)(const void *)&pg_self.channel->life;
+    unsigned owner = *(const atomic_uint *)&pg_self.channel->life;
     return pg_self.channel->state != PG_CHANNEL_ENDED && !(owner & FUTEX_OWNER_DIED);
 }
 

@@ -51,11 +51,12 @@ struct pg_agent_process {
     pid_t pid;
     char name[PG_CHANNEL_NAME_SIZE];
 
-    atomic_bool is_active;     /* false before the start, and after standing down */
-    atomic_bool follows_execs; /* a filter can forbid that alone */
-    atomic_uint known_filters; /* the setting's, and those that the agent has judged since */
-    atomic_uint working;       /* the threads between pg_work_begin and pg_work_end */
-    atomic_uint noted;         /* a bit for each reason that the process has reported */
+    atomic_bool is_active;        /* false before the start, and after standing down */
+    atomic_bool has_stray_timers; /* a child of vfork stood down, and could not stop the timers of its parent */
+    atomic_bool follows_execs;    /* a filter can forbid that alone */
+    atomic_uint known_filters;    /* the setting's, and those that the agent has judged since */
+    atomic_uint working;          /* the threads between pg_work_begin and pg_work_end */
+    atomic_uint noted;            /* a bit for each reason that the process has reported */
     struct pg_agent_thread *_Atomic threads;
 };
 

@@ -17,6 +17,7 @@ enum {
     GUARD_SIZE = 64 * 1024,
     THREAD_OFFSET = 512 * 1024,
 
+    SKIPPED_KEYS = 16,
     MAX_WAIT_MILLISECONDS = 2000,
 };
 
@@ -189,10 +190,23 @@ static void restart_after_fork(void)
     pg_work_end();
 }
 
+/* The lowest keys are left to the program, because some programs use key 0 before they have made it. */
+static bool make_ending_key(void)
+{
+    pthread_key_t skipped[SKIPPED_KEYS];
+    size_t count = 0;
+    while (count < SKIPPED_KEYS && pthread_key_create(&skipped[count], NULL) == 0)
+        count++;
+    bool is_made = pthread_key_create(&ending_key, end_thread) == 0;
+    while (count)
+        pthread_key_delete(skipped[--count]);
+    return is_made;
+}
+
 void pg_threads_start(void)
 {
     struct pg_agent_thread *thread = NULL;
-    if (pthread_key_create(&ending_key, end_thread) != 0 || pthread_atfork(NULL, NULL, restart_after_fork) != 0)
+    if (!make_ending_key() || pthread_atfork(NULL, NULL, restart_after_fork) != 0)
         pg_stand_down(PG_ABSENCE_RESOURCES, false);
     else if ((thread = reserve_thread()))
         begin_thread(thread);
@@ -222,6 +236,7 @@ void pg_stand_down(enum pg_absence reason, bool waits_for_returns)
     bool is_own = pg_is_own_process();
     pg_note_own_absence(reason);
     pg_self.is_active = false;
+    pg_self.has_stray_timers = !is_own;
     pg_work_end();
     int waited = 0;
     for (; is_own && pg_self.working && waited < MAX_WAIT_MILLISECONDS; waited++)

@@ -104,8 +104,11 @@ static void offer(struct pg_agent_thread *thread, const ucontext_t *context, uin
 void pg_tick_offer(const siginfo_t *info, const ucontext_t *context)
 {
     struct pg_agent_thread *thread = info->si_value.sival_ptr;
-    if (!pg_work_begin())
+    if (!pg_work_begin()) {
+        if (pg_self.has_stray_timers)
+            pg_thread_stop_timer(thread);
         return;
+    }
     if (!pg_recorder_is_alive()) {
         pg_thread_stop_timer(thread);
     } else if (thread->timer && pg_self.channel->state == PG_CHANNEL_SAMPLING) {
