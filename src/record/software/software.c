@@ -52,8 +52,11 @@ static uint64_t maintain(struct software *software)
     pg_cpu_meter_watch(&software->meter);
     if (software->agent)
         pg_agent_maintain(software->agent);
-    if (!software->mechanism)
+    if (!software->mechanism) {
+        if (pg_now() >= software->meter.next_reading)
+            pg_pace_note_cpu_time(&software->pace, pg_cpu_meter_read(&software->meter).total);
         return ROUND_PERIOD;
+    }
     pg_workers_run(software->workers);
     return software->mechanism->maintain(software->mechanism);
 }
