@@ -1,9 +1,10 @@
 #include "record/software/bursts.h"
 
 #include "base/assert.h"
+#include "os/clock.h"
 
-/* The duration beyond the window's end that a burst may take to complete. */
-enum { MAX_OVERRUN = 8000 };
+/* The duration beyond a window's end in which its last branch must come. */
+enum { MAX_OVERRUN = 20000 };
 
 struct pg_error *pg_bursts_init(struct pg_bursts *bursts, bool stacks, uint32_t seed)
 {
@@ -19,68 +20,126 @@ void pg_bursts_deinit(struct pg_bursts *bursts)
     free(bursts->found.items);
 }
 
-static void add_branch(struct pg_burst *burst, struct pg_run run, struct pg_burst_window window)
+struct open_window {
+    uint32_t length;
+    double stride, mark; /* branch number n, counted from 0, is marked if the mark is from n up to n + 1 */
+};
+
+/* The state of one call of pg_bursts_take. */
+struct taking {
+    struct pg_bursts *bursts;
+    struct pg_record_source source;
+    uint64_t period;
+    struct {
+        uint64_t from, to;
+    } recent[PG_BURST_BRANCHES]; /* a ring of the latest branches */
+    uint32_t walked_at;          /* the number of branches at the latest walk of the stack */
+    uint32_t open_count;
+    struct open_window open[PG_MAX_WINDOWS_AT_ONCE];
+};
+
+static void add_stack(struct taking *taking, struct pg_burst *burst)
 {
-    if (burst->branch_count == window.burst_branches)
-        memmove(burst->branches, burst->branches + 1, --burst->branch_count * sizeof *burst->branches);
-    burst->branches[burst->branch_count].from = run.from;
-    burst->branches[burst->branch_count++].to = run.to;
+    struct pg_bursts *bursts = taking->bursts;
+    if (taking->walked_at == bursts->branches) {
+        burst->frame_count = burst[-1].frame_count;
+        memcpy(burst->frames, burst[-1].frames, burst->frame_count * sizeof *burst->frames);
+        return;
+    }
+    uint64_t started = pg_own_cpu_time();
+    pg_code_maps_walk_stack(&bursts->maps, taking->source, bursts->emulator, burst);
+    bursts->walking_time += pg_own_cpu_time() - started;
+    taking->walked_at = bursts->branches;
 }
 
-static void keep(struct pg_bursts *bursts, struct pg_record_source source, struct pg_burst *burst)
+/* Makes a burst of at most `count` of the latest branches. */
+static void add_burst(struct taking *taking, uint32_t count)
 {
-    for (size_t i = 1; i < burst->branch_count; i++)
-        PG_ASSERT(burst->branches[i - 1].to <= burst->branches[i].from);
-    if (burst->branch_count > 1) {
-        if (bursts->stacks)
-            pg_code_maps_walk_stack(&bursts->maps, source, bursts->emulator, burst);
-        pg_vec_push(&bursts->found, *burst);
+    struct pg_bursts *bursts = taking->bursts;
+    count = PG_MIN(count, bursts->branches);
+    if (count < 2)
+        return;
+    pg_vec_reserve(&bursts->found, bursts->found.count + 1);
+    struct pg_burst *burst = &bursts->found.items[bursts->found.count++];
+    burst->period = taking->period;
+    burst->branch_count = count;
+    burst->frame_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t at = (bursts->branches - count + i) % PG_BURST_BRANCHES;
+        burst->branches[i].from = taking->recent[at].from;
+        burst->branches[i].to = taking->recent[at].to;
+        PG_ASSERT(!i || burst->branches[i - 1].to <= burst->branches[i].from);
     }
-    burst->branch_count = 0;
+    if (bursts->stacks)
+        add_stack(taking, burst);
+}
+
+/* Makes the bursts of the marks that lie at most `ahead` branches after the latest branch. */
+static void reach_marks(struct taking *taking, struct open_window *window, uint32_t ahead)
+{
+    uint32_t branches = taking->bursts->branches;
+    while (window->mark < branches + ahead) {
+        add_burst(taking, PG_BURST_BRANCHES - (PG_MAX((uint32_t)window->mark + 1, branches) - branches));
+        window->mark += window->stride;
+    }
+}
+
+static void close_window(struct taking *taking, struct open_window *window)
+{
+    struct pg_bursts *bursts = taking->bursts;
+    reach_marks(taking, window, PG_BURST_BRANCHES - 2);
+    bursts->expected += bursts->branches < 2 ? 0 : (bursts->branches + PG_BURST_BRANCHES - 3) / window->stride;
+    *window = taking->open[--taking->open_count];
 }
 
 /* Converters distrust a stack that was taken at a function's entry or exit, which would count against code with many
- * calls. Such a burst slides on to a later branch. */
+ * calls. */
 static bool would_be_dropped(const struct pg_bursts *bursts, enum pg_run_end end)
 {
     return bursts->stacks && (end == PG_RUN_CALLED || pg_emulator_is_near_return(bursts->emulator));
 }
 
-bool pg_bursts_take(struct pg_bursts *bursts, struct pg_record_source source, struct pg_burst_window window)
+static void note_branch(struct taking *taking, const struct pg_run *run)
 {
-    PG_ASSERT(window.burst_branches >= 2 && window.burst_branches <= PG_BURST_BRANCHES);
-    PG_ASSERT(window.stride >= window.burst_branches);
-    struct pg_burst burst;
-    burst.branch_count = burst.frame_count = 0;
-    bursts->found.count = bursts->branches = 0;
-    struct pg_run run = {0};
-    double mark = erand48(bursts->seed) * window.stride; /* the number of the next marked branch */
-    uint32_t done = 0, marks = 0, owed = 0;
-    for (uint32_t limit; done < (limit = window.length + (owed ? MAX_OVERRUN : 0));) {
-        run = pg_emulator_run(bursts->emulator, limit - done);
-        done += run.duration;
-        if (run.end > PG_RUN_CALLED)
-            break;
-        if (done <= window.length && ++bursts->branches > mark) {
-            mark += window.stride;
-            marks++, owed++;
-        }
-        if (owed || mark - bursts->branches < window.burst_branches)
-            add_branch(&burst, run, window);
+    struct pg_bursts *bursts = taking->bursts;
+    taking->recent[bursts->branches % PG_BURST_BRANCHES].from = run->from;
+    taking->recent[bursts->branches++ % PG_BURST_BRANCHES].to = run->to;
+    for (uint32_t i = taking->open_count; i--;) {
+        struct open_window *window = &taking->open[i];
+        bool has_ended = bursts->duration > window->length;
+        if (!has_ended && window->mark >= bursts->branches)
+            continue;
+        if (would_be_dropped(bursts, run->end))
+            return;
+        if (has_ended)
+            close_window(taking, window);
         else
-            burst.branch_count = 0;
-        if (owed && burst.branch_count == window.burst_branches && !would_be_dropped(bursts, run.end)) {
-            keep(bursts, source, &burst);
-            owed--;
-        }
+            reach_marks(taking, window, 0);
     }
-    bursts->duration = PG_MIN(done, window.length);
-    bursts->end = run.end;
-    bool is_cut_short = run.end > PG_RUN_AT_LIMIT;
-    if (run.end == PG_RUN_NEEDS_REGISTERS)
-        return false;
-    if (owed || is_cut_short)
-        keep(bursts, source, &burst);
-    PG_ASSERT(bursts->found.count <= marks + is_cut_short);
-    return true;
+}
+
+void pg_bursts_take(struct pg_bursts *bursts, struct pg_record_source source, const struct pg_burst_window *window)
+{
+    struct taking taking = {.bursts = bursts, .source = source, .period = window->period};
+    uint32_t limit = 0;
+    for (const struct pg_weighted_window *each = window->windows; each < window->windows + window->count; each++) {
+        double stride = (double)window->period / each->weight;
+        taking.open[taking.open_count++] = (struct open_window){each->length, stride, erand48(bursts->seed) * stride};
+        limit = PG_MAX(limit, each->length + MAX_OVERRUN);
+    }
+    bursts->found.count = bursts->branches = bursts->duration = 0;
+    bursts->walking_time = 0;
+    bursts->expected = 0;
+    bursts->last_run = (struct pg_run){.end = PG_RUN_AT_LIMIT};
+    while (taking.open_count && bursts->duration < limit) {
+        struct pg_run run = pg_emulator_run(bursts->emulator, limit - bursts->duration);
+        bursts->duration += run.duration;
+        if (run.end > PG_RUN_CALLED) {
+            bursts->last_run = run;
+            break;
+        }
+        note_branch(&taking, &run);
+    }
+    while (taking.open_count)
+        close_window(&taking, &taking.open[0]);
 }

@@ -9,7 +9,7 @@ sources += files(
     'shortfall.c',
     'software.c',
     'stack_walk.c',
-    'ticks/clock_choice.c',
+    'ticks/cpus.c',
     'ticks/events.c',
     'ticks/switches.c',
     'ticks/ticks.c',

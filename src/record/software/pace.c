@@ -2,131 +2,154 @@
 
 #include <math.h>
 
-/* The plan for a budget rests on these costs, in nanoseconds, which are those of a virtual machine. What the ticks
- * really cost then decides how many of them are used. */
-static const double planned_tick_cost = 130000, planned_burst_cost = 90000;
-static const double stack_cost_factor = 4; /* for a burst with a call stack */
+#include "base/lock.h"
+#include "os/clock.h"
+#include "record/software/timing.h"
 
-static const double default_overhead = 10;   /* percent */
-static const double usual_ticks = 700;       /* each second, so that a process which lives for 2 ms gets one */
-static const double max_ticks = 5000;        /* beyond this, the interrupts would leave a thread little time to run */
-static const double max_bursts_per_tick = 4; /* for a frequency, as long as there can be more ticks instead */
-static const double unlimited_spread = 16;   /* without a budget, a window is this many times as long as its bursts */
-static const double max_return_factor = 4, max_cpu_periods = 6;
+/* The budget. Costs are in nanoseconds. */
+static const double default_overhead = 5; /* percent */
+static const double planned_share = 0.9;  /* of the budget; the rest covers the errors of the estimates */
+static const double least_share = 0.3;    /* of the budget goes to windows, whatever else costs */
+static const double repaying_time = 2e9;  /* an excess, such as the cost of starting, is saved within about this time */
+static const double cache_cost = 0.25;    /* refilling its caches costs the program this part of our time again */
+static const double max_cost = 2e6;       /* a tick that cost more met with something that will not happen again */
 
-/* Durations are in the emulator's unit. Code with too few branches for the first limit gets shorter bursts. */
-static const double max_burst_duration = 4000, max_window = 100000;
-static const double max_loss = 1.0 / 40; /* windows are kept so short that at most this part is cut off for good */
+/* Rates, for each second of user time. The first three hold at the default budget, and fall with a smaller one. */
+static const double usual_ticks = 250, usual_samples = 5000, usual_samples_with_stacks = 1000;
+static const double max_ticks = 2000, samples_per_tick = 8; /* for a rate that the user has given */
+static const double max_period_factor = 3;                  /* by which the best period may be off the planned one */
 
-enum {
-    MIN_TELLING_BRANCHES = 8, /* a window that is cut off sooner would have been at any length */
-    MAX_WEIGHT = 12,
-    USUAL_BRANCHES = 100, /* these two steady the average until there is one */
-    USUAL_DURATION = 1600,
-    SMOOTHING = 64,                /* ticks that the recent averages reach back over */
-    MAX_COST = 2 * PG_MILLISECOND, /* a tick that cost more met with something that will not happen again */
-    CACHE_COST_DIVISOR = 4,        /* refilling the caches costs the program this part of our time again */
-};
+/* The factors by which the rate of samples may be off. */
+static const double usual_tolerance = 4, tolerance_with_stacks = 1.5, tolerance_if_given = 1.2;
 
-/* However much the ticks cost, at least this share of them is used. With --overhead the share is tiny, so the budget
- * holds. Without it the share is larger, so the default budget is exceeded before the samples become too few. */
-static const double min_share_if_given = 1.0 / 64, min_share_by_default = 1.0 / 12;
+/* Durations, in the unit of timing.h. A profile gains much from windows up to the good length, which holds some 2,000
+ * branches of ordinary code, and little beyond it. */
+static const double first_length = 16000, good_length = 32000, max_length = 200000, min_length = 800;
 
-/* A small budget goes further with fewer ticks and more bursts from each, so the rate falls faster than the budget. */
-static double affordable_ticks(double overhead)
+/* A window is shorter than the good length only if it would outlast a worker's turn on the CPU. It is longer only if it
+ * costs little, and little for each branch. In code that misses the cache, more ticks are the better buy. */
+static const double max_window_cost = 600000, cheap_window_cost = 200000, cheap_branch_cost = 200;
+
+static const double usual_branch_duration = 20;
+
+static const double tolerated_loss = 0.02; /* the part of all windows that may stay cut off */
+
+enum { MIN_TELLING_BRANCHES = 8 }; /* a window that is blocked sooner would have been at any length */
+
+static double clamp(double value, double least, double most)
 {
-    return usual_ticks * pow(PG_MIN(overhead / default_overhead, 1), 1.5);
+    return fmin(fmax(value, least), most);
+}
+
+static void update_average(double *average, double value)
+{
+    *average += (value - *average) / 8;
+}
+
+static double usual_branches_in(double time)
+{
+    return time / PG_NANOSECONDS_PER_UNIT / usual_branch_duration;
 }
 
 void pg_pace_init(struct pg_pace *pace, const struct pg_record_options *options)
 {
     double overhead = options->overhead > 0 ? options->overhead : options->frequency ? 0 : default_overhead;
-    double ticks = overhead > 0 ? affordable_ticks(overhead) : max_ticks, bursts;
-    if (options->frequency) {
-        double frequency = (double)options->frequency;
-        ticks = PG_MIN(ticks, PG_MAX(PG_MIN(frequency, usual_ticks), frequency / max_bursts_per_tick));
-        bursts = (double)options->frequency / ticks;
-    } else {
-        bursts = 1 + (overhead / 100 * (double)PG_SECOND / ticks - planned_tick_cost) / planned_burst_cost;
-        bursts /= options->stacks ? stack_cost_factor : 1;
-    }
+    double scale = overhead > 0 ? overhead / default_overhead : INFINITY;
+    double ticks = fmin(usual_ticks * scale, max_ticks), frequency = (double)options->frequency;
+    if (options->frequency)
+        ticks = fmin(ticks, fmax(fmin(frequency, usual_ticks), frequency / samples_per_tick));
+    else
+        frequency = ceil((options->stacks ? usual_samples_with_stacks : usual_samples) * fmin(scale, 4));
 
     /* The period is slightly off the round number, so that the ticks do not fall in step with a program's own timer. */
-    *pace = (struct pg_pace){.frequency = (uint64_t)ceil(ticks * (options->frequency ? bursts : PG_MAX(bursts, 1))),
-                             .period = (uint64_t)(0.997 * (double)PG_SECOND / ticks),
-                             .min_bursts = options->frequency ? bursts : 1,
-                             .max_bursts = bursts,
-                             .has_fixed_rate = options->frequency,
-                             .spread = overhead > 0 ? 1 : unlimited_spread,
-                             .possible_spread = (unsigned)unlimited_spread,
+    double period = 0.997 * (double)PG_SECOND / ticks;
+    *pace = (struct pg_pace){.frequency = (uint64_t)frequency,
+                             .period = (uint64_t)period,
+                             .first_tick = (uint64_t)period,
                              .budget = overhead / 100,
-                             .min_share = options->overhead > 0 ? min_share_if_given : min_share_by_default,
-                             .cpu_periods = 1};
-    pace->first_tick = pace->period;
+                             .tolerance = options->frequency ? tolerance_if_given
+                                          : options->stacks  ? tolerance_with_stacks
+                                                             : usual_tolerance,
+                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .tick_time = period,
+                             .use_cost = cheap_window_cost,
+                             .branches = first_length / usual_branch_duration,
+                             .affordable_length = first_length,
+                             .uncut_length = max_length,
+                             .sample_period = (uint64_t)ceil(usual_branches_in((double)PG_SECOND / frequency)),
+                             .counted_time = period,
+                             .counted_samples = usual_branches_in(period)};
 }
 
 void pg_pace_note_cpu_time(struct pg_pace *pace, uint64_t time)
 {
-    double periods = (double)time / (double)pace->period / (double)(pg_pace_ticks(pace) + 1);
-    pace->cpu_periods = PG_MAX(PG_MIN(periods, max_cpu_periods), 1);
+    PG_HOLD_LOCK(&pace->lock);
+    pace->cpu_per_user_time = (double)time / (double)(pace->user_time + pace->period);
 }
 
-double pg_pace_share(const struct pg_pace *pace)
+/* The part of the program's user time that ticks and windows may take now. */
+static double available_share(const struct pg_pace *pace)
 {
-    double left = pace->budget * pace->cpu_periods * (double)pace->period - (double)pace->tick_cost,
-           wanted = (double)pace->use_cost;
-    return pace->budget <= 0 || left >= wanted ? 1 : PG_MAX(left / PG_MAX(wanted, 1), pace->min_share);
+    double planned = planned_share * pace->budget * fmax(pace->cpu_per_user_time, 1);
+    double excess = fmax((double)pace->cost - planned * (double)pace->user_time, 0);
+    return fmax(planned - excess / repaying_time, least_share * pace->budget);
 }
 
-unsigned pg_pace_affordable_weight(const struct pg_pace *pace)
+/* The user time from one used tick to the next that the budget pays for. */
+static double affordable_interval(const struct pg_pace *pace)
 {
-    double affordable = pace->budget > 0 ? (double)(pace->tick_cost + pace->use_cost) / pace->budget : 0;
-    return (unsigned)PG_MAX(PG_MIN(ceil(affordable / (double)pace->period), (double)MAX_WEIGHT), 1);
+    double share = fmax(available_share(pace) - pace->tick_cost / pace->tick_time, least_share * pace->budget);
+    return pace->budget > 0 ? pace->use_cost * (1 + cache_cost) / share : 0;
 }
 
-/* The kernel counts the return from a system call as user time, but ticks there start no window. All others make up for
- * that alike, so that the rate holds for the user time that people see. */
-static double return_factor(const struct pg_pace *pace)
+uint64_t pg_pace_best_period(struct pg_pace *pace)
 {
-    double at_return = (double)pace->outcomes[PG_TICK_AT_RETURN];
-    return PG_MIN(1 + at_return / PG_MAX((double)pg_pace_ticks(pace) - at_return, 1), max_return_factor);
+    PG_HOLD_LOCK(&pace->lock);
+    if (pace->budget <= 0)
+        return pace->period;
+    double period = (pace->tick_cost + pace->use_cost * (1 + cache_cost)) / available_share(pace);
+    return (uint64_t)clamp(period, (double)pace->period / max_period_factor, (double)pace->period * max_period_factor);
 }
 
-/* The part of a window that is lost grows in proportion to its length. */
-static double longest_window(const struct pg_pace *pace, double duration)
+uint64_t pg_pace_select(struct pg_pace *pace, uint64_t time)
 {
-    double usual = duration / (double)(pace->outcomes[PG_TICK_USED] + 1);
-    return usual * duration * max_loss / (double)PG_MAX(pace->lost_duration, 1);
+    PG_HOLD_LOCK(&pace->lock);
+    pace->user_time += time;
+    update_average(&pace->tick_time, (double)time);
+    double interval = affordable_interval(pace);
+    if ((double)time >= interval)
+        return time;
+    pace->unused_time += (double)time;
+    if (pace->unused_time < interval) {
+        pace->outcomes[PG_TICK_SKIPPED]++;
+        return 0;
+    }
+    pace->unused_time -= interval;
+    return (uint64_t)interval;
 }
 
-struct pg_burst_window pg_pace_window(const struct pg_pace *pace, unsigned weight)
+static struct pg_cut_windows *cut_at(struct pg_pace *pace, uint64_t after_call)
 {
-    double duration = (double)(pace->duration + USUAL_DURATION);
-    double per_branch = duration / (double)(pace->branches + USUAL_BRANCHES);
-    double burst_branches = floor(PG_MAX(PG_MIN(max_burst_duration / per_branch, (double)PG_BURST_BRANCHES), 2));
-
-    /* The lengths from here on are counted in bursts. */
-    double burst = burst_branches * per_branch;
-    double longest = longest_window(pace, duration) / burst;
-    double least = pace->min_bursts * return_factor(pace);
-    double most =
-        pace->has_fixed_rate ? least : PG_MAX(pace->max_bursts * pace->cpu_periods * return_factor(pace), least);
-    double bursts = PG_MAX(PG_MIN(longest, most), least) * weight;
-    double spread = PG_MIN(pace->spread, (double)pace->possible_spread);
-    double length = PG_MAX(PG_MIN(PG_MIN(longest, max_window / burst), most * spread), bursts);
-    return (struct pg_burst_window){.length = (uint32_t)PG_MIN(length * burst, max_window),
-                                    .burst_branches = (uint32_t)burst_branches,
-                                    .stride = burst_branches * (length / bursts)};
+    return &pace->cut[after_call % PG_COPY_PAGE_SIZE % PG_PACE_CALL_SITES];
 }
 
-struct pg_burst_window pg_pace_resumed_window(struct pg_pace *pace, pid_t tid)
+void pg_pace_window(struct pg_pace *pace, uint64_t left_call, uint64_t time, struct pg_burst_window *ret)
 {
-    struct pg_burst_window window = pg_pace_window(pace, 1);
-    window.length = 0;
-    for (size_t i = 0; i < PG_PACE_CUT_OFF_PARTS && !window.length; i++)
-        window.length = pace->cut_off[tid % PG_PACE_THREAD_SLOTS][i];
-    window.is_resumed = true;
-    return window;
+    PG_HOLD_LOCK(&pace->lock);
+    ret->time = time;
+    ret->period = pace->sample_period;
+    ret->is_resumed = left_call;
+    if (left_call) {
+        struct pg_cut_windows *cut = cut_at(pace, left_call);
+        memcpy(ret->windows, cut->windows, cut->count * sizeof *cut->windows);
+        ret->count = cut->count;
+        cut->count = 0;
+    } else {
+        double length = floor(fmin(pace->affordable_length, pace->uncut_length));
+        ret->windows[0] =
+            (struct pg_weighted_window){(uint32_t)length, (double)time / (length * PG_NANOSECONDS_PER_UNIT)};
+        ret->count = 1;
+    }
 }
 
 void pg_pace_count(struct pg_pace *pace, enum pg_tick_outcome outcome, uint64_t ticks)
@@ -143,50 +166,86 @@ uint64_t pg_pace_ticks(const struct pg_pace *pace)
     return ticks;
 }
 
-static bool was_cut_short(struct pg_burst_window window, const struct pg_bursts *bursts)
+static enum pg_tick_outcome outcome_of(const struct pg_burst_window *window, const struct pg_bursts *bursts)
 {
-    return bursts->end > PG_RUN_AT_LIMIT && bursts->duration < window.length;
+    enum pg_run_end end = bursts->last_run.end;
+    if (window->is_resumed)
+        return PG_TICK_AT_RETURN;
+    if (end >= PG_RUN_NEEDS_REGISTERS && bursts->duration < window->windows[0].length / 2)
+        return PG_TICK_NEEDS_REGISTERS;
+    return end > PG_RUN_AT_LIMIT && bursts->branches < 2 ? PG_TICK_BLOCKED : PG_TICK_USED;
 }
 
-void pg_pace_count_window(struct pg_pace *pace, pid_t tid, struct pg_burst_window window,
-                          const struct pg_bursts *bursts)
+/* Keeps what a system call has cut off the windows. Returns the user time that all missing parts stand for. */
+static double keep_rests(struct pg_pace *pace, const struct pg_burst_window *window, const struct pg_bursts *bursts)
 {
-    bool is_blocked = was_cut_short(window, bursts) && bursts->branches < 2;
-    pg_pace_count(pace, window.is_resumed ? PG_TICK_AT_RETURN : is_blocked ? PG_TICK_BLOCKED : PG_TICK_USED, 1);
-    pg_pace_count_length(pace, tid, window, bursts);
+    struct pg_cut_windows *cut = cut_at(pace, bursts->last_run.to);
+    double missing = 0;
+    for (const struct pg_weighted_window *each = window->windows; each < window->windows + window->count; each++) {
+        struct pg_weighted_window rest = {each->length - PG_MIN(bursts->duration, each->length), each->weight};
+        missing += rest.length * rest.weight * PG_NANOSECONDS_PER_UNIT;
+        if (rest.length && bursts->last_run.end == PG_RUN_AT_SYSCALL && cut->count < PG_LENGTH(cut->windows))
+            cut->windows[cut->count++] = rest;
+    }
+    return missing;
 }
 
-void pg_pace_count_length(struct pg_pace *pace, pid_t tid, struct pg_burst_window window,
-                          const struct pg_bursts *bursts)
+/* Each loss shortens the windows, and resuming a window undoes that. They grow by the tolerated loss at each tick. */
+static void adjust_uncut_length(struct pg_pace *pace, const struct pg_burst_window *window,
+                                const struct pg_bursts *bursts, double missing)
 {
-    bool is_cut_short = was_cut_short(window, bursts);
-    if (bursts->branches >= MIN_TELLING_BRANCHES)
-        pace->lost_duration += window.is_resumed ? -(int64_t)bursts->duration
-                               : is_cut_short    ? window.length - bursts->duration
-                                                 : 0;
-
-    /* What this window left undone takes the place of the part that it took up, or a free one. */
-    atomic_uint *parts = pace->cut_off[tid % PG_PACE_THREAD_SLOTS];
-    uint32_t taken_up = window.is_resumed ? window.length : 0;
-    uint32_t rest = bursts->end == PG_RUN_AT_SYSCALL ? window.length - bursts->duration : 0;
-    for (size_t i = 0; i < PG_PACE_CUT_OFF_PARTS && taken_up != rest; i++)
-        if (atomic_compare_exchange_strong(&parts[i], &(unsigned){taken_up}, rest))
-            break;
-    pace->duration += bursts->duration;
-    pace->branches += bursts->branches;
+    enum pg_run_end end = bursts->last_run.end;
+    bool is_telling = end == PG_RUN_AT_SYSCALL || (end == PG_RUN_BLOCKED && bursts->branches >= MIN_TELLING_BRANCHES);
+    double lost = is_telling ? missing : 0;
+    for (size_t i = 0; window->is_resumed && i < window->count; i++)
+        lost -= window->windows[i].length * window->windows[i].weight * PG_NANOSECONDS_PER_UNIT;
+    double change = (window->is_resumed ? 0 : tolerated_loss) - lost / (double)window->time;
+    double length = lost > 0 ? fmin(pace->uncut_length, 2 * pace->affordable_length) : pace->uncut_length;
+    pace->uncut_length = clamp(length * exp(change / 2), min_length, max_length);
 }
 
-/* Two workers may update at once, and the average then misses one of the values. */
-static void update_average(atomic_uint_least64_t *average, uint64_t value)
+/* Call stacks may take only a third of the budget. */
+static void adjust_sample_period(struct pg_pace *pace)
 {
-    *average = (*average * (SMOOTHING - 1) + PG_MIN(value, MAX_COST)) / SMOOTHING;
+    double rate = (double)pace->frequency / (double)PG_SECOND;
+    if (pace->budget > 0 && pace->walks)
+        rate = fmin(rate, pace->budget * fmax(pace->cpu_per_user_time, 1) / 3 / pace->walk_cost);
+    double wanted = ceil(pace->counted_samples / pace->counted_time / rate), now = (double)pace->sample_period;
+    if (wanted > now * pace->tolerance || wanted < now / pace->tolerance)
+        pace->sample_period = (uint64_t)wanted;
+}
+
+void pg_pace_count_window(struct pg_pace *pace, const struct pg_burst_window *window, const struct pg_bursts *bursts)
+{
+    PG_HOLD_LOCK(&pace->lock);
+    pace->outcomes[outcome_of(window, bursts)]++;
+    adjust_uncut_length(pace, window, bursts, keep_rests(pace, window, bursts));
+    update_average(&pace->branches, bursts->branches);
+    double walking_time = fmin((double)bursts->walking_time, max_cost);
+    update_average(&pace->walking_time, walking_time);
+    if (bursts->walking_time) {
+        pace->walks += bursts->found.count;
+        pace->walk_cost += (walking_time - pace->walk_cost * (double)bursts->found.count) / (double)(pace->walks + 100);
+    }
+    pace->counted_time += (double)window->time;
+    pace->counted_samples += bursts->expected * (double)window->period;
+    adjust_sample_period(pace);
 }
 
 void pg_pace_charge(struct pg_pace *pace, uint64_t tick_cost, uint64_t use_cost)
 {
-    use_cost += use_cost / CACHE_COST_DIVISOR;
-    pace->cost += tick_cost + use_cost;
-    update_average(&pace->tick_cost, tick_cost);
-    if (use_cost)
-        update_average(&pace->use_cost, use_cost);
+    PG_HOLD_LOCK(&pace->lock);
+    pace->cost += tick_cost + (uint64_t)((double)use_cost * (1 + cache_cost));
+    update_average(&pace->tick_cost, fmin((double)tick_cost, max_cost));
+    if (!use_cost)
+        return;
+    update_average(&pace->use_cost, fmin((double)use_cost, max_cost));
+
+    double wanted = pace->affordable_length < good_length ? max_window_cost
+                                                          : fmin(cheap_window_cost, cheap_branch_cost * pace->branches);
+    double factor = pow(clamp(wanted / fmax(pace->use_cost - pace->walking_time, 1), 0.25, 4), 1.0 / 16);
+
+    /* It stays near the length that is in use, since only the cost of that length is known. */
+    double most = clamp(2 * pace->uncut_length, good_length, max_length);
+    pace->affordable_length = clamp(pace->affordable_length * factor, first_length / 4, most);
 }

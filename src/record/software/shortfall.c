@@ -59,7 +59,7 @@ void pg_shortfall_explain(const struct pg_pace *pace, uint64_t user_time, struct
             pg_warn_hinted(warnings, causes[i].hint, "%.0f%% of the ticks %s\n%s", 100 * share, causes[i].what,
                            causes[i].why);
     }
-    uint64_t by_kernel = (ticks - PG_MIN(by_agent.ticks, ticks)) * pace->period, seen = by_kernel + by_agent.user_time;
+    uint64_t seen = pace->user_time, by_kernel = seen - PG_MIN(by_agent.user_time, seen);
     if (by_agent.is_alone || by_agent.user_time > by_kernel) {
         if (seen + MIN_MISSING_TIME < user_time && seen < user_time / 5 * 4)
             explain_missing_jiffies((double)seen / (double)user_time, warnings);

@@ -24,7 +24,6 @@ struct pg_worker {
     struct pg_bursts *bursts; /* see pg_worker_borrow_bursts */
     pg_buffer scratch;
     uint64_t cpu_time; /* for pg_worker_spent */
-    bool must_end;     /* set by the task, to have another thread take this one's place */
 };
 
 /* Called by a worker each time that its descriptor has become readable. An error ends the worker. */
@@ -43,7 +42,7 @@ void pg_workers_run(struct pg_workers *workers);
 /* Waits a short while for the workers that are still starting. */
 void pg_workers_wait_until_ready(const struct pg_workers *workers);
 
-/* Ends all workers, after which no thread of the program is traced. */
+/* Ends all workers. */
 void pg_workers_stop(struct pg_workers *workers);
 
 /* The first reason why a worker could not start or go on, or NULL. The caller takes it. */
@@ -52,7 +51,7 @@ struct pg_error *pg_workers_take_error(struct pg_workers *workers);
 /* Lends the worker its bursts until the task returns. This is slow if they have to be made. */
 struct pg_error *pg_worker_borrow_bursts(struct pg_worker *worker);
 
-/* For a task that has missed ticks, or is about to wait: starts workers until this many listen on its CPU. */
+/* For a task that has missed ticks: starts workers until this many listen on its CPU. */
 void pg_worker_call_help(struct pg_worker *worker, unsigned listeners);
 
 /* The worker's CPU time since the last call, in nanoseconds. */

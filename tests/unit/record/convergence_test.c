@@ -4,6 +4,8 @@
 
 enum { DEPTH = 32, OWN = 0x400000, SYSTEM = 0x7000000, CODE_SIZE = 1 << 20, LIMIT = 60000 };
 
+static uint64_t taken, samples_in_window = 1;
+
 static bool is_system_file(struct pg_str path)
 {
     return pg_str_starts(path, "/lib/");
@@ -22,14 +24,15 @@ static void map(struct pg_convergence *convergence, uint64_t start, const char *
     observe(convergence, record, sizeof record);
 }
 
-/* Its branches are drawn from `variety` that lie at `base`. It has a period, and a call stack of one frame. */
+/* Its branches are drawn from `variety` that lie at `base`. It has a time, a period, and a call stack of one frame. */
 static void sample(struct pg_convergence *convergence, uint64_t base, uint32_t variety, uint64_t *seed)
 {
-    uint64_t record[7 + 3 * DEPTH] = {PERF_RECORD_SAMPLE, base, 7, 1009, 1, base, DEPTH};
+    uint64_t record[8 + 3 * DEPTH] = {
+        PERF_RECORD_SAMPLE, base, 7, 1 + taken++ / samples_in_window, 1009, 1, base, DEPTH};
     for (size_t i = 0; i < DEPTH; i++) {
         uint64_t branch = random_below(seed, variety);
-        record[7 + 3 * i] = base + 16 * branch;
-        record[8 + 3 * i] = base + 17 * branch;
+        record[8 + 3 * i] = base + 16 * branch;
+        record[9 + 3 * i] = base + 17 * branch;
     }
     observe(convergence, record, sizeof record);
 }
@@ -40,8 +43,9 @@ static unsigned samples_until_stable(workload *take_sample)
 {
     struct pg_convergence *convergence = pg_convergence_create((struct pg_convergence_options){0.9, is_system_file});
     pg_convergence_set_event(
-        convergence, &(struct perf_event_attr){.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD |
-                                                              PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK});
+        convergence, &(struct perf_event_attr){.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                                                              PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
+                                                              PERF_SAMPLE_BRANCH_STACK});
     map(convergence, OWN, "/opt/app");
     map(convergence, SYSTEM, "/lib/libc.so");
     uint64_t seed = 1;
@@ -112,6 +116,13 @@ TEST(load_addresses_make_no_difference)
     assert_int_equal(samples_until_stable(short_processes), 1000);
 }
 
-TEST_MAIN(cmocka_unit_test(more_code_takes_more_samples),
+TEST(the_samples_of_a_window_count_as_one)
+{
+    samples_in_window = 20;
+    assert_in_range(samples_until_stable(small_program), 19900, 20100);
+    samples_in_window = 1;
+}
+
+TEST_MAIN(cmocka_unit_test(the_samples_of_a_window_count_as_one), cmocka_unit_test(more_code_takes_more_samples),
           cmocka_unit_test(a_start_up_does_not_pass_for_the_steady_state),
           cmocka_unit_test(the_own_code_is_judged_if_there_is_any), cmocka_unit_test(load_addresses_make_no_difference))

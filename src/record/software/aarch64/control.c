@@ -166,7 +166,7 @@ enum pg_run_end pg_a64_run_control(struct pg_a64_machine *machine, uint32_t word
     bool wants_ones = pg_a64_bit(word, 24);
     if ((word & 0xff000000) == 0x54000000) { /* b.cond */
         if (!pg_a64_knows(machine, PG_A64_FLAGS_BIT))
-            return PG_RUN_NEEDS_REGISTERS;
+            return PG_RUN_NEEDS_FLAGS;
         return jump_by(machine, word, 5, 19, pg_a64_condition_holds(machine, pg_a64_field(word, 0, 4)));
     }
     if ((word & 0x7e000000) == 0x34000000) /* cbz, cbnz */

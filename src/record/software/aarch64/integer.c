@@ -266,7 +266,7 @@ static enum pg_run_end run_with_flags(struct pg_a64_machine *machine, uint32_t w
 {
     enum { WITH_CARRY = 0, COMPARISON = 2, SELECTION = 4 };
     if (!pg_a64_knows(machine, PG_A64_FLAGS_BIT))
-        return PG_RUN_NEEDS_REGISTERS;
+        return PG_RUN_NEEDS_FLAGS;
     uint64_t a = pg_a64_read(machine, word, PG_A64_RN), b = pg_a64_read(machine, word, PG_A64_RM);
     bool holds = pg_a64_condition_holds(machine, pg_a64_field(word, 12, 4));
     switch (pg_a64_field(word, 21, 3)) {

@@ -44,6 +44,7 @@ struct pg_a64_machine {
     struct pg_a64_registers registers;
     uint64_t unknown;            /* the set of registers that a tick did not carry, and nothing has overwritten */
     uint64_t thread_block_reach; /* where the thread pointer was last found; see control.c */
+    uint64_t accessed;           /* the address of the latest load or store */
     struct pg_a64_native *native;
     struct pg_a64_scalable scalable;
     struct pg_memory_copy memory;
@@ -126,3 +127,10 @@ uint64_t pg_a64_strip_signature(uint64_t address);
 /* These ignore the address's top byte, as the CPU does. False unless all the bytes are there. */
 bool pg_a64_load(struct pg_a64_machine *machine, uint64_t address, void *bytes, size_t size);
 bool pg_a64_store(struct pg_a64_machine *machine, uint64_t address, const void *bytes, size_t size);
+
+/* Stores a value that is not known. */
+bool pg_a64_store_unknown(struct pg_a64_machine *machine, uint64_t address, size_t size);
+
+/* Call it after a load has failed. If only unknown bytes were the cause, the vector register becomes unknown too, and
+ * this returns true. */
+bool pg_a64_load_unknown(struct pg_a64_machine *machine, uint32_t vector);

@@ -1,5 +1,6 @@
 sources += files(
     'control.c',
+    'dependencies.c',
     'emulator.c',
     'integer.c',
     'machine.c',

@@ -158,6 +158,7 @@ void pg_agent_start(struct pg_agent *agent, struct pg_mechanism *ticks)
 void pg_agent_maintain(struct pg_agent *agent)
 {
     agent->channel->heartbeat++;
+    agent->channel->period = pg_pace_best_period(agent->setting.pace);
     change_state(agent, PG_CHANNEL_PAUSED, PG_CHANNEL_SAMPLING);
 }
 

@@ -1,5 +1,6 @@
 #include "record/software/x86_64/decode.h"
 
+#include "record/software/x86_64/dependencies.h"
 #include "record/software/x86_64/native_form.h"
 
 static uint8_t general_register(ZydisRegister reg)
@@ -24,10 +25,10 @@ static bool set_address(const ZydisDecodedOperandMem *memory, struct pg_x86_step
     step->scale = memory->scale;
     step->displacement = (int32_t)memory->disp.value;
     if (memory->type == ZYDIS_MEMOP_TYPE_MEM && memory->segment == ZYDIS_REGISTER_FS) {
-        step->segment = PG_FS_SEGMENT;
+        step->segment = PG_FS_REGISTER;
         step->needs |= UINT64_C(1) << PG_FS_BASE_BIT;
     } else if (memory->type == ZYDIS_MEMOP_TYPE_MEM && memory->segment == ZYDIS_REGISTER_GS) {
-        step->segment = PG_GS_SEGMENT;
+        step->segment = PG_GS_REGISTER;
         step->needs |= UINT64_C(1) << PG_OTHER_STATE_BIT;
     }
     return step->displacement == memory->disp.value;
@@ -49,6 +50,8 @@ static bool set_operand(const ZydisDecodedOperand *operand, struct pg_x86_step *
     case ZYDIS_OPERAND_TYPE_MEMORY: ret->kind = PG_OPERAND_MEMORY; return set_address(&operand->mem, step);
     case ZYDIS_OPERAND_TYPE_IMMEDIATE:
         ret->kind = operand->imm.is_relative ? PG_OPERAND_RELATIVE : PG_OPERAND_IMMEDIATE;
+        ret->reg = operand->imm.is_relative ? PG_IP_REGISTER : PG_NO_REGISTER;
+        ret->size = sizeof(uint64_t);
         step->immediate = (int32_t)operand->imm.value.s;
         return operand->size < 64 || step->immediate == operand->imm.value.s;
     default: return false;
@@ -94,6 +97,8 @@ static enum pg_x86_action string_action(const ZydisDecodedInstruction *instructi
 /* PG_DO_NATIVE stands for every instruction that the interpreter does not know. */
 static enum pg_x86_action action_of(const ZydisDecodedInstruction *instruction, struct pg_x86_step *step)
 {
+    if (instruction->mnemonic == ZYDIS_MNEMONIC_VZEROUPPER)
+        return PG_DO_ZERO_UPPER;
     if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
         return PG_DO_NATIVE;
     if (instruction->meta.branch_type != ZYDIS_BRANCH_TYPE_NONE)
@@ -102,6 +107,11 @@ static enum pg_x86_action action_of(const ZydisDecodedInstruction *instruction, 
         return string_action(instruction, step);
     if (instruction->meta.category == ZYDIS_CATEGORY_PREFETCH)
         return PG_DO_NOTHING;
+    step->condition = instruction->opcode & 0x0f;
+    if (instruction->meta.category == ZYDIS_CATEGORY_CMOV)
+        return PG_DO_MOVE_IF;
+    if (instruction->meta.category == ZYDIS_CATEGORY_SETCC)
+        return PG_DO_SET_IF;
     bool whole_words = instruction->operand_width == 64;
     switch (instruction->mnemonic) {
     case ZYDIS_MNEMONIC_NOP: return instruction->opcode == 0x0d ? PG_DO_STOP : PG_DO_NOTHING; /* AMD faults on that */
@@ -121,6 +131,8 @@ static enum pg_x86_action action_of(const ZydisDecodedInstruction *instruction, 
     case ZYDIS_MNEMONIC_TEST: return PG_DO_TEST;
     case ZYDIS_MNEMONIC_OR: return PG_DO_OR;
     case ZYDIS_MNEMONIC_XOR: return PG_DO_XOR;
+    case ZYDIS_MNEMONIC_INC: step->immediate = 1; return PG_DO_INCREMENT;
+    case ZYDIS_MNEMONIC_DEC: step->immediate = -1; return PG_DO_INCREMENT;
     case ZYDIS_MNEMONIC_PUSH: return whole_words ? PG_DO_PUSH : PG_DO_STOP;
     case ZYDIS_MNEMONIC_POP: return whole_words ? PG_DO_POP : PG_DO_STOP;
     case ZYDIS_MNEMONIC_LEAVE: return whole_words ? PG_DO_LEAVE : PG_DO_STOP;
@@ -160,6 +172,21 @@ static bool is_misread(const ZydisDecodedInstruction *instruction)
            instruction->raw.modrm.mod == 0 && instruction->raw.sib.base == PG_RBP;
 }
 
+static const struct pg_x86_operand no_operand = {PG_OPERAND_NONE, PG_NO_REGISTER, sizeof(uint64_t)};
+
+static bool make_native(const uint8_t *bytes, const ZydisDecodedInstruction *instruction,
+                        const ZydisDecodedOperand *operands, struct pg_x86_step *step, struct pg_x86_native_form *form)
+{
+    step->action = PG_DO_NATIVE;
+    step->first = step->second = no_operand;
+    if (!pg_x86_make_native_form(bytes, instruction, operands, step, form))
+        return false;
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+            set_operand(&operands[i], step, &step->first);
+    return true;
+}
+
 struct pg_x86_step pg_x86_decode_step(struct pg_str code, struct pg_x86_native_form *form)
 {
     ZydisDecoder decoder;
@@ -169,21 +196,26 @@ struct pg_x86_step pg_x86_decode_step(struct pg_str code, struct pg_x86_native_f
     if (!code.size || ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.data, code.size, &instruction, operands)))
         return (struct pg_x86_step){0};
 
-    struct pg_x86_step step = {
-        .size = instruction.length, .defines = PG_NO_BIT, .short_address = instruction.address_width == 32};
+    struct pg_x86_step step = {.size = instruction.length,
+                               .first = no_operand,
+                               .second = no_operand,
+                               .base = PG_NO_REGISTER,
+                               .index = PG_NO_REGISTER,
+                               .segment = PG_NO_REGISTER,
+                               .changes = PG_NO_BIT,
+                               .defines = PG_NO_BIT,
+                               .short_address = instruction.address_width == 32};
+    const uint8_t *bytes = (const uint8_t *)code.data;
     step.action = (uint8_t)action_of(&instruction, &step);
-    if (step.action == PG_DO_STOP || is_misread(&instruction) ||
-        uses_apx((const uint8_t *)code.data, &instruction, operands))
+    if (step.action == PG_DO_STOP || is_misread(&instruction) || uses_apx(bytes, &instruction, operands))
         return (struct pg_x86_step){0};
-    if (step.action == PG_DO_NOTHING || (step.action != PG_DO_NATIVE && set_operands(&instruction, operands, &step)))
-        return step;
-
-    step.action = PG_DO_NATIVE;
-    step.first = step.second = (struct pg_x86_operand){0};
-    if (!pg_x86_make_native_form((const uint8_t *)code.data, &instruction, operands, &step, form))
+    bool is_interpreted =
+        step.action == PG_DO_NOTHING || (step.action != PG_DO_NATIVE && set_operands(&instruction, operands, &step));
+    if (!is_interpreted && !make_native(bytes, &instruction, operands, &step, form))
         return (struct pg_x86_step){0};
-    for (size_t i = 0; i < instruction.operand_count; i++)
-        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
-            set_operand(&operands[i], &step, &step.first);
+    step.operands = step.first.kind == PG_OPERAND_MEMORY    ? PG_MEMORY_VALUE
+                    : step.second.kind == PG_OPERAND_MEMORY ? PG_VALUE_MEMORY
+                                                            : PG_VALUE_VALUE;
+    pg_x86_set_dependencies(&instruction, operands, &step);
     return step;
 }

@@ -1,5 +1,7 @@
 sources += files(
+    'blocks.c',
     'decode.c',
+    'dependencies.c',
     'emulator.c',
     'machine.c',
     'native.c',

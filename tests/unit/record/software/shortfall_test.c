@@ -8,6 +8,7 @@ static void assert_explained(uint64_t ticks, enum pg_tick_outcome outcome, uint6
     pg_pace_init(&pace, &(struct pg_record_options){0});
     pg_pace_count(&pace, PG_TICK_USED, ticks - odd);
     pg_pace_count(&pace, outcome, odd);
+    pace.user_time = ticks * PG_MILLISECOND;
     pg_warnings warnings = {0};
     pg_shortfall_explain(&pace, PG_SECOND, (struct pg_agent_account){0}, &warnings);
     assert_int_equal(warnings.count, part != NULL);
@@ -39,6 +40,7 @@ static size_t warnings_with_agent(uint64_t user_time, uint64_t seen)
     static struct pg_pace pace;
     pg_pace_init(&pace, &(struct pg_record_options){0});
     pg_pace_count(&pace, PG_TICK_USED, 100);
+    pace.user_time = seen;
     pg_warnings warnings = {0};
     pg_shortfall_explain(&pace, user_time, (struct pg_agent_account){seen, 100, true}, &warnings);
     size_t count = warnings.count;

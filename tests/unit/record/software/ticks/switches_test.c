@@ -1,10 +1,10 @@
 #include "record/software/ticks/switches.h"
 #include "test.h"
 
-enum { WORDS = 4096, THREAD = 7, OTHER = 8 };
+enum { WORDS = 8192, THREAD = 7, OTHER = 8 };
 enum { IN = 0, ASLEEP = PERF_RECORD_MISC_SWITCH_OUT, PREEMPTED = ASLEEP | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT };
 
-/* The rings of two processors, written backward as the kernel writes them. */
+/* The rings of two CPUs with pages of 64 KiB, written backward as the kernel writes them. */
 static struct mock_ring {
     struct perf_event_mmap_page page;
     uint64_t words[WORDS];
@@ -17,11 +17,12 @@ static void clear(void)
 {
     memset(mocks, 0, sizeof mocks);
     mocks[0].page.data_offset = mocks[1].page.data_offset = offsetof(struct mock_ring, words);
+    mocks[0].page.data_size = mocks[1].page.data_size = sizeof mocks->words;
 }
 
-static void add(int processor, uint64_t tid, uint16_t kind, uint64_t time)
+static void add(int cpu, uint64_t tid, uint16_t kind, uint64_t time)
 {
-    struct mock_ring *mock = &mocks[processor];
+    struct mock_ring *mock = &mocks[cpu];
     uint64_t record[] = {0, tid << 32 | 1, time};
     memcpy(record, &(struct perf_event_header){PERF_RECORD_SWITCH, kind, sizeof record}, sizeof *record);
     mock->page.data_head -= sizeof record;
