@@ -32,6 +32,14 @@ struct software {
     uint64_t next_maintenance, next_round;
 };
 
+/* The kernel takes some 25 ms to open its first perf event. A longer wait is one for a CPU, which a busy machine would
+ * have imposed on the command as well. */
+static uint64_t cost_of_starting(const struct software *software)
+{
+    enum { MAX_WAIT = 30 * PG_MILLISECOND };
+    return PG_MIN(pg_now() - software->began, pg_clock_read(CLOCK_PROCESS_CPUTIME_ID) + MAX_WAIT);
+}
+
 static void start(struct pg_sampler *sampler)
 {
     struct software *software = (struct software *)sampler;
@@ -46,7 +54,7 @@ static void start(struct pg_sampler *sampler)
     if (software->agent)
         pg_agent_start(software->agent, software->mechanism);
     if (software->setting.workload->is_command && software->setting.options->delay <= 0)
-        software->pace.cost += pg_now() - software->began;
+        software->pace.cost += cost_of_starting(software);
 }
 
 /* Returns the nanoseconds until it should be called again. */
