@@ -13,6 +13,7 @@ static const char help[] =
     "  --clang=FLAG, --gcc=FLAG, --rustc=FLAG  a flag for that compiler; each may repeat\n"
     "  --except=SOURCE                         a source that gets none of the flags; may repeat\n"
     "  --keep-symbols                          leave out the build's own stripping\n"
+    "  --link-agent                            link the recorder's agent into static programs, to sample them\n"
     "\n"
     "Example:\n"
     "  profgen build --gcc=-g --gcc=-fauto-profile=$PWD/app.prof -- make -j8\n";
@@ -24,7 +25,7 @@ static struct pg_error *run(char **argv, int *status)
     const struct option options[] = {OPTION("clang", &flags.added[PG_COMPILER_CLANG]),
                                      OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
                                      OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]),
-                                     OPTION("keep-symbols", &flags.keep_symbols), OPTION("except", &flags.excluded)};
+                                     OPTION("keep-symbols", &flags.keep_symbols), OPTION("except", &flags.excluded), OPTION("link-agent", &flags.links_agent)};
     AUTO_COMMAND_LINE struct command_line line = {.operand_ends_options = true};
     PG_TRY(parse_options(&line, argv, &build_command, options, PG_LENGTH(options)));
     if (!line.operands.count)

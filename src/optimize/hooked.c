@@ -13,6 +13,7 @@
 #include "os/clock.h"
 #include "os/input.h"
 #include "os/output.h"
+#include "record/software/agent/files.h"
 
 /* The bytes of the shared library that hook/ is compiled to. */
 extern const unsigned char pg_build_hook[];
@@ -189,6 +190,11 @@ struct pg_error *pg_hooked_begin(struct pg_hooked *hooked, const struct pg_build
     }
     PG_AUTO_FREE pg_buffer settings = {0};
     put_settings(&settings, hooked, flags);
+    if (flags->links_agent) {
+        pg_vec_push(&settings, PG_HOOK_STATIC_LINK_FLAG);
+        PG_TRY(pg_agent_put_link_flag(&settings));
+        pg_vec_push(&settings, '\0');
+    }
     PG_TRY(pg_memory_file_create(&hooked->settings, pg_buffer_str(&settings)));
     struct stat facts;
     if (fstat(hooked->settings.descriptor, &facts) != 0)

@@ -103,7 +103,7 @@ static const struct pg_compiler_flags *add_shared_flags(const struct pg_build *b
 
 void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe *recipe, struct pg_build_flags *ret)
 {
-    ret->keep_symbols = true;
+    ret->keep_symbols = ret->links_agent = true;
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
         if (!build->sources[compiler])
             continue;

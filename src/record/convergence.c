@@ -8,7 +8,7 @@
 enum {
     SLOT_BITS = 17,
     SLOTS = 1 << SLOT_BITS,
-    FIRST_SNAPSHOT = 500, /* samples; so no recording ends with fewer than twice as many */
+    FIRST_SNAPSHOT = 500, /* windows; so no recording ends with fewer than twice as many */
     SNAPSHOTS_PER_DOUBLING = 4,
     PAGE_MASK = 0xfff,
 };
@@ -33,9 +33,9 @@ struct pg_convergence {
     /* Rising, and without overlaps. All processes share the list, since their random addresses seldom meet. */
     PG_VEC(struct address_range) own_code;
 
-    uint64_t samples, next_snapshot_at;
+    uint64_t windows, window_time, next_snapshot_at; /* the time is that of the latest window */
     unsigned snapshot_count;
-    struct branch_counts now, snapshots[SNAPSHOTS_PER_DOUBLING]; /* the next one replaces that of half the samples */
+    struct branch_counts now, snapshots[SNAPSHOTS_PER_DOUBLING]; /* the next one replaces that of half the windows */
     _Atomic(double) agreement;
 };
 
@@ -96,13 +96,13 @@ static void add_mapping(struct pg_convergence *convergence, const struct pg_proc
 
 /* The hash is the same wherever the code was loaded: it uses the offsets into the pages, and the branch's length unless
  * that spans the gap between a program and its libraries. */
-static void add_branch(struct pg_convergence *convergence, uint64_t from, uint64_t to)
+static void add_branch(struct pg_convergence *convergence, uint64_t from, uint64_t to, uint64_t weight)
 {
     uint64_t length = to - from + INT32_MAX <= UINT32_MAX ? to - from : from & PAGE_MASK;
     size_t slot = ((length << 12 | (to & PAGE_MASK)) * 0x9e3779b97f4a7c15) >> (64 - SLOT_BITS);
     size_t at = first_range_ending_after(convergence, to);
     bool is_own = at < convergence->own_code.count && convergence->own_code.items[at].start <= to;
-    (is_own ? convergence->now.own : convergence->now.other)[slot]++;
+    (is_own ? convergence->now.own : convergence->now.other)[slot] += weight;
 }
 
 static double sum_of(const uint64_t *counts)
@@ -143,10 +143,14 @@ static void add_sample(struct pg_convergence *convergence, const struct pg_data_
     decoded->batch.samples.count = decoded->batch.branches.count = decoded->batch.frames.count =
         decoded->details.count = 0;
     pg_data_sample(&convergence->catalog, record, decoded);
-    PG_EACH (branch, &decoded->batch.branches)
-        add_branch(convergence, branch->from, branch->to);
-    if (++convergence->samples == convergence->next_snapshot_at)
-        take_snapshot(convergence);
+    PG_EACH (sample, &decoded->batch.samples) {
+        PG_EACH (branch, &decoded->batch.branches)
+            add_branch(convergence, branch->from, branch->to, sample->period ?: 1);
+        bool starts_window = !sample->time || sample->time != convergence->window_time;
+        convergence->window_time = sample->time;
+        if (starts_window && ++convergence->windows == convergence->next_snapshot_at)
+            take_snapshot(convergence);
+    }
 }
 
 void pg_convergence_observe(struct pg_convergence *convergence, const struct pg_data_record *record)

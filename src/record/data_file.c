@@ -192,12 +192,15 @@ void pg_data_file_add_process(struct pg_data_file *file, pid_t pid)
         pg_data_file_add_mapping(file, source, &mapping);
 }
 
-void pg_data_file_add_burst(struct pg_data_file *file, struct pg_record_source source, const struct pg_burst *burst)
+void pg_data_file_add_bursts(struct pg_data_file *file, struct pg_record_source source, const struct pg_burst *bursts,
+                             size_t count)
 {
     PG_HOLD_LOCK(&file->lock);
-    size_t start = file->pending.count;
-    pg_data_put_burst(&file->pending, source, burst);
-    note_record(file, start);
+    for (size_t i = 0; i < count; i++) {
+        size_t start = file->pending.count;
+        pg_data_put_burst(&file->pending, source, &bursts[i]);
+        note_record(file, start);
+    }
 }
 
 struct pg_error *pg_data_file_finish(struct pg_data_file *file, const struct perf_event_attr *attr)

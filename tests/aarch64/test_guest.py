@@ -7,8 +7,10 @@ from support import AARCH64, BUILD, LINES, PROFGEN, TESTS, Case, build, profgen,
 
 GCC, CLANG = "aarch64-linux-gnu-gcc", f"clang-22 {AARCH64}"
 PROTECTED = "-march=armv8.3-a -mbranch-protection=standard"
-MECHANISMS = {"ticks": "profgen record", "fallback": "forbid perf_event_open profgen record"}
+MECHANISMS = {"ticks": "profgen record --no-agent", "agent": "forbid perf_event_open profgen record"}
 HAZARDS = {"closed_peer": "survived", "reset": "0 resets looked like a clean end", "confined": "survived"}
+GUARDED = ("describes", "tight_filter", "filter_for_all_threads", "mild_filter", "small_stacks", "overflows 65536",
+           "collects", "reads_actions", "alarms", "changes_ids", "starts posix_spawn", "starts vfork")
 ROUNDS = 60000
 
 
@@ -20,14 +22,14 @@ def sampled_program():
 def results():
     instructions, fixtures = TESTS / "fixtures/instructions.c", TESTS / "fixtures/record"
     libm = "-Wl,--no-as-needed,-u,sin,-u,sqrtl -lm"
-    programs = [PROFGEN.with_suffix(".elf"), BUILD / "tests/lockstep.elf", BUILD / "tests/interrupt.elf",
-                sampled_program(),
+    programs = [PROFGEN.with_suffix(".elf"), BUILD / "tests/lockstep.elf", sampled_program(),
                 build(f"{GCC} -O2 -static -mno-outline-atomics {libm}", instructions, "by-gcc"),
                 build(f"{CLANG} -fuse-ld=lld -O3 {PROTECTED} -Wl,-z,now {libm}", instructions, "by-clang"),
                 build(f"{GCC} -O1 -g -pthread -DSHORTER=8", fixtures / "hazards.c", "hazards"),
+                build(f"{GCC} -O1 -g -pthread -Wl,-z,now -DSHORTER=10", fixtures / "guarded.c", "guarded"),
                 build(f"{GCC} -O1", fixtures / "forbid.c", "forbid")]
     jobs = {"random": "lockstep 12000", "by-gcc": "lockstep 20000 /programs/by-gcc",
-            "by-clang": "lockstep 20000 /programs/by-clang", "interrupt": "interrupt",
+            "by-clang": "lockstep 20000 /programs/by-clang",
             "hardware": "profgen record --sampler=hardware true",
             "long_write": "profgen record -F 2000 --duration=0.2 hazards long_write",
             "ignored_signals": "profgen record -F 2000 hazards ignored_signals",
@@ -38,6 +40,10 @@ def results():
         for hazard in HAZARDS:
             for kind in "", "floats":
                 jobs[f"{name}-{hazard}-{kind}"] = f"{recorder} -F 2000 hazards {hazard} {kind} && rm perf.data"
+    for mode in GUARDED:
+        jobs[f"alone-{mode.split()[-1]}"] = f"unset OLDPWD; forbid perf_event_open /programs/guarded {mode}"
+        jobs[f"agent-{mode.split()[-1]}"] = (f"unset OLDPWD; {MECHANISMS['agent']} -F 4000 /programs/guarded {mode} && "
+                                             "rm perf.data")
     return guest.boot({path.stem: path for path in programs}, jobs)
 
 
@@ -73,23 +79,25 @@ class Harmless(GuestCase):
             for hazard, first_line in HAZARDS.items():
                 for kind in "", "floats":
                     with self.subTest(name, hazard=hazard, kind=kind):
-                        lines = self.recorded_output(f"{name}-{hazard}-{kind}").splitlines()
+                        job = f"{name}-{hazard}-{kind}"
+                        lacks_registers = name == "ticks" and kind
+                        lines = (self.outputs(job)[0] if lacks_registers else self.recorded_output(job)).splitlines()
                         self.assertEqual(lines[0], first_line)
-                        if name == "ticks" and hazard == "confined":
+                        if hazard == "confined":
                             self.assertEqual(lines[1], "0 short writes")
+
+    def test_the_agent_changes_no_result(self):
+        for mode in GUARDED:
+            with self.subTest(mode):
+                name = mode.split()[-1]
+                alone = self.outputs(f"alone-{name}")[0].replace("alone-", "agent-")
+                self.assertEqual(self.recorded_output(f"agent-{name}"), alone)
 
     def test_a_recording_that_ends_during_a_write_leaves_it_whole(self):
         self.assertEqual(self.recorded_output("long_write"), f"wrote {8 << 20} bytes\n")
 
     def test_ignored_signals_interrupt_no_other_thread(self):
         self.assertEqual(self.recorded_output("ignored_signals"), "0 calls were interrupted\n")
-
-    def test_a_sleeping_call_goes_on_as_the_call_that_it_was_or_fails_as_under_job_control(self):
-        *calls, stops = self.outputs("interrupt")[0].splitlines()
-        self.assertEqual([call for call in calls if not call.endswith(": timed out")],
-                         [f"{call}: Interrupted system call" for call in ("read", "epoll_wait with a handler")])
-        self.assertIn("EINTR", self.outputs("fallback")[1].splitlines()[0])
-        self.assertEqual(stops, "4 calls went on, and 2 failed")
 
 
 class Loop(GuestCase):
@@ -99,7 +107,7 @@ class Loop(GuestCase):
         profgen("--binary", binary, "--perfdata", recording, "-o", simulated)
         for name in MECHANISMS:
             with self.subTest(name):
-                self.assertEqual("fallback" in self.outputs(name)[1].splitlines()[0], name == "fallback")
+                self.assertEqual("agent" in self.outputs(name)[1].splitlines()[0], name == "agent")
                 overlap = profgen("overlap", simulated, results() / name / "prof").stdout
                 similarity = float(re.search(r"Similarity: +([\d.]+)", overlap)[1])
                 print(f"# {name}: {similarity:.1f}% similar")

@@ -1,15 +1,17 @@
 #!/usr/bin/env python3
-"""Measures the software sampler's rate, slowdown and fidelity, with the kernel's ticks and with the fallback.
+"""Measures the software sampler's fidelity, slowdown and rate, with the kernel's ticks and with the agent.
 
   sampler.py PROFGEN SQLITE_FOLDER WORK_FOLDER [PART...]
 
-The parts are rate, servers, slowdown and fidelity; the default is all. Run it as an ordinary user on an idle machine.
-SQLITE_FOLDER holds sqlite3.c and sqlite3.h. What does not depend on profgen is kept in WORK_FOLDER and reused. Every
-server is started here and listens on loopback. Needs clang-22, lld-22, qemu-user, memcached, redis-server and
-redis-tools.
+The parts sqlite, json and memory give the fidelity and the slowdown for one program each. They are the default, and
+take under ten minutes together. The other parts are budgets, rate and servers. Run it as an ordinary user on an idle
+machine. SQLITE_FOLDER holds sqlite3.c and sqlite3.h. What does not depend on profgen is kept in WORK_FOLDER and reused.
+Every server is started here and listens on loopback. Needs clang-22, lld-22, qemu-user and nlohmann-json3-dev, and for
+the servers memcached, redis-server and redis-tools.
 """
 import random
 import re
+import resource
 import shlex
 import socket
 import statistics
@@ -20,35 +22,53 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from gain import CORPUS, run
 
 TESTS = CORPUS.parent
 FLAGS = ["-O2", "-g", "-fdebug-info-for-profiling", "-fno-omit-frame-pointer", "-fuse-ld=lld", "-pthread"]
-SLOWDOWN_ROUNDS, SLOWDOWN_TURNS = 400, 11
-DENSE_ROUNDS, RUNS_IN_TEN_SECONDS = 200, 15  # the work changes as the tables grow, so all runs are equally long
+SLOWDOWN_TURNS = 7
 SERVER_SECONDS, REDIS_REQUESTS = 3, 30000
 Words = list[str | Path | int]
+MECHANISMS: list[Words] = [["--no-agent"], []]
+
+
+class Program(NamedTuple):
+    title: str
+    command: Words  # that builds it
+    rounds: int  # for about a second; the work changes as a run goes on, so all runs that are compared are equally long
 
 
 class Bench:
-    def __init__(self, profgen: Path, sqlite_source: Path, work: Path):
+    def __init__(self, profgen: Path, sqlite: Path, work: Path):
         self.profgen, self.work, self.data = profgen, work, work / "perf.data"
-        self.sqlite = self.build("sqlite", CORPUS / "sql.c", sqlite_source / "sqlite3.c", f"-I{sqlite_source}", "-lm")
-        self.loads = self.build("loads", TESTS / "fixtures/record/loads.c")
-        forbid = self.build("forbid", TESTS / "fixtures/record/forbid.c")
-        self.mechanisms: list[Words] = [[], [forbid, "perf_event_open"]]
+        self.programs = {
+            "sqlite": Program("SQLite", ["clang-22", CORPUS / "sql.c", sqlite / "sqlite3.c", f"-I{sqlite}", "-lm"],
+                              200),
+            "json": Program("JSON, in C++", ["clang++-22", "-std=c++17", CORPUS / "json.cpp"], 20000),
+            "memory": Program("Bound by memory", ["clang-22", TESTS / "bench/memory.c"], 700),
+            "loads": Program("", ["clang-22", TESTS / "fixtures/record/loads.c"], 0)}
 
-    def build(self, name: str, *inputs: str | Path) -> Path:
+    def built(self, name: str) -> Path:
         if not (self.work / name).exists():
-            run("clang-22", *FLAGS, *inputs, "-o", self.work / name)
+            run(*self.programs[name].command, *FLAGS, "-o", self.work / name)
         return self.work / name
 
+    def simulated(self, name: str) -> Path:
+        """A dense recording by simulated hardware."""
+        if not (self.work / f"{name}-dense.data").exists():
+            run(TESTS / "lbrsim/lbrsim", f"out={self.work}/{name}-new,period=2003", self.built(name),
+                self.programs[name].rounds)
+            (self.work / f"{name}-new.txt").unlink()
+            (self.work / f"{name}-new.data").rename(self.work / f"{name}-dense.data")
+        return self.work / f"{name}-dense.data"
+
     def recorder(self, mechanism: Words, *words: str | Path | int) -> Words:
-        return [*mechanism, self.profgen, "record", "--sampler=software", "-o", self.data, *words]
+        return [self.profgen, "record", "--sampler=software", *mechanism, "-o", self.data, *words]
 
     def row(self, title: str, measure: Callable[[Words], str]) -> None:
-        print(f"| {title} | " + " | ".join(measure(mechanism) for mechanism in self.mechanisms) + " |", flush=True)
+        print(f"| {title} | " + " | ".join(measure(mechanism) for mechanism in MECHANISMS) + " |", flush=True)
 
 
 def rate_in(summary: str) -> str:
@@ -56,10 +76,11 @@ def rate_in(summary: str) -> str:
 
 
 def measure_rate(bench: Bench) -> None:
+    sqlite, loads = bench.built("sqlite"), bench.built("loads")
     commands: dict[str, Words] = {
-        "SQLite": [bench.sqlite, 400], "SQLite, with `-g`": ["-g", bench.sqlite, 400],
-        "A request loop": [bench.loads, "requests", 1000000], "500 busy threads": [bench.loads, "threads", 500],
-        "Processes that live for 2 ms": [bench.loads, "processes", 1000, 2000]}
+        "SQLite": [sqlite, 400], "SQLite, with `-g`": ["-g", sqlite, 400],
+        "A request loop": [loads, "requests", 1000000], "500 busy threads": [loads, "threads", 500],
+        "Processes that live for 2 ms": [loads, "processes", 1000, 2000]}
     for title, command in commands.items():
         bench.row(title, lambda mechanism: rate_in(run(*bench.recorder(mechanism, *command))))
 
@@ -147,54 +168,74 @@ def timed(*words: str | Path | int) -> tuple[float, str]:
     return time.perf_counter() - start, output
 
 
-def slowdown(bench: Bench, mechanism: Words, *options: str) -> str:
+def measure_slowdown(bench: Bench, name: str, title: str, *options: str) -> None:
     """Each recorded run is compared with the two plain ones around it. profgen's start and end are included."""
-    command: Words = [bench.sqlite, SLOWDOWN_ROUNDS]
-    ratios, claims, before = [], [], timed(*command)[0]
+    command: Words = [bench.built(name), 2 * bench.programs[name].rounds]
+    ratios: dict[tuple, list[float]] = {tuple(mechanism): [] for mechanism in MECHANISMS}
+    claims: dict[tuple, list[int]] = {mechanism: [] for mechanism in ratios}
+    before = timed(*command)[0]
     for _ in range(SLOWDOWN_TURNS):
-        seconds, summary = timed(*bench.recorder(mechanism, *options, *command))
+        recorded = {mechanism: timed(*bench.recorder([*mechanism], *options, *command)) for mechanism in ratios}
         after = timed(*command)[0]
-        ratios.append(2 * seconds / (before + after))
-        claims.append(int(re.findall(r"by about (\d+)%", summary)[0]))
+        for mechanism, (seconds, summary) in recorded.items():
+            ratios[mechanism].append(2 * seconds / (before + after) - 1)
+            claims[mechanism].append(int(re.findall(r"by about (\d+)%", summary)[0]))
         before = after
-    return f"{statistics.median(ratios) - 1:.0%} (says {statistics.median(claims):.0f}%)"
+    bench.row(f"{bench.programs[name].title}: slowdown {title}",
+              lambda mechanism: f"{statistics.median(ratios[tuple(mechanism)]):.1%} "
+                                f"(says {statistics.median(claims[tuple(mechanism)]):.0f}%)")
 
 
-def measure_slowdown(bench: Bench) -> None:
-    for options in ([], ["-g"], ["--overhead=2"]):
-        bench.row(f"Slowdown {' '.join(options)}", lambda mechanism: slowdown(bench, mechanism, *options))
+def measure_budgets(bench: Bench) -> None:
+    for option in ("-g", "--overhead=2", "--overhead=15"):
+        measure_slowdown(bench, "sqlite", f"with `{option}`", option)
 
 
-def convert(bench: Bench, recording: Path, profile: Path) -> Path:
-    run(bench.profgen, "--quiet", "--binary", bench.sqlite, "--perfdata", recording, "-o", profile)
-    return profile
+def convert(bench: Bench, name: str, recording: Path) -> Path:
+    run(bench.profgen, "--quiet", "--binary", bench.built(name), "--perfdata", recording, "-o",
+        recording.with_suffix(".prof"))
+    return recording.with_suffix(".prof")
 
 
-def similarity(bench: Bench, mechanism: Words, *options: str) -> str:
-    run(*bench.recorder(mechanism, *options, "sh", "-c", f'"$0" {DENSE_ROUNDS};' * RUNS_IN_TEN_SECONDS, bench.sqlite))
-    dense = convert(bench, bench.work / "dense.data", bench.work / "dense.prof")
-    report = run(bench.profgen, "overlap", dense, convert(bench, bench.data, bench.work / "sampled.prof"))
-    return f"{float(re.findall(r'Similarity: +([0-9.]+)', report)[0]):.1f}%"
+def cpu_seconds(*words: str | Path | int) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    run(*words)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def measure_fidelity(bench: Bench) -> None:
-    if not (bench.work / "dense.data").exists():
-        run(TESTS / "lbrsim/lbrsim", f"out={bench.work}/dense,period=2003", bench.sqlite, DENSE_ROUNDS)
-    for options in (["--overhead=2"], [], ["-F", "4000"]):
-        bench.row(f"Similarity {' '.join(options)}", lambda mechanism: similarity(bench, mechanism, *options))
+def measure_program(bench: Bench, name: str) -> None:
+    title, _, rounds = bench.programs[name]
+    dense, one_run = convert(bench, name, bench.simulated(name)), cpu_seconds(bench.built(name), rounds)
+
+    def similarity(mechanism: Words, options: list[str], seconds: int) -> str:
+        script = f'"$0" {rounds};' * round(seconds / one_run)
+        run(*bench.recorder(mechanism, *options, "sh", "-c", script, bench.built(name)))
+        report = run(bench.profgen, "overlap", dense, convert(bench, name, bench.data))
+        return f"{float(re.findall(r'Similarity: +([0-9.]+)', report)[0]):.1f}%"
+
+    for options, seconds in (([], 25), (["-F", "4000"], 10), (["--overhead=2"], 10)):
+        how = f"at `{' '.join(options)}`" if options else "by default"
+        bench.row(f"{title}: similarity {how}, {seconds} s", lambda mechanism: similarity(mechanism, options, seconds))
+    measure_slowdown(bench, name, "by default")
 
 
 def main() -> None:
-    parts = {"rate": measure_rate, "servers": measure_servers, "slowdown": measure_slowdown,
-             "fidelity": measure_fidelity}
-    if len(sys.argv) < 4 or not set(sys.argv[4:]) <= set(parts):
+    programs = ["sqlite", "json", "memory"]
+    others = {"budgets": measure_budgets, "rate": measure_rate, "servers": measure_servers}
+    parts = sys.argv[4:] or programs
+    if len(sys.argv) < 4 or not set(parts) <= {*programs, *others}:
         sys.exit(__doc__)
     profgen, sqlite_source, work = (Path(word).resolve() for word in sys.argv[1:4])
     work.mkdir(parents=True, exist_ok=True)
     bench = Bench(profgen, sqlite_source, work)
-    print("| | The kernel's ticks | The fallback |\n|---|--:|--:|")
-    for name in sys.argv[4:] or parts:
-        parts[name](bench)
+    with ThreadPoolExecutor() as builders:
+        list(builders.map(bench.simulated, set(parts) & set(programs)))
+    print("| | The kernel's ticks | The agent |\n|---|--:|--:|")
+    for name in parts:
+        if name in programs:
+            measure_program(bench, name)
+        else:
+            others[name](bench)
 
 
 if __name__ == "__main__":

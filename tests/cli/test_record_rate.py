@@ -1,12 +1,12 @@
 """The software sampler's samples follow the program's user time, go to the code that ran, or are reported missing.
 
 Rates are counted against user time, so that they hold on a busy machine."""
-import math
 import re
 import resource
 import signal
+from collections import Counter
 
-from recording import FAST, Fallback, RecordingCase, public
+from recording import FAST, AgentAlone, RecordingCase, TicksAlone, public
 from support import SANITIZED, TESTS, build, profgen, run
 
 SOURCE = TESTS / "fixtures/record/loads.c"
@@ -23,20 +23,48 @@ def limit(kind, value):
 
 class Complete:
     """What holds for both mechanisms."""
+    least_rate = 500
 
     def rate(self, *words):
         """Samples for each second of user time, as perf and the program count them."""
-        done = self.record(SOFTWARE, loads(), *words)
-        self.said = done.stderr
-        return 1000 * len(self.script("tid").split()) / int(done.stdout)
+        milliseconds = int(self.record(SOFTWARE, loads(), *words).stdout)
+        return 1000 * len(self.script("tid").split()) / milliseconds
 
-    def totals(self, binary, *options):
-        text = profgen("--quiet", "--binary", binary, "--perfdata", self.folder / "perf.data", "--format=text", "-o",
+    def totals(self, binary, *options, recording="perf.data"):
+        text = profgen("--quiet", "--binary", binary, "--perfdata", self.folder / recording, "--format=text", "-o",
                        "-", *options).stdout
         return {name: int(total) for name, total in re.findall(r"(?m)^(\w+):(\d+):", text)}
 
     def test_a_request_loop(self):
         self.assertGreater(self.rate("requests", 400000), self.least_rate)
+
+    def test_one_thread_and_five_hundred(self):
+        for count in (1, 64, 500):
+            with self.subTest(count):
+                # A sanitized worker needs more than its fair share among hundreds of threads.
+                self.assertGreater(self.rate("threads", count), self.least_rate / (4 if SANITIZED and count > 1 else 1))
+
+    def test_code_just_after_a_system_call_gets_its_share(self):
+        self.record(SOFTWARE, "-F", 4000, loads(), "requests", 1500000)
+        stages = [total for name, total in self.totals(loads()).items() if name.startswith("stage")]
+        self.assertEqual([round(total / sum(stages), 2) for total in stages if not 0.2 < total / sum(stages) < 0.3], [])
+        self.assertEqual(len(stages), 4)
+
+    def test_recordings_at_different_rates_add_up(self):
+        """The same work in two functions, of which one is recorded at eight times the rate."""
+        for name, rate in (("early", 1000), ("late", 8000)):
+            self.record(SOFTWARE, "-F", rate, "-o", f"{name}.data", loads(), name, 600000000)
+        totals = self.totals(loads(), "--perfdata", self.folder / "late.data", recording="early.data")
+        self.assertAlmostEqual(totals["early"] / totals["late"], 1.1, delta=0.5)
+
+    def test_the_periods_of_a_steady_program_are_equal(self):
+        self.record(SOFTWARE, loads(), "threads", 1)
+        periods = Counter(self.script("period").split())
+        self.assertGreater(max(periods.values()), 0.9 * periods.total(), periods)
+
+    def test_a_loop_that_computes_in_vector_registers(self):
+        self.assertNotIn("registers", self.record(*FAST, loads(), "sums", 100000000).stderr)
+        self.assertGreater(self.leaves()["sums"], 100)
 
     def test_libraries_that_take_turns_at_one_address(self):
         compiler = "gcc -O0 -g -fno-toplevel-reorder -shared -fPIC"
@@ -47,30 +75,21 @@ class Complete:
             self.assert_sampled(*(f"run ({library})" for library in both), fields="ip,sym,dso")
 
     def test_many_live_processes_with_few_file_descriptors(self):
-        self.record(*FAST, "-g", loads(), "workers", 60, self.turn_microseconds,
-                    preexec_fn=limit(resource.RLIMIT_NOFILE, 48))
+        self.record(*FAST, "-g", loads(), "workers", 60, 20000, preexec_fn=limit(resource.RLIMIT_NOFILE, 48))
         stacks = [sample.split()[1::2] for sample in self.script("ip,sym", "--no-inline").split("\n\n")]
         early, late = ([stack for stack in stacks if stack[:1] == [name]] for name in ("early", "late"))
         self.assertGreater(3 * len(late), len(early))
         self.assertGreater(3 * len(early), len(late))
         self.assertEqual([stack for stack in early + late if "main" not in stack], [])
 
-    def test_branches_that_depend_on_vector_registers(self):
-        self.record(*FAST, loads(), "floats", 20000000)
-        self.assertGreater(self.leaves()["floats"], 100)
-        self.assertEqual(self.totals(loads()).get("late", 0), 0)
-
     def test_registers_and_memory_are_of_one_moment(self):
         self.record(*FAST, loads(), "in_step", 20)
-        self.assertGreater(self.leaves()["count_in_step"], 100)
-        # Ticks are counted, not samples, because one tick can give dozens.
-        samples = [line.split() for line in self.script("time,ip,sym", "--ns", "-G").splitlines()]
-        ticks, stale = {words[0] for words in samples}, {words[0] for words in samples if words[-1] == "late"}
-        self.assertLessEqual(len(stale), math.ceil(self.stale_share * len(ticks)))
+        leaves = self.leaves()
+        self.assertGreater(leaves["count_in_step"], 100)
+        self.assertLessEqual(leaves["late"], self.stale_share * leaves["count_in_step"])
 
     def test_a_thread_that_cannot_be_read_is_reported(self):
-        said = self.record(*FAST, loads(), "hides", 300000).stderr
-        self.assertRegex(said, r"\d\d% of the ticks were missed because a thread could not be traced\n.*DUMPABLE")
+        self.assertRegex(self.record(*FAST, loads(), "hides", 300000).stderr, self.unreadable)
         self.assert_sampled("early")
 
     def test_a_full_disk_keeps_what_was_recorded(self):
@@ -86,30 +105,20 @@ class Complete:
         self.assertEqual([path.name for path in self.folder.iterdir()], ["perf.data"])
 
 
-class Ticks(Complete, RecordingCase):
-    least_rate = 500
-    turn_microseconds = 20000
+class Ticks(Complete, TicksAlone, RecordingCase):
+    unreadable = r"\d\d% of the ticks were missed because a thread's memory could not be read\n.*DUMPABLE"
     stale_share = 0.02  # on a busy machine, a thread can run on for a few microseconds after its tick, unnoticed
 
-    def test_one_thread_and_five_hundred(self):
-        for count in (1, 64, 500):
-            with self.subTest(count):
-                rate = self.rate("threads", count)
-                # A sanitized worker needs more than its fair share among so many threads, and then has to say so.
-                if not (SANITIZED and count > 1 and "of the ticks were missed because the thread ran on" in self.said):
-                    self.assertGreater(rate, self.least_rate / (4 if SANITIZED and count > 1 else 1))
+    def test_branches_that_depend_on_vector_registers_are_reported(self):
+        said = self.record(*FAST, loads(), "floats", 20000000).stderr
+        self.assertRegex(said, r"\d\d% of the ticks gave no sample because the code needs registers")
+        self.assertEqual(self.leaves()["late"], 0)
 
     def test_processes_that_live_for_two_milliseconds(self):
         self.assertGreater(self.rate("processes", 300, 2000), self.least_rate)
 
     def test_processes_that_live_for_less_than_a_period(self):
         self.assertGreater(self.rate("processes", 1000, 1100), self.least_rate)
-
-    def test_code_just_after_a_system_call_gets_its_share(self):
-        self.record(SOFTWARE, "-F", 4000, loads(), "requests", 1500000)
-        stages = [total for name, total in self.totals(loads()).items() if name.startswith("stage")]
-        self.assertEqual([round(total / sum(stages), 2) for total in stages if not 0.2 < total / sum(stages) < 0.3], [])
-        self.assertEqual(len(stages), 4)
 
     def test_the_summary_compares_samples_with_user_time(self):
         done = self.record(SOFTWARE, "-F", 2000, loads(), "threads", 2)
@@ -119,8 +128,8 @@ class Ticks(Complete, RecordingCase):
         self.assertAlmostEqual(rate, 2000, delta=600)
 
     def test_processes_that_end_before_their_first_tick_are_reported(self):
-        said = self.record(SOFTWARE, "-F", 70, loads(), "processes", 1200, 2000).stderr
-        self.assertRegex(said, r"ticks came for only \d+% .*\n.*ended before their first tick, which takes 2.8 ms")
+        said = self.record(SOFTWARE, "-F", 60, loads(), "processes", 2000, 1200).stderr
+        self.assertRegex(said, r"ticks came for only \d+% .*\n.*ended before their first tick, which takes 1.8 ms")
 
     def test_a_smaller_budget_means_fewer_interruptions(self):
         moments = []
@@ -140,7 +149,11 @@ class Ticks(Complete, RecordingCase):
                       (self.folder / "open").read_text().split())
 
 
-class Timer(Complete, Fallback, RecordingCase):
-    least_rate = 500 / 3
-    turn_microseconds = 100000  # the fallback looks for new processes less often as their number grows
+class Agent(Complete, AgentAlone, RecordingCase):
+    unreadable = r"went unsampled.*\n.*DUMPABLE"
     stale_share = 0
+
+    def test_branches_that_depend_on_vector_registers(self):
+        self.record(*FAST, loads(), "floats", 20000000)
+        self.assertGreater(self.leaves()["floats"], 100)
+        self.assertEqual(self.totals(loads()).get("late", 0), 0)

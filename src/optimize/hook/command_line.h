@@ -63,3 +63,6 @@ struct pg_strip_call pg_hook_read_strip_call(char **argv, bool is_objcopy, char 
 
 /* Takes the options that strip out of objcopy's argv, in place. */
 void pg_hook_drop_objcopy_stripping(char **argv);
+
+/* Whether a call of gcc or clang that links makes a static 64-bit program with the C library. */
+bool pg_hook_links_statically(char **argv);

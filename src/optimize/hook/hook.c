@@ -139,6 +139,13 @@ static void hook_compiler(struct pg_hook_tool *tool, const struct compiler *comp
         (is_rustc && !pg_hook_fit_rustc_flags(tool, &call, release, flags)))
         *flags = NULL;
     log_call(tool, &call, *flags != NULL, release.minor);
+    if (!is_rustc && call.links && pg_hook_links_statically(tool->expanded.items + 1)) {
+        char **end = flags;
+        while (*end)
+            end++;
+        end[0] = (char *)pg_hook_setting(tool, PG_HOOK_STATIC_LINK_FLAG);
+        end[1] = NULL;
+    }
     restart_compiler(tool, &call, flags);
     free((void *)flags);
 }

@@ -20,6 +20,7 @@ enum pg_hook_setting {
     PG_HOOK_CLANG_FLAG = 'c',
     PG_HOOK_GCC_FLAG = 'g',
     PG_HOOK_RUSTC_FLAG = 'r',
+    PG_HOOK_STATIC_LINK_FLAG = 's', /* for gcc and clang, in the calls that link a static program */
     PG_HOOK_RENAMED_FLAG = 'n', /* "MINOR OLD NEW": rustc 1.MINOR gave an option a new name */
     PG_HOOK_EXCLUDED = 'x',     /* the absolute path of a source that gets no flags */
     PG_HOOK_KEEP_SYMBOLS = 'k', /* the build's stripping is left out */

@@ -98,6 +98,7 @@ void pg_data_put_burst(pg_buffer *out, struct pg_record_source source, const str
     size_t start = begin_record(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_EXACT_IP);
     pg_buffer_u64(out, burst->branches[burst->branch_count - 1].to);
     put_source(out, source);
+    pg_buffer_u64(out, burst->period);
     if (burst->frame_count) {
         pg_buffer_u64(out, burst->frame_count + 1);
         pg_buffer_u64(out, PERF_CONTEXT_USER);

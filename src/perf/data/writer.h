@@ -15,6 +15,7 @@ struct pg_record_source {
 
 /* One sample: consecutive taken branches, and the call stack after the last. */
 struct pg_burst {
+    uint64_t period; /* the taken branches that it stands for; the event must have PERF_SAMPLE_PERIOD */
     uint32_t branch_count, frame_count;
     struct {
         uint64_t from, to;

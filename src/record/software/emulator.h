@@ -1,13 +1,11 @@
 /* Computes what a thread will do next, on a copy of its registers and memory. The thread itself is left as it is.
  *
- * This header and syscalls.h are all that the software sampler needs from the host's architecture. A folder named
- * after the architecture implements both, and meson.build picks it. */
+ * A folder named after the host's architecture implements this header, and meson.build picks it. */
 #pragma once
 
 #include "base/error.h"
 #include "record/software/memory_copy.h"
-
-enum { PG_MAX_HOST_REGISTERS = 64 };
+#include "record/software/thread_state.h"
 
 struct pg_emulator;
 
@@ -34,12 +32,12 @@ uint64_t pg_emulator_tick_registers(void);
  * PG_RUN_NEEDS_REGISTERS. False if the thread is in a mode that is not emulated. */
 bool pg_emulator_start_at_tick(struct pg_emulator *emulator, pid_t tid, const uint64_t *registers);
 
-/* Starts from all the registers of a thread that the calling thread has stopped with ptrace. False if it is gone, or
- * in a mode that is not emulated. */
-bool pg_emulator_start_at_stop(struct pg_emulator *emulator, pid_t tid);
+/* Starts from all the registers of a thread. False if it is in a mode that is not emulated. */
+bool pg_emulator_start_at_state(struct pg_emulator *emulator, pid_t tid, const struct pg_thread_state *state);
 
-/* Just after a start: whether the thread has run nothing yet since a system call returned. */
-bool pg_emulator_is_leaving_kernel(struct pg_emulator *emulator);
+/* Just after a start: the thread's instruction pointer if it has run nothing yet since a system call returned, else 0.
+ */
+uint64_t pg_emulator_left_system_call(struct pg_emulator *emulator);
 
 enum pg_run_end {
     PG_RUN_JUMPED,          /* took a branch other than a call */
@@ -47,13 +45,14 @@ enum pg_run_end {
     PG_RUN_AT_LIMIT,        /* used up the time that it was given */
     PG_RUN_AT_SYSCALL,      /* met a system call */
     PG_RUN_BLOCKED,         /* met something else that a copy cannot tell, such as the time or unreadable memory */
-    PG_RUN_NEEDS_REGISTERS, /* would have to read a register that the tick did not carry */
+    PG_RUN_NEEDS_REGISTERS, /* would have to know a register that the tick did not carry */
+    PG_RUN_NEEDS_FLAGS,     /* the same for the condition flags, which the next comparison would have set */
 };
 
 struct pg_run {
     enum pg_run_end end;
-    uint32_t duration; /* as the back end estimates it for a real CPU, in which a plain instruction counts 1 */
-    uint64_t from, to; /* of the branch */
+    uint32_t duration; /* as timing.h estimates it */
+    uint64_t from, to; /* of the branch; of a system call, its address and the next one */
 };
 
 /* Runs through the next taken branch, or until its duration reaches `limit`. After any end beyond PG_RUN_AT_LIMIT it

@@ -1,5 +1,4 @@
-/* What the software sampler asks of a way to catch threads in their own code. There are two: the kernel's ticks
- * (ticks/) and, where those are refused, a timer with ptrace (timer/). */
+/* What the software sampler asks of the kernel's ticks, and the setting that it gives to those and to the agent. */
 #pragma once
 
 #include "record/software/pace.h"
@@ -13,7 +12,17 @@ struct pg_mechanism_setting {
     struct pg_data_file *file;
     struct pg_pace *pace;
     const pg_u32s *cpus; /* those that are online */
+
+    /* If set, it tells the threads that the agent samples, and any thread may call it. The ticks then stand by until
+     * they are woken, since they would only cost time, and take the CPU from a thread before it meets a jiffy. */
+    bool (*is_taken)(const void *taker, pid_t tid);
+    const void *taker;
 };
+
+static inline bool pg_mechanism_is_taken(const struct pg_mechanism_setting *setting, pid_t tid)
+{
+    return setting->is_taken && setting->is_taken(setting->taker, tid);
+}
 
 struct pg_mechanism {
     struct pg_mechanism_setting setting;
@@ -33,4 +42,7 @@ struct pg_mechanism {
     struct pg_cpu_time (*finish)(struct pg_mechanism *mechanism, pg_warnings *warnings);
 
     void (*destroy)(struct pg_mechanism *mechanism);
+
+    /* Ends the standing by, for good. Any thread may call it between `start` and `finish`. */
+    void (*wake)(struct pg_mechanism *mechanism);
 };

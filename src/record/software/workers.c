@@ -18,8 +18,7 @@ enum {
     STACK_SIZE = 1 << 20,
     HELPER_IDLE_MILLISECONDS = 2000,
     START_PATIENCE_MILLISECONDS = 200,
-    STOP_PATIENCE_SECONDS = 2,
-    TIME_SLICE = 400000, /* nanoseconds: shorter than any default, and longer than nearly every tick takes */
+    TIME_SLICE = 600000, /* nanoseconds: shorter than any default, and longer than nearly every tick takes */
 };
 
 /* The workers of one CPU wait on one epoll descriptor, which wakes only one of them. */
@@ -192,7 +191,7 @@ static struct pg_error *serve(void *context)
     if (error || cpu->is_unusable)
         return error;
     pg_worker_spent(worker);
-    while (!workers->is_stopping && !worker->must_end) {
+    while (!workers->is_stopping) {
         struct epoll_event event;
         cpu->listening++;
         int count = epoll_wait(cpu->epoll, &event, 1, thread->is_helper ? HELPER_IDLE_MILLISECONDS : -1);
@@ -204,8 +203,6 @@ static struct pg_error *serve(void *context)
         PG_TRY(workers->task(workers->context, worker));
         return_bursts(cpu, worker);
     }
-    if (worker->must_end)
-        start_thread(workers, worker->source, thread->is_helper);
     return NULL;
 }
 
@@ -223,7 +220,6 @@ static void end_thread(struct worker_thread **ending)
 
 static void *run_thread(void *context)
 {
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     PG_CLEANUP(end_thread) struct worker_thread *thread = context;
     struct pg_error *error = pg_guard(serve, thread);
     if (error)
@@ -277,21 +273,14 @@ void pg_workers_wait_until_ready(const struct pg_workers *workers)
         usleep(1000);
 }
 
-/* A worker that does not end in time waits for a thread that cannot stop, as in an uninterruptible sleep. */
 void pg_workers_stop(struct pg_workers *workers)
 {
     pthread_mutex_lock(&workers->lock);
     workers->is_stopping = true; /* so the list of threads stays as it is */
     pthread_mutex_unlock(&workers->lock);
     eventfd_write(workers->stop_event, 1);
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += STOP_PATIENCE_SECONDS;
     PG_EACH (thread, &workers->threads) {
-        if (pthread_timedjoin_np((*thread)->thread, NULL, &deadline) != 0) {
-            pthread_cancel((*thread)->thread);
-            pthread_join((*thread)->thread, NULL);
-        }
+        pthread_join((*thread)->thread, NULL);
         free(*thread);
     }
     workers->threads.count = 0;

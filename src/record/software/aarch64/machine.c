@@ -23,10 +23,32 @@ uint64_t pg_a64_strip_signature(uint64_t address)
 
 bool pg_a64_load(struct pg_a64_machine *machine, uint64_t address, void *bytes, size_t size)
 {
-    return pg_memory_copy_read(&machine->memory, pg_a64_low_bits(address, UNTAGGED_BITS), bytes, size) == size;
+    address = machine->accessed = pg_a64_low_bits(address, UNTAGGED_BITS);
+    const uint8_t *copy = pg_memory_copy_shortcut(&machine->memory, address, size, false);
+    if (copy)
+        memcpy(bytes, copy, size);
+    return copy || pg_memory_copy_read(&machine->memory, address, bytes, size) == size;
 }
 
 bool pg_a64_store(struct pg_a64_machine *machine, uint64_t address, const void *bytes, size_t size)
 {
-    return pg_memory_copy_write(&machine->memory, pg_a64_low_bits(address, UNTAGGED_BITS), bytes, size) == size;
+    address = machine->accessed = pg_a64_low_bits(address, UNTAGGED_BITS);
+    uint8_t *copy = pg_memory_copy_shortcut(&machine->memory, address, size, true);
+    if (copy)
+        memcpy(copy, bytes, size);
+    return copy || pg_memory_copy_write(&machine->memory, address, bytes, size) == size;
+}
+
+bool pg_a64_store_unknown(struct pg_a64_machine *machine, uint64_t address, size_t size)
+{
+    machine->accessed = pg_a64_low_bits(address, UNTAGGED_BITS);
+    return pg_memory_copy_note_write(&machine->memory, machine->accessed, size, false);
+}
+
+bool pg_a64_load_unknown(struct pg_a64_machine *machine, uint32_t vector)
+{
+    bool met_unknown = machine->memory.met_unknown;
+    machine->memory.met_unknown = false;
+    machine->unknown |= UINT64_C(1) << vector;
+    return met_unknown;
 }

@@ -1,11 +1,11 @@
 sources += files(
     'control.c',
+    'dependencies.c',
     'emulator.c',
     'integer.c',
     'machine.c',
     'native.c',
     'scalable.c',
-    'syscalls.c',
     'transfer.c',
     'vector.c',
     'vector_operands.c',

@@ -6,18 +6,19 @@
 
 #include "base/cursor.h"
 #include "os/perf_event.h"
-#include "record/software/ticks/clock_choice.h"
+#include "record/software/ticks/cpus.h"
 
 enum { TICK_RING_BYTES = 256 << 10, ATTACH_ATTEMPTS = 3 };
 
-/* In nanoseconds. More interrupts than that would leave a thread little time to run. */
-enum { MIN_FINE_PERIOD = 190000 };
+/* The ticks of a clock carry the period that it was made with, even after a change. Only the clocks that profgen opens
+ * itself ever change, so they are opened with a period that no inherited clock is given. */
+enum { OPENING_PERIOD = 999999937 };
 
 struct event_attrs {
-    struct perf_event_attr clock, fine_clock, switches;
+    struct perf_event_attr clock, switches, tracker;
 };
 
-static struct event_attrs describe_events(const struct pg_tick_events *events, uint64_t period)
+static struct event_attrs describe_events(const struct pg_tick_events *events)
 {
     struct perf_event_attr common = pg_data_file_layout(false);
     common.type = PERF_TYPE_SOFTWARE;
@@ -27,28 +28,32 @@ static struct event_attrs describe_events(const struct pg_tick_events *events, u
     struct event_attrs attrs = {.clock = common, .switches = common};
     pg_switches_describe(&attrs.switches);
     attrs.clock.config = PERF_COUNT_SW_TASK_CLOCK;
-    attrs.clock.sample_period = period;
+    attrs.clock.sample_period = OPENING_PERIOD;
     attrs.clock.sample_type =
         PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attrs.clock.sample_regs_user = pg_emulator_tick_registers();
     attrs.clock.sample_stack_user = PG_TICK_STACK_BYTES;
-    attrs.clock.wakeup_events = 1;
+    attrs.clock.wakeup_events = PG_TICKS_PER_WAKEUP; /* the kernel counts them for each ring, not for each thread */
 
-    struct perf_event_attr *fine = &attrs.fine_clock;
-    *fine = attrs.clock;
-    fine->sample_period = events->fine_period;
-    fine->wakeup_events = PG_FINE_TICKS; /* the kernel counts them for each ring, not for each thread */
-    fine->mmap = fine->mmap2 = fine->comm = fine->comm_exec = fine->task = fine->enable_on_exec = 0;
+    if (events->stands_by) {
+        attrs.tracker = common;
+        attrs.tracker.config = PERF_COUNT_SW_TASK_CLOCK;
+        attrs.tracker.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+        attrs.clock.mmap = attrs.clock.mmap2 = attrs.clock.comm = attrs.clock.comm_exec = attrs.clock.task = 0;
+        attrs.clock.enable_on_exec = attrs.switches.enable_on_exec = 0;
+    }
     return attrs;
 }
 
-void pg_tick_parse(struct pg_str record, struct pg_tick *ret)
+void pg_tick_parse(const struct pg_tick_events *events, struct pg_str record, struct pg_tick *ret)
 {
     struct pg_cursor in = pg_cursor_at(record, sizeof(struct perf_event_header));
     ret->source.pid = (pid_t)pg_cursor_u32(&in);
     ret->source.tid = (pid_t)pg_cursor_u32(&in);
     ret->source.time = pg_cursor_u64(&in);
     ret->period = pg_cursor_u64(&in);
+    if (ret->period == OPENING_PERIOD)
+        ret->period = events->period;
     ret->has_registers = pg_cursor_u64(&in) == PERF_SAMPLE_REGS_ABI_64;
     if (!ret->has_registers)
         return;
@@ -114,15 +119,31 @@ static bool open_into_ring(const struct perf_event_attr *attr, pid_t tid, uint32
     return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, owner) == 0;
 }
 
-/* Returns 0 or an errno value. */
-static int open_thread(struct pg_tick_events *events, const struct event_attrs *attrs, const pg_u32s *cpus, pid_t tid)
+/* If two threads have equal events, a switch between them swaps their events. A clock that profgen opened could then
+ * end with a child, after which its period could not be changed. An event that is not inherited keeps the two unequal.
+ */
+static bool open_anchor(struct pg_tick_events *events, const struct event_attrs *attrs, pid_t tid)
 {
-    for (size_t i = 0; i < cpus->count; i++) {
-        uint32_t cpu = cpus->items[i];
+    struct perf_event_attr anchor = attrs->switches;
+    anchor.inherit = anchor.enable_on_exec = 0;
+    int fd = pg_perf_event_open(&anchor, tid, events->cpus.items[0]);
+    if (fd >= 0)
+        pg_vec_push(&events->anchors, fd);
+    return fd >= 0;
+}
+
+/* Returns 0 or an errno value. */
+static int open_thread(struct pg_tick_events *events, const struct event_attrs *attrs, pid_t tid)
+{
+    if (!open_anchor(events, attrs, tid))
+        return errno;
+    for (size_t i = 0; i < events->cpus.count; i++) {
+        uint32_t cpu = events->cpus.items[i];
         int tick_ring = events->ring_owners.items[2 * i], switch_ring = events->ring_owners.items[2 * i + 1];
         if (!open_into_ring(&attrs->switches, tid, cpu, switch_ring, &events->switches) ||
             !open_into_ring(&attrs->clock, tid, cpu, tick_ring, &events->clocks) ||
-            (events->fine_period && !open_into_ring(&attrs->fine_clock, tid, cpu, tick_ring, &events->fine_clocks)))
+            (events->stands_by && !open_into_ring(&attrs->tracker, tid, cpu, tick_ring, &events->trackers)) ||
+            ioctl(pg_vec_last(&events->clocks), PERF_EVENT_IOC_PERIOD, &(uint64_t){events->period}) != 0)
             return errno;
     }
     return 0;
@@ -138,9 +159,10 @@ static void close_all(pg_descriptors *descriptors)
 
 static void close_threads(struct pg_tick_events *events)
 {
+    close_all(&events->anchors);
     close_all(&events->clocks);
-    close_all(&events->fine_clocks);
     close_all(&events->switches);
+    close_all(&events->trackers);
     events->refusing_threads = 0;
 }
 
@@ -155,7 +177,7 @@ static struct pg_error *open_threads(struct pg_tick_events *events, const struct
     pg_workload_threads(setting->workload, &before);
     PG_EACH (tid, &before) {
         pg_table_put(&opened, *tid, 0, 1);
-        int number = open_thread(events, attrs, setting->cpus, (pid_t)*tid);
+        int number = open_thread(events, attrs, (pid_t)*tid);
         if (number == EACCES) /* as for a child that has changed its user */
             refusal = number, events->refusing_threads++;
         else if (number && number != ESRCH)
@@ -172,10 +194,11 @@ struct pg_error *pg_tick_events_open(struct pg_tick_events *events, const struct
                                      pg_tick_sources *sources)
 {
     events->start_on_exec = setting->workload->is_command && setting->options->delay <= 0;
-    uint64_t fine_period = setting->pace->period / PG_FINE_TICKS;
-    events->fine_period = fine_period >= MIN_FINE_PERIOD ? fine_period : 0;
-    struct event_attrs attrs = describe_events(events, setting->pace->period);
-    PG_EACH (cpu, setting->cpus)
+    events->stands_by = setting->is_taken;
+    struct event_attrs attrs = describe_events(events);
+    events->period = setting->pace->period / PG_TICKS_PER_WAKEUP;
+    pg_usable_cpus(setting->workload, setting->cpus, &events->cpus);
+    PG_EACH (cpu, &events->cpus)
         PG_TRY(open_rings(events, attrs, *cpu, sources));
     bool is_complete = false;
     for (int attempt = 0; attempt < ATTACH_ATTEMPTS && !is_complete; attempt++) {
@@ -197,15 +220,22 @@ void pg_tick_events_enable(const struct pg_tick_events *events, bool enabled)
     enable_all(&events->clocks, enabled);
 }
 
-void pg_tick_events_enable_fine_clocks(const struct pg_tick_events *events, bool enabled)
+void pg_tick_events_enable_trackers(const struct pg_tick_events *events, bool enabled)
 {
-    enable_all(&events->fine_clocks, enabled);
+    enable_all(&events->trackers, enabled);
+}
+
+void pg_tick_events_set_period(struct pg_tick_events *events, uint64_t period)
+{
+    events->period = period;
+    PG_EACH (fd, &events->clocks)
+        ioctl(*fd, PERF_EVENT_IOC_PERIOD, &period);
 }
 
 uint64_t pg_tick_events_cpu_time(const struct pg_tick_events *events)
 {
     uint64_t total = 0, time;
-    PG_EACH (fd, &events->clocks)
+    PG_EACH (fd, events->stands_by ? &events->trackers : &events->clocks)
         total += read(*fd, &time, sizeof time) == sizeof time ? time : 0;
     return total;
 }
@@ -218,6 +248,7 @@ void pg_tick_events_close(struct pg_tick_events *events)
     PG_EACH (ring, &events->switch_rings)
         pg_ring_unmap(ring);
     close_all(&events->ring_owners);
+    free(events->cpus.items);
     free(events->tick_rings.items);
     free(events->switch_rings.items);
 }

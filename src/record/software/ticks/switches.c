@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { RING_BYTES = 32 << 10 };
+enum { LEAST_RING_BYTES = 32 << 10 }; /* a ring has whole pages, which may be larger */
 
-/* The words of a record. The kernel may be writing over the oldest records at any moment, so half the ring is read. */
-enum { HEADER, IDS, TIME, WORDS, READABLE_RECORDS = RING_BYTES / 2 / (WORDS * sizeof(uint64_t)) };
+/* The words of a record. */
+enum { HEADER, IDS, TIME, WORDS };
 
 void pg_switches_describe(struct perf_event_attr *attr)
 {
@@ -19,7 +19,8 @@ void pg_switches_describe(struct perf_event_attr *attr)
 /* Mapping it read-only is what tells the kernel to overwrite. */
 bool pg_switches_map(struct pg_ring *ring, int event)
 {
-    ring->size = RING_BYTES + (size_t)sysconf(_SC_PAGESIZE);
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    ring->size = PG_MAX((size_t)LEAST_RING_BYTES, page) + page;
     ring->page = mmap(NULL, ring->size, PROT_READ, MAP_SHARED, event, 0);
     return ring->page != MAP_FAILED;
 }
@@ -29,10 +30,13 @@ static bool read_back(const struct pg_ring *ring, pid_t tid, uint64_t time, uint
 {
     const volatile uint64_t *words = (const uint64_t *)((const char *)ring->page + ring->page->data_offset);
     uint64_t newest = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) / sizeof *words;
-    for (uint64_t at = newest; at - newest < (uint64_t)READABLE_RECORDS * WORDS; at += WORDS) {
+    uint64_t size = ring->page->data_size / sizeof *words;
+
+    /* The kernel may be writing over the oldest records at any moment, so only half the ring is read. */
+    for (uint64_t at = newest; at - newest < size / 2; at += WORDS) {
         uint64_t record[WORDS];
         for (size_t i = 0; i < WORDS; i++)
-            record[i] = words[(at + i) % (RING_BYTES / sizeof *words)];
+            record[i] = words[(at + i) & (size - 1)];
         struct perf_event_header header;
         memcpy(&header, &record[HEADER], sizeof header);
         if (header.type != PERF_RECORD_SWITCH || record[TIME] < time)

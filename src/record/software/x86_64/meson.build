@@ -1,9 +1,10 @@
 sources += files(
+    'blocks.c',
     'decode.c',
+    'dependencies.c',
     'emulator.c',
     'machine.c',
     'native.c',
     'native_form.c',
-    'syscalls.c',
 )
 libraries += cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "record/software/timing.h"
 #include "record/software/x86_64/native.h"
 
 /* The emulator interprets what involves the stack, the instruction pointer or hidden memory operands, and the few
@@ -20,6 +21,10 @@ enum pg_x86_action {
     PG_DO_TEST,
     PG_DO_OR,
     PG_DO_XOR,
+    PG_DO_INCREMENT, /* by the immediate, which is 1 or -1 */
+    PG_DO_MOVE_IF,
+    PG_DO_SET_IF,
+    PG_DO_ZERO_UPPER,
     PG_DO_PUSH,
     PG_DO_POP,
     PG_DO_LEAVE,
@@ -43,29 +48,34 @@ struct pg_x86_operand {
     uint8_t kind, reg, size;
 };
 
-enum { PG_NO_REGISTER = 0xff, PG_IP_REGISTER = 0xfe };
-enum pg_x86_segment { PG_NO_SEGMENT, PG_FS_SEGMENT, PG_GS_SEGMENT };
+/* The kinds of a step's first and second operand, where VALUE is a register, an immediate or none. */
+enum pg_x86_operands { PG_VALUE_VALUE, PG_VALUE_MEMORY, PG_MEMORY_VALUE, PG_OPERAND_PATTERNS };
+
 enum { PG_IF_RCX_IS_ZERO = 16 }; /* a condition beside the CPU's own 16 */
 
 /* Bit numbers in a set of the registers that a tick does not carry. The 32 vector registers come first. */
 enum { PG_FIRST_MASK_BIT = 32, PG_FS_BASE_BIT = 40, PG_OTHER_STATE_BIT, PG_NO_BIT };
 
+/* Registers are named by their index in pg_x86_registers.words. */
 struct pg_x86_step {
     uint64_t needs; /* the set of such registers that it reads */
-    int32_t displacement, immediate;
-    uint8_t size, action, condition;
+    int32_t displacement;
+    union {
+        int32_t immediate;
+        uint32_t slot; /* of a native step */
+    };
+    uint8_t size, action, operands, condition;
     struct pg_x86_operand first, second; /* in Intel's order; a native step has only its memory operand, as `first` */
     uint8_t base, index, scale, segment; /* of the memory operand */
     uint8_t register_set;
-    uint8_t pointer;        /* the register through which the native form reaches memory */
-    uint8_t defines;        /* the bit of such a register that it overwrites, or PG_NO_BIT */
+    uint8_t pointer;                     /* the register through which the native form reaches memory */
+    uint8_t changes;                     /* the bit of such a register that it writes to, or PG_NO_BIT */
+    uint8_t defines;                     /* the same, if it overwrites all of the first 16 bytes */
+    struct pg_dependencies dependencies; /* other than through memory */
+    bool loads, stores;
     bool needs_upper : 1;   /* it reads vector registers beyond their first 16 bytes */
     bool defines_upper : 1; /* it overwrites that part too */
     bool clears_upper : 1;  /* it zeroes that part of the first 16 registers */
+    bool is_skippable : 1;  /* it writes only to `changes` or to memory, so its result may be unknown */
     bool short_address : 1, repeated : 1;
-};
-
-/* The instruction with its memory operand replaced by [pointer]. */
-struct pg_x86_native_form {
-    uint8_t bytes[PG_MAX_INSTRUCTION_SIZE + 1], size;
 };
