@@ -25,7 +25,9 @@ static struct pg_error *run(char **argv, int *status)
     const struct option options[] = {OPTION("clang", &flags.added[PG_COMPILER_CLANG]),
                                      OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
                                      OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]),
-                                     OPTION("keep-symbols", &flags.keep_symbols), OPTION("except", &flags.excluded), OPTION("link-agent", &flags.links_agent)};
+                                     OPTION("keep-symbols", &flags.keep_symbols),
+                                     OPTION("except", &flags.excluded),
+                                     OPTION("link-agent", &flags.links_agent)};
     AUTO_COMMAND_LINE struct command_line line = {.operand_ends_options = true};
     PG_TRY(parse_options(&line, argv, &build_command, options, PG_LENGTH(options)));
     if (!line.operands.count)

@@ -80,7 +80,8 @@ static _Noreturn void wait_and_exec(int start_socket, const char *path, const st
     start_socket =
         start_socket > STDERR_FILENO ? start_socket : fcntl(start_socket, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (wait_for_start(start_socket, &variables, &size)) {
-        if ((!options->supervision || pg_supervise(options->supervision)) && set_up(options) && append_variables(variables, size)) {
+        if ((!options->supervision || pg_supervise(options->supervision)) && set_up(options) &&
+            append_variables(variables, size)) {
             pg_signals_restore(options->signals);
             execvp(path, (char *const *)options->argv);
         }
