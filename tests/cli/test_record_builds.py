@@ -75,7 +75,7 @@ class Software(Upgrades, RecordingCase):
 
 
 class WithoutPerfEvents(AgentAlone, Software):
-    pass
+    test_a_process_whose_file_was_replaced_before_the_recording = None  # -p needs perf events
 
 
 class BeforeLinux512(Software):

@@ -28,7 +28,8 @@ class Project(RecordingCase):
 
     def test_a_script_gives_one_profile_of_its_programs_and_their_library(self):
         self.make(PROBED, PROBED)
-        self.write("check", "#!/bin/sh\n./first 1 && ./second 1 && seq 300000 | sort >/dev/null\n").chmod(0o755)
+        self.write("check", "#!/bin/sh\nfor i in 1 2 3; do ./first 1 && ./second 1; done\n"
+                            "seq 300000 | sort >/dev/null\n").chmod(0o755)
         said = self.profile("-g", "--strict", "--stats=stats.json", "./check")
         self.assertEqual(self.functions(), {"first_work", "second_work", "library_work"})
         self.assertEqual(said.count("use it with: clang"), 1)
