@@ -265,6 +265,8 @@ static void choose_clock(struct ticks *ticks, uint64_t ended_threads)
     struct pg_pace *pace = ticks->mechanism.setting.pace;
     uint64_t period = pg_pace_best_period(pace) / PG_TICKS_PER_WAKEUP, user_time = pace->user_time - ticks->user_time;
     ticks->user_time += user_time;
+    if (ticks->user_time < PG_SECOND) /* most threads are made early, and keep the period that they were made with */
+        period = PG_MIN(period, pace->period / PG_TICKS_PER_WAKEUP);
     if (ended_threads >= MIN_ENDED_THREADS && ended_threads * period / 2 > user_time / TOLERATED_LOSS_DIVISOR)
         period = pace->period / PG_TICKS_PER_WAKEUP / FAST_CLOCK_FACTOR;
     period = PG_MAX(period, MIN_CLOCK_PERIOD);

@@ -313,7 +313,7 @@ SPECIALISED bool run_timed(struct pg_x86_machine *machine, const struct pg_x86_s
 }
 
 #define CASE(action, operands)                                                                                         \
-    case PG_OPERAND_PATTERNS *(action) + (operands): return run_timed(machine, step, ip, action, operands);
+    case (int)(action) * PG_OPERAND_PATTERNS + (int)(operands): return run_timed(machine, step, ip, action, operands);
 #define CASES(action) CASE(action, PG_VALUE_VALUE) CASE(action, PG_VALUE_MEMORY) CASE(action, PG_MEMORY_VALUE)
 
 /* One jump selects the code for the action and the kinds of its operands, because the CPU mispredicts many of them. */
