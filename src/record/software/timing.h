@@ -21,7 +21,7 @@ enum {
     PG_MULTIPLY_LATENCY = 12, /* and that of most vector arithmetic */
     PG_DIVIDE_LATENCY = 56,
     PG_LOAD_LATENCY = 16,
-    PG_CACHE_MISS_LATENCY = 2000, /* with the walk of the page tables, since the page is new to the TLB too */
+    PG_CACHE_MISS_LATENCY = 1700, /* with the walk of the page tables, since the page is new to the TLB too */
     PG_MISPREDICTION_PENALTY = 56,
     PG_TAKEN_BRANCH_PENALTY = 2,
     PG_INDIRECT_PENALTY = 8,
