@@ -3,6 +3,7 @@ import atexit
 import functools
 import os
 import random
+import re
 import shlex
 import shutil
 import subprocess
@@ -21,7 +22,7 @@ PROBES = "-O2 -g -fpseudo-probe-for-profiling -funique-internal-linkage-names -f
 # A program's start takes branches for each variable, so a larger environment would shift every sample.
 SIMULATOR_ENVIRONMENT = "PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME"
 AARCH64 = "--target=aarch64-linux-gnu"
-SANITIZED = b"san_init" in PROFGEN.read_bytes()
+SANITIZED = bool(re.search(rb"san_(report_|read|handle_)", PROFGEN.read_bytes()))
 EMULATED = PROFGEN.with_suffix(".elf").exists()  # see tests/aarch64/run
 
 

@@ -3,11 +3,11 @@
 #pragma once
 
 /* The agent passes calls on to these. */
-#define FOR_EACH_PASSED_ON(X)                                                                                          \
-    X(pthread_create)                                                                                                  \
-    X(thrd_create)                                                                                                     \
-    X(sigaction) X(signal) X(__sysv_signal) X(sigaltstack) X(prctl) X(ptrace) X(syscall) X(execve) X(execvpe)          \
-        X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
+// clang-format off
+#define FOR_EACH_PASSED_ON(X) \
+    X(pthread_create) X(thrd_create) X(sigaction) X(signal) X(__sysv_signal) X(sigaltstack) X(prctl) X(ptrace) \
+    X(syscall) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
+// clang-format on
 
 /* These are other forms of the same functions. */
 #define FOR_EACH_OTHER_FORM(X) X(bsd_signal) X(sysv_signal) X(execv) X(execvp) X(execl) X(execlp) X(execle) X(execveat)
