@@ -185,12 +185,14 @@ class Coverage(OutcomeCase):
         for debug, name in ("-g", "spin.c"), ("", "spin.o"):
             build = f"env -i PATH=/usr/bin gcc -O2 {debug} -Dmain=spin -c spin.c && gcc -O2 main.c spin.o -o app"
             with self.subTest(debug):
-                self.assertRegex(self.optimize(build=build, status=1)["error"], f"cannot reach .* hot code.*/{name}")
+                self.assertRegex(self.optimize("--record-time=1", build=build, status=1)["error"],
+                                 f"cannot reach .* hot code.*/{name}")
 
     def test_hot_code_of_a_compiler_that_cannot_read_the_profile(self):
         need("clang-22")
         self.write("main.c", "int spin(void); static " + SPIN.replace("return 0", "return spin()"))
-        result = self.optimize(build="gcc -O2 -Dmain=spin -c spin.c && clang-22 -O2 main.c spin.o -o app")
+        result = self.optimize("--record-time=1",
+                               build="gcc -O2 -Dmain=spin -c spin.c && clang-22 -O2 main.c spin.o -o app")
         self.assertRegex(" ".join(result["warnings"]), r"hot code, such as \S+\.c, gets no profile")
 
     def test_a_program_that_was_never_sampled_gets_no_counts(self):
