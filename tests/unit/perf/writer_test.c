@@ -25,9 +25,10 @@ static void put_random_recording(pg_buffer *records, pg_buffer *lines, unsigned 
             burst.branches[i].from = LOADED_AT + random_below(seed, 4096);
             burst.frames[0] = burst.branches[i].to = LOADED_AT + random_below(seed, 4096);
         }
+        burst.period = 1 + random_below(seed, 100000);
         pg_data_put_burst(records, source, &burst);
         pg_data_put_round_end(records);
-        pg_buffer_printf(lines, "x1 at %" PRIx64 " every 0:", burst.frames[0]);
+        pg_buffer_printf(lines, "x1 at %" PRIx64 " every %" PRIu64 ":", burst.frames[0], burst.period);
         for (uint32_t i = burst.branch_count; i--;)
             pg_buffer_printf(lines, " %" PRIx64 ">%" PRIx64 "%c", burst.branches[i].from - LOADED_AT,
                              burst.branches[i].to - LOADED_AT, PG_PREDICTION_UNKNOWN);
@@ -44,6 +45,7 @@ static struct pg_error *publish_and_read(const pg_buffer *records, pg_buffer *li
     assert_int_equal(pg_draft_write_at(&draft, 0, pg_buffer_str(records)), 0);
     assert_int_not_equal(access(path, F_OK), 0);
     struct perf_event_attr attr = pg_data_file_layout(true);
+    attr.sample_type |= PERF_SAMPLE_PERIOD;
     struct pg_error *error = pg_data_publish(&draft, &attr, pg_str_of(""), failure, samples);
 
     PG_AUTO_FREE pg_buffer file = {0};

@@ -7,7 +7,7 @@ agent_sources = shared_with_agent + files('inside/exec.c', 'inside/handlers.c', 
                                           'inside/sandbox.c', 'inside/startup.c', 'inside/threads.c', 'inside/tick.c')
 agent_arguments = ['-O2', '-g0', '-fno-sanitize=all', '-fno-exceptions', '-fasynchronous-unwind-tables', '-fno-lto',
                    '-ffreestanding', '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS']
-agent_arguments += cc.get_supported_arguments('-mno-outline-atomics')
+agent_arguments += host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : []
 agent_options = ['b_sanitize=none', 'b_lto=false', 'b_coverage=false']
 agent_includes = include_directories('../../..')
 preloaded = shared_module('agent', agent_sources, c_args: agent_arguments, override_options: agent_options,
