@@ -192,7 +192,8 @@ class Coverage(OutcomeCase):
         need("clang-22")
         self.write("main.c", "int spin(void); static " + SPIN.replace("return 0", "return spin()"))
         result = self.optimize("--record-time=1",
-                               build="gcc -O2 -Dmain=spin -c spin.c && clang-22 -O2 main.c spin.o -o app")
+                               build="gcc -O2 -Dmain=spin -c spin.c && "
+                                     "clang-22 -O2 -fno-unroll-loops main.c spin.o -o app")
         self.assertRegex(" ".join(result["warnings"]), r"hot code, such as \S+\.c, gets no profile")
 
     def test_a_program_that_was_never_sampled_gets_no_counts(self):

@@ -133,7 +133,7 @@ static double duration_of_load(const char *code)
         pages[i * WORDS] = &pages[(i + 1) * WORDS];
     finish(NULL);
     run(code, PAGES, pages);
-    double cold = (double)bursts.duration / PAGES;
+    double cold = (double)bursts.duration / (double)PAGES;
     run(code, PAGES, pages);
     assert_true(bursts.duration < PAGES * 2 * PG_LOAD_LATENCY);
     return cold;
@@ -142,9 +142,9 @@ static double duration_of_load(const char *code)
 TEST(cache_misses_add_up_if_each_waits_for_the_one_before)
 {
     /* mov (%rdi), %rdi, or else mov (%rdi), %rax; sub $-0x1010, %rdi; sub $0x10, %rdi */
-    assert_true(duration_of_load("\x48\x8b\x3f\xff\xc9\x75\xf9" SYSCALL) > 0.9 * PG_CACHE_MISS_LATENCY);
+    assert_true(duration_of_load("\x48\x8b\x3f\xff\xc9\x75\xf9" SYSCALL) > 0.9 * (double)PG_CACHE_MISS_LATENCY);
     assert_true(duration_of_load("\x48\x8b\x07\x48\x81\xef\xf0\xef\xff\xff\x48\x83\xef\x10\xff\xc9\x75\xee" SYSCALL) <
-                0.1 * PG_CACHE_MISS_LATENCY);
+                0.1 * (double)PG_CACHE_MISS_LATENCY);
 }
 
 TEST_MAIN(cmocka_unit_test_teardown(all_code_in_a_window_has_the_same_chance, finish),
