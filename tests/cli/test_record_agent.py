@@ -169,7 +169,9 @@ class OtherPrograms(AgentAlone, Unchanged):
     def test_a_set_user_id_program(self):
         program = guarded("", "privileged")
         program.chmod(0o4755)
-        self.assertRegex(self.same_result("env", program, "describes"), "privileged: set-user-ID")
+        # The filter that refuses perf events also cancels set-user-ID, and with it the removal of unsafe variables.
+        said = self.same_result("env", program, "describes", env={"PATH": "/usr/bin:/bin"})
+        self.assertRegex(said, "privileged: set-user-ID")
 
     def test_a_script_is_judged_by_its_interpreter(self):
         for interpreter, is_sampled in (guarded(), True), (guarded("-static", "static"), False):
