@@ -36,6 +36,9 @@ STEPS = [f"grep -q 'step {step} of' ../log" for step in range(1, 8)] + [
 HARMLESS = {"SIGCHLD", "SIGCONT", "SIGURG", "SIGWINCH", "SIGSTOP", "SIGTSTP", "SIGTTIN", "SIGTTOU"}
 SIGNALS = [number for number in signal.Signals if number.name not in HARMLESS | {"SIGKILL"}]
 EARLIER = {"profgen.prof": "main:1:1\n 1: 1\n", "profgen.prof.perf.data": "the earlier recording"}
+# A sanitized profgen must end by the signal that it was sent, and not report that signal as its own fault.
+ENVIRONMENT = {**os.environ,
+               "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":handle_segv=0:handle_sigbus=0:handle_sigfpe=0"}
 OPTIMIZE = [PROFGEN, "optimize", "--run=./app; sh ../stop", "--test=sh ../stop", *QUICK, "--record-time=0.1", "--json"]
 
 
@@ -80,7 +83,7 @@ class Interrupts(Case):
     def optimize(self, build="make clean; make", prefix=(), temporary=None):
         script = f'cd {self.tree}; echo $$ >../pid; exec "$@" 2>{self.folder}/log'
         return run(*prefix, "sh", "-c", script, "sh", *OPTIMIZE, f"--build={build}", status=None,
-                   preexec_fn=reset_signals, env={**os.environ, "TMPDIR": str(temporary or self.disk / "tmp")})
+                   preexec_fn=reset_signals, env={**ENVIRONMENT, "TMPDIR": str(temporary or self.disk / "tmp")})
 
     def log(self):
         return (self.folder / "log").read_text()
