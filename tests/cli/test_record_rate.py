@@ -6,7 +6,7 @@ import resource
 import signal
 from collections import Counter
 
-from recording import FAST, AgentAlone, RecordingCase, TicksAlone, public
+from recording import AS_USER, FAST, AgentAlone, RecordingCase, TicksAlone, public
 from support import SANITIZED, TESTS, build, profgen, run
 
 SOURCE = TESTS / "fixtures/record/loads.c"
@@ -75,7 +75,9 @@ class Complete:
             self.assert_sampled(*(f"run ({library})" for library in both), fields="ip,sym,dso")
 
     def test_many_live_processes_with_few_file_descriptors(self):
-        self.record(*FAST, "-g", loads(), "workers", 60, 20000, preexec_fn=limit(resource.RLIMIT_NOFILE, 48))
+        # A sanitized worker walks stacks too slowly for an ordinary user's turn on the CPU, so it keeps our privileges.
+        user = dict.fromkeys(AS_USER) if SANITIZED else {}
+        self.record(*FAST, "-g", loads(), "workers", 60, 20000, preexec_fn=limit(resource.RLIMIT_NOFILE, 48), **user)
         stacks = [sample.split()[1::2] for sample in self.script("ip,sym", "--no-inline").split("\n\n")]
         early, late = ([stack for stack in stacks if stack[:1] == [name]] for name in ("early", "late"))
         self.assertGreater(3 * len(late), len(early))

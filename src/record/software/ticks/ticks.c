@@ -214,7 +214,12 @@ static void use_tick(struct ticks *ticks, struct pg_worker *worker, const struct
         return;
     }
     pg_pace_count(setting->pace, outcome, 1);
-    add_missed(ticks, queue, outcome == PG_TICK_LATE ? attempt.time : attempt.time - time);
+    /* A window that weighs more has more call stacks to walk. If it outlasted the worker's turn, the next one would
+     * too. */
+    if (attempt.window.count && !is_still_waiting(&attempt))
+        take_missed(queue, UINT64_MAX);
+    else
+        add_missed(ticks, queue, outcome == PG_TICK_LATE ? attempt.time : attempt.time - time);
 }
 
 static struct pg_error *take_tick(void *context, struct pg_worker *worker)
