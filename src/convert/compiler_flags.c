@@ -1,45 +1,103 @@
 #include "convert/compiler_flags.h"
 
-#define RUSTC(minor, lines_flag, use_flag)                                                                             \
-    {.since = {PG_COMPILER_RUSTC, 1, minor},                                                                           \
-     .debug_info = "-Cdebuginfo=1",                                                                                    \
-     .full_debug_info = "-Cdebuginfo=2",                                                                               \
-     .lines = {lines_flag},                                                                                            \
-     .keep_symbols = {"-Cstrip=none"},                                                                                 \
-     .use_profile = (use_flag),                                                                                        \
-     .for_bolt = {"-Clink-arg=-Wl,--emit-relocs", "-Cstrip=none"}}
+const char *const pg_tuning_names[] = {
+    [PG_TUNING_REMOVE_PROBES] = "remove-probes",
+    [PG_TUNING_INFER_COUNTS] = "infer-counts",
+    [PG_TUNING_WIDE_HOT] = "wide-hot",
+    [PG_TUNING_TAIL_DUP] = "tail-dup",
+    [PG_TUNING_FUNCTION_SECTIONS] = "function-sections",
+    [PG_TUNING_THIN_LTO] = "thin-lto",
+};
+
+/* clang-format off */
+#define WITH(tuning) PG_TUNING_BIT(PG_TUNING_##tuning)
+#define CANDIDATES(...) \
+    .candidates = {__VA_ARGS__}, \
+    .candidate_count = sizeof((struct pg_candidate[]){__VA_ARGS__}) / sizeof(struct pg_candidate)
+
+/* A tuning that consists of one or two of LLVM's own options, as clang and as rustc take them. */
+#define CLANG_OPTION(a) {{"-mllvm", a}, {"-Wl,-mllvm," a}}
+#define CLANG_OPTIONS(a, b) {{"-mllvm", a, "-mllvm", b}, {"-Wl,-mllvm," a, "-Wl,-mllvm," b}}
+#define RUSTC_OPTION(a) {.flags = {"-Cllvm-args=" a}}
+#define RUSTC_OPTIONS(a, b) {.flags = {"-Cllvm-args=" a, "-Cllvm-args=" b}}
+
+/* The tunings that each release of LLVM added. COMPILER is CLANG or RUSTC. */
+#define LLVM_14_TUNINGS(COMPILER) \
+    .tunings[PG_TUNING_INFER_COUNTS] = \
+        COMPILER##_OPTIONS("-sample-profile-use-profi", "-enable-ext-tsp-block-placement"), \
+    .tunings[PG_TUNING_WIDE_HOT] = COMPILER##_OPTION("-profile-summary-cutoff-hot=999900")
+#define LLVM_19_TUNINGS(COMPILER) \
+    LLVM_14_TUNINGS(COMPILER), \
+    .tunings[PG_TUNING_TAIL_DUP] = COMPILER##_OPTIONS("-tail-dup-pred-size=1000", "-tail-dup-succ-size=1000")
+
+#define CLANG(major) \
+    .since = {PG_COMPILER_CLANG, major, 0}, \
+    .debug_info = "-gline-tables-only", \
+    .full_debug_info = "-g", \
+    .lines = {"-fdebug-info-for-profiling"}, \
+    .probes = {"-fpseudo-probe-for-profiling"}, \
+    .unique_names = {"-funique-internal-linkage-names"}, \
+    .plain_names = {"-fno-unique-internal-linkage-names"}, \
+    .flow_sensitive = {"-mllvm", "-enable-fs-discriminator"}, \
+    .frame_pointers = {"-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"}, \
+    .use_profile = "-fprofile-sample-use", \
+    /* clang warns of each function that has no lines to match, which would stop a build with -Werror. */ \
+    .no_profile_warnings = {"-Wno-backend-plugin"}, \
+    .no_warnings = {"-w"}, \
+    .tunings[PG_TUNING_FUNCTION_SECTIONS].flags = {"-ffunction-sections"}, \
+    .tunings[PG_TUNING_THIN_LTO].flags = {"-flto=thin"}, \
+    /* The linker's flags also reach the calls that only compile, and -mllvm reaches those that only link. */ \
+    .no_linker_flag_warnings = {"-Wno-unused-command-line-argument"}, \
+    .for_bolt = {"-Wl,--emit-relocs"}, \
+    .for_propeller = {"-fbasic-block-address-map", "-ffunction-sections", "-fuse-ld=lld", \
+                      "-Wl,--lto-basic-block-address-map"}
+
+#define GCC(major) \
+    .since = {PG_COMPILER_GCC, major, 0}, \
+    .debug_info = "-g", \
+    .full_debug_info = "-g", \
+    .use_profile = "-fauto-profile", \
+    .no_warnings = {"-w"}, \
+    /* BOLT splits functions itself. */ \
+    .for_bolt = {"-Wl,--emit-relocs", "-fno-reorder-blocks-and-partition"}
+
+#define RUSTC(minor, lines_flag, use_flag) \
+    .since = {PG_COMPILER_RUSTC, 1, minor}, \
+    .debug_info = "-Cdebuginfo=1", \
+    .full_debug_info = "-Cdebuginfo=2", \
+    .lines = {lines_flag}, \
+    .keep_symbols = {"-Cstrip=none"}, \
+    .use_profile = (use_flag), \
+    /* cargo leaves the bitcode out of a crate unless its own settings ask for LTO. */ \
+    .tunings[PG_TUNING_THIN_LTO].flags = {"-Clto=thin", "-Cembed-bitcode=yes"}, \
+    .for_bolt = {"-Clink-arg=-Wl,--emit-relocs", "-Cstrip=none"}
+
+#define NO_TUNINGS CANDIDATES({0, PG_EFFORT_QUICK})
+#define RUSTC_CANDIDATES \
+    CANDIDATES({WITH(INFER_COUNTS), PG_EFFORT_QUICK}, {WITH(INFER_COUNTS) | WITH(WIDE_HOT), PG_EFFORT_NORMAL})
+#define CLANG_DEFAULT (WITH(REMOVE_PROBES) | WITH(INFER_COUNTS) | WITH(TAIL_DUP) | WITH(FUNCTION_SECTIONS))
 
 /* The releases of one compiler are listed from the oldest to the newest. */
 static const struct pg_compiler_flags table[] = {
-    {.since = {PG_COMPILER_CLANG, 0, 0},
-     .debug_info = "-gline-tables-only",
-     .full_debug_info = "-g",
-     .lines = {"-fdebug-info-for-profiling"},
-     .probes = {"-fpseudo-probe-for-profiling"},
-     .unique_names = {"-funique-internal-linkage-names"},
-     .plain_names = {"-fno-unique-internal-linkage-names"},
-     .flow_sensitive = {"-mllvm", "-enable-fs-discriminator"},
-     .frame_pointers = {"-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"},
-     .use_profile = "-fprofile-sample-use",
-     /* clang warns of each function that has no lines to match, which would stop a build with -Werror. */
-     .no_profile_warnings = {"-Wno-backend-plugin"},
-     .no_warnings = {"-w"},
-     /* The linker's flags also reach the calls that only compile. */
-     .no_linker_flag_warnings = {"-Wno-unused-command-line-argument"},
-     .for_bolt = {"-Wl,--emit-relocs"},
-     .for_propeller = {"-fbasic-block-address-map", "-ffunction-sections", "-fuse-ld=lld",
-                       "-Wl,--lto-basic-block-address-map"}},
-    {.since = {PG_COMPILER_GCC, 0, 0},
-     .debug_info = "-g",
-     .full_debug_info = "-g",
-     .use_profile = "-fauto-profile",
-     .no_warnings = {"-w"},
-     /* BOLT splits functions itself. */
-     .for_bolt = {"-Wl,--emit-relocs", "-fno-reorder-blocks-and-partition"}},
-    RUSTC(0, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"),
-    RUSTC(98, "-Zdebuginfo-for-profiling", "-Zprofile-sample-use"),
-    RUSTC(100, "-Zdebuginfo-for-profiling", "-Cprofile-sample-use"),
+    {CLANG(0), NO_TUNINGS},
+    {CLANG(14), LLVM_14_TUNINGS(CLANG),
+     CANDIDATES({WITH(INFER_COUNTS), PG_EFFORT_QUICK}, {WITH(INFER_COUNTS) | WITH(WIDE_HOT), PG_EFFORT_NORMAL})},
+    {CLANG(19), LLVM_19_TUNINGS(CLANG),
+     .tunings[PG_TUNING_REMOVE_PROBES] = CLANG_OPTION("-sample-profile-remove-probe"),
+     CANDIDATES({CLANG_DEFAULT | WITH(WIDE_HOT), PG_EFFORT_QUICK},
+                {CLANG_DEFAULT, PG_EFFORT_NORMAL},
+                {(CLANG_DEFAULT | WITH(WIDE_HOT)) & ~WITH(REMOVE_PROBES), PG_EFFORT_NORMAL})},
+
+    {GCC(0), NO_TUNINGS},
+
+    /* Rust 1.60 came with LLVM 14, and 1.82 with LLVM 19. */
+    {RUSTC(0, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"), NO_TUNINGS},
+    {RUSTC(60, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"), LLVM_14_TUNINGS(RUSTC), RUSTC_CANDIDATES},
+    {RUSTC(82, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"), LLVM_19_TUNINGS(RUSTC), RUSTC_CANDIDATES},
+    {RUSTC(98, "-Zdebuginfo-for-profiling", "-Zprofile-sample-use"), LLVM_19_TUNINGS(RUSTC), RUSTC_CANDIDATES},
+    {RUSTC(100, "-Zdebuginfo-for-profiling", "-Cprofile-sample-use"), LLVM_19_TUNINGS(RUSTC), RUSTC_CANDIDATES},
 };
+/* clang-format on */
 
 const struct pg_compiler_flags *pg_compiler_flags(struct pg_producer producer)
 {

@@ -6,6 +6,40 @@
 /* Each list ends in NULL, and is empty if the compiler lacks the feature or needs no flag for it. */
 typedef const char *pg_flag_list[7];
 
+/* A tuning is a named set of further flags for the build with the profile. No tuning changes the -O level, the target
+ * or what the program does, and tunings combine freely. */
+enum pg_tuning {
+    PG_TUNING_REMOVE_PROBES,     /* probes hinder some optimisations, so drop them once the profile is applied */
+    PG_TUNING_INFER_COUNTS,      /* make the counts of a profile by lines consistent, and lay blocks out by them */
+    PG_TUNING_WIDE_HOT,          /* treat the code of 99.99% of the counts as hot, instead of 99% */
+    PG_TUNING_TAIL_DUP,          /* give each opcode of an interpreter its own copy of the dispatch */
+    PG_TUNING_FUNCTION_SECTIONS, /* let the linker order functions */
+    PG_TUNING_THIN_LTO,
+    PG_TUNING_COUNT
+};
+
+/* Users store these names with their profiles, so a name never changes. */
+extern const char *const pg_tuning_names[PG_TUNING_COUNT];
+
+/* A set that has the bit PG_TUNING_BIT(tuning) for each of its tunings. */
+typedef uint32_t pg_tunings;
+#define PG_TUNING_BIT(tuning) ((pg_tunings)1 << (tuning))
+
+struct pg_tuning_flags {
+    pg_flag_list flags;    /* empty if the release lacks the tuning */
+    pg_flag_list lto_link; /* for a link by lld that generates the code, which `flags` do not reach */
+};
+
+/* How many builds to spend on finding the best tunings. */
+enum pg_effort { PG_EFFORT_QUICK, PG_EFFORT_NORMAL, PG_EFFORT_MAX, PG_EFFORT_COUNT };
+
+struct pg_candidate {
+    pg_tunings tunings;
+    enum pg_effort effort; /* the least effort that tries this candidate */
+};
+
+enum { PG_MAX_CANDIDATES = 5 };
+
 struct pg_compiler_flags {
     struct pg_producer since; /* the first release that these flags suit */
 
@@ -26,6 +60,12 @@ struct pg_compiler_flags {
     const char *use_profile; /* followed by "=" and the profile's path */
     pg_flag_list no_profile_warnings;
     pg_flag_list no_warnings;
+
+    /* A tuning that concerns one kind of profile is harmless with the other. The first candidate is the default, and
+     * the only one for PG_EFFORT_QUICK. The others follow from the most promising to the least. None has ThinLTO. */
+    struct pg_tuning_flags tunings[PG_TUNING_COUNT];
+    struct pg_candidate candidates[PG_MAX_CANDIDATES];
+    size_t candidate_count;
 
     /* A build whose code will be laid out after linking. */
     pg_flag_list no_linker_flag_warnings;
