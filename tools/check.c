@@ -31,7 +31,9 @@ static const struct {
     [PG_LOSS_ABSENT] = {"absent", "not in the binary", "renamed or removed, or the profile is of another program"},
     [PG_LOSS_SUFFIX] = {"unique_suffix", "other .__uniq suffix",
                         "give the compiler the same source paths, and -funique-internal-linkage-names in both builds"},
-    [PG_LOSS_NO_PROBES] = {"no_probes", "no pseudo-probes", "build with -fpseudo-probe-for-profiling"},
+    [PG_LOSS_NO_PROBES] = {"no_probes", "no pseudo-probes",
+                           "build with -fpseudo-probe-for-profiling, and if the probes are removed, with -mllvm "
+                           "-persist-profile-staleness"},
     [PG_LOSS_CHECKSUM] = {"checksum", "other probe checksum", "the control flow has changed; record again"},
     [PG_LOSS_SHIFT] = {"shifted_lines", "lines shifted", "lines were added or removed inside functions; record again"},
     [PG_LOSS_CALL_SITE] = {"call_site", "call site moved", "calls were reordered, or the optimiser merged them"},

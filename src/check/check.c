@@ -12,6 +12,7 @@ struct function_tally {
     PG_VEC(struct pg_landmark) landmarks;
     uint64_t lost[PG_LOSS_CAUSES];
     const struct pg_node *node;
+    bool has_other_probes; /* its probes were removed, but the indexes of its inlined calls are not the profile's */
 };
 
 struct checker {
@@ -19,6 +20,7 @@ struct checker {
     struct pg_facts facts;
     struct function_tally *tallies; /* by name id */
     struct pg_check *result;
+    uint64_t unchecked, found_stale; /* of functions whose probes were removed: the weight that applies, and the rest */
 };
 
 static void checker_deinit(struct checker *checker)
@@ -80,14 +82,59 @@ static bool has_shifted(const struct checker *checker, uint32_t function, pg_loc
     return at < count && marks[at].line == pg_location_line(location) && marks[at].shift;
 }
 
+/* clang inlines a call for the profile's sake only at a site where the profile has that callee, or where it has moved
+ * such a site to in a stale function. So a function is stale if it has inlined a callee at none of the profile's sites.
+ */
+static void find_other_probes(struct checker *checker)
+{
+    PG_AUTO_FREE pg_nodes nodes = {0};
+    pg_profile_nodes(checker->profile, &nodes);
+    PG_CLEANUP(pg_table_deinit) struct pg_table agreeing = {0};
+    PG_EACH (node, &nodes) {
+        uint32_t function = (*node)->name;
+        PG_EACH (call, &(*node)->calls)
+            if (pg_facts_may_call(&checker->facts, function, pg_location_line(call->location), call->name))
+                pg_table_put(&agreeing, function, call->name, 1);
+        PG_EACH (child, &(*node)->children)
+            if (pg_facts_may_call(&checker->facts, function, pg_location_line(child->node->site), child->node->name))
+                pg_table_put(&agreeing, function, child->node->name, 1);
+    }
+    PG_EACH (node, &nodes) {
+        uint32_t function = (*node)->name, elsewhere;
+        PG_EACH (child, &(*node)->children)
+            checker->tallies[function].has_other_probes |=
+                !pg_table_get(&agreeing, function, child->node->name) &&
+                pg_facts_find_call(&checker->facts, function, child->node->name, &elsewhere);
+    }
+}
+
+static bool lacks_checksum(const struct checker *checker, uint32_t function)
+{
+    return checker->facts.functions[function].lost_probes && !checker->facts.functions[function].checksum;
+}
+
+/* An inlined function without branches can leave no instruction behind, and then only its probes would show it. */
+static bool may_have_vanished(const struct checker *checker, const struct pg_node *node)
+{
+    const struct pg_node *caller = node->parent;
+    if (caller == &checker->profile->root || node->lines.count > 1 + node->calls.count + node->children.count)
+        return false;
+    return checker->facts.functions[caller->name].present ? lacks_checksum(checker, caller->name)
+                                                          : may_have_vanished(checker, caller);
+}
+
 /* These give PG_LOSS_CAUSES when all is well. */
 static enum pg_loss_cause judge_function(const struct checker *checker, const struct pg_node *node)
 {
     const struct pg_function_facts *known = &checker->facts.functions[node->name];
+    if (!known->present && may_have_vanished(checker, node))
+        return PG_LOSS_CAUSES;
     if (!known->present)
         return known->has_namesake ? PG_LOSS_SUFFIX : PG_LOSS_ABSENT;
     if (!checker->profile->kind.probes)
         return PG_LOSS_CAUSES;
+    if (lacks_checksum(checker, node->name))
+        return checker->tallies[node->name].has_other_probes ? PG_LOSS_CHECKSUM : PG_LOSS_CAUSES;
     if (!known->checksum)
         return PG_LOSS_NO_PROBES;
     return node->checksum && node->checksum != known->checksum ? PG_LOSS_CHECKSUM : PG_LOSS_CAUSES;
@@ -99,7 +146,8 @@ static enum pg_loss_cause judge_site(const struct checker *checker, uint32_t fun
     uint32_t place = pg_location_line(callee->site), elsewhere;
     if (has_shifted(checker, function, callee->site))
         return PG_LOSS_SHIFT;
-    bool moved = place < checker->facts.functions[function].last_line + FAR_BEYOND &&
+    bool moved = !lacks_checksum(checker, function) &&
+                 place < checker->facts.functions[function].last_line + FAR_BEYOND &&
                  !pg_facts_may_call(&checker->facts, function, place, callee->name) &&
                  pg_facts_find_call(&checker->facts, function, callee->name, &elsewhere);
     return moved ? PG_LOSS_CALL_SITE : PG_LOSS_CAUSES;
@@ -109,6 +157,8 @@ static void add_weight(struct checker *checker, const struct pg_node *culprit, e
                        uint64_t weight)
 {
     pg_count_add(&checker->result->weight, weight);
+    if (!checker->facts.functions[culprit->name].checksum && (cause == PG_LOSS_CAUSES || cause == PG_LOSS_CHECKSUM))
+        pg_count_add(cause == PG_LOSS_CAUSES ? &checker->unchecked : &checker->found_stale, weight);
     if (cause == PG_LOSS_CAUSES) {
         pg_count_add(&checker->result->applied, weight);
     } else if (weight) {
@@ -145,6 +195,24 @@ static void weigh(struct checker *checker, const struct pg_node *node)
     }
 }
 
+/* clang's own figure does not name the stale functions. It includes those that have been found already. */
+static void subtract_staleness(struct checker *checker)
+{
+    struct pg_staleness staleness = checker->facts.staleness;
+    struct pg_check *result = checker->result;
+    if (checker->facts.lacks_staleness)
+        pg_warn(&result->warnings,
+                "the build's pseudo-probes were removed, so a change of control flow can go unnoticed\n"
+                "build with -mllvm -persist-profile-staleness, and clang records such changes in the binary");
+    if (!staleness.stale_samples || !staleness.samples)
+        return;
+    double share = (double)staleness.stale_samples / (double)staleness.samples;
+    double more = share * ((double)checker->unchecked + (double)checker->found_stale) - (double)checker->found_stale;
+    uint64_t weight = more >= (double)checker->unchecked ? checker->unchecked : more > 0 ? (uint64_t)more : 0;
+    result->applied -= weight;
+    pg_count_add(&result->lost[PG_LOSS_CHECKSUM], weight);
+}
+
 static struct pg_loss loss_of(const struct function_tally *tally)
 {
     struct pg_loss loss = {.node = tally->node};
@@ -175,9 +243,13 @@ static void close_binary(struct pg_binary **binary)
 static struct pg_error *study(struct checker *checker, struct pg_binary *binary, const struct pg_facts_options *options,
                               enum pg_use_evidence *ret)
 {
-    PG_TRY(pg_facts_add(&checker->facts, checker->profile, binary, options));
+    PG_TRY(pg_find_profile_use(checker->profile, binary, ret));
+    struct pg_facts_options own = *options;
+    own.seems_optimized =
+        *ret == PG_USE_IN_FLAGS || (*ret != PG_USE_NOT_IN_FLAGS && pg_hottest_comes_first(checker->profile, binary));
+    PG_TRY(pg_facts_add(&checker->facts, checker->profile, binary, &own));
     pg_warn_of_plain_names(checker->profile, binary, &checker->result->warnings);
-    return pg_find_profile_use(checker->profile, binary, ret);
+    return NULL;
 }
 
 static struct pg_error *study_binaries(struct checker *checker, const struct pg_check_request *request,
@@ -208,10 +280,10 @@ struct pg_error *pg_check_profile(const struct pg_check_request *request, struct
         .profile = profile, .tallies = pg_alloc(names + 1, sizeof(struct function_tally)), .result = ret};
     pg_facts_init(&checker.facts, profile);
     PG_TRY(study_binaries(&checker, request, &options));
-    if (!profile->kind.probes)
-        find_shifts(&checker);
+    (profile->kind.probes ? find_other_probes : find_shifts)(&checker);
     PG_EACH (child, &profile->root.children)
         weigh(&checker, child->node);
+    subtract_staleness(&checker);
     for (size_t name = 0; name < names; name++)
         if (checker.tallies[name].node)
             pg_vec_push(&ret->losses, loss_of(&checker.tallies[name]));

@@ -1,5 +1,8 @@
 #include "check/facts.h"
 
+#include <ctype.h>
+
+#include "base/demangle.h"
 #include "base/threads.h"
 #include "binary/discriminator.h"
 #include "binary/dwarf/bodies.h"
@@ -22,6 +25,8 @@ struct loader {
     struct pg_functions functions;
     struct pg_table by_guid; /* the profile's names */
     pg_u32s scope_ids;
+    bool has_probe_discriminators;
+    bool has_line_discriminators; /* in the functions that the profile names */
 };
 
 static void loader_deinit(struct loader *loader)
@@ -100,7 +105,10 @@ static void note_place(struct loader *loader, const struct pg_body *body, uint32
 {
     uint32_t function = loader->scope_ids.items[scope];
     bool by_probes = loader->profile->kind.probes;
-    if (!function || !callee || (by_probes ? (row.discriminator & PROBE_MARK) != PROBE_MARK : !row.line))
+    bool is_probe = (row.discriminator & PROBE_MARK) == PROBE_MARK;
+    loader->has_probe_discriminators |= is_probe;
+    loader->has_line_discriminators |= function && row.discriminator && !is_probe;
+    if (!function || !callee || (by_probes ? !is_probe : !row.line))
         return;
     uint32_t place = by_probes ? pg_discriminator_probe_index(row.discriminator)
                                : (row.line - body->scopes.items[scope].function.line) & LINE_MASK;
@@ -215,6 +223,77 @@ static void note_namesakes(struct loader *loader)
     pg_names_deinit(&stems);
 }
 
+/* A function's own identifier, without its scopes, template arguments and parameters. All operators have the same. */
+static struct pg_str identifier_of(struct pg_str name)
+{
+    struct pg_str last = {0};
+    for (size_t at = 0, depth = 0; at < name.size && !pg_str_is(last, "operator");) {
+        struct pg_str word = {name.data + at, 0};
+        for (; at < name.size && (isalnum((unsigned char)name.data[at]) || name.data[at] == '_'); at++)
+            word.size++;
+        if (word.size && !depth && !pg_str_is(word, "const") && !pg_str_is(word, "volatile"))
+            last = word;
+        if (word.size)
+            continue;
+        char c = name.data[at++];
+        depth += c == '(' || c == '<' || c == '[' || c == '{';
+        depth -= depth && (c == ')' || c == '>' || c == ']' || c == '}');
+    }
+    return last;
+}
+
+/* Line tables name a function as the source does. That is all there is of a function that was inlined everywhere. */
+static void note_functions_without_probes(struct loader *loader)
+{
+    PG_CLEANUP(pg_names_deinit) struct pg_names identifiers = {0};
+    for (uint32_t name = 1; name < loader->names.all.count; name++)
+        if (!pg_str_starts(pg_names_text(&loader->names, name), "_Z"))
+            pg_names_intern(&identifiers, identifier_of(pg_names_text(&loader->names, name)));
+    PG_CLEANUP(pg_names_deinit) struct pg_names stems = {0};
+    const struct pg_symbols *symbols = &loader->binary->symbols;
+    PG_EACH (symbol, &symbols->all) {
+        struct pg_str name = pg_name_of_origin(pg_symbol_name(symbols, symbol));
+        if (symbol->is_function && !note_function(loader, name))
+            pg_names_intern(&stems, pg_name_without_unique_suffix(name));
+    }
+    for (uint32_t name = 1; name < loader->names.all.count; name++)
+        loader->facts->functions[id_of_name(loader, name)].lost_probes = true;
+
+    /* A symbol with another unique suffix shows that the profile's name is not the function's. */
+    const struct pg_names *wanted = &loader->profile->names;
+    for (uint32_t id = 1; id < wanted->all.count; id++) {
+        struct pg_function_facts *known = &loader->facts->functions[id];
+        struct pg_str name = pg_names_text(wanted, id);
+        if (known->present || pg_names_find(&stems, pg_name_without_unique_suffix(name)))
+            continue;
+        PG_AUTO_FREE pg_buffer demangled = {0};
+        pg_demangle(name, &demangled);
+        struct pg_str identifier = identifier_of(pg_buffer_str(&demangled));
+        known->present = known->lost_probes = identifier.size && pg_names_find(&identifiers, identifier);
+    }
+}
+
+/* For a binary without probes, and a profile by probes. clang gives a build with a profile by lines discriminators of
+ * the ordinary kind, and also a build that ignores a profile by probes because it has none. */
+static struct pg_error *note_removed_probes(struct loader *loader)
+{
+    struct pg_elf *elf = loader->binary->elf;
+    struct pg_str section = {0};
+    PG_TRY(pg_section_contents(elf, pg_elf_section(elf, PG_LLVM_STATS_SECTION), &section));
+    struct pg_staleness *staleness = &loader->facts->staleness;
+    uint64_t samples_before = staleness->samples;
+    if (!pg_llvm_stats_read(section, staleness))
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s: section " PG_LLVM_STATS_SECTION " is damaged\nbuild the binary again", elf->path);
+    bool has_staleness = staleness->samples != samples_before;
+    if (has_staleness || loader->has_probe_discriminators ||
+        (loader->options->seems_optimized && !loader->has_line_discriminators)) {
+        loader->facts->lacks_staleness |= !has_staleness;
+        note_functions_without_probes(loader);
+    }
+    return NULL;
+}
+
 struct pg_error *pg_facts_add(struct pg_facts *facts, struct pg_profile *profile, struct pg_binary *binary,
                               const struct pg_facts_options *options)
 {
@@ -231,6 +310,8 @@ struct pg_error *pg_facts_add(struct pg_facts *facts, struct pg_profile *profile
         PG_TRY(note_code(&loader));
     if (binary->debug_elf && probes && profile->kind.probes)
         PG_TRY(note_inlined_probes(&loader));
+    if (!probes && profile->kind.probes)
+        PG_TRY(note_removed_probes(&loader));
     note_namesakes(&loader);
     return NULL;
 }

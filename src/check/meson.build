@@ -1,1 +1,1 @@
-sources += files('check.c', 'facts.c', 'plain_names.c', 'profile_use.c', 'shifts.c')
+sources += files('check.c', 'facts.c', 'llvm_stats.c', 'plain_names.c', 'profile_use.c', 'shifts.c')

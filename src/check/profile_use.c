@@ -94,6 +94,17 @@ static enum pg_use_evidence judge_layout(const struct function_layout *layout)
     return 2 * sampled < length && 10 * length > 3 * layout->pcs.count ? PG_USE_NOT_IN_LAYOUT : PG_USE_UNKNOWN;
 }
 
+bool pg_hottest_comes_first(struct pg_profile *profile, const struct pg_binary *binary)
+{
+    PG_CLEANUP(layout_deinit) struct function_layout layout = {0};
+    list_functions(profile, binary, &layout);
+    pg_sort_keyed(layout.sampled.items, layout.sampled.count);
+    PG_EACH (symbol, &binary->symbols.all)
+        if (layout.sampled.count && pg_str_is(pg_symbol_name(&binary->symbols, symbol), "frame_dummy"))
+            return layout.pcs.items[pg_vec_last(&layout.sampled).value] < symbol->pc;
+    return false;
+}
+
 struct pg_error *pg_find_profile_use(struct pg_profile *profile, struct pg_binary *binary, enum pg_use_evidence *ret)
 {
     PG_CLEANUP(layout_deinit) struct function_layout layout = {0};

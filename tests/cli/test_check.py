@@ -120,6 +120,60 @@ class Check(Case):
         self.assertIn("has no samples", profgen("check", empty, "--binary", binary, "--min=0.1", status=2).stderr)
 
 
+class RemovedProbes(Case):
+    """clang 22 leaves neither probes nor checksums, and with line tables it gives no mangled names either."""
+    PLAIN = "clang-22 -O2 -gline-tables-only -fpseudo-probe-for-profiling -fno-unique-internal-linkage-names"
+    STATS = "-mllvm -persist-profile-staleness"
+
+    def check(self, compiler, flags="", edit=None):
+        profile = profile_of(compiler)
+        source = self.write(f"{hash(edit)}/staleness.c", SOURCE.read_text().replace(*edit)) if edit else SOURCE
+        binary = build(f"{compiler} -fprofile-sample-use={profile} -mllvm -sample-profile-remove-probe {flags}", source)
+        self.assertNotIn(b".pseudo_probe", binary.read_bytes())
+        done = profgen("check", profile, "--binary", binary, "--json")
+        self.assertEqual("can go unnoticed" in done.stderr, self.STATS not in flags)
+        return json.loads(done.stdout)
+
+    def test_a_fresh_profile_applies(self):
+        for compiler, flags in [(self.PLAIN, ""), (self.PLAIN, self.STATS), (f"{self.PLAIN} -x c++", ""),
+                                (f"{self.PLAIN} -funique-internal-linkage-names", self.STATS),
+                                (f"{self.PLAIN} -fno-inline", "")]:
+            with self.subTest(compiler=compiler, flags=flags):
+                self.assertEqual(self.check(compiler, flags)["applies"], 1)
+
+    def test_a_cxx_function_that_is_now_inlined_everywhere_is_found_by_its_identifier(self):
+        binary = build(f"{self.PLAIN} -x c++ -fprofile-sample-use={profile_of(self.PLAIN + ' -x c++')} "
+                       "-mllvm -sample-profile-remove-probe", SOURCE)
+        for name, applies in [("_ZNK2ns3BoxIiE3mixIlEEvPFviE", 1), ("_ZN3mix4stirEv", 0)]:
+            profile = self.write("profile", f"{name}:9:1\n 1: 9\n !CFGChecksum: 1\n")
+            self.assertEqual(json.loads(profgen("check", profile, "--binary", binary, "--json").stdout)["applies"],
+                             applies)
+
+    def test_new_control_flow(self):
+        for mark, flags in [("/* middle */", self.STATS), ("/* top */", self.STATS), ("/* top */", "")]:
+            with self.subTest(mark=mark, flags=flags):
+                result = self.check(self.PLAIN, flags, (mark, "if (sink == 9) abort();"))
+                self.assertGreater(result["lost"]["checksum"], 0.6)
+                self.assertAlmostEqual(result["applies"] + sum(result["lost"].values()), 1, 6)
+
+    def test_a_renamed_function(self):
+        result = self.check(self.PLAIN, self.STATS, ("digest(", "absorb("))
+        self.assertGreater(result["lost"]["absent"], 0.6)
+
+    def test_a_build_that_could_not_use_the_profile(self):
+        profile = profile_of(self.PLAIN)
+        for flags in f"-fprofile-sample-use={profile}", f"-fprofile-sample-use={profile_of(f'clang-22 {LINES}')}", "":
+            binary = build(f"clang-22 -O2 -g {flags} -mllvm -sample-profile-remove-probe {self.STATS}", SOURCE)
+            result = json.loads(profgen("check", profile, "--binary", binary, "--json").stdout)
+            self.assertGreater(result["lost"]["no_probes"], 0.99)
+
+    def test_a_damaged_record(self):
+        profile, section = profile_of(self.PLAIN), self.write("section", "\x14TotalFunctionSamples\x04MQ")
+        run("objcopy", f"--add-section=.llvm_stats={section}", build("clang-22 -O2 -g", SOURCE), self.folder / "app")
+        self.assert_refused(["check", profile, "--binary", self.folder / "app"], ".llvm_stats is damaged")
+        self.replay("llvm_stats_fuzz", [section.read_bytes() + b"=="])
+
+
 class Builds(Case):
     def report(self, profile, *binaries):
         return json.loads(profgen("check", profile, *(f"--binary={path}" for path in binaries), "--json").stdout)
