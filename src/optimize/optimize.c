@@ -70,7 +70,8 @@ static struct pg_error *train(struct pg_optimize_state *state, pg_hot_units *hot
     state->build_has_failed = error != NULL;
     PG_TRY(error);
     pg_show_step(state, "Recording the workload");
-    PG_TRY(pg_training_record(state, state->request->recording, result->kind == PG_RECIPE_CONTEXTS));
+    state->records_stacks = result->kind == PG_RECIPE_CONTEXTS;
+    PG_TRY(pg_training_record(state, state->request->recording, state->records_stacks));
     pg_show_step(state, "Converting the recording");
     PG_TRY(pg_training_make_profile(state));
     pg_show_note(state, pg_format("%llu samples in %zu of the build's programs and libraries",
@@ -110,8 +111,8 @@ static struct pg_error *build_optimized(struct pg_optimize_state *state)
 {
     struct pg_optimize_result *result = state->result;
     pg_show_step(state, "Building with the profile");
-    pg_recipe_for_use(&state->last_build, &result->recipe, result->compiler, state->request->profile, &result->arena,
-                      &result->flags);
+    pg_recipe_for_use(&state->last_build, &result->recipe, result->producer.compiler, state->request->profile,
+                      &result->arena, &result->flags);
     if (state->request->timing.run.uses_cachegrind)
         pg_recipe_for_cachegrind(&state->last_build, &result->flags);
     PG_TRY(pg_find_unsampled_sources(state, &result->flags.excluded));
@@ -187,7 +188,8 @@ static struct pg_error *train_and_build(struct pg_optimize_state *state, bool *h
 {
     PG_AUTO_FREE pg_hot_units hot_units = {0};
     PG_TRY(train(state, &hot_units));
-    if (has_namesakes && state->result->compiler != PG_COMPILER_GCC && state->last_build.sources[PG_COMPILER_CLANG])
+    if (has_namesakes && state->result->producer.compiler != PG_COMPILER_GCC &&
+        state->last_build.sources[PG_COMPILER_CLANG])
         PG_TRY(pg_find_hot_namesakes(state->request->profile, state->namesakes_share, &state->result->binaries,
                                      has_namesakes));
     if (has_namesakes && *has_namesakes)

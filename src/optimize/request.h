@@ -69,7 +69,7 @@ struct pg_optimize_result {
 
     pg_words binaries;           /* the real paths of the profiled binaries, the most sampled first */
     uint64_t samples;            /* in those binaries */
-    enum pg_compiler compiler;   /* of most of the sampled code */
+    struct pg_producer producer; /* of most of the sampled code */
     struct pg_build_flags flags; /* of the optimised build */
 
     bool is_checked; /* false if the project strips its binaries */

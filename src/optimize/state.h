@@ -40,6 +40,7 @@ struct pg_optimize_state {
     uint64_t rounds;                            /* how often a recording repeats the training workloads */
     bool uses_background;                       /* a workload's processes go on after its shell has ended */
     bool samples_in_hardware;
+    bool records_stacks;    /* in the training's recording */
     double namesakes_share; /* of the counts, which the last conversion dropped for a name that two functions have */
     bool workloads_always_compile;
     struct pg_hooked workload_hook; /* the environment of the workloads; empty unless they need the hook */

@@ -208,7 +208,7 @@ static void list_binaries(struct pg_optimize_state *state, const struct pg_conve
         of_namesakes += (double)product->generated.ledgers.counts.dropped[PG_DROP_NAMESAKE];
     }
     state->namesakes_share = counts > 0 ? of_namesakes / counts : 0;
-    result->compiler = pg_vec_last(&conversion->products).generated.producer.compiler;
+    result->producer = pg_vec_last(&conversion->products).generated.producer;
     if (2 * result->samples < all_samples)
         pg_warn(&result->warnings,
                 "only %.0f%% of the samples fall in what the build compiled, so the gain can only be small\n"
