@@ -3,7 +3,7 @@ import os
 import re
 import shutil
 
-from support import PROFGEN, ROOT, SMALL, TESTS, Case, need, run, scratch
+from support import PROFGEN, ROOT, SANITIZED, SMALL, TESTS, Case, need, run, scratch
 
 SUITE = "toolchains"
 
@@ -18,6 +18,8 @@ class Manual(Case):
         for name, target in ("clang", "clang-22"), ("clang++", "clang++-22"), ("profgen", PROFGEN), *bolt:
             (folder / "bin" / name).symlink_to(shutil.which(target))
         rounds = 100000000 if "load-test" in block else 400000  # a server runs until it is killed
+        if "--strict" in block:  # it refuses a thin profile, and a sanitized sampler affords few windows
+            rounds *= 12 if SANITIZED else 3
         (folder / "app.c").write_text(SMALL.read_text().replace(": 20000", f": {rounds}"))
         (folder / "load-test").write_text("#!/bin/sh\nsleep 1\n")
         (folder / "load-test").chmod(0o755)
