@@ -9,6 +9,7 @@ from recording import AgentAlone, RecordingCase, forbidding, linked, public, sub
 from support import TESTS, build, need, run, skip
 
 SOURCE = TESTS / "fixtures/record/guarded.c"
+BYPASSING = TESTS / "fixtures/record/bypassing.c"
 RATE = ("--sampler=software", "-F", "4000")
 UNSAMPLED = "went unsampled"
 PRINTS_ENVIRONMENT = "#include <stdio.h>\nint main(int c, char **v, char **e) { while (*e) puts(*e++); }"
@@ -142,6 +143,39 @@ class WithTicks(Hazards, Unchanged):
 
     def test_the_ticks_take_over_where_the_agent_stands_down(self):
         self.assertRegex(self.record(*RATE, self.program(), "takes_signal_33").stderr, "registers that a tick lacks")
+
+
+class PastTheWrappers(AgentAlone, Unchanged):
+    def assert_survives(self, reason, program, *words):
+        self.assertRegex(self.same_result(program, *words), rf"{UNSAMPLED}.*\n  {program.name}: .*{reason}")
+
+    def test_system_call_instructions_of_the_programs_own(self):
+        for flags in ("gcc -O2 -DWAY=inline_seccomp", "clang-22 -O2 -DWAY=inline_prctl", "gcc -O0 -DWAY=own_function",
+                      "clang-22 -O2 -DWAY=own_function", "gcc -O2 -DWAY=inline_signal_stack"):
+            with self.subTest(flags):
+                self.assert_survives("without the C library", public(build(flags, BYPASSING)))
+
+    def test_in_a_static_program(self):
+        for way in "inline_prctl", "own_function":
+            with self.subTest(way):
+                self.assert_survives("without the C library", linked(f"gcc -static -DWAY={way}", BYPASSING))
+
+    def test_a_lookup_in_the_c_library_itself(self):
+        self.assert_survives("seccomp filter", public(build("gcc -O2 -DWAY=lookup", BYPASSING)))
+
+    def test_the_constructor_of_a_library_that_is_loaded_later(self):
+        for way, words, reason in (("inline_seccomp", [], "without the C library"),
+                                   ("plain_call", ["deep"], "seccomp filter"),
+                                   ("plain_call", ["namespace"], "without the C library")):
+            with self.subTest(way, words=words):
+                library = public(build(f"gcc -O2 -shared -fPIC -DLIBRARY -DWAY={way}", BYPASSING))
+                self.assert_survives(reason, public(build("gcc -O2", BYPASSING)), library, *words)
+                self.assert_sampled("work")
+
+    def test_other_system_calls_cost_no_samples(self):
+        program = public(build("gcc -O2 -DWAY=harmless -Wl,--no-as-needed -lgomp -lstdc++", BYPASSING))
+        self.assertNotIn(UNSAMPLED, self.same_result(program))
+        self.assert_sampled("work")
 
 
 class OtherPrograms(AgentAlone, Unchanged):

@@ -12,6 +12,7 @@ static const char *const reasons[PG_ABSENCES] = {
     [PG_ABSENCE_SANITIZER] = "built with a sanitizer",
     [PG_ABSENCE_GO] = "written in Go",
     [PG_ABSENCE_SECCOMP] = "under a seccomp filter that may forbid the agent's system calls",
+    [PG_ABSENCE_OWN_CALLS] = "has code that could set up seccomp or signals without the C library",
     [PG_ABSENCE_TRACED] = "traced by a debugger or the like",
     [PG_ABSENCE_SIGNAL] = "blocks or handles signal 33, which the agent needs",
     [PG_ABSENCE_SIGNAL_STACK] = "a thread handles signals on a stack that the agent cannot share",

@@ -14,13 +14,14 @@
 enum {
     /* Raise this with any change to this file or to setting.h. A static program may hold the agent of another release.
      */
-    PG_AGENT_VERSION = 1,
+    PG_AGENT_VERSION = 2,
 
     /* glibc keeps this signal for setuid among threads, and lets no program block it, handle it or wait for it. */
     PG_AGENT_SIGNAL = 33,
 
     PG_CHANNEL_SLOTS = 256,
     PG_CHANNEL_THREADS = 16384,
+    PG_CHANNEL_BUILDS = 4096,
     PG_CHANNEL_NOTES = 64,
     PG_CHANNEL_NAME_SIZE = 32,
 };
@@ -36,6 +37,7 @@ enum pg_absence {
     PG_ABSENCE_SANITIZER,
     PG_ABSENCE_GO,
     PG_ABSENCE_SECCOMP,
+    PG_ABSENCE_OWN_CALLS,
     PG_ABSENCE_TRACED,
     PG_ABSENCE_SIGNAL,
     PG_ABSENCE_SIGNAL_STACK,
@@ -100,6 +102,9 @@ struct pg_channel {
 
     atomic_uint note_count; /* goes on counting when the notes are full */
     struct pg_absence_note notes[PG_CHANNEL_NOTES];
+
+    /* The build ids of files whose code was read and does not go past the agent; see inside/loaded_code.h. */
+    atomic_uint_least64_t harmless_builds[PG_CHANNEL_BUILDS];
 
     /* By thread id modulo the size: the address of the thread's presence. */
     atomic_uint_least64_t presences[PG_CHANNEL_THREADS];

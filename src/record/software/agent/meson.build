@@ -1,15 +1,18 @@
-shared_with_agent = files('filter.c', 'target.c', host_machine.cpu_family() / 'host.c')
+shared_with_agent = files('filter.c', 'target.c', host_machine.cpu_family() / 'call_sites.c',
+                          host_machine.cpu_family() / 'host.c')
 sources += files('absences.c', 'agent.c', 'files.c', 'servers.c') + shared_with_agent
 
 # The agent runs in other programs, so it has no sanitizer, and must not need what only some C libraries have. It is
 # always optimised, so that its wrappers end in tail calls. profgen carries the bytes of both forms.
-agent_sources = shared_with_agent + files('inside/exec.c', 'inside/handlers.c', 'inside/next.c', 'inside/process.c',
-                                          'inside/sandbox.c', 'inside/startup.c', 'inside/threads.c', 'inside/tick.c')
+agent_sources = shared_with_agent + files('inside/exec.c', 'inside/handlers.c', 'inside/loaded_code.c',
+                                          'inside/next.c', 'inside/process.c', 'inside/sandbox.c', 'inside/startup.c',
+                                          'inside/threads.c', 'inside/tick.c')
+agent_sources += host_machine.cpu_family() == 'x86_64' ? files('../../../arch/x86_64/decode.c') : []
 agent_arguments = ['-O2', '-g0', '-fno-sanitize=all', '-fno-exceptions', '-fasynchronous-unwind-tables', '-fno-lto',
                    '-ffreestanding', '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS']
 agent_arguments += host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : []
 agent_options = ['b_sanitize=none', 'b_lto=false', 'b_coverage=false']
-agent_includes = include_directories('../../..')
+agent_includes = include_directories('../../..', '../../../../include')
 preloaded = shared_module('agent', agent_sources, c_args: agent_arguments, override_options: agent_options,
                           include_directories: agent_includes, gnu_symbol_visibility: 'hidden',
                           dependencies: [dependency('threads'), dependency('dl')],

@@ -208,9 +208,7 @@ void pg_absence_note(struct pg_channel *channel, enum pg_absence reason, const c
 {
     if (reason <= PG_ABSENCE_NO_PROGRAM)
         return;
-    const char *name = path;
-    for (; *path; path++)
-        name = *path == '/' ? path + 1 : name;
+    const char *name = pg_text_file_name(path);
     for (struct pg_absence_note *note = channel->notes; note < channel->notes + PG_CHANNEL_NOTES; note++)
         if (note->reason == reason && has_name(note, name)) {
             note->count++;

@@ -58,3 +58,12 @@ static inline uint64_t pg_text_take_number(const char **text, unsigned base)
     }
     return number;
 }
+
+/* What follows the last slash. */
+static inline const char *pg_text_file_name(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++)
+        name = *path == '/' ? path + 1 : name;
+    return name;
+}

@@ -10,7 +10,7 @@ FOR_EACH_PASSED_ON(DECLARE_REAL)
 
 pg_any_function *pg_next_function(enum pg_next_index index)
 {
-    static pg_any_function *const functions[] = {FOR_EACH_PASSED_ON(REAL_FUNCTION)};
+    static pg_any_function *const functions[PG_NEXT_FUNCTIONS] = {FOR_EACH_PASSED_ON(REAL_FUNCTION)};
     return functions[index];
 }
 
@@ -20,7 +20,7 @@ pg_any_function *pg_next_function(enum pg_next_index index)
 
 pg_any_function *pg_next_function(enum pg_next_index index)
 {
-    static const char *const names[] = {FOR_EACH_PASSED_ON(FUNCTION_NAME)};
+    static const char *const names[] = {FOR_EACH_PASSED_ON(FUNCTION_NAME) "dlmopen"};
     static pg_any_function *_Atomic functions[PG_NEXT_FUNCTIONS];
     if (!functions[index])
         functions[index] = (pg_any_function *)dlsym(RTLD_NEXT, names[index]);

@@ -5,7 +5,7 @@
 #include "record/software/agent/wrapped.h"
 
 #define PG_NEXT_INDEX(name) PG_NEXT_##name,
-enum pg_next_index { FOR_EACH_PASSED_ON(PG_NEXT_INDEX) PG_NEXT_FUNCTIONS };
+enum pg_next_index { FOR_EACH_PASSED_ON(PG_NEXT_INDEX) PG_NEXT_dlmopen, PG_NEXT_FUNCTIONS };
 
 typedef void pg_any_function(void);
 

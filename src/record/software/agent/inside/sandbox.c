@@ -1,13 +1,19 @@
-/* Watches the calls with which a program confines itself, lets itself be traced, or takes the agent's signal. The agent
- * stands down before such a call takes effect. libseccomp goes through these functions too. */
+#include "record/software/agent/inside/sandbox.h"
+
+#include <dlfcn.h>
+#include <elf.h>
 #include <linux/seccomp.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 
+#include "record/software/agent/call_sites.h"
 #include "record/software/agent/filter.h"
 #include "record/software/agent/inside/exec.h"
 #include "record/software/agent/inside/next.h"
 #include "record/software/agent/inside/threads.h"
+#include "record/software/agent/text.h"
 
 enum { SET_SYSCALL_USER_DISPATCH = 59 };
 
@@ -98,3 +104,60 @@ static long wrap_syscall(long number, long a, long b, long c, long d, long e, lo
     return result;
 }
 PG_WRAP(syscall, wrap_syscall);
+
+bool pg_sandbox_watches(int64_t number, int64_t first_argument)
+{
+    bool is_any = first_argument == PG_NOT_CONSTANT;
+    switch (number) {
+    case SYS_prctl: return is_any || first_argument == PR_SET_SECCOMP || first_argument == SET_SYSCALL_USER_DISPATCH;
+    case SYS_rt_sigaction: return is_any || first_argument == PG_AGENT_SIGNAL;
+    case SYS_ptrace: return is_any || first_argument == PTRACE_TRACEME;
+    case SYS_rt_sigprocmask: return first_argument != SIG_UNBLOCK;
+    case SYS_seccomp:
+    case SYS_sigaltstack: return true;
+    default: return false;
+    }
+}
+
+#ifdef PG_AGENT_LINKED
+
+bool pg_sandbox_cover_lookups(void)
+{
+    return true;
+}
+
+#else
+
+/* Changes the process's copy of the C library's symbol table. If another library wraps the function too, it finds the
+ * C library's by such a lookup, and the two wrappers would call each other for ever. */
+static bool redirect_symbol(enum pg_next_index index, pg_any_function *wrapper)
+{
+    Dl_info library;
+    Elf64_Sym *symbol = NULL;
+    pg_any_function *function = pg_next_function(index);
+    if (!dladdr1((void *)function, &library, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
+        return false;
+    if (!pg_text_after(pg_text_file_name(library.dli_fname), "libc.so."))
+        return true;
+    const Elf64_Ehdr *header = library.dli_fbase;
+    const Elf64_Phdr *segment = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
+    while (segment->p_type != PT_LOAD)
+        segment++;
+    uintptr_t page_size = getauxval(AT_PAGESZ), page = (uintptr_t)&symbol->st_value & ~(page_size - 1);
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    if (segment->p_flags & PF_W || (uintptr_t)symbol - (uintptr_t)header >= segment->p_filesz ||
+        PG_CALL(SYS_mprotect, page, page_size, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    symbol->st_value += (uintptr_t)wrapper - (uintptr_t)function;
+    return PG_CALL(SYS_mprotect, page, page_size, protection) == 0;
+}
+
+bool pg_sandbox_cover_lookups(void)
+{
+    return redirect_symbol(PG_NEXT_prctl, (pg_any_function *)wrap_prctl) &&
+           redirect_symbol(PG_NEXT_ptrace, (pg_any_function *)wrap_ptrace) &&
+           redirect_symbol(PG_NEXT_syscall, (pg_any_function *)wrap_syscall) &&
+           redirect_symbol(PG_NEXT_sigaltstack, (pg_any_function *)pg_threads_change_signal_stack);
+}
+
+#endif

@@ -4,7 +4,9 @@
 #include <sys/shm.h>
 #include <unistd.h>
 
+#include "record/software/agent/inside/loaded_code.h"
 #include "record/software/agent/inside/next.h"
+#include "record/software/agent/inside/sandbox.h"
 #include "record/software/agent/inside/threads.h"
 #include "record/software/agent/target.h"
 
@@ -75,13 +77,9 @@ static bool attach_channel(void)
 
 static void keep_name(const char *path)
 {
-    size_t size = 0;
-    for (; path && *path; path++)
-        if (*path == '/')
-            size = 0;
-        else if (size < sizeof pg_self.name - 1)
-            pg_self.name[size++] = *path;
-    pg_self.name[size] = '\0';
+    const char *name = pg_text_file_name(path ? path : "");
+    for (size_t i = 0; name[i] && i < sizeof pg_self.name - 1; i++)
+        pg_self.name[i] = name[i];
 }
 
 /* A leak check would miss the pointers in the registers of a thread that waits at a tick, and the other sanitizers
@@ -97,7 +95,11 @@ static enum pg_absence find_obstacle(void)
         return PG_ABSENCE_OTHER_LIBC;
     uint64_t blocked = 0;
     PG_CALL(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
-    return blocked & pg_signal_bit(PG_AGENT_SIGNAL) ? PG_ABSENCE_SIGNAL : PG_ABSENCE_NONE;
+    if (blocked & pg_signal_bit(PG_AGENT_SIGNAL))
+        return PG_ABSENCE_SIGNAL;
+    if (pg_loaded_code_bypasses_agent())
+        return PG_ABSENCE_OWN_CALLS;
+    return pg_sandbox_cover_lookups() ? PG_ABSENCE_NONE : PG_ABSENCE_OTHER_LIBC;
 }
 
 /* glibc passes these arguments to constructors. The preloaded agent runs before glibc has set `environ`. */
