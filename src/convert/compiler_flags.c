@@ -7,6 +7,7 @@ const char *const pg_tuning_names[] = {
     [PG_TUNING_TAIL_DUP] = "tail-dup",
     [PG_TUNING_FUNCTION_SECTIONS] = "function-sections",
     [PG_TUNING_THIN_LTO] = "thin-lto",
+    [PG_TUNING_LLD] = "lld",
 };
 
 /* clang-format off */
@@ -16,8 +17,8 @@ const char *const pg_tuning_names[] = {
     .candidate_count = sizeof((struct pg_candidate[]){__VA_ARGS__}) / sizeof(struct pg_candidate)
 
 /* A tuning that consists of one or two of LLVM's own options, as clang and as rustc take them. */
-#define CLANG_OPTION(a) {{"-mllvm", a}, {"-Wl,-mllvm," a}}
-#define CLANG_OPTIONS(a, b) {{"-mllvm", a, "-mllvm", b}, {"-Wl,-mllvm," a, "-Wl,-mllvm," b}}
+#define CLANG_OPTION(a) {{"-mllvm", a}, {"-Wl,-plugin-opt=" a}}
+#define CLANG_OPTIONS(a, b) {{"-mllvm", a, "-mllvm", b}, {"-Wl,-plugin-opt=" a, "-Wl,-plugin-opt=" b}}
 #define RUSTC_OPTION(a) {.flags = {"-Cllvm-args=" a}}
 #define RUSTC_OPTIONS(a, b) {.flags = {"-Cllvm-args=" a, "-Cllvm-args=" b}}
 
@@ -46,6 +47,7 @@ const char *const pg_tuning_names[] = {
     .no_warnings = {"-w"}, \
     .tunings[PG_TUNING_FUNCTION_SECTIONS].flags = {"-ffunction-sections"}, \
     .tunings[PG_TUNING_THIN_LTO].flags = {"-flto=thin"}, \
+    .tunings[PG_TUNING_LLD].flags = {"-fuse-ld=lld"}, \
     /* The linker's flags also reach the calls that only compile, and -mllvm reaches those that only link. */ \
     .no_linker_flag_warnings = {"-Wno-unused-command-line-argument"}, \
     .for_bolt = {"-Wl,--emit-relocs"}, \
@@ -83,7 +85,8 @@ static const struct pg_compiler_flags table[] = {
     {CLANG(14), LLVM_14_TUNINGS(CLANG),
      CANDIDATES({WITH(INFER_COUNTS), PG_EFFORT_QUICK}, {WITH(INFER_COUNTS) | WITH(WIDE_HOT), PG_EFFORT_NORMAL})},
     {CLANG(19), LLVM_19_TUNINGS(CLANG),
-     .tunings[PG_TUNING_REMOVE_PROBES] = CLANG_OPTION("-sample-profile-remove-probe"),
+     /* Without probes, only clang's own statistics show whether the profile was stale. */
+     .tunings[PG_TUNING_REMOVE_PROBES] = CLANG_OPTIONS("-sample-profile-remove-probe", "-persist-profile-staleness"),
      CANDIDATES({CLANG_DEFAULT | WITH(WIDE_HOT), PG_EFFORT_QUICK},
                 {CLANG_DEFAULT, PG_EFFORT_NORMAL},
                 {(CLANG_DEFAULT | WITH(WIDE_HOT)) & ~WITH(REMOVE_PROBES), PG_EFFORT_NORMAL})},

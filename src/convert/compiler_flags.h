@@ -15,6 +15,7 @@ enum pg_tuning {
     PG_TUNING_TAIL_DUP,          /* give each opcode of an interpreter its own copy of the dispatch */
     PG_TUNING_FUNCTION_SECTIONS, /* let the linker order functions */
     PG_TUNING_THIN_LTO,
+    PG_TUNING_LLD, /* for a project whose own linker cannot do LTO */
     PG_TUNING_COUNT
 };
 
@@ -27,7 +28,7 @@ typedef uint32_t pg_tunings;
 
 struct pg_tuning_flags {
     pg_flag_list flags;    /* empty if the release lacks the tuning */
-    pg_flag_list lto_link; /* for a link by lld that generates the code, which `flags` do not reach */
+    pg_flag_list lto_link; /* for a link that generates the code, which `flags` do not reach */
 };
 
 /* How many builds to spend on finding the best tunings. */
