@@ -1,5 +1,6 @@
 /* profgen build: runs an unchanged build with more flags for its compilers. */
 #include "optimize/build.h"
+#include "optimize/probe_sections.h"
 
 #include "base/arena.h"
 #include "options.h"
@@ -11,8 +12,9 @@ static const char help[] =
     "The build system does not see the added flags, so start from a clean tree.\n"
     "\n"
     "  --clang=FLAG, --gcc=FLAG, --rustc=FLAG  a flag for that compiler; each may repeat\n"
-    "  --except=SOURCE                         a source that gets none of the flags; may repeat\n"
+    "  --except=FILE                           a source or output that gets none of the flags; may repeat\n"
     "  --keep-symbols                          leave out the build's own stripping\n"
+    "  --remove-probes                         leave no sections of pseudo-probes in what the build makes\n"
     "  --link-agent                            link the recorder's agent into static programs, to sample them\n"
     "\n"
     "Example:\n"
@@ -22,12 +24,11 @@ static struct pg_error *run(char **argv, int *status)
 {
     (void)status;
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
-    const struct option options[] = {OPTION("clang", &flags.added[PG_COMPILER_CLANG]),
-                                     OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
-                                     OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]),
-                                     OPTION("keep-symbols", &flags.keep_symbols),
-                                     OPTION("except", &flags.excluded),
-                                     OPTION("link-agent", &flags.links_agent)};
+    const struct option options[] = {
+        OPTION("clang", &flags.added[PG_COMPILER_CLANG]), OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
+        OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]), OPTION("keep-symbols", &flags.keep_symbols),
+        OPTION("remove-probes", &flags.removes_probes),   OPTION("except", &flags.excluded),
+        OPTION("link-agent", &flags.links_agent)};
     AUTO_COMMAND_LINE struct command_line line = {.operand_ends_options = true};
     PG_TRY(parse_options(&line, argv, &build_command, options, PG_LENGTH(options)));
     if (!line.operands.count)
@@ -46,6 +47,8 @@ static struct pg_error *run(char **argv, int *status)
     PG_CLEANUP(pg_build_deinit) struct pg_build build = {0};
     pg_jobs_begin(&jobs);
     struct pg_error *error = pg_build_run(&jobs, line.operands.items, &flags, &build);
+    if (!error && flags.removes_probes)
+        error = pg_remove_probes_from_objects(&jobs, &build);
     pg_jobs_end(&jobs);
     PG_TRY(error);
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++)

@@ -7,6 +7,7 @@
 #include "optimize/training.h"
 #include "optimize/transaction/files.h"
 #include "optimize/units.h"
+#include "optimize/unsampled.h"
 
 enum { MOST_NAMED_FUNCTIONS = 5, MOST_TEST_ROUNDS = 400 };
 
@@ -305,5 +306,9 @@ struct pg_error *pg_find_unsampled_sources(const struct pg_optimize_state *state
             const char *source = pg_keep_string(state, pg_format("%s", compiled.sources.items[i].logged));
             pg_vec_push(ret, source);
         }
+    size_t sources = ret->count;
+    pg_find_unsampled_outputs(&state->last_build, &state->result->binaries, ret);
+    for (size_t i = sources; i < ret->count; i++)
+        ret->items[i] = pg_keep_string(state, pg_format("%s", ret->items[i]));
     return NULL;
 }

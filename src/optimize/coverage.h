@@ -25,5 +25,6 @@ struct pg_error *pg_judge_hot_units(const struct pg_optimize_state *state, const
 void pg_warn_of_other_compiler(const struct pg_optimize_state *state, const pg_hot_units *units);
 
 /* While the tree holds the build for sampling: appends the sources that only unsampled programs and libraries use. A
- * profile knows functions by name, so those would get the counts of a sampled program's `main`. */
+ * profile knows functions by name, so those would get the counts of a sampled program's `main`. It also appends the
+ * outputs of unsampled.h. */
 struct pg_error *pg_find_unsampled_sources(const struct pg_optimize_state *state, pg_words *ret);

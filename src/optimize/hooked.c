@@ -144,6 +144,8 @@ static void put_settings(pg_buffer *out, const struct pg_hooked *hooked, const s
         pg_buffer_printf(out, "%c/proc/%d/fd/%d%c", PG_HOOK_COPIES_PATH, (int)getpid(), fileno(hooked->copies), '\0');
     if (flags->keep_symbols)
         put_setting(out, PG_HOOK_KEEP_SYMBOLS, "");
+    if (flags->removes_probes)
+        put_setting(out, PG_HOOK_REMOVE_PROBES, "");
     if (strips_probes(flags))
         put_setting(out, PG_HOOK_STRIP_PROBES, "");
     for (size_t i = PG_COMPILER_CLANG; i < PG_COMPILER_COUNT; i++)

@@ -16,8 +16,9 @@ enum { PG_COMPILER_COUNT = PG_COMPILER_RUSTC + 1 };
 /* The strings are borrowed. */
 struct pg_build_flags {
     pg_words added[PG_COMPILER_COUNT]; /* by enum pg_compiler */
-    pg_words excluded;                 /* absolute paths; a call gets no flags if it links one, or compiles no others */
+    pg_words excluded;                 /* absolute paths of the sources and outputs that get no flags */
     bool keep_symbols;                 /* the build's own stripping is left out */
+    bool removes_probes;               /* no output keeps the sections of pseudo-probes; see probe_sections.h */
     bool links_agent;                  /* static programs get the recorder's agent; only for a build to be sampled */
     bool logs_programs;                /* the log also names each dynamically linked program that starts */
     bool saves_unstripped;             /* each binary is copied before the build strips it; see unstripped.h */

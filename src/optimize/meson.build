@@ -3,6 +3,7 @@ sources += files('build.c', 'compare/compare.c', 'compare/estimate.c', 'hook/arg
                  'post_link.c', 'rebuild.c', 'recipe.c', 'server.c', 'stash.c', 'state.c', 'training.c')
 sources += files('bolt.c', 'compare/meter.c', 'compare/run.c')
 sources += files('coverage.c', 'kept_binaries.c', 'sampling.c', 'transaction/baseline.c', 'transaction/files.c',
+                 'transaction/includes.c', 'probe_sections.c', 'unsampled.c',
                  'transaction/journal.c', 'transaction/sources.c', 'transaction/transaction.c', 'transaction/undo.c',
                  'units.c', 'verdict.c', 'workloads.c')
 

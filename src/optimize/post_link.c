@@ -75,8 +75,8 @@ static struct pg_error *time_test(struct stage *stage, const char *command)
         return pg_error_new(PG_ERROR_BAD_INPUT, "with the layout, the workload (%s) ended with status %d", command,
                             comparison.odd_status);
     const struct pg_speedup *speedup = &comparison.speedup;
-    pg_show_note(state, pg_format("the layout's speed-up is %.3fx (%.3fx to %.3fx)", speedup->ratio, speedup->low,
-                                  speedup->high));
+    pg_show_note(state,
+                 pg_format("the layout's speed-up is %.3fx (%s)", speedup->ratio, pg_speedup_interval(speedup).text));
     stage->is_slower = pg_speedup_verdict(speedup) == PG_SPEED_SLOWER;
     if (!result->is_timed || stage->is_slower || speedup->ratio < result->comparison.speedup.ratio)
         result->comparison.speedup = *speedup;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/names.h"
+#include "optimize/probe_sections.h"
 
 struct touched_file {
     const char *path;
@@ -87,7 +88,8 @@ struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *argv,
     PG_EACH (file, &last->files)
         if (!touched_all && is_product(last, file))
             set_time(file->path, (struct timespec){0});
-    return pg_build_run(jobs, argv, flags, ret);
+    PG_TRY(pg_build_run(jobs, argv, flags, ret));
+    return flags->removes_probes ? pg_remove_probes_from_objects(jobs, ret) : NULL;
 }
 
 void pg_judge_rebuild(const struct pg_build *last, const struct pg_build *build, pg_warnings *warnings)

@@ -104,6 +104,8 @@ static void show_build(const struct pg_optimize_state *state, const struct pg_bu
     }
     if (flags->keep_symbols)
         PG_ADD_WORDS(&argv, "--keep-symbols");
+    if (flags->removes_probes)
+        PG_ADD_WORDS(&argv, "--remove-probes");
     if (flags->links_agent)
         PG_ADD_WORDS(&argv, "--link-agent");
     PG_ADD_WORDS(&argv, "--", "sh");

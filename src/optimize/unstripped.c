@@ -4,13 +4,15 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "optimize/transaction/files.h"
+
 struct stored_copy {
     off_t offset; /* 0 if there is no copy */
     uint64_t size;
 };
 
-/* The first copy of a binary has the most in it. A build may move a binary after stripping it, so if no copy has the
- * binary's path, one with its name will do. */
+/* The first copy of a binary has the most in it. A build may copy or link a binary after stripping it, as cargo
+ * does, so a copy fits if its file has the same bytes. Failing that, one with the binary's name will do. */
 static struct stored_copy find_copy(int copies, const char *binary)
 {
     PG_AUTO_FREE char *wanted = pg_real_path(binary);
@@ -20,7 +22,7 @@ static struct stored_copy find_copy(int copies, const char *binary)
         at += (off_t)sizeof header;
         header.path[sizeof header.path - 1] = '\0';
         PG_AUTO_FREE char *path = pg_real_path(header.path);
-        if (path && strcmp(path, wanted) == 0)
+        if (path && (strcmp(path, wanted) == 0 || pg_files_are_equal(path, wanted)))
             return (struct stored_copy){at, header.size};
         if (!namesake.offset &&
             pg_str_equal(pg_str_base_name(pg_str_of(header.path)), pg_str_base_name(pg_str_of(wanted))))

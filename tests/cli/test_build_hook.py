@@ -79,6 +79,23 @@ class Stripping(HookCase):
                                      [bool(options)] * 2)
                     self.shell("clang-22 ./out -o user && ./user" if "-shared" in way else "./out")
 
+    def test_no_output_keeps_its_probes(self):
+        self.write("empty.prof", "other:1:1\n 1: 1\n !CFGChecksum: 1\n")
+        self.write("lib.cc", "template <class T> [[gnu::noinline]] T twice(T x) { return 2 * x; }\n"
+                             'extern "C" int f(int x) { return twice(x); }\n')
+        self.write("app.c", "int f(int); int main(int argc, char **argv) { return f(argc) - 2; }\n")
+        self.write("Makefile", "app: app.o lib.a lib.so; $(CC) app.o lib.a -o app && cp app installed\n"
+                               "lib.so: lib.o; ld -shared lib.o -o lib.so\n"
+                               "lib.a: lib.o; ar rcs lib.a lib.o\n"
+                               "lib.o: lib.cc; $(CC) -O2 -g -fPIC -c lib.cc\n")
+        for compiler in "clang-14", "clang-22":
+            with self.subTest(compiler):
+                need(compiler)
+                self.build(f"make -B CC={compiler}", *WITH_PROBES, "--remove-probes")
+                self.assertNotIn(".pseudo_probe", self.shell("readelf -SW app installed lib.so lib.a lib.o app.o"))
+                self.assertTrue(self.has("app", b".debug_info"))
+                self.shell("make -q && ./app && gcc app.o lib.a -o again && ./again")
+
 
 class OtherPrograms(HookCase):
     def test_a_program_of_musl(self):

@@ -41,6 +41,12 @@ class Compare(Case):
         result = json.loads(self.compare("sleep 0.01", "sleep 0.01", "--json", "--budget=0.001").stdout)
         self.assertEqual((result["pairs"], result["narrow"]), (3, False))
 
+    def test_too_few_runs_for_the_confidence_give_no_bounds(self):
+        commands = "echo >>runs; sleep 0.$(($(wc -l <runs) % 2))", "true", "--budget=0.001", "--confidence=99.999999"
+        self.assertIn("(99.999999% confidence interval unbounded)", self.compare(*commands).stdout)
+        result = json.loads(self.compare(*commands, "--json").stdout)
+        self.assertEqual((result["low"], result["high"], result["confidence"]), (0, None, 0.99999999))
+
     def test_differing_output_is_a_warning(self):
         self.assertRegex(self.compare("echo 1", "echo 2", QUICK).stderr, "warning: the output differs.*\n.*the same in")
         self.assertIn("changes from run to run", self.compare("echo $$", "echo $$", QUICK).stderr)

@@ -47,6 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pg_compiler_call call =
         pg_hook_read_call(argv.items + 1, size % 2 ? PG_HOOK_GCC_SOURCE : PG_HOOK_RUSTC_SOURCE);
     pg_hook_list_files(argv.items + 1, &call, check_path, &bytes);
+    pg_hook_list_destinations(size % 2 ? "tar" : "cp", argv.items + 1, check_path, &bytes);
     pg_hook_list_archived(argv.items + 1, check_path, &bytes);
     PG_AUTO_FREE char **inputs = (char **)pg_alloc(argv.count, sizeof *inputs);
     pg_hook_read_strip_call(argv.items + 1, size % 2, inputs);

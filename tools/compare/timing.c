@@ -55,8 +55,8 @@ void put_comparison(pg_buffer *out, const struct pg_comparison *comparison, cons
     case PG_SPEED_SLOWER: pg_buffer_printf(out, "Speed-up: %.3fx, which is slower", speedup->ratio); break;
     case PG_SPEED_SAME: pg_buffer_text(out, "Speed-up: no measurable difference"); break;
     }
-    pg_buffer_printf(out, " (%g%% confidence interval %.3fx to %.3fx)\n", settings->confidence_percent, speedup->low,
-                     speedup->high);
+    pg_buffer_printf(out, " (%.15g%% confidence interval %s)\n", settings->confidence_percent,
+                     pg_speedup_interval(speedup).text);
     put_cost(out, names[PG_BEFORE], metric_of(settings), speedup->before);
     put_cost(out, names[PG_AFTER], metric_of(settings), speedup->after);
     pg_buffer_printf(out, "  These are the medians of %zu runs each.%s\n", comparison->pairs.count,
@@ -73,7 +73,7 @@ void put_comparison_json(struct pg_json *json, const struct pg_comparison *compa
     pg_json_fixed(json, "speedup", speedup->ratio, 6);
     pg_json_fixed(json, "low", speedup->low, 6);
     pg_json_fixed(json, "high", speedup->high, 6);
-    pg_json_fixed(json, "confidence", settings->confidence_percent / 100, 6);
+    pg_json_fixed(json, "confidence", settings->confidence_percent / 100, 12);
     pg_json_new_line(json, 1);
     pg_json_u64(json, "pairs", comparison->pairs.count);
     bool counts = metric_of(settings) == PG_METRIC_INSTRUCTIONS;

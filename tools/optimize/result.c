@@ -65,7 +65,8 @@ static void put_flags(pg_buffer *out, const struct pg_build_flags *all)
         pg_vec_push(out, '\n');
     }
     if (all->excluded.count)
-        pg_buffer_text(out, "Leave them out for these sources, which only programs that were never sampled use:\n");
+        pg_buffer_text(out,
+                       "Leave them out when compiling these files, which only programs that were never sampled use:\n");
     for (size_t i = 0; i < PG_MIN(all->excluded.count, MOST_LISTED_SOURCES); i++) {
         pg_buffer_text(out, "  ");
         pg_buffer_shell_word(out, all->excluded.items[i]);
@@ -89,12 +90,12 @@ void put_result_text(pg_buffer *out, const struct pg_optimize_request *request, 
     }
     const struct pg_post_link_result *stage = &result->post_link;
     if (stage->is_timed)
-        pg_buffer_printf(out, "The post-link layout is %s. Its own speed-up is %.3fx (%.3fx to %.3fx).\n",
+        pg_buffer_printf(out, "The post-link layout is %s. Its own speed-up is %.3fx (%s).\n",
                          stage->is_kept ? "included" : "left out", stage->comparison.speedup.ratio,
-                         stage->comparison.speedup.low, stage->comparison.speedup.high);
+                         pg_speedup_interval(&stage->comparison.speedup).text);
     pg_buffer_printf(out, "The optimised build is in place. The profile is %s\n", request->profile);
     put_flags(out, &result->flags);
-    if (result->recipe.by_probes)
+    if (result->recipe.by_probes && result->flags.added[PG_COMPILER_CLANG].count)
         pg_buffer_text(out, PG_ADVICE_TO_STRIP_PROBES "\n");
     for (size_t i = 0; stage->is_kept && i < stage->commands.count; i++)
         pg_buffer_printf(out, "%s  %s\n", i ? "" : "After that build, run:\n", stage->commands.items[i]);

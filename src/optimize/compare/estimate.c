@@ -1,8 +1,12 @@
 #include "optimize/compare/estimate.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "base/memory.h"
+
+/* An interval that reaches further than this factor to each side of the estimate says nothing. */
+static const double WIDEST_FACTOR = 1000;
 
 /* The probability between -t and t, where t = sqrt(degrees) * tan(angle). For whole degrees of freedom it is a finite
  * series in the angle's cosine (Abramowitz and Stegun, 26.7.3 and 26.7.4). */
@@ -73,7 +77,19 @@ struct pg_speedup pg_speedup_estimate(const struct pg_timing_pair *pairs, size_t
     speedup.ratio = exp(mean);
     speedup.low = exp(mean - margin);
     speedup.high = exp(mean + margin);
+    if (speedup.low < 1 && speedup.high > 1 && margin > log(WIDEST_FACTOR)) {
+        speedup.low = 0;
+        speedup.high = INFINITY;
+    }
     return speedup;
+}
+
+struct pg_interval_text pg_speedup_interval(const struct pg_speedup *speedup)
+{
+    struct pg_interval_text ret = {"unbounded"};
+    if (isfinite(speedup->high))
+        snprintf(ret.text, sizeof ret.text, "%.3fx to %.3fx", speedup->low, speedup->high);
+    return ret;
 }
 
 enum pg_speed_verdict pg_speedup_verdict(const struct pg_speedup *speedup)

@@ -25,6 +25,14 @@ enum pg_speed_verdict { PG_SPEED_SAME, PG_SPEED_FASTER, PG_SPEED_SLOWER };
  * is narrow: stopping there about doubles the risk, so the interval is computed for a quarter of the stated one. */
 struct pg_speedup pg_speedup_estimate(const struct pg_timing_pair *pairs, size_t count, double confidence);
 
+struct pg_interval_text {
+    char text[64];
+};
+
+/* Such as "1.203x to 1.225x". It is "unbounded" if the pairs are too few for the confidence, and then `low` is 0 and
+ * `high` is infinite. */
+struct pg_interval_text pg_speedup_interval(const struct pg_speedup *speedup);
+
 /* PG_SPEED_SAME if the interval includes 1. */
 enum pg_speed_verdict pg_speedup_verdict(const struct pg_speedup *speedup);
 

@@ -131,6 +131,12 @@ static bool is_configure_test(char **argv)
            (cmake && (strstr(cmake, "/CMakeScratch") || strstr(cmake, "/CMakeTmp") || strstr(cmake, "/CompilerId")));
 }
 
+static bool has_lto_after(const char *option, bool had_lto)
+{
+    return strcmp(option, "-flto") == 0 || pg_hook_starts_with(option, "-flto=") ||
+           (had_lto && strcmp(option, "-fno-lto") != 0);
+}
+
 static void read_c_option(const char *option, struct pg_compiler_call *call)
 {
     if (pg_hook_is_one_of(option, "-E -M -MM -fsyntax-only -cc1 -cc1as -###") ||
@@ -140,6 +146,7 @@ static void read_c_option(const char *option, struct pg_compiler_call *call)
         call->optimizes = strcmp(option, "-O0") != 0;
     if (pg_hook_starts_with(option, "-Werror"))
         call->warnings_are_errors = true;
+    call->has_lto = has_lto_after(option, call->has_lto);
     if (strcmp(option, "-funique-internal-linkage-names") == 0)
         call->has_unique_names = true;
     if (pg_hook_is_one_of(option, "-g0 -ggdb0 -gline-directives-only"))
@@ -182,6 +189,15 @@ static const char *codegen_value(const struct argument *argument, const char *na
     return is_set ? argument->value + strlen(name) + 1 : NULL;
 }
 
+/* Whether the argument turns on the codegen option `name`, or else `was_on` if it is another option. */
+static bool is_on_after(const struct argument *argument, const char *name, bool was_on)
+{
+    const char *value = codegen_value(argument, name);
+    if (value)
+        return !pg_hook_is_one_of(value, "off no n false");
+    return was_on || (pg_hook_is_one_of(argument->name, "-C --codegen") && strcmp(argument->value, name) == 0);
+}
+
 static bool is_rust_source(const struct argument *argument)
 {
     struct stat facts;
@@ -192,6 +208,7 @@ static bool is_rust_source(const struct argument *argument)
 
 static void read_rustc_call(char **argv, struct pg_compiler_call *call)
 {
+    bool has_lto = false, has_linker_lto = false;
     call->links = true;
     for (struct argument argument; next_argument(&argv, rustc_options_with_values, &argument);) {
         const char *option = *argument.name ? argument.name : argument.value;
@@ -202,8 +219,12 @@ static void read_rustc_call(char **argv, struct pg_compiler_call *call)
             call->debug_level = pg_hook_is_one_of(level, "1 limited") ? PG_DEBUG_LINES : PG_DEBUG_TOO_LITTLE;
         if ((level = strcmp(option, "-O") == 0 ? "3" : codegen_value(&argument, "opt-level")))
             call->optimizes = strcmp(level, "0") != 0;
-        if (strcmp(option, "--crate-type") == 0)
+        if (strcmp(option, "--crate-type") == 0) {
             call->links = !pg_hook_is_one_of(argument.value, "lib rlib");
+            call->refuses_lto |= !pg_hook_is_one_of(argument.value, "bin cdylib staticlib");
+        }
+        has_lto = is_on_after(&argument, "lto", has_lto);
+        has_linker_lto = is_on_after(&argument, "linker-plugin-lto", has_linker_lto);
         if (strcmp(option, "--crate-name") == 0)
             call->crate_name = argument.value;
         if (strcmp(option, "-o") == 0)
@@ -213,6 +234,7 @@ static void read_rustc_call(char **argv, struct pg_compiler_call *call)
         call->compiles |= is_rust_source(&argument);
     }
     call->makes_code = call->compiles;
+    call->has_lto = has_lto || has_linker_lto;
 }
 
 struct pg_compiler_call pg_hook_read_call(char **argv, enum pg_hook_entry source_kind)
@@ -252,6 +274,8 @@ static void list_c_files(char **argv, const struct pg_compiler_call *call, pg_ho
         enum input_kind kind = input_kind_of(&argument, language);
         if (strcmp(argument.name, "-x") == 0)
             language = argument.value;
+        if (pg_hook_is_one_of(argument.name, "-include -imacros"))
+            visit(context, PG_HOOK_FORCED_HEADER, argument.value);
         if (kind == SOURCE_INPUT)
             list_source(argument.value, call, visit, context);
         else if (kind != NO_INPUT)
@@ -307,13 +331,39 @@ void pg_hook_list_archived(char **argv, pg_hook_visitor *visit, void *context)
     if (is_configure_test(argv))
         return;
     for (; *argv; argv++)
-        if (**argv != '-' && is_object(*argv) && !has_extension(*argv, "a"))
-            visit(context, PG_HOOK_OBJECT, *argv);
+        if (**argv != '-' && is_object(*argv))
+            visit(context, has_extension(*argv, "a") ? PG_HOOK_ARCHIVE : PG_HOOK_OBJECT, *argv);
+}
+
+void pg_hook_list_destinations(const char *tool, char **argv, pg_hook_visitor *visit, void *context)
+{
+    bool packs = pg_hook_is_one_of(tool, "tar zip");
+    const char *options =
+        packs ? "-f --file -C --directory" : "-t --target-directory -m --mode -o --owner -g --group -S --suffix";
+    const char *last = NULL, *named = NULL;
+    for (struct argument argument; next_argument(&argv, options, &argument);) {
+        if (pg_hook_is_one_of(argument.name, "-f --file -t --target-directory"))
+            named = argument.value;
+        else if (is_operand(&argument))
+            last = argument.value;
+
+        /* The archive follows a cluster of options, such as "czf", and is a file if it exists at all. */
+        struct stat facts;
+        if (packs && is_operand(&argument) && !(pg_hook_stat(last, &facts) && S_ISDIR(facts.st_mode)))
+            visit(context, PG_HOOK_DESTINATION, last);
+    }
+    if (named || (last && !packs))
+        visit(context, PG_HOOK_DESTINATION, named ?: last);
 }
 
 /* How many of the flags at the start are left out of this call. */
-static int count_unsuited_flags(char **flags, const struct pg_compiler_call *call)
+static int count_unsuited_flags(char **flags, const struct pg_compiler_call *call, bool has_lto)
 {
+    /* GNU ld refuses a plugin's option unless the compiler has given it the plugin. */
+    if ((!has_lto && pg_hook_starts_with(*flags, "-Wl,-plugin-opt=")) ||
+        (call->refuses_lto && strcmp(*flags, "-Clto=thin") == 0))
+        return 1;
+
     /* A linker's flag makes clang warn, and turns the precompiling of a header into a link. */
     if (!call->links && strcmp(*flags, "-Xlinker") == 0 && flags[1])
         return 2;
@@ -347,9 +397,12 @@ char **pg_hook_add_flags(char **argv, char **flags, const struct pg_compiler_cal
     if (!all)
         return NULL;
     *end++ = *argv++;
-    for (char **flag = flags; *flag; flag++)
+    bool has_lto = call->has_lto;
+    for (char **flag = flags; *flag; flag++) {
+        has_lto = has_lto_after(*flag, has_lto);
         if (comes_first(*flag, call))
             *end++ = *flag;
+    }
     while (*argv && strcmp(*argv, "--") != 0)
         *end++ = *argv++;
 
@@ -357,7 +410,7 @@ char **pg_hook_add_flags(char **argv, char **flags, const struct pg_compiler_cal
     if (*flags && call->source_kind == PG_HOOK_CLANG_SOURCE && !call->compiles)
         *end++ = "-Qunused-arguments";
     while (*flags) {
-        int left_out = comes_first(*flags, call) ? 1 : count_unsuited_flags(flags, call);
+        int left_out = comes_first(*flags, call) ? 1 : count_unsuited_flags(flags, call, has_lto);
         if (left_out)
             flags += left_out;
         else

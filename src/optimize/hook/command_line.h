@@ -23,6 +23,8 @@ struct pg_compiler_call {
     bool compiles, links;
     bool optimizes, warnings_are_errors;
     enum pg_debug_level debug_level;
+    bool has_lto;
+    bool refuses_lto;         /* it makes a kind of Rust crate for which rustc has no LTO */
     bool has_unique_names;    /* clang's -funique-internal-linkage-names */
     bool has_unstable_option; /* rustc's -Z */
     const char *output;       /* NULL if it is not named */
@@ -37,12 +39,19 @@ typedef void pg_hook_visitor(void *context, enum pg_hook_entry kind, const char 
 /* Visits the inputs and the outputs of a call. */
 void pg_hook_list_files(char **argv, const struct pg_compiler_call *call, pg_hook_visitor *visit, void *context);
 
-/* Visits the objects that ar is given. A new archive can hold old objects, which the linker's argv would not show. */
+/* Visits the files that ar is given. A new archive can hold old objects, which the linker's argv would not show. */
 void pg_hook_list_archived(char **argv, pg_hook_visitor *visit, void *context);
+
+/* The tools with which a build delivers its products, by copying or packing them. */
+#define PG_HOOK_DELIVERING_TOOLS "cp mv install dpkg-deb tar zip"
+
+/* Visits the arguments that may name what one of those tools writes. The paths may name inputs too, or nothing. */
+void pg_hook_list_destinations(const char *tool, char **argv, pg_hook_visitor *visit, void *context);
 
 /* Returns a new array with a whole argv and the flags that suit the call, or NULL if there is no memory. The flags come
  * last, where they win, but before a "--". A flag is left out if it would lower the project's debug level, and so is a
- * linker's flag if the call does not link. This argv may still name response files. */
+ * linker's flag if the call does not link, and a flag for LTO if the call cannot take it. This argv may still name
+ * response files. */
 char **pg_hook_add_flags(char **argv, char **flags, const struct pg_compiler_call *call);
 
 /* Takes the options that make the linker strip out of a compiler's argv, in place. Returns whether there were any. */

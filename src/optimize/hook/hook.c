@@ -1,6 +1,6 @@
 /* The library that profgen preloads into every process of a build. In a compiler, it logs the files and starts the
- * compiler again with more flags, before its main function runs. It also logs what ar archives, changes how the build
- * strips, and bypasses sccache. In any other process it does nothing.
+ * compiler again with more flags, before its main function runs. It also logs what ar archives and where products are
+ * delivered, changes how the build strips, and bypasses sccache. In any other process it does nothing.
  *
  * Variables such as CFLAGS would not do: many makefiles set them, CMake and meson read them only once, and RUSTFLAGS
  * replaces a project's own flags. Wrappers on the PATH would stay behind in the build's cached configuration.
@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "command_line.h"
@@ -41,7 +42,10 @@ static void begin_log(struct call_log *log, char source_letter, unsigned facts, 
     log->stream = open_memstream(&log->text, &log->size);
     if (!log->stream)
         pg_hook_fail("log a call of the build");
-    fprintf(log->stream, "%c%c %u %u%c", PG_HOOK_CALL, source_letter, facts, rustc_minor, '\0');
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    fprintf(log->stream, "%c%c%lld%09ld %u %u%c", PG_HOOK_CALL, source_letter, (long long)now.tv_sec, now.tv_nsec,
+            facts, rustc_minor, '\0');
 }
 
 static void log_file(void *stream, enum pg_hook_entry kind, const char *path)
@@ -61,25 +65,40 @@ static void end_log(const struct pg_hook_tool *tool, struct call_log *log)
     free(log->text);
 }
 
+/* Whether two absolute paths name the same entry of a directory. The entry need not exist yet. */
+static bool is_same_entry(const char *first, const char *second)
+{
+    const char *paths[] = {first, second}, *names[] = {strrchr(first, '/'), strrchr(second, '/')};
+    if (!names[0] || !names[1] || strcmp(names[0], names[1]) != 0)
+        return false;
+    struct stat facts[2];
+    bool exist = pg_hook_stat(first, &facts[0]) && pg_hook_stat(second, &facts[1]);
+    for (size_t i = 0; !exist && i < 2; i++) {
+        char directory[PATH_MAX];
+        snprintf(directory, sizeof directory, "%.*s/", (int)(names[i] - paths[i]), paths[i]);
+        if (!pg_hook_stat(directory, &facts[i]))
+            return false;
+    }
+    return facts[0].st_dev == facts[1].st_dev && facts[0].st_ino == facts[1].st_ino;
+}
+
 struct exclusion {
     const struct pg_hook_tool *tool;
     enum pg_hook_entry source_kind;
-    size_t sources, excluded;
+    size_t sources, excluded_sources, outputs, excluded_outputs;
 };
 
 static void count_excluded(void *context, enum pg_hook_entry kind, const char *path)
 {
     struct exclusion *exclusion = context;
     char absolute[PATH_MAX];
-    struct stat source, listed;
-    if (kind != exclusion->source_kind || !pg_hook_absolute_path(path, absolute))
+    bool is_output = kind == PG_HOOK_OUTPUT;
+    if ((!is_output && kind != exclusion->source_kind) || !pg_hook_absolute_path(path, absolute))
         return;
-    exclusion->sources++;
-    const char *name = strrchr(absolute, '/');
-    for (char **setting = exclusion->tool->settings.items; *setting && pg_hook_stat(absolute, &source); setting++) {
-        if (**setting == PG_HOOK_EXCLUDED && strcmp(strrchr(*setting, '/') ?: "", name) == 0 &&
-            pg_hook_stat(*setting + 1, &listed) && listed.st_dev == source.st_dev && listed.st_ino == source.st_ino) {
-            exclusion->excluded++;
+    ++*(is_output ? &exclusion->outputs : &exclusion->sources);
+    for (char **setting = exclusion->tool->settings.items; *setting; setting++) {
+        if (**setting == PG_HOOK_EXCLUDED && is_same_entry(*setting + 1, absolute)) {
+            ++*(is_output ? &exclusion->excluded_outputs : &exclusion->excluded_sources);
             return;
         }
     }
@@ -88,10 +107,11 @@ static void count_excluded(void *context, enum pg_hook_entry kind, const char *p
 /* A program that is linked from an excluded source is excluded as a whole. */
 static bool is_excluded(const struct pg_hook_tool *tool, const struct pg_compiler_call *call)
 {
-    struct exclusion exclusion = {tool, call->source_kind, 0, 0};
+    struct exclusion found = {.tool = tool, .source_kind = call->source_kind};
     if (pg_hook_setting(tool, PG_HOOK_EXCLUDED))
-        pg_hook_list_files(tool->expanded.items + 1, call, count_excluded, &exclusion);
-    return exclusion.excluded && (call->links || exclusion.excluded == exclusion.sources);
+        pg_hook_list_files(tool->expanded.items + 1, call, count_excluded, &found);
+    return (found.excluded_sources && (call->links || found.excluded_sources == found.sources)) ||
+           (found.excluded_outputs && found.excluded_outputs == found.outputs);
 }
 
 static void log_call(const struct pg_hook_tool *tool, const struct pg_compiler_call *call, bool gets_flags,
@@ -99,7 +119,7 @@ static void log_call(const struct pg_hook_tool *tool, const struct pg_compiler_c
 {
     unsigned facts = (gets_flags ? PG_HOOK_GOT_FLAGS : 0) | (call->links ? PG_HOOK_LINKS : 0) |
                      (call->debug_level == PG_DEBUG_FULL ? PG_HOOK_FULL_DEBUG_INFO : 0) |
-                     (call->warnings_are_errors ? PG_HOOK_WARNINGS_ARE_ERRORS : 0);
+                     (call->warnings_are_errors ? PG_HOOK_WARNINGS_ARE_ERRORS : 0) | (call->has_lto ? PG_HOOK_LTO : 0);
     struct call_log log;
     begin_log(&log, (char)call->source_kind, facts, rustc_minor);
     pg_hook_list_files(tool->expanded.items + 1, call, log_file, log.stream);
@@ -110,7 +130,8 @@ static void restart_compiler(struct pg_hook_tool *tool, const struct pg_compiler
 {
     bool keeps_symbols = pg_hook_setting(tool, PG_HOOK_KEEP_SYMBOLS) != NULL;
     bool strips = call->links && pg_hook_drop_stripping(tool->expanded.items + 1);
-    bool strips_probes = strips && pg_hook_setting(tool, PG_HOOK_STRIP_PROBES);
+    bool strips_probes = (strips && pg_hook_setting(tool, PG_HOOK_STRIP_PROBES)) ||
+                         (call->links && pg_hook_setting(tool, PG_HOOK_REMOVE_PROBES));
     tool->is_edited = strips && keeps_symbols;
     if (!*flags && !tool->is_edited && !strips_probes)
         return;
@@ -129,8 +150,12 @@ static void hook_compiler(struct pg_hook_tool *tool, const struct compiler *comp
     if (call.is_query || (is_rustc && (!call.makes_code || pg_hook_is_rustup(tool->program))))
         return;
 
-    /* This keeps the hook out of the restarted compiler, and out of the programs that it runs. */
-    unsetenv(PG_HOOK_VARIABLE);
+    /* This keeps the hook out of the restarted compiler, and out of the programs that it runs. cargo does not optimise
+     * its build scripts, of which no copy is needed. */
+    bool watches_linker = call.links && (!is_rustc || call.optimizes) && pg_hook_setting(tool, PG_HOOK_COPIES_PATH) &&
+                          !pg_hook_setting(tool, PG_HOOK_KEEP_SYMBOLS);
+    if (!watches_linker || setenv(PG_HOOK_IN_COMPILER, "1", 1) != 0)
+        unsetenv(PG_HOOK_VARIABLE);
     if (is_rustc && pg_hook_is_in_build_script())
         return;
     char **flags = pg_hook_settings(tool, compiler->flag_setting);
@@ -188,6 +213,14 @@ static void hook_ar(const struct pg_hook_tool *tool)
     end_log(tool, &log);
 }
 
+static void log_destinations(const struct pg_hook_tool *tool, const char *name)
+{
+    struct call_log log;
+    begin_log(&log, '-', 0, 0);
+    pg_hook_list_destinations(name, tool->given.items + 1, log_file, log.stream);
+    end_log(tool, &log);
+}
+
 static void log_program(const struct pg_hook_tool *tool)
 {
     struct call_log log;
@@ -216,8 +249,11 @@ __attribute__((constructor)) static void hook(void)
     bool is_sccache = strcmp(name, "sccache") == 0;
     bool is_linker = pg_hook_is_one_of(started_as, "ld ld.bfd ld.gold ld.lld ld.mold");
     tool.syntax = strcmp(name, "rustc") == 0 ? PG_HOOK_LINES : PG_HOOK_QUOTED;
-    if ((compiler || is_sccache || is_linker || pg_hook_is_one_of(started_as, "ar strip objcopy")) &&
-        pg_hook_tool_open(&tool)) {
+    if (getenv(PG_HOOK_IN_COMPILER)) {
+        if (is_linker && pg_hook_tool_open(&tool))
+            pg_hook_save_unstripped_link(&tool);
+    } else if ((compiler || is_sccache || is_linker || pg_hook_is_one_of(started_as, "ar strip objcopy")) &&
+               pg_hook_tool_open(&tool)) {
         if (compiler)
             hook_compiler(&tool, compiler);
         else if (is_sccache)
@@ -228,9 +264,12 @@ __attribute__((constructor)) static void hook(void)
             hook_ar(&tool);
         else
             pg_hook_strip(&tool, strcmp(started_as, "objcopy") == 0);
+    } else if (pg_hook_is_one_of(started_as, PG_HOOK_DELIVERING_TOOLS) && pg_hook_load_settings(&tool) &&
+               pg_hook_argv_load("/proc/self/cmdline", &tool.given) && tool.given.count) {
+        log_destinations(&tool, started_as);
     }
     pg_hook_tool_close(&tool);
-    if (getenv(PG_HOOK_LOG_PROGRAMS) && pg_hook_load_settings(&tool))
+    if (getenv(PG_HOOK_LOG_PROGRAMS) && !getenv(PG_HOOK_IN_COMPILER) && pg_hook_load_settings(&tool))
         log_program(&tool);
     pg_hook_tool_close(&tool);
     errno = own_errno;

@@ -13,6 +13,9 @@
  */
 #define PG_HOOK_LOG_PROGRAMS "PROFGEN_BUILD_PROGRAMS"
 
+/* The hook sets this in a compiler that links. Below that compiler it acts only in the linker, to save a copy. */
+#define PG_HOOK_IN_COMPILER "PROFGEN_BUILD_IN_COMPILER"
+
 /* An entry of the settings is one of these letters, a string and a NUL. */
 enum pg_hook_setting {
     PG_HOOK_LOG_PATH = 'l',
@@ -22,15 +25,16 @@ enum pg_hook_setting {
     PG_HOOK_RUSTC_FLAG = 'r',
     PG_HOOK_STATIC_LINK_FLAG = 's', /* for gcc and clang, in the calls that link a static program */
     PG_HOOK_RENAMED_FLAG = 'n',     /* "MINOR OLD NEW": rustc 1.MINOR gave an option a new name */
-    PG_HOOK_EXCLUDED = 'x',         /* the absolute path of a source that gets no flags */
+    PG_HOOK_EXCLUDED = 'x',         /* the absolute path of a source or an output that gets no flags */
     PG_HOOK_KEEP_SYMBOLS = 'k',     /* the build's stripping is left out */
     PG_HOOK_STRIP_PROBES = 'p',     /* the build's stripping also removes the sections of pseudo-probes */
+    PG_HOOK_REMOVE_PROBES = 'P',    /* each link removes those sections, whether it strips or not */
 };
 
 /* An entry of the log is one of these letters, a string and a NUL. Each call of a compiler or of ar logs PG_HOOK_CALL,
  * and then the absolute paths of its files. */
 enum pg_hook_entry {
-    PG_HOOK_CALL = '(', /* "SOURCE_LETTER FACTS RUSTC_MINOR", with '-' as the letter for ar */
+    PG_HOOK_CALL = '(', /* "LETTERTIME FACTS RUSTC_MINOR": a source's letter or '-' for ar, and the start in ns */
     PG_HOOK_CLANG_SOURCE = 'c',
     PG_HOOK_GCC_SOURCE = 'g',
     PG_HOOK_RUSTC_SOURCE = 'r',
@@ -39,7 +43,10 @@ enum pg_hook_entry {
     PG_HOOK_OBJECT = 'i',      /* an object file or archive that is linked or archived */
     PG_HOOK_CRATE = 'e',       /* a compiled Rust library that is used */
     PG_HOOK_OUTPUT = 'o',
-    PG_HOOK_PROGRAM = 's', /* a program that has started, logged like a call of ar */
+    PG_HOOK_ARCHIVE = 'A',       /* what ar works on */
+    PG_HOOK_FORCED_HEADER = 'h', /* of -include or -imacros; only the last part of its path is sure to be right */
+    PG_HOOK_DESTINATION = 'd',   /* a file or directory that a copying or packing tool may write to, logged like ar's */
+    PG_HOOK_PROGRAM = 's',       /* a program that has started, logged like a call of ar */
 };
 
 /* The bits of a call's FACTS. */
@@ -48,6 +55,7 @@ enum pg_hook_fact {
     PG_HOOK_LINKS = 2,
     PG_HOOK_FULL_DEBUG_INFO = 4, /* by the project's own flags */
     PG_HOOK_WARNINGS_ARE_ERRORS = 8,
+    PG_HOOK_LTO = 16, /* by the project's own flags */
 };
 
 /* In the file of copies, this precedes the bytes of each binary. */

@@ -9,7 +9,9 @@
 
 #include "command_line.h"
 
-#define REMOVE_PROBES "--remove-section=.pseudo_probe", "--remove-section=.pseudo_probe_desc"
+/* clang's statistics of the profile's fit are there for the check, like the probes. */
+#define REMOVE_PROBES                                                                                                  \
+    "--remove-section=.pseudo_probe", "--remove-section=.pseudo_probe_desc", "--remove-section=.llvm_stats"
 
 /* Returns a descriptor if the file is a program or a shared library, and otherwise -1. */
 static int open_binary(const char *path, uint64_t *size)
@@ -88,11 +90,34 @@ void pg_hook_strip(struct pg_hook_tool *tool, bool is_objcopy)
     pg_hook_exec(tool->program, argv);
 }
 
+/* Also true if the file's section names cannot be read, as in a 32-bit file. */
+static bool may_have_section(int file, const char *prefix)
+{
+    Elf64_Ehdr header;
+    Elf64_Shdr table;
+    char names[1 << 16];
+    if (pread(file, &header, sizeof header, 0) != sizeof header || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        pread(file, &table, sizeof table, (off_t)(header.e_shoff + header.e_shstrndx * sizeof table)) != sizeof table ||
+        table.sh_size > sizeof names ||
+        pread(file, names, table.sh_size, (off_t)table.sh_offset) != (ssize_t)table.sh_size)
+        return true;
+    return memmem(names, table.sh_size, prefix, strlen(prefix));
+}
+
 void pg_hook_link_without_probes(const struct pg_hook_tool *tool, char **argv, const char *output)
 {
     int status = pg_hook_run(tool->program, argv, NULL);
     if (status)
         _exit(status);
+
+    /* The result of a partial link keeps its probes for the check of the final one. A binary that has its debug
+     * information and no probes stays as the flags made it. */
+    uint64_t size;
+    int binary = open_binary(output, &size);
+    if (binary < 0 || !(may_have_section(binary, ".pseudo_probe") ||
+                        (may_have_section(binary, ".llvm_stats") && !may_have_section(binary, ".debug_line"))))
+        _exit(0);
+    close(binary);
     save_copy(tool, output, output);
 
     /* The objcopy beside clang knows all of clang's targets, but distributions package it apart. */
@@ -106,15 +131,60 @@ void pg_hook_link_without_probes(const struct pg_hook_tool *tool, char **argv, c
     _exit(0);
 }
 
+/* Whether an argument names a pipe or the standard input, which only one run could read. */
+static bool reads_pipe(char **argv)
+{
+    for (struct stat facts; *argv; argv++)
+        if (strcmp(*argv, "-") == 0 || (pg_hook_stat(*argv + (**argv == '@'), &facts) && S_ISFIFO(facts.st_mode)))
+            return true;
+    return false;
+}
+
+/* A linker that is only asked for its version or help has no input, and leaves an older a.out alone. */
+static bool has_input(char **argv)
+{
+    for (; *argv; argv++)
+        if (**argv != '-' || pg_hook_starts_with(*argv, "-l"))
+            return true;
+    return false;
+}
+
+/* The expanded argv has lost the options that strip. Stripping its result with another tool would save a link, but
+ * would not give the bytes that the project's own link gives. */
+static void link_for_copy(struct pg_hook_tool *tool, const char *output)
+{
+    struct pg_hook_argv said = {0};
+    if (pg_hook_setting(tool, PG_HOOK_COPIES_PATH) && !reads_pipe(tool->expanded.items + 1) &&
+        pg_hook_run(tool->program, pg_hook_tool_argv(tool), &said) == 0)
+        save_copy(tool, output, output);
+    pg_hook_argv_deinit(&said);
+}
+
+void pg_hook_save_unstripped_link(struct pg_hook_tool *tool)
+{
+    const char *output;
+    unsetenv(PG_HOOK_VARIABLE);
+    tool->is_edited = pg_hook_drop_linker_stripping(tool->expanded.items + 1, &output);
+    if (tool->is_edited)
+        link_for_copy(tool, output);
+}
+
 void pg_hook_linker(struct pg_hook_tool *tool)
 {
     const char *output;
-    tool->is_edited = pg_hook_drop_linker_stripping(tool->expanded.items + 1, &output);
-    if (!tool->is_edited)
+    bool strips = pg_hook_drop_linker_stripping(tool->expanded.items + 1, &output);
+    bool keeps_symbols = pg_hook_setting(tool, PG_HOOK_KEEP_SYMBOLS) != NULL;
+    bool removes_probes =
+        pg_hook_setting(tool, PG_HOOK_REMOVE_PROBES) || (strips && pg_hook_setting(tool, PG_HOOK_STRIP_PROBES));
+    if ((!strips && !removes_probes) || !has_input(tool->expanded.items + 1))
         return;
     unsetenv(PG_HOOK_VARIABLE);
-    if (pg_hook_setting(tool, PG_HOOK_KEEP_SYMBOLS))
+    tool->is_edited = strips;
+    if (strips && !keeps_symbols)
+        link_for_copy(tool, output);
+    tool->is_edited = strips && keeps_symbols;
+    if (removes_probes)
+        pg_hook_link_without_probes(tool, pg_hook_tool_argv(tool), output);
+    if (tool->is_edited)
         pg_hook_exec(tool->program, pg_hook_tool_argv(tool));
-    if (pg_hook_setting(tool, PG_HOOK_STRIP_PROBES))
-        pg_hook_link_without_probes(tool, tool->given.items, output);
 }

@@ -11,5 +11,8 @@ void pg_hook_strip(struct pg_hook_tool *tool, bool is_objcopy);
 /* For a linker that the build starts itself, and not through a compiler. Returns if it is to run as it is. */
 void pg_hook_linker(struct pg_hook_tool *tool);
 
-/* Runs a link that strips, removes the probes from its output, and ends the process. */
+/* For a linker that a compiler starts. If it is to strip, it first links without stripping, for a copy. */
+void pg_hook_save_unstripped_link(struct pg_hook_tool *tool);
+
+/* Runs a link, removes the probes from its output, and ends the process. */
 _Noreturn void pg_hook_link_without_probes(const struct pg_hook_tool *tool, char **argv, const char *output);

@@ -4,6 +4,7 @@
 
 #include "optimize/transaction/files.h"
 #include "optimize/transaction/undo.h"
+#include "os/cleanup.h"
 #include "os/clock.h"
 
 static struct pg_error *list_file(void *names, const char *path, const struct stat *facts)
@@ -117,6 +118,30 @@ void pg_baseline_before_build(struct pg_baseline *baseline)
         file->is_users |= pg_file_change_time(file->path) != file->change_time;
 }
 
+static bool is_written(const struct pg_build *build, const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && pg_build_made(build, path);
+}
+
+/* A file outside the project that the build wrote at or in this destination, or NULL. The caller frees it. */
+static char *find_delivered(const struct pg_build *build, const char *destination, const char *project)
+{
+    PG_AUTO_FREE char *real = pg_real_path(destination);
+    struct pg_str rest = pg_str_of(real ?: "");
+    if (!real || (pg_str_eat(&rest, project) && (!rest.size || *rest.data == '/')))
+        return NULL;
+    if (is_written(build, real))
+        return pg_format("%s", real);
+    PG_AUTO_CLOSEDIR DIR *stream = opendir(real);
+    for (struct dirent *entry; stream && (entry = readdir(stream));) {
+        PG_AUTO_FREE char *path = pg_format("%s/%s", real, entry->d_name);
+        if (is_written(build, path))
+            return pg_format("%s", path);
+    }
+    return NULL;
+}
+
 struct pg_error *pg_baseline_after_build(struct pg_baseline *baseline, struct pg_transaction *transaction,
                                          const struct pg_build *build)
 {
@@ -128,6 +153,10 @@ struct pg_error *pg_baseline_after_build(struct pg_baseline *baseline, struct pg
                            (struct pg_journal_entry){PG_JOURNAL_REWRITTEN, file->number, changed, file->path});
         file->change_time = changed;
     }
+
+    PG_EACH (file, &build->files)
+        if (file->kind == PG_HOOK_DESTINATION && !baseline->delivered)
+            baseline->delivered = find_delivered(build, file->path, transaction->project);
 
     /* A compiler's output that the baseline lacks is deleted by a rollback. */
     PG_EACH (file, &build->files) {
@@ -151,7 +180,7 @@ const char *pg_baseline_find_unrestorable(const struct pg_baseline *baseline, co
         if (pg_file_change_time(file->path) && pg_file_hash(copy) != pg_file_hash(file->path))
             return file->path;
     }
-    return NULL;
+    return baseline->delivered;
 }
 
 void pg_baseline_deinit(struct pg_baseline *baseline)
@@ -159,4 +188,5 @@ void pg_baseline_deinit(struct pg_baseline *baseline)
     pg_names_deinit(&baseline->older_files);
     pg_names_deinit(&baseline->saved_files);
     free(baseline->others.items);
+    free(baseline->delivered);
 }

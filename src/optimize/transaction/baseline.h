@@ -24,6 +24,7 @@ struct pg_baseline {
     struct pg_names saved_files;         /* real paths */
     PG_VEC(struct pg_saved_file) others; /* the saved files that are not compiled */
     bool is_saved;
+    char *delivered; /* NULL, or a file outside the project that a later build has copied or packed */
 };
 
 /* Call this before the baseline's build. */
@@ -40,7 +41,7 @@ struct pg_error *pg_baseline_after_build(struct pg_baseline *baseline, struct pg
                                          const struct pg_build *build);
 
 /* A file that a later build has changed and that a rollback must leave alone, such as an archive of the programs that
- * was already there. NULL if there is none. */
+ * was already there, or a package outside the project. NULL if there is none. */
 const char *pg_baseline_find_unrestorable(const struct pg_baseline *baseline, const struct pg_transaction *transaction);
 
 void pg_baseline_deinit(struct pg_baseline *baseline);

@@ -87,6 +87,20 @@ uint64_t pg_file_hash(const char *path)
     return size < 0 ? 0 : hash | 1;
 }
 
+bool pg_files_are_equal(const char *first, const char *second)
+{
+    struct stat a, b;
+    if (stat(first, &a) != 0 || stat(second, &b) != 0 || !S_ISREG(a.st_mode) || !S_ISREG(b.st_mode) ||
+        a.st_size != b.st_size)
+        return false;
+    if (pg_is_same_file(&a, &b))
+        return true;
+    PG_AUTO_FREE char *real_first = pg_real_path(first);
+    PG_AUTO_FREE char *real_second = pg_real_path(second);
+    uint64_t hash = real_first ? pg_file_hash(real_first) : 0;
+    return hash && real_second && hash == pg_file_hash(real_second);
+}
+
 uint64_t pg_file_change_time(const char *path)
 {
     struct stat facts;

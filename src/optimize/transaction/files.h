@@ -16,6 +16,9 @@ struct pg_error *pg_file_link_or_copy(const char *from, const char *to);
 /* A hash of a regular file's bytes or of a symbolic link's target. It is 0 only if the file cannot be read. */
 uint64_t pg_file_hash(const char *path);
 
+/* Whether two regular files have the same bytes. The paths may be symbolic links. */
+bool pg_files_are_equal(const char *first, const char *second);
+
 /* The time of the file's last change of any kind (its ctime) in nanoseconds, or 0 if it does not exist. */
 uint64_t pg_file_change_time(const char *path);
 

@@ -1,6 +1,7 @@
 #include "optimize/transaction/sources.h"
 
 #include "optimize/transaction/files.h"
+#include "optimize/transaction/includes.h"
 #include "os/cleanup.h"
 #include "os/clock.h"
 #include "os/path.h"
@@ -22,7 +23,8 @@ static const struct pg_watched_source *add(const struct listing *listing, const 
     bool is_generated =
         pg_nanoseconds(facts->st_mtim) >= pg_nanoseconds(listing->build->began) && pg_build_made(listing->build, path);
     pg_vec_push(&sources->all, (struct pg_watched_source){pg_names_text(&sources->paths, id).data, pg_file_hash(path),
-                                                          pg_nanoseconds(facts->st_ctim), is_generated});
+                                                          pg_nanoseconds(facts->st_ctim),
+                                                          pg_nanoseconds(facts->st_mtim), is_generated, false});
     return &pg_vec_last(&sources->all);
 }
 
@@ -34,10 +36,18 @@ static bool has_suffix_of(const char *path, const char *const *suffixes)
     return suffix && *suffixes;
 }
 
+static bool is_header(const char *path)
+{
+    static const char *const suffixes[] = {".h",   ".hh",  ".hpp", ".hxx", ".inc", ".inl",
+                                           ".ipp", ".tcc", ".def", ".rs",  NULL};
+    return has_suffix_of(path, suffixes);
+}
+
 static struct pg_error *hash_if_source(void *context, const char *path, const struct stat *facts)
 {
     struct pg_sources *sources = context;
-    if (S_ISREG(facts->st_mode) && has_suffix_of(path, (const char *const[]){".c", ".cc", ".cpp", ".cxx", NULL})) {
+    if (S_ISREG(facts->st_mode) &&
+        (is_header(path) || has_suffix_of(path, (const char *const[]){".c", ".cc", ".cpp", ".cxx", NULL}))) {
         uint32_t id = pg_names_intern(&sources->older_paths, pg_str_of(path));
         pg_vec_extend(&sources->older_hashes, id + 1);
         sources->older_hashes.items[id] = pg_file_hash(path);
@@ -82,9 +92,7 @@ static bool is_newer_than_outputs(const struct pg_build *build, const struct sta
 
 static struct pg_error *add_if_header(void *listing, const char *path, const struct stat *facts)
 {
-    static const char *const suffixes[] = {".h",   ".hh",  ".hpp", ".hxx", ".inc", ".inl",
-                                           ".ipp", ".tcc", ".def", ".rs",  NULL};
-    if (has_suffix_of(path, suffixes))
+    if (is_header(path))
         add(listing, path, facts);
     return NULL;
 }
@@ -97,6 +105,19 @@ static void add_headers_in(struct listing *listing, const char *directory)
         struct stat facts;
         if (lstat(path, &facts) == 0)
             add_if_header(listing, path, &facts);
+    }
+}
+
+/* A file that the build generates is written before it is used. One outside the project has no earlier hash, so its
+ * time alone shows the change. A file that is new in the project cannot have been read before. */
+static void find_possible_edits(struct pg_sources *sources, const struct pg_build *build, const char *project)
+{
+    PG_EACH (source, &sources->all) {
+        uint32_t older = pg_names_find(&sources->older_paths, pg_str_of(source->path));
+        bool is_outside = !pg_str_starts(pg_str_of(source->path), project) || source->path[strlen(project)] != '/';
+        if (older ? sources->older_hashes.items[older] != source->hash : is_outside && source->is_generated)
+            source->may_be_edited =
+                pg_build_read_before(build, &sources->paths, source->path, source->modification_time);
     }
 }
 
@@ -123,13 +144,25 @@ struct pg_error *pg_sources_list(struct pg_sources *sources, struct pg_transacti
     for (uint32_t id = 1; id < directories.all.count; id++)
         add_headers_in(&listing, pg_names_text(&directories, id).data);
     PG_TRY(pg_visit_files(transaction->project, transaction->directory, add_if_header, &listing));
+    find_possible_edits(sources, build, transaction->project);
     return pg_journal_flush(&transaction->journal);
+}
+
+static uint64_t modification_time(const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 ? pg_nanoseconds(facts.st_mtim) : 0;
 }
 
 struct pg_error *pg_sources_check(struct pg_sources *sources, bool is_after_build)
 {
     PG_EACH (source, &sources->all) {
         uint64_t changed = pg_file_change_time(source->path);
+        if (source->may_be_edited && is_after_build) {
+            source->may_be_edited = false;
+            if (modification_time(source->path) == source->modification_time)
+                return has_changed(source->path);
+        }
         if (changed == source->change_time)
             continue;
         uint64_t hash = pg_file_hash(source->path);

@@ -71,10 +71,27 @@ static void assert_files(const char *line, enum pg_hook_entry source_kind, const
 
 TEST(the_values_of_options_are_no_inputs)
 {
-    assert_files("-MT t.o -include x.h a.c b.S c.a -o out.o", PG_HOOK_GCC_SOURCE, "g:a.c u:a.c a:b.S i:c.a o:out.o ");
+    assert_files("-MT t.o -include x.h a.c b.S c.a -o out.o", PG_HOOK_GCC_SOURCE,
+                 "h:x.h g:a.c u:a.c a:b.S i:c.a o:out.o ");
     PG_AUTO_FREE pg_buffer list = {0};
     pg_hook_list_archived(argv_of("rcs lib.a d.o"), list_file, &list);
-    assert_text(pg_buffer_str(&list), "i:d.o ");
+    assert_text(pg_buffer_str(&list), "A:lib.a i:d.o ");
+}
+
+static void assert_destinations(const char *tool, const char *line, const char *want)
+{
+    PG_AUTO_FREE pg_buffer list = {0};
+    pg_hook_list_destinations(tool, argv_of(line), list_file, &list);
+    assert_text(pg_buffer_str(&list), want);
+}
+
+TEST(tools_that_copy_or_pack_name_their_destinations)
+{
+    assert_destinations("install", "app /opt/bin -m 755", "d:/opt/bin ");
+    assert_destinations("cp", "-t /opt/bin app lib", "d:/opt/bin ");
+    assert_destinations("dpkg-deb", "--root-owner-group --build debian/app ..", "d:.. ");
+    assert_destinations("tar", "-C / -czf ../app.tgz .", "d:../app.tgz ");
+    assert_destinations("tar", "-c --file=../app.tar .", "d:../app.tar ");
 }
 
 TEST(outputs_without_a_name_are_listed)
@@ -107,6 +124,28 @@ TEST(flags_suit_the_call_and_never_lower_the_debug_level)
     assert_edited("cc -g0 -c -- a.c", "cc -g0 -c -gline-tables-only -fnew -- a.c");
     assert_edited("cc -c @pipe", "cc -gline-tables-only -c @pipe -Qunused-arguments -fnew");
     assert_edited("cc -g a.c", "cc -g a.c -fnew -Wl,-q -Xlinker -M");
+}
+
+static void assert_with_flags(enum pg_hook_entry kind, const char *line, char **flags, const char *want)
+{
+    char **given = argv_of(line);
+    struct pg_compiler_call call = pg_hook_read_call(given + 1, kind);
+    PG_AUTO_FREE char **argv = pg_hook_add_flags(given, flags, &call);
+    assert_argv(argv, want);
+}
+
+TEST(flags_for_lto_reach_only_the_calls_that_take_them)
+{
+    char *plugin[] = {"-Wl,-plugin-opt=x", NULL}, *both[] = {"-Wl,-plugin-opt=x", "-flto=thin", NULL};
+    char *thin[] = {"-Clto=thin", NULL};
+    assert_with_flags(PG_HOOK_GCC_SOURCE, "cc -flto a.o", plugin, "cc -flto a.o -Wl,-plugin-opt=x");
+    assert_with_flags(PG_HOOK_GCC_SOURCE, "cc -flto=2 -fno-lto a.o", plugin, "cc -flto=2 -fno-lto a.o");
+    assert_with_flags(PG_HOOK_GCC_SOURCE, "cc a.o", both, "cc a.o -Wl,-plugin-opt=x -flto=thin");
+    assert_with_flags(PG_HOOK_RUSTC_SOURCE, "rustc a.rs", thin, "rustc a.rs -Clto=thin");
+    assert_with_flags(PG_HOOK_RUSTC_SOURCE, "rustc --crate-type=proc-macro a.rs", thin,
+                      "rustc --crate-type=proc-macro a.rs");
+    assert_true(rustc_call("-C lto a.rs").has_lto && rustc_call("-Clinker-plugin-lto -Clto=off a.rs").has_lto);
+    assert_false(rustc_call("-Clto=fat -C lto=off a.rs").has_lto);
 }
 
 TEST(keeping_symbols_removes_only_what_strips)
@@ -148,7 +187,10 @@ TEST(response_files_have_quotes_except_those_of_rustc)
 
 TEST_MAIN(cmocka_unit_test(a_tool_is_known_without_its_target_and_version),
           cmocka_unit_test(only_calls_that_compile_or_link_make_code), cmocka_unit_test(the_last_level_wins),
-          cmocka_unit_test(the_values_of_options_are_no_inputs), cmocka_unit_test(outputs_without_a_name_are_listed),
+          cmocka_unit_test(the_values_of_options_are_no_inputs),
+          cmocka_unit_test(tools_that_copy_or_pack_name_their_destinations),
+          cmocka_unit_test(flags_for_lto_reach_only_the_calls_that_take_them),
+          cmocka_unit_test(outputs_without_a_name_are_listed),
           cmocka_unit_test(flags_suit_the_call_and_never_lower_the_debug_level),
           cmocka_unit_test(keeping_symbols_removes_only_what_strips),
           cmocka_unit_test(strip_and_objcopy_name_their_files_differently),
