@@ -82,7 +82,8 @@ class Projects(ProjectCase):
     def test_a_project_that_strips_stays_stripped(self):
         build = "make -B EXTRA='-Wno-unused-command-line-argument -s' && strip app"
         result = self.optimize(build, "./app 300", "--kind=lines")
-        self.assertEqual((len(result["binaries"]), result["applies"]), (2, None))
+        self.assertEqual(len(result["binaries"]), 2)
+        self.assertGreater(result["applies"], 0.9)
         self.assertNotIn(b".symtab", (self.folder / "libwords.so").read_bytes())
 
     def test_the_json_has_the_warnings_of_every_step_and_what_the_workload_complained_of(self):
