@@ -61,30 +61,52 @@ static bool is_product(const struct pg_build *build, const struct pg_build_file 
            S_ISREG(facts.st_mode);
 }
 
-/* cargo ignores the times of sources from a registry, but notices that what it compiled from them is gone. A crate's C
- * code is compiled by its build script, which cargo runs again after it has compiled the script again. */
-static bool must_be_deleted(const struct pg_build *build, const struct pg_build_file *file)
+/* Whether this is one of cargo's output directories, such as target/release. */
+static bool is_cargo_directory(struct pg_str directory)
 {
-    struct pg_str name = pg_str_base_name(pg_str_of(file->path));
-    bool has_c = pg_build_source_count(build) > build->sources[PG_COMPILER_RUSTC];
-    return (pg_str_eat_suffix(&name, ".rlib") || pg_str_eat_suffix(&name, ".rmeta") ||
-            (has_c && pg_str_starts(name, "build_script_"))) &&
-           is_product(build, file);
+    PG_AUTO_FREE char *path = pg_format("%.*s/.fingerprint", PG_STR_ARGS(directory));
+    return access(path, F_OK) == 0;
+}
+
+/* cargo compiles again what is gone. It ignores the times of sources from a registry. And if a package has a build
+ * script, cargo notes the time of the package's newest file, and would replace the optimised build once a source has
+ * its own time back. So cargo's sources are not touched, and its products are deleted.
+ *
+ * A build script needs no flags. It is deleted only if the build has C code, which the script may compile: cargo runs a
+ * script again after it has compiled it again. Returns whether the call's source can be left as it is. */
+static bool delete_rust_products(const struct pg_build *build, const struct pg_build_call *call)
+{
+    bool has_c = pg_build_source_count(build) > build->sources[PG_COMPILER_RUSTC], is_cargos = false;
+    for (size_t i = 0; i < call->file_count; i++) {
+        const struct pg_build_file *file = &call->files[i];
+        if (!is_product(build, file))
+            continue;
+        struct pg_str name = pg_str_base_name(pg_str_of(file->path));
+        struct pg_str directory = pg_str_until(pg_str_of(file->path), name.data);
+        bool is_script = pg_str_starts(name, "build_script_");
+        bool is_in_target = pg_str_eat_suffix(&directory, "/deps/") || pg_str_eat_suffix(&directory, "/examples/");
+        is_cargos |= is_script || (is_in_target && is_cargo_directory(directory));
+        if (is_script ? has_c : is_cargos || pg_str_eat_suffix(&name, ".rlib") || pg_str_eat_suffix(&name, ".rmeta"))
+            unlink(file->path);
+    }
+    return is_cargos;
 }
 
 struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *argv, const struct pg_build_flags *flags,
                             const struct pg_build *last, struct pg_build *ret)
 {
+    PG_CLEANUP(pg_names_deinit) struct pg_names left_alone = {0};
+    PG_EACH (call, &last->calls) {
+        bool is_cargos = call->compiler == PG_COMPILER_RUSTC && delete_rust_products(last, call);
+        for (size_t i = 0; is_cargos && i < call->file_count; i++)
+            pg_names_intern(&left_alone, pg_str_of(call->files[i].path));
+    }
     PG_CLEANUP(restore_times) touched_files touched = {0};
     pg_next_file_time();
     bool touched_all = true;
     PG_EACH (file, &last->files)
-        if (is_source(file->kind))
+        if (is_source(file->kind) && !pg_names_find(&left_alone, pg_str_of(file->path)))
             touched_all &= touch(file->path, &touched);
-    PG_EACH (call, &last->calls)
-        for (size_t i = 0; call->compiler == PG_COMPILER_RUSTC && i < call->file_count; i++)
-            if (must_be_deleted(last, &call->files[i]))
-                unlink(call->files[i].path);
     PG_EACH (file, &last->files)
         if (!touched_all && is_product(last, file))
             set_time(file->path, (struct timespec){0});

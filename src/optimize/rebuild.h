@@ -7,8 +7,8 @@
 
 /* Like pg_build_run, after the build `last`. While the build runs, the sources that `last` compiled have the present as
  * their time of modification. Afterwards they get their own back. If some belong to another user, what `last` made
- * is dated back instead. The Rust libraries that `last` compiled are deleted. `last` must be a build that succeeded,
- * but need not be the latest. */
+ * is dated back instead. What cargo compiled in `last` is deleted, as are other Rust libraries. `last` must be a build
+ * that succeeded, but need not be the latest. */
 struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *argv, const struct pg_build_flags *flags,
                             const struct pg_build *last, struct pg_build *ret);
 

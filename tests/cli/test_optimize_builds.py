@@ -60,12 +60,18 @@ class Builds(Case):
         run("gcc", "-O2", "spin.c", "-o", "again", "-s", *result["flags"]["gcc"], cwd=self.folder)
         self.shell("cmp app again")
 
-    def test_a_program_that_rustc_strips_is_checked(self):
-        need("rustc")
-        self.write("spin.rs", "fn main() { for i in 0..60000000u64 { if i % 3 > 0 { std::hint::black_box(i); } } }")
-        result = self.optimize("rustc -O -Cstrip=symbols spin.rs -o app-1f && ln -f app-1f app")
-        self.assertGreater(result["applies"], 0.9)
+    def test_a_cargo_package_is_checked_and_stays_up_to_date(self):
+        need("cargo", "git")
+        self.write("Cargo.toml", '[package]\nname = "app"\nversion = "1.0.0"\nedition = "2021"\n'
+                                 '[profile.release]\nstrip = true\n')
+        self.write("build.rs", "fn main() {}")
+        self.write("src/main.rs", "fn main() { for i in 0..60000000u64 { if i % 3 > 0 { std::hint::black_box(i); } } }")
+        self.write(".gitignore", "/target\n/app\n")
+        self.shell("git init -q && git add . && ln -s target/release/app app")
+        build = "cargo build --release --offline"
+        self.assertGreater(self.optimize(build)["applies"], 0.9)
         self.assertNotIn(".symtab", self.shell("readelf -SW app"))
+        self.assertNotIn("Compiling", self.shell(f"{build} -v 2>&1"))
 
     def test_a_profile_for_gcc_comes_with_no_advice_on_probes(self):
         need("clang-22")

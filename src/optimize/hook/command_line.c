@@ -294,12 +294,17 @@ static void list_c_files(char **argv, const struct pg_compiler_call *call, pg_ho
 static void list_rustc_files(char **argv, const struct pg_compiler_call *call, pg_hook_visitor *visit, void *context)
 {
     const char *directory = NULL, *suffix = "", *source = "";
+    bool is_shared = false, is_static = false;
     for (struct argument argument; next_argument(&argv, rustc_options_with_values, &argument);) {
         const char *crate = strchr(argument.value, '=');
         if (strcmp(argument.name, "--extern") == 0 && crate && has_extension(crate, "rlib rmeta"))
             visit(context, PG_HOOK_CRATE, crate + 1);
         if (strcmp(argument.name, "--out-dir") == 0)
             directory = argument.value;
+        if (strcmp(argument.name, "--crate-type") == 0) {
+            is_shared |= pg_hook_is_one_of(argument.value, "cdylib dylib proc-macro");
+            is_static |= strcmp(argument.value, "staticlib") == 0;
+        }
         suffix = codegen_value(&argument, "extra-filename") ?: suffix;
         if (is_rust_source(&argument)) {
             list_source(argument.value, call, visit, context);
@@ -312,12 +317,14 @@ static void list_rustc_files(char **argv, const struct pg_compiler_call *call, p
     }
     char name[NAME_MAX + 1], path[PATH_MAX];
     snprintf(name, sizeof name, "%.*s", call->crate_name ? NAME_MAX : stem_length(source), call->crate_name ?: source);
-    for (char *dash; !call->links && (dash = strchr(name, '-'));)
+    bool is_program = call->links && !is_shared && !is_static;
+    for (char *dash; !is_program && (dash = strchr(name, '-'));)
         *dash = '_';
-    static const char *const of_program[] = {"", NULL}, *const of_library[] = {".rlib", ".rmeta", NULL};
-    for (const char *const *extension = call->links ? of_program : of_library; *name && *extension; extension++)
-        if (snprintf(path, sizeof path, "%s%s%s%s%s%s", directory ?: "", directory ? "/" : "", call->links ? "" : "lib",
-                     name, suffix, *extension) < (int)sizeof path)
+    const char *extensions[] = {is_program ? "" : NULL, is_shared ? ".so" : NULL, is_static ? ".a" : NULL,
+                                call->links ? NULL : ".rlib", call->links ? NULL : ".rmeta"};
+    for (size_t i = 0; *name && i < sizeof extensions / sizeof *extensions; i++)
+        if (extensions[i] && snprintf(path, sizeof path, "%s%s%s%s%s%s", directory ?: "", directory ? "/" : "",
+                                      is_program ? "" : "lib", name, suffix, extensions[i]) < (int)sizeof path)
             visit(context, PG_HOOK_OUTPUT, path);
 }
 

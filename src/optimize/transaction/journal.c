@@ -113,6 +113,9 @@ struct pg_error *pg_journal_flush(struct pg_journal *journal)
         return pg_error_system(ftruncate(journal->fd, size) == 0 ? failure : errno, "write", journal->path);
     }
     journal->written = journal->entries.count;
+
+    /* cargo builds a package again if its newest file is gone, so the journal must not be that file. */
+    futimens(journal->fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {.tv_sec = 1}});
     return NULL;
 }
 

@@ -100,6 +100,8 @@ TEST(outputs_without_a_name_are_listed)
     assert_files("a.o", PG_HOOK_GCC_SOURCE, "i:a.o o:a.out ");
     assert_files("-O --crate-type lib src/my-crate.rs --out-dir=deps -C extra-filename=-1f", PG_HOOK_RUSTC_SOURCE,
                  "r:src/my-crate.rs o:deps/libmy_crate-1f.rlib o:deps/libmy_crate-1f.rmeta ");
+    assert_files("-O --crate-type=cdylib --crate-type staticlib k.rs", PG_HOOK_RUSTC_SOURCE,
+                 "r:k.rs o:libk.so o:libk.a ");
     assert_files("-O k.rs --extern k=libk.rlib", PG_HOOK_RUSTC_SOURCE, "r:k.rs e:libk.rlib o:k ");
 }
 
