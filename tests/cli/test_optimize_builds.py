@@ -82,7 +82,10 @@ class Builds(Case):
         self.assertNotIn("pseudo_probe", said)
 
     def test_a_rollback_reaches_what_the_build_delivers_outside_the_project(self):
-        for delivery, name in ("tar cf ../app.tar app", "../app.tar"), ("cp app ..", "../app"):
+        need("dpkg-deb")
+        self.write("deb/DEBIAN/control", "Package: a\nVersion: 1\nArchitecture: all\nMaintainer: a\nDescription: a\n")
+        for delivery, name in [("tar cf ../app.tar app", "../app.tar"), ("cp app ..", "../app"),
+                               ("cp app deb && chmod 755 deb/DEBIAN && dpkg-deb -Znone -b deb ..", "../a_1_all.deb")]:
             with self.subTest(delivery):
                 self.optimize(f"{BUILD} && {delivery}", "--min=100", status=2)
                 self.assertEqual(self.with_profile("app", name), [])

@@ -264,9 +264,10 @@ __attribute__((constructor)) static void hook(void)
             hook_ar(&tool);
         else
             pg_hook_strip(&tool, strcmp(started_as, "objcopy") == 0);
-    } else if (pg_hook_is_one_of(started_as, PG_HOOK_DELIVERING_TOOLS) && pg_hook_load_settings(&tool) &&
-               pg_hook_argv_load("/proc/self/cmdline", &tool.given) && tool.given.count) {
-        log_destinations(&tool, started_as);
+    } else if (pg_hook_is_one_of(program_invocation_short_name ?: "", PG_HOOK_DELIVERING_TOOLS) &&
+               pg_hook_load_settings(&tool) && pg_hook_argv_load("/proc/self/cmdline", &tool.given) &&
+               tool.given.count) {
+        log_destinations(&tool, program_invocation_short_name);
     }
     pg_hook_tool_close(&tool);
     if (getenv(PG_HOOK_LOG_PROGRAMS) && !getenv(PG_HOOK_IN_COMPILER) && pg_hook_load_settings(&tool))
