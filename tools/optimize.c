@@ -26,7 +26,10 @@ static const char help[] =
     "  --ignore-output       accept that the two builds print different things\n"
     "  --serve=COMMAND       starts a server, which is recorded while --run puts a load on it\n"
     "  --serve-wait=SECONDS  the longest wait for the server to listen (default: 30)\n"
-    "  -o, --output=FILE     the profile (default: profgen.prof); the recording goes to FILE.perf.data\n"
+    "  -o, --output=FILE     the profile (default: profgen.prof); FILE.recipe and FILE.perf.data go beside it\n"
+    "  --effort=EFFORT       quick builds one candidate, and normal (default) chooses among a few by their\n"
+    "                        speed; max also tries ThinLTO, contexts, and BOLT or Propeller\n"
+    "  --lto                 also try the best candidate with ThinLTO\n"
     "  --kind=KIND           lines, probes or contexts (default: probes with clang, otherwise lines)\n"
     "  --post-link=TOOL      also lay out the code with bolt or propeller, and keep that unless it is slower\n"
     "  --bolt-arg=ARG        one more argument for BOLT; may be repeated\n"
@@ -40,7 +43,7 @@ struct display {
     pg_warnings *warnings; /* all are kept, for the JSON */
     size_t shown_warnings;
     int step, steps;
-    const char *titles[PG_OPTIMIZE_STEPS]; /* of the first steps */
+    const char *titles[PG_OPTIMIZE_STEPS + PG_POST_LINK_STEPS];
     double step_began;
 };
 
@@ -57,11 +60,13 @@ static void show_step(void *context, const char *title)
     show_warnings(display);
     display->step_began = pg_seconds_now();
 
-    /* Another recipe repeats some steps, which keep their numbers. */
-    for (int earlier = 0; earlier < PG_MIN(display->step, (int)PG_OPTIMIZE_STEPS); earlier++)
-        if (strcmp(display->titles[earlier], title) == 0)
+    /* A step that is repeated keeps its number. */
+    for (int earlier = 0; earlier < PG_MIN(display->step, (int)PG_LENGTH(display->titles)); earlier++)
+        if (display->titles[earlier] && strcmp(display->titles[earlier], title) == 0)
             display->step = earlier;
-    if (display->step < PG_OPTIMIZE_STEPS)
+    if (strcmp(title, PG_OPTIMIZE_LAST_STEP) == 0)
+        display->step = display->steps - 1;
+    if (display->step < (int)PG_LENGTH(display->titles))
         display->titles[display->step] = title;
     say("step %d of %d: %s", ++display->step, display->steps, title);
 }
@@ -85,6 +90,14 @@ static struct pg_error *find_kind(const char *name, enum pg_recipe_kind *ret)
         if (!name || strcmp(name, pg_recipe_names[*ret]) == 0)
             return NULL;
     return pg_error_new(PG_ERROR_USAGE, "--kind is lines, probes or contexts, not \"%s\"", name);
+}
+
+static struct pg_error *find_effort(const char *name, enum pg_effort *ret)
+{
+    for (*ret = 0; *ret < PG_EFFORT_COUNT; (*ret)++)
+        if (strcmp(name, pg_effort_names[*ret]) == 0)
+            return NULL;
+    return pg_error_new(PG_ERROR_USAGE, "--effort is quick, normal or max, not \"%s\"", name);
 }
 
 static struct pg_error *find_post_link(const char *name, enum pg_post_link *ret)
@@ -130,7 +143,7 @@ static struct pg_error *find_profile_path(const char *output, char **ret)
 struct arguments {
     struct pg_optimize_request request;
     struct timing_settings settings;
-    const char *output, *kind, *post_link;
+    const char *output, *effort, *kind, *post_link;
     char *profile, *recording, *profgen;
 };
 
@@ -157,10 +170,12 @@ static struct pg_error *complete_request(struct arguments *arguments, const stru
         return pg_error_new(PG_ERROR_USAGE, "--sampler needs auto, hardware or software, not \"%s\"", request->sampler);
     if (!request->tests.count)
         pg_vec_append(&request->tests, request->runs.items, request->runs.count);
+    PG_TRY(find_effort(arguments->effort, &request->effort));
     PG_TRY(find_kind(arguments->kind, &request->kind));
     PG_TRY(find_post_link(arguments->post_link, &request->post_link));
-    if (request->bolt_args.count && request->post_link != PG_POST_LINK_BOLT)
-        return pg_error_new(PG_ERROR_USAGE, "--bolt-arg needs --post-link=bolt");
+    bool may_use_bolt = request->post_link ? request->post_link == PG_POST_LINK_BOLT : request->effort == PG_EFFORT_MAX;
+    if (request->bolt_args.count && !may_use_bolt)
+        return pg_error_new(PG_ERROR_USAGE, "--bolt-arg needs --post-link=bolt or --effort=max");
     PG_TRY(timing_options(&arguments->settings, &request->timing));
     request->least_ratio = arguments->settings.least_ratio;
     PG_TRY(thread_count(0, &request->threads));
@@ -190,8 +205,9 @@ static struct pg_error *optimize(const struct arguments *arguments, int *status)
 {
     PG_CLEANUP(pg_optimize_result_deinit) struct pg_optimize_result result = {0};
     struct pg_optimize_request request = arguments->request;
+    bool has_post_link = request.post_link || request.effort == PG_EFFORT_MAX;
     struct display display = {.warnings = &result.warnings,
-                              .steps = PG_OPTIMIZE_STEPS + (request.post_link ? PG_POST_LINK_STEPS : 0)};
+                              .steps = PG_OPTIMIZE_STEPS + (has_post_link ? PG_POST_LINK_STEPS : 0)};
     struct pg_jobs jobs = {.on_tick = show_tick, .context = &display.step_began};
     request.jobs = &jobs;
     request.observer = (struct pg_optimize_observer){&display, show_step, show_command_line, show_note};
@@ -212,7 +228,8 @@ static struct pg_error *run(char **argv, int *status)
     PG_CLEANUP(arguments_deinit) struct arguments arguments = {
         .request = {.serve_wait_seconds = 30, .record_seconds = 10, .sampler = "auto"},
         .settings = TIMING_DEFAULTS,
-        .output = "profgen.prof"};
+        .output = "profgen.prof",
+        .effort = "normal"};
     struct pg_optimize_request *request = &arguments.request;
     const struct option options[] = {OPTION("build", &request->build),
                                      OPTION("run", &request->runs),
@@ -222,6 +239,8 @@ static struct pg_error *run(char **argv, int *status)
                                      OPTION("serve", &request->serve),
                                      OPTION("serve-wait", &request->serve_wait_seconds),
                                      OPTION("output o", &arguments.output),
+                                     OPTION("effort", &arguments.effort),
+                                     OPTION("lto", &request->tries_lto),
                                      OPTION("kind", &arguments.kind),
                                      OPTION("post-link", &arguments.post_link),
                                      OPTION("bolt-arg", &request->bolt_args),

@@ -185,7 +185,7 @@ static struct pg_error *strip_like(struct script *script, const char *strip, con
     if (!strip)
         return no_strip("its binaries");
     return RUN(script, strip, wanted.symbols ? "--strip-debug" : "--strip-all", "-R", ".pseudo_probe", "-R",
-               ".pseudo_probe_desc", path);
+               ".pseudo_probe_desc", "-R", ".llvm_stats", path);
 }
 
 /* Writing into the file keeps its owner and its hard links. It needs the permission, and can clear the set-id bits. */

@@ -61,6 +61,7 @@ static void add_call(struct pg_build *build, const char *text)
                                                       .got_flags = facts & PG_HOOK_GOT_FLAGS,
                                                       .links = facts & PG_HOOK_LINKS,
                                                       .has_full_debug_info = facts & PG_HOOK_FULL_DEBUG_INFO,
+                                                      .has_lto = facts & PG_HOOK_LTO,
                                                       .warnings_are_errors = facts & PG_HOOK_WARNINGS_ARE_ERRORS});
 }
 

@@ -16,8 +16,8 @@ struct pg_build_file {
 struct pg_build_call {
     enum pg_compiler compiler; /* PG_COMPILER_UNKNOWN for ar */
     bool got_flags, links;
-    bool has_full_debug_info, warnings_are_errors; /* by the project's own flags */
-    const struct pg_build_file *files;             /* its inputs, and the outputs that it was asked for */
+    bool has_full_debug_info, warnings_are_errors, has_lto; /* by the project's own flags */
+    const struct pg_build_file *files;                      /* its inputs, and the outputs that it was asked for */
     size_t file_count;
 };
 

@@ -6,6 +6,7 @@ sources += files('coverage.c', 'kept_binaries.c', 'sampling.c', 'transaction/bas
                  'transaction/includes.c', 'probe_sections.c', 'unsampled.c',
                  'transaction/journal.c', 'transaction/sources.c', 'transaction/transaction.c', 'transaction/undo.c',
                  'units.c', 'verdict.c', 'workloads.c')
+sources += files('recipe_file.c', 'search/contest.c', 'search/optimized.c', 'search/search.c')
 
 # The hook is loaded into other programs, so it has no sanitizer, and none of the checked functions that musl lacks.
 # profgen carries its bytes, and needs no file beside it.

@@ -4,11 +4,11 @@
 #include <fcntl.h>
 
 #include "arch/list.h"
-#include "convert/compiler_flags.h"
 #include "os/cleanup.h"
 #include "os/path.h"
 
 const char *const pg_recipe_names[] = {"best", "lines", "probes", "contexts"};
+const char *const pg_effort_names[] = {"quick", "normal", "max"};
 const char *const pg_post_link_names[] = {"none", "bolt", "propeller"};
 
 /* Whether the build makes code for an architecture on which calls have no pseudo-probes. */
@@ -77,18 +77,99 @@ const char *pg_recipe_describe(const struct pg_recipe *recipe)
     return recipe->by_probes ? "a profile by probes" : "a profile by lines";
 }
 
+char *pg_recipe_name(const struct pg_recipe *recipe)
+{
+    PG_AUTO_FREE pg_buffer name = {0};
+    pg_buffer_text(&name, pg_recipe_names[recipe->kind]);
+    for (enum pg_tuning tuning = 0; tuning < PG_TUNING_COUNT; tuning++)
+        if (recipe->tunings & PG_TUNING_BIT(tuning))
+            pg_buffer_printf(&name, " + %s", pg_tuning_names[tuning]);
+    return pg_format("%.*s", PG_STR_ARGS(pg_buffer_str(&name)));
+}
+
+/* The release of clang or gcc is known only from the debug information of the sampled code. */
+static const struct pg_compiler_flags *row_for(const struct pg_build *build, enum pg_compiler compiler,
+                                               struct pg_producer sampled)
+{
+    if (compiler == build->rustc.compiler)
+        return pg_compiler_flags(build->rustc);
+    return pg_compiler_flags(compiler == sampled.compiler ? sampled : (struct pg_producer){compiler, 0, 0});
+}
+
+/* By the project's own flags. */
+struct lto_use {
+    bool some_calls, all_sources;
+};
+
+static struct lto_use use_of_lto(const struct pg_build *build, enum pg_compiler compiler)
+{
+    struct lto_use use = {.all_sources = true};
+    PG_EACH (call, &build->calls) {
+        use.some_calls |= call->compiler == compiler && call->has_lto;
+        for (size_t i = 0; call->compiler == compiler && !call->has_lto && i < call->file_count; i++)
+            use.all_sources &= call->files[i].kind == PG_HOOK_OUTPUT || call->files[i].kind == PG_HOOK_OBJECT ||
+                               call->files[i].kind == PG_HOOK_OTHER_INPUT;
+    }
+    return use;
+}
+
+pg_tunings pg_recipe_possible_tunings(const struct pg_build *build, const struct pg_recipe *recipe,
+                                      struct pg_producer sampled)
+{
+    const struct pg_compiler_flags *row = row_for(build, sampled.compiler, sampled);
+    pg_tunings possible = 0;
+    for (enum pg_tuning tuning = 0; row && tuning < PG_TUNING_COUNT; tuning++)
+        possible |= *row->tunings[tuning].flags ? PG_TUNING_BIT(tuning) : 0;
+    struct lto_use lto = use_of_lto(build, sampled.compiler);
+    if (lto.some_calls)
+        possible &= ~PG_TUNING_BIT(PG_TUNING_THIN_LTO);
+
+    /* Code with LTO and code without it need different flags to remove their probes. */
+    if (!recipe->by_probes || (lto.some_calls && !lto.all_sources))
+        possible &= ~PG_TUNING_BIT(PG_TUNING_REMOVE_PROBES);
+    return possible;
+}
+
 static void add_flags(pg_words *flags, const char *const *list, bool are_wanted)
 {
     for (; are_wanted && *list; list++)
         pg_vec_push(flags, *list);
 }
 
+static void add_once(pg_words *flags, const char *const *list)
+{
+    PG_EACH (flag, flags)
+        if (*list && strcmp(*flag, *list) == 0)
+            return;
+    add_flags(flags, list, true);
+}
+
+/* With LTO, the link reads the profile again and needs the probes for that. So only the link removes them. */
+void pg_recipe_add_tunings(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_compiler compiler,
+                           struct pg_producer sampled, pg_words *flags)
+{
+    const struct pg_compiler_flags *row = row_for(build, compiler, sampled);
+    pg_tunings tunings = recipe->tunings;
+    if (compiler != sampled.compiler) /* one compiler's link cannot read the bitcode of another */
+        tunings &= ~PG_TUNING_BIT(PG_TUNING_THIN_LTO);
+    bool has_lto = use_of_lto(build, compiler).some_calls || tunings & PG_TUNING_BIT(PG_TUNING_THIN_LTO);
+    size_t count = flags->count;
+    for (enum pg_tuning tuning = 0; tuning < PG_TUNING_COUNT; tuning++) {
+        if (!(tunings & PG_TUNING_BIT(tuning)))
+            continue;
+        add_flags(flags, row->tunings[tuning].flags, !has_lto || tuning != PG_TUNING_REMOVE_PROBES);
+        add_flags(flags, row->tunings[tuning].lto_link, has_lto);
+    }
+    if (flags->count != count)
+        add_once(flags, row->no_linker_flag_warnings);
+}
+
 /* Adds the flags that both builds need, and returns the compiler's row of the table. */
 static const struct pg_compiler_flags *add_shared_flags(const struct pg_build *build, enum pg_compiler compiler,
-                                                        const struct pg_recipe *recipe, pg_words *flags)
+                                                        struct pg_producer sampled, const struct pg_recipe *recipe,
+                                                        pg_words *flags)
 {
-    const struct pg_compiler_flags *row =
-        pg_compiler_flags(compiler == build->rustc.compiler ? build->rustc : (struct pg_producer){compiler, 0, 0});
+    const struct pg_compiler_flags *row = row_for(build, compiler, sampled);
     bool has_full_debug_info = false;
     PG_EACH (call, &build->calls)
         has_full_debug_info |= call->compiler == compiler && call->has_full_debug_info;
@@ -108,7 +189,7 @@ void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe
         if (!build->sources[compiler])
             continue;
         pg_words *flags = &ret->added[compiler];
-        const struct pg_compiler_flags *row = add_shared_flags(build, compiler, recipe, flags);
+        const struct pg_compiler_flags *row = add_shared_flags(build, compiler, (struct pg_producer){0}, recipe, flags);
         add_flags(flags, row->frame_pointers, recipe->kind == PG_RECIPE_CONTEXTS);
         add_flags(flags, row->keep_symbols, true);
     }
@@ -121,18 +202,20 @@ static void add_option(pg_words *flags, const char *option, const char *value, s
     pg_vec_push(flags, copy);
 }
 
-void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_compiler sampled,
+void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, struct pg_producer sampled,
                        const char *profile, struct pg_arena *arena, struct pg_build_flags *ret)
 {
     ret->saves_unstripped = true;
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
-        if (!build->sources[compiler] || (compiler == PG_COMPILER_GCC) != (sampled == PG_COMPILER_GCC))
+        if (!build->sources[compiler] || (compiler == PG_COMPILER_GCC) != (sampled.compiler == PG_COMPILER_GCC))
             continue;
         pg_words *flags = &ret->added[compiler];
-        const struct pg_compiler_flags *row = add_shared_flags(build, compiler, recipe, flags);
+        const struct pg_compiler_flags *row = add_shared_flags(build, compiler, sampled, recipe, flags);
         add_option(flags, row->use_profile, profile, arena);
         add_flags(flags, row->no_profile_warnings, true);
+        pg_recipe_add_tunings(build, recipe, compiler, sampled, flags);
     }
+    ret->removes_probes = recipe->by_probes && ret->added[PG_COMPILER_CLANG].count;
 }
 
 void pg_recipe_for_cachegrind(const struct pg_build *build, struct pg_build_flags *flags)
@@ -152,7 +235,7 @@ void pg_recipe_for_post_link(enum pg_post_link tool, struct pg_build_flags *flag
         if (!added->count)
             continue;
         const struct pg_compiler_flags *row = pg_compiler_flags((struct pg_producer){compiler, 0, 0});
-        add_flags(added, row->no_linker_flag_warnings, true);
+        add_once(added, row->no_linker_flag_warnings);
         add_flags(added, tool == PG_POST_LINK_BOLT ? row->for_bolt : row->for_propeller, true);
     }
 }

@@ -1,6 +1,7 @@
 /* Chooses the kind of profile, and the flags of each build from the table in convert/compiler_flags.h. */
 #pragma once
 
+#include "convert/compiler_flags.h"
 #include "optimize/build.h"
 
 enum pg_recipe_kind {
@@ -13,6 +14,8 @@ enum pg_recipe_kind {
 
 extern const char *const pg_recipe_names[PG_RECIPE_KIND_COUNT];
 
+extern const char *const pg_effort_names[PG_EFFORT_COUNT];
+
 /* The tool that lays out the code of the optimised build. */
 enum pg_post_link { PG_NO_POST_LINK, PG_POST_LINK_BOLT, PG_POST_LINK_PROPELLER, PG_POST_LINK_COUNT };
 
@@ -24,6 +27,7 @@ struct pg_recipe {
     bool by_probes;
     bool has_unique_names; /* see static_names.h */
     bool hides_warnings;   /* a profile changes the inlining, and so the warnings, which -Werror turns into errors */
+    pg_tunings tunings;    /* only of the build with the profile */
 };
 
 typedef PG_VEC(struct pg_recipe) pg_recipes;
@@ -36,18 +40,25 @@ struct pg_error *pg_recipes_choose(const struct pg_build *build, enum pg_post_li
 /* Words for a message, such as "a profile by lines". */
 const char *pg_recipe_describe(const struct pg_recipe *recipe);
 
+/* The kind and the tunings, such as "probes + tail-dup". The caller frees it. */
+char *pg_recipe_name(const struct pg_recipe *recipe);
+
+/* The tunings that the compiler of the sampled code has, and that suit the build and the recipe's kind. */
+pg_tunings pg_recipe_possible_tunings(const struct pg_build *build, const struct pg_recipe *recipe,
+                                      struct pg_producer sampled);
+
+/* Appends one compiler's flags for the recipe's tunings, as far as its release has them. */
+void pg_recipe_add_tunings(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_compiler compiler,
+                           struct pg_producer sampled, pg_words *flags);
+
 /* Fills zeroed flags for each compiler that the build used. Added after the project's own flags, they never lower its
  * level of debug information. */
 void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe *recipe, struct pg_build_flags *ret);
 
 /* The same for the build with the profile, and only for the compiler of the sampled code. clang and rustc can share a
  * profile, so both get flags if either was sampled. The flags that name the profile are allocated in the arena. */
-void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_compiler sampled,
+void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, struct pg_producer sampled,
                        const char *profile, struct pg_arena *arena, struct pg_build_flags *ret);
-
-/* For a build by probes that is stripped later, or that is made without profgen. */
-#define PG_ADVICE_TO_STRIP_PROBES                                                                                      \
-    "When you strip these binaries, give strip the options -R .pseudo_probe -R .pseudo_probe_desc"
 
 /* valgrind 3.19 cannot run a program with clang's DWARF 5. Where the debug information is there only for the profile,
  * this makes it version 4. */

@@ -24,6 +24,8 @@ struct pg_optimize_request {
     double serve_wait_seconds; /* the longest wait for the server to listen */
 
     enum pg_recipe_kind kind;
+    enum pg_effort effort;
+    bool tries_lto; /* as PG_EFFORT_MAX does anyway */
     enum pg_post_link post_link;
     pg_words bolt_args;
     const char *sampler;             /* "auto", "hardware" or "software" */
@@ -39,10 +41,25 @@ struct pg_optimize_request {
     struct pg_optimize_observer observer;
 };
 
+struct pg_candidate_result {
+    struct pg_recipe recipe;
+    const char *name;
+    uint64_t code_size;      /* of the sampled binaries in bytes; 0 if they were not built */
+    const char *why_dropped; /* NULL, or the message of the failure */
+    const char *same_as;     /* NULL, or the name of a candidate that has the same binaries */
+    bool is_chosen;
+
+    /* NULL, or the name of the candidate that `speedup` is over. It comes from the runs that made the choice, and so is
+     * likely to flatter the winner. */
+    const char *timed_against;
+    struct pg_speedup speedup;
+};
+
 struct pg_post_link_result {
-    const char *bolt;  /* the name of BOLT's program */
-    pg_words files;    /* the files that the layout was made from */
-    pg_words commands; /* lines for the shell, which apply BOLT to the build */
+    enum pg_post_link tool; /* the last one that was tried, if any */
+    const char *bolt;       /* the name of BOLT's program */
+    pg_words files;         /* the files that the layout was made from */
+    pg_words commands;      /* lines for the shell, which apply BOLT to the build */
     bool is_timed, is_kept;
     const char *why_left_out;        /* NULL if the layout is kept */
     const char *strip_advice;        /* NULL, or a sentence on how to strip the binaries */
@@ -65,12 +82,16 @@ struct pg_optimize_result {
 
     enum pg_recipe_kind kind;  /* never PG_RECIPE_BEST */
     struct pg_recipe recipe;   /* the last one that was tried */
+    const char *recipe_path;   /* of its file, if the build is kept */
     pg_buffer workload_errors; /* the end of the training workload's standard error in its trial */
 
     pg_words binaries;           /* the real paths of the profiled binaries, the most sampled first */
     uint64_t samples;            /* in those binaries */
     struct pg_producer producer; /* of most of the sampled code */
     struct pg_build_flags flags; /* of the optimised build */
+    pg_words tuning_flags;       /* those of its flags for the producer that come from the recipe's tunings */
+
+    PG_VEC(struct pg_candidate_result) candidates; /* the default first */
 
     bool is_checked; /* false if the project strips its binaries */
     double applies;  /* the share of the profile that fits the optimised build */

@@ -3,7 +3,10 @@
 #include <unistd.h>
 
 #include "base/quote.h"
+#include "binary/elf/elf_file.h"
 #include "optimize/rebuild.h"
+#include "optimize/transaction/files.h"
+#include "os/output.h"
 
 void pg_optimize_state_deinit(struct pg_optimize_state *state)
 {
@@ -65,6 +68,31 @@ struct pg_error *pg_give_up_turns(struct pg_optimize_state *state, struct pg_err
         state->why_no_turns = strdup(pg_error_message(error));
     pg_error_destroy(error);
     return state->why_no_turns ? NULL : pg_error_no_memory();
+}
+
+struct pg_error *pg_write_result_file(const struct pg_optimize_state *state, const char *path, struct pg_str bytes)
+{
+    PG_TRY(pg_transaction_claim(state->transaction, path));
+    PG_TRY(pg_output_write(path, bytes));
+    return pg_transaction_note_written(state->transaction);
+}
+
+uint64_t pg_hash_binaries(const struct pg_optimize_state *state)
+{
+    uint64_t hash = 0;
+    PG_EACH (binary, &state->result->binaries)
+        hash = hash * 31 + pg_file_hash(*binary);
+    return hash;
+}
+
+uint64_t pg_code_size_of(const char *path)
+{
+    struct pg_elf *elf = pg_elf_try_open(path);
+    uint64_t size = 0;
+    for (size_t i = 0; elf && i < elf->sections.count; i++)
+        size += pg_section_is_code(&elf->sections.items[i]) ? elf->sections.items[i].size : 0;
+    pg_elf_close(elf);
+    return size;
 }
 
 /* The build's command, followed by the workloads that compile. The argv ends in NULL. */

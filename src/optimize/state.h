@@ -25,6 +25,7 @@ typedef PG_VEC(struct pg_kept_binary) pg_kept_binaries;
 struct pg_optimize_state {
     const struct pg_optimize_request *request;
     struct pg_optimize_result *result;
+    double began; /* from pg_seconds_now */
 
     struct pg_transaction *transaction;
     struct pg_baseline saved; /* for a rollback */
@@ -67,6 +68,15 @@ bool pg_can_go_on(const struct pg_optimize_state *state, const struct pg_error *
 /* Stores the error's message in `why_no_turns`, destroys the error and returns NULL, so that the run goes on. A lack of
  * memory is returned instead. Accepts NULL. */
 struct pg_error *pg_give_up_turns(struct pg_optimize_state *state, struct pg_error *error);
+
+/* Writes one of profgen's own outputs, so that a rollback puts back the earlier file. */
+struct pg_error *pg_write_result_file(const struct pg_optimize_state *state, const char *path, struct pg_str bytes);
+
+/* A hash of the sampled binaries that are now in the tree. */
+uint64_t pg_hash_binaries(const struct pg_optimize_state *state);
+
+/* The bytes of code in a binary, or 0 if it cannot be read. */
+uint64_t pg_code_size_of(const char *path);
 
 /* Builds the whole project again. If `flags` is NULL, the build has only the project's own flags. It is an error if a
  * source has changed since the baseline's build. */

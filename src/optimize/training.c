@@ -134,6 +134,8 @@ static void show_conversion(const struct pg_optimize_state *state, const struct 
         PG_ADD_WORDS(&argv, "--binary", *binary);
     if (request->binaries.count > 1)
         PG_ADD_WORDS(&argv, "--combine");
+    if (request->ignore_stacks)
+        PG_ADD_WORDS(&argv, "--ignore-stack-samples");
     if (request->write.format != PG_FORMAT_EXTBINARY)
         PG_ADD_WORDS(&argv, format);
     PG_ADD_WORDS(&argv, "-o", request->output, request->symbol_order ? "--symbol-order" : NULL, request->symbol_order,
@@ -220,6 +222,7 @@ struct pg_error *pg_training_make_profile(struct pg_optimize_state *state)
 {
     struct pg_request request = pg_training_request(state, &state->request->recording, state->request->profile);
     request.find_own_binaries = request.choose_format = request.combine = true;
+    request.ignore_stacks = state->records_stacks && state->result->kind != PG_RECIPE_CONTEXTS;
     request.is_own = is_made_by_build;
     request.is_own_context = &state->last_build;
     PG_AUTO_CONVERSION struct pg_conversion conversion = {0};

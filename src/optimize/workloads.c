@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "optimize/transaction/files.h"
 #include "optimize/workload_builds.h"
 
 enum { MOST_RECORDED_ROUNDS = 2000, CONFIRMING_RUNS = 3 };
@@ -132,15 +131,7 @@ static struct pg_error *judge_output(struct pg_optimize_state *state, struct pg_
                         workload->command);
 }
 
-static uint64_t hash_binaries(const struct pg_optimize_state *state)
-{
-    uint64_t hash = 0;
-    PG_EACH (binary, &state->result->binaries)
-        hash = hash * 31 + pg_file_hash(*binary);
-    return hash;
-}
-
-struct pg_error *pg_verify_build(struct pg_optimize_state *state)
+struct pg_error *pg_verify_workloads(struct pg_optimize_state *state)
 {
     PG_EACH (workload, &state->workloads) {
         pg_show_command(state, workload->command);
@@ -148,11 +139,17 @@ struct pg_error *pg_verify_build(struct pg_optimize_state *state)
         PG_TRY(observe(state, workload, PG_AFTER, PG_METRIC_WALL, &(struct pg_timed_run){0}));
         PG_TRY(judge_output(state, workload));
     }
+    return NULL;
+}
+
+struct pg_error *pg_verify_build(struct pg_optimize_state *state)
+{
+    PG_TRY(pg_verify_workloads(state));
     if (!state->request->verify)
         return NULL;
-    uint64_t before = hash_binaries(state);
+    uint64_t before = pg_hash_binaries(state);
     PG_TRY(run_verify(state, "the verification of the optimised build"));
-    if (hash_binaries(state) == before)
+    if (pg_hash_binaries(state) == before)
         return NULL;
     return pg_error_new(PG_ERROR_USAGE, "the --verify command replaced the optimised binaries\n"
                                         "let it test what the build made, without building that again");
@@ -172,16 +169,27 @@ static struct pg_error *measure(const struct timed_test *timed, enum pg_side sid
                            : run_command(timed->state, metric, (struct pg_run_request){.command = timed->command}, ret);
 }
 
+static struct pg_error *check_not_replaced(const struct pg_stash *stash)
+{
+    const char *replaced = pg_stash_find_replaced(stash);
+    return replaced ? pg_error_new(PG_ERROR_SYSTEM, "the workload replaces %s", replaced) : NULL;
+}
+
+/* Returns the error, which ends the timing, after noting it as the reason for having no turns. */
+static struct pg_error *stop_turns(struct pg_optimize_state *state, struct pg_error *error)
+{
+    return error ? pg_error_first(pg_give_up_turns(state, pg_error_copy(error)), error) : NULL;
+}
+
 static struct pg_error *time_in_turn(void *context, enum pg_side side, struct pg_timed_run *ret)
 {
     const struct timed_test *timed = context;
     struct pg_error *error = pg_stash_place(timed->before, side);
     if (!error) {
         PG_TRY(measure(timed, side, ret));
-        const char *replaced = pg_stash_find_replaced(timed->before);
-        error = replaced ? pg_error_new(PG_ERROR_SYSTEM, "the workload replaces %s", replaced) : NULL;
+        error = check_not_replaced(timed->before);
     }
-    return error ? pg_error_first(pg_give_up_turns(timed->state, pg_error_copy(error)), error) : NULL;
+    return stop_turns(timed->state, error);
 }
 
 static struct pg_error *take_turns(struct timed_test timed, struct pg_comparison *ret)
@@ -198,6 +206,23 @@ struct pg_error *pg_time_in_turns(struct pg_optimize_state *state, struct pg_sta
                                   struct pg_comparison *ret)
 {
     return take_turns((struct timed_test){state, before, command, NULL}, ret);
+}
+
+struct pg_error *pg_time_stashed(struct pg_optimize_state *state, struct pg_stash *build, const char *command,
+                                 struct pg_timed_run *ret)
+{
+    struct pg_known_workload *workload = find_workload(state, command);
+    pg_output_history_restart(&workload->outputs);
+    struct pg_error *no_turns = pg_stash_place(build, PG_BEFORE);
+    struct pg_error *error =
+        no_turns ? NULL : observe(state, workload, PG_AFTER, state->request->timing.run.metric, ret);
+    if (!error && !no_turns)
+        no_turns = check_not_replaced(build);
+    error = pg_error_first(pg_stash_restore(build), error);
+    PG_TRY(pg_error_first(error, stop_turns(state, no_turns)));
+
+    /* If the baseline's output varies, one run of another build proves nothing. */
+    return workload->outputs.varies ? NULL : judge_output(state, workload);
 }
 
 static struct pg_error *time_after_building(void *context, enum pg_side side, struct pg_timed_run *ret)

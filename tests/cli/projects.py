@@ -6,8 +6,9 @@ import shutil
 from support import ROOT, TESTS, Case, need, profgen, run
 
 # At this confidence, three noisy pairs of runs never show a loss, so the optimised build stays.
-QUICK = ["--record-time=0.4", "--budget=0.001", "--confidence=99.99999"]
+QUICK = ["--effort=quick", "--record-time=0.4", "--budget=0.001", "--confidence=99.99999"]
 SPIN = "volatile long x;\nint main(void) { for (long i = 0; i < 20000000; i++) if (i & 1) x += i; return 0; }\n"
+CLANG_SPIN = SPIN.replace("20000000", "60000000")  # clang's code for the loop is faster than gcc's
 
 
 def taken_branches(*command, cwd):

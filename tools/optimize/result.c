@@ -77,6 +77,22 @@ static void put_flags(pg_buffer *out, const struct pg_build_flags *all)
                          all->excluded.count - MOST_LISTED_SOURCES);
 }
 
+static void put_recipe(pg_buffer *out, const struct pg_optimize_result *result)
+{
+    PG_AUTO_FREE char *name = pg_recipe_name(&result->recipe);
+    pg_buffer_printf(out, "Recipe: %s", name);
+    if (result->post_link.is_kept)
+        pg_buffer_printf(out, " + %s", pg_post_link_names[result->post_link.tool]);
+    size_t built = 0;
+    PG_EACH (candidate, &result->candidates)
+        built += candidate->code_size || candidate->why_dropped;
+    if (built > 1)
+        pg_buffer_printf(out, ", chosen from %zu candidates", built);
+    pg_buffer_printf(out, ". It is stored in %s\n", result->recipe_path);
+    if (result->recipe.tunings & PG_TUNING_BIT(PG_TUNING_THIN_LTO) && result->producer.compiler != PG_COMPILER_RUSTC)
+        pg_buffer_text(out, "With LTO, object files and static libraries hold the compiler's intermediate code.\n");
+}
+
 void put_result_text(pg_buffer *out, const struct pg_optimize_request *request, const struct pg_optimize_result *result,
                      const struct timing_settings *settings)
 {
@@ -94,9 +110,11 @@ void put_result_text(pg_buffer *out, const struct pg_optimize_request *request, 
                          stage->is_kept ? "included" : "left out", stage->comparison.speedup.ratio,
                          pg_speedup_interval(&stage->comparison.speedup).text);
     pg_buffer_printf(out, "The optimised build is in place. The profile is %s\n", request->profile);
+    put_recipe(out, result);
     put_flags(out, &result->flags);
-    if (result->recipe.by_probes && result->flags.added[PG_COMPILER_CLANG].count)
-        pg_buffer_text(out, PG_ADVICE_TO_STRIP_PROBES "\n");
+    if (result->flags.removes_probes)
+        pg_buffer_text(out, "A build with these flags can have sections that strip leaves. To remove them, give strip "
+                            "the options -R .pseudo_probe -R .pseudo_probe_desc -R .llvm_stats\n");
     for (size_t i = 0; stage->is_kept && i < stage->commands.count; i++)
         pg_buffer_printf(out, "%s  %s\n", i ? "" : "After that build, run:\n", stage->commands.items[i]);
     if (stage->is_kept && stage->strip_advice)
@@ -120,12 +138,12 @@ static void put_json_words(struct pg_json *json, const char *key, const pg_words
     pg_json_end_array(json);
 }
 
-static void put_json_post_link(struct pg_json *json, enum pg_post_link tool, const struct pg_post_link_result *stage)
+static void put_json_post_link(struct pg_json *json, const struct pg_post_link_result *stage)
 {
     const struct pg_speedup *speedup = &stage->comparison.speedup;
     pg_json_new_line(json, 1);
     pg_json_begin_object(json, "post_link");
-    pg_json_text(json, "tool", pg_post_link_names[tool]);
+    pg_json_text(json, "tool", pg_post_link_names[stage->tool]);
     pg_json_bool(json, "kept", stage->is_kept);
     put_json_optional(json, "reason", stage->why_left_out);
     pg_json_fixed(json, "speedup", stage->is_timed ? speedup->ratio : NAN, 6);
@@ -134,6 +152,52 @@ static void put_json_post_link(struct pg_json *json, enum pg_post_link tool, con
     put_json_words(json, "files", &stage->files);
     put_json_words(json, "commands", &stage->commands);
     pg_json_end_object(json);
+}
+
+/* Adds members to the open object. */
+static void put_json_choices(struct pg_json *json, const struct pg_recipe *recipe)
+{
+    pg_json_text(json, "kind", pg_recipe_names[recipe->kind]);
+    pg_json_begin_array(json, "tunings");
+    for (enum pg_tuning tuning = 0; tuning < PG_TUNING_COUNT; tuning++)
+        if (recipe->tunings & PG_TUNING_BIT(tuning))
+            pg_json_text(json, NULL, pg_tuning_names[tuning]);
+    pg_json_end_array(json);
+}
+
+static void put_json_recipe(struct pg_json *json, const struct pg_optimize_result *result)
+{
+    const struct pg_post_link_result *stage = &result->post_link;
+    pg_json_new_line(json, 1);
+    pg_json_begin_object(json, "recipe");
+    pg_json_text(json, "file", result->recipe_path);
+    put_json_choices(json, &result->recipe);
+    put_json_optional(json, "post_link", stage->is_kept ? pg_post_link_names[stage->tool] : NULL);
+    put_json_words(json, "tuning_flags", &result->tuning_flags);
+    pg_json_end_object(json);
+}
+
+static void put_json_candidates(struct pg_json *json, const struct pg_optimize_result *result)
+{
+    pg_json_new_line(json, 1);
+    pg_json_begin_array(json, "candidates");
+    PG_EACH (candidate, &result->candidates) {
+        bool is_timed = candidate->timed_against != NULL;
+        pg_json_new_line(json, 2);
+        pg_json_begin_object(json, NULL);
+        pg_json_text(json, "name", candidate->name);
+        put_json_choices(json, &candidate->recipe);
+        pg_json_bool(json, "chosen", candidate->is_chosen);
+        put_json_optional(json, "dropped", candidate->why_dropped);
+        put_json_optional(json, "same_as", candidate->same_as);
+        pg_json_fixed(json, "code_bytes", candidate->code_size ? (double)candidate->code_size : NAN, 0);
+        put_json_optional(json, "timed_against", candidate->timed_against);
+        pg_json_fixed(json, "speedup", is_timed ? candidate->speedup.ratio : NAN, 6);
+        pg_json_fixed(json, "low", is_timed ? candidate->speedup.low : NAN, 6);
+        pg_json_fixed(json, "high", is_timed ? candidate->speedup.high : NAN, 6);
+        pg_json_end_object(json);
+    }
+    pg_json_end_array(json);
 }
 
 static void put_json_tests(struct pg_json *json, const struct pg_optimize_result *result,
@@ -204,7 +268,12 @@ void put_result_json(pg_buffer *out, const struct pg_optimize_request *request, 
             put_json_words(&json, pg_compiler_name(compiler), &result->flags.added[compiler]);
     pg_json_end_object(&json);
     put_json_words(&json, "excluded_sources", is_kept ? &result->flags.excluded : &(pg_words){0});
-    if (request->post_link && !error)
-        put_json_post_link(&json, request->post_link, &result->post_link);
+    if (is_kept)
+        put_json_recipe(&json, result);
+    else
+        put_json_optional(&json, "recipe", NULL);
+    put_json_candidates(&json, result);
+    if (result->post_link.tool && !error)
+        put_json_post_link(&json, &result->post_link);
     pg_json_end_object(&json);
 }

@@ -71,7 +71,7 @@ TEST(a_profile_for_gcc_goes_to_no_other_compiler)
 {
     PG_CLEANUP(pg_arena_deinit) struct pg_arena arena = {0};
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
-    pg_recipe_for_use(&mixed, &by_lines, PG_COMPILER_GCC, "/p", &arena, &flags);
+    pg_recipe_for_use(&mixed, &by_lines, (struct pg_producer){PG_COMPILER_GCC, 0, 0}, "/p", &arena, &flags);
     pg_recipe_for_post_link(PG_POST_LINK_BOLT, &flags);
     assert_flags(&flags, PG_COMPILER_GCC, "-g -fauto-profile=/p -Wl,--emit-relocs -fno-reorder-blocks-and-partition");
     assert_int_equal(flags.added[PG_COMPILER_CLANG].count + flags.added[PG_COMPILER_RUSTC].count, 0);
@@ -92,12 +92,60 @@ TEST(each_rustc_gets_the_names_that_it_knows_even_if_clang_built_the_hot_code)
         PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
         struct pg_build build = mixed;
         build.rustc = (struct pg_producer){PG_COMPILER_RUSTC, releases[i].major, releases[i].minor};
-        pg_recipe_for_use(&build, &by_lines, PG_COMPILER_CLANG, "/p", &arena, &flags);
+        pg_recipe_for_use(&build, &by_lines, (struct pg_producer){PG_COMPILER_CLANG, 0, 0}, "/p", &arena, &flags);
         assert_flags(&flags, PG_COMPILER_RUSTC, releases[i].flags);
     }
 }
 
-TEST_MAIN(cmocka_unit_test(probes_are_the_default_only_where_they_work),
+static bool has_flag(const pg_words *flags, const char *wanted)
+{
+    PG_EACH (flag, flags)
+        if (strcmp(*flag, wanted) == 0)
+            return true;
+    return false;
+}
+
+static const struct pg_producer clang_22 = {PG_COMPILER_CLANG, 22, 1};
+static const pg_tunings remove_probes = PG_TUNING_BIT(PG_TUNING_REMOVE_PROBES), lto = PG_TUNING_BIT(PG_TUNING_THIN_LTO);
+
+TEST(with_lto_only_the_link_removes_the_probes)
+{
+    for (int way = 0; way < 3; way++) {
+        struct pg_build build = clang;
+        build.calls.items = &(struct pg_build_call){.compiler = PG_COMPILER_CLANG, .has_lto = way == 1};
+        build.calls.count = 1;
+        struct pg_recipe recipe = {.by_probes = true, .tunings = remove_probes | (way == 2 ? lto : 0)};
+        PG_AUTO_FREE pg_words flags = {0};
+        pg_recipe_add_tunings(&build, &recipe, PG_COMPILER_CLANG, clang_22, &flags);
+        assert_int_equal(has_flag(&flags, "-sample-profile-remove-probe"), way == 0);
+        assert_int_equal(has_flag(&flags, "-Wl,-plugin-opt=-sample-profile-remove-probe"), way != 0);
+        assert_int_equal(has_flag(&flags, "-flto=thin"), way == 2);
+    }
+}
+
+TEST(tunings_must_suit_the_release_the_profile_and_the_projects_own_lto)
+{
+    const struct pg_recipe by_probes = {.kind = PG_RECIPE_PROBES, .by_probes = true};
+    pg_tunings both = remove_probes | lto;
+    assert_int_equal(pg_recipe_possible_tunings(&clang, &by_probes, clang_22) & both, both);
+    assert_int_equal(pg_recipe_possible_tunings(&clang, &by_lines, clang_22) & both, lto);
+    assert_int_equal(
+        pg_recipe_possible_tunings(&clang, &by_probes, (struct pg_producer){PG_COMPILER_CLANG, 14, 0}) & both, lto);
+
+    struct pg_build_file source = {PG_HOOK_CLANG_SOURCE, "/a.c"};
+    struct pg_build_call calls[] = {{.compiler = PG_COMPILER_CLANG, .has_lto = true, .files = &source, .file_count = 1},
+                                    {.compiler = PG_COMPILER_CLANG, .files = &source, .file_count = 1}};
+    struct pg_build build = clang;
+    build.calls.items = calls;
+    build.calls.count = 1;
+    assert_int_equal(pg_recipe_possible_tunings(&build, &by_probes, clang_22) & both, remove_probes);
+    build.calls.count = 2;
+    assert_int_equal(pg_recipe_possible_tunings(&build, &by_probes, clang_22) & both, 0);
+}
+
+TEST_MAIN(cmocka_unit_test(with_lto_only_the_link_removes_the_probes),
+          cmocka_unit_test(tunings_must_suit_the_release_the_profile_and_the_projects_own_lto),
+          cmocka_unit_test(probes_are_the_default_only_where_they_work),
           cmocka_unit_test(lines_follow_probes_and_only_werror_hides_warnings),
           cmocka_unit_test(what_the_compilers_cannot_do_is_refused), cmocka_unit_test(contexts_need_frame_pointers),
           cmocka_unit_test(a_profile_for_gcc_goes_to_no_other_compiler),
