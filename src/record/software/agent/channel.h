@@ -22,6 +22,7 @@ enum {
     PG_CHANNEL_SLOTS = 256,
     PG_CHANNEL_THREADS = 16384,
     PG_CHANNEL_BUILDS = 4096,
+    PG_CHANNEL_PROGRAMS = 509,
     PG_CHANNEL_NOTES = 64,
     PG_CHANNEL_NAME_SIZE = 32,
 };
@@ -80,6 +81,11 @@ struct pg_channel_slot {
     uint64_t time;         /* the user time that the tick stands for, in nanoseconds */
 };
 
+/* The CPU time of one program's threads up to their first few ticks, in nanoseconds; see inside/jiffies.h. */
+struct pg_young_times {
+    atomic_uint_least64_t exact, counted;
+};
+
 enum pg_channel_state { PG_CHANNEL_PAUSED, PG_CHANNEL_SAMPLING, PG_CHANNEL_ENDED };
 
 struct pg_channel {
@@ -95,6 +101,8 @@ struct pg_channel {
      * process that lives for less than a period has the chance of a tick that its time deserves. */
     atomic_uint_least64_t period, user_time;
     atomic_uint_least64_t signals, missed_ticks;
+
+    struct pg_young_times young_times[PG_CHANNEL_PROGRAMS]; /* by a hash of the name */
 
     atomic_uint next_ticket;
     atomic_uint doorbell; /* a futex, raised when a slot becomes ready, and for each note */

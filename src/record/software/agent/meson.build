@@ -4,9 +4,9 @@ sources += files('absences.c', 'agent.c', 'files.c', 'servers.c') + shared_with_
 
 # The agent runs in other programs, so it has no sanitizer, and must not need what only some C libraries have. It is
 # always optimised, so that its wrappers end in tail calls. profgen carries the bytes of both forms.
-agent_sources = shared_with_agent + files('inside/exec.c', 'inside/handlers.c', 'inside/loaded_code.c',
-                                          'inside/next.c', 'inside/process.c', 'inside/sandbox.c', 'inside/startup.c',
-                                          'inside/threads.c', 'inside/tick.c')
+agent_sources = shared_with_agent + files('inside/exec.c', 'inside/handlers.c', 'inside/jiffies.c',
+                                          'inside/loaded_code.c', 'inside/next.c', 'inside/process.c',
+                                          'inside/sandbox.c', 'inside/startup.c', 'inside/threads.c', 'inside/tick.c')
 agent_sources += host_machine.cpu_family() == 'x86_64' ? files('../../../arch/x86_64/decode.c') : []
 agent_arguments = ['-O2', '-g0', '-fno-sanitize=all', '-fno-exceptions', '-fasynchronous-unwind-tables', '-fno-lto',
                    '-ffreestanding', '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS']

@@ -18,7 +18,7 @@ enum { PG_AGENT_STACK_SIZE = 448 * 1024 - 48 };
 /* The kernel's ids for the calling thread's CPU time: as jiffies have counted it, its user part, and the exact one. */
 enum { PG_JIFFY_CLOCK = -4, PG_JIFFY_USER_CLOCK = -3, PG_EXACT_CLOCK = -2 };
 
-/* How the time that jiffies have counted for a thread compares with its exact CPU time; see tick.c. */
+/* How the time that jiffies have counted for a thread compares with its exact CPU time; see jiffies.h. */
 struct pg_jiffy_scale {
     uint64_t ticks;
     uint64_t counted, exact; /* the two clocks at the latest reading */

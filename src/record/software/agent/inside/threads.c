@@ -6,6 +6,7 @@
 #include <threads.h>
 
 #include "record/software/agent/inside/handlers.h"
+#include "record/software/agent/inside/jiffies.h"
 #include "record/software/agent/inside/next.h"
 #include "record/software/agent/inside/tick.h"
 
@@ -74,7 +75,7 @@ static void start_timer(struct pg_agent_thread *thread)
         return;
     }
     thread->timer = timer + 1;
-    thread->scale = (struct pg_jiffy_scale){0};
+    pg_jiffies_begin(&thread->scale);
     thread->presence = (struct pg_agent_presence){pg_self.setting.cookie, thread->tid};
     pg_self.channel->presences[thread->tid % PG_CHANNEL_THREADS] = (uintptr_t)&thread->presence;
     struct itimerspec times = {{0, PG_TIMER_INTERVAL}, {0, PG_TIMER_INTERVAL}};
@@ -112,10 +113,21 @@ static void end_thread(void *ending)
     struct pg_agent_thread *thread = ending;
     if (!pg_work_begin())
         return;
+    if (thread->timer)
+        pg_jiffies_end(&thread->scale);
     pg_thread_stop_timer(thread);
     restore_program_stack(thread);
     current = NULL;
     thread->is_used = thread->hides_stack;
+    pg_work_end();
+}
+
+__attribute__((destructor)) static void end_process(void)
+{
+    if (!current || !current->timer || !pg_work_begin())
+        return;
+    if (pg_is_own_process())
+        pg_jiffies_end(&current->scale);
     pg_work_end();
 }
 

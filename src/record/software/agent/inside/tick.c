@@ -3,35 +3,10 @@
 #include <errno.h>
 #include <linux/futex.h>
 
+#include "record/software/agent/inside/jiffies.h"
+
 /* A thread looks this often whether the recorder is alive, and gives up on one that has not run for so many looks. */
 enum { NANOSECONDS_BETWEEN_LOOKS = 20000000, MAX_LOOKS_IN_VAIN = 25 };
-
-enum { TICKS_BETWEEN_READINGS = 8, UNIT_FACTOR = 256, MAX_FACTOR = 8 * UNIT_FACTOR };
-
-static uint64_t read_clock(int clock)
-{
-    struct timespec time = {0};
-    PG_CALL(SYS_clock_gettime, clock, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
-/* On an overloaded machine, a thread often gets the CPU just after a jiffy and loses it before the next. Its ticks then
- * stand for more time than the jiffies say. The factor comes from earlier ticks, so it does not favour the code of this
- * one. A thread with only a few ticks gets none, since it must also stand for the threads that met no jiffy. */
-static uint64_t scale_to_exact_time(struct pg_jiffy_scale *scale, uint64_t elapsed)
-{
-    uint64_t scaled = scale->factor ? elapsed * scale->factor / UNIT_FACTOR : elapsed;
-    if (scale->ticks++ % TICKS_BETWEEN_READINGS)
-        return scaled;
-    uint64_t counted = read_clock(PG_JIFFY_CLOCK), exact = read_clock(PG_EXACT_CLOCK);
-    if (scale->counted && counted > scale->counted) {
-        uint64_t factor = (exact - scale->exact) * UNIT_FACTOR / (counted - scale->counted);
-        scale->factor = factor < MAX_FACTOR ? factor : MAX_FACTOR;
-    }
-    scale->counted = counted;
-    scale->exact = exact;
-    return scaled;
-}
 
 /* Adds the time to the sum of all threads. Returns the time that the tick stands for, or 0 if it is not due. */
 static uint64_t count_time(struct pg_channel *channel, uint64_t elapsed)
@@ -113,7 +88,7 @@ void pg_tick_offer(const siginfo_t *info, const ucontext_t *context)
         pg_thread_stop_timer(thread);
     } else if (thread->timer && pg_self.channel->state == PG_CHANNEL_SAMPLING) {
         uint64_t elapsed = (1 + (uint64_t)info->si_overrun) * PG_TIMER_INTERVAL;
-        uint64_t time = count_time(pg_self.channel, scale_to_exact_time(&thread->scale, elapsed));
+        uint64_t time = count_time(pg_self.channel, pg_jiffies_to_exact_time(&thread->scale, elapsed));
         if (time)
             offer(thread, context, time);
     }
