@@ -90,6 +90,13 @@ class Search(ProjectCase):
         self.assertEqual((result["outcome"], result["recipe"], self.count_builds()), ("failed", None, 4))
         self.assertEqual((self.shell("sh number"), earlier.read_text()), ("1\n", "earlier"))
 
+    def test_a_program_that_failed_once_does_not_stay_as_another_candidate(self):
+        all_the_same = "if test -e profgen.prof; then test -e ../kept || cp app ../kept; cp ../kept app; fi"
+        result = self.search("true", "--verify=test $(sh number) != 3 || ! mkdir ../failed", status=1,
+                             build=f"{COMPILE} app.c -o app && {all_the_same}")
+        self.assertIn("verification", result["error"])
+        self.assertEqual(self.shell("sh number"), "1\n")
+
     def test_builds_that_cannot_take_turns_get_the_default(self):
         result = self.search("touch app")
         self.assertEqual((self.chosen(result), result["timed_in_turns"]), (0, False))

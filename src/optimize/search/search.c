@@ -73,6 +73,20 @@ static size_t add_candidate(struct search *search, struct pg_recipe recipe)
     return result->candidates.count - 1;
 }
 
+/* A program that ran wrong once must not come back as another candidate, and pass by luck. */
+static void drop_twins(const struct search *search)
+{
+    for (size_t wrong = 0; wrong < count_candidates(search); wrong++)
+        for (size_t i = 0;
+             search->entrants[wrong].is_built && !is_usable(search, wrong) && i < count_candidates(search); i++)
+            if (is_usable(search, i) && search->entrants[i].hash == search->entrants[wrong].hash) {
+                candidate_at(search, i)->why_dropped = candidate_at(search, wrong)->why_dropped;
+                candidate_at(search, i)->same_as = candidate_at(search, wrong)->name;
+                pg_show_note(search->state, pg_format("candidate %zu is dropped: it has the binaries of candidate %zu",
+                                                      i + 1, wrong + 1));
+            }
+}
+
 /* Takes the candidate's error, and returns it only if the run cannot go on. */
 static struct pg_error *drop(struct search *search, size_t index, struct pg_error *error)
 {
@@ -86,6 +100,7 @@ static struct pg_error *drop(struct search *search, size_t index, struct pg_erro
     candidate->why_dropped = pg_keep_string(state, pg_format("%s", message.data));
     struct pg_str cause = pg_str_cut_line(&message);
     pg_show_note(state, pg_format("candidate %zu is dropped: %.*s", index + 1, PG_STR_ARGS(cause)));
+    drop_twins(search);
     return NULL;
 }
 
@@ -138,7 +153,8 @@ static struct pg_error *try_candidate(struct search *search, size_t index)
     PG_EACH (binary, &state->result->binaries)
         candidate->code_size += pg_code_size_of(*binary);
     entrant->hash = pg_hash_binaries(state);
-    if (!takes_turns(search))
+    drop_twins(search);
+    if (!takes_turns(search) || candidate->why_dropped)
         return NULL;
     PG_TRY(drop(search, index, pg_verify_workloads(state)));
     return candidate->why_dropped ? NULL : keep_binaries(search, entrant);
@@ -183,6 +199,7 @@ static void list_entrants(struct lineup *lineup, struct pg_contest *contest)
                 candidate_at(search, i)->same_as = candidate_at(search, lineup->candidates[j])->name;
             }
         if (is_usable(search, i) && !entrant->has_lost) {
+            candidate_at(search, i)->same_as = NULL;
             contest->code_sizes[contest->entrants] = candidate_at(search, i)->code_size;
             lineup->candidates[contest->entrants++] = i;
         }
@@ -361,7 +378,8 @@ static void warn_of_dropped(const struct search *search)
 {
     for (size_t i = 0; i < count_candidates(search); i++) {
         const struct pg_candidate_result *candidate = candidate_at(search, i);
-        if (candidate->why_dropped && (search->entrants[i].is_built || !search->entrants[i].is_extra))
+        if (candidate->why_dropped && !candidate->same_as &&
+            (search->entrants[i].is_built || !search->entrants[i].is_extra))
             pg_warn(&search->state->result->warnings, "the candidate \"%s\" was dropped: %s", candidate->name,
                     candidate->why_dropped);
     }
