@@ -167,7 +167,8 @@ struct pg_error *pg_build_profile(struct pg_binary *binary, struct pg_counters *
     PG_CLEANUP(pg_context_list_deinit) struct pg_context_list list = {0};
     PG_CLEANUP(pg_probe_zeros_deinit) struct pg_probe_zeros zeros = {0};
     if (!contexts) {
-        pg_count_flat(profile, &symbolizer, counters, options);
+        uint32_t gcc_release = stats->producer.compiler == PG_COMPILER_GCC ? stats->producer.major : 0;
+        pg_count_flat(profile, &symbolizer, counters, options, gcc_release);
         stats->vtable_loads = count_vtable_loads(profile, &symbolizer, counters);
     } else if (symbolizer.by_probes) {
         pg_find_probe_contexts(counters, &symbolizer, options);

@@ -4,6 +4,7 @@ sources += files(
     'count/context_probes.c',
     'count/coverage.c',
     'count/flat.c',
+    'count/gcc_lines.c',
     'count/lookups.c',
     'count/pc_set.c',
     'count/probe_zeros.c',

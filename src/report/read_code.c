@@ -231,7 +231,7 @@ struct pg_error *pg_report_read_code(struct pg_report *report, const struct pg_b
         .probes = probes,
         .offset_placer.report = report,
         .probe_placer.report = report,
-        .lines.wants_files = true,
+        .lines.wants_details = true,
     };
     for (size_t i = 0; i < binary->debug->units.count; i++)
         if (used_units[i])

@@ -21,6 +21,7 @@ struct body_worker {
 struct body_visit {
     pg_body_visitor *visitor;
     void *context;
+    bool with_details;
     PG_VEC(const struct pg_subprogram_range *) subprograms;
     PG_VEC(struct body_batch) batches;
     PG_VEC(struct body_worker *) workers; /* each is allocated by its thread, so that they share no cache line */
@@ -148,8 +149,10 @@ static struct pg_error *visit_batch(void *context, unsigned number, size_t index
 
     struct body_batch batch = visit->batches.items[index];
     struct pg_compile_unit *unit = visit->subprograms.items[batch.first]->unit;
-    PG_TRY(batch.whole_unit ? read_lines_of(visit, batch, &worker->lines) : pg_compile_unit_keep_lines(unit));
-    const struct pg_lines *lines = batch.whole_unit ? &worker->lines : &unit->kept_lines;
+    bool own_lines = batch.whole_unit || visit->with_details;
+    worker->lines.wants_details = visit->with_details;
+    PG_TRY(own_lines ? read_lines_of(visit, batch, &worker->lines) : pg_compile_unit_keep_lines(unit));
+    const struct pg_lines *lines = own_lines ? &worker->lines : &unit->kept_lines;
     for (size_t i = batch.first; i < batch.end; i++) {
         PG_TRY(pg_body_read(&worker->reader, visit->subprograms.items[i], lines));
         PG_TRY(visit->visitor(visit->context, number, &worker->reader.body));
@@ -158,11 +161,12 @@ static struct pg_error *visit_batch(void *context, unsigned number, size_t index
     return NULL;
 }
 
-struct pg_error *pg_bodies_visit(struct pg_debug *debug, const pg_ranges *wanted, unsigned threads,
+struct pg_error *pg_bodies_visit(struct pg_debug *debug, const pg_ranges *wanted, bool with_details, unsigned threads,
                                  pg_body_visitor *visit, void *context)
 {
     PG_TRY(pg_debug_open(debug, threads));
-    PG_CLEANUP(body_visit_deinit) struct body_visit state = {.visitor = visit, .context = context};
+    PG_CLEANUP(body_visit_deinit) struct body_visit state = {
+        .visitor = visit, .context = context, .with_details = with_details};
     PG_TRY(list_subprograms(&state, debug, wanted, threads));
     make_batches(&state, threads);
     pg_vec_extend(&state.workers, PG_MAX(threads, 1));

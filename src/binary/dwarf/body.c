@@ -177,3 +177,14 @@ struct pg_error *pg_scope_first_line(const struct pg_body *body, const struct pg
     *ret = pg_lines_line_of_view(body->lines, pc, pg_entry_number(&entry, PG_AT_ENTRY_VIEW));
     return NULL;
 }
+
+struct pg_error *pg_scope_extent(const struct pg_body *body, const struct pg_scope *scope, pg_ranges *ranges,
+                                 struct pg_scope_start *start)
+{
+    const struct pg_compile_unit *unit = body->subprogram->unit;
+    struct pg_entry entry;
+    PG_TRY(read_entry_of(body, scope, &entry));
+    PG_TRY(find_entry_pc(unit, &entry, &start->pc));
+    start->view = pg_entry_number(&entry, PG_AT_ENTRY_VIEW);
+    return pg_entry_all_ranges(unit->entries, &entry, unit->setting->text, ranges);
+}

@@ -84,3 +84,13 @@ struct pg_error *pg_scope_call_file(const struct pg_body *body, const struct pg_
 /* The line from which GCC counts the offsets in a scope's function, or 0. That is the line of its declaration, but GCC
  * declares none for the functions that it makes up, such as lambdas and OpenMP regions. Thread-safe. */
 struct pg_error *pg_scope_first_line(const struct pg_body *body, const struct pg_scope *scope, uint32_t *ret);
+
+/* Where an inlined call or a function begins among the rows of the line table. */
+struct pg_scope_start {
+    uint32_t pc; /* PG_EXTERNAL if it is not stated */
+    uint64_t view;
+};
+
+/* Replaces `ranges` with those of a scope, in all parts of its function and with the empty ones. Thread-safe. */
+struct pg_error *pg_scope_extent(const struct pg_body *body, const struct pg_scope *scope, pg_ranges *ranges,
+                                 struct pg_scope_start *start);

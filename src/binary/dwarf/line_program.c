@@ -9,6 +9,7 @@ struct line_machine {
     struct pg_cursor in;
     uint64_t address;
     uint32_t line, column, discriminator, file;
+    bool is_statement;
 };
 
 enum line_event { ROW, END_OF_SEQUENCE, END_OF_PROGRAM };
@@ -24,7 +25,8 @@ bool pg_line_program_open(struct pg_cursor in, struct pg_text text, struct pg_li
     ret->opcodes = pg_cursor_take(&in, pg_cursor_left(&in));
 
     ret->address_scale = pg_cursor_u8(&header);
-    pg_cursor_skip(&header, version >= 4 ? 2 : 1);
+    pg_cursor_skip(&header, version >= 4 ? 1 : 0);
+    ret->starts_as_statement = pg_cursor_u8(&header);
     int8_t line_base = (int8_t)pg_cursor_u8(&header);
     uint8_t line_range = pg_cursor_u8(&header);
     ret->first_special = pg_cursor_u8(&header);
@@ -76,7 +78,7 @@ __attribute__((always_inline)) static inline enum line_event run_to_row(const st
         case DW_LNS_advance_line: machine->line += (uint32_t)pg_cursor_sleb(in); break;
         case DW_LNS_set_file: machine->file = (uint32_t)pg_cursor_uleb(in); break;
         case DW_LNS_set_column: machine->column = (uint32_t)pg_cursor_uleb(in); break;
-        case DW_LNS_negate_stmt: break;
+        case DW_LNS_negate_stmt: machine->is_statement = !machine->is_statement; break;
         case DW_LNS_const_add_pc: machine->address += program->special[255].address; break;
         case DW_LNS_fixed_advance_pc: machine->address += pg_cursor_u16(in); break;
         default:
@@ -94,10 +96,10 @@ uint32_t pg_line_program_first_pc(const struct pg_line_program *program, struct 
 }
 
 struct pg_range pg_line_program_run(const struct pg_line_program *program, struct pg_cursor *in, uint32_t limit,
-                                    pg_rows *rows, pg_u32s *files)
+                                    pg_rows *rows, pg_row_details *details)
 {
     struct pg_text text = program->text;
-    struct line_machine machine = {.in = *in, .line = 1, .file = 1};
+    struct line_machine machine = {.in = *in, .line = 1, .file = 1, .is_statement = program->starts_as_statement};
     size_t first = rows->count;
     uint32_t start = PG_EXTERNAL, pc = 0;
     enum line_event event;
@@ -109,8 +111,8 @@ struct pg_range pg_line_program_run(const struct pg_line_program *program, struc
         if (rows->count == first)
             start = pg_text_debug_pc(text, machine.address);
         pg_vec_push(rows, (struct pg_row){pc, machine.line, machine.column, machine.discriminator});
-        if (files)
-            pg_vec_push(files, machine.file);
+        if (details)
+            pg_vec_push(details, (struct pg_row_detail){machine.file, machine.is_statement});
     }
     if (rows->count > first && event == END_OF_PROGRAM)
         pg_cursor_fail(&machine.in); /* the last sequence never ends */
@@ -119,8 +121,8 @@ struct pg_range pg_line_program_run(const struct pg_line_program *program, struc
     if (!in->failed && start < end)
         return (struct pg_range){start, end};
     rows->count = first;
-    if (files)
-        files->count = first;
+    if (details)
+        details->count = first;
     return (struct pg_range){0, 0};
 }
 

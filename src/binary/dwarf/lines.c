@@ -9,7 +9,7 @@ static void add_sequence(struct pg_lines *lines, const struct pg_line_program *p
 {
     size_t first = lines->rows.count;
     struct pg_range range =
-        pg_line_program_run(program, in, limit, &lines->rows, lines->wants_files ? &lines->files : NULL);
+        pg_line_program_run(program, in, limit, &lines->rows, lines->wants_details ? &lines->details : NULL);
     if (range.start < range.end)
         pg_vec_push(&lines->sequences, (struct pg_sequence){range, first, lines->rows.count - first});
 }
@@ -62,7 +62,7 @@ static bool add_needed(struct pg_lines *lines, const struct pg_line_program *pro
 struct pg_error *pg_lines_read(struct pg_lines *lines, const struct pg_dwarf_sections *sections, uint64_t offset,
                                struct pg_text text, const pg_ranges *needed)
 {
-    lines->rows.count = lines->files.count = lines->sequences.count = 0;
+    lines->rows.count = lines->details.count = lines->sequences.count = 0;
     struct pg_line_program program;
     if (!pg_line_program_open(pg_cursor_at(sections->line, offset), text, &program))
         return pg_dwarf_damaged(sections, ".debug_line", offset);
@@ -77,7 +77,7 @@ struct pg_error *pg_lines_read(struct pg_lines *lines, const struct pg_dwarf_sec
 void pg_lines_deinit(struct pg_lines *lines)
 {
     free(lines->rows.items);
-    free(lines->files.items);
+    free(lines->details.items);
     free(lines->sequences.items);
 }
 
@@ -131,25 +131,50 @@ void pg_lines_rows(const struct pg_lines *lines, struct pg_range range, pg_rows 
     }
 }
 
+void pg_lines_all_rows(const struct pg_lines *lines, struct pg_range range, size_t *first, size_t *end)
+{
+    size_t at = find_sequence(lines, range.start);
+    *first = *end = 0;
+    if (at == lines->sequences.count)
+        return;
+    const struct pg_sequence *sequence = &lines->sequences.items[at];
+    *first = sequence->first_row + find_row(lines, sequence, range.start);
+    *end = sequence->first_row + find_row(lines, sequence, range.end);
+}
+
 bool pg_lines_file_at(const struct pg_lines *lines, uint32_t pc, uint32_t *ret)
 {
     size_t at = find_sequence(lines, pc);
     if (at == lines->sequences.count || lines->sequences.items[at].range.start > pc)
         return false;
     const struct pg_sequence *sequence = &lines->sequences.items[at];
-    *ret = lines->files.items[sequence->first_row + find_row(lines, sequence, pc + 1) - 1];
+    *ret = lines->details.items[sequence->first_row + find_row(lines, sequence, pc + 1) - 1].file;
     return true;
+}
+
+/* Gives the index of the row. False if there is none. */
+static bool find_view(const struct pg_lines *lines, uint32_t pc, uint64_t view, size_t *ret)
+{
+    size_t at = find_sequence(lines, pc);
+    if (at == lines->sequences.count)
+        return false;
+    const struct pg_sequence *sequence = &lines->sequences.items[at];
+    size_t first = find_row(lines, sequence, pc);
+    *ret = sequence->first_row + first + view;
+    return view < sequence->row_count - first && lines->rows.items[*ret].pc == pc;
 }
 
 uint32_t pg_lines_line_of_view(const struct pg_lines *lines, uint32_t pc, uint64_t view)
 {
-    size_t at = find_sequence(lines, pc);
-    if (at == lines->sequences.count)
-        return 0;
-    const struct pg_sequence *sequence = &lines->sequences.items[at];
-    size_t first = find_row(lines, sequence, pc);
-    if (view >= sequence->row_count - first)
-        return 0;
-    struct pg_row row = lines->rows.items[sequence->first_row + first + view];
-    return row.pc == pc ? row.line : 0;
+    size_t row;
+    return find_view(lines, pc, view, &row) ? lines->rows.items[row].line : 0;
+}
+
+bool pg_lines_file_of_view(const struct pg_lines *lines, uint32_t pc, uint64_t view, uint32_t *ret)
+{
+    size_t row;
+    if (!find_view(lines, pc, view, &row))
+        return false;
+    *ret = lines->details.items[row].file;
+    return true;
 }

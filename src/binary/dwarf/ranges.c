@@ -4,7 +4,7 @@ struct range_list {
     const struct pg_dwarf_unit *unit;
     struct pg_text text;
     uint64_t base;
-    bool base_dropped;
+    bool base_dropped, keeps_empty;
     pg_ranges *found;
 };
 
@@ -13,6 +13,8 @@ static void add(struct range_list *list, uint64_t start, uint64_t end)
     struct pg_range range = pg_text_debug_range(list->text, start, end);
     if (range.start < range.end)
         pg_vec_push(list->found, range);
+    else if (list->keeps_empty && start == end && (range.start = pg_text_debug_pc(list->text, start)) != PG_EXTERNAL)
+        pg_vec_push(list->found, (struct pg_range){range.start, range.start});
 }
 
 static void set_base(struct range_list *list, uint64_t address)
@@ -75,10 +77,10 @@ static struct pg_error *read_list(struct range_list *list, uint64_t offset)
     return in.failed ? pg_dwarf_damaged(&list->unit->file->sections, ".debug_rnglists", offset) : NULL;
 }
 
-struct pg_error *pg_entry_ranges(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, struct pg_text text,
-                                 pg_ranges *ret)
+static struct pg_error *read_ranges(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, struct pg_text text,
+                                    bool keeps_empty, pg_ranges *ret)
 {
-    struct range_list list = {unit, text, unit->base_address, false, ret};
+    struct range_list list = {unit, text, unit->base_address, false, keeps_empty, ret};
     ret->count = 0;
     if (pg_entry_has(entry, PG_AT_LOW_PC) && pg_entry_has(entry, PG_AT_HIGH_PC)) {
         uint64_t start, end = entry->values[PG_AT_HIGH_PC];
@@ -103,4 +105,16 @@ struct pg_error *pg_entry_ranges(const struct pg_dwarf_unit *unit, const struct 
             return pg_dwarf_damaged(&unit->file->sections, ".debug_rnglists", unit->rnglists_base);
     }
     return read_list(&list, offset);
+}
+
+struct pg_error *pg_entry_ranges(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, struct pg_text text,
+                                 pg_ranges *ret)
+{
+    return read_ranges(unit, entry, text, false, ret);
+}
+
+struct pg_error *pg_entry_all_ranges(const struct pg_dwarf_unit *unit, const struct pg_entry *entry,
+                                     struct pg_text text, pg_ranges *ret)
+{
+    return read_ranges(unit, entry, text, true, ret);
 }

@@ -3,6 +3,7 @@
 
 #include "base/groups.h"
 #include "profgen/count/coverage.h"
+#include "profgen/count/gcc_lines.h"
 #include "profgen/count/line_counts.h"
 #include "profgen/count/totals.h"
 #include "profgen/parts.h"
@@ -13,6 +14,7 @@ enum { NAMES_PER_TASK = 16 };
 struct flat_counting {
     const struct pg_symbolizer *symbolizer;
     bool update_totals;
+    struct pg_gcc_counting gcc;
     struct pg_coverage coverage;
     struct pg_counter_slice branches;
     struct pg_groups by_function; /* the indexed bodies or the probes' owners, by the name of their outermost frame */
@@ -58,19 +60,34 @@ static struct pg_counter_slice branches_from(const struct flat_counting *countin
     return (struct pg_counter_slice){count ? all + first : NULL, count};
 }
 
+static bool counts_by_marks(const struct flat_counting *counting, const struct pg_indexed_body *body)
+{
+    return body->marks.count && counting->gcc.release;
+}
+
 static void count_lines(const struct frame_nodes *known, struct pg_source_cursor *cursor, struct pg_range range,
                         uint64_t count)
 {
     const struct pg_symbolizer *symbolizer = known->counting->symbolizer;
     const struct pg_code *code = &symbolizer->binary->code;
+    bool by_instructions = !counts_by_marks(known->counting, cursor->body);
     for (range.start = pg_code_search(code, range.start); range.start < range.end;) {
         struct pg_located_code taken = pg_take_located_code(cursor, code, &range);
         if (!taken.place.frame)
             continue;
         struct pg_node *node = node_of(known, taken.place.frame);
         pg_count_add(&node->total, pg_count_times(count, taken.bytes));
-        pg_count_line(known->part, node, taken.place.location, count, symbolizer->whole_discriminators);
+        if (by_instructions)
+            pg_count_line(known->part, node, taken.place.location, count, symbolizer->whole_discriminators);
     }
+}
+
+static void count_marks(const struct frame_nodes *known, const struct pg_indexed_body *body)
+{
+    PG_AUTO_FREE pg_gcc_lines lines = {0};
+    pg_count_gcc_lines(&known->counting->gcc, body, &lines);
+    PG_EACH (line, &lines)
+        pg_count_line(known->part, node_of(known, &body->frames[line->frame]), line->location, line->count, true);
 }
 
 static void count_body(const struct flat_counting *counting, struct pg_profile *part,
@@ -87,6 +104,8 @@ static void count_body(const struct flat_counting *counting, struct pg_profile *
                                   PG_MIN(covered[at].range.end, body->range.end)};
         count_lines(&known, &cursor, inside, covered[at].count);
     }
+    if (counts_by_marks(counting, body))
+        count_marks(&known, body);
     struct pg_counter_slice branches = branches_from(counting, body->range);
     PG_EACH (branch, &branches) {
         uint32_t callee = pg_callee_at(symbolizer, branch->to);
@@ -229,12 +248,14 @@ static void flat_counting_deinit(struct flat_counting *counting)
 }
 
 void pg_count_flat(struct pg_profile *profile, const struct pg_symbolizer *symbolizer,
-                   const struct pg_counters *counters, const struct pg_generate_options *options)
+                   const struct pg_counters *counters, const struct pg_generate_options *options, uint32_t gcc_release)
 {
     PG_CLEANUP(flat_counting_deinit) struct flat_counting counting = {.symbolizer = symbolizer,
                                                                       .update_totals = options->update_totals,
                                                                       .branches =
                                                                           pg_counters_in(&counters->branches, 0)};
+    counting.gcc = (struct pg_gcc_counting){&symbolizer->binary->code, &counting.coverage,
+                                            pg_counters_in(&counters->ranges, 0), gcc_release};
     size_t name_count = profile->names.all.count;
     cover_functions(&counting, counters, options->fill_zero_for_all);
     group_by_function(&counting);

@@ -10,6 +10,7 @@
 void pg_list_zero_filled(const struct pg_functions *functions, const struct pg_counters *counters, bool all,
                          pg_ranges *ret);
 
-/* Fills a profile that has no nodes yet from summed counters, by lines or by probes as the symbolizer says. */
+/* Fills a profile that has no nodes yet from summed counters, by lines or by probes as the symbolizer says.
+ * `gcc_release` is that of the gcc that built the code, or 0. It matters only for GCC's format. */
 void pg_count_flat(struct pg_profile *profile, const struct pg_symbolizer *symbolizer,
-                   const struct pg_counters *counters, const struct pg_generate_options *options);
+                   const struct pg_counters *counters, const struct pg_generate_options *options, uint32_t gcc_release);

@@ -3,12 +3,8 @@
 #include "base/buffer.h"
 #include "binary/dwarf/file_table.h"
 
-/* The file that declares the scope's function, as an id of the namer's paths. Its text is empty if it is not known. */
-static struct pg_error *find_path(struct pg_gcc_namer *namer, const struct pg_body *body, const struct pg_scope *scope,
-                                  uint32_t *ret)
+struct pg_error *pg_gcc_path_of(struct pg_gcc_namer *namer, struct pg_file_ref file, uint32_t *ret)
 {
-    struct pg_file_ref file;
-    PG_TRY(pg_scope_file(body, scope, &file));
     *ret = pg_table_get(&namer->path_by_file, (uintptr_t)file.unit, (uint32_t)file.number);
     if (*ret)
         return NULL;
@@ -67,7 +63,9 @@ struct pg_error *pg_gcc_name_scope(struct pg_gcc_namer *namer, struct pg_shared_
                                    const struct pg_scope *scope, uint32_t *ret)
 {
     uint32_t path;
-    PG_TRY(find_path(namer, body, scope, &path));
+    struct pg_file_ref file;
+    PG_TRY(pg_scope_file(body, scope, &file));
+    PG_TRY(pg_gcc_path_of(namer, file, &path));
     struct pg_str name = scope->function.name;
     if (scope->parent == PG_NO_SCOPE) {
         *ret = intern_provisional(provisional, pg_gcc_function_name(symbols, body->range.start, name),

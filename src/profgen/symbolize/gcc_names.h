@@ -21,6 +21,9 @@ struct pg_gcc_namer {
     struct pg_table provisional;  /* from the address of a name and an id of `paths`, to the provisional name */
 };
 
+/* A file as an id of the namer's paths. Its text is empty if the file is not known. */
+struct pg_error *pg_gcc_path_of(struct pg_gcc_namer *namer, struct pg_file_ref file, uint32_t *ret);
+
 /* The provisional name of a scope. A clone keeps its suffix, so that it is counted on its own and can then be added to
  * its function. A cold part does not. It fails if the unit's table of files is damaged. */
 struct pg_error *pg_gcc_name_scope(struct pg_gcc_namer *namer, struct pg_shared_names *provisional,

@@ -3,6 +3,7 @@
 #include "base/threads.h"
 #include "binary/dwarf/bodies.h"
 #include "profgen/symbolize/gcc_names.h"
+#include "profgen/symbolize/gcc_rows.h"
 
 /* What is known of one of a body's scopes. As in LLVM, a scope without a name hides what lies in it: all of that is at
  * the place of its call. */
@@ -20,6 +21,7 @@ struct index_worker {
     PG_VEC(struct pg_indexed_body) bodies;
     struct pg_table names_by_address;
     struct pg_gcc_namer gcc_namer;
+    struct pg_gcc_rows gcc_rows;
 
     /* The body at hand. */
     PG_VEC(struct scope_state) scopes;
@@ -141,6 +143,21 @@ static const struct pg_row_bitmap *map_rows(struct index_worker *worker, struct 
     return bitmaps;
 }
 
+static struct pg_error *add_marks(struct index_worker *worker, const struct pg_body *body,
+                                  struct pg_indexed_body *indexed)
+{
+    PG_TRY(pg_gcc_rows_read(&worker->gcc_rows, &worker->gcc_namer, body));
+    struct pg_source_mark *marks = pg_arena_alloc(&worker->arena, worker->gcc_rows.all.count * sizeof *marks);
+    indexed->marks.items = marks;
+    PG_EACH (from, &worker->gcc_rows.all) {
+        struct pg_source_row place = place_in(worker, from->scope, from->row);
+        marks[indexed->marks.count++] = (struct pg_source_mark){
+            from->row.pc,      place.frame, place.discriminator, (uint16_t)place.line, (uint16_t)from->row.column,
+            from->is_statement};
+    }
+    return NULL;
+}
+
 static struct pg_error *index_body(void *context, unsigned worker_number, const struct pg_body *body)
 {
     struct indexer *indexer = context;
@@ -152,6 +169,8 @@ static struct pg_error *index_body(void *context, unsigned worker_number, const 
         return NULL;
     indexed.rows = pg_arena_copy(&worker->arena, worker->rows.items, worker->rows.count * sizeof *worker->rows.items);
     indexed.bitmaps = map_rows(worker, body->range);
+    if (indexer->options->for_gcc)
+        PG_TRY(add_marks(worker, body, &indexed));
     pg_vec_push(&worker->bodies, indexed);
     return NULL;
 }
@@ -164,6 +183,7 @@ static void indexer_deinit(struct indexer *indexer)
         free(worker->bodies.items);
         pg_table_deinit(&worker->names_by_address);
         pg_gcc_namer_deinit(&worker->gcc_namer);
+        pg_gcc_rows_deinit(&worker->gcc_rows);
         free(worker->scopes.items);
         free(worker->rows.items);
     }
@@ -176,7 +196,7 @@ struct pg_error *pg_source_index_build(struct pg_source_index *index, struct pg_
 {
     PG_CLEANUP(indexer_deinit) struct indexer indexer = {options, binary, {names, PTHREAD_MUTEX_INITIALIZER}, NULL};
     indexer.workers = pg_alloc(options->threads, sizeof *indexer.workers);
-    PG_TRY(pg_bodies_visit(binary->debug, options->wanted, options->threads, index_body, &indexer));
+    PG_TRY(pg_bodies_visit(binary->debug, options->wanted, options->for_gcc, options->threads, index_body, &indexer));
     for (size_t i = 0; i < options->threads; i++) {
         pg_arena_take(&index->arena, &indexer.workers[i].arena);
         pg_vec_append(&index->bodies, indexer.workers[i].bodies.items, indexer.workers[i].bodies.count);

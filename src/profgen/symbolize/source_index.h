@@ -22,6 +22,15 @@ struct pg_row_bitmap {
     uint32_t rows_before;
 };
 
+/* A row of gcc's line table: the start of a statement, or of the instructions that came from one place. */
+struct pg_source_mark {
+    uint32_t pc;
+    uint32_t frame; /* an index of the body's frames, or PG_NO_FRAME */
+    uint32_t discriminator;
+    uint16_t line, column;
+    bool is_statement;
+};
+
 /* One range of a function. */
 struct pg_indexed_body {
     struct pg_range range;
@@ -29,6 +38,10 @@ struct pg_indexed_body {
     struct pg_inline_frame *frames; /* the function's own comes first, and callers precede what is inlined into them */
     const struct pg_source_row *rows;
     const struct pg_row_bitmap *bitmaps;
+    struct {
+        const struct pg_source_mark *items;
+        size_t count;
+    } marks; /* only for GCC's format; in the order of the line table */
 };
 
 /* A zeroed index is empty. */
