@@ -8,6 +8,8 @@ const char *const pg_tuning_names[] = {
     [PG_TUNING_FUNCTION_SECTIONS] = "function-sections",
     [PG_TUNING_THIN_LTO] = "thin-lto",
     [PG_TUNING_LLD] = "lld",
+    [PG_TUNING_LOOPS] = "loops",
+    [PG_TUNING_PARTIAL_TRAINING] = "partial-training",
 };
 
 /* clang-format off */
@@ -58,6 +60,14 @@ const char *const pg_tuning_names[] = {
     .since = {PG_COMPILER_GCC, major, 0}, \
     .debug_info = "-g", \
     .full_debug_info = "-g", \
+    /* gcc applies a profile right after its early inlining. These turn off the later passes that merge, copy or \
+     * remove blocks, that move code between blocks, and that inline, split or clone functions. */ \
+    .keep_blocks = {"-fno-tree-tail-merge", "-fno-crossjumping", "-fno-if-conversion", "-fno-if-conversion2", \
+                    "-fno-ssa-phiopt", "-fno-thread-jumps", "-fno-tree-ch", "-fno-reorder-blocks", \
+                    "-fno-tree-vectorize", "-fno-shrink-wrap", "-fno-tree-pre", "-fno-code-hoisting", \
+                    "-fno-tree-sink", "-fno-tree-loop-im", "-fno-move-loop-invariants", "-fno-gcse", \
+                    "-fno-schedule-insns2", "-fno-inline-functions", "-fno-inline-functions-called-once", \
+                    "-fno-partial-inlining", "-fno-ipa-icf", "-fno-ipa-sra", "-fno-ipa-cp"}, \
     .use_profile = "-fauto-profile", \
     .no_warnings = {"-w"}, \
     /* BOLT splits functions itself. */ \
@@ -74,6 +84,7 @@ const char *const pg_tuning_names[] = {
     .tunings[PG_TUNING_THIN_LTO].flags = {"-Clto=thin", "-Cembed-bitcode=yes"}, \
     .for_bolt = {"-Clink-arg=-Wl,--emit-relocs", "-Cstrip=none"}
 
+#define GCC_DEFAULT (WITH(WIDE_HOT) | WITH(LOOPS) | WITH(TAIL_DUP))
 #define NO_TUNINGS CANDIDATES({0, PG_EFFORT_QUICK})
 #define RUSTC_CANDIDATES \
     CANDIDATES({WITH(INFER_COUNTS), PG_EFFORT_QUICK}, {WITH(INFER_COUNTS) | WITH(WIDE_HOT), PG_EFFORT_NORMAL})
@@ -91,7 +102,17 @@ static const struct pg_compiler_flags table[] = {
                 {CLANG_DEFAULT, PG_EFFORT_NORMAL},
                 {(CLANG_DEFAULT | WITH(WIDE_HOT)) & ~WITH(REMOVE_PROBES), PG_EFFORT_NORMAL})},
 
+    /* Before release 16, -fauto-profile itself enables the loop optimisations, and takes all sampled code for hot. */
     {GCC(0), NO_TUNINGS},
+    {GCC(16),
+     .tunings[PG_TUNING_TAIL_DUP].flags = {"--param=max-goto-duplication-insns=100"},
+     .tunings[PG_TUNING_WIDE_HOT].flags = {"--param=hot-bb-count-ws-permille=999"},
+     .tunings[PG_TUNING_PARTIAL_TRAINING].flags = {"-fprofile-partial-training"},
+     .tunings[PG_TUNING_LOOPS].flags = {"-funroll-loops", "-fpeel-loops", "-fpredictive-commoning", "-fsplit-loops",
+                                        "-funswitch-loops", "-fvect-cost-model=dynamic"},
+     CANDIDATES({GCC_DEFAULT, PG_EFFORT_QUICK},
+                {GCC_DEFAULT | WITH(PARTIAL_TRAINING), PG_EFFORT_NORMAL},
+                {GCC_DEFAULT & ~WITH(LOOPS), PG_EFFORT_NORMAL})},
 
     /* Rust 1.60 came with LLVM 14, and 1.82 with LLVM 19. */
     {RUSTC(0, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"), NO_TUNINGS},

@@ -15,7 +15,9 @@ enum pg_tuning {
     PG_TUNING_TAIL_DUP,          /* give each opcode of an interpreter its own copy of the dispatch */
     PG_TUNING_FUNCTION_SECTIONS, /* let the linker order functions */
     PG_TUNING_THIN_LTO,
-    PG_TUNING_LLD, /* for a project whose own linker cannot do LTO */
+    PG_TUNING_LLD,              /* for a project whose own linker cannot do LTO */
+    PG_TUNING_LOOPS,            /* the loop optimisations that gcc enables with an instrumented profile */
+    PG_TUNING_PARTIAL_TRAINING, /* do not take functions without samples, and all that only they call, for cold */
     PG_TUNING_COUNT
 };
 
@@ -56,6 +58,7 @@ struct pg_compiler_flags {
     /* The sampled build. */
     pg_flag_list frame_pointers; /* for a profile with contexts */
     pg_flag_list keep_symbols;
+    const char *keep_blocks[24]; /* keeps the control flow as it is when the compiler applies a profile; ends in NULL */
 
     /* The optimised build. */
     const char *use_profile; /* followed by "=" and the profile's path */

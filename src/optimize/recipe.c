@@ -192,6 +192,7 @@ void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe
         const struct pg_compiler_flags *row = add_shared_flags(build, compiler, (struct pg_producer){0}, recipe, flags);
         add_flags(flags, row->frame_pointers, recipe->kind == PG_RECIPE_CONTEXTS);
         add_flags(flags, row->keep_symbols, true);
+        add_flags(flags, row->keep_blocks, true);
     }
 }
 

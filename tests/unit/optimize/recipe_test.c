@@ -67,6 +67,20 @@ TEST(contexts_need_frame_pointers)
     assert_true(flags.keep_symbols);
 }
 
+TEST(the_sampled_build_of_gcc_keeps_its_blocks_and_its_tail_calls)
+{
+    PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
+    pg_recipe_for_sampling(&gcc, &by_lines, &flags);
+    bool merges_tails = true;
+    PG_EACH (flag, &flags.added[PG_COMPILER_GCC]) {
+        merges_tails &= strcmp(*flag, "-fno-tree-tail-merge") != 0;
+
+        /* A program may rely on tail calls to stay within its stack. */
+        assert_string_not_equal(*flag, "-fno-optimize-sibling-calls");
+    }
+    assert_false(merges_tails);
+}
+
 TEST(a_profile_for_gcc_goes_to_no_other_compiler)
 {
     PG_CLEANUP(pg_arena_deinit) struct pg_arena arena = {0};
@@ -148,5 +162,6 @@ TEST_MAIN(cmocka_unit_test(with_lto_only_the_link_removes_the_probes),
           cmocka_unit_test(probes_are_the_default_only_where_they_work),
           cmocka_unit_test(lines_follow_probes_and_only_werror_hides_warnings),
           cmocka_unit_test(what_the_compilers_cannot_do_is_refused), cmocka_unit_test(contexts_need_frame_pointers),
+          cmocka_unit_test(the_sampled_build_of_gcc_keeps_its_blocks_and_its_tail_calls),
           cmocka_unit_test(a_profile_for_gcc_goes_to_no_other_compiler),
           cmocka_unit_test(each_rustc_gets_the_names_that_it_knows_even_if_clang_built_the_hot_code))
