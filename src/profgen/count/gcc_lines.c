@@ -12,7 +12,7 @@ enum {
 /* A branch must have run this often before it counts as evidence that the way it never went is cold. */
 enum { MIN_TELLING_COUNT = 4 };
 
-enum evidence {
+enum mark_evidence {
     EVIDENCE_NONE,
     EVIDENCE_INSTRUCTION, /* which gcc may have moved to another block */
     EVIDENCE_BRANCH,      /* a conditional branch or a call, which runs only if its statement does */
@@ -22,7 +22,7 @@ enum evidence {
 
 struct counted_mark {
     struct pg_source_mark mark;
-    enum evidence evidence;
+    enum mark_evidence evidence;
     uint32_t block; /* numbers the runs of instructions that no sampled jump enters and no jump leaves */
     uint64_t count;
     uint64_t count_above; /* that of the block above, if it runs on into a label at this pc; otherwise `count` */
@@ -215,7 +215,7 @@ PG_DEFINE_SORT_BY(sort_marks, struct counted_mark,
 static uint64_t count_place(const struct counted_mark *first, const struct counted_mark *end, uint32_t release)
 {
     uint64_t largest[EVIDENCE_KINDS] = {0}, statement = 0;
-    enum evidence best = EVIDENCE_NONE;
+    enum mark_evidence best = EVIDENCE_NONE;
     const struct counted_mark *last = NULL;
     for (const struct counted_mark *mark = first; mark < end; mark++) {
         best = PG_MAX(best, mark->evidence);
