@@ -12,8 +12,9 @@
 static const char help[] =
     "Usage: profgen check [OPTION...] PROFILE --binary=FILE\n"
     "\n"
-    "Prints what share of a profile's weight fits a build, and why the rest is lost. It also\n"
-    "tells whether the build shows signs of having used a profile, where the binary allows that.\n"
+    "Prints what share of a profile the compiler of a build can use, which predicts the share of\n"
+    "the gain that is kept, and why the rest is lost. It also tells whether the build shows signs\n"
+    "of having used a profile. PROFILE may also be BOLT's traces or one of Propeller's files.\n"
     "\n"
     "  --binary=FILE        a binary of the new build, with debug information; may repeat\n"
     "  --min=FRACTION       exit with status 2 if a smaller share applies\n"
@@ -31,12 +32,15 @@ static const struct {
     [PG_LOSS_ABSENT] = {"absent", "not in the binary", "renamed or removed, or the profile is of another program"},
     [PG_LOSS_SUFFIX] = {"unique_suffix", "other .__uniq suffix",
                         "give the compiler the same source paths, and -funique-internal-linkage-names in both builds"},
+    [PG_LOSS_HASH] = {"hash", "other Rust hash", "a crate's version, the target or the compiler has changed"},
+    [PG_LOSS_SIGNATURE] = {"signature", "other signature", "parameters or template arguments have changed"},
     [PG_LOSS_NO_PROBES] = {"no_probes", "no pseudo-probes",
                            "build with -fpseudo-probe-for-profiling, and if the probes are removed, with -mllvm "
                            "-persist-profile-staleness"},
-    [PG_LOSS_CHECKSUM] = {"checksum", "other probe checksum", "the control flow has changed; record again"},
-    [PG_LOSS_SHIFT] = {"shifted_lines", "lines shifted", "lines were added or removed inside functions; record again"},
+    [PG_LOSS_CHECKSUM] = {"checksum", "other probe checksum", "the control flow has changed"},
+    [PG_LOSS_SHIFT] = {"shifted_lines", "lines shifted", "lines were added or removed inside functions"},
     [PG_LOSS_CALL_SITE] = {"call_site", "call site moved", "calls were reordered, or the optimiser merged them"},
+    [PG_LOSS_LAYOUT] = {"layout", "other machine code", "a layout fits only the build that was sampled; record again"},
 };
 
 static const struct {
@@ -59,13 +63,20 @@ static double share_of(const struct pg_check *check, uint64_t weight)
 static void print_text(const struct pg_check *check, const char *const *binaries, pg_buffer *out)
 {
     const struct pg_profile *profile = &check->profile;
-    pg_buffer_printf(out, "Applies: %.1f%% of %" PRIu64 " samples\n", 100 * share_of(check, check->applied),
-                     check->weight);
+    pg_buffer_printf(out, "Applies: %.1f%% of %" PRIu64 " %s", 100 * share_of(check, check->applied), check->weight,
+                     check->unit);
+    if (check->salvaged)
+        pg_buffer_printf(out, ", including %.1f%% that clang salvages", 100 * share_of(check, check->salvaged));
+    pg_vec_push(out, '\n');
     for (size_t i = 0; i < PG_LOSS_CAUSES; i++)
         if (check->lost[i])
             pg_buffer_printf(out, "  %6.2f%% %s: %s\n", 100 * share_of(check, check->lost[i]), causes[i].text,
                              causes[i].advice);
-    pg_buffer_text(out, "This measures how well the profile fits the code, not whether the compiler was given it.\n");
+    if (share_of(check, check->refreshable) > share_of(check, check->applied) + 0.01)
+        pg_buffer_printf(out, "profgen refresh would keep %.1f%%.\n", 100 * share_of(check, check->refreshable));
+    if (!check->is_layout)
+        pg_buffer_text(out,
+                       "This measures how well the profile fits the code, not whether the compiler was given it.\n");
     PG_EACH (use, &check->uses) {
         pg_buffer_printable(out, pg_str_of(binaries[use - check->uses.items]));
         pg_buffer_printf(out, " %s.\n", evidence[*use].text);
@@ -73,8 +84,10 @@ static void print_text(const struct pg_check *check, const char *const *binaries
     if (check->losses.count)
         pg_buffer_printf(out, "\nWorst functions\n  %7s %-32s %s\n", "Lost", "Likely cause", "Function");
     PG_EACH (loss, &check->losses) {
-        PG_AUTO_FREE char *cause = loss->shift ? pg_format("lines from +%u shifted by %+d", loss->line, loss->shift)
-                                               : pg_format("%s", causes[loss->cause].text);
+        PG_AUTO_FREE char *cause =
+            loss->shift ? pg_format("lines from +%u shifted by %+d", loss->line, loss->shift)
+                        : pg_format("%s", loss->cause == PG_LOSS_ABSENT && loss->new_name ? "renamed or moved"
+                                                                                          : causes[loss->cause].text);
         pg_buffer_printf(out, "  %6.2f%% %-32s ", 100 * share_of(check, loss->weight), cause);
         put_label(out, profile, loss->node, PG_LABEL_SHORT);
     }
@@ -87,6 +100,8 @@ static void print_json(const struct pg_check *check, const char *const *binaries
     pg_json_begin_object(&json, NULL);
     pg_json_fixed(&json, "applies", share_of(check, check->applied), SHARE_DECIMALS);
     pg_json_u64(&json, "samples", check->weight);
+    pg_json_fixed(&json, "salvaged", share_of(check, check->salvaged), SHARE_DECIMALS);
+    pg_json_fixed(&json, "refreshable", share_of(check, check->refreshable), SHARE_DECIMALS);
     pg_json_new_line(&json, 1);
     pg_json_begin_object(&json, "lost");
     for (size_t i = 0; i < PG_LOSS_CAUSES; i++)
@@ -113,6 +128,8 @@ static void print_json(const struct pg_check *check, const char *const *binaries
             pg_json_i64(&json, "shift", loss->shift);
         }
         put_json_label(&json, profile, loss->node, 0);
+        if (loss->new_name)
+            pg_json_string(&json, "new_name", pg_names_text(&profile->names, loss->new_name));
         pg_json_end_object(&json);
     }
     pg_json_end_array(&json);

@@ -66,6 +66,7 @@ const struct command convert_command = {
     "  build     run an unchanged build with more compiler flags\n"
     "  record    sample a program, with or without LBR hardware\n"
     "  check     tell how much of a profile applies to a build\n"
+    "  refresh   rewrite an old profile so that it fits a new build\n"
     "  merge     sum profiles, or change their format\n"
     "  show      print a profile's summary and hottest functions\n"
     "  overlap   compare two profiles\n"

@@ -1,6 +1,7 @@
 /* profgen merge: adds profiles up, and converts between their formats and layouts. */
 #include "convert/reshape.h"
 #include "merge/inputs.h"
+#include "merge/refreshing.h"
 #include "messages.h"
 #include "options.h"
 #include "os/overwrite.h"
@@ -15,7 +16,8 @@ static const char help[] =
     "function whose probe checksum has changed, the last input's version is kept.\n"
     "\n"
     "Input:\n"
-    "  --weighted-input=W,FILE     count FILE W times\n"
+    "  --weighted-input=W,FILE     count FILE W times; W may be a fraction, such as 0.5\n"
+    "  --binary=FILE               first refresh each input onto this build, as profgen refresh does; may repeat\n"
     "  -f, --input-files=LIST      read inputs from LIST, with one FILE or W,FILE on each line\n"
     "  --profile-isfs              text and binary inputs have flow-sensitive discriminators\n"
     "  --strict                    fail on a warning, such as a checksum mismatch\n"
@@ -42,15 +44,16 @@ static const char help[] =
     "                              the largest counts that make up N millionths of all are not cold (default: 999999)\n"
     "  --profile-summary-cold-count=N\n"
     "                              instead, a context is cold if its total is below N\n"
-    "\n"
+    "\n" DEBUG_INFO_HELP "\n"
     "Examples:\n"
     "  profgen merge -o fleet.prof hosts/\n"
-    "  profgen merge -o next.prof old.prof --weighted-input=3,new.prof\n"
+    "  profgen merge -o next.prof --binary=app --weighted-input=0.5,old.prof new.prof\n"
     "  profgen merge --text app.prof | less\n";
 
 struct merge_request {
     const char *output, *shape;
     struct merge_inputs inputs;
+    struct merge_refreshing refreshing;
     bool formats[PG_FORMAT_COUNT];
     bool strict;
     uint64_t threads;
@@ -61,6 +64,7 @@ struct merge_request {
 static void request_deinit(struct merge_request *request)
 {
     merge_inputs_deinit(&request->inputs);
+    merge_refreshing_deinit(&request->refreshing);
     command_line_deinit(&request->line);
 }
 
@@ -103,7 +107,8 @@ static struct pg_error *parse(struct merge_request *request, char **argv)
         OPTION("weighted-input", &request->inputs.weighted),
         OPTION("f input-files", &request->inputs.lists),
         OPTION("text", &request->formats[PG_FORMAT_TEXT]),
-        OPTION("binary", &request->formats[PG_FORMAT_BINARY]),
+        OPTION_SWITCH_OR_TEXTS("binary", &request->formats[PG_FORMAT_BINARY], &request->refreshing.binaries),
+        BINARY_OPTIONS(&request->refreshing.debug),
         OPTION("extbinary", &request->formats[PG_FORMAT_EXTBINARY]),
         OPTION("gcc", &request->formats[PG_FORMAT_GCC]),
         OPTION("gcov-version", &request->reshape.write.gcov_version),
@@ -123,12 +128,11 @@ static struct pg_error *parse(struct merge_request *request, char **argv)
         OPTION("j threads num-threads", &request->threads),
         OPTION("strict", &request->strict),
         OPTION("sample extbinary-write-vtable-type-prof", &ignored),
-        OPTION_REFUSED(
-            "instr binary-file debug-info debuginfod debug-file-directory correlate instr-prof-cold-threshold "
-            "keep-vtable-symbols max-debug-info-correlation-warnings sparse suppl-min-size-threshold "
-            "supplement-instr-with-sample temporal-profile-max-trace-length "
-            "temporal-profile-trace-reservoir-size zero-counter-threshold",
-            "profgen merges sample profiles; llvm-profdata merges instrumented ones"),
+        OPTION_REFUSED("instr binary-file debug-info debuginfod correlate instr-prof-cold-threshold "
+                       "keep-vtable-symbols max-debug-info-correlation-warnings sparse suppl-min-size-threshold "
+                       "supplement-instr-with-sample temporal-profile-max-trace-length "
+                       "temporal-profile-trace-reservoir-size zero-counter-threshold",
+                       "profgen merges sample profiles; llvm-profdata merges instrumented ones"),
         OPTION_REFUSED("profiled-binary memprof-version memprof-full-schema memprof-random-hotness "
                        "memprof-random-hotness-seed",
                        "it is for heap profiles; see profgen memprof --help"),
@@ -175,6 +179,7 @@ static struct pg_error *run(char **argv, int *status)
 
     PG_AUTO_PROFILE struct pg_profile profile = {0};
     __attribute__((cleanup(pg_warnings_deinit))) pg_warnings warnings = {0};
+    PG_TRY(merge_refreshing_start(&request.refreshing, &request.inputs, threads, &warnings));
     PG_TRY(pg_merge_files(&profile, request.inputs.files.items, request.inputs.files.count, threads, &warnings));
     PG_EACH (input, &request.inputs.files)
         if (pg_overwrite_would_change(request.output, input->path))

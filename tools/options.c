@@ -52,17 +52,25 @@ static struct pg_error *unknown(const struct option *options, size_t count, stru
                         PG_STR_ARGS(name));
 }
 
-/* Returns what the value should have been, or NULL. */
+/* These return what the value should have been, or NULL. */
+static const char *store_switch(const struct option *option, const char *value)
+{
+    bool is_on = strcmp(value, "1") == 0 || strcasecmp(value, "true") == 0 || !*value;
+    if (is_on || strcmp(value, "0") == 0 || strcasecmp(value, "false") == 0)
+        *(bool *)option->value = is_on;
+    else if (option->other_values)
+        pg_vec_push(option->other_values, value);
+    else
+        return "true, false, 1 or 0";
+    return NULL;
+}
+
 static const char *store(const struct option *option, const char *value)
 {
     char *end = NULL;
     errno = 0;
     switch (option->kind) {
-    case OPTION_SWITCH:
-        *(bool *)option->value = strcmp(value, "1") == 0 || strcasecmp(value, "true") == 0 || !*value;
-        return *(bool *)option->value || strcmp(value, "0") == 0 || strcasecmp(value, "false") == 0
-                   ? NULL
-                   : "true, false, 1 or 0";
+    case OPTION_SWITCH: return store_switch(option, value);
     case OPTION_COUNT:
         *(uint64_t *)option->value = strtoull(value, &end, 0);
         return pg_is_digit(*value) && !*end && !errno ? NULL : "a whole number, 0 or more";

@@ -23,6 +23,7 @@ struct option {
     void *value;
     bool *given; /* may be NULL */
     const char *refusal;
+    pg_words *other_values; /* for a switch, where a value other than true or false goes; or NULL */
 };
 
 #define OPTION_KIND(target)                                                                                            \
@@ -33,9 +34,10 @@ struct option {
         uint64_t *: OPTION_COUNT,                                                                                      \
         int64_t *: OPTION_INTEGER,                                                                                     \
         double *: OPTION_REAL)
-#define OPTION_NOTED(names, target, given) {names, OPTION_KIND(target), (void *)(target), given, NULL}
+#define OPTION_NOTED(names, target, given) {names, OPTION_KIND(target), (void *)(target), given, NULL, NULL}
 #define OPTION(names, target) OPTION_NOTED(names, target, NULL)
-#define OPTION_REFUSED(names, why) {names, OPTION_REFUSAL, NULL, NULL, why}
+#define OPTION_REFUSED(names, why) {names, OPTION_REFUSAL, NULL, NULL, why, NULL}
+#define OPTION_SWITCH_OR_TEXTS(names, target, texts) {names, OPTION_SWITCH, target, NULL, NULL, texts}
 
 /* Where debug information is, for every command that opens a binary. The arguments point to the values. A command that
  * takes a debug file and a package for each of several binaries passes `pg_words` for those two. */

@@ -1,206 +1,171 @@
 #include "check/check.h"
 
 #include "base/sort.h"
+#include "check/layouts.h"
 #include "check/plain_names.h"
-#include "check/shifts.h"
+#include "check/removed_probes.h"
+#include "check/salvage.h"
+#include "os/input.h"
+#include "profile/count_changes.h"
 #include "reader/reader.h"
+#include "refresh/profile_shapes.h"
+#include "refresh/refresh.h"
 
-/* Code without a line gets an offset that depends on where its function starts, and is far beyond its end. */
-enum { FAR_BEYOND = 1000 };
+/* In place of a cause, when all is well. */
+#define NOT_LOST PG_LOSS_CAUSES
 
 struct function_tally {
-    PG_VEC(struct pg_landmark) landmarks;
     uint64_t lost[PG_LOSS_CAUSES];
     const struct pg_node *node;
-    bool has_other_probes; /* its probes were removed, but the indexes of its inlined calls are not the profile's */
+    enum pg_loss_cause of_name; /* why the compiler does not find it */
+    bool has_other_probes;      /* its probes were removed, but its inlined calls show that they have changed */
 };
 
 struct checker {
-    struct pg_profile *profile;
-    struct pg_facts facts;
-    struct function_tally *tallies; /* by name id */
     struct pg_check *result;
+    struct pg_profile_match match;
+    struct pg_salvage salvage;
+    struct pg_removed_probes removed;
+    bool drops_unique_suffixes;      /* as clang does for a profile that says it has none */
+    struct function_tally *tallies;  /* by name id */
     uint64_t unchecked, found_stale; /* of functions whose probes were removed: the weight that applies, and the rest */
 };
 
 static void checker_deinit(struct checker *checker)
 {
-    for (size_t name = 0; name < checker->profile->names.all.count; name++)
-        free(checker->tallies[name].landmarks.items);
     free(checker->tallies);
-    pg_facts_deinit(&checker->facts);
+    pg_salvage_deinit(&checker->salvage);
+    pg_match_deinit(&checker->match);
 }
 
-static void add_landmark(struct checker *checker, uint32_t function, pg_location location, uint32_t callee)
+static const struct pg_shape *built_shape(const struct checker *checker, uint32_t function)
 {
-    uint32_t line = pg_location_line(location), unused;
-    if (line < checker->facts.functions[function].last_line + FAR_BEYOND &&
-        (!callee || pg_facts_find_call(&checker->facts, function, callee, &unused)))
-        pg_vec_push(&checker->tallies[function].landmarks, (struct pg_landmark){line, callee, 0});
+    return &checker->match.built.shapes.all.items[pg_match_pair(&checker->match, function).partner];
 }
 
-static bool landmark_before(const struct pg_landmark *a, const struct pg_landmark *b, const void *names)
+static enum pg_loss_cause judge_name(const struct checker *checker, uint32_t function)
 {
-    if (a->line != b->line || !a->callee || !b->callee)
-        return a->line != b->line ? a->line < b->line : b->callee && !a->callee;
-    return pg_names_compare(names, a->callee, b->callee) < 0;
-}
-
-PG_DEFINE_SORT(sort_landmarks, struct pg_landmark, landmark_before)
-
-static void find_shifts(struct checker *checker)
-{
-    PG_AUTO_FREE pg_nodes nodes = {0};
-    pg_profile_nodes(checker->profile, &nodes);
-    PG_EACH (node, &nodes) {
-        PG_EACH (line, &(*node)->lines)
-            add_landmark(checker, (*node)->name, line->location, 0);
-        PG_EACH (call, &(*node)->calls)
-            add_landmark(checker, (*node)->name, call->location, call->name);
-        PG_EACH (child, &(*node)->children) {
-            add_landmark(checker, (*node)->name, child->node->site, 0);
-            add_landmark(checker, (*node)->name, child->node->site, child->node->name);
-        }
-    }
-    for (uint32_t name = 1; name < checker->profile->names.all.count; name++) {
-        __typeof__(checker->tallies->landmarks) *marks = &checker->tallies[name].landmarks;
-        sort_landmarks(marks->items, marks->count, &checker->profile->names);
-        size_t kept = 0;
-        PG_EACH (mark, marks)
-            if (!kept || mark->line != marks->items[kept - 1].line || mark->callee != marks->items[kept - 1].callee)
-                marks->items[kept++] = *mark;
-        marks->count = kept;
-        pg_shifts_find(&checker->facts, name, marks->items, kept);
+    const struct pg_profile_match *match = &checker->match;
+    struct pg_pair pair = pg_match_pair(match, function);
+    if (!pair.partner)
+        return PG_LOSS_ABSENT;
+    struct pg_str name = pg_names_text(&match->built.names, pair.partner), plain = pg_name_without_unique_suffix(name);
+    if (checker->drops_unique_suffixes && plain.size != name.size && pair.fate <= PG_FATE_NEW_SUFFIX)
+        return pg_guid_of(plain) == pg_name_guid(&match->profile->names.all.items[function]) ? NOT_LOST
+                                                                                             : PG_LOSS_SUFFIX;
+    switch (pair.fate) {
+    case PG_FATE_SAME_NAME: return NOT_LOST;
+    case PG_FATE_NEW_SUFFIX: return PG_LOSS_SUFFIX;
+    case PG_FATE_NEW_HASH: return PG_LOSS_HASH;
+    case PG_FATE_NEW_SIGNATURE: return PG_LOSS_SIGNATURE;
+    default: return PG_LOSS_ABSENT;
     }
 }
 
-static bool has_shifted(const struct checker *checker, uint32_t function, pg_location location)
+static void judge_functions(struct checker *checker)
 {
-    const struct pg_landmark *marks = checker->tallies[function].landmarks.items;
-    size_t at, count = checker->tallies[function].landmarks.count;
-    PG_PARTITION(at, count, marks[at].line < pg_location_line(location));
-    return at < count && marks[at].line == pg_location_line(location) && marks[at].shift;
-}
-
-/* clang inlines a call for the profile's sake only at a site where the profile has that callee, or where it has moved
- * such a site to in a stale function. So a function is stale if it has inlined a callee at none of the profile's sites.
- */
-static void find_other_probes(struct checker *checker)
-{
-    PG_AUTO_FREE pg_nodes nodes = {0};
-    pg_profile_nodes(checker->profile, &nodes);
-    PG_CLEANUP(pg_table_deinit) struct pg_table agreeing = {0};
-    PG_EACH (node, &nodes) {
-        uint32_t function = (*node)->name;
-        PG_EACH (call, &(*node)->calls)
-            if (pg_facts_may_call(&checker->facts, function, pg_location_line(call->location), call->name))
-                pg_table_put(&agreeing, function, call->name, 1);
-        PG_EACH (child, &(*node)->children)
-            if (pg_facts_may_call(&checker->facts, function, pg_location_line(child->node->site), child->node->name))
-                pg_table_put(&agreeing, function, child->node->name, 1);
-    }
-    PG_EACH (node, &nodes) {
-        uint32_t function = (*node)->name, elsewhere;
-        PG_EACH (child, &(*node)->children)
-            checker->tallies[function].has_other_probes |=
-                !pg_table_get(&agreeing, function, child->node->name) &&
-                pg_facts_find_call(&checker->facts, function, child->node->name, &elsewhere);
+    const struct pg_profile_match *match = &checker->match;
+    checker->tallies = pg_alloc(match->profiled.all.count, sizeof *checker->tallies);
+    for (uint32_t function = 1; function < match->profile->names.all.count; function++) {
+        struct function_tally *tally = &checker->tallies[function];
+        tally->of_name = judge_name(checker, function);
+        if (!match->profile->kind.probes || !pg_match_pair(match, function).partner ||
+            built_shape(checker, function)->checksum)
+            continue;
+        if (!checker->removed.were_removed)
+            tally->of_name = PG_LOSS_NO_PROBES;
+        tally->has_other_probes = pg_has_other_call_probes(match, function);
     }
 }
 
-static bool lacks_checksum(const struct checker *checker, uint32_t function)
+/* Whether a line that has a call has changed by itself, between two lines that stay. */
+static bool is_moved_call(const struct pg_profile_match *match, uint32_t function, pg_location location)
 {
-    return checker->facts.functions[function].lost_probes && !checker->facts.functions[function].checksum;
-}
-
-/* An inlined function without branches can leave no instruction behind, and then only its probes would show it. */
-static bool may_have_vanished(const struct checker *checker, const struct pg_node *node)
-{
-    const struct pg_node *caller = node->parent;
-    if (caller == &checker->profile->root || node->lines.count > 1 + node->calls.count + node->children.count)
+    struct pg_features all = pg_features_of(&match->profiled, function);
+    struct pg_features line = pg_features_on_line(all, pg_spot_in_profile(match->profile, location));
+    bool has_call = false;
+    PG_EACH (feature, &line)
+        has_call |= feature->callee != 0;
+    if (!has_call)
         return false;
-    return checker->facts.functions[caller->name].present ? lacks_checksum(checker, caller->name)
-                                                          : may_have_vanished(checker, caller);
+    size_t first = (size_t)(line.items - all.items), end = first + line.count;
+    const pg_spot *spots = match->spots + match->profiled.all.items[function].first;
+    return (!first || spots[first - 1] == all.items[first - 1].spot) &&
+           (end == all.count || spots[end] == all.items[end].spot);
 }
 
-/* These give PG_LOSS_CAUSES when all is well. */
-static enum pg_loss_cause judge_function(const struct checker *checker, const struct pg_node *node)
+/* Why the compiler does not find a line or, unless `callee` is 0, an inlinee of a function that it has found. */
+static enum pg_loss_cause judge_place(const struct checker *checker, const struct pg_node *node, pg_location location,
+                                      uint32_t callee, bool *is_salvaged)
 {
-    const struct pg_function_facts *known = &checker->facts.functions[node->name];
-    if (!known->present && may_have_vanished(checker, node))
-        return PG_LOSS_CAUSES;
-    if (!known->present)
-        return known->has_namesake ? PG_LOSS_SUFFIX : PG_LOSS_ABSENT;
-    if (!checker->profile->kind.probes)
-        return PG_LOSS_CAUSES;
-    if (lacks_checksum(checker, node->name))
-        return checker->tallies[node->name].has_other_probes ? PG_LOSS_CHECKSUM : PG_LOSS_CAUSES;
-    if (!known->checksum)
-        return PG_LOSS_NO_PROBES;
-    return node->checksum && node->checksum != known->checksum ? PG_LOSS_CHECKSUM : PG_LOSS_CAUSES;
-}
-
-/* A call that is nowhere to be seen may just have been optimised away. */
-static enum pg_loss_cause judge_site(const struct checker *checker, uint32_t function, const struct pg_node *callee)
-{
-    uint32_t place = pg_location_line(callee->site), elsewhere;
-    if (has_shifted(checker, function, callee->site))
-        return PG_LOSS_SHIFT;
-    bool moved = !lacks_checksum(checker, function) &&
-                 place < checker->facts.functions[function].last_line + FAR_BEYOND &&
-                 !pg_facts_may_call(&checker->facts, function, place, callee->name) &&
-                 pg_facts_find_call(&checker->facts, function, callee->name, &elsewhere);
-    return moved ? PG_LOSS_CALL_SITE : PG_LOSS_CAUSES;
+    const struct pg_profile_match *match = &checker->match;
+    if (checker->tallies[node->name].has_other_probes)
+        return PG_LOSS_CHECKSUM;
+    if (pg_match_has_other_checksum(match, node)) {
+        *is_salvaged = true;
+        return pg_salvages_probe(&checker->salvage, match, node->name, location, callee) ? NOT_LOST : PG_LOSS_CHECKSUM;
+    }
+    pg_location moved;
+    if (pg_match_location(match, node, location, callee, &moved) && moved == location)
+        return NOT_LOST;
+    if (!callee && pg_spot_in_profile(match->profile, location) >= PG_FIRST_OUTER_SPOT)
+        return NOT_LOST; /* most such code has no line, and the compiler never looks it up */
+    if (callee && !pg_match_pair(match, callee).partner)
+        return NOT_LOST; /* the loss is the callee's */
+    return is_moved_call(match, node->name, location) ? PG_LOSS_CALL_SITE : PG_LOSS_SHIFT;
 }
 
 static void add_weight(struct checker *checker, const struct pg_node *culprit, enum pg_loss_cause cause,
-                       uint64_t weight)
+                       bool is_salvaged, uint64_t weight)
 {
-    pg_count_add(&checker->result->weight, weight);
-    if (!checker->facts.functions[culprit->name].checksum && (cause == PG_LOSS_CAUSES || cause == PG_LOSS_CHECKSUM))
-        pg_count_add(cause == PG_LOSS_CAUSES ? &checker->unchecked : &checker->found_stale, weight);
-    if (cause == PG_LOSS_CAUSES) {
-        pg_count_add(&checker->result->applied, weight);
+    struct pg_check *result = checker->result;
+    pg_count_add(&result->weight, weight);
+    if (checker->match.profile->kind.probes && !built_shape(checker, culprit->name)->checksum &&
+        (cause == NOT_LOST || cause == PG_LOSS_CHECKSUM))
+        pg_count_add(cause == NOT_LOST ? &checker->unchecked : &checker->found_stale, weight);
+    if (cause == NOT_LOST) {
+        pg_count_add(&result->applied, weight);
+        pg_count_add(&result->salvaged, is_salvaged ? weight : 0);
     } else if (weight) {
-        pg_count_add(&checker->result->lost[cause], weight);
+        pg_count_add(&result->lost[cause], weight);
         pg_count_add(&checker->tallies[culprit->name].lost[cause], weight);
         checker->tallies[culprit->name].node = culprit;
     }
 }
 
-static uint64_t weight_with_inlinees(const struct pg_node *node)
-{
-    uint64_t weight = 0;
-    PG_EACH (line, &node->lines)
-        pg_count_add(&weight, line->count);
-    PG_EACH (child, &node->children)
-        pg_count_add(&weight, weight_with_inlinees(child->node));
-    return weight;
-}
-
 /* An inlinee's counts are reached only through its caller. Those of a full context fall back to the function. */
-static void weigh(struct checker *checker, const struct pg_node *node)
+static void weigh(struct checker *checker, const struct pg_node *node, bool is_caller_salvaged)
 {
-    enum pg_loss_cause cause = judge_function(checker, node);
+    enum pg_loss_cause of_name = checker->tallies[node->name].of_name;
+    bool follows_name =
+        of_name != NOT_LOST && of_name != PG_LOSS_NO_PROBES && pg_salvages_name(&checker->salvage, node->name);
+    bool is_found = of_name == NOT_LOST || follows_name;
     PG_EACH (line, &node->lines) {
-        bool shifted = cause == PG_LOSS_CAUSES && has_shifted(checker, node->name, line->location);
-        add_weight(checker, node, shifted ? PG_LOSS_SHIFT : cause, line->count);
+        bool is_salvaged = is_caller_salvaged || follows_name;
+        enum pg_loss_cause cause = is_found ? judge_place(checker, node, line->location, 0, &is_salvaged) : of_name;
+        add_weight(checker, node, cause, is_salvaged, line->count);
     }
     PG_EACH (child, &node->children) {
-        enum pg_loss_cause barrier = cause == PG_LOSS_CAUSES ? judge_site(checker, node->name, child->node) : cause;
-        if (barrier == PG_LOSS_CAUSES || checker->profile->kind.contexts)
-            weigh(checker, child->node);
+        const struct pg_node *callee = child->node;
+        bool is_salvaged = is_caller_salvaged || follows_name;
+        enum pg_loss_cause cause =
+            is_found ? judge_place(checker, node, callee->site, callee->name, &is_salvaged) : of_name;
+        if (checker->match.profile->kind.contexts)
+            weigh(checker, callee, false);
+        else if (cause == NOT_LOST)
+            weigh(checker, callee, is_salvaged);
         else
-            add_weight(checker, node, barrier, weight_with_inlinees(child->node));
+            add_weight(checker, node, cause, false, pg_tree_line_sum(callee));
     }
 }
 
-/* clang's own figure does not name the stale functions. It includes those that have been found already. */
+/* clang's own figure does not name the stale functions. It includes those that have been found already. Without their
+ * probes, what clang has salvaged of them cannot be told. */
 static void subtract_staleness(struct checker *checker)
 {
-    struct pg_staleness staleness = checker->facts.staleness;
+    struct pg_staleness staleness = checker->removed.staleness;
     struct pg_check *result = checker->result;
-    if (checker->facts.lacks_staleness)
+    if (checker->removed.lacks_staleness)
         pg_warn(&result->warnings,
                 "the build's pseudo-probes were removed, so a change of control flow can go unnoticed\n"
                 "build with -mllvm -persist-profile-staleness, and clang records such changes in the binary");
@@ -210,22 +175,80 @@ static void subtract_staleness(struct checker *checker)
     double more = share * ((double)checker->unchecked + (double)checker->found_stale) - (double)checker->found_stale;
     uint64_t weight = more >= (double)checker->unchecked ? checker->unchecked : more > 0 ? (uint64_t)more : 0;
     result->applied -= weight;
+    result->salvaged = PG_MIN(result->salvaged, result->applied);
     pg_count_add(&result->lost[PG_LOSS_CHECKSUM], weight);
 }
 
-static struct pg_loss loss_of(const struct function_tally *tally)
+static struct pg_loss loss_of(struct checker *checker, uint32_t function)
 {
+    const struct function_tally *tally = &checker->tallies[function];
+    const struct pg_profile_match *match = &checker->match;
     struct pg_loss loss = {.node = tally->node};
     for (enum pg_loss_cause cause = 0; cause < PG_LOSS_CAUSES; cause++) {
         pg_count_add(&loss.weight, tally->lost[cause]);
         loss.cause = tally->lost[cause] > tally->lost[loss.cause] ? cause : loss.cause;
     }
-    PG_EACH (mark, &tally->landmarks)
-        if (loss.cause == PG_LOSS_SHIFT && !loss.shift) {
-            loss.line = mark->line;
-            loss.shift = mark->shift;
+    struct pg_features features = pg_features_of(&match->profiled, function);
+    PG_EACH (feature, &features) {
+        pg_spot spot = match->spots[feature - match->profiled.features.items];
+        if (loss.cause == PG_LOSS_SHIFT && !loss.shift && spot != PG_NO_SPOT) {
+            loss.line = pg_spot_line(feature->spot);
+            loss.shift = (int32_t)pg_spot_line(spot) - (int32_t)loss.line;
         }
+    }
+    struct pg_pair pair = pg_match_pair(match, function);
+    if (pair.partner && pair.fate != PG_FATE_SAME_NAME)
+        loss.new_name =
+            pg_names_intern(&checker->result->profile.names, pg_names_text(&match->built.names, pair.partner));
     return loss;
+}
+
+static struct pg_error *study_binary(struct checker *checker, struct pg_binary *binary, struct pg_binary_traits traits)
+{
+    struct pg_check *result = checker->result;
+    pg_vec_push(&result->uses, PG_USE_UNKNOWN);
+    PG_TRY(pg_find_profile_use(&result->profile, binary, &pg_vec_last(&result->uses)));
+    enum pg_use_evidence use = pg_vec_last(&result->uses);
+    bool seems_optimized =
+        use == PG_USE_IN_FLAGS || (use != PG_USE_NOT_IN_FLAGS && pg_hottest_comes_first(&result->profile, binary));
+    pg_warn_of_plain_names(&result->profile, binary, &result->warnings);
+    return pg_removed_probes_add(&checker->removed, binary, traits, seems_optimized);
+}
+
+static struct pg_error *check_samples(struct pg_str bytes, const struct pg_check_request *request,
+                                      const pg_target_build *target, struct pg_check *ret)
+{
+    struct pg_profile *profile = &ret->profile;
+    PG_CLEANUP(checker_deinit) struct checker checker = {.result = ret};
+    PG_AUTO_FREE struct pg_profile_file file = {0};
+    ret->unit = "samples";
+    PG_TRY(pg_profile_decode(profile, bytes, request->profile, &file));
+    PG_EACH (section, &file.sections)
+        if (section->type == PG_SECTION_NAMES)
+            checker.drops_unique_suffixes = !(section->flags & PG_NAMES_UNIQUE_SUFFIX);
+
+    PG_TRY(pg_match_init(&checker.match, profile, target, request->threads));
+    for (size_t i = 0; i < target->count; i++)
+        PG_TRY(study_binary(&checker, target->items[i], checker.match.built.traits.items[i]));
+    PG_TRY(pg_salvage_init(&checker.salvage, &checker.match, target));
+    judge_functions(&checker);
+    PG_EACH (child, &profile->root.children)
+        weigh(&checker, child->node, false);
+    subtract_staleness(&checker);
+
+    PG_CLEANUP(pg_refresh_report_deinit) struct pg_refresh_report report = {0};
+    pg_refresh_report_init(&report, &checker.match);
+    bool lacks_probes = ret->lost[PG_LOSS_NO_PROBES] || checker.removed.were_removed;
+    ret->refreshable =
+        report.kept -
+        PG_MIN(report.kept, lacks_probes ? ret->lost[PG_LOSS_NO_PROBES] + ret->lost[PG_LOSS_CHECKSUM] : 0);
+    for (uint32_t function = 0; function < checker.match.profiled.all.count; function++) {
+        if (checker.tallies[function].node) {
+            struct pg_loss loss = loss_of(&checker, function);
+            pg_vec_push(&ret->losses, loss);
+        }
+    }
+    return NULL;
 }
 
 static bool loss_before(const struct pg_loss *a, const struct pg_loss *b, const void *names)
@@ -235,59 +258,17 @@ static bool loss_before(const struct pg_loss *a, const struct pg_loss *b, const 
 
 PG_DEFINE_SORT(sort_losses, struct pg_loss, loss_before)
 
-static void close_binary(struct pg_binary **binary)
-{
-    pg_binary_close(*binary);
-}
-
-static struct pg_error *study(struct checker *checker, struct pg_binary *binary, const struct pg_facts_options *options,
-                              enum pg_use_evidence *ret)
-{
-    PG_TRY(pg_find_profile_use(checker->profile, binary, ret));
-    struct pg_facts_options own = *options;
-    own.seems_optimized =
-        *ret == PG_USE_IN_FLAGS || (*ret != PG_USE_NOT_IN_FLAGS && pg_hottest_comes_first(checker->profile, binary));
-    PG_TRY(pg_facts_add(&checker->facts, checker->profile, binary, &own));
-    pg_warn_of_plain_names(checker->profile, binary, &checker->result->warnings);
-    return NULL;
-}
-
-static struct pg_error *study_binaries(struct checker *checker, const struct pg_check_request *request,
-                                       const struct pg_facts_options *options)
-{
-    for (size_t i = 0; i < request->binary_count; i++) {
-        PG_CLEANUP(close_binary) struct pg_binary *binary = NULL;
-        PG_TRY(pg_binary_open(request->binaries[i], &request->binary_options, &binary));
-        pg_vec_push(&checker->result->uses, PG_USE_UNKNOWN);
-        PG_TRY(
-            pg_binary_check_unchanged(binary, study(checker, binary, options, &pg_vec_last(&checker->result->uses))));
-    }
-    return NULL;
-}
-
 struct pg_error *pg_check_profile(const struct pg_check_request *request, struct pg_check *ret)
 {
-    struct pg_profile *profile = &ret->profile;
-    PG_AUTO_FREE struct pg_profile_file file = {0};
-    PG_TRY(pg_profile_read_file(profile, request->profile, &file));
-    struct pg_facts_options options = {.threads = request->threads};
-    PG_EACH (section, &file.sections)
-        if (section->type == PG_SECTION_NAMES)
-            options.drop_unique_suffixes = !(section->flags & PG_NAMES_UNIQUE_SUFFIX);
-
-    size_t names = profile->names.all.count;
-    PG_CLEANUP(checker_deinit) struct checker checker = {
-        .profile = profile, .tallies = pg_alloc(names + 1, sizeof(struct function_tally)), .result = ret};
-    pg_facts_init(&checker.facts, profile);
-    PG_TRY(study_binaries(&checker, request, &options));
-    (profile->kind.probes ? find_other_probes : find_shifts)(&checker);
-    PG_EACH (child, &profile->root.children)
-        weigh(&checker, child->node);
-    subtract_staleness(&checker);
-    for (size_t name = 0; name < names; name++)
-        if (checker.tallies[name].node)
-            pg_vec_push(&ret->losses, loss_of(&checker.tallies[name]));
-    sort_losses(ret->losses.items, ret->losses.count, &profile->names);
+    PG_AUTO_FREE pg_buffer file = {0};
+    PG_TRY(pg_input_load(request->profile, &file));
+    PG_CLEANUP(pg_target_build_deinit) pg_target_build target = {0};
+    PG_TRY(pg_target_build_open(&target, request->binaries, request->binary_count, &request->binary_options));
+    struct pg_str bytes = pg_buffer_str(&file);
+    PG_TRY(pg_target_build_check_unchanged(&target, pg_is_layout(bytes, request->profile)
+                                                        ? pg_check_layout(bytes, request->profile, &target, ret)
+                                                        : check_samples(bytes, request, &target, ret)));
+    sort_losses(ret->losses.items, ret->losses.count, &ret->profile.names);
     return NULL;
 }
 

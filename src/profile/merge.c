@@ -155,6 +155,29 @@ void pg_profile_hash_names(struct pg_profile *profile)
     move_hashed(profile, &hashed);
 }
 
+static void scale_count(uint64_t *count, uint64_t numerator, uint64_t denominator)
+{
+    unsigned __int128 scaled = ((unsigned __int128)*count * numerator + denominator / 2) / denominator;
+    *count = scaled > UINT64_MAX ? UINT64_MAX : PG_MAX((uint64_t)scaled, *count > 0);
+}
+
+void pg_profile_scale(struct pg_profile *profile, uint64_t numerator, uint64_t denominator)
+{
+    PG_AUTO_FREE pg_nodes nodes = {0};
+    pg_profile_nodes(profile, &nodes);
+    PG_EACH (node, &nodes) {
+        scale_count(&(*node)->total, numerator, denominator);
+        scale_count(&(*node)->head, numerator, denominator);
+        PG_EACH (line, &(*node)->lines)
+            scale_count(&line->count, numerator, denominator);
+        PG_EACH (call, &(*node)->calls)
+            scale_count(&call->count, numerator, denominator);
+    }
+    PG_EACH (list, &profile->vtables.lists)
+        PG_EACH (vtable, list)
+            scale_count(&vtable->count, numerator, denominator);
+}
+
 void pg_merger_init(struct pg_merger *merger, struct pg_profile *into)
 {
     *merger = (struct pg_merger){.builder.profile = into, .has_hashes = pg_profile_has_hashes(into)};
@@ -187,12 +210,8 @@ void pg_merger_take(struct pg_merger *merger, struct pg_profile *from, uint64_t 
         return;
     }
     pg_merger_finish(merger);
-    struct pg_profile empty = *into;
-    *into = *from;
-    *from = empty;
-    into->kind = empty.kind;
-    PG_EACH (child, &into->root.children)
-        child->node->parent = &into->root;
+    pg_profile_swap(into, from);
+    into->kind = from->kind;
     pg_merger_init(merger, into);
 }
 

@@ -35,6 +35,9 @@ bool pg_profile_has_hashes(const struct pg_profile *profile);
 /* Replaces every function's name by its MD5. */
 void pg_profile_hash_names(struct pg_profile *profile);
 
+/* Multiplies every count by a fraction, and rounds as pg_count_divided does. */
+void pg_profile_scale(struct pg_profile *profile, uint64_t numerator, uint64_t denominator);
+
 /* Adds `weight` times the counts of a profile of the same kind, and its symbols. If either has MD5 names, the result
  * has only those. A function that is already there keeps its attributes; if its checksum differs, it is left as it is,
  * and the conflict is counted. */

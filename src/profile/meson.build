@@ -1,5 +1,6 @@
 sources += files(
     'builder.c',
+    'changes.c',
     'cold.c',
     'density.c',
     'encoding.c',

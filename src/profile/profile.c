@@ -33,6 +33,17 @@ void pg_profile_deinit(struct pg_profile *profile)
     *profile = (struct pg_profile){0};
 }
 
+void pg_profile_swap(struct pg_profile *a, struct pg_profile *b)
+{
+    struct pg_profile first = *a;
+    *a = *b;
+    *b = first;
+    PG_EACH (child, &a->root.children)
+        child->node->parent = &a->root;
+    PG_EACH (child, &b->root.children)
+        child->node->parent = &b->root;
+}
+
 uint64_t pg_child_order(struct pg_profile *profile, pg_location site, uint32_t name)
 {
     return pg_names_guid(&profile->names, name) + 33 * pg_pack(pg_location_discriminator(site), pg_location_line(site));

@@ -80,6 +80,9 @@ struct pg_profile {
 void pg_profile_deinit(struct pg_profile *profile);
 #define PG_AUTO_PROFILE __attribute__((cleanup(pg_profile_deinit)))
 
+/* Exchanges the contents of two profiles. */
+void pg_profile_swap(struct pg_profile *a, struct pg_profile *b);
+
 /* Makes room in a PG_LIST for `wanted` items in all. The arena never frees the old array, so the capacity at least
  * doubles. */
 #define pg_list_reserve(profile, list, wanted)                                                                         \

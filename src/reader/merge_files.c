@@ -76,7 +76,7 @@ static void add_input(struct merge_job *job, struct loaded_input *loaded)
     const struct pg_merge_input *input = &job->inputs[loaded->index];
     PG_AUTO_FREE struct pg_conflicts conflicts = {0};
     job->profile->kind = job->merged.kind;
-    pg_merger_take(&job->merger, &loaded->profile, input->weight, &conflicts);
+    pg_merger_take(&job->merger, &loaded->profile, input->divisor > 1 ? 1 : input->weight, &conflicts);
     warn_of_mismatch(job->warnings, input->path, &loaded->outdated, "a later",
                      "they have changed, and only the later version is kept; name the newest profile last");
     warn_of_mismatch(job->warnings, input->path, &conflicts, "an earlier",
@@ -118,6 +118,10 @@ static struct pg_error *read_input(struct merge_job *job, struct loaded_input *l
     loaded->states_kind = file.states_kind || input->flow_sensitive;
     if (!file.states_kind)
         loaded->profile.kind.flow_sensitive = input->flow_sensitive;
+    if (input->change)
+        PG_TRY(input->change->apply(input->change->context, loaded->index, &loaded->profile));
+    if (input->divisor > 1)
+        pg_profile_scale(&loaded->profile, input->weight, input->divisor);
     if (job->is_second_pass)
         pg_versions_remove_outdated(&job->versions, &loaded->profile, loaded->index, &loaded->outdated);
     else if (job->input_count > 1)
@@ -166,6 +170,8 @@ struct pg_error *pg_merge_files(struct pg_profile *profile, const struct pg_merg
     job.adding = &job.batches[0];
     job.reading = &job.batches[1];
     job.piped = pg_alloc(count, sizeof *job.piped);
+    for (size_t i = 0; i < count; i++)
+        threads = inputs[i].change ? 1 : threads;
     PG_TRY(run_pass(&job, threads));
     if (!job.has_outdated)
         return NULL;

@@ -1,8 +1,10 @@
 """`profgen check` passes a fresh profile, and names what is wrong with a stale one."""
 import functools
 import json
+import os
 import re
 
+from suites import suite
 from support import LINES, PEER, PROBES, PROFDATA, SMALL, TESTS, Case, build, profgen, run, scratch, simulate
 
 SOURCE = TESTS / "fixtures/staleness.c"
@@ -49,7 +51,9 @@ class Check(Case):
             run("clang-22", *flags.split(), SOURCE.name, "-o", self.folder / "relative", cwd=SOURCE.parent)
             words = ("check", profile_of(f"clang-22 {flags}"), "--binary", self.folder / "relative")
             result = self.check(words[1], words[3])
-            self.assertGreater(result["lost"]["unique_suffix"], 0.9)
+            self.assertGreater(result["lost"]["unique_suffix"] + result["salvaged"], 0.9)
+            self.assertEqual(result["salvaged"] > 0, flags == PROBES)
+            self.assertEqual(result["refreshable"], 1)
             self.assertEqual(result["worst"][0]["cause"], "unique_suffix")
             self.assertIn("same source paths", profgen(*words, "--min=0.9", status=2).stdout)
 
@@ -120,6 +124,62 @@ class Check(Case):
         self.assertIn("has no samples", profgen("check", empty, "--binary", binary, "--min=0.1", status=2).stderr)
 
 
+class Salvage(Case):
+    """What check counts as salvaged is compared with whether clang gives all three hot functions an entry count."""
+
+    def compare(self, clang, old, new):
+        compiler = f"{clang} -O2 -g -fpseudo-probe-for-profiling -fno-unique-internal-linkage-names"
+        profile, source = profile_of(compiler), self.write("staleness.c", SOURCE.read_text().replace(old, new))
+        run(*compiler.split(), source, "-o", self.folder / "app")
+        result = json.loads(profgen("check", profile, "--binary", self.folder / "app", "--json").stdout)
+        code = run(*compiler.split(), f"-fprofile-sample-use={profile}", "-S", "-emit-llvm", source, "-o", "-").stdout
+        clang_salvages = len(re.findall(r'"function_entry_count", i64 \d\d', code)) == 3
+        self.assertEqual(result["salvaged"] > 0.5, clang_salvages, result)
+        return clang_salvages
+
+    def test_clang_22_salvages_new_control_flow_and_a_new_name(self):
+        self.assertTrue(self.compare("clang-22", "/* middle */", "if (sink == 9) abort();"))
+        self.assertTrue(self.compare("clang-22", "digest(", "absorb("))
+
+    @suite("toolchains")
+    def test_clang_19_salvages_only_new_control_flow(self):
+        self.assertTrue(self.compare("clang-19", "/* middle */", "if (sink == 9) abort();"))
+        self.assertFalse(self.compare("clang-19", "digest(", "absorb("))
+
+
+class Layouts(Case):
+    COMPILER = "clang-22 -O2 -g -fbasic-block-address-map -ffunction-sections -fuse-ld=lld"
+
+    def results(self, form, name):
+        """For the sampled build, and for one with new branches in the hottest function."""
+        binary, layout = build(self.COMPILER, SOURCE), self.folder / name
+        order = [f"--symbol-order={layout.with_suffix('.order')}"] * (form == "propeller")
+        profgen("--binary", binary, "--perfdata", simulate(binary, "period=211") / "perf.data", f"--format={form}",
+                "-o", layout, *order)
+        text = SOURCE.read_text().replace("/* top */", "if (sink == 9) abort(); if (value == 7) exit(1);")
+        edited = build(self.COMPILER, self.write("staleness.c", text))
+        os.environ["PROFGEN_FUZZ_BINARY"] = str(binary)
+        self.addCleanup(os.environ.pop, "PROFGEN_FUZZ_BINARY")
+        self.replay("layout_check_fuzz", [layout.read_bytes()])
+        return [json.loads(profgen("check", layout, "--binary", each, "--json").stdout) for each in (binary, edited)]
+
+    def test_traces(self):
+        same, edited = self.results("bolt", "app.traces")
+        self.assertEqual(same["applies"], 1, same)
+        self.assertGreater(edited["lost"]["layout"], 0.8)
+        cut = self.write("cut.traces", "T 1150 1180\n")
+        self.assert_refused(["check", cut, "--binary", build(self.COMPILER, SOURCE)], "cut.traces:1: expected")
+
+    def test_clusters_and_their_order(self):
+        same, edited = self.results("propeller", "app.clusters")
+        self.assertEqual(same["applies"], 1)
+        self.assertEqual([(loss["name"], loss["cause"]) for loss in edited["worst"]], [("digest", "layout")])
+        profgen("check", self.folder / "app.order", "--binary", build(self.COMPILER, SOURCE), "--min=1")
+        profgen("check", self.folder / "app.order", "--binary", build(self.COMPILER, SMALL), "--min=0.5", status=2)
+        self.assert_refused(["check", "app.clusters", "--binary", build("clang-22 -O2 -g", SOURCE)],
+                            "-fbasic-block-address-map")
+
+
 class RemovedProbes(Case):
     """clang 22 leaves neither probes nor checksums, and with line tables it gives no mangled names either."""
     PLAIN = "clang-22 -O2 -gline-tables-only -fpseudo-probe-for-profiling -fno-unique-internal-linkage-names"
@@ -158,7 +218,9 @@ class RemovedProbes(Case):
 
     def test_a_renamed_function(self):
         result = self.check(self.PLAIN, self.STATS, ("digest(", "absorb("))
-        self.assertGreater(result["lost"]["absent"], 0.6)
+        self.assertGreater(result["salvaged"], 0.6)
+        result = self.check(self.PLAIN, self.STATS, ("tally(", "count("))
+        self.assertEqual([(loss["name"], loss["cause"]) for loss in result["worst"]], [("tally", "absent")])
 
     def test_a_build_that_could_not_use_the_profile(self):
         profile = profile_of(self.PLAIN)
