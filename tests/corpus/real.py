@@ -136,7 +136,7 @@ def unpack_source(package: str, root: Path) -> None:
     apt = (f"apt-get -qq -o Dir::Etc::SourceList={root}/sources.list -o Dir::Etc::SourceParts=- "
            f"-o Dir::State::Lists={root}/lists -o Dir::Cache={root}/cache")
     run(f"{apt} update && {apt} source --download-only {package} && "
-        f"tar xf {package}_*.orig.tar.gz --strip-components=1", root)
+        f"tar xf {package}_*.orig.tar.?z --strip-components=1", root)
 
 
 def configure_cpython(root: Path, compile_flags: str, link_flags: str) -> None:

@@ -17,7 +17,7 @@ end
 local function fibonacci(n) return n < 2 and n or fibonacci(n - 1) + fibonacci(n - 2) end
 
 local random, total = generator(1), 0
-for _ = 1, 12 do
+for _ = 1, 4 do
     local accounts, counts = {}, {}
     for id = 1, 2000 do accounts[id] = Account.new(id) end
     for _ = 1, 20000 do accounts[random(2000)]:book(random(1000) / 8 - 50) end

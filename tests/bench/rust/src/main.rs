@@ -1,4 +1,5 @@
-//! Drives serde_json through parsing, changing and printing documents. The argument is the number of rounds.
+//! Drives serde_json through parsing, changing and printing documents. The first argument is the number of rounds.
+//! The second, if there is one, is a file with a document on each line: an array of 40 or more objects.
 use serde_json::{json, Value};
 
 fn document(seed: u64) -> String {
@@ -16,7 +17,10 @@ fn document(seed: u64) -> String {
 
 fn main() {
     let rounds: usize = std::env::args().nth(1).map_or(100, |word| word.parse().unwrap());
-    let documents: Vec<String> = (0..8).map(document).collect();
+    let documents: Vec<String> = match std::env::args().nth(2) {
+        Some(path) => std::fs::read_to_string(path).unwrap().lines().map(String::from).collect(),
+        None => (0..8).map(document).collect(),
+    };
     let mut bytes = 0;
     for (round, text) in documents.iter().cycle().take(rounds).enumerate() {
         let mut value: Value = serde_json::from_str(text).unwrap();
