@@ -22,7 +22,8 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 from pgo_builds import INDEPENDENT, Builder, Tools  # noqa: E402
 from pgo_programs import PROGRAMS  # noqa: E402
-from pgo_table import GCC_BUILDS, branches_of, print_gcc, print_recipes, print_sizes, print_speeds  # noqa: E402
+from pgo_table import (GCC_BUILDS, branches_of, print_candidates, print_gcc, print_recipes, print_sizes,  # noqa: E402
+                       print_speeds)
 
 ROWS = ["default", "max", "matched", "gcc"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "profgen")
@@ -94,6 +95,7 @@ def main() -> None:
         print_speeds(builders, builds, arguments.rounds)
         print_sizes(builders, builds)
         print_recipes(builders, builds)
+        print_candidates(builders, "max" if "max" in builds else "default")
     if "gcc" in arguments.row and (with_gcc := [builder for builder in builders if builder.program.with_gcc]):
         print_gcc(with_gcc)
 

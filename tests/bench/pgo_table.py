@@ -91,6 +91,14 @@ def print_recipes(builders: list[Builder], builds: list[str]) -> None:
                 [[builder.name, *(describe_recipe(builder.result(each)) for each in efforts)] for builder in builders])
 
 
+def print_candidates(builders: list[Builder], build: str) -> None:
+    """These are `optimize`'s own timings, of the training. They show whether its candidates are in the right order."""
+    rows: list[list[object]] = [
+        [builder.name, each["name"], each["timed_against"], f"{each['speedup']:.3f}", each["code_bytes"] // 1000]
+        for builder in builders for each in builder.result(build)["candidates"] if each["timed_against"]]
+    print_table(f"The candidates of the build {build}:", ["Program", "Candidate", "Against", "Speed", "Code, KB"], rows)
+
+
 def print_gcc(builders: list[Builder]) -> None:
     def share(counts: list) -> str:
         value = share_of_saving(counts)

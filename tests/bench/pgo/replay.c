@@ -1,5 +1,6 @@
 /* Sends the requests on standard input to the server at a port of 127.0.0.1, and prints a checksum of the replies. It
- * does not wait for a reply before it sends more, so the server is never idle. The last request must end the session. */
+ * does not wait for a reply before it sends more, so the server is never idle. The last request must end the session.
+ */
 #include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,9 +11,8 @@ int main(int argc, char **argv)
 {
     if (argc != 2)
         return 2;
-    struct sockaddr_in address = {.sin_family = AF_INET,
-                                  .sin_port = htons((uint16_t)atoi(argv[1])),
-                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons((uint16_t)atoi(argv[1])), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     int server = socket(AF_INET, SOCK_STREAM, 0);
     if (server < 0 || connect(server, (struct sockaddr *)&address, sizeof address) != 0) {
         perror("replay");
