@@ -16,6 +16,9 @@ struct pg_preinliner_options {
     /* A call is inlined if it costs less than a threshold, which rises from the cold one with the call's count. */
     uint64_t hot_threshold, cold_threshold;
     uint64_t multiplier; /* of the threshold, for calls that the sampled build inlined */
+
+    /* No larger callee is inlined, however hot the call, unless the sampled build inlined it too. 0 is no limit. */
+    uint64_t max_callee_size;
 };
 
 struct pg_generate_options {

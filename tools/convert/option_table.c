@@ -56,6 +56,7 @@ void settings_offer_options(struct settings *settings, option_list *options)
         OPTION("sample-profile-inline-growth-limit", &preinliner->growth_limit),
         OPTION("sample-profile-inline-limit-min", &preinliner->limit_min),
         OPTION("sample-profile-inline-limit-max", &preinliner->limit_max),
+        OPTION("preinliner-max-callee-size", &preinliner->max_callee_size),
         OPTION("sample-profile-hot-inline-threshold", &preinliner->hot_threshold),
         OPTION("sample-profile-cold-inline-threshold", &preinliner->cold_threshold),
 

@@ -93,6 +93,8 @@ static bool should_inline(const struct preinliner *preinliner, const struct inli
     bool was_inlined = candidate->node->attributes & PG_WAS_INLINED;
     if (options->replay)
         return was_inlined;
+    if (options->max_callee_size && candidate->size > options->max_callee_size && !was_inlined)
+        return false;
     uint32_t threshold = (uint32_t)options->cold_threshold;
     if (candidate->count > preinliner->cold) {
         double cold = (double)preinliner->cold, span = (double)preinliner->hottest - cold;

@@ -64,6 +64,33 @@ TEST(a_function_stops_growing_at_its_limit)
     assert_node(&profile, "next", "53 53, 1: 50, 2: 3");
 }
 
+/* parse has two lines and next has one. */
+TEST(a_large_callee_stays_out_of_line_and_inlines_its_own_calls)
+{
+    PG_AUTO_PROFILE struct pg_profile profile = {0};
+    const char *text = "[main]:100:1\n 3: 100 parse:100\n"
+                       "[main:3 @ parse]:150:100\n 1: 100\n 7: 50 next:50\n"
+                       "[main:3 @ parse:7 @ next]:50:50\n 1: 50\n";
+    assert_ok(pg_profile_decode(&profile, pg_str_of(text), "text", NULL));
+    struct pg_generate_options options = options_by_lines(1);
+    options.preinliner.max_callee_size = 1;
+    refine(&profile, &options);
+    assert_int_equal(count_contexts(&profile.root), 3);
+    assert_node(&profile, "parse", "150 100, 1: 100, 7: 50 next:50");
+    assert_int_equal(node_at(&profile, "parse:7 @ next")->attributes, PG_SHOULD_BE_INLINED);
+}
+
+TEST(a_large_callee_is_inlined_if_the_sampled_build_inlined_it)
+{
+    PG_AUTO_PROFILE struct pg_profile profile = {0};
+    const char *text = "[main]:100:1\n 3: 100\n[main:3 @ parse]:150:100\n 1: 100\n 7: 50\n !Attributes: 1\n";
+    assert_ok(pg_profile_decode(&profile, pg_str_of(text), "text", NULL));
+    struct pg_generate_options options = options_by_lines(1);
+    options.preinliner.max_callee_size = 1;
+    refine(&profile, &options);
+    assert_int_equal(node_at(&profile, "main:3 @ parse")->attributes, PG_WAS_INLINED | PG_SHOULD_BE_INLINED);
+}
+
 /* The outer walk has no samples, so it takes those of the middle one, which then takes those of the innermost. */
 TEST(recursion_below_a_context_without_samples_loses_nothing)
 {
@@ -121,5 +148,7 @@ TEST(any_number_of_threads_gives_the_same_profile)
 
 TEST_MAIN(cmocka_unit_test(hot_calls_keep_their_contexts_and_cold_ones_are_promoted),
           cmocka_unit_test(a_function_stops_growing_at_its_limit),
+          cmocka_unit_test(a_large_callee_stays_out_of_line_and_inlines_its_own_calls),
+          cmocka_unit_test(a_large_callee_is_inlined_if_the_sampled_build_inlined_it),
           cmocka_unit_test(recursion_below_a_context_without_samples_loses_nothing),
           cmocka_unit_test(any_number_of_threads_gives_the_same_profile))
