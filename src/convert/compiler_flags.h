@@ -70,6 +70,7 @@ struct pg_compiler_flags {
     struct pg_tuning_flags tunings[PG_TUNING_COUNT];
     struct pg_candidate candidates[PG_MAX_CANDIDATES];
     size_t candidate_count;
+    pg_tunings advised; /* those that are worth adding without timing the result */
 
     /* A build whose code will be laid out after linking. */
     pg_flag_list no_linker_flag_warnings;

@@ -87,6 +87,11 @@ static void advise_flags(const struct pg_review *review, struct pg_producer prod
     put_flags(&line, flags->probes, review->kind.probes);
     put_flags(&line, flags->unique_names, review->unique_names);
     put_flags(&line, flags->flow_sensitive, review->kind.flow_sensitive);
+
+    /* For a profile by probes, LLVM infers counts without being asked. */
+    pg_tunings advised = flags->advised & ~(review->kind.probes ? PG_TUNING_BIT(PG_TUNING_INFER_COUNTS) : 0);
+    for (enum pg_tuning tuning = 0; tuning < PG_TUNING_COUNT; tuning++)
+        put_flags(&line, flags->tunings[tuning].flags, advised & PG_TUNING_BIT(tuning));
     say("use it with: %.*s %s=%s" KEEP_FLAGS, PG_STR_ARGS(pg_buffer_str(&line)), flags->use_profile, path);
 }
 

@@ -1,7 +1,8 @@
 /* CPython's main, with _json built in. Debian ships that module as a shared library. */
-#include <Python.h>
-
-PyObject *PyInit__json(void);
+struct object;
+struct object *PyInit__json(void);
+int PyImport_AppendInittab(const char *name, struct object *(*init)(void));
+int Py_BytesMain(int argc, char **argv);
 
 int main(int argc, char **argv)
 {
