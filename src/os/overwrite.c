@@ -17,12 +17,14 @@ struct identity {
     dev_t device;
     ino_t inode;
     char new_name[NAME_MAX + 1];
+    struct timespec modified;
 };
 
 struct input {
     struct input *next;
     dev_t device;
     ino_t inode;
+    struct timespec modified;
     bool may_be_updated;
     char path[];
 };
@@ -55,7 +57,7 @@ static struct identity identify_existing(const char *path, int standard_descript
     if ((is_standard(path) ? fstat(standard_descriptor, &status) : stat(path, &status)) != 0 ||
         !S_ISREG(status.st_mode))
         return (struct identity){0};
-    return (struct identity){true, status.st_dev, status.st_ino, ""};
+    return (struct identity){true, status.st_dev, status.st_ino, "", status.st_mtim};
 }
 
 static struct identity identify_new(const char *path)
@@ -64,7 +66,7 @@ static struct identity identify_new(const char *path)
     struct stat status;
     if (stat(directory, &status) != 0)
         return (struct identity){0};
-    struct identity identity = {true, status.st_dev, status.st_ino, ""};
+    struct identity identity = {true, status.st_dev, status.st_ino, "", {0}};
     snprintf(identity.new_name, sizeof identity.new_name, "%s", path + pg_directory_length(path));
     return identity;
 }
@@ -99,6 +101,7 @@ void pg_overwrite_note_input(const char *path)
     struct input *input = pg_alloc(1, sizeof *input + strlen(path) + 1);
     input->device = identity.device;
     input->inode = identity.inode;
+    input->modified = identity.modified;
     memcpy(input->path, path, strlen(path) + 1);
     input->next = *bucket_of(&identity);
     while (!atomic_compare_exchange_weak(bucket_of(&identity), &input->next, input))
@@ -112,13 +115,23 @@ void pg_overwrite_allow_update(const char *path)
         input->may_be_updated |= strcmp(input->path, path) == 0;
 }
 
+/* Whether the file that now has the input's inode is that input. A build can delete an input, and the file system then
+ * gives its inode to a new file. The path alone does not tell, since one under /proc vanishes with its process. */
+static bool is_still_input(const struct input *input, const struct identity *file)
+{
+    if (file->modified.tv_sec == input->modified.tv_sec && file->modified.tv_nsec == input->modified.tv_nsec)
+        return true;
+    struct identity now = identify_existing(input->path, STDIN_FILENO);
+    return now.known && now.device == input->device && now.inode == input->inode;
+}
+
 static struct pg_error *check_against_inputs(const struct output *output)
 {
     const char *advice = "choose another name for the output";
     for (const struct input *input = *bucket_of(&output->identity); input && output->identity.known;
          input = input->next) {
         if (input->device != output->identity.device || input->inode != output->identity.inode ||
-            (input->may_be_updated && !output->appends))
+            (input->may_be_updated && !output->appends) || !is_still_input(input, &output->identity))
             continue;
         if (strcmp(input->path, output->name) == 0)
             return pg_error_new(PG_ERROR_USAGE, "%s is an input, and would be overwritten\n%s", output->name, advice);
