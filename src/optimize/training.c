@@ -136,6 +136,10 @@ static void show_conversion(const struct pg_optimize_state *state, const struct 
         PG_ADD_WORDS(&argv, "--combine");
     if (request->ignore_stacks)
         PG_ADD_WORDS(&argv, "--ignore-stack-samples");
+    uint64_t callee_size = request->generate.preinliner.max_callee_size;
+    PG_AUTO_FREE char *callee_option = pg_format("--preinliner-max-callee-size=%" PRIu64, callee_size);
+    if (callee_size)
+        PG_ADD_WORDS(&argv, callee_option);
     if (request->write.format != PG_FORMAT_EXTBINARY)
         PG_ADD_WORDS(&argv, format);
     PG_ADD_WORDS(&argv, "-o", request->output, request->symbol_order ? "--symbol-order" : NULL, request->symbol_order,
@@ -218,11 +222,17 @@ static void list_binaries(struct pg_optimize_state *state, const struct pg_conve
                 100 * (double)result->samples / (double)all_samples, conversion->own_code.sampled.items[0].path);
 }
 
+/* By default the pre-inliner may put a whole interpreter into its caller, which then has no room left to inline the
+ * interpreter's own calls. This is a little more than clang inlines at a hot call by its own choice. */
+enum { MAX_INLINED_BYTES = 4000 };
+
 struct pg_error *pg_training_make_profile(struct pg_optimize_state *state)
 {
     struct pg_request request = pg_training_request(state, &state->request->recording, state->request->profile);
     request.find_own_binaries = request.choose_format = request.combine = true;
     request.ignore_stacks = state->records_stacks && state->result->kind != PG_RECIPE_CONTEXTS;
+    if (state->result->kind == PG_RECIPE_CONTEXTS)
+        request.generate.preinliner.max_callee_size = MAX_INLINED_BYTES;
     request.is_own = is_made_by_build;
     request.is_own_context = &state->last_build;
     PG_AUTO_CONVERSION struct pg_conversion conversion = {0};

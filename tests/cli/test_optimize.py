@@ -53,6 +53,7 @@ class Projects(ProjectCase):
         self.assertTrue(result["timed_in_turns"])
         self.assertEqual(self.profile_use("../out/libwords.so"), "yes")
         self.assertIn("pseudo-probes, pre-inlined", profgen("show", result["profile"]).stdout)
+        self.assertIn(" --preinliner-max-callee-size=4000 ", self.said)
 
     def test_meson_with_gcc(self):
         need("meson")
