@@ -5,6 +5,7 @@ const char *const pg_tuning_names[] = {
     [PG_TUNING_INFER_COUNTS] = "infer-counts",
     [PG_TUNING_WIDE_HOT] = "wide-hot",
     [PG_TUNING_TAIL_DUP] = "tail-dup",
+    [PG_TUNING_COPY_BLOCKS] = "copy-blocks",
     [PG_TUNING_FUNCTION_SECTIONS] = "function-sections",
     [PG_TUNING_THIN_LTO] = "thin-lto",
     [PG_TUNING_LLD] = "lld",
@@ -18,20 +19,25 @@ const char *const pg_tuning_names[] = {
     .candidates = {__VA_ARGS__}, \
     .candidate_count = sizeof((struct pg_candidate[]){__VA_ARGS__}) / sizeof(struct pg_candidate)
 
-/* A tuning that consists of one or two of LLVM's own options, as clang and as rustc take them. */
-#define CLANG_OPTION(a) {{"-mllvm", a}, {"-Wl,-plugin-opt=" a}}
-#define CLANG_OPTIONS(a, b) {{"-mllvm", a, "-mllvm", b}, {"-Wl,-plugin-opt=" a, "-Wl,-plugin-opt=" b}}
-#define RUSTC_OPTION(a) {.flags = {"-Cllvm-args=" a}}
-#define RUSTC_OPTIONS(a, b) {.flags = {"-Cllvm-args=" a, "-Cllvm-args=" b}}
+/* A tuning that consists of one, two or three of LLVM's own options, as clang and as rustc take them. */
+#define TO_LINKER(option) ("-Wl,-plugin-opt=" option)
+#define TO_RUSTC(option) ("-Cllvm-args=" option)
+#define CLANG_1(a) {{"-mllvm", a}, {TO_LINKER(a)}}
+#define CLANG_2(a, b) {{"-mllvm", a, "-mllvm", b}, {TO_LINKER(a), TO_LINKER(b)}}
+#define CLANG_3(a, b, c) {{"-mllvm", a, "-mllvm", b, "-mllvm", c}, {TO_LINKER(a), TO_LINKER(b), TO_LINKER(c)}}
+#define RUSTC_1(a) {.flags = {TO_RUSTC(a)}}
+#define RUSTC_2(a, b) {.flags = {TO_RUSTC(a), TO_RUSTC(b)}}
+#define RUSTC_3(a, b, c) {.flags = {TO_RUSTC(a), TO_RUSTC(b), TO_RUSTC(c)}}
 
 /* The tunings that each release of LLVM added. COMPILER is CLANG or RUSTC. */
 #define LLVM_14_TUNINGS(COMPILER) \
-    .tunings[PG_TUNING_INFER_COUNTS] = \
-        COMPILER##_OPTIONS("-sample-profile-use-profi", "-enable-ext-tsp-block-placement"), \
-    .tunings[PG_TUNING_WIDE_HOT] = COMPILER##_OPTION("-profile-summary-cutoff-hot=999900")
+    .tunings[PG_TUNING_INFER_COUNTS] = COMPILER##_2("-sample-profile-use-profi", "-enable-ext-tsp-block-placement"), \
+    .tunings[PG_TUNING_WIDE_HOT] = COMPILER##_1("-profile-summary-cutoff-hot=999900"), \
+    .tunings[PG_TUNING_COPY_BLOCKS] = \
+        COMPILER##_3("-tail-dup-placement-threshold=4", "-enable-nontrivial-unswitch", "-unroll-threshold=300")
 #define LLVM_19_TUNINGS(COMPILER) \
     LLVM_14_TUNINGS(COMPILER), \
-    .tunings[PG_TUNING_TAIL_DUP] = COMPILER##_OPTIONS("-tail-dup-pred-size=1000", "-tail-dup-succ-size=1000")
+    .tunings[PG_TUNING_TAIL_DUP] = COMPILER##_2("-tail-dup-pred-size=1000", "-tail-dup-succ-size=1000")
 
 #define CLANG(major) \
     .since = {PG_COMPILER_CLANG, major, 0}, \
@@ -88,7 +94,15 @@ const char *const pg_tuning_names[] = {
 #define NO_TUNINGS CANDIDATES({0, PG_EFFORT_QUICK})
 #define RUSTC_CANDIDATES \
     CANDIDATES({WITH(INFER_COUNTS), PG_EFFORT_QUICK}, {WITH(INFER_COUNTS) | WITH(WIDE_HOT), PG_EFFORT_NORMAL})
-#define CLANG_DEFAULT (WITH(REMOVE_PROBES) | WITH(INFER_COUNTS) | WITH(TAIL_DUP) | WITH(FUNCTION_SECTIONS))
+
+/* WIDE_HOT pays where code that is rare in the training is hot in use, and otherwise costs up to a fifth more code. So
+ * one candidate lacks it. Keeping the probes has gained at most 1%, and has lost up to 4%. */
+#define CLANG_BASE (WITH(REMOVE_PROBES) | WITH(INFER_COUNTS) | WITH(TAIL_DUP) | WITH(FUNCTION_SECTIONS))
+#define CLANG_CANDIDATES \
+    CANDIDATES({CLANG_BASE | WITH(WIDE_HOT), PG_EFFORT_QUICK}, \
+               {CLANG_BASE | WITH(WIDE_HOT) | WITH(COPY_BLOCKS), PG_EFFORT_NORMAL}, \
+               {CLANG_BASE, PG_EFFORT_NORMAL}, \
+               {(CLANG_BASE | WITH(WIDE_HOT)) & ~WITH(REMOVE_PROBES), PG_EFFORT_MAX})
 
 /* The releases of one compiler are listed from the oldest to the newest. */
 static const struct pg_compiler_flags table[] = {
@@ -97,10 +111,8 @@ static const struct pg_compiler_flags table[] = {
      CANDIDATES({WITH(INFER_COUNTS), PG_EFFORT_QUICK}, {WITH(INFER_COUNTS) | WITH(WIDE_HOT), PG_EFFORT_NORMAL})},
     {CLANG(19), LLVM_19_TUNINGS(CLANG),
      /* Without probes, only clang's own statistics show whether the profile was stale. */
-     .tunings[PG_TUNING_REMOVE_PROBES] = CLANG_OPTIONS("-sample-profile-remove-probe", "-persist-profile-staleness"),
-     CANDIDATES({CLANG_DEFAULT | WITH(WIDE_HOT), PG_EFFORT_QUICK},
-                {CLANG_DEFAULT, PG_EFFORT_NORMAL},
-                {(CLANG_DEFAULT | WITH(WIDE_HOT)) & ~WITH(REMOVE_PROBES), PG_EFFORT_NORMAL})},
+     .tunings[PG_TUNING_REMOVE_PROBES] = CLANG_2("-sample-profile-remove-probe", "-persist-profile-staleness"),
+     CLANG_CANDIDATES, .advised = WITH(TAIL_DUP)},
 
     /* Before release 16, -fauto-profile itself enables the loop optimisations, and takes all sampled code for hot. */
     {GCC(0), NO_TUNINGS},

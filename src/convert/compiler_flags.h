@@ -13,6 +13,7 @@ enum pg_tuning {
     PG_TUNING_INFER_COUNTS,      /* make the counts of a profile by lines consistent, and lay blocks out by them */
     PG_TUNING_WIDE_HOT,          /* treat the code of 99.99% of the counts as hot, instead of 99% */
     PG_TUNING_TAIL_DUP,          /* give each opcode of an interpreter its own copy of the dispatch */
+    PG_TUNING_COPY_BLOCKS,       /* copy larger blocks and loops where that saves a branch */
     PG_TUNING_FUNCTION_SECTIONS, /* let the linker order functions */
     PG_TUNING_THIN_LTO,
     PG_TUNING_LLD,              /* for a project whose own linker cannot do LTO */

@@ -44,9 +44,9 @@ def branches_of(builder: Builder, build: str) -> int:
 
 
 def code_bytes(binary: Path) -> int:
-    """Those of the functions that run. BOLT leaves a copy of the old code in the file, which is not counted."""
+    """This includes the old code that BOLT leaves in the file, where the functions that it did not move still run."""
     sections = (line.split() for line in run(f"size -A {binary}").splitlines())
-    return sum(int(words[1]) for words in sections if words and words[0].startswith(".text"))
+    return sum(int(words[1]) for words in sections if words and ".text" in words[0])
 
 
 def print_table(title: str, headings: list[str], rows: list[list[object]]) -> None:

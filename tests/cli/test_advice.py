@@ -22,6 +22,15 @@ class Advice(Case):
         self.assertRegex(self.advice(binary), r"use it with: clang -g.* -fprofile-sample-use=app.prof\n")
         self.assertIn("for clang, convert with --format=extbinary", self.advice(binary, "--format=gcc"))
 
+    def test_clang_gets_only_tunings_that_its_release_takes(self):
+        said = self.advice(build(f"clang-22 {LINES}"))
+        flags = said.split("use it with: clang ")[1].splitlines()[0].split()
+        self.assertIn("-tail-dup-pred-size=1000", flags)
+        run("clang-22", "-O2", "-Werror", *flags, "-c", SMALL, cwd=self.folder)
+        assembly = run("clang-22", *LINES.split(), "-S", SMALL, "-o", "-").stdout
+        older = build("clang-22", self.write("older.s", assembly.replace("clang version 22", "clang version 18")))
+        self.assertNotIn("-tail-dup", self.advice(older))
+
     def test_code_that_was_not_sampled_does_not_count(self):
         for sampled, idle, wanted in ("clang-22", "gcc", "use it with: clang"), ("gcc", "clang-22", "--format=gcc"):
             unused = "".join(f"int unused{number}(int x) {{ return x * {number}; }}\n" for number in range(300))
