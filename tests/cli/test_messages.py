@@ -172,7 +172,8 @@ class Telling(Case):
         self.assertEqual(profile["output_bytes"], (self.folder / "app.prof").stat().st_size)
         for part in (f"{stats['samples_read']} samples read, {profile['samples_used']} used", "to app.prof",
                      f"{profile['functions']} functions from {profile['contexts']} contexts",
-                     "-fpseudo-probe-for-profiling -funique-internal-linkage-names -fprofile-sample-use=app.prof"):
+                     "-fpseudo-probe-for-profiling -funique-internal-linkage-names -mllvm -tail-dup-pred-size=1000 "
+                     "-mllvm -tail-dup-succ-size=1000 -fprofile-sample-use=app.prof"):
             self.assertIn(part, said)
 
     def test_progress_shows_on_a_terminal(self):
