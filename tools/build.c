@@ -3,7 +3,9 @@
 #include "optimize/probe_sections.h"
 
 #include "base/arena.h"
+#include "messages.h"
 #include "options.h"
+#include "rare/rare.h"
 
 static const char help[] =
     "Usage: profgen build [OPTION...] -- COMMAND...\n"
@@ -16,6 +18,7 @@ static const char help[] =
     "  --keep-symbols                          leave out the build's own stripping\n"
     "  --remove-probes                         leave no sections of pseudo-probes in what the build makes\n"
     "  --link-agent                            link the recorder's agent into static programs, to sample them\n"
+    "  --countable                             prepare the other binaries for profgen record --count-rare\n"
     "\n"
     "Example:\n"
     "  profgen build --gcc=-g --gcc=-fauto-profile=$PWD/app.prof -- make -j8\n";
@@ -28,11 +31,13 @@ static struct pg_error *run(char **argv, int *status)
         OPTION("clang", &flags.added[PG_COMPILER_CLANG]), OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
         OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]), OPTION("keep-symbols", &flags.keep_symbols),
         OPTION("remove-probes", &flags.removes_probes),   OPTION("except", &flags.excluded),
-        OPTION("link-agent", &flags.links_agent)};
+        OPTION("link-agent", &flags.links_agent),         OPTION("countable", &flags.is_countable)};
     AUTO_COMMAND_LINE struct command_line line = {.operand_ends_options = true};
     PG_TRY(parse_options(&line, argv, &build_command, options, PG_LENGTH(options)));
     if (!line.operands.count)
         return pg_error_new(PG_ERROR_USAGE, "build needs a command\nprofgen build --help has an example");
+    if (flags.is_countable && !pg_rare_is_available())
+        say_warning("--countable is ignored, since profgen cannot count rare code on this architecture");
     pg_vec_push(&line.operands, NULL);
 
     /* The build may change its directory, and may generate a source that is not there yet. */

@@ -10,6 +10,7 @@
 #include "messages.h"
 #include "os/overwrite.h"
 #include "os/path.h"
+#include "rare/rare.h"
 #include "record/arguments.h"
 #include "record/profile.h"
 #include "record/result.h"
@@ -68,14 +69,33 @@ static void say_stability(double agreement, double goal)
         say_warning("the recording ended before it had enough samples to tell whether it is stable");
 }
 
+static struct pg_error *count(const struct record_arguments *arguments, struct pg_recorder *recorder,
+                              struct pg_rare_run *rare, const char *result_path)
+{
+    PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
+    PG_TRY(pg_recorder_run(recorder, &stats));
+    PG_TRY(pg_rare_run_finish(rare, &stats.counted_functions, &stats.warnings));
+    if (result_path)
+        PG_TRY(pg_record_result_save(result_path, &stats));
+    if (arguments->conversion.quiet)
+        return NULL;
+    say("added the counts of %zu thinly sampled function%s to %s", stats.counted_functions,
+        stats.counted_functions == 1 ? "" : "s", arguments->options.output);
+    say_warnings(&stats.warnings);
+    return NULL;
+}
+
+/* `rare` is NULL unless rare code is counted in place of sampling. */
 static struct pg_error *record(struct record_arguments *arguments, struct pg_recorder *recorder,
-                               const char *result_path)
+                               struct pg_rare_run *rare, const char *result_path)
 {
     struct pg_paths programs;
     programs.count = pg_recorder_programs(recorder, &programs.items);
     PG_TRY(check_outputs(arguments, programs));
     if (arguments->converts)
         PG_TRY(profile_prepare(arguments, programs));
+    if (rare)
+        return count(arguments, recorder, rare, result_path);
     bool quiet = arguments->conversion.quiet;
     if (!quiet)
         say_opening(recorder, &arguments->options);
@@ -119,11 +139,19 @@ static struct pg_error *run(char **argv, int *status)
     const char *variable = getenv(PG_RECORD_RESULT_VARIABLE);
     PG_AUTO_FREE char *result_path = variable ? pg_format("%s", variable) : NULL;
     unsetenv(PG_RECORD_RESULT_VARIABLE);
+    struct pg_record_options options = arguments.options;
+    PG_CLEANUP(pg_rare_run_destroy_variable) struct pg_rare_run *rare = NULL;
+    if (arguments.counts_rare_code) {
+        PG_TRY(pg_rare_run_create(options.output, arguments.repeats, &rare));
+        PG_TRY(pg_rare_run_export(rare));
+        options.sampler = PG_SAMPLER_NONE;
+        options.output = "/dev/null";
+    }
     struct pg_recorder *recorder;
-    PG_TRY(pg_recorder_create(&arguments.options, &recorder));
+    PG_TRY(pg_recorder_create(&options, &recorder));
 
     /* The command may run on for long after the recording, so neither an error nor the profile waits for it. */
-    struct pg_error *error = record(&arguments, recorder, result_path);
+    struct pg_error *error = record(&arguments, recorder, rare, result_path);
     if (arguments.converts)
         pg_recorder_return_signals(recorder);
     *status = error || (arguments.converts && !profile_make(&arguments));
@@ -153,6 +181,9 @@ const struct command record_command = {
     "  --delay=SECONDS      start after this time, to skip a warm-up\n"
     "  --duration=SECONDS   stop after this time; until then, follow a command that becomes a daemon\n"
     "  --until-stable       stop when more samples would no longer change the profile\n"
+    "  --count-rare         run a recorded command again, and add exact counts of its thinly sampled\n"
+    "                       functions to the recording; needs profgen build --countable\n"
+    "  --repeats=N          with --count-rare, the recording holds N runs like this one (default: 1)\n"
     "\n"
     "Output:\n"
     "  -o, --output=FILE    the recording (default: perf.data)\n"

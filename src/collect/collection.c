@@ -6,6 +6,7 @@
 #include "base/count.h"
 #include "collect/counting.h"
 #include "collect/finish.h"
+#include "collect/rare_join.h"
 #include "perf/recording.h"
 
 /* What one thread has seen of a recording's samples. */
@@ -38,6 +39,7 @@ void pg_collection_deinit(struct pg_collection *collection)
     pg_tracked_list_deinit(&collection->tracked);
     pg_recorded_files_deinit(&collection->files);
     free(collection->inputs);
+    pg_rare_counts_deinit(&collection->rare_counts);
     pg_contributors_deinit(&collection->contributors);
     PG_EACH (takers, &collection->takers)
         pg_takers_deinit(takers);
@@ -250,9 +252,14 @@ struct pg_error *pg_collection_read(struct pg_collection *collection, const char
     uint64_t earlier_samples = collection->samples;
     PG_AUTO_FREE struct sample_survey *surveys = pg_alloc(threads, sizeof *surveys);
     struct open_recording recording = {collection, name, surveys};
+    PG_AUTO_FREE pg_buffer appendix = {0};
     struct pg_sink sink = {&recording, place, consume, progress, revise};
+    struct pg_recording_options options = collection->options.recording;
+    options.appendix = collection->options.joins_rare_counts ? &appendix : NULL;
     struct pg_recording_stats own = {0}, *all = &collection->stats;
-    PG_TRY(pg_recording_read(path, &collection->options.recording, &sink, &own));
+    PG_TRY(pg_recording_read(path, &options, &sink, &own));
+    if (appendix.count)
+        PG_TRY(pg_rare_counts_decode(pg_buffer_str(&appendix), name, &collection->rare_counts));
     finish_survey(&recording, warnings);
     warn_of_damage(&own, name, warnings);
     PG_TRY(pg_contributors_add(&collection->contributors, &collection->tracked, name,
@@ -306,7 +313,7 @@ struct pg_error *pg_collection_finish(struct pg_collection *collection)
                                                        collection->samples, &collection->stats);
     if (collection->file_tallies)
         pg_sampled_files_list(&collection->files, collection->file_tallies, &collection->sampled_files);
-    return NULL;
+    return pg_rare_join(list, &collection->rare_counts);
 }
 
 struct pg_error *pg_collection_check_unchanged(const struct pg_collection *collection, struct pg_error *error)

@@ -10,6 +10,7 @@
 #include "collect/mappings.h"
 #include "collect/sample_ledger.h"
 #include "collect/sampled_files.h"
+#include "counters/rare_counts.h"
 
 struct pg_collection {
     struct pg_collection_options options;
@@ -23,6 +24,8 @@ struct pg_collection {
     bool has_only_short_stacks;      /* in one of the recordings, no branch stack has two whole entries */
     atomic_bool seen_stacks, seen_no_stacks;
     atomic_bool offsets_seen; /* call stacks came as offsets into unnamed files */
+
+    pg_rare_counts rare_counts; /* of all recordings */
 
     pg_contributors contributors;
     PG_VEC(struct pg_takers) takers; /* by thread */

@@ -10,6 +10,7 @@ sources += files(
     'mappings.c',
     'match.c',
     'match_index.c',
+    'rare_join.c',
     'sample_ledger.c',
     'sampled_files.c',
     'stability.c',

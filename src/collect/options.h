@@ -15,6 +15,7 @@ struct pg_collection_options {
     bool ignore_stacks;   /* count without contexts */
     bool ignore_periods;  /* count every sample as one */
     bool several_recordings;
+    bool joins_rare_counts; /* if a recording has any; see rare_join.h */
 
     /* As in pg_generate_options. They decide where functions begin and end, and so which call stacks are trusted. */
     bool dwarf_correlation, functions_from_symbols;

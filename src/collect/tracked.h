@@ -62,7 +62,9 @@ struct pg_tracked {
     struct pg_target_sums loop_excess;   /* see stability.h */
     struct pg_address_samples addresses; /* of its own entry and its trials, until counters are inferred from them */
     struct pg_stability address_stability;
-    struct pg_tally vtable_loads; /* `from` is the instruction, and `to` an index of `vtables` */
+    bool is_rescaled;                      /* for counts of rare code, so its counters no longer tell of samples */
+    struct pg_stability sampled_stability; /* as it was before that */
+    struct pg_tally vtable_loads;          /* `from` is the instruction, and `to` an index of `vtables` */
 };
 
 /* An entry's index is the `binary` of its images. The given binaries come first. */

@@ -21,9 +21,12 @@ static struct pg_error *complete_counters(const struct pg_request *request, cons
                                      request->counter_files.count, &options->counters_text, for_probes,
                                      options->threads));
     product->lacks_some_periods = counters->lacks_some_periods;
-    product->review.stability = request->only_addresses && request->recordings.count
-                                    ? tracked->address_stability
-                                    : pg_stability_measure(counters, &tracked->loop_excess);
+    if (tracked->is_rescaled)
+        product->review.stability = tracked->sampled_stability;
+    else if (request->only_addresses && request->recordings.count)
+        product->review.stability = tracked->address_stability;
+    else
+        product->review.stability = pg_stability_measure(counters, &tracked->loop_excess);
     return NULL;
 }
 

@@ -163,6 +163,8 @@ struct pg_collection_options pg_request_collection_options(const struct pg_reque
         .ignore_stacks = request->ignore_stacks || generate.for_gcc || layout, /* those know no contexts */
         .ignore_periods = !request->weigh_by_period,
         .several_recordings = request->recordings.count > 1,
+        /* The counts have no jumps, which a layout needs, and tell neither events nor processes apart. */
+        .joins_rare_counts = request->weigh_by_period && !layout && !request->only_addresses && !request->pid_count,
         .layout = layout,
         .prefix = request->prefix,
         .dwarf_correlation = generate.dwarf_correlation,

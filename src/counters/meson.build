@@ -7,6 +7,7 @@ sources += files(
     'ledger.c',
     'merge.c',
     'periods.c',
+    'rare_counts.c',
     'scale.c',
     'tally.c',
     'text_reader.c',

@@ -13,6 +13,7 @@
 #include "os/clock.h"
 #include "os/input.h"
 #include "os/output.h"
+#include "rare/rare.h"
 #include "record/software/agent/files.h"
 
 /* The bytes of the shared library that hook/ is compiled to. */
@@ -196,6 +197,13 @@ struct pg_error *pg_hooked_begin(struct pg_hooked *hooked, const struct pg_build
         pg_vec_push(&settings, PG_HOOK_STATIC_LINK_FLAG);
         PG_TRY(pg_agent_put_link_flag(&settings));
         pg_vec_push(&settings, '\0');
+    }
+    if (flags->is_countable && pg_rare_is_available()) {
+        PG_AUTO_FREE pg_buffer flag = {0};
+        PG_TRY(pg_rare_put_link_flag(&flag));
+        pg_buffer_printf(&settings, "%c%.*s%c%c-Clink-arg=%.*s%c", PG_HOOK_COUNTING_FLAG,
+                         PG_STR_ARGS(pg_buffer_str(&flag)), '\0', PG_HOOK_RUSTC_COUNTING_FLAG,
+                         PG_STR_ARGS(pg_buffer_str(&flag)), '\0');
     }
     PG_TRY(pg_memory_file_create(&hooked->settings, pg_buffer_str(&settings)));
     struct stat facts;

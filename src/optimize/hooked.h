@@ -20,6 +20,7 @@ struct pg_build_flags {
     bool keep_symbols;                 /* the build's own stripping is left out */
     bool removes_probes;               /* no output keeps the sections of pseudo-probes; see probe_sections.h */
     bool links_agent;                  /* static programs get the recorder's agent; only for a build to be sampled */
+    bool is_countable;                 /* dynamic binaries can count their rare code; only for a build to be sampled */
     bool logs_programs;                /* the log also names each dynamically linked program that starts */
     bool saves_unstripped;             /* each binary is copied before the build strips it; see unstripped.h */
 };

@@ -75,6 +75,7 @@ static struct pg_error *train(struct pg_optimize_state *state, struct pg_trainin
     pg_show_step(state, "Recording the workload");
     state->records_stacks = sampled.kind == PG_RECIPE_CONTEXTS;
     PG_TRY(pg_training_record(state, state->request->recording, state->records_stacks));
+    PG_TRY(pg_training_count_rare_code(state));
     pg_show_step(state, "Converting the recording");
     return pg_study_training(state, ret);
 }

@@ -6,6 +6,7 @@
 #include "arch/list.h"
 #include "os/cleanup.h"
 #include "os/path.h"
+#include "rare/rare.h"
 
 const char *const pg_recipe_names[] = {"best", "lines", "probes", "contexts"};
 const char *const pg_effort_names[] = {"quick", "normal", "max"};
@@ -185,6 +186,7 @@ static const struct pg_compiler_flags *add_shared_flags(const struct pg_build *b
 void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe *recipe, struct pg_build_flags *ret)
 {
     ret->keep_symbols = ret->links_agent = true;
+    ret->is_countable = pg_rare_is_available();
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
         if (!build->sources[compiler])
             continue;

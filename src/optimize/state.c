@@ -136,6 +136,8 @@ static void show_build(const struct pg_optimize_state *state, const struct pg_bu
         PG_ADD_WORDS(&argv, "--remove-probes");
     if (flags->links_agent)
         PG_ADD_WORDS(&argv, "--link-agent");
+    if (flags->is_countable)
+        PG_ADD_WORDS(&argv, "--countable");
     PG_ADD_WORDS(&argv, "--", "sh");
     pg_vec_append(&argv, command->items + 1, command->count - 1);
     pg_show_argv(state, argv.items);

@@ -4,6 +4,7 @@
 
 #include "optimize/kept_binaries.h"
 #include "optimize/server.h"
+#include "rare/rare.h"
 #include "record/result.h"
 
 static struct pg_error *record_server(const struct pg_optimize_state *state, const char *recording,
@@ -30,6 +31,7 @@ struct recording {
     struct pg_paths commands;
     uint64_t rounds;
     bool with_stacks;
+    uint64_t counted_repeats; /* unless this is 0, the run counts rare code, and the recording holds so many like it */
 };
 
 /* Appends the argv that runs the commands in rounds. It ends in NULL. */
@@ -63,7 +65,10 @@ static struct pg_error *record(const struct pg_optimize_state *state, const stru
     /* The hardware sampler keeps its fixed period. With a frequency, the period would follow the program's phases. */
     PG_AUTO_FREE pg_words argv = {0};
     PG_ADD_WORDS(&argv, "profgen", "record");
-    if (state->samples_in_hardware)
+    PG_AUTO_FREE char *repeats = pg_format("--repeats=%" PRIu64, recording->counted_repeats);
+    if (recording->counted_repeats)
+        PG_ADD_WORDS(&argv, "--count-rare", repeats);
+    else if (state->samples_in_hardware)
         PG_ADD_WORDS(&argv, "--sampler=hardware");
     else
         PG_ADD_WORDS(&argv, "--sampler=software", "-F", "4000");
@@ -102,8 +107,46 @@ struct pg_error *pg_training_record(const struct pg_optimize_state *state, const
     struct pg_paths commands = {state->request->runs.items, state->request->runs.count};
     PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
     PG_TRY(pg_transaction_claim(state->transaction, recording));
-    PG_TRY(record(state, &(struct recording){recording, commands, state->rounds, with_stacks}, &stats));
+    PG_TRY(record(state, &(struct recording){recording, commands, state->rounds, with_stacks, 0}, &stats));
     pg_record_result_judge(&stats, false, true, "raise --record-time", &state->result->warnings);
+    return pg_transaction_note_written(state->transaction);
+}
+
+/* The rounds are all alike, so one is enough. A server starts only once for all of them, so it gets them all. */
+static struct pg_error *count_rare_code(const struct pg_optimize_state *state)
+{
+    const struct pg_optimize_request *request = state->request;
+    uint64_t rounds = PG_MAX(state->rounds, 1), counted_rounds = request->serve ? rounds : 1;
+    struct recording recording = {
+        request->recording, {request->runs.items, request->runs.count}, counted_rounds, false, rounds / counted_rounds};
+    PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
+    PG_TRY(record(state, &recording, &stats));
+    pg_vec_append(&state->result->warnings, stats.warnings.items, stats.warnings.count);
+    stats.warnings.count = 0;
+    pg_show_note(state, pg_format("counted %zu thinly sampled functions", stats.counted_functions));
+    return NULL;
+}
+
+struct pg_error *pg_training_count_rare_code(const struct pg_optimize_state *state)
+{
+    bool has_countable_output = false;
+    PG_EACH (file, &state->last_build.files)
+        has_countable_output =
+            has_countable_output || (file->kind == PG_HOOK_OUTPUT && pg_rare_is_countable(file->path));
+    if (!has_countable_output)
+        return NULL;
+    pg_show_step(state, "Counting rare code");
+    const char *recording = state->request->recording;
+    PG_TRY(pg_transaction_claim(state->transaction, recording));
+    struct pg_error *error = count_rare_code(state);
+    if (error && !pg_can_go_on(state, error))
+        return error;
+    if (error) {
+        pg_warn(&state->result->warnings, "rare code is not counted, so the profile has only the samples\n%s",
+                pg_error_message(error));
+        pg_error_destroy(error);
+        PG_TRY(pg_rare_remove_counts(recording));
+    }
     return pg_transaction_note_written(state->transaction);
 }
 
@@ -111,7 +154,7 @@ struct pg_error *pg_record_test(const struct pg_optimize_state *state, const cha
                                 uint64_t rounds)
 {
     PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
-    return record(state, &(struct recording){recording, {&command, 1}, rounds, false}, &stats);
+    return record(state, &(struct recording){recording, {&command, 1}, rounds, false, 0}, &stats);
 }
 
 struct pg_request pg_training_request(const struct pg_optimize_state *state, const char *const *recording,

@@ -11,6 +11,10 @@
 /* Records the training workloads, or the server while they run. */
 struct pg_error *pg_training_record(const struct pg_optimize_state *state, const char *recording, bool with_stacks);
 
+/* Runs the training again, and adds the counts of its rare code to its recording. If that cannot be done, it warns, and
+ * the recording keeps only its samples. */
+struct pg_error *pg_training_count_rare_code(const struct pg_optimize_state *state);
+
 /* Records this many runs of one test, to a temporary file. */
 struct pg_error *pg_record_test(const struct pg_optimize_state *state, const char *recording, const char *command,
                                 uint64_t rounds);

@@ -1,4 +1,5 @@
 sources += files(
+    'data/appendix.c',
     'data/catalog.c',
     'data/decode.c',
     'data/files.c',

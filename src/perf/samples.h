@@ -1,6 +1,7 @@
 /* What the readers of recordings produce: mappings and batches of samples, which they hand to a sink. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/str.h"
 #include "base/vec.h"
 
@@ -167,6 +168,8 @@ struct pg_recording_options {
      * hexadecimal ids, or that of the list's length if it is not there. */
     const char *const *build_ids;
     size_t build_id_count;
+
+    pg_buffer *appendix; /* NULL, or gets the recording's appendix if it has one; see data/appendix.h */
 
     /* For tests, which compare the results of different ways of reading. */
     size_t chunk_size; /* bytes that a thread takes at a time; 0 for the default */

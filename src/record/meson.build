@@ -2,6 +2,7 @@ sources += files(
     'build_ids.c',
     'convergence.c',
     'data_file.c',
+    'idle.c',
     'record.c',
     'result.c',
     'workload.c',

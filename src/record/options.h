@@ -8,7 +8,8 @@
 #include "base/warnings.h"
 #include "record/convergence.h"
 
-enum pg_sampler_kind { PG_SAMPLER_AUTO, PG_SAMPLER_HARDWARE, PG_SAMPLER_SOFTWARE };
+/* With the last, the recorder only runs the command and waits for it as it would while sampling. */
+enum pg_sampler_kind { PG_SAMPLER_AUTO, PG_SAMPLER_HARDWARE, PG_SAMPLER_SOFTWARE, PG_SAMPLER_NONE };
 
 /* The recorder borrows everything that these point to. */
 struct pg_record_options {
@@ -40,8 +41,9 @@ struct pg_record_options {
 
 struct pg_record_stats {
     uint64_t samples, lost;
-    double recorder_seconds; /* of CPU time */
-    double agreement;        /* of the recording's halves, with `until_stable` */
+    double recorder_seconds;  /* of CPU time */
+    size_t counted_functions; /* only of a run that counts rare code */
+    double agreement;         /* of the recording's halves, with `until_stable` */
 
     /* Only the software sampler knows these, and only if it has started. */
     bool has_program_time;

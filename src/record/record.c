@@ -7,6 +7,7 @@
 #include "base/lock.h"
 #include "os/cleanup.h"
 #include "record/hardware/hardware.h"
+#include "record/idle.h"
 
 struct pg_recorder {
     struct pg_record_options options;
@@ -52,6 +53,10 @@ static void drop_sampler(struct pg_recorder *recorder)
 static struct pg_error *create_sampler(struct pg_recorder *recorder)
 {
     const struct pg_record_options *options = &recorder->options;
+    if (options->sampler == PG_SAMPLER_NONE) {
+        recorder->sampler = pg_idle_sampler_create(&recorder->workload);
+        return NULL;
+    }
     if (options->sampler != PG_SAMPLER_SOFTWARE) {
         struct pg_error *error = pg_hardware_create(options, &recorder->workload, &recorder->file, &recorder->sampler);
         if (!error || options->sampler == PG_SAMPLER_HARDWARE || options->event)

@@ -29,7 +29,7 @@ class Projects(ProjectCase):
         done = self.attempt("make -B", "./app 300", "--kind=lines")
         optimized = (self.folder / "libwords.so").read_bytes()
         commands = re.findall(r"(?m)^  \$ (.*)", done.stderr)
-        baseline, _, for_sampling, record, keep, convert, with_profile, check, _, _ = commands
+        baseline, _, for_sampling, record, count, keep, convert, with_profile, check, _, _ = commands
         self.assertIn(f"The profile is {self.folder}/profgen.prof\n", done.stdout)
 
         def in_a_job(command):
@@ -42,7 +42,7 @@ class Projects(ProjectCase):
         self.assertEqual(in_a_job(with_profile), optimized)
         flags = re.search(r"(?m)^  clang: (.*)", done.stdout)[1]
         self.assertEqual(in_a_job(f"make -B EXTRA={shlex.quote(flags)}"), optimized)
-        for command in for_sampling, record, keep, convert:
+        for command in for_sampling, record, count, keep, convert:
             in_a_job(command)
 
     def test_cmake_with_thin_lto_and_contexts(self):

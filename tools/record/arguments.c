@@ -2,7 +2,7 @@
 
 #include "base/quote.h"
 
-enum { MAX_FREQUENCY = 1000000 };
+enum { MAX_FREQUENCY = 1000000, MAX_REPEATS = 1000000 };
 
 /* Well above what a conversion asks for, since recording a little longer costs next to nothing. */
 static const double until_stable_goal = 0.9;
@@ -11,7 +11,7 @@ static const double until_stable_goal = 0.9;
 struct typed {
     const char *sampler;
     pg_words pid_lists;
-    bool has_frequency, has_period, has_overhead, has_duration, until_stable;
+    bool has_frequency, has_period, has_overhead, has_duration, has_repeats, until_stable;
 };
 
 /* Ids are separated by commas or white space, so the output of pgrep and of pidof will do. */
@@ -94,6 +94,24 @@ static struct pg_error *check_values(const struct pg_record_options *options, co
     return NULL;
 }
 
+static struct pg_error *check_counting(const struct record_arguments *arguments, const struct typed *typed)
+{
+    const struct pg_record_options *options = &arguments->options;
+    if (!arguments->counts_rare_code)
+        return typed->has_repeats ? pg_error_new(PG_ERROR_USAGE, "--repeats needs --count-rare") : NULL;
+    if (!arguments->repeats || arguments->repeats > MAX_REPEATS)
+        return pg_error_new(PG_ERROR_USAGE, "--repeats needs a number from 1 to %d", MAX_REPEATS);
+    if (options->pid_count)
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--count-rare cannot count a running process\ngive a command in place of -p");
+    bool samples = options->stacks || options->delay > 0 || options->event || options->without_agent ||
+                   typed->has_frequency || typed->has_period || typed->has_overhead || typed->until_stable ||
+                   strcmp(typed->sampler, "auto") != 0;
+    return samples ? pg_error_new(PG_ERROR_USAGE, "--count-rare takes no samples, and counts from the command's start\n"
+                                                  "give the options for sampling only to the first run")
+                   : NULL;
+}
+
 /* An option whose value was left out takes the next word, which is often "--" or another option. */
 static struct pg_error *check_output_names(const struct record_arguments *arguments)
 {
@@ -119,6 +137,7 @@ struct pg_error *record_arguments_read(struct record_arguments *arguments, char 
     struct pg_record_options *options = &arguments->options;
     struct typed typed = {.sampler = "auto"};
     options->output = "perf.data";
+    arguments->repeats = 1;
     arguments->line.operand_ends_options = true;
     arguments->conversion = settings_defaults();
     const struct option own[] = {
@@ -134,6 +153,8 @@ struct pg_error *record_arguments_read(struct record_arguments *arguments, char 
         OPTION("sampler", &typed.sampler),
         OPTION("no-agent", &options->without_agent),
         OPTION("event", &options->event),
+        OPTION("count-rare", &arguments->counts_rare_code),
+        OPTION_NOTED("repeats", &arguments->repeats, &typed.has_repeats),
         OPTION("quiet", &arguments->conversion.quiet),
         OPTION("profile", &arguments->profile),
     };
@@ -146,6 +167,7 @@ struct pg_error *record_arguments_read(struct record_arguments *arguments, char 
     free((void *)typed.pid_lists.items);
     PG_TRY(error);
     PG_TRY(check_values(options, &typed));
+    PG_TRY(check_counting(arguments, &typed));
     if (typed.until_stable)
         options->until_stable = (struct pg_convergence_options){until_stable_goal, pg_is_system_file};
     arguments->converts = arguments->profile || arguments->conversion.request.output_dir;

@@ -7,7 +7,9 @@
 /* Start from a zeroed one. It may not move once it is filled. */
 struct record_arguments {
     struct pg_record_options options;
-    const char *profile;        /* may be NULL */
+    const char *profile;   /* may be NULL */
+    bool counts_rare_code; /* in place of sampling; `options.output` is then read too */
+    uint64_t repeats;
     bool converts;              /* the recording is to be converted, to `profile` or to a profile for each binary */
     struct settings conversion; /* not completed yet */
 

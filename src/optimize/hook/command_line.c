@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define LLVM_BITCODE_MAGIC "BC\xc0\xde"
@@ -255,6 +256,35 @@ bool pg_hook_links_statically(char **argv)
         is_static |= pg_hook_is_one_of(*argv, "-static --static -static-pie");
     }
     return is_static;
+}
+
+static bool is_host_target(const char *target)
+{
+    struct utsname host;
+    return uname(&host) == 0 && pg_hook_starts_with(target, host.machine) && strstr(target, "-linux") &&
+           !strstr(target, "gnux32") && !strstr(target, "android");
+}
+
+/* A cross compiler has its target before its name. */
+static bool is_host_compiler(const char *path)
+{
+    char buffer[PATH_MAX];
+    return pg_hook_tool_name(path, buffer) == buffer || is_host_target(buffer);
+}
+
+bool pg_hook_links_dynamically_for_host(char **argv, const char *program)
+{
+    bool is_so = is_host_compiler(*argv++) && is_host_compiler(program);
+    for (struct argument argument; is_so && next_argument(&argv, "-o -T -target --target", &argument);)
+        if (*argument.name)
+            is_so = pg_hook_is_one_of(argument.name, "-target --target") ? is_host_target(argument.value)
+                                                                         : strcmp(argument.name, "-T") != 0;
+        else
+            is_so =
+                !strstr(argument.value, "+crt-static") &&
+                !pg_hook_is_one_of(argument.value, "-r -Wl,-r -m16 -m32 -mx32 -static --static -static-pie -nostdlib "
+                                                   "-nodefaultlibs -nolibc -nostartfiles");
+    return is_so;
 }
 
 static void list_source(const char *path, const struct pg_compiler_call *call, pg_hook_visitor *visit, void *context)

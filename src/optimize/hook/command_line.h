@@ -75,3 +75,7 @@ void pg_hook_drop_objcopy_stripping(char **argv);
 
 /* Whether a call of gcc or clang that links makes a static 64-bit program with the C library. */
 bool pg_hook_links_statically(char **argv);
+
+/* Whether a call of any compiler that links makes a dynamic program or library for this machine, with the C library.
+ * This argv is whole, and `program` is the compiler's file. */
+bool pg_hook_links_dynamically_for_host(char **argv, const char *program);

@@ -143,6 +143,20 @@ static void restart_compiler(struct pg_hook_tool *tool, const struct pg_compiler
     pg_hook_exec(tool->program, argv);
 }
 
+/* A build for sampling links the agent into a static program, and the code that counts into any other binary. */
+static void add_own_object(const struct pg_hook_tool *tool, bool is_rustc, char **flags)
+{
+    const char *flag = NULL;
+    if (!is_rustc && pg_hook_links_statically(tool->expanded.items + 1))
+        flag = pg_hook_setting(tool, PG_HOOK_STATIC_LINK_FLAG);
+    else if (pg_hook_links_dynamically_for_host(tool->expanded.items, tool->program))
+        flag = pg_hook_setting(tool, is_rustc ? PG_HOOK_RUSTC_COUNTING_FLAG : PG_HOOK_COUNTING_FLAG);
+    while (*flags)
+        flags++;
+    flags[0] = (char *)flag;
+    flags[1] = NULL;
+}
+
 static void hook_compiler(struct pg_hook_tool *tool, const struct compiler *compiler)
 {
     bool is_rustc = compiler->source_kind == PG_HOOK_RUSTC_SOURCE;
@@ -164,13 +178,8 @@ static void hook_compiler(struct pg_hook_tool *tool, const struct compiler *comp
         (is_rustc && !pg_hook_fit_rustc_flags(tool, &call, release, flags)))
         *flags = NULL;
     log_call(tool, &call, *flags != NULL, release.minor);
-    if (!is_rustc && call.links && pg_hook_links_statically(tool->expanded.items + 1)) {
-        char **end = flags;
-        while (*end)
-            end++;
-        end[0] = (char *)pg_hook_setting(tool, PG_HOOK_STATIC_LINK_FLAG);
-        end[1] = NULL;
-    }
+    if (call.links)
+        add_own_object(tool, is_rustc, flags);
     restart_compiler(tool, &call, flags);
     free((void *)flags);
 }

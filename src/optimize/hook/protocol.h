@@ -23,12 +23,14 @@ enum pg_hook_setting {
     PG_HOOK_CLANG_FLAG = 'c',
     PG_HOOK_GCC_FLAG = 'g',
     PG_HOOK_RUSTC_FLAG = 'r',
-    PG_HOOK_STATIC_LINK_FLAG = 's', /* for gcc and clang, in the calls that link a static program */
-    PG_HOOK_RENAMED_FLAG = 'n',     /* "MINOR OLD NEW": rustc 1.MINOR gave an option a new name */
-    PG_HOOK_EXCLUDED = 'x',         /* the absolute path of a source or an output that gets no flags */
-    PG_HOOK_KEEP_SYMBOLS = 'k',     /* the build's stripping is left out */
-    PG_HOOK_STRIP_PROBES = 'p',     /* the build's stripping also removes the sections of pseudo-probes */
-    PG_HOOK_REMOVE_PROBES = 'P',    /* each link removes those sections, whether it strips or not */
+    PG_HOOK_STATIC_LINK_FLAG = 's',    /* for gcc and clang, in the calls that link a static program */
+    PG_HOOK_COUNTING_FLAG = 'd',       /* for gcc and clang, in the calls that link dynamically for the host */
+    PG_HOOK_RUSTC_COUNTING_FLAG = 'e', /* the same for rustc */
+    PG_HOOK_RENAMED_FLAG = 'n',        /* "MINOR OLD NEW": rustc 1.MINOR gave an option a new name */
+    PG_HOOK_EXCLUDED = 'x',            /* the absolute path of a source or an output that gets no flags */
+    PG_HOOK_KEEP_SYMBOLS = 'k',        /* the build's stripping is left out */
+    PG_HOOK_STRIP_PROBES = 'p',        /* the build's stripping also removes the sections of pseudo-probes */
+    PG_HOOK_REMOVE_PROBES = 'P',       /* each link removes those sections, whether it strips or not */
 };
 
 /* An entry of the log is one of these letters, a string and a NUL. Each call of a compiler or of ar logs PG_HOOK_CALL,

@@ -4,6 +4,7 @@
 
 #include "base/count.h"
 #include "base/sort.h"
+#include "perf/data/appendix.h"
 #include "perf/data/decode.h"
 #include "perf/data/survey.h"
 #include "perf/pipeline.h"
@@ -245,6 +246,9 @@ static struct pg_error *read_both_passes(void *context)
 {
     struct data_reader *reader = context;
     PG_TRY(pg_data_files_open(&reader->files, reader->path, reader->input, reader->spaces->options, &reader->catalog));
+    const struct pg_data_input *first = reader->files.all.items;
+    if (reader->spaces->options->appendix)
+        PG_TRY(pg_data_appendix_read(first->stored.input, first->name, reader->spaces->options->appendix));
     PG_TRY(first_pass(reader));
     PG_TRY(plan_second_pass(reader));
     struct pg_chunk_source source = {

@@ -64,7 +64,7 @@ static bool is_plain_path(const char *path)
 }
 
 /* TMPDIR comes last, because it is often removed while processes are still starting. */
-static struct pg_error *install(struct pg_str bytes, const char *extension, char ret[PG_AGENT_PATH_SIZE])
+struct pg_error *pg_agent_install_file(struct pg_str bytes, const char *extension, char ret[PG_AGENT_PATH_SIZE])
 {
     const char *parents[] = {"/tmp", "/var/tmp", "/dev/shm", getenv("TMPDIR")};
     for (size_t i = 0; i < PG_LENGTH(parents); i++)
@@ -87,7 +87,8 @@ static struct pg_file_identity identify(const char *path)
 
 struct pg_error *pg_agent_install_library(struct pg_agent_library *ret)
 {
-    PG_TRY(install((struct pg_str){(const char *)pg_agent_preloaded, pg_agent_preloaded_size}, "so", ret->path));
+    PG_TRY(pg_agent_install_file((struct pg_str){(const char *)pg_agent_preloaded, pg_agent_preloaded_size}, "so",
+                                 ret->path));
     Dl_info loader = {0};
     dladdr((void *)getauxval(AT_BASE), &loader); /* NOLINT(performance-no-int-to-ptr) */
     ret->file = identify(ret->path);
@@ -101,7 +102,7 @@ struct pg_error *pg_agent_install_library(struct pg_agent_library *ret)
 struct pg_error *pg_agent_put_link_flag(pg_buffer *out)
 {
     char path[PG_AGENT_PATH_SIZE];
-    PG_TRY(install((struct pg_str){(const char *)pg_agent_linked, pg_agent_linked_size}, "o", path));
+    PG_TRY(pg_agent_install_file((struct pg_str){(const char *)pg_agent_linked, pg_agent_linked_size}, "o", path));
     pg_buffer_printf(out, "-Wl,%s" FOR_EACH_PASSED_ON(WRAP_OPTION) FOR_EACH_OTHER_FORM(WRAP_OPTION), path);
     return NULL;
 }

@@ -9,6 +9,9 @@
 #include "base/error.h"
 #include "record/software/agent/setting.h"
 
+/* Keeps any such file there, and gives its path. */
+struct pg_error *pg_agent_install_file(struct pg_str bytes, const char *extension, char ret[PG_AGENT_PATH_SIZE]);
+
 struct pg_error *pg_agent_install_library(struct pg_agent_library *ret);
 
 /* Appends the flag with which a compiler links the agent into a static program. */
