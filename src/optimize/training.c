@@ -102,12 +102,20 @@ static struct pg_error *record(const struct pg_optimize_state *state, const stru
     return pg_record_result_load(result.path, ret);
 }
 
-struct pg_error *pg_training_record(const struct pg_optimize_state *state, const char *recording, bool with_stacks)
+struct pg_error *pg_training_record(struct pg_optimize_state *state, const char *recording, bool with_stacks)
 {
     struct pg_paths commands = {state->request->runs.items, state->request->runs.count};
     PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
     PG_TRY(pg_transaction_claim(state->transaction, recording));
     PG_TRY(record(state, &(struct recording){recording, commands, state->rounds, with_stacks, 0}, &stats));
+
+    /* The rounds were planned by wall time. On a busy machine they may have had too little CPU time for one tick. */
+    if (!stats.samples) {
+        pg_record_result_deinit(&stats);
+        stats = (struct pg_record_stats){0};
+        state->rounds = 4 * PG_MAX(state->rounds, 1);
+        PG_TRY(record(state, &(struct recording){recording, commands, state->rounds, with_stacks, 0}, &stats));
+    }
     pg_record_result_judge(&stats, false, true, "raise --record-time", &state->result->warnings);
     return pg_transaction_note_written(state->transaction);
 }

@@ -9,7 +9,7 @@
     "let the build make it; with automake, 'make check TESTS=' builds the tests and runs none"
 
 /* Records the training workloads, or the server while they run. */
-struct pg_error *pg_training_record(const struct pg_optimize_state *state, const char *recording, bool with_stacks);
+struct pg_error *pg_training_record(struct pg_optimize_state *state, const char *recording, bool with_stacks);
 
 /* Runs the training again, and adds the counts of its rare code to its recording. If that cannot be done, it warns, and
  * the recording keeps only its samples. */

@@ -136,18 +136,13 @@ static void put_mapping(struct pg_data_file *file, struct pg_record_source sourc
     note_record(file, start);
 }
 
-static void close_elf(struct pg_elf **elf)
-{
-    pg_elf_close(*elf);
-}
-
 /* If a program moved its text to huge pages before we looked, this adds the mapping that the kernel would have reported
  * earlier. It tells a reader which file the copy may be of. */
 static void put_replaced_text(struct pg_data_file *file, struct pg_record_source source,
                               const struct pg_code_mapping *copy)
 {
     PG_AUTO_FREE char *path = pg_format("%.*s", PG_STR_ARGS(copy->file_below));
-    PG_CLEANUP(close_elf) struct pg_elf *elf = pg_file_in_process_open(&(struct pg_file_in_process){
+    PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = pg_file_in_process_open(&(struct pg_file_in_process){
         (uint32_t)source.pid, copy->file_below_start, copy->file_below_end, copy->file_below_inode, source.time, path});
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     for (size_t i = 0; elf && i < elf->segments.count; i++) {
