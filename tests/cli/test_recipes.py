@@ -54,7 +54,7 @@ class Manual(Case):
         self.assertLess(sum(page.stat().st_size for page in ROOT.glob("docs/*.md")), 165000)
 
     def test_links(self):
-        for page in *ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "tests/bench/README.md":
+        for page in *ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("[st]*/*/README.md"):
             for path, anchor in re.findall(r"\]\(([^)#:]+)#?([^):]*)\)", page.read_text()):
                 self.assertTrue((page.parent / path).exists(), f"{page}: {path}")
                 if anchor:
