@@ -4,6 +4,7 @@ lowdown = find_program('lowdown', required: get_option('man'))
 pages = {
     'profgen': ['options', 'turn Linux perf recordings into compiler profiles'],
     'profgen-optimize': ['optimize', 'build a project with a profile, and measure the gain'],
+    'profgen-build': ['reuse', 'build a project with a committed profile'],
     'profgen-compare': ['compare', 'tell whether one command is faster than another'],
     'profgen-record': ['record', 'sample the branches of a program'],
     'profgen-check': ['check', 'tell how much of a profile applies to a build'],
@@ -19,7 +20,7 @@ foreach name, page : lowdown.found() ? pages : {}
                                command: [files('manpage'), lowdown, name, page[1], '@INPUT@', meson.project_version()],
                                install: true, install_dir: get_option('mandir') / 'man1')
 endforeach
-foreach name, page : lowdown.found() ? {'show': 'merge', 'overlap': 'merge', 'build': 'optimize'} : {}
+foreach name, page : lowdown.found() ? {'show': 'merge', 'overlap': 'merge', 'flags': 'build'} : {}
     install_symlink('profgen-@0@.1'.format(name), pointing_to: 'profgen-@0@.1'.format(page),
                     install_dir: get_option('mandir') / 'man1')
 endforeach

@@ -1,6 +1,7 @@
-/* profgen build: runs an unchanged build with more flags for its compilers. */
+/* profgen build: runs an unchanged build with a stored profile, or with more flags for its compilers. */
 #include "optimize/build.h"
 #include "optimize/probe_sections.h"
+#include "optimize/reuse/reuse.h"
 
 #include "base/arena.h"
 #include "messages.h"
@@ -11,27 +12,62 @@ static const char help[] =
     "Usage: profgen build [OPTION...] -- COMMAND...\n"
     "\n"
     "Runs a build, and adds flags to each call of a compiler in it. The project's own flags stay.\n"
-    "The build system does not see the added flags, so start from a clean tree.\n"
     "\n"
-    "  --clang=FLAG, --gcc=FLAG, --rustc=FLAG  a flag for that compiler; each may repeat\n"
+    "With a stored profile, which is refreshed in private if the code has changed:\n"
+    "  --profile=FILE                          the profile; FILE.recipe has what optimize chose\n"
+    "  --min=FRACTION                          fail if less of the profile applies (default: 0.5)\n"
+    "  --no-post-link                          leave out the recipe's BOLT or Propeller\n"
     "  --except=FILE                           a source or output that gets none of the flags; may repeat\n"
+    "\n"
+    "With flags of your own, which the build system does not see, so start from a clean tree:\n"
+    "  --clang=FLAG, --gcc=FLAG, --rustc=FLAG  a flag for that compiler; each may repeat\n"
     "  --keep-symbols                          leave out the build's own stripping\n"
     "  --remove-probes                         leave no sections of pseudo-probes in what the build makes\n"
     "  --link-agent                            link the recorder's agent into static programs, to sample them\n"
     "  --countable                             prepare the other binaries for profgen record --count-rare\n"
     "\n"
     "Example:\n"
-    "  profgen build --gcc=-g --gcc=-fauto-profile=$PWD/app.prof -- make -j8\n";
+    "  profgen build --profile=profgen.prof -- make -j8\n";
+
+static void say_note(const char *text)
+{
+    say("%s", text);
+}
+
+static struct pg_error *build_with_profile(struct pg_reuse_request *request, const struct pg_build_flags *flags)
+{
+    if (flags->added[PG_COMPILER_CLANG].count || flags->added[PG_COMPILER_GCC].count ||
+        flags->added[PG_COMPILER_RUSTC].count || flags->keep_symbols || flags->removes_probes || flags->links_agent ||
+        flags->is_countable)
+        return pg_error_new(PG_ERROR_USAGE, "--profile chooses the flags by itself\n"
+                                            "of the other options, it takes only --min, --no-post-link and --except");
+    if (!(request->least_fit >= 0 && request->least_fit <= 1))
+        return pg_error_new(PG_ERROR_USAGE, "--min needs a fraction from 0 to 1, such as 0.9");
+    request->excluded = flags->excluded;
+    PG_TRY(thread_count(0, &request->threads));
+    PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
+    struct pg_error *error = pg_build_with_profile(request, &warnings);
+    say_warnings(&warnings);
+    return error;
+}
 
 static struct pg_error *run(char **argv, int *status)
 {
     (void)status;
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
-    const struct option options[] = {
-        OPTION("clang", &flags.added[PG_COMPILER_CLANG]), OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
-        OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]), OPTION("keep-symbols", &flags.keep_symbols),
-        OPTION("remove-probes", &flags.removes_probes),   OPTION("except", &flags.excluded),
-        OPTION("link-agent", &flags.links_agent),         OPTION("countable", &flags.is_countable)};
+    struct pg_reuse_request request = {.least_fit = PG_DEFAULT_LEAST_FIT, .note = say_note};
+    bool has_least_fit = false;
+    const struct option options[] = {OPTION("profile", &request.profile),
+                                     OPTION_NOTED("min", &request.least_fit, &has_least_fit),
+                                     OPTION("no-post-link", &request.skips_post_link),
+                                     OPTION("clang", &flags.added[PG_COMPILER_CLANG]),
+                                     OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
+                                     OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]),
+                                     OPTION("keep-symbols", &flags.keep_symbols),
+                                     OPTION("remove-probes", &flags.removes_probes),
+                                     OPTION("except", &flags.excluded),
+                                     OPTION("link-agent", &flags.links_agent),
+                                     OPTION("countable", &flags.is_countable)};
     AUTO_COMMAND_LINE struct command_line line = {.operand_ends_options = true};
     PG_TRY(parse_options(&line, argv, &build_command, options, PG_LENGTH(options)));
     if (!line.operands.count)
@@ -47,6 +83,12 @@ static struct pg_error *run(char **argv, int *status)
         PG_AUTO_FREE char *path = **source == '/' || !directory ? NULL : pg_format("%s/%s", directory, *source);
         *source = path ? pg_arena_copy(&paths, path, strlen(path)) : *source;
     }
+
+    request.argv = line.operands.items;
+    if (request.profile)
+        return build_with_profile(&request, &flags);
+    if (has_least_fit || request.skips_post_link)
+        return pg_error_new(PG_ERROR_USAGE, "--min and --no-post-link need --profile");
 
     struct pg_jobs jobs = {.shows_output = true};
     PG_CLEANUP(pg_build_deinit) struct pg_build build = {0};

@@ -9,9 +9,10 @@
 #include "os/output.h"
 #include "os/overwrite.h"
 
-static const struct command *const commands[] = {
-    &convert_command, &record_command,  &check_command,   &merge_command,    &show_command,  &overlap_command,
-    &report_command,  &memprof_command, &compare_command, &optimize_command, &build_command, &refresh_command};
+static const struct command *const commands[] = {&convert_command, &record_command,   &check_command,  &merge_command,
+                                                 &show_command,    &overlap_command,  &report_command, &memprof_command,
+                                                 &compare_command, &optimize_command, &build_command,  &flags_command,
+                                                 &refresh_command};
 
 struct invocation {
     char **argv;

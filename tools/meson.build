@@ -1,6 +1,6 @@
 tool_sources = files(
     'build.c', 'check.c', 'compare.c', 'compare/timing.c', 'convert.c', 'convert/option_table.c', 'convert/run.c',
-    'convert/settings.c', 'convert/stats.c', 'convert/summary.c', 'hints.c', 'main.c', 'memprof.c', 'merge.c',
+    'convert/settings.c', 'convert/stats.c', 'convert/summary.c', 'flags.c', 'hints.c', 'main.c', 'memprof.c', 'merge.c',
     'merge/inputs.c', 'merge/refreshing.c', 'messages.c', 'optimize.c', 'optimize/result.c', 'options.c', 'overlap.c', 'record.c',
     'record/arguments.c',
     'record/profile.c', 'refresh.c', 'report.c', 'show.c', 'show/json.c', 'show/label.c', 'show/text.c')

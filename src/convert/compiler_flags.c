@@ -75,6 +75,7 @@ const char *const pg_tuning_names[] = {
                     "-fno-schedule-insns2", "-fno-inline-functions", "-fno-inline-functions-called-once", \
                     "-fno-partial-inlining", "-fno-ipa-icf", "-fno-ipa-sra", "-fno-ipa-cp"}, \
     .use_profile = "-fauto-profile", \
+    .hides_profile_path = {"-gno-record-gcc-switches"}, \
     .no_warnings = {"-w"}, \
     /* BOLT splits functions itself. */ \
     .for_bolt = {"-Wl,--emit-relocs", "-fno-reorder-blocks-and-partition"}

@@ -62,7 +62,8 @@ struct pg_compiler_flags {
     const char *keep_blocks[24]; /* keeps the control flow as it is when the compiler applies a profile; ends in NULL */
 
     /* The optimised build. */
-    const char *use_profile; /* followed by "=" and the profile's path */
+    const char *use_profile;         /* followed by "=" and the profile's path */
+    pg_flag_list hides_profile_path; /* which would otherwise reach the debug information, and so the build id */
     pg_flag_list no_profile_warnings;
     pg_flag_list no_warnings;
 

@@ -1,10 +1,8 @@
 /* Rewrites the sampled binaries with BOLT, and strips the result as the project would have. */
 #pragma once
 
+#include "optimize/bolt_tools.h"
 #include "optimize/state.h"
-
-/* The name under which BOLT is on the PATH, or NULL. */
-const char *pg_bolt_find(void);
 
 /* An error if it is plain from the project's finished binaries, in `finished`, that BOLT's output cannot replace them.
  */

@@ -138,14 +138,29 @@ static struct pg_error *compiled_nothing(const struct pg_job *job)
         output.count ? "\nthe build printed:\n" : "", PG_STR_ARGS(pg_buffer_str(&output)));
 }
 
-struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *argv, const struct pg_build_flags *flags,
-                              struct pg_build *ret)
+static struct pg_error *run_hooked(const struct pg_jobs *jobs, struct pg_job *job, const struct pg_build_flags *flags,
+                                   struct pg_build *ret)
 {
     PG_CLEANUP(pg_hooked_deinit) struct pg_hooked hooked = {0};
     PG_TRY(pg_hooked_begin(&hooked, flags));
-    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv, .environment = hooked.environment.items};
+    job->environment = hooked.environment.items;
     ret->began = pg_next_file_time();
-    struct pg_error *error = pg_job_run(jobs, &job, "the build");
-    PG_TRY(pg_error_first(error, pg_hooked_end(&hooked, ret)));
+    struct pg_error *error = pg_job_run(jobs, job, "the build");
+    job->environment = NULL;
+    return pg_error_first(error, pg_hooked_end(&hooked, ret));
+}
+
+struct pg_error *pg_build_run_or_skip(const struct pg_jobs *jobs, const char *const *argv,
+                                      const struct pg_build_flags *flags, struct pg_build *ret)
+{
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv};
+    return run_hooked(jobs, &job, flags, ret);
+}
+
+struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *argv, const struct pg_build_flags *flags,
+                              struct pg_build *ret)
+{
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv};
+    PG_TRY(run_hooked(jobs, &job, flags, ret));
     return pg_build_source_count(ret) ? NULL : compiled_nothing(&job);
 }

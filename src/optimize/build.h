@@ -38,6 +38,10 @@ struct pg_error *pg_build_run(const struct pg_jobs *jobs, const char *const *arg
                               struct pg_build *ret);
 void pg_build_deinit(struct pg_build *build);
 
+/* The same for a build that may be up to date, and so compile nothing. */
+struct pg_error *pg_build_run_or_skip(const struct pg_jobs *jobs, const char *const *argv,
+                                      const struct pg_build_flags *flags, struct pg_build *ret);
+
 /* Adds to the build what the commands that ran in this environment have compiled, and sets the build's end. */
 struct pg_error *pg_hooked_end(struct pg_hooked *hooked, struct pg_build *build);
 

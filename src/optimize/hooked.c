@@ -24,6 +24,9 @@ void pg_build_flags_deinit(struct pg_build_flags *flags)
 {
     for (size_t i = 0; i < PG_COMPILER_COUNT; i++)
         free((void *)flags->added[i].items);
+    PG_EACH (variant, &flags->variants)
+        free((void *)variant->flags.items);
+    free(flags->variants.items);
     free((void *)flags->excluded.items);
 }
 
@@ -55,6 +58,35 @@ static bool is_own(const char *path)
     return path && *path == '/' && stat(path, &facts) == 0 && facts.st_uid == geteuid();
 }
 
+static bool make_private(const char *directory)
+{
+    return (mkdir(directory, 0700) == 0 || errno == EEXIST) && is_private(directory);
+}
+
+/* NULL if the cache is not the user's own. */
+static char *directory_in_cache(void)
+{
+    const char *chosen = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    PG_AUTO_FREE char *cache = chosen && *chosen ? pg_format("%s", chosen) : pg_format("%s/.cache", home ?: "");
+    if (!(chosen && *chosen) && is_own(home))
+        mkdir(cache, 0700);
+    return is_own(cache) ? pg_format("%s/profgen", cache) : NULL;
+}
+
+static char *directory_in_tmp(void)
+{
+    return pg_format(P_tmpdir "/profgen-%ju", (uintmax_t)geteuid());
+}
+
+char *pg_private_directory(void)
+{
+    PG_AUTO_FREE char *in_cache = directory_in_cache();
+    if (in_cache && make_private(in_cache) && access(in_cache, W_OK) == 0)
+        return pg_format("%s", in_cache);
+    PG_AUTO_FREE char *in_tmp = directory_in_tmp();
+    return make_private(in_tmp) ? pg_format("%s", in_tmp) : NULL;
+}
+
 static struct pg_error *write_library(const char *path, struct pg_str library)
 {
     PG_AUTO_FREE pg_buffer present = {0};
@@ -73,8 +105,8 @@ static struct pg_error *write_library(const char *path, struct pg_str library)
 static struct pg_error *install_in(const char *directory, struct pg_str library, char **ret)
 {
     struct statvfs mount;
-    if (strpbrk(directory, " \t\n:$") || (mkdir(directory, 0700) != 0 && errno != EEXIST) || !is_private(directory) ||
-        statvfs(directory, &mount) != 0 || (mount.f_flag & ST_NOEXEC))
+    if (strpbrk(directory, " \t\n:$") || !make_private(directory) || statvfs(directory, &mount) != 0 ||
+        (mount.f_flag & ST_NOEXEC))
         return NULL;
     PG_AUTO_FREE char *path = pg_format("%s/hook-%016" PRIx64 ".so", directory, pg_str_hash(library));
     struct pg_error *error = write_library(path, library);
@@ -91,13 +123,9 @@ static struct pg_error *install_in(const char *directory, struct pg_str library,
 static struct pg_error *install_library(struct pg_hooked *hooked, char **ret)
 {
     struct pg_str library = {(const char *)pg_build_hook, pg_build_hook_size};
-    const char *chosen = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    PG_AUTO_FREE char *cache = chosen && *chosen ? pg_format("%s", chosen) : pg_format("%s/.cache", home ?: "");
-    if (!(chosen && *chosen) && is_own(home))
-        mkdir(cache, 0700);
-    PG_AUTO_FREE char *in_cache = pg_format("%s/profgen", cache);
-    PG_AUTO_FREE char *in_tmp = pg_format(P_tmpdir "/profgen-%ju", (uintmax_t)geteuid());
-    if (is_own(cache))
+    PG_AUTO_FREE char *in_cache = directory_in_cache();
+    PG_AUTO_FREE char *in_tmp = directory_in_tmp();
+    if (in_cache)
         PG_TRY(install_in(in_cache, library, ret));
     if (!*ret)
         PG_TRY(install_in(in_tmp, library, ret));
@@ -152,6 +180,12 @@ static void put_settings(pg_buffer *out, const struct pg_hooked *hooked, const s
     for (size_t i = PG_COMPILER_CLANG; i < PG_COMPILER_COUNT; i++)
         PG_EACH (flag, &flags->added[i])
             put_setting(out, (enum pg_hook_setting)kinds[i], *flag);
+    PG_EACH (variant, &flags->variants) {
+        pg_buffer_printf(out, "%c%c %" PRIu32 " %u%c", PG_HOOK_VARIANT, kinds[variant->compiler], variant->since,
+                         variant->facts, '\0');
+        PG_EACH (flag, &variant->flags)
+            put_setting(out, PG_HOOK_VARIANT_FLAG, *flag);
+    }
     PG_EACH (source, &flags->excluded)
         put_setting(out, PG_HOOK_EXCLUDED, *source);
     const struct pg_compiler_flags *row = pg_compiler_flags((struct pg_producer){PG_COMPILER_RUSTC, 0, 0});

@@ -13,6 +13,14 @@
 
 enum { PG_COMPILER_COUNT = PG_COMPILER_RUSTC + 1 };
 
+/* Flags for some calls of one compiler; see hook/variants.h. */
+struct pg_flag_variant {
+    enum pg_compiler compiler;
+    uint32_t since; /* the major version, or for rustc the minor one */
+    unsigned facts; /* bits of enum pg_hook_variant_fact */
+    pg_words flags;
+};
+
 /* The strings are borrowed. */
 struct pg_build_flags {
     pg_words added[PG_COMPILER_COUNT]; /* by enum pg_compiler */
@@ -23,6 +31,9 @@ struct pg_build_flags {
     bool is_countable;                 /* dynamic binaries can count their rare code; only for a build to be sampled */
     bool logs_programs;                /* the log also names each dynamically linked program that starts */
     bool saves_unstripped;             /* each binary is copied before the build strips it; see unstripped.h */
+
+    /* They follow the added flags. Those of one compiler go from the oldest release to the newest. */
+    PG_VEC(struct pg_flag_variant) variants;
 };
 
 void pg_build_flags_deinit(struct pg_build_flags *flags);
@@ -36,6 +47,10 @@ struct pg_memory_file {
 
 struct pg_error *pg_memory_file_create(struct pg_memory_file *file, struct pg_str bytes);
 void pg_memory_file_close(struct pg_memory_file *file);
+
+/* A directory in the user's cache, or else in /tmp, that only this user can change. NULL if there can be none. The
+ * caller frees it. */
+char *pg_private_directory(void);
 
 struct pg_hooked {
     pg_words environment; /* for a job: NAME=VALUE strings, ending in NULL */

@@ -1,4 +1,5 @@
 #include "optimize/optimize.h"
+#include "optimize/bolt_tools.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -150,6 +151,17 @@ static struct pg_error *write_recipe(const struct pg_optimize_state *state)
         .producer = result->producer,
         .recipe = result->recipe,
         .post_link = result->post_link.is_kept ? result->post_link.tool : PG_NO_POST_LINK};
+    struct pg_compiler_use use = pg_compiler_use_in(&state->last_build, result->producer.compiler, result->producer);
+    file.has_full_debug_info = use.has_full_debug_info;
+    file.has_lto = use.has_lto;
+    if (file.post_link == PG_POST_LINK_BOLT) {
+        struct pg_binary_contents finished = pg_binary_contents_of(result->binaries.items[0]);
+        file.strips_debug_info = !finished.debug_info;
+        file.strips_symbols = !finished.symbols;
+        PG_EACH (argument, &state->request->bolt_args)
+            if (**argument)
+                pg_vec_push(&file.bolt_args, *argument);
+    }
     PG_EACH (path, &result->flags.excluded) {
         PG_AUTO_FREE char *real = pg_real_path(*path);
         pg_recipe_file_exclude(&file, state->transaction->project, real ? real : *path);

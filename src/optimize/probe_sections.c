@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "os/command.h"
 #include "os/input.h"
 #include "os/path.h"
 
@@ -13,6 +14,19 @@ static bool names_probe_section(struct pg_str bytes)
 {
     static const char name[] = "\0.pseudo_probe_desc";
     return bytes.size && memmem(bytes.data, bytes.size, name, sizeof name);
+}
+
+/* GNU's objcopy usually knows only the host's architecture, and LLVM's knows all. */
+static const char *find_objcopy(void)
+{
+    static const char *const names[] = {"llvm-objcopy-22", "llvm-objcopy", "llvm-objcopy-21", "llvm-objcopy-20",
+                                        "llvm-objcopy-19"};
+    for (size_t i = 0; i < PG_LENGTH(names); i++) {
+        PG_AUTO_FREE char *path = pg_find_program(names[i]);
+        if (path)
+            return names[i];
+    }
+    return "objcopy";
 }
 
 static struct pg_error *remove_probes(const struct pg_jobs *jobs, const char *path)
@@ -24,7 +38,7 @@ static struct pg_error *remove_probes(const struct pg_jobs *jobs, const char *pa
     PG_TRY(pg_input_load(path, &bytes));
     if (!names_probe_section(pg_buffer_str(&bytes)))
         return NULL;
-    const char *const argv[] = {"objcopy", "-R", ".pseudo_probe", "-R", ".pseudo_probe_desc", path, NULL};
+    const char *const argv[] = {find_objcopy(), "-R", ".pseudo_probe", "-R", ".pseudo_probe_desc", path, NULL};
     PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv};
     PG_TRY(pg_job_run(jobs, &job, "the removal of pseudo-probes with objcopy"));
     if (utimensat(AT_FDCWD, path, (struct timespec[]){facts.st_atim, facts.st_mtim}, 0) != 0)

@@ -142,9 +142,7 @@ static bool is_inside(const char *path, const char *directory)
     return path && directory && pg_str_starts(pg_str_of(path), directory) && path[strlen(directory)] == '/';
 }
 
-/* Whether the object lies under the working directory, or under one that the build writes to. Objects elsewhere are the
- * system's or a third party's, and the build never compiles those. */
-static bool is_in_project(const struct pg_build *build, const char *path)
+bool pg_is_in_project(const struct pg_build *build, const char *path)
 {
     PG_AUTO_FREE char *project = pg_real_path(".");
     PG_AUTO_FREE char *real = pg_real_path(path);
@@ -166,7 +164,7 @@ struct pg_error *pg_judge_first_build(const struct pg_build *build, pg_warnings 
         unoptimized += file->kind == PG_HOOK_UNOPTIMIZED;
         bool is_used = file->kind == PG_HOOK_CRATE || file->kind == PG_HOOK_OBJECT;
         if (is_used && access(file->path, F_OK) == 0 && !pg_build_made(build, file->path) &&
-            (file->kind == PG_HOOK_CRATE || is_in_project(build, file->path))) {
+            (file->kind == PG_HOOK_CRATE || pg_is_in_project(build, file->path))) {
             leftovers++;
             example = file->path;
         }

@@ -15,6 +15,10 @@ struct pg_error *pg_rebuild(const struct pg_jobs *jobs, const char *const *argv,
 /* Warns of the object files that `last` made and `build` left as they were, because those lack its flags. */
 void pg_judge_rebuild(const struct pg_build *last, const struct pg_build *build, pg_warnings *warnings);
 
+/* Whether the object lies under the working directory, or under one that the build writes to. Objects elsewhere are the
+ * system's or a third party's, and the build never compiles those. */
+bool pg_is_in_project(const struct pg_build *build, const char *path);
+
 /* Judges a project's own build. It is an error if it compiled less than it took from earlier builds, since only what it
  * compiled will be compiled again. A smaller leftover gets a warning, as does a build without optimisation. */
 struct pg_error *pg_judge_first_build(const struct pg_build *build, pg_warnings *warnings);

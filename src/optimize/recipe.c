@@ -88,15 +88,6 @@ char *pg_recipe_name(const struct pg_recipe *recipe)
     return pg_format("%.*s", PG_STR_ARGS(pg_buffer_str(&name)));
 }
 
-/* The release of clang or gcc is known only from the debug information of the sampled code. */
-static const struct pg_compiler_flags *row_for(const struct pg_build *build, enum pg_compiler compiler,
-                                               struct pg_producer sampled)
-{
-    if (compiler == build->rustc.compiler)
-        return pg_compiler_flags(build->rustc);
-    return pg_compiler_flags(compiler == sampled.compiler ? sampled : (struct pg_producer){compiler, 0, 0});
-}
-
 /* By the project's own flags. */
 struct lto_use {
     bool some_calls, all_sources;
@@ -114,10 +105,27 @@ static struct lto_use use_of_lto(const struct pg_build *build, enum pg_compiler 
     return use;
 }
 
+/* The release of clang or gcc is known only from the debug information of the sampled code. */
+struct pg_compiler_use pg_compiler_use_in(const struct pg_build *build, enum pg_compiler compiler,
+                                          struct pg_producer sampled)
+{
+    struct pg_compiler_use use = {.release = {compiler, 0, 0},
+                                  .is_sampled_compiler = compiler == sampled.compiler,
+                                  .has_lto = use_of_lto(build, compiler).some_calls};
+    if (compiler == build->rustc.compiler)
+        use.release = build->rustc;
+    else if (use.is_sampled_compiler)
+        use.release = sampled;
+    PG_EACH (call, &build->calls)
+        use.has_full_debug_info |= call->compiler == compiler && call->has_full_debug_info;
+    return use;
+}
+
 pg_tunings pg_recipe_possible_tunings(const struct pg_build *build, const struct pg_recipe *recipe,
                                       struct pg_producer sampled)
 {
-    const struct pg_compiler_flags *row = row_for(build, sampled.compiler, sampled);
+    const struct pg_compiler_flags *row =
+        pg_compiler_flags(pg_compiler_use_in(build, sampled.compiler, sampled).release);
     pg_tunings possible = 0;
     for (enum pg_tuning tuning = 0; row && tuning < PG_TUNING_COUNT; tuning++)
         possible |= *row->tunings[tuning].flags ? PG_TUNING_BIT(tuning) : 0;
@@ -146,14 +154,13 @@ static void add_once(pg_words *flags, const char *const *list)
 }
 
 /* With LTO, the link reads the profile again and needs the probes for that. So only the link removes them. */
-void pg_recipe_add_tunings(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_compiler compiler,
-                           struct pg_producer sampled, pg_words *flags)
+void pg_recipe_add_tunings(const struct pg_recipe *recipe, struct pg_compiler_use use, pg_words *flags)
 {
-    const struct pg_compiler_flags *row = row_for(build, compiler, sampled);
+    const struct pg_compiler_flags *row = pg_compiler_flags(use.release);
     pg_tunings tunings = recipe->tunings;
-    if (compiler != sampled.compiler) /* one compiler's link cannot read the bitcode of another */
+    if (!use.is_sampled_compiler) /* one compiler's link cannot read the bitcode of another */
         tunings &= ~PG_TUNING_BIT(PG_TUNING_THIN_LTO);
-    bool has_lto = use_of_lto(build, compiler).some_calls || tunings & PG_TUNING_BIT(PG_TUNING_THIN_LTO);
+    bool has_lto = use.has_lto || tunings & PG_TUNING_BIT(PG_TUNING_THIN_LTO);
     size_t count = flags->count;
     for (enum pg_tuning tuning = 0; tuning < PG_TUNING_COUNT; tuning++) {
         if (!(tunings & PG_TUNING_BIT(tuning)))
@@ -166,15 +173,11 @@ void pg_recipe_add_tunings(const struct pg_build *build, const struct pg_recipe 
 }
 
 /* Adds the flags that both builds need, and returns the compiler's row of the table. */
-static const struct pg_compiler_flags *add_shared_flags(const struct pg_build *build, enum pg_compiler compiler,
-                                                        struct pg_producer sampled, const struct pg_recipe *recipe,
+static const struct pg_compiler_flags *add_shared_flags(const struct pg_recipe *recipe, struct pg_compiler_use use,
                                                         pg_words *flags)
 {
-    const struct pg_compiler_flags *row = row_for(build, compiler, sampled);
-    bool has_full_debug_info = false;
-    PG_EACH (call, &build->calls)
-        has_full_debug_info |= call->compiler == compiler && call->has_full_debug_info;
-    pg_vec_push(flags, has_full_debug_info ? row->full_debug_info : row->debug_info);
+    const struct pg_compiler_flags *row = pg_compiler_flags(use.release);
+    pg_vec_push(flags, use.has_full_debug_info ? row->full_debug_info : row->debug_info);
     add_flags(flags, row->lines, !recipe->by_probes);
     add_flags(flags, row->probes, recipe->by_probes);
     add_flags(flags, row->plain_names, recipe->by_probes && !recipe->has_unique_names);
@@ -191,7 +194,8 @@ void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe
         if (!build->sources[compiler])
             continue;
         pg_words *flags = &ret->added[compiler];
-        const struct pg_compiler_flags *row = add_shared_flags(build, compiler, (struct pg_producer){0}, recipe, flags);
+        const struct pg_compiler_flags *row =
+            add_shared_flags(recipe, pg_compiler_use_in(build, compiler, (struct pg_producer){0}), flags);
         add_flags(flags, row->frame_pointers, recipe->kind == PG_RECIPE_CONTEXTS);
         add_flags(flags, row->keep_symbols, true);
         add_flags(flags, row->keep_blocks, true);
@@ -205,6 +209,16 @@ static void add_option(pg_words *flags, const char *option, const char *value, s
     pg_vec_push(flags, copy);
 }
 
+void pg_recipe_for_compiler(const struct pg_recipe *recipe, struct pg_compiler_use use, const char *profile,
+                            struct pg_arena *arena, pg_words *flags)
+{
+    const struct pg_compiler_flags *row = add_shared_flags(recipe, use, flags);
+    add_option(flags, row->use_profile, profile, arena);
+    add_flags(flags, row->hides_profile_path, true);
+    add_flags(flags, row->no_profile_warnings, true);
+    pg_recipe_add_tunings(recipe, use, flags);
+}
+
 void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, struct pg_producer sampled,
                        const char *profile, struct pg_arena *arena, struct pg_build_flags *ret)
 {
@@ -212,11 +226,8 @@ void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *rec
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
         if (!build->sources[compiler] || (compiler == PG_COMPILER_GCC) != (sampled.compiler == PG_COMPILER_GCC))
             continue;
-        pg_words *flags = &ret->added[compiler];
-        const struct pg_compiler_flags *row = add_shared_flags(build, compiler, sampled, recipe, flags);
-        add_option(flags, row->use_profile, profile, arena);
-        add_flags(flags, row->no_profile_warnings, true);
-        pg_recipe_add_tunings(build, recipe, compiler, sampled, flags);
+        pg_recipe_for_compiler(recipe, pg_compiler_use_in(build, compiler, sampled), profile, arena,
+                               &ret->added[compiler]);
     }
     ret->removes_probes = recipe->by_probes && ret->added[PG_COMPILER_CLANG].count;
 }

@@ -47,9 +47,18 @@ char *pg_recipe_name(const struct pg_recipe *recipe);
 pg_tunings pg_recipe_possible_tunings(const struct pg_build *build, const struct pg_recipe *recipe,
                                       struct pg_producer sampled);
 
+/* What the flags for one call of a compiler depend on, besides the recipe. */
+struct pg_compiler_use {
+    struct pg_producer release;
+    bool is_sampled_compiler;          /* it is not rustc with a profile of clang's code, or the reverse */
+    bool has_full_debug_info, has_lto; /* by the project's own flags */
+};
+
+struct pg_compiler_use pg_compiler_use_in(const struct pg_build *build, enum pg_compiler compiler,
+                                          struct pg_producer sampled);
+
 /* Appends one compiler's flags for the recipe's tunings, as far as its release has them. */
-void pg_recipe_add_tunings(const struct pg_build *build, const struct pg_recipe *recipe, enum pg_compiler compiler,
-                           struct pg_producer sampled, pg_words *flags);
+void pg_recipe_add_tunings(const struct pg_recipe *recipe, struct pg_compiler_use use, pg_words *flags);
 
 /* Fills zeroed flags for each compiler that the build used. Added after the project's own flags, they never lower its
  * level of debug information. */
@@ -59,6 +68,10 @@ void pg_recipe_for_sampling(const struct pg_build *build, const struct pg_recipe
  * profile, so both get flags if either was sampled. The flags that name the profile are allocated in the arena. */
 void pg_recipe_for_use(const struct pg_build *build, const struct pg_recipe *recipe, struct pg_producer sampled,
                        const char *profile, struct pg_arena *arena, struct pg_build_flags *ret);
+
+/* Appends the flags of pg_recipe_for_use for one compiler. */
+void pg_recipe_for_compiler(const struct pg_recipe *recipe, struct pg_compiler_use use, const char *profile,
+                            struct pg_arena *arena, pg_words *flags);
 
 /* valgrind 3.19 cannot run a program with clang's DWARF 5. Where the debug information is there only for the profile,
  * this makes it version 4. */

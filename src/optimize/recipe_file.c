@@ -9,8 +9,19 @@
 
 enum { VERSION = 1 };
 
-enum key { KEY_COMPILER, KEY_PROFILE, KEY_BUILD, KEY_TUNINGS, KEY_POST_LINK, KEY_EXCEPT, KEY_COUNT };
-static const char *const key_names[KEY_COUNT] = {"compiler", "profile", "build", "tunings", "post-link", "except"};
+enum key {
+    KEY_COMPILER,
+    KEY_PROFILE,
+    KEY_BUILD,
+    KEY_PROJECT,
+    KEY_TUNINGS,
+    KEY_POST_LINK,
+    KEY_BOLT_ARG,
+    KEY_EXCEPT,
+    KEY_COUNT
+};
+static const char *const key_names[KEY_COUNT] = {"compiler", "profile",   "build",    "project",
+                                                 "tunings",  "post-link", "bolt-arg", "except"};
 
 static const char *const place_names[] = {"lines", "probes"};
 static const char *const context_names[] = {"flat", "contexts"};
@@ -18,9 +29,13 @@ static const char *const context_names[] = {"flat", "contexts"};
 enum build_choice { UNIQUE_NAMES, NO_WARNINGS };
 static const char *const build_names[] = {"unique-names", "no-warnings"};
 
+enum project_fact { DEBUG_INFO, LTO, STRIPS_DEBUG_INFO, STRIPS_SYMBOLS };
+static const char *const project_names[] = {"debug-info", "lto", "strips-debug-info", "strips-symbols"};
+
 void pg_recipe_file_deinit(struct pg_recipe_file *file)
 {
     free((void *)file->excluded.items);
+    free((void *)file->bolt_args.items);
     pg_arena_deinit(&file->arena);
 }
 
@@ -53,13 +68,17 @@ static void put_set(pg_buffer *out, enum key key, uint32_t set, const char *cons
 }
 
 /* As in a URL, '%' and two hexadecimal digits stand for a byte that would not survive in a line of text. */
-static void put_path(pg_buffer *out, const char *path)
+static void put_words(pg_buffer *out, enum key key, const pg_words *words)
 {
-    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
-        if (*at <= ' ' || *at == '%')
-            pg_buffer_printf(out, "%%%02X", *at);
-        else
-            pg_vec_push(out, (char)*at);
+    PG_EACH (word, words) {
+        pg_buffer_printf(out, "%s: ", key_names[key]);
+        for (const unsigned char *at = (const unsigned char *)*word; *at; at++)
+            if (*at <= ' ' || *at == '%')
+                pg_buffer_printf(out, "%%%02X", *at);
+            else
+                pg_vec_push(out, (char)*at);
+        pg_vec_push(out, '\n');
+    }
 }
 
 void pg_recipe_file_format(const struct pg_recipe_file *file, pg_buffer *out)
@@ -73,14 +92,16 @@ void pg_recipe_file_format(const struct pg_recipe_file *file, pg_buffer *out)
     put_set(out, KEY_BUILD,
             (uint32_t)recipe->has_unique_names << UNIQUE_NAMES | (uint32_t)recipe->hides_warnings << NO_WARNINGS,
             build_names, PG_LENGTH(build_names));
+    put_set(out, KEY_PROJECT,
+            (uint32_t)file->has_full_debug_info << DEBUG_INFO | (uint32_t)file->has_lto << LTO |
+                (uint32_t)file->strips_debug_info << STRIPS_DEBUG_INFO |
+                (uint32_t)file->strips_symbols << STRIPS_SYMBOLS,
+            project_names, PG_LENGTH(project_names));
     put_set(out, KEY_TUNINGS, recipe->tunings, pg_tuning_names, PG_TUNING_COUNT);
     if (file->post_link)
         pg_buffer_printf(out, "%s: %s\n", key_names[KEY_POST_LINK], pg_post_link_names[file->post_link]);
-    PG_EACH (path, &file->excluded) {
-        pg_buffer_printf(out, "%s: ", key_names[KEY_EXCEPT]);
-        put_path(out, *path);
-        pg_vec_push(out, '\n');
-    }
+    put_words(out, KEY_BOLT_ARG, &file->bolt_args);
+    put_words(out, KEY_EXCEPT, &file->excluded);
 }
 
 struct parser {
@@ -157,6 +178,17 @@ static struct pg_error *read_build(struct parser *parser)
     return NULL;
 }
 
+static struct pg_error *read_project(struct parser *parser)
+{
+    uint32_t set = 0;
+    PG_TRY(read_set(parser, project_names, PG_LENGTH(project_names), &set));
+    parser->file->has_full_debug_info = set >> DEBUG_INFO & 1;
+    parser->file->has_lto = set >> LTO & 1;
+    parser->file->strips_debug_info = set >> STRIPS_DEBUG_INFO & 1;
+    parser->file->strips_symbols = set >> STRIPS_SYMBOLS & 1;
+    return NULL;
+}
+
 static struct pg_error *read_post_link(struct parser *parser)
 {
     size_t tool;
@@ -165,10 +197,10 @@ static struct pg_error *read_post_link(struct parser *parser)
     return NULL;
 }
 
-static struct pg_error *read_path(struct parser *parser)
+static struct pg_error *read_word(struct parser *parser, bool is_path, pg_words *words)
 {
     struct pg_str word = pg_str_cut_word(&parser->rest);
-    PG_AUTO_FREE pg_buffer path = {0};
+    PG_AUTO_FREE pg_buffer text = {0};
     for (size_t i = 0; i < word.size; i++) {
         uint64_t byte = (unsigned char)word.data[i];
         if (byte == '%') {
@@ -177,12 +209,12 @@ static struct pg_error *read_path(struct parser *parser)
                 return expected(parser, "two hexadecimal digits after each %", word);
             i += 2;
         }
-        pg_vec_push(&path, (char)byte);
+        pg_vec_push(&text, (char)byte);
     }
-    if (!path.count || *path.items == '/' || memchr(path.items, '\0', path.count))
-        return expected(parser, "a relative path", word);
-    const char *copy = pg_arena_copy(&parser->file->arena, path.items, path.count);
-    pg_vec_push(&parser->file->excluded, copy);
+    if (!text.count || (is_path && *text.items == '/') || memchr(text.items, '\0', text.count))
+        return expected(parser, is_path ? "a relative path" : "an argument", word);
+    const char *copy = pg_arena_copy(&parser->file->arena, text.items, text.count);
+    pg_vec_push(words, copy);
     return NULL;
 }
 
@@ -194,7 +226,9 @@ static struct pg_error *read_value(struct parser *parser, enum key key)
     case KEY_BUILD: return read_build(parser);
     case KEY_TUNINGS: return read_set(parser, pg_tuning_names, PG_TUNING_COUNT, &parser->file->recipe.tunings);
     case KEY_POST_LINK: return read_post_link(parser);
-    default: return read_path(parser);
+    case KEY_PROJECT: return read_project(parser);
+    case KEY_BOLT_ARG: return read_word(parser, false, &parser->file->bolt_args);
+    default: return read_word(parser, true, &parser->file->excluded);
     }
 }
 
@@ -225,7 +259,7 @@ struct pg_error *pg_recipe_file_parse(struct pg_str text, const char *name, stru
             continue;
         size_t key;
         PG_TRY(find_name(&parser, pg_str_cut(&parser.rest, ":"), key_names, KEY_COUNT, &key));
-        if (is_seen[key] && key != KEY_EXCEPT)
+        if (is_seen[key] && key != KEY_EXCEPT && key != KEY_BOLT_ARG)
             return pg_error_new(PG_ERROR_BAD_INPUT, "%s:%zu: \"%s\" is given twice\nremove one of the two lines", name,
                                 parser.line_number, key_names[key]);
         is_seen[key] = true;

@@ -11,9 +11,12 @@
 struct pg_recipe_file {
     struct pg_producer producer; /* of the sampled code */
     struct pg_recipe recipe;
+    bool has_full_debug_info, has_lto; /* by the project's own flags */
     enum pg_post_link post_link;
+    bool strips_debug_info, strips_symbols; /* what the project does to its binaries; only for BOLT */
+    pg_words bolt_args;
     pg_words excluded;     /* as in pg_build_flags, but relative to the directory in which the build runs */
-    struct pg_arena arena; /* holds those paths */
+    struct pg_arena arena; /* holds the strings */
 };
 
 void pg_recipe_file_deinit(struct pg_recipe_file *file);

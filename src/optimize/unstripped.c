@@ -40,6 +40,12 @@ static struct pg_error *extract(int copies, struct stored_copy copy, struct pg_m
     return NULL;
 }
 
+struct pg_error *pg_open_unstripped(const struct pg_build *build, const char *binary, struct pg_memory_file *ret)
+{
+    struct stored_copy copy = build->copies ? find_copy(fileno(build->copies), binary) : (struct stored_copy){0};
+    return copy.offset ? extract(fileno(build->copies), copy, ret) : NULL;
+}
+
 typedef PG_VEC(struct pg_memory_file) memory_files;
 
 static void close_files(memory_files *files)
@@ -56,13 +62,10 @@ struct pg_error *pg_check_build(const struct pg_build *build, const struct pg_ch
     PG_AUTO_FREE pg_words paths = {0};
     pg_vec_reserve(&files, request->binary_count);
     pg_vec_append(&paths, request->binaries, request->binary_count);
-    for (size_t i = 0; build->copies && i < paths.count; i++) {
-        struct stored_copy copy = find_copy(fileno(build->copies), paths.items[i]);
-        if (!copy.offset)
-            continue;
+    PG_EACH (path, &paths) {
         pg_vec_push(&files, (struct pg_memory_file){.descriptor = -1});
-        PG_TRY(extract(fileno(build->copies), copy, &pg_vec_last(&files)));
-        paths.items[i] = pg_vec_last(&files).path;
+        PG_TRY(pg_open_unstripped(build, *path, &pg_vec_last(&files)));
+        *path = pg_vec_last(&files).descriptor < 0 ? *path : pg_vec_last(&files).path;
     }
     struct pg_check_request of_copies = *request;
     of_copies.binaries = paths.items;

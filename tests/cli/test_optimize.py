@@ -58,7 +58,8 @@ class Projects(ProjectCase):
     def test_meson_with_gcc(self):
         need("meson")
         result = self.optimize("CC=gcc meson setup out; meson compile -C out", "out/app 300", "--test=out/app 9 latin1")
-        self.assertEqual(result["flags"], {"gcc": ["-g", f"-fauto-profile={self.folder}/profgen.prof"]})
+        self.assertEqual(result["flags"], {"gcc": ["-g", f"-fauto-profile={self.folder}/profgen.prof",
+                                                   "-gno-record-gcc-switches"]})
         self.assertEqual((self.folder / "profgen.prof").read_bytes()[:4], b"adcg")
         self.assertEqual(self.profile_use("out/libwords.so"), "yes")
 

@@ -4,7 +4,7 @@ import shlex
 import shutil
 
 from projects import ProjectCase
-from support import need, run
+from support import need, profgen, run
 
 SUITE = "toolchains"
 # The workloads below sleep, so that whether the layout is kept does not depend on the machine's noise.
@@ -46,6 +46,9 @@ class PostLink(ProjectCase):
                 self.assertEqual(self.shell("./app 7"), want)
                 flags = shlex.quote(shlex.join(*result["flags"].values()))
                 self.shell(" && ".join([f"{build} EXTRA={flags}", *result["post_link"]["commands"]]))
+                self.assertTrue(self.has_layout(tool))
+                self.shell("rm *.o")
+                profgen("build", "--profile=profgen.prof", "--", "sh", "-c", build, cwd=self.folder)
                 self.assertTrue(self.has_layout(tool))
 
     def test_a_slower_layout_is_taken_out(self):

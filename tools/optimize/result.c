@@ -93,6 +93,20 @@ static void put_recipe(pg_buffer *out, const struct pg_optimize_result *result)
         pg_buffer_text(out, "With LTO, object files and static libraries hold the compiler's intermediate code.\n");
 }
 
+/* The profile's path is relative if it is in the project, so that the command serves any checkout. */
+static void put_reuse(pg_buffer *out, const struct pg_optimize_request *request, bool has_layout)
+{
+    PG_AUTO_FREE char *project = pg_real_path(".");
+    struct pg_str relative = pg_str_of(request->profile);
+    bool is_inside = project && pg_str_eat(&relative, project) && pg_str_eat(&relative, "/");
+    PG_AUTO_FREE char *profile = pg_shell_path(is_inside ? relative.data : request->profile);
+    PG_AUTO_FREE char *build = pg_shell_word(request->build);
+    pg_buffer_printf(out,
+                     "Commit the profile with its recipe%s. Later builds, in any checkout, then need only:\n"
+                     "  profgen build --profile=%s -- sh -c %s\n",
+                     has_layout ? " and layout" : "", profile, build);
+}
+
 void put_result_text(pg_buffer *out, const struct pg_optimize_request *request, const struct pg_optimize_result *result,
                      const struct timing_settings *settings)
 {
@@ -111,7 +125,12 @@ void put_result_text(pg_buffer *out, const struct pg_optimize_request *request, 
                          pg_speedup_interval(&stage->comparison.speedup).text);
     pg_buffer_printf(out, "The optimised build is in place. The profile is %s\n", request->profile);
     put_recipe(out, result);
+    put_reuse(out, request, stage->is_kept);
     put_flags(out, &result->flags);
+    if (result->recipe.has_unique_names)
+        pg_buffer_text(out, "With these flags, the names of static functions fit only sources at the same paths.\n");
+    if (stage->is_kept && stage->tool == PG_POST_LINK_PROPELLER)
+        pg_buffer_text(out, "With these flags, the layout fits only unchanged sources and the same compiler.\n");
     if (result->flags.removes_probes)
         pg_buffer_text(out, "A build with these flags can have sections that strip leaves. To remove them, give strip "
                             "the options -R .pseudo_probe -R .pseudo_probe_desc -R .llvm_stats\n");

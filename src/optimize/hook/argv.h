@@ -11,6 +11,15 @@ static inline bool pg_hook_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* The decimal number that the text starts with, or 0. Newer C libraries give strtoul a name that older ones lack. */
+static inline unsigned pg_hook_read_number(const char *text)
+{
+    unsigned number = 0;
+    for (; *text >= '0' && *text <= '9'; text++)
+        number = 10 * number + (unsigned)(*text - '0');
+    return number;
+}
+
 /* The list has spaces between its items. */
 bool pg_hook_is_one_of(const char *argument, const char *list);
 

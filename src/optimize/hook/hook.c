@@ -14,9 +14,11 @@
 #include <unistd.h>
 
 #include "command_line.h"
+#include "profile_path.h"
 #include "rustc.h"
 #include "strip.h"
 #include "tool.h"
+#include "variants.h"
 
 struct compiler {
     const char *names;
@@ -174,9 +176,11 @@ static void hook_compiler(struct pg_hook_tool *tool, const struct compiler *comp
         return;
     char **flags = pg_hook_settings(tool, compiler->flag_setting);
     struct pg_rustc_release release = is_rustc ? pg_hook_ask_rustc(tool) : (struct pg_rustc_release){0};
+    pg_hook_add_variant(tool, compiler->flag_setting, &call, release.minor, flags);
     if (!call.makes_code || is_excluded(tool, &call) ||
         (is_rustc && !pg_hook_fit_rustc_flags(tool, &call, release, flags)))
         *flags = NULL;
+    pg_hook_hide_profile_path(flags);
     log_call(tool, &call, *flags != NULL, release.minor);
     if (call.links)
         add_own_object(tool, is_rustc, flags);

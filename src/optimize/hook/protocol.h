@@ -27,11 +27,19 @@ enum pg_hook_setting {
     PG_HOOK_COUNTING_FLAG = 'd',       /* for gcc and clang, in the calls that link dynamically for the host */
     PG_HOOK_RUSTC_COUNTING_FLAG = 'e', /* the same for rustc */
     PG_HOOK_RENAMED_FLAG = 'n',        /* "MINOR OLD NEW": rustc 1.MINOR gave an option a new name */
+    PG_HOOK_VARIANT = 'v',             /* "SETTING RELEASE FACTS" starts the flags for some calls; see variants.h */
+    PG_HOOK_VARIANT_FLAG = 'V',        /* one of those flags */
     PG_HOOK_EXCLUDED = 'x',            /* the absolute path of a source or an output that gets no flags */
     PG_HOOK_KEEP_SYMBOLS = 'k',        /* the build's stripping is left out */
     PG_HOOK_STRIP_PROBES = 'p',        /* the build's stripping also removes the sections of pseudo-probes */
     PG_HOOK_REMOVE_PROBES = 'P',       /* each link removes those sections, whether it strips or not */
 };
+
+/* The bits of a variant's FACTS, which are about the project's own flags for a call. */
+enum pg_hook_variant_fact { PG_HOOK_VARIANT_LTO = 1, PG_HOOK_VARIANT_DEBUG_INFO = 2, PG_HOOK_VARIANT_FACTS = 3 };
+
+/* In a flag of a variant, this stands for the directory in which the compiler runs. */
+#define PG_HOOK_DIRECTORY_MARK "\001"
 
 /* An entry of the log is one of these letters, a string and a NUL. Each call of a compiler or of ar logs PG_HOOK_CALL,
  * and then the absolute paths of its files. */

@@ -21,21 +21,13 @@ bool pg_hook_is_in_build_script(void)
     return getenv("OUT_DIR") && getenv("NUM_JOBS") && getenv("CARGO");
 }
 
-static unsigned read_number(const char *text)
-{
-    unsigned number = 0;
-    for (; *text >= '0' && *text <= '9'; text++)
-        number = 10 * number + (unsigned)(*text - '0');
-    return number;
-}
-
 static bool read_renamed_option(const char *setting, struct renamed_option *ret)
 {
     const char *old_name = *setting == PG_HOOK_RENAMED_FLAG ? strchr(setting, ' ') : NULL;
     const char *new_name = old_name ? strchr(++old_name, ' ') : NULL;
     if (!new_name)
         return false;
-    ret->minor = read_number(setting + 1);
+    ret->minor = pg_hook_read_number(setting + 1);
     snprintf(ret->old_name, sizeof ret->old_name, "%.*s", (int)(new_name - old_name), old_name);
     snprintf(ret->new_name, sizeof ret->new_name, "%s", new_name + 1);
     return true;
@@ -62,7 +54,7 @@ struct pg_rustc_release pg_hook_ask_rustc(const struct pg_hook_tool *tool)
     struct pg_hook_argv version = {0};
     ask(tool, "-V", &version);
     struct pg_rustc_release release = {
-        .minor = pg_hook_starts_with(version.text, start) ? read_number(version.text + strlen(start)) : 0,
+        .minor = pg_hook_starts_with(version.text, start) ? pg_hook_read_number(version.text + strlen(start)) : 0,
         .is_nightly = strstr(version.text, "-nightly") || strstr(version.text, "-dev")};
     pg_hook_argv_deinit(&version);
 

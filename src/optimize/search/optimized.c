@@ -115,7 +115,8 @@ struct pg_error *pg_build_optimized(struct pg_optimize_state *state, struct pg_t
                       &result->flags);
     result->tuning_flags.count = 0;
     if (recipe->tunings)
-        pg_recipe_add_tunings(&state->last_build, recipe, result->producer.compiler, result->producer,
+        pg_recipe_add_tunings(recipe,
+                              pg_compiler_use_in(&state->last_build, result->producer.compiler, result->producer),
                               &result->tuning_flags);
     if (state->request->timing.run.uses_cachegrind)
         pg_recipe_for_cachegrind(&state->last_build, &result->flags);

@@ -38,6 +38,12 @@ TEST(any_recipe_is_read_as_it_was_written)
         recipe->hides_warnings = random_below(&seed, 2);
         recipe->tunings = random_below(&seed, PG_TUNING_BIT(PG_TUNING_COUNT));
         written.post_link = random_below(&seed, PG_POST_LINK_COUNT);
+        written.has_full_debug_info = random_below(&seed, 2);
+        written.has_lto = random_below(&seed, 2);
+        written.strips_debug_info = random_below(&seed, 2);
+        written.strips_symbols = random_below(&seed, 2);
+        for (uint32_t arguments = random_below(&seed, 3); arguments--;)
+            pg_vec_push(&written.bolt_args, arguments ? "--skip-funcs=a b,100%" : "/x");
         for (uint32_t paths = random_below(&seed, 3); paths--;) {
             char path[12] = "/p/x";
             for (size_t i = 4; i + 1 < sizeof path; i++)
@@ -54,6 +60,12 @@ TEST(any_recipe_is_read_as_it_was_written)
                     read.recipe.has_unique_names == recipe->has_unique_names &&
                     read.recipe.hides_warnings == recipe->hides_warnings && read.recipe.tunings == recipe->tunings);
         assert_int_equal(read.post_link, written.post_link);
+        assert_true(read.has_full_debug_info == written.has_full_debug_info && read.has_lto == written.has_lto &&
+                    read.strips_debug_info == written.strips_debug_info &&
+                    read.strips_symbols == written.strips_symbols);
+        assert_int_equal(read.bolt_args.count, written.bolt_args.count);
+        for (size_t i = 0; i < read.bolt_args.count; i++)
+            assert_string_equal(read.bolt_args.items[i], written.bolt_args.items[i]);
         assert_int_equal(read.excluded.count, written.excluded.count);
         for (size_t i = 0; i < read.excluded.count; i++)
             assert_string_equal(read.excluded.items[i], written.excluded.items[i]);

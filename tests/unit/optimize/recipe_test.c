@@ -87,7 +87,8 @@ TEST(a_profile_for_gcc_goes_to_no_other_compiler)
     PG_CLEANUP(pg_build_flags_deinit) struct pg_build_flags flags = {0};
     pg_recipe_for_use(&mixed, &by_lines, (struct pg_producer){PG_COMPILER_GCC, 0, 0}, "/p", &arena, &flags);
     pg_recipe_for_post_link(PG_POST_LINK_BOLT, &flags);
-    assert_flags(&flags, PG_COMPILER_GCC, "-g -fauto-profile=/p -Wl,--emit-relocs -fno-reorder-blocks-and-partition");
+    assert_flags(&flags, PG_COMPILER_GCC,
+                 "-g -fauto-profile=/p -gno-record-gcc-switches -Wl,--emit-relocs -fno-reorder-blocks-and-partition");
     assert_int_equal(flags.added[PG_COMPILER_CLANG].count + flags.added[PG_COMPILER_RUSTC].count, 0);
 }
 
@@ -130,7 +131,7 @@ TEST(with_lto_only_the_link_removes_the_probes)
         build.calls.count = 1;
         struct pg_recipe recipe = {.by_probes = true, .tunings = remove_probes | (way == 2 ? lto : 0)};
         PG_AUTO_FREE pg_words flags = {0};
-        pg_recipe_add_tunings(&build, &recipe, PG_COMPILER_CLANG, clang_22, &flags);
+        pg_recipe_add_tunings(&recipe, pg_compiler_use_in(&build, PG_COMPILER_CLANG, clang_22), &flags);
         assert_int_equal(has_flag(&flags, "-sample-profile-remove-probe"), way == 0);
         assert_int_equal(has_flag(&flags, "-Wl,-plugin-opt=-sample-profile-remove-probe"), way != 0);
         assert_int_equal(has_flag(&flags, "-flto=thin"), way == 2);
