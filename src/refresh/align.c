@@ -424,11 +424,17 @@ bool pg_is_unchanged(const struct pg_shape_comparison *comparison, uint32_t old,
     if (comparison->by_probes && !has_same_checksum(comparison, old, new))
         return false;
     struct pg_features before = pg_features_of(comparison->old, old), after = pg_features_of(comparison->new, new);
-    PG_EACH (feature, &before)
-        if (feature->callee ? is_misplaced(comparison, feature, after)
-                            : !comparison->by_probes && !pg_features_within(after, feature->spot, feature->spot).count)
+    size_t calls = 0, misplaced = 0;
+    PG_EACH (feature, &before) {
+        bool has_call = feature < &pg_vec_last(&before) && feature[1].spot == feature->spot;
+        calls += feature->callee != 0;
+        if (feature->callee)
+            misplaced += is_misplaced(comparison, feature, after);
+        else if (!comparison->by_probes && !(has_call && comparison->from_stacks) &&
+                 !pg_features_within(after, feature->spot, feature->spot).count)
             return false;
-    return true;
+    }
+    return comparison->from_stacks ? misplaced < 2 || 3 * misplaced < calls : !misplaced;
 }
 
 /* Moves the inlined calls of one callee that did not land on a call of it. Those on one line take its free calls in
@@ -491,7 +497,8 @@ static void align_lines(struct alignment *alignment, struct pg_features old, str
     if (comparison->by_probes)
         infer_block_probes(&alignment->old);
     int32_t entry = comparison->by_probes ? 1 : 0;
-    if (alignment->old.items[0].position == entry && alignment->new.items[0].position == entry) {
+    if (alignment->old.count && alignment->new.count && alignment->old.items[0].position == entry &&
+        alignment->new.items[0].position == entry) {
         alignment->old.items[0].flags |= IS_ENTRY;
         alignment->new.items[0].flags |= IS_ENTRY;
         alignment->score = -SCORE_ENTRY; /* all functions have that in common */

@@ -25,6 +25,7 @@ struct pg_shape_comparison {
     const struct pg_shapes *old, *new;
     const uint32_t *old_tokens, *new_tokens; /* by name id */
     bool by_probes;
+    bool from_stacks;   /* a tail call or a wrong stack can then put a few calls at any line */
     bool old_has_zeros; /* the profile also lists the lines that did not run */
 };
 

@@ -217,6 +217,11 @@ static void add_body(struct line_reading *reading, const struct pg_indexed_body 
             pg_table_put(&reader->starts, body->range.start, 0, function);
         }
     }
+    PG_EACH (mark, &body->marks) {
+        uint32_t function = mark->frame == PG_NO_FRAME ? 0 : reading->by_frame.items[mark->frame];
+        pg_spot spot = spot_of_line(reader, function, mark->line, mark->discriminator);
+        pg_shapes_add_feature(shapes, (struct pg_feature){function, spot, 0, 0});
+    }
     uint32_t pc = body->range.start;
     for (const struct pg_source_row *row = body->rows; pc < body->range.end; pc = row++->end) {
         if (row->frame == PG_NO_FRAME)
@@ -272,14 +277,29 @@ static void add_stems(struct pg_stems *stems, struct pg_str name)
     }
 }
 
+/* Only a function that the sampled build did not inline is expected to have a symbol. */
+static void add_stems_below(struct pg_stems *stems, const struct pg_profile *profile, const struct pg_node *node,
+                            bool *is_added)
+{
+    PG_EACH (child, &node->children) {
+        const struct pg_node *callee = child->node;
+        if (!is_added[callee->name] && (node == &profile->root || !(callee->attributes & PG_WAS_INLINED))) {
+            is_added[callee->name] = true;
+            add_stems(stems, pg_names_text(&profile->names, callee->name));
+        }
+        if (profile->kind.contexts || profile->kind.preinlined)
+            add_stems_below(stems, profile, callee, is_added);
+    }
+}
+
 /* Reads the code under the symbols that may belong to the profile's functions, and notes the rest as unread. */
 static struct pg_error *read_profiled_lines(struct binary_reader *reader)
 {
     const struct pg_profile *profile = reader->profile;
     const struct pg_symbols *symbols = &reader->binary->symbols;
     PG_CLEANUP(pg_stems_deinit) struct pg_stems stems = {0};
-    PG_EACH (child, &profile->root.children)
-        add_stems(&stems, pg_names_text(&profile->names, child->node->name));
+    PG_AUTO_FREE bool *is_added = pg_alloc(profile->names.all.count + 1, sizeof *is_added);
+    add_stems_below(&stems, profile, &profile->root, is_added);
     PG_AUTO_FREE pg_ranges wanted = {0};
     uint32_t done = 0;
     PG_EACH (symbol, &symbols->all) {

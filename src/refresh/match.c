@@ -35,7 +35,7 @@ static void match_shapes(struct pg_profile_match *match, unsigned threads)
     PG_AUTO_FREE uint32_t *same_names = pg_alloc(count, sizeof *same_names);
     for (uint32_t name = 1; name < profile->names.all.count; name++)
         same_names[name] = pg_built_program_find(&match->built, profile, name);
-    pg_pairing_init(&match->pairing, &match->profiled, &match->built.shapes, profile->kind.probes, same_names);
+    pg_pairing_init(&match->pairing, &match->profiled, &match->built.shapes, profile->kind, same_names);
     match->functions = pg_alloc(count, sizeof *match->functions);
     match->spots = pg_alloc(match->profiled.features.count + 1, sizeof *match->spots);
     pg_for_slices(threads, count, FUNCTIONS_PER_TASK, align_functions, match);

@@ -518,13 +518,14 @@ static bool has_zeros(const struct pg_shapes *shapes)
 }
 
 void pg_pairing_init(struct pg_pairing *pairing, const struct pg_shapes *old, const struct pg_shapes *new,
-                     bool by_probes, const uint32_t *same_names)
+                     struct pg_profile_kind kind, const uint32_t *same_names)
 {
     pairing->pairs = pg_alloc(old->all.count, sizeof *pairing->pairs);
     pairing->old_tokens = pg_alloc(old->all.count, sizeof *pairing->old_tokens);
     pairing->new_tokens = pg_alloc(new->all.count, sizeof *pairing->new_tokens);
-    pairing->comparison =
-        (struct pg_shape_comparison){old, new, pairing->old_tokens, pairing->new_tokens, by_probes, has_zeros(old)};
+    pairing->comparison = (struct pg_shape_comparison){
+        old,           new, pairing->old_tokens, pairing->new_tokens, kind.probes, kind.contexts || kind.preinlined,
+        has_zeros(old)};
     for (size_t name = 0; name < new->all.count; name++)
         pairing->new_tokens[name] = PG_UNPAIRED;
 

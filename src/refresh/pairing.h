@@ -9,6 +9,7 @@
  * Two functions are paired only if each is clearly the other's best candidate. */
 #pragma once
 
+#include "profile/profile.h"
 #include "refresh/align.h"
 
 /* What became of a function of the profile. */
@@ -43,5 +44,5 @@ struct pg_pairing {
 
 /* `same_names` has for each old name id the new function of that name, or 0. The shapes must outlive the pairing. */
 void pg_pairing_init(struct pg_pairing *pairing, const struct pg_shapes *old, const struct pg_shapes *new,
-                     bool by_probes, const uint32_t *same_names);
+                     struct pg_profile_kind kind, const uint32_t *same_names);
 void pg_pairing_deinit(struct pg_pairing *pairing);
