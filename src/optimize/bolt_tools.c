@@ -139,8 +139,10 @@ static struct pg_error *strip_like(struct pg_bolt_script *script, const char *st
         return NULL;
     if (!strip)
         return pg_bolt_lacks_strip("its binaries");
-    return RUN(script, strip, wanted.symbols ? "--strip-debug" : "--strip-all", "-R", ".pseudo_probe", "-R",
-               ".pseudo_probe_desc", "-R", ".llvm_stats", path);
+
+    /* A Rust program's own code reads its section of scripts for gdb. */
+    return RUN(script, strip, wanted.symbols ? "--strip-debug" : "--strip-all", "--keep-section=.debug_gdb_scripts",
+               "-R", ".pseudo_probe", "-R", ".pseudo_probe_desc", "-R", ".llvm_stats", path);
 }
 
 /* Writing into the file keeps its owner and its hard links. It needs the permission, and can clear the set-id bits. */

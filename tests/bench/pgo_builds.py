@@ -119,12 +119,15 @@ class Builder:
             raise RuntimeError(f"only BOLT's stage can be matched, and {build} chose {recipe['post_link']}")
         relocations = ("-Clink-arg=" if self.program.is_rust else "") + "-Wl,--emit-relocs"
         self.use_counts([*recipe["tuning_flags"], relocations])
-        profgen, (traces,) = self.tools.profgen, result["post_link"]["files"]
-        recording, own_traces = (self.builds / f"{build}-matched.{suffix}" for suffix in ("perf.data", "traces"))
+        profgen, (_, yaml) = self.tools.profgen, result["post_link"]["files"]
+        recording, traces, own_yaml = (Path(f"{self.builds / build}-matched.{suffix}")
+                                       for suffix in ("perf.data", "traces", "yaml"))
         record_training(self.program, self.tree, f"{profgen} record -F 4000 -o {recording} 2>{recording}.log",
                         self.tools.record_seconds)
-        run(f"{profgen} --binary={self.program.binary} --perfdata={recording} --format=bolt -o {own_traces}", self.tree)
-        for command in result["post_link"]["commands"]:
-            if traces not in command:
-                raise RuntimeError(f"BOLT's command does not name {traces}: {command}")
-            run(command.replace(traces, str(own_traces)), self.tree)
+        binary = self.program.binary
+        run(f"{profgen} --binary={binary} --perfdata={recording} --format=bolt -o {traces} && "
+            f"llvm-bolt-22 {binary} --aggregate-only --profile-format=yaml --pa -p {traces} -o {own_yaml}", self.tree)
+        commands = [command for command in result["post_link"]["commands"] if yaml in command]
+        if len(commands) != 1:
+            raise RuntimeError(f"not exactly one of BOLT's commands names {yaml}")
+        run(commands[0].replace(yaml, str(own_yaml)), self.tree)

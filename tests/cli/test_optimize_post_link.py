@@ -4,7 +4,7 @@ import shlex
 import shutil
 
 from projects import ProjectCase
-from support import need, profgen, run
+from support import TESTS, need, profgen, run
 
 SUITE = "toolchains"
 # The workloads below sleep, so that whether the layout is kept does not depend on the machine's noise.
@@ -100,6 +100,13 @@ class PostLink(ProjectCase):
                 self.assertTrue(self.add_stage(tool, "./app 7", build)["post_link"]["kept"])
                 self.assertNotRegex(self.shell("./app 7 && readelf -SW app libwords.so"), gone)
                 self.assertLess((self.folder / "libwords.so").stat().st_size, 1 << 20)
+
+    def test_a_rust_program_keeps_the_debug_section_that_its_code_reads(self):
+        need("llvm-bolt-22", "llvm-strip-22", "rustc")
+        build = f"rustc -O -Cstrip=debuginfo {TESTS}/fixtures/rust/src/main.rs -o app"
+        stage = self.optimize(build, "./app 200000", "--post-link=bolt")["post_link"]
+        self.assertIsNotNone(stage["speedup"], stage["reason"])
+        self.assertNotIn("debug_line", self.shell("./app 7 && readelf -SW app"))
 
     def test_an_old_strip_is_neither_used_nor_advised(self):
         need("llvm-bolt-22", "llvm-strip-22")
