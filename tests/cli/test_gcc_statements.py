@@ -74,6 +74,11 @@ class Statements(Case):
         self.assertEqual(quarters, {10: 4, 11: 4, 12: 1, 13: 4, 14: 1, 16: 4, 17: 0, 18: 0, 19: 4, 20: 1, 21: 2, 22: 4})
         self.assertEqual((counts[17], counts[18]), (0, 0))
 
+    def test_gcc_12_sees_a_loop_that_stands_on_one_line_with_its_functions_return(self):
+        line = "volatile int s; int main(void) { for (int i = 0; i < 100000; i++) s++; return 0; }"
+        count = int(re.search(r"(?m)^main:.*\n 0: (\d+)", self.profile(12, self.write("app.c", line)))[1])
+        self.assertAlmostEqual(count / (100000 * 31 / 101), 1, delta=0.1)  # a sample has 31 ranges
+
     def test_a_statement_without_instructions_counts_in_its_own_inlined_call(self):
         for release in 12, 16:
             self.setUp()

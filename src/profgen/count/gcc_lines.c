@@ -240,6 +240,39 @@ static uint64_t count_place(const struct counted_mark *first, const struct count
     return best == EVIDENCE_INSTRUCTION ? largest[best] : PG_MAX(largest[EVIDENCE_BRANCH], largest[EVIDENCE_STATEMENT]);
 }
 
+/* A whole loop or function may stand on one line, whose last statement hardly runs. If no line of a frame shows how hot
+ * the frame is, the line of its hottest statement gets that count. `lines` are those of the marks from `first` on. */
+static void keep_peak(const struct counted_mark *first, const struct counted_mark *end, struct pg_gcc_line *lines)
+{
+    uint64_t peak = 0, shown = 0;
+    struct pg_gcc_line *line = lines, *peak_line = lines;
+    for (const struct counted_mark *mark = first; mark < end; mark++) {
+        line += mark > first && !same_place(mark - 1, mark);
+        shown = PG_MAX(shown, line->count);
+        if (mark->evidence == EVIDENCE_STATEMENT && mark->count > peak) {
+            peak = mark->count;
+            peak_line = line;
+        }
+    }
+    if (shown < peak - peak / 2)
+        peak_line->count = peak;
+}
+
+static void count_frame(const struct counted_mark *first, const struct counted_mark *end, uint32_t release,
+                        pg_gcc_lines *ret)
+{
+    size_t first_line = ret->count;
+    for (const struct counted_mark *head = first, *next = first; head < end; head = next) {
+        while (next < end && same_place(head, next))
+            next++;
+        pg_vec_push(ret,
+                    (struct pg_gcc_line){head->mark.frame, pg_location_of(head->mark.line, head->mark.discriminator),
+                                         count_place(head, next, release)});
+    }
+    if (release < READS_DISCRIMINATORS)
+        keep_peak(first, end, ret->items + first_line);
+}
+
 void pg_count_gcc_lines(const struct pg_gcc_counting *counting, const struct pg_indexed_body *body, pg_gcc_lines *ret)
 {
     PG_AUTO_FREE counted_marks marks = {0};
@@ -248,11 +281,8 @@ void pg_count_gcc_lines(const struct pg_gcc_counting *counting, const struct pg_
     PG_KEEP_IF(mark, &marks, mark->evidence != EVIDENCE_NONE);
     sort_marks(marks.items, marks.count);
     for (size_t first = 0, end = 0; first < marks.count; first = end) {
-        const struct counted_mark *head = &marks.items[first];
-        while (end < marks.count && same_place(head, &marks.items[end]))
+        while (end < marks.count && marks.items[end].mark.frame == marks.items[first].mark.frame)
             end++;
-        pg_vec_push(ret,
-                    (struct pg_gcc_line){head->mark.frame, pg_location_of(head->mark.line, head->mark.discriminator),
-                                         count_place(head, marks.items + end, counting->release)});
+        count_frame(marks.items + first, marks.items + end, counting->release, ret);
     }
 }
