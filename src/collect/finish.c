@@ -43,7 +43,7 @@ static bool trial_passes(const struct pg_tracked_list *list, const struct pg_tra
 {
     if (trial == list->without_prefix)
         return list->seen_prefix == (list->given_count > 1);
-    if (trial->trial_match == PG_MATCH_PERHAPS_BY_NAME && !trial->trial_of->file)
+    if (trial->trial_match >= PG_MATCH_PERHAPS_BY_NAME && !trial->trial_of->file)
         return true;
     const struct pg_walk_stats *walk = &trial->stats.walk;
     return !trial->trial_has_no_branches && walk->branches &&

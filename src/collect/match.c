@@ -132,7 +132,8 @@ static enum pg_match match_on_disk(struct pg_mapping_identity *mapped, const str
     if (on_disk->build_id.size && pg_str_equal(on_disk->build_id, elf->build_id))
         return PG_MATCH_PATH;
     if (named)
-        return PG_MATCH_PERHAPS_BY_NAME;
+        return on_disk->build_id.size || elf->build_id.size ? PG_MATCH_PERHAPS_BY_NAME
+                                                            : PG_MATCH_PERHAPS_BY_NAME_AND_NO_ID;
     return on_disk->build_id.size || elf->build_id.size ? PG_MATCH_NONE : PG_MATCH_PERHAPS_BY_SHAPE;
 }
 

@@ -9,9 +9,10 @@ enum { PG_RECORDED_BUILD_ID_SIZE = 20 };
 /* From the weakest to the strongest. Those that say "perhaps" hold only if the samples fit the binary's code. */
 enum pg_match {
     PG_MATCH_NONE,
-    PG_MATCH_OTHER_BUILD,      /* the name agrees, but the build id does not */
-    PG_MATCH_PERHAPS_BY_SHAPE, /* nothing agrees but the size and place of the code */
-    PG_MATCH_PERHAPS_BY_NAME,  /* the name agrees, but the file now at the mapping's path is another build */
+    PG_MATCH_OTHER_BUILD,               /* the name agrees, but the build id does not */
+    PG_MATCH_PERHAPS_BY_SHAPE,          /* nothing agrees but the size and place of the code */
+    PG_MATCH_PERHAPS_BY_NAME,           /* the name agrees, but the file now at the mapping's path is another build */
+    PG_MATCH_PERHAPS_BY_NAME_AND_NO_ID, /* and neither that file nor the binary has a build id */
     PG_MATCH_NAME,
     PG_MATCH_PATH, /* the file at the mapping's path is the binary, or has its build id */
     PG_MATCH_BUILD_ID,

@@ -109,12 +109,23 @@ class InterruptCase(Case):
             self.assertEqual(now, {path: self.baseline.get(path) for path in now}, self.log())
         self.assertEqual(list(self.disk.glob("tmp/*")), [])
 
+    def loaded_bytes(self):
+        run("objcopy", "-O", "binary", "-R", ".note.gnu.build-id", self.tree / "app", self.folder / "loaded")
+        return (self.folder / "loaded").read_bytes()
+
     def assert_optimized(self, done):
         now = describe(self.tree)
         self.assertEqual(set(now) - set(self.baseline), {"profgen.prof.binaries", "profgen.prof.binaries/app"})
         self.assertNotEqual(now["app"], self.baseline["app"])
         self.assertEqual(now["spin.c"], self.baseline["spin.c"])
-        run("make", "-B", f"EXTRA={shlex.join(*json.loads(done.stdout)['flags'].values())}", cwd=self.tree)
+        [(compiler, flags)] = json.loads(done.stdout)["flags"].items()
+        loaded = self.loaded_bytes()
+        run("make", "-B", f"EXTRA={shlex.join(flags)}", cwd=self.tree)
+        self.assertEqual(self.loaded_bytes(), loaded)
+
+        # Only under profgen does gcc still record its flags in the debug information, which the build id covers.
+        if compiler == "gcc":
+            run(PROFGEN, "build", *(f"--gcc={flag}" for flag in flags), "--", "make", "-B", cwd=self.tree)
         self.assertEqual(now, describe(self.tree))
         self.assertEqual(list(self.disk.glob("tmp/*")), [])
 

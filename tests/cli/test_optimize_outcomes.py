@@ -160,7 +160,7 @@ class Files(OutcomeCase):
     def test_the_kept_recording_can_be_converted_again(self):
         self.write("profgen.prof.binaries/stale", PROFGEN.read_bytes()[:64])
         build = f"mkdir -p b; {BUILD} -Wl,--build-id=none; gcc -O1 spin.c -o b/app"
-        said = self.attempt(build=build, workload="./app; b/app").stderr
+        said = self.attempt(build=build, workload="./app; b/app; b/app").stderr  # the one with a build id comes first
         self.assertEqual(self.shell("cd *.binaries; find . -type f | sort").split(), ["./2/app", "./app"])
         profile = (self.folder / "profgen.prof").read_bytes()
         self.shell(f"rm profgen.prof; {PROFGEN} " + re.search(r"\$ profgen (--perfdata.*)", said)[1])

@@ -51,7 +51,7 @@ class Search(ProjectCase):
         self.assertEqual(result["applies"], 1)
         stored = (self.folder / "profgen.prof.recipe").read_text()
         self.assertRegex(stored, f"^profgen-recipe 1\n#.*\ncompiler: clang 22.\\d+\nprofile: probes flat\n"
-                                 f"tunings: {' '.join(recipe['tunings'])}\n$")
+                                 f"project: debug-info\ntunings: {' '.join(recipe['tunings'])}\n$")
         self.assertLess(*((self.folder / name).stat().st_mtime_ns for name in ("profgen.prof.recipe", "profgen.prof")))
         self.replay("recipe_file_fuzz", [stored.encode()])
 
