@@ -10,7 +10,7 @@ enum {
 
 static uint32_t read_instruction(const uint8_t *at)
 {
-    return at[0] | at[1] << 8 | at[2] << 16 | (uint32_t)at[3] << 24;
+    return (uint32_t)at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
 }
 
 static bool is_system_call(uint32_t word)
