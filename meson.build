@@ -64,7 +64,7 @@ endforeach
 embed = find_program('scripts/embed')
 sources = []
 foreach directory : ['base', 'os', 'arch', 'perf', 'binary', 'counters', 'unwind', 'collect', 'profile', 'profgen',
-                     'writer', 'reader', 'store', 'convert', 'record', 'rare', 'refresh', 'check', 'memprof', 'report',
+                     'writer', 'reader', 'store', 'convert', 'record', 'watch', 'rare', 'refresh', 'check', 'memprof', 'report',
                      'optimize', 'library']
     subdir('src' / directory)
 endforeach

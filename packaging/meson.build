@@ -7,6 +7,7 @@ pages = {
     'profgen-build': ['reuse', 'build a project with a committed profile'],
     'profgen-compare': ['compare', 'tell whether one command is faster than another'],
     'profgen-record': ['record', 'sample the branches of a program'],
+    'profgen-watch': ['watch', 'sample a service into a store, through its restarts'],
     'profgen-check': ['check', 'tell how much of a profile applies to a build'],
     'profgen-refresh': ['refresh', 'rewrite an old profile so that it fits a new build'],
     'profgen-merge': ['profiles', 'merge, show and compare sample profiles'],

@@ -13,4 +13,4 @@ struct command {
 
 extern const struct command convert_command, record_command, check_command, merge_command, show_command,
     overlap_command, report_command, memprof_command, compare_command, optimize_command, build_command, refresh_command,
-    flags_command;
+    flags_command, watch_command;

@@ -66,6 +66,7 @@ const struct command convert_command = {
     "  build     run an unchanged build with a stored profile, or with more compiler flags\n"
     "  flags     print the compiler flags that use a stored profile\n"
     "  record    sample a program, with or without LBR hardware\n"
+    "  watch     sample a service for weeks, through its restarts, into a store\n"
     "  check     tell how much of a profile applies to a build\n"
     "  refresh   rewrite an old profile so that it fits a new build\n"
     "  merge     sum profiles, or change their format\n"

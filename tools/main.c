@@ -12,7 +12,7 @@
 static const struct command *const commands[] = {&convert_command, &record_command,   &check_command,  &merge_command,
                                                  &show_command,    &overlap_command,  &report_command, &memprof_command,
                                                  &compare_command, &optimize_command, &build_command,  &flags_command,
-                                                 &refresh_command};
+                                                 &refresh_command, &watch_command};
 
 struct invocation {
     char **argv;
@@ -45,7 +45,7 @@ static struct pg_error *start(const struct command *command, char **argv, int *s
 {
     handle_unless_ignored(SIGPIPE, survive);
     handle_unless_ignored(SIGXFSZ, survive);
-    if (command != &record_command) {
+    if (command != &record_command && command != &watch_command) {
         handle_unless_ignored(SIGINT, interrupted);
         handle_unless_ignored(SIGTERM, interrupted);
     }

@@ -3,13 +3,11 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include "messages.h"
 #include "os/overwrite.h"
 #include "os/path.h"
+#include "os/signals.h"
 #include "rare/rare.h"
 #include "record/arguments.h"
 #include "record/profile.h"
@@ -118,18 +116,6 @@ static struct pg_error *record(struct record_arguments *arguments, struct pg_rec
     return NULL;
 }
 
-/* So that a shell sees what it would see without us. A core of ours would only replace the program's. */
-static void die_by(int number)
-{
-    prctl(PR_SET_DUMPABLE, 0);
-    signal(number, SIG_DFL);
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, number);
-    sigprocmask(SIG_UNBLOCK, &one, NULL);
-    raise(number);
-}
-
 static struct pg_error *run(char **argv, int *status)
 {
     PG_CLEANUP(record_arguments_deinit) struct record_arguments arguments = {0};
@@ -159,11 +145,8 @@ static struct pg_error *run(char **argv, int *status)
         say_error(error);
     int ending = pg_recorder_wait(recorder);
     pg_recorder_destroy(recorder);
-    if (*status)
-        return NULL;
-    if (WIFSIGNALED(ending))
-        die_by(WTERMSIG(ending));
-    *status = WIFSIGNALED(ending) ? 128 + WTERMSIG(ending) : WEXITSTATUS(ending);
+    if (!*status)
+        *status = pg_end_like_command(ending);
     return NULL;
 }
 

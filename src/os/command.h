@@ -35,6 +35,11 @@ struct pg_command {
     int status; /* from waitpid, once it has ended */
 };
 
+static inline bool pg_command_is_running(const struct pg_command *command)
+{
+    return command->pid && !command->is_waiting && !command->has_ended;
+}
+
 /* Searches PATH as execvp does. Returns a path for the caller to free, or NULL. */
 char *pg_find_program(const char *name);
 

@@ -6,13 +6,14 @@
 
 #include "os/cleanup.h"
 
-enum { PATH_SIZE = 128, READ_SIZE = 4096, MAX_CPUS = 1 << 16 };
+enum { PATH_SIZE = 128, READ_SIZE = 4096, MAX_CPUS = 1 << 16, KERNEL_THREAD_FLAG = 1 << 21 };
 
 /* The fields of a `stat` file, as proc(5) numbers them. */
 enum {
     STATE = 3,
     PARENT,
     SESSION = 6,
+    FLAGS = 9,
     USER_TIME = 14,
     SYSTEM_TIME,
     CHILDREN_USER_TIME,
@@ -99,7 +100,8 @@ bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret)
                                      .image = fields[CODE_START] + 3 * fields[CODE_END] + 5 * fields[STACK_START],
                                      .children_user_time = fields[CHILDREN_USER_TIME] * tick,
                                      .children_system_time = fields[CHILDREN_SYSTEM_TIME] * tick,
-                                     .cpu = (uint32_t)fields[CPU]};
+                                     .cpu = (uint32_t)fields[CPU],
+                                     .is_kernel_thread = fields[FLAGS] & KERNEL_THREAD_FLAG};
     memcpy(ret->name, name.data, PG_MIN(name.size, sizeof ret->name - 1));
     return true;
 }
@@ -173,6 +175,19 @@ bool pg_code_mapping_next(struct pg_str *maps, struct pg_code_mapping *ret)
             below = *ret;
     }
     return false;
+}
+
+uint64_t pg_maps_file_start(struct pg_str maps, uint64_t address, uint64_t inode)
+{
+    uint64_t start = 0;
+    for (struct pg_code_mapping mapping; maps.size;) {
+        if (!parse_mapping(pg_str_cut_line(&maps), &mapping) || mapping.inode != inode || mapping.start > address)
+            continue;
+        start = mapping.offset ? start : mapping.start;
+        if (address < mapping.end)
+            return start;
+    }
+    return 0;
 }
 
 static bool next_data_is_of(struct pg_str maps, struct pg_str path)

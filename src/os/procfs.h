@@ -34,6 +34,7 @@ struct pg_thread_status {
     uint64_t image;                                    /* changes with an exec, almost surely */
     uint32_t cpu;                                      /* that the thread ran on last */
     uint32_t thread_count;                             /* of the process */
+    bool is_kernel_thread;
 };
 
 bool pg_thread_status_parse(struct pg_str text, struct pg_thread_status *ret);
@@ -60,6 +61,9 @@ struct pg_code_mapping {
 
 /* Removes lines from the text of a `maps` file, through the next executable mapping. False at the end. */
 bool pg_code_mapping_next(struct pg_str *maps, struct pg_code_mapping *ret);
+
+/* Where the first page is mapped of the file that has this inode and is mapped at `address`, or 0. */
+uint64_t pg_maps_file_start(struct pg_str maps, uint64_t address, uint64_t inode);
 
 /* Appends the lines of a `maps` file that map files, except for a copy of text (in a memfd, say) that lies between
  * the mappings of the file that it was copied from. */

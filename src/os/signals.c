@@ -1,6 +1,8 @@
 #include "os/signals.h"
 
 #include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 void pg_signals_block(const sigset_t *signals, struct pg_saved_signals *ret)
 {
@@ -27,4 +29,16 @@ bool pg_signal_is_ignored(int number)
     struct sigaction action;
     return number == SIGWINCH || number == SIGURG ||
            (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN);
+}
+
+/* A core of this process would only replace the program's. */
+int pg_end_like_command(int status)
+{
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(WTERMSIG(status), SIG_DFL);
+    pg_signal_set_blocked(WTERMSIG(status), false);
+    raise(WTERMSIG(status));
+    return 128 + WTERMSIG(status);
 }

@@ -19,3 +19,7 @@ void pg_signal_set_blocked(int number, bool blocked);
 
 /* Whether the signal's action is SIG_IGN, or is to be ignored by default. */
 bool pg_signal_is_ignored(int number);
+
+/* So that a shell sees what it would see without profgen. If the wait status is that of a signal, this ends the process
+ * by the same signal. Otherwise it returns the exit status. */
+int pg_end_like_command(int status);

@@ -7,6 +7,9 @@
 #include <unistd.h>
 
 #include "os/procfs.h"
+#include "record/loaded_id.h"
+
+enum { MAX_CACHED_FILES = 4096 };
 
 static bool link_reads(const char *link, const char *path)
 {
@@ -29,19 +32,31 @@ static bool was_written_since(const struct stat *status, uint64_t time)
     return time && age < pg_now() - time;
 }
 
-/* Returns a path that leads to the mapped file, or NULL. The process may have another root directory, and the file may
- * have been deleted or replaced. Only a privileged user can open the links in map_files, but the owner can read them.
- */
-static char *find_path(const struct pg_file_in_process *file, struct stat *status)
+static bool has_build_id(const char *path, const struct pg_mapped_build_id *id)
 {
-    if (*file->path != '/' || !file->inode)
+    PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = pg_elf_try_open(path);
+    struct pg_mapped_build_id found = pg_mapped_build_id_of(elf);
+    return found.size && memcmp(found.bytes, id->bytes, sizeof found.bytes) == 0;
+}
+
+/* Returns a path that leads to the mapped file, which is known by `id` unless that is NULL. The process may have
+ * another root directory, and the file may have been deleted or replaced. Only a privileged user can open the links in
+ * map_files, but the owner can read them.
+ */
+static char *find_path(const struct pg_file_in_process *file, const struct pg_mapped_build_id *id, struct stat *status)
+{
+    if (*file->path != '/' || !(file->inode || id))
         return NULL;
     PG_AUTO_FREE char *link = pg_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, file->pid, file->start, file->end);
     PG_AUTO_FREE char *rooted = pg_format("/proc/%u/root%s", file->pid, file->path);
     PG_AUTO_FREE char *executable = pg_format("/proc/%u/exe", file->pid);
     const char *const candidates[] = {link, rooted, executable, file->path};
     for (size_t i = 0; i < PG_LENGTH(candidates); i++) {
-        if (stat(candidates[i], status) != 0 || !S_ISREG(status->st_mode) || was_written_since(status, file->time))
+        if (stat(candidates[i], status) != 0 || !S_ISREG(status->st_mode))
+            continue;
+        if (id && has_build_id(candidates[i], id))
+            return pg_format("%s", candidates[i]);
+        if (id || was_written_since(status, file->time))
             continue;
 
         /* On overlayfs, stat may give another inode number than the mapping has. The links then tell whether the
@@ -54,10 +69,16 @@ static char *find_path(const struct pg_file_in_process *file, struct stat *statu
     return NULL;
 }
 
+char *pg_file_in_process_path(const struct pg_file_in_process *file, const struct pg_mapped_build_id *id)
+{
+    struct stat status;
+    return find_path(file, id->size ? id : NULL, &status);
+}
+
 struct pg_elf *pg_file_in_process_open(const struct pg_file_in_process *file)
 {
     struct stat status;
-    PG_AUTO_FREE char *path = find_path(file, &status);
+    PG_AUTO_FREE char *path = find_path(file, NULL, &status);
     return path ? pg_elf_try_open(path) : NULL;
 }
 
@@ -78,10 +99,10 @@ static bool is_unchanged(const char *path, const struct stat *before)
            nanoseconds(after.st_mtim) == nanoseconds(before->st_mtim);
 }
 
-struct pg_mapped_build_id pg_build_id_cache_find(struct pg_build_id_cache *cache, const struct pg_file_in_process *file)
+static struct pg_mapped_build_id find_in_file(struct pg_build_id_cache *cache, const struct pg_file_in_process *file)
 {
     struct stat status;
-    PG_AUTO_FREE char *path = find_path(file, &status);
+    PG_AUTO_FREE char *path = find_path(file, NULL, &status);
     if (!path)
         return (struct pg_mapped_build_id){0};
     const uint64_t numbers[] = {status.st_dev, status.st_ino, (uint64_t)nanoseconds(status.st_ctim)};
@@ -95,9 +116,20 @@ struct pg_mapped_build_id pg_build_id_cache_find(struct pg_build_id_cache *cache
     pg_elf_close(elf);
     if (!is_unchanged(path, &status)) /* the process has ended or the file was replaced, just now */
         return (struct pg_mapped_build_id){0};
+    if (cache->ids.count > MAX_CACHED_FILES) {
+        pg_build_id_cache_deinit(cache);
+        *cache = (struct pg_build_id_cache){0};
+    }
     number = pg_names_intern(&cache->files, key);
     pg_vec_extend(&cache->ids, number + (size_t)1);
     return cache->ids.items[number] = id;
+}
+
+struct pg_mapped_build_id pg_build_id_cache_find(struct pg_build_id_cache *cache, const struct pg_file_in_process *file)
+{
+    struct pg_mapped_build_id id = find_in_file(cache, file);
+    bool may_be_jit = pg_str_starts(pg_str_of(file->path), "/memfd:"); /* of which there may be thousands */
+    return id.size || !file->inode || may_be_jit ? id : pg_loaded_build_id(file->pid, file->start, file->inode);
 }
 
 void pg_build_id_cache_deinit(struct pg_build_id_cache *cache)

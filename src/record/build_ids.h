@@ -13,6 +13,9 @@ struct pg_file_in_process {
     const char *path;
 };
 
+/* A path that leads to the file now, for the caller to free, or NULL. The inode counts only if the id is unknown. */
+char *pg_file_in_process_path(const struct pg_file_in_process *file, const struct pg_mapped_build_id *id);
+
 /* NULL if the file is no ELF file, or can no longer be reached. */
 struct pg_elf *pg_file_in_process_open(const struct pg_file_in_process *file);
 

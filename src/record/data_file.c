@@ -12,6 +12,11 @@ struct pg_error *pg_data_file_init(struct pg_data_file *file, const char *path)
     return pg_draft_open(&file->draft, path);
 }
 
+void pg_data_file_init_stream(struct pg_data_file *file, pg_record_taker *take, void *context)
+{
+    *file = (struct pg_data_file){take, context, .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
 void pg_data_file_deinit(struct pg_data_file *file)
 {
     pg_draft_close(&file->draft);
@@ -29,10 +34,12 @@ static void write_pending(struct pg_data_file *file)
     pg_buffer records = file->pending;
     file->pending = file->writing;
     pthread_mutex_unlock(&file->lock);
-    if (!file->failure)
-        file->failure = pg_draft_write_at(&file->draft, file->draft.size, pg_buffer_str(&records));
     file->writing = records;
     file->writing.count = 0;
+    if (file->take)
+        file->take(file->context, pg_buffer_str(&records));
+    else if (!file->failure)
+        file->failure = pg_draft_write_at(&file->draft, file->draft.size, pg_buffer_str(&records));
 }
 
 static void note_path(struct pg_data_file *file, struct pg_str path, struct pg_mapped_build_id id)
@@ -65,7 +72,8 @@ static void complete_mapping(struct pg_data_file *file, char *bytes, size_t size
             memcpy(bytes, &record, sizeof record);
     }
     record.build_id.size = PG_MIN(record.build_id.size, sizeof record.build_id.bytes);
-    note_path(file, path, record.build_id);
+    if (!file->take)
+        note_path(file, path, record.build_id);
 }
 
 /* The header's table of build ids is for readers that do not look in the mappings. It has one id for each path, so it
@@ -163,9 +171,13 @@ void pg_data_file_add_mapping(struct pg_data_file *file, struct pg_record_source
                               const struct pg_code_mapping *map)
 {
     PG_HOLD_LOCK(&file->lock);
-    if (map->file_below.size)
+    if (map->file_below.size && !file->take)
         put_replaced_text(file, source, map);
     put_mapping(file, source, map, (struct pg_mapped_build_id){0});
+
+    /* A stream's taker has no binary to compare the copy with, so for it the file's text covers the copy. */
+    if (map->file_below.size && file->take)
+        put_replaced_text(file, source, map);
 }
 
 void pg_data_file_add_process(struct pg_data_file *file, pid_t pid)

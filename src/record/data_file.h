@@ -11,7 +11,12 @@
 #include "record/build_ids.h"
 #include "record/convergence.h"
 
+/* Gets whole records, which are borrowed. */
+typedef void pg_record_taker(void *context, struct pg_str records);
+
 struct pg_data_file {
+    pg_record_taker *take; /* if set, it gets the records of each round, and there is no draft */
+    void *context;
     struct pg_draft draft;
     int failure; /* the first errno value from writing */
     pg_buffer writing;
@@ -28,6 +33,9 @@ struct pg_data_file {
 
 /* Call pg_data_file_deinit even if this fails. */
 struct pg_error *pg_data_file_init(struct pg_data_file *file, const char *path);
+
+/* For a sampler whose records go to a function instead of a file. Its memory does not grow with them. */
+void pg_data_file_init_stream(struct pg_data_file *file, pg_record_taker *take, void *context);
 
 /* Puts the file in its place. If the disk is full, the file keeps the samples that fit, and the error says so. */
 struct pg_error *pg_data_file_finish(struct pg_data_file *file, const struct perf_event_attr *attr);

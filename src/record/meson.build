@@ -3,7 +3,9 @@ sources += files(
     'convergence.c',
     'data_file.c',
     'idle.c',
+    'loaded_id.c',
     'record.c',
+    'relay.c',
     'result.c',
     'workload.c',
 )

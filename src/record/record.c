@@ -1,47 +1,20 @@
 #include "record/record.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <sys/signalfd.h>
-
 #include "base/lock.h"
-#include "os/cleanup.h"
 #include "record/hardware/hardware.h"
 #include "record/idle.h"
+#include "record/relay.h"
 
 struct pg_recorder {
     struct pg_record_options options;
-    struct pg_saved_signals saved_signals;
-    int signal_fd; /* delivers struct signalfd_siginfo, and does not block */
+    struct pg_relay relay;
     struct pg_workload workload;
     struct pg_data_file file;
     struct pg_sampler *sampler;
     struct pg_error *fallback;          /* why the hardware sampler could not be used */
     struct pg_convergence *convergence; /* NULL unless the recording ends when it is stable */
     PG_VEC(char *) programs;
-    bool interrupted;
 };
-
-/* Signals arrive through a descriptor, so that none can end the recorder before it has written its file. Linux queues a
- * blocked signal even if its action is to ignore it. */
-static struct pg_error *take_signals(struct pg_recorder *recorder)
-{
-    sigset_t taken;
-    sigfillset(&taken);
-    sigdelset(&taken, SIGCONT);
-    pg_signals_block(&taken, &recorder->saved_signals);
-    recorder->signal_fd = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
-    return recorder->signal_fd < 0 ? pg_error_system(errno, "create", "a signal descriptor") : NULL;
-}
-
-/* Drops the unread signals, since they asked to end a recording that is over. It may be called twice. */
-static void restore_signals(struct pg_recorder *recorder)
-{
-    for (struct signalfd_siginfo late; recorder->signal_fd >= 0 && read(recorder->signal_fd, &late, sizeof late) > 0;)
-        continue;
-    pg_close(&recorder->signal_fd);
-    pg_signals_restore(&recorder->saved_signals);
-}
 
 static void drop_sampler(struct pg_recorder *recorder)
 {
@@ -80,29 +53,16 @@ static void add_program(struct pg_recorder *recorder, pid_t pid)
     pg_vec_push(&recorder->programs, path);
 }
 
-/* NSpid lists the process's ids from the namespace of /proc inwards, so there it has only one. */
-static struct pg_error *check_proc(void)
-{
-    PG_AUTO_FREE pg_buffer scratch = {0};
-    char target[16] = "";
-    bool is_own = readlink("/proc/self", target, sizeof target - 1) > 0 && strtol(target, NULL, 10) == getpid();
-    struct pg_str ids = pg_proc_field(getpid(), "NSpid", &scratch);
-    if (is_own && !(ids.size && memchr(ids.data, '\t', ids.size)))
-        return NULL;
-    return pg_error_new(PG_ERROR_SYSTEM, "/proc is missing, or belongs to another pid namespace than profgen's\n"
-                                         "mount this namespace's own, as unshare --mount-proc does");
-}
-
 static struct pg_error *prepare(struct pg_recorder *recorder)
 {
     const struct pg_record_options *options = &recorder->options;
     struct pg_workload *workload = &recorder->workload;
-    PG_TRY(take_signals(recorder));
-    PG_TRY(check_proc());
+    PG_TRY(pg_relay_begin(&recorder->relay));
+    PG_TRY(pg_workload_check_proc());
     for (size_t i = 0; i < options->pid_count; i++)
         PG_TRY(pg_workload_add_process(workload, options->pids[i]));
     if (options->command)
-        PG_TRY(pg_workload_add_command(workload, options->command, &recorder->saved_signals));
+        PG_TRY(pg_workload_add_command(workload, options->command, &recorder->relay.saved));
 
     /* Without a limit, a daemon that a build or a script happens to start would keep the recording going for ever. */
     workload->follows_orphans = options->duration > 0 || options->until_stable.goal > 0;
@@ -140,7 +100,7 @@ void pg_recorder_destroy(struct pg_recorder *recorder)
     pg_data_file_deinit(&recorder->file);
     pg_workload_deinit(&recorder->workload);
     pg_error_destroy(recorder->fallback);
-    restore_signals(recorder);
+    pg_relay_end(&recorder->relay);
     pg_convergence_destroy(recorder->convergence);
     PG_EACH (path, &recorder->programs)
         free(*path);
@@ -166,57 +126,12 @@ size_t pg_recorder_programs(const struct pg_recorder *recorder, const char *cons
 
 static bool has_running_command(const struct pg_recorder *recorder)
 {
-    const struct pg_command *command = &recorder->workload.command;
-    return command->pid && !command->is_waiting && !command->has_ended;
+    return pg_command_is_running(&recorder->workload.command);
 }
 
-/* A signal that the terminal or the command sent to the process group has already reached the command. */
-static bool is_meant_for_command(const struct signalfd_siginfo *info)
-{
-    pid_t sender = (pid_t)info->ssi_pid;
-    if (info->ssi_code > 0)
-        return info->ssi_signo == SIGHUP && getsid(0) == getpid(); /* a hang-up goes only to the session's leader */
-    return sender == getpid() ? info->ssi_signo == SIGTERM : !pg_process_is_descendant(sender);
-}
-
-/* Stops this process as the job-control signal does, and returns when the process is continued. */
-static void suspend(struct pg_recorder *recorder, int number)
-{
-    if (recorder->sampler)
-        recorder->sampler->release(recorder->sampler);
-    raise(number);
-    pg_signal_set_blocked(number, false);
-    pg_signal_set_blocked(number, true);
-}
-
-static void handle_signal(struct pg_recorder *recorder, const struct signalfd_siginfo *info)
-{
-    int number = (int)info->ssi_signo;
-    if (number == SIGCHLD)
-        return;
-    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) {
-        if (!pg_signal_is_ignored(number))
-            suspend(recorder, number);
-    } else if (has_running_command(recorder)) {
-        /* Ignored signals are passed on too, since the command may have installed a handler. */
-        if (is_meant_for_command(info))
-            kill(recorder->workload.command.pid, number);
-    } else if (number == SIGINT || !pg_signal_is_ignored(number)) {
-        /* A shell starts the background jobs of a script with SIGINT ignored, and scripts still send it to end them. */
-        recorder->interrupted = true;
-    }
-}
-
-/* Returns early if a signal arrives or the sampler has work. */
 static void sleep_until(struct pg_recorder *recorder, uint64_t time)
 {
-    uint64_t now = pg_now(), left = time > now ? time - now : 0;
-    struct timespec timeout = {(time_t)(left / PG_SECOND), (long)(left % PG_SECOND)};
-    struct pollfd sources[] = {{recorder->signal_fd, POLLIN, 0},
-                               {recorder->sampler ? recorder->sampler->descriptor : -1, POLLIN, 0}};
-    ppoll(sources, PG_LENGTH(sources), &timeout, NULL);
-    for (struct signalfd_siginfo info; sources[0].revents && read(sources[0].fd, &info, sizeof info) > 0;)
-        handle_signal(recorder, &info);
+    pg_relay_sleep(&recorder->relay, &recorder->workload.command, recorder->sampler, time);
 }
 
 static uint64_t time_after(double seconds)
@@ -234,7 +149,7 @@ static bool is_stable(struct pg_recorder *recorder)
 /* Lets the sampler work until the time `end`. Returns false if the recording must end before that. */
 static bool work_until(struct pg_recorder *recorder, uint64_t end)
 {
-    while (!recorder->interrupted && !recorder->file.failure && !is_stable(recorder)) {
+    while (!recorder->relay.is_interrupted && !recorder->file.failure && !is_stable(recorder)) {
         if (pg_now() >= end)
             return true;
         uint64_t next = recorder->sampler->work(recorder->sampler);
@@ -286,7 +201,7 @@ void pg_recorder_return_signals(struct pg_recorder *recorder)
     if (has_running_command(recorder))
         pg_signal_set_blocked(SIGBUS, false); /* os/mapped_file.c must handle it */
     else
-        restore_signals(recorder);
+        pg_relay_end(&recorder->relay);
 }
 
 int pg_recorder_wait(struct pg_recorder *recorder)

@@ -5,6 +5,12 @@
 #include "record/options.h"
 #include "record/workload.h"
 
+/* What the sampled program has lost so far, in nanoseconds. It leaves out the time of the thread that calls `work`. */
+struct pg_sampler_cost {
+    uint64_t total;
+    uint64_t by_rate; /* the part that a lower rate would lessen, unlike the cost of context switches and new threads */
+};
+
 struct pg_sampler {
     struct perf_event_attr attr; /* describes its samples */
     const char *method;          /* for the user, if the sampler has more than one; else NULL */
@@ -19,6 +25,9 @@ struct pg_sampler {
 
     /* Lets go of every thread. Working on afterwards is allowed. */
     void (*release)(struct pg_sampler *sampler);
+
+    /* NULL for a sampler that takes no samples. */
+    struct pg_sampler_cost (*cost)(const struct pg_sampler *sampler);
 
     /* Fills in what it knows. */
     void (*finish)(struct pg_sampler *sampler, struct pg_record_stats *stats);

@@ -51,6 +51,8 @@ class Installed(Case):
         for package in self.folder.glob("*.deb"):
             run("dpkg", "-x", package, self.folder / "root")
         self.check(self.folder / "root/usr")
+        unit = self.folder / "root/usr/lib/systemd/system/profgen-watch@.service"
+        self.assertIn("ExecStart=/usr/bin/profgen watch", unit.read_text())
         changelog = self.folder / "root/usr/share/doc/profgen/CHANGELOG.md"
         self.assertEqual(changelog.read_bytes(), (source / "CHANGELOG.md").read_bytes())
         version = run(self.folder / "root/usr/bin/profgen", "--version").stdout.split()[1]

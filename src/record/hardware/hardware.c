@@ -16,6 +16,7 @@ enum {
     RING_BYTES = 512 << 10, /* what an ordinary user may lock for each CPU by default */
     MOST_PRECISE = 3,
     DRAIN_PERIOD = 100 * PG_MILLISECOND,
+    SAMPLE_COST = 8000,            /* a guess at the nanoseconds of an interrupt that reads the branch records */
     SHORTEST_PORTABLE_PERIOD = 17, /* Zen 3 fills its 16 branch records within the period */
 };
 
@@ -70,6 +71,18 @@ static uint64_t work(struct pg_sampler *sampler)
 static void release(struct pg_sampler *sampler)
 {
     (void)sampler;
+}
+
+static struct pg_sampler_cost cost(const struct pg_sampler *sampler)
+{
+    const struct hardware *hardware = (const struct hardware *)sampler;
+    uint64_t time = hardware->file->samples * SAMPLE_COST;
+    return (struct pg_sampler_cost){time, time};
+}
+
+uint64_t pg_hardware_period_for(double overhead)
+{
+    return pg_event_period_for((uint64_t)PG_MAX(overhead / 100 / pg_seconds(SAMPLE_COST), 1));
 }
 
 static void finish(struct pg_sampler *sampler, struct pg_record_stats *stats)
@@ -231,6 +244,7 @@ struct pg_error *pg_hardware_create(const struct pg_record_options *options, str
                                               .start = start,
                                               .work = work,
                                               .release = release,
+                                              .cost = cost,
                                               .finish = finish,
                                               .destroy = destroy},
                                   .workload = workload,

@@ -7,3 +7,6 @@
  */
 struct pg_error *pg_hardware_create(const struct pg_record_options *options, struct pg_workload *workload,
                                     struct pg_data_file *file, struct pg_sampler **ret);
+
+/* The period at which sampling slows typical code by this percentage. */
+uint64_t pg_hardware_period_for(double overhead);

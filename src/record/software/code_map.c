@@ -60,10 +60,10 @@ static struct pg_mapped_code *code_at(const struct pg_code_map *map, uint64_t ad
 static void report_exec(struct pg_code_map *map, struct pg_record_source source, struct pg_data_file *file)
 {
     struct pg_thread_status status;
-    if (!pg_thread_status_read(source.pid, source.tid, &status) || status.image == map->image)
+    if (!pg_thread_status_read(source.pid, source.tid, &status) || status.image + status.birth == map->image)
         return;
     pg_data_file_add_exec(file, source, status.name);
-    map->image = status.image;
+    map->image = status.image + status.birth;
     map->code.count = 0;
 }
 

@@ -13,7 +13,7 @@ struct pg_mapped_code {
 
 struct pg_code_map {
     pid_t pid;
-    uint64_t image;                     /* as in pg_thread_status */
+    uint64_t image;                     /* changes with an exec, and when the id is reused */
     uint64_t read_at, reading_took;     /* in nanoseconds */
     PG_VEC(struct pg_mapped_code) code; /* by address */
     pg_buffer maps;                     /* the text of the file */

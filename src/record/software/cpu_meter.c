@@ -38,7 +38,7 @@ void pg_cpu_meter_start(struct pg_cpu_meter *meter, const struct pg_workload *wo
 
 void pg_cpu_meter_watch(struct pg_cpu_meter *meter)
 {
-    if (!meter->workload->is_command && pg_now() >= meter->next_reading)
+    if (!meter->workload->is_command && !meter->workload->is_selection && pg_now() >= meter->next_reading)
         take_reading(meter);
 }
 

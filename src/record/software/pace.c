@@ -235,7 +235,9 @@ void pg_pace_count_window(struct pg_pace *pace, const struct pg_burst_window *wi
 void pg_pace_charge(struct pg_pace *pace, uint64_t tick_cost, uint64_t use_cost)
 {
     PG_HOLD_LOCK(&pace->lock);
-    pace->cost += tick_cost + (uint64_t)((double)use_cost * (1 + cache_cost));
+    uint64_t cost = tick_cost + (uint64_t)((double)use_cost * (1 + cache_cost));
+    pace->cost += cost;
+    pace->charged += cost;
     update_average(&pace->tick_cost, fmin((double)tick_cost, max_cost));
     if (!use_cost)
         return;

@@ -52,6 +52,7 @@ struct pg_pace {
     atomic_uint_least64_t outcomes[PG_TICK_OUTCOMES];
     atomic_uint_least64_t user_time; /* that all ticks stand for */
     atomic_uint_least64_t cost;      /* that the program has lost; add any that pg_pace_charge is not told of */
+    atomic_uint_least64_t charged;   /* the part of `cost` that pg_pace_charge was told of */
 
     pthread_mutex_t lock;     /* for all that follows */
     double cpu_per_user_time; /* above 1 by as much as the program runs in the kernel */

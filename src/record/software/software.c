@@ -98,6 +98,13 @@ static void release(struct pg_sampler *sampler)
         pg_workers_stop(software->workers);
 }
 
+static struct pg_sampler_cost cost(const struct pg_sampler *sampler)
+{
+    const struct pg_pace *pace = &((const struct software *)sampler)->pace;
+    uint64_t by_rate = pace->charged;
+    return (struct pg_sampler_cost){pace->cost, by_rate};
+}
+
 static void finish(struct pg_sampler *sampler, struct pg_record_stats *stats)
 {
     struct software *software = (struct software *)sampler;
@@ -156,6 +163,11 @@ static struct pg_error *do_without_ticks(struct software *software, const struct
 {
     struct pg_str remedy = pg_str_of(pg_error_message(refusal)), cause = pg_str_cut_line(&remedy);
     software->remedy = pg_format("%.*s", PG_STR_ARGS(remedy));
+    if (software->setting.workload->is_selection)
+        return pg_error_new(PG_ERROR_SYSTEM,
+                            "cannot sample a process that is already running, since %.*s\n"
+                            "that needs %s; or else start the program with profgen watch -- COMMAND",
+                            PG_STR_ARGS(cause), software->remedy);
     if (!software->setting.workload->is_command)
         return pg_error_new(PG_ERROR_SYSTEM,
                             "cannot sample a process that is already running, since %.*s\n"
@@ -204,7 +216,7 @@ static struct pg_error *prepare(struct software *software)
 {
     const struct pg_mechanism_setting *setting = &software->setting;
     PG_EACH (pid, &setting->workload->pids)
-        PG_TRY(pg_tracing_check(*pid, setting->workload->is_command));
+        PG_TRY(setting->workload->is_selection ? NULL : pg_tracing_check(*pid, setting->workload->is_command));
     PG_TRY(check_emulator());
     pg_raise_file_limit();
     pg_online_cpus(&software->cpus);
@@ -228,6 +240,7 @@ struct pg_error *pg_software_create(const struct pg_record_options *options, str
                                             .start = start,
                                             .work = work,
                                             .release = release,
+                                            .cost = cost,
                                             .finish = finish,
                                             .destroy = destroy};
     software->setting =

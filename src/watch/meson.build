@@ -1,0 +1,10 @@
+sources += files(
+    'budget.c',
+    'criteria.c',
+    'feed.c',
+    'notices.c',
+    'selection.c',
+    'slice.c',
+    'spaces.c',
+    'watch.c',
+)
