@@ -51,6 +51,7 @@ declarations = [
     ['fts.h', 'fts_open', 'glibc 2.35 or later', 'libc6-dev'],
     ['linux/perf_event.h', 'PERF_RECORD_MISC_MMAP_BUILD_ID', 'the headers of Linux 5.12 or later', 'linux-libc-dev'],
     [demangle_header, 'rust_demangle_callback', 'libiberty from GCC 10 or later', 'libiberty-dev'],
+    ['elfutils/debuginfod.h', 'DEBUGINFOD_SONAME', 'the headers of libdebuginfod 0.188 or later', 'libdebuginfod-dev'],
     ['perfmon/pfmlib_perf_event.h', 'pfm_get_os_event_encoding', 'the headers of libpfm 4.1 or later', 'libpfm4-dev'],
 ]
 if host_machine.cpu_family() == 'x86_64'

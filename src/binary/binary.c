@@ -28,14 +28,14 @@ static struct pg_error *find_text(struct pg_binary *binary)
     return NULL;
 }
 
-static struct pg_error *open_debug_elf(struct pg_binary *binary, const char *given, const char *root)
+static struct pg_error *open_debug_elf(struct pg_binary *binary, const char *given, const char *root, bool may_fetch)
 {
     struct pg_elf *elf = binary->elf;
     if (!given) {
         if (pg_elf_section(elf, ".debug_info"))
             binary->debug_elf = elf;
         else
-            binary->debug_file_damage = pg_debug_file_find(elf, root, &binary->debug_elf);
+            binary->debug_file_damage = pg_debug_file_find(elf, root, may_fetch, &binary->debug_elf);
         return NULL;
     }
     PG_TRY(pg_elf_open(given, &binary->debug_elf));
@@ -61,12 +61,12 @@ static struct pg_error *open_debug_elf(struct pg_binary *binary, const char *giv
 
 static struct pg_error *load(struct pg_binary *binary, const char *path, const struct pg_binary_options *options)
 {
-    const char *root = options->debug_root ? options->debug_root : "/usr/lib/debug";
+    const char *root = options->debug_root ? options->debug_root : PG_DEFAULT_DEBUG_ROOT;
     PG_TRY(pg_elf_open(path, &binary->elf));
     if (binary->elf->kind == PG_ELF_RELOCATABLE)
         pg_module_lay_out(binary->elf);
     PG_TRY(find_text(binary));
-    PG_TRY(open_debug_elf(binary, options->debug_binary, root));
+    PG_TRY(open_debug_elf(binary, options->debug_binary, root, !options->is_local));
     struct pg_elf *debug = binary->debug_elf;
     if (debug && debug != binary->elf && debug->kind == PG_ELF_RELOCATABLE)
         pg_module_lay_out(debug);
@@ -83,7 +83,7 @@ static struct pg_error *load(struct pg_binary *binary, const char *path, const s
 struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options *options, struct pg_binary **ret)
 {
     PG_CLEANUP(pg_binary_close_variable) struct pg_binary *binary = pg_alloc(1, sizeof *binary);
-    struct pg_error *error = load(binary, path, options ? options : &(struct pg_binary_options){0});
+    struct pg_error *error = load(binary, path, options ? options : &(struct pg_binary_options){.is_local = true});
     PG_TRY(pg_binary_check_unchanged(binary, error));
     *ret = binary;
     binary = NULL;
@@ -126,6 +126,9 @@ struct pg_error *pg_binary_need_debug(const struct pg_binary *binary)
     const struct pg_elf *elf = binary->elf;
     if (binary->debug_elf)
         return NULL;
+    if (pg_error_is(binary->debug_file_damage, PG_ERROR_SYSTEM))
+        return pg_error_hinted(PG_ERROR_SYSTEM, PG_HINT_DEBUG_BINARY, "%s: has no debug information\n%s", elf->path,
+                               pg_error_message(binary->debug_file_damage));
     if (binary->debug_file_damage)
         return pg_error_copy(binary->debug_file_damage);
     if (pg_elf_is_from_bolt(elf))

@@ -7,6 +7,7 @@ struct pg_binary_options {
     const char *debug_binary; /* NULL to look in the binary, then by build id and debuglink */
     const char *dwp;          /* NULL for BINARY.dwp, if there is one */
     const char *debug_root;   /* NULL for /usr/lib/debug */
+    bool is_local;            /* debuginfod is not asked for the debug file */
 };
 
 struct pg_binary {
@@ -19,7 +20,7 @@ struct pg_binary {
     struct pg_debug *debug;
 };
 
-/* Succeeds without debug information too. `options` may be NULL. */
+/* Succeeds without debug information too. Without `options`, debuginfod is not asked. */
 struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options *options, struct pg_binary **ret);
 void pg_binary_close(struct pg_binary *binary);
 PG_DEFINE_POINTER_CLEANUP(struct pg_binary, pg_binary_close)

@@ -25,6 +25,7 @@ sources += files(
     'elf/bolt.c',
     'elf/contents.c',
     'elf/debug_file.c',
+    'elf/debuginfod.c',
     'elf/elf_file.c',
     'elf/landing_pads.c',
     'elf/module.c',

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "binary/elf/bolt.h"
+#include "binary/elf/debug_file.h"
 
 static struct pg_error *track(struct pg_recorded_files *files, struct pg_binary **binary, bool found)
 {
@@ -50,6 +51,31 @@ static enum pg_file_status status_of(const struct pg_collection_options *options
     return pg_elf_is_from_bolt(binary->elf) ? PG_FILE_NO_DEBUG_INFO_AFTER_BOLT : PG_FILE_NO_DEBUG_INFO;
 }
 
+/* A file that cannot be opened leaves *ret NULL. */
+static struct pg_error *try_to_open(const char *path, const struct pg_binary_options *options, struct pg_binary **ret)
+{
+    struct pg_error *error = pg_binary_open(path, options, ret);
+    if (pg_error_is(error, PG_ERROR_NO_MEMORY))
+        return error;
+    pg_error_destroy(error);
+    return NULL;
+}
+
+/* For a file that has been replaced or removed since it ran. */
+static struct pg_error *open_by_build_id(const struct pg_mapping *mapping, const struct pg_binary_options *options,
+                                         struct pg_binary **ret)
+{
+    struct pg_str id = pg_build_id_unpadded(mapping->build_id);
+    if (!id.size)
+        return NULL;
+    PG_AUTO_FREE char *text = pg_build_id_text(id);
+    PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = NULL;
+    pg_error_destroy(pg_program_find(text, options->debug_root ?: PG_DEFAULT_DEBUG_ROOT, &elf));
+    if (!elf && !options->is_local)
+        pg_error_destroy(pg_program_find(text, NULL, &elf));
+    return elf ? try_to_open(elf->path, options, ret) : NULL;
+}
+
 /* Tracks the mapped file itself, or notes why it cannot be converted. */
 static struct pg_error *discover(struct pg_recorded_files *files, struct pg_mapping_identity *mapped,
                                  struct pg_recorded_file_match *ret)
@@ -59,13 +85,19 @@ static struct pg_error *discover(struct pg_recorded_files *files, struct pg_mapp
     ret->status = PG_FILE_NOT_A_FILE;
     if (*path != '/' || mapping->anonymous || pg_str_starts(mapping->path, "/memfd:"))
         return NULL;
-    struct pg_binary_options options = {.debug_root = files->options->binary.debug_root};
+    struct pg_binary_options options = {.debug_root = files->options->binary.debug_root,
+                                        .is_local =
+                                            files->options->is_local && files->options->is_local(mapping->path)};
     PG_CLEANUP(pg_binary_close_variable) struct pg_binary *binary = NULL;
-    struct pg_error *error = pg_binary_open(path, &options, &binary);
-    if (pg_error_is(error, PG_ERROR_NO_MEMORY))
-        return error;
-    pg_error_destroy(error);
+    PG_TRY(try_to_open(path, &options, &binary));
     ret->status = status_of(files->options, mapped, binary);
+    if (ret->status == PG_FILE_MISSING || ret->status == PG_FILE_REPLACED) {
+        pg_binary_close(binary);
+        binary = NULL;
+        PG_TRY(open_by_build_id(mapping, &options, &binary));
+        if (binary && pg_is_convertible(binary, files->options))
+            ret->status = PG_FILE_USED;
+    }
     if (ret->status != PG_FILE_USED)
         return NULL;
     PG_TRY(track(files, &binary, true));

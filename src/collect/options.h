@@ -8,7 +8,8 @@
 struct pg_collection_options {
     struct pg_recording_options recording;
     struct pg_binary_options binary;
-    bool all_binaries;    /* add each mapped file that has debug information */
+    bool all_binaries;                    /* add each mapped file that has debug information */
+    bool (*is_local)(struct pg_str path); /* NULL, or tells those of them that debuginfod is not asked about */
     bool kernel;          /* take a binary of fixed addresses for the kernel, even if they are not a kernel's */
     bool ignore_build_id; /* a mapping with a binary's name counts even if it is of another build */
     const char *prefix;   /* NULL, or the build id that stands before the only binary's addresses in text */

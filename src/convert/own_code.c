@@ -41,6 +41,7 @@ static struct pg_error *count_samples(struct pg_collection *collection, const st
 {
     struct pg_collection_options options = pg_request_collection_options(request);
     options.all_binaries |= request->find_own_binaries;
+    options.is_local = request->all_binaries ? NULL : pg_is_system_file;
     options.ignore_stacks = true;
     options.joins_rare_counts = false;
     options.keep_first_times = !options.layout; /* so that no sample is dropped because of its stack */

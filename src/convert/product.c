@@ -193,7 +193,8 @@ struct pg_error *pg_product_make(struct pg_product *product, const struct pg_req
                                  const struct pg_collection *collection, struct pg_tracked *tracked, unsigned threads,
                                  pg_warnings *warnings)
 {
-    product->binary = tracked->binary->elf->path;
+    product->binary = tracked->found && tracked->file ? pg_recorded_file_path(&collection->files, tracked->file)
+                                                      : tracked->binary->elf->path;
     product->opened = tracked->binary;
     product->is_stripped = !pg_elf_has_symbol_table(tracked->binary->elf);
     product->has_relocations = pg_elf_has_relocations(tracked->binary->elf);

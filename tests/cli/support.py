@@ -25,6 +25,9 @@ AARCH64 = "--target=aarch64-linux-gnu"
 SANITIZED = bool(re.search(rb"san_(report_|read|handle_)", PROFGEN.read_bytes()))
 EMULATED = PROFGEN.with_suffix(".elf").exists()  # see tests/aarch64/run
 
+# Some systems name a public server here, which no test may ask.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 
 def skip(reason):
     """CI sets PROFGEN_NO_SKIP, which turns a skip into a failure."""

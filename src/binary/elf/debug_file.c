@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "binary/elf/bolt.h"
+#include "binary/elf/debuginfod.h"
 
 /* A file that is there but damaged does not end a search, as a good copy may be in the next place. */
 struct file_search {
@@ -36,6 +37,16 @@ static struct pg_elf *open_by_build_id(struct file_search *search)
         return NULL;
     PG_AUTO_FREE char *text = pg_build_id_text(search->build_id);
     return open_matching(search, pg_format("%s/.build-id/%.2s/%s.debug", search->root, text, text + 2), NULL);
+}
+
+static struct pg_elf *fetch_by_build_id(struct file_search *search)
+{
+    if (!search->build_id.size)
+        return NULL;
+    PG_AUTO_FREE char *text = pg_build_id_text(search->build_id);
+    char *path;
+    search->damage = pg_error_first(search->damage, pg_debuginfod_fetch(text, PG_FETCH_DEBUG_INFO, &path));
+    return path ? open_matching(search, path, NULL) : NULL;
 }
 
 static struct pg_error *end_search(struct file_search *search, const struct pg_elf *found)
@@ -71,7 +82,7 @@ static struct pg_elf *open_by_link(struct file_search *search, const struct pg_e
     return found;
 }
 
-struct pg_error *pg_debug_file_find(const struct pg_elf *binary, const char *root, struct pg_elf **ret)
+struct pg_error *pg_debug_file_find(const struct pg_elf *binary, const char *root, bool may_fetch, struct pg_elf **ret)
 {
     struct file_search search = {root, binary->build_id, NULL};
     *ret = open_by_build_id(&search);
@@ -82,6 +93,49 @@ struct pg_error *pg_debug_file_find(const struct pg_elf *binary, const char *roo
     if (*ret && pg_debug_file_predates_bolt(*ret, binary)) {
         pg_elf_close(*ret);
         *ret = NULL;
+    }
+    if (!*ret && may_fetch)
+        *ret = fetch_by_build_id(&search);
+    return end_search(&search, *ret);
+}
+
+bool pg_elf_has_code(const struct pg_elf *elf)
+{
+    PG_EACH (section, &elf->sections)
+        if (pg_section_is_code(section) && section->bytes.size)
+            return true;
+    return false;
+}
+
+/* Takes the path, which may be NULL. */
+static struct pg_elf *open_program(struct file_search *search, char *path, const char *build_id)
+{
+    PG_AUTO_FREE char *owned = path;
+    PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = NULL;
+    if (owned)
+        search->damage = pg_error_first(search->damage, pg_elf_open_if_present(owned, &elf));
+    PG_AUTO_FREE char *found = elf && pg_elf_has_code(elf) ? pg_build_id_text(elf->build_id) : NULL;
+    if (!found || strcmp(found, build_id) != 0)
+        return NULL;
+    struct pg_elf *result = elf;
+    elf = NULL;
+    return result;
+}
+
+struct pg_error *pg_program_find(const char *build_id, const char *root, struct pg_elf **ret)
+{
+    struct file_search search = {0};
+    *ret = NULL;
+    if (root) {
+        /* A debug file may be the whole binary, as it was before stripping. */
+        const char *suffixes[] = {".debug", ""};
+        for (size_t i = 0; i < PG_LENGTH(suffixes) && !*ret; i++)
+            *ret = open_program(&search, pg_format("%s/.build-id/%.2s/%s%s", root, build_id, build_id + 2, suffixes[i]),
+                                build_id);
+    } else {
+        char *path;
+        search.damage = pg_debuginfod_fetch(build_id, PG_FETCH_EXECUTABLE, &path);
+        *ret = open_program(&search, path, build_id);
     }
     return end_search(&search, *ret);
 }
@@ -101,7 +155,7 @@ struct pg_error *pg_debug_file_find_shared(const struct pg_elf *debug, const cha
     *ret = open_matching(&search, pg_format("%s/%.*s", pg_str_starts(name, "/") ? "" : directory, PG_STR_ARGS(name)),
                          NULL);
     if (!*ret)
-        *ret = open_by_build_id(&search);
+        *ret = open_by_build_id(&search) ?: fetch_by_build_id(&search);
     PG_TRY(end_search(&search, *ret));
     if (*ret)
         return NULL;

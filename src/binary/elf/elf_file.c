@@ -229,3 +229,13 @@ char *pg_build_id_text(struct pg_str build_id)
         snprintf(text + 2 * i, 3, "%02x", (uint8_t)build_id.data[i]);
     return text;
 }
+
+struct pg_str pg_build_id_unpadded(struct pg_str build_id)
+{
+    /* Linkers also make ids of 8 and 16 bytes. */
+    static const char zeros[20];
+    for (size_t size = 0; size <= 16 && build_id.size == sizeof zeros; size += 8)
+        if (memcmp(build_id.data + size, zeros, sizeof zeros - size) == 0)
+            build_id.size = size;
+    return build_id;
+}

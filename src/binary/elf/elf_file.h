@@ -71,3 +71,6 @@ bool pg_section_is_code(const struct pg_section *section);
 
 /* Lower-case hexadecimal; the caller frees it. */
 char *pg_build_id_text(struct pg_str build_id);
+
+/* A build id without the zeros with which perf pads it to the size of a SHA-1. Zeros alone are no id. */
+struct pg_str pg_build_id_unpadded(struct pg_str build_id);
