@@ -22,6 +22,7 @@ static struct pg_error *run(char **argv, int *status)
 const struct command convert_command = {
     "convert",
     "usage: profgen --binary=PROGRAM --perfdata=FILE [OPTION...]\n"
+    "       profgen --binary=NEW --store=DIR [OPTION...]\n"
     "       profgen COMMAND [OPTION...]\n"
     "Turns Linux perf branch samples into a profile for clang or GCC. llvm-profgen's options work too.\n"
     "\n"
@@ -42,6 +43,11 @@ const struct command convert_command = {
     "  --weigh-by-period=0          count every sample as one, as llvm-profgen does\n"
     "  --debug-binary=FILE, --debug-file-directory=DIR, --dwp=FILE\n"
     "  --kernel, --pid=N, --event=NAME, --ignore-build-id, --filter-build-id=HEX\n"
+    "\n"
+    "Samples of earlier builds, for the build that --binary names:\n"
+    "  --store=DIR                  a store of profgen watch, or a directory of recordings; may repeat\n"
+    "  --half-life=DAYS             the age at which samples weigh half as much (default: 7; 0 for equal weights)\n"
+    "  --since=WHEN                 leave out what is older than so many days, or than a date such as 2027-01-31\n"
     "\n"
     "Output:\n"
     "  -o, --output=FILE            where to write (default: the binary's name plus .prof); - is standard output\n"
@@ -70,7 +76,7 @@ const struct command convert_command = {
     "  check     tell how much of a profile applies to a build\n"
     "  refresh   rewrite an old profile so that it fits a new build\n"
     "  merge     sum profiles, or change their format\n"
-    "  show      print a profile's summary and hottest functions\n"
+    "  show      print a profile's summary and hottest functions, or a store's builds\n"
     "  overlap   compare two profiles\n"
     "  report    write a flame graph and annotated source as one HTML page\n"
     "  memprof   merge and show heap profiles\n"

@@ -14,6 +14,9 @@ static const struct {
     [PG_HINT_ACCEPT_MISFIT] = {"ignore-build-id", "if it is the build that ran, pass --ignore-build-id"},
     [PG_HINT_PREFIX] = {"filter-build-id", "if its addresses have another id, give that with --filter-build-id"},
     [PG_HINT_DEBUG_BINARY] = {"debug-binary", "a separate debug file can be named with --debug-binary"},
+    [PG_HINT_DEBUG_DIRECTORY] =
+        {"debug-file-directory",
+         "put that build's files under --debug-file-directory, or name a server that has them in DEBUGINFOD_URLS"},
     [PG_HINT_DWP] = {"dwp", "a package elsewhere can be named with --dwp"},
     [PG_HINT_LISTED_FUNCTIONS] = {"disassemble-functions", "check the names given with --disassemble-functions"},
 

@@ -4,5 +4,6 @@ tool_sources = files(
     'merge/inputs.c', 'merge/refreshing.c', 'messages.c', 'optimize.c', 'optimize/result.c', 'options.c', 'overlap.c', 'record.c',
     'record/arguments.c',
     'record/profile.c', 'refresh.c', 'report.c', 'show.c', 'show/json.c', 'show/label.c', 'show/text.c', 'watch.c')
+tool_sources += files('convert/builds.c', 'show/store.c', 'show/stored_build.c')
 profgen = executable('profgen', tool_sources, dependencies: core, install: true)
 install_data('profgen-fleet', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')

@@ -2,12 +2,16 @@
 #include "base/threads.h"
 #include "options.h"
 #include "os/output.h"
+#include "show/store.h"
 #include "show/view.h"
+#include "store/catalog.h"
 
 static const char help[] =
     "Usage: profgen show [OPTION...] PROFILE\n"
+    "       profgen show [--json] [-o FILE] STORE\n"
     "\n"
     "Prints a profile's summary, its hottest functions and contexts, and its sections.\n"
+    "For a store or a directory of recordings, it lists the programs, their builds, times and stability.\n"
     "\n"
     "  --topn=N              list N functions and contexts (default: 20)\n"
     "  --all-functions       list every function and context\n"
@@ -106,11 +110,20 @@ static struct pg_error *run(char **argv, int *status)
         return pg_error_new(PG_ERROR_USAGE, "--show-format needs text or json, not \"%s\"", format);
 
     view.path = line.operands.items[0];
-    PG_TRY(load(&view, all ? UINT64_MAX : rows));
-    if (function)
-        PG_TRY(select_function(&view, function));
     PG_AUTO_FREE pg_buffer out = {0};
-    (json ? print_json : print_text)(&view, &out);
+    if (pg_is_directory_of_inputs(view.path)) {
+        if (function || view.cutoffs || view.symbols || view.sections_only)
+            return pg_error_new(PG_ERROR_USAGE,
+                                "%s is a directory, and only a profile has functions and sections\n"
+                                "make a profile of it with profgen --store",
+                                view.path);
+        PG_TRY(show_store(view.path, json, &out));
+    } else {
+        PG_TRY(load(&view, all ? UINT64_MAX : rows));
+        if (function)
+            PG_TRY(select_function(&view, function));
+        (json ? print_json : print_text)(&view, &out);
+    }
     return pg_output_write(output, pg_buffer_str(&out));
 }
 

@@ -49,6 +49,8 @@ void pg_dense_free(void *memory, size_t size);
         destroy(*variable);                                                                                            \
     }
 
+PG_DEFINE_POINTER_CLEANUP(struct pg_error, pg_error_destroy)
+
 /* Frees a pointer, or a PG_VEC's items, at the end of the scope. */
 #define PG_AUTO_FREE __attribute__((cleanup(pg_free_first_member)))
 

@@ -35,6 +35,13 @@ static inline void *pg_vec_grow(void *items, size_t *capacity, size_t wanted, si
 #define pg_vec_push(vec, ...)                                                                                          \
     (pg_vec_reserve(vec, (vec)->count + 1), (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))
 
+/* Moves the items from the index `at` on up by one, and puts the value there. */
+#define pg_vec_insert(vec, at, ...)                                                                                    \
+    (pg_vec_reserve(vec, (vec)->count + 1),                                                                            \
+     memmove((void *)((vec)->items + (at) + 1), (void *)((vec)->items + (at)),                                         \
+             ((vec)->count++ - (at)) * sizeof *(vec)->items),                                                          \
+     (void)((vec)->items[at] = (__VA_ARGS__)))
+
 #define pg_vec_append(vec, source, added)                                                                              \
     do {                                                                                                               \
         size_t pg_added = (added);                                                                                     \

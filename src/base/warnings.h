@@ -20,6 +20,15 @@ static inline void pg_warnings_take(pg_warnings *warnings, struct pg_error *warn
 #define pg_warnings_add(warnings, warning)                                                                             \
     (pg_vec_reserve(warnings, (warnings)->count + 1), pg_warnings_take(warnings, warning))
 
+/* Evaluates an expression that may fail, and makes its error a warning. The expression may not add warnings itself. */
+#define pg_warnings_note(warnings, attempt)                                                                            \
+    do {                                                                                                               \
+        pg_vec_reserve(warnings, (warnings)->count + 1);                                                               \
+        struct pg_error *pg_noted = (attempt);                                                                         \
+        if (pg_noted)                                                                                                  \
+            pg_warnings_take(warnings, pg_noted);                                                                      \
+    } while (0)
+
 /* Add a formatted message, whose lines are shaped like an error's. */
 #define pg_warn_hinted(warnings, hint, ...)                                                                            \
     pg_warnings_add(warnings, pg_error_hinted(PG_ERROR_BAD_INPUT, hint, __VA_ARGS__))

@@ -10,6 +10,7 @@
 #include "collect/diagnosis.h"
 #include "convert/combine.h"
 #include "convert/files.h"
+#include "store/partial.h"
 
 static struct pg_error *open_binaries(const struct pg_request *request, struct pg_conversion *conversion)
 {
@@ -168,6 +169,32 @@ static struct pg_error *make_products(const struct pg_request *request, struct p
     PG_TRY(make_all(&job));
     PG_TRY(gather(&job, any_sampled, ret, warnings));
     warn_if_no_vtable_load(request, collection, ret, warnings);
+    return NULL;
+}
+
+/* The request's format may be left to the compiler of the first binary, which is known only once that is open. */
+static struct pg_error *make_stored_products(struct pg_conversion *conversion)
+{
+    struct pg_collection *collection = &conversion->collection;
+    if (conversion->request->choose_format) {
+        struct pg_producer producer;
+        PG_TRY(pg_binary_main_producer(collection->tracked.items[0]->binary, conversion->request->threads, &producer));
+        conversion->completed = *conversion->request;
+        conversion->request = &conversion->completed;
+        if (producer.compiler == PG_COMPILER_GCC)
+            conversion->completed.write.format = PG_FORMAT_GCC;
+    }
+    PG_TRY(pg_stored_input_read(&conversion->stored, conversion->request, &conversion->warnings));
+    for (size_t i = 0; i < collection->tracked.count; i++) {
+        pg_vec_push(&conversion->products, (struct pg_product){0});
+        PG_TRY(pg_stored_product_make(&pg_vec_last(&conversion->products), &conversion->stored, conversion->request,
+                                      collection, i, &conversion->warnings));
+    }
+    return NULL;
+}
+
+static struct pg_error *finish_products(const struct pg_request *request, pg_products *ret, pg_warnings *warnings)
+{
     bool is_layout = pg_request_format(request)->is_layout;
     if (request->combine && is_layout)
         pg_layouts_combine(ret, request, warnings);
@@ -210,9 +237,13 @@ static struct pg_error *convert(const struct pg_request *request, struct pg_conv
     PG_TRY(open_binaries(request, conversion));
     if (request->recordings.count || request->accesses.count)
         PG_TRY(read_recordings(request, conversion));
-    PG_TRY(make_products(request, &conversion->collection, &conversion->products, &conversion->warnings));
+    if (pg_request_reads_stores(request))
+        PG_TRY(make_stored_products(conversion));
+    else
+        PG_TRY(make_products(request, &conversion->collection, &conversion->products, &conversion->warnings));
+    PG_TRY(finish_products(conversion->request, &conversion->products, &conversion->warnings));
     warn_of_missing_periods(conversion);
-    pg_name_outputs(request, &conversion->products);
+    pg_name_outputs(conversion->request, &conversion->products);
     return NULL;
 }
 
@@ -220,7 +251,7 @@ struct pg_error *pg_convert(const struct pg_request *request, struct pg_conversi
 {
     PG_TRY(pg_request_check(request));
     PG_TRY(pg_check_named_files(request));
-    if (request->find_own_binaries || request->choose_format) {
+    if ((request->find_own_binaries || request->choose_format) && !pg_request_reads_stores(request)) {
         PG_TRY(complete_request(request, conversion));
         request = &conversion->completed;
     }
@@ -238,6 +269,16 @@ struct pg_error *pg_convert_to_listing(const struct pg_request *request, const s
     return pg_collection_check_unchanged(&conversion->collection, error);
 }
 
+struct pg_error *pg_convert_to_partial_sums(const struct pg_request *request, struct pg_conversion *conversion,
+                                            pg_buffer *out)
+{
+    PG_TRY(pg_request_check(request));
+    PG_TRY(pg_check_named_files(request));
+    PG_TRY(pg_stored_input_read(&conversion->stored, request, &conversion->warnings));
+    pg_partial_sums_encode(&request->query, &conversion->stored.sums, out);
+    return NULL;
+}
+
 struct pg_error *pg_conversion_write(const struct pg_conversion *conversion)
 {
     pg_phase("write");
@@ -252,4 +293,5 @@ void pg_conversion_deinit(struct pg_conversion *conversion)
     pg_warnings_deinit(&conversion->warnings);
     pg_collection_deinit(&conversion->collection);
     pg_own_code_deinit(&conversion->own_code);
+    pg_stored_input_deinit(&conversion->stored);
 }

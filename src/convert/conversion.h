@@ -10,6 +10,7 @@
 
 #include "convert/own_code.h"
 #include "convert/product.h"
+#include "convert/stored.h"
 #include "profgen/listing.h"
 
 struct pg_conversion {
@@ -17,6 +18,7 @@ struct pg_conversion {
     struct pg_request completed;
     struct pg_own_code own_code;
     struct pg_collection collection; /* the binaries, and what is known of the recordings */
+    struct pg_stored_input stored;   /* empty unless the request reads stores */
 
     /* In the order of the request's binaries, and then of those that were found. After success there is at least one.
      */
@@ -34,6 +36,10 @@ struct pg_error *pg_convert(const struct pg_request *request, struct pg_conversi
 /* In place of pg_convert: appends the disassembly of the request's only binary, as a profile would see it. */
 struct pg_error *pg_convert_to_listing(const struct pg_request *request, const struct pg_listing_options *listing,
                                        struct pg_conversion *conversion, pg_buffer *out);
+
+/* In place of pg_convert, for a request whose query names a part: appends the partial sums of its stores. */
+struct pg_error *pg_convert_to_partial_sums(const struct pg_request *request, struct pg_conversion *conversion,
+                                            pg_buffer *out);
 
 /* Writes each product's bytes to its path. If one of them would replace an input or another output, it writes none and
  * leaves no new directory. */

@@ -26,7 +26,8 @@ void pg_list_distinct_files(struct pg_paths paths, pg_words *ret)
 
 struct pg_error *pg_check_named_files(const struct pg_request *request)
 {
-    const struct pg_paths lists[] = {request->binaries, request->recordings, request->counter_files, request->accesses};
+    const struct pg_paths lists[] = {request->binaries, request->recordings, request->counter_files,
+                                     request->accesses, request->stores,     request->mixed_recordings};
     for (size_t i = 0; i < PG_LENGTH(lists); i++)
         PG_EACH (path, &lists[i])
             pg_overwrite_note_input(*path);

@@ -10,4 +10,5 @@ sources += files(
     'request.c',
     'reshape.c',
     'review.c',
+    'stored.c',
 )

@@ -8,6 +8,7 @@ struct pg_request pg_request_defaults(void)
 {
     return (struct pg_request){
         .weigh_by_period = true,
+        .query.half_life = PG_DEFAULT_HALF_LIFE,
         .generate = pg_generate_defaults(),
         .density_threshold = (double)PG_DENSITY_THRESHOLD,
         .density_cutoff = PG_DENSITY_CUTOFF,
@@ -23,6 +24,46 @@ void pg_request_complete_for_recorder(struct pg_request *request, struct pg_path
     request->combine = request->output && pg_request_has_many_binaries(request);
     request->choose_format = !has_format && !request->skip_symbolization && !request->write.md5 &&
                              !request->write.compress && !request->generate.symbol_list;
+}
+
+/* The first option that has no meaning for a store, or NULL. */
+static const char *option_unfit_for_stores(const struct pg_request *request)
+{
+    const struct {
+        bool is_given;
+        const char *name;
+    } options[] = {
+        {request->counter_files.count, "--unsymbolized-profile"},
+        {request->sample_profile, "--llvm-sample-profile"},
+        {request->all_binaries, "--all-binaries"},
+        {request->skip_symbolization, "--skip-symbolization"},
+        {request->only_addresses, "--basic-events"},
+        {request->single_branches, "--spe-branch-profile"},
+        {request->accesses.count, "--data-access-perftrace"},
+        {request->prefix, "--filter-build-id"},
+        {request->kernel, "--kernel"},
+        {request->ignore_build_id, "--ignore-build-id"},
+        {!request->weigh_by_period, "--weigh-by-period=0"},
+        {request->pid_count && request->stores.count, "--pid"},
+        {request->event && request->stores.count, "--event"},
+    };
+    for (size_t i = 0; i < PG_LENGTH(options); i++)
+        if (options[i].is_given)
+            return options[i].name;
+    return NULL;
+}
+
+static struct pg_error *check_stores(const struct pg_request *request)
+{
+    const char *unfit = option_unfit_for_stores(request);
+    if (unfit)
+        return pg_error_new(PG_ERROR_USAGE, "%s does not work with a store or a directory of recordings\nleave it out",
+                            unfit);
+    if (!request->binaries.count && !request->query.part_count)
+        return pg_error_new(PG_ERROR_USAGE, "no binary is given\nname the build that the profile is for with --binary");
+    if (!(request->query.half_life >= 0))
+        return pg_error_new(PG_ERROR_USAGE, "--half-life needs a number of days, or 0 for equal weights");
+    return NULL;
 }
 
 static struct pg_error *check_inputs(const struct pg_request *request)
@@ -49,10 +90,6 @@ static struct pg_error *check_inputs(const struct pg_request *request)
                             "--format=%s needs addresses, which a profile no longer has\nname a "
                             "recording with --perfdata or --perfscript",
                             pg_request_format(request)->name);
-    if (request->binaries.count != 1 && (request->binary.debug_binary || request->binary.dwp))
-        return pg_error_new(PG_ERROR_USAGE,
-                            "--debug-binary and --dwp need exactly one --binary\nfor several, put each debug file "
-                            "where its debuglink or build id leads, and each package at BINARY.dwp");
     return NULL;
 }
 
@@ -104,7 +141,11 @@ static struct pg_error *check_outputs(const struct pg_request *request)
 
 struct pg_error *pg_request_check(const struct pg_request *request)
 {
-    PG_TRY(check_inputs(request));
+    PG_TRY(pg_request_reads_stores(request) ? check_stores(request) : check_inputs(request));
+    if (request->binaries.count != 1 && (request->binary.debug_binary || request->binary.dwp))
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--debug-binary and --dwp need exactly one --binary\nfor several, put each debug file "
+                            "where its debuglink or build id leads, and each package at BINARY.dwp");
     PG_TRY(check_kinds_of_sample(request));
     return check_outputs(request);
 }

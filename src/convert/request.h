@@ -3,6 +3,7 @@
 
 #include "collect/collection.h"
 #include "profgen/generate.h"
+#include "store/query.h"
 #include "writer/writer.h"
 
 struct pg_paths {
@@ -33,10 +34,15 @@ struct pg_request {
     struct pg_binary_options binary;
     bool kernel, ignore_build_id;
 
-    /* The input is exactly one of these three. */
+    /* The input is exactly one of these three, or else the stores and mixed recordings below. */
     struct pg_paths recordings;    /* perf.data or the text of perf script */
     struct pg_paths counter_files; /* written by an earlier conversion with `skip_symbolization` */
     const char *sample_profile;    /* a finished profile, which only goes through the last steps again */
+
+    /* These may be of any builds; see stored.h. */
+    struct pg_paths stores;
+    struct pg_paths mixed_recordings; /* directories of recordings, and any single ones that come with them */
+    struct pg_store_query query;
 
     /* Which samples of the recordings count. */
     const char *event;
@@ -58,7 +64,8 @@ struct pg_request {
 
     /* What comes out for each binary: the bytes of a file, unless `keep_profiles` asks for the profile itself. */
     struct pg_write_options write;
-    bool choose_format;      /* GCC's if gcc built the most sampled binary, or else that of `write`; needs recordings */
+    bool choose_format;      /* GCC's if gcc built the most sampled binary, or else that of `write`; needs recordings or
+                                stores */
     bool combine;            /* one profile of all the binaries, as combine.h makes it */
     bool skip_symbolization; /* the counters as text, in place of a profile */
     bool only_listing;       /* the request is for pg_convert_to_listing, and needs no input */
@@ -91,6 +98,19 @@ struct pg_error *pg_request_check_binary(const struct pg_request *request, const
 static inline bool pg_request_has_many_binaries(const struct pg_request *request)
 {
     return request->binaries.count > 1 || request->all_binaries || request->find_own_binaries;
+}
+
+static inline bool pg_request_reads_stores(const struct pg_request *request)
+{
+    return request->stores.count || request->mixed_recordings.count;
+}
+
+/* Names the stores and mixed recordings in messages. */
+static inline const char *pg_request_store_name(const struct pg_request *request)
+{
+    if (request->stores.count + request->mixed_recordings.count > 1)
+        return "the input";
+    return request->stores.count ? request->stores.items[0] : request->mixed_recordings.items[0];
 }
 
 /* The entry of the format that is written. BOLT's traces add up as they are, so they serve as their own counters. */

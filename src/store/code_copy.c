@@ -26,9 +26,7 @@ static void add_piece(code_pieces *pieces, struct code_piece piece)
 {
     size_t at;
     PG_PARTITION(at, pieces->count, pieces->items[at].offset <= piece.offset);
-    pg_vec_reserve(pieces, pieces->count + 1);
-    memmove(pieces->items + at + 1, pieces->items + at, (pieces->count++ - at) * sizeof piece);
-    pieces->items[at] = piece;
+    pg_vec_insert(pieces, at, piece);
 }
 
 static bool is_within(struct pg_str image, uint64_t offset, uint64_t size)

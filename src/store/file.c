@@ -1,9 +1,6 @@
 #include "store/file.h"
 
-#include <zlib.h>
-
-#include "base/cursor.h"
-#include "base/sort.h"
+#include "store/encoding.h"
 
 #define STORE_MAGIC "PGSTORE\n"
 
@@ -62,38 +59,6 @@ void pg_interval_set_add(pg_interval_set *to, const pg_interval_set *from)
     }
 }
 
-static size_t position_of(const pg_sorted_strings *set, struct pg_str string)
-{
-    size_t at;
-    PG_PARTITION(at, set->count, pg_str_compare(pg_str_of(set->items[at]), string) < 0);
-    return at;
-}
-
-void pg_sorted_strings_add(pg_sorted_strings *set, struct pg_str string)
-{
-    size_t at = position_of(set, string);
-    if (at < set->count && pg_str_is(string, set->items[at]))
-        return;
-    pg_vec_reserve(set, set->count + 1);
-    char *copy = pg_format("%.*s", PG_STR_ARGS(string));
-    memmove((void *)(set->items + at + 1), (void *)(set->items + at), (set->count++ - at) * sizeof *set->items);
-    set->items[at] = copy;
-}
-
-bool pg_sorted_strings_have(const pg_sorted_strings *set, const char *string)
-{
-    size_t at = position_of(set, pg_str_of(string));
-    return at < set->count && strcmp(set->items[at], string) == 0;
-}
-
-void pg_sorted_strings_deinit(pg_sorted_strings *set)
-{
-    PG_EACH (string, set)
-        free(*string);
-    free((void *)set->items);
-    *set = (pg_sorted_strings){0};
-}
-
 void pg_store_header_deinit(struct pg_store_header *header)
 {
     free(header->build);
@@ -115,46 +80,26 @@ void pg_store_body_deinit(struct pg_store_body *body)
         free(body->lists[list].items);
 }
 
-static uint32_t checksum_of(struct pg_str bytes)
-{
-    return (uint32_t)crc32_z(0, (const Bytef *)bytes.data, bytes.size);
-}
-
-static void put_string(pg_buffer *out, const char *string)
-{
-    pg_buffer_uleb(out, strlen(string));
-    pg_buffer_text(out, string);
-}
-
-static void put_distance(pg_buffer *out, uint32_t distance)
-{
-    pg_buffer_uleb(out, distance << 1 ^ -(distance >> 31));
-}
-
 static void put_list(pg_buffer *out, struct pg_tally *list, uint64_t unit)
 {
     pg_tally_sort(list);
     pg_buffer_uleb(out, list->all.count);
     uint32_t from = 0;
     PG_EACH (entry, &list->all) {
-        pg_buffer_uleb(out, entry->key.from - from);
-        put_distance(out, entry->key.to - entry->key.from);
-        put_distance(out, entry->key.end - entry->key.to);
+        pg_store_put_key(out, entry->key, &from);
         pg_buffer_uleb(out, entry->count / unit);
-        from = entry->key.from;
     }
 }
 
 static void put_header(pg_buffer *out, const struct pg_store_header *header)
 {
-    put_string(out, header->build);
-    put_string(out, header->host);
-    uint64_t numbers[] = {header->origin,         header->start,        header->end,        header->periods.samples,
-                          header->periods.events, header->periods.unit, header->paths.count};
+    pg_store_put_string(out, header->build);
+    pg_store_put_string(out, header->host);
+    uint64_t numbers[] = {header->origin,          header->start,          header->end,
+                          header->periods.samples, header->periods.events, header->periods.unit};
     for (size_t i = 0; i < PG_LENGTH(numbers); i++)
         pg_buffer_uleb(out, numbers[i]);
-    PG_EACH (path, &header->paths)
-        put_string(out, *path);
+    pg_store_put_strings(out, &header->paths);
     pg_buffer_uleb(out, header->intervals.count);
     PG_EACH (run, &header->intervals) {
         pg_buffer_uleb(out, run->writer);
@@ -171,11 +116,11 @@ void pg_store_file_encode(struct pg_store_header *header, struct pg_store_counts
     for (size_t list = 0; list < PG_STORED_LISTS; list++)
         put_list(&body, &counts->lists[list], header->periods.unit);
     header->body_size = body.count;
-    header->body_checksum = checksum_of(pg_buffer_str(&body));
+    header->body_checksum = pg_store_checksum(pg_buffer_str(&body));
     PG_AUTO_FREE pg_buffer head = {0};
     put_header(&head, header);
 
-    uint32_t prefix[] = {PG_STORE_VERSION, (uint32_t)head.count, checksum_of(pg_buffer_str(&head))};
+    uint32_t prefix[] = {PG_STORE_VERSION, (uint32_t)head.count, pg_store_checksum(pg_buffer_str(&head))};
     pg_buffer_text(out, STORE_MAGIC);
     pg_vec_append(out, prefix, sizeof prefix);
     pg_buffer_put(out, pg_buffer_str(&head));
@@ -193,14 +138,6 @@ size_t pg_store_header_size(struct pg_str start)
 {
     struct pg_cursor in = pg_cursor_at(start, strlen(STORE_MAGIC) + sizeof(uint32_t));
     return PG_STORE_PREFIX_SIZE + (size_t)pg_cursor_u32(&in);
-}
-
-static struct pg_str take_string(struct pg_cursor *in)
-{
-    struct pg_str string = pg_cursor_take(in, pg_cursor_uleb(in));
-    if (!string.size || memchr(string.data, 0, string.size))
-        pg_cursor_fail(in);
-    return string;
 }
 
 static void take_intervals(struct pg_cursor *in, pg_interval_set *ret)
@@ -221,20 +158,14 @@ static void take_intervals(struct pg_cursor *in, pg_interval_set *ret)
 static bool take_header(struct pg_str bytes, struct pg_store_header *ret)
 {
     struct pg_cursor in = pg_cursor_at(bytes, 0);
-    struct pg_str build = take_string(&in), host = take_string(&in);
+    struct pg_str build = pg_store_take_string(&in), host = pg_store_take_string(&in);
     ret->build = pg_format("%.*s", PG_STR_ARGS(build));
     ret->host = pg_format("%.*s", PG_STR_ARGS(host));
     struct pg_periods *periods = &ret->periods;
     uint64_t *numbers[] = {&ret->origin, &ret->start, &ret->end, &periods->samples, &periods->events, &periods->unit};
     for (size_t i = 0; i < PG_LENGTH(numbers); i++)
         *numbers[i] = pg_cursor_uleb(&in);
-    for (uint64_t left = pg_cursor_uleb(&in); left && !in.failed; left--) {
-        struct pg_str path = take_string(&in);
-        if (ret->paths.count && pg_str_compare(pg_str_of(pg_vec_last(&ret->paths)), path) >= 0)
-            pg_cursor_fail(&in);
-        if (!in.failed)
-            pg_sorted_strings_add(&ret->paths, path);
-    }
+    pg_store_take_strings(&in, &ret->paths);
     take_intervals(&in, &ret->intervals);
     ret->body_size = pg_cursor_uleb(&in);
     ret->body_checksum = pg_cursor_uleb(&in);
@@ -259,15 +190,9 @@ struct pg_error *pg_store_header_decode(struct pg_str start, const char *path, s
     struct pg_str bytes = pg_cursor_take(&in, size);
     if (in.failed)
         return damaged(path, "it is cut short");
-    if (checksum_of(bytes) != checksum)
+    if (pg_store_checksum(bytes) != checksum)
         return damaged(path, "its header has the wrong checksum");
     return take_header(bytes, ret) ? NULL : damaged(path, "its header is malformed");
-}
-
-static inline uint32_t take_distance(struct pg_cursor *in)
-{
-    uint32_t code = (uint32_t)pg_cursor_uleb(in);
-    return code >> 1 ^ -(code & 1);
 }
 
 struct pg_error *pg_store_body_decode(struct pg_str file, const struct pg_store_header *header, const char *path,
@@ -278,7 +203,7 @@ struct pg_error *pg_store_body_decode(struct pg_str file, const struct pg_store_
     if (pg_cursor_left(&in) != header->body_size)
         return damaged(path,
                        pg_cursor_left(&in) < header->body_size ? "it is cut short" : "it has bytes after its end");
-    if (checksum_of((struct pg_str){in.at, pg_cursor_left(&in)}) != header->body_checksum)
+    if (pg_store_checksum((struct pg_str){in.at, pg_cursor_left(&in)}) != header->body_checksum)
         return damaged(path, "its counts have the wrong checksum");
     for (size_t list = 0; list < PG_STORED_LISTS; list++) {
         uint64_t count = pg_cursor_uleb(&in);
@@ -288,9 +213,7 @@ struct pg_error *pg_store_body_decode(struct pg_str file, const struct pg_store_
         ret->lists[list].count = count;
         uint32_t from = 0;
         PG_EACH (entry, &ret->lists[list]) {
-            entry->key.from = from += (uint32_t)pg_cursor_uleb(&in);
-            entry->key.to = from + take_distance(&in);
-            entry->key.end = entry->key.to + take_distance(&in);
+            entry->key = pg_store_take_key(&in, &from);
             entry->count = pg_count_times(pg_cursor_uleb(&in), header->periods.unit);
         }
     }

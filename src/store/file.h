@@ -19,6 +19,7 @@
 #include "base/buffer.h"
 #include "counters/periods.h"
 #include "counters/tally.h"
+#include "store/strings.h"
 
 enum { PG_STORE_VERSION = 1, PG_STORE_PREFIX_SIZE = 20, PG_DAY = 24 * 60 * 60 };
 
@@ -40,13 +41,6 @@ uint64_t pg_interval_sets_overlap(const pg_interval_set *a, const pg_interval_se
 
 /* The sets may not overlap. */
 void pg_interval_set_add(pg_interval_set *to, const pg_interval_set *from);
-
-/* Strings in rising order, each of which the set owns. A zeroed set is empty. */
-typedef PG_VEC(char *) pg_sorted_strings;
-
-void pg_sorted_strings_add(pg_sorted_strings *set, struct pg_str string);
-bool pg_sorted_strings_have(const pg_sorted_strings *set, const char *string);
-void pg_sorted_strings_deinit(pg_sorted_strings *set);
 
 /* A zeroed header is empty. */
 struct pg_store_header {

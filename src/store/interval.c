@@ -35,7 +35,8 @@ static uint32_t build_named(struct pg_interval *interval, const char *name)
 /* The index of the mapped file's build, or PG_NO_BINARY. */
 static uint32_t identify(struct pg_interval *interval, const struct pg_mapping *mapping)
 {
-    PG_AUTO_FREE char *stated = mapping->build_id.size ? pg_build_name_of_id(mapping->build_id) : NULL;
+    PG_AUTO_FREE char *stated =
+        pg_build_id_unpadded(mapping->build_id).size ? pg_build_name_of_id(mapping->build_id) : NULL;
     uint32_t index = stated ? build_named(interval, stated) : PG_NO_BINARY;
     if (stated && interval->builds.items[index].elf)
         return index;
@@ -205,6 +206,13 @@ struct pg_error *pg_interval_read(struct pg_interval *interval, const char *path
     struct pg_sink sink = pg_interval_sink(interval);
     struct pg_recording_stats unwanted = {0};
     return pg_recording_read(path, &(struct pg_recording_options){.threads = 1}, &sink, stats ?: &unwanted);
+}
+
+void pg_sampled_build_finish(struct pg_sampled_build *build)
+{
+    PG_EACH (target, &build->loop_excess.all)
+        pg_tally_add(&build->counts.lists[PG_STORED_LOOP_EXCESS],
+                     (struct pg_tally_key){target->pc, target->pc, target->pc}, target->sum);
 }
 
 void pg_interval_deinit(struct pg_interval *interval)

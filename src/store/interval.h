@@ -15,6 +15,9 @@ struct pg_sampled_build {
     struct pg_target_sums loop_excess;
 };
 
+/* Moves the loop excess to the counts. Call it once, after the last sample. */
+void pg_sampled_build_finish(struct pg_sampled_build *build);
+
 /* A zeroed interval is empty. One thread at a time may use it. */
 struct pg_interval {
     /* NULL, or returns a path at which the mapped file can be opened now, such as /proc/self/fd/7, or NULL if there is

@@ -1,1 +1,16 @@
-sources += files('code_copy.c', 'file.c', 'interval.c', 'series.c', 'tidy.c', 'tree.c', 'writer.c')
+sources += files(
+    'binaries.c',
+    'catalog.c',
+    'code_copy.c',
+    'file.c',
+    'interval.c',
+    'partial.c',
+    'reader.c',
+    'replay.c',
+    'series.c',
+    'strings.c',
+    'sum.c',
+    'tidy.c',
+    'tree.c',
+    'writer.c',
+)

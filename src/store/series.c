@@ -53,7 +53,7 @@ static struct pg_error *list_files(struct series_reading *reading, const char *d
     PG_TRY(pg_store_list(directory, &names));
     PG_EACH (name, &names) {
         uint64_t end;
-        if (!pg_store_file_name_parse(*name, &end) || (visitor->wants && !visitor->wants(visitor->context, end)))
+        if (!pg_store_file_name_parse(*name, &end) || !visitor->wants(visitor->context, end))
             continue;
         pg_vec_push(&reading->files, (struct series_file){0});
         pg_vec_last(&reading->files).path = pg_format("%s/%s", directory, *name);
@@ -114,16 +114,13 @@ static struct pg_error *visit(struct series_reading *reading, struct series_file
                             "%s was left out: another file has some of its intervals, which would count twice\ncopy "
                             "the store again from the host that wrote it",
                             file->path);
-    if (!visitor->only_headers) {
-        /* A file that has grown by accident is not read to its end. One more byte shows that it is too long. */
-        uint64_t limit = header->body_size;
-        pg_count_add(&limit, file->header_size + 1);
-        PG_TRY(read_start(file->path, limit, &reading->bytes));
-        PG_TRY(pg_store_body_decode(pg_buffer_str(&reading->bytes), header, file->path, &reading->body));
-    }
+    /* A file that has grown by accident is not read to its end. One more byte shows that it is too long. */
+    uint64_t limit = header->body_size;
+    pg_count_add(&limit, file->header_size + 1);
+    PG_TRY(read_start(file->path, limit, &reading->bytes));
+    PG_TRY(pg_store_body_decode(pg_buffer_str(&reading->bytes), header, file->path, &reading->body));
     pg_interval_set_add(&reading->taken, &header->intervals);
-    if (visitor->take)
-        visitor->take(visitor->context, file->path, header, visitor->only_headers ? NULL : &reading->body);
+    visitor->take(visitor->context, file->path, header, &reading->body);
     return NULL;
 }
 
@@ -167,8 +164,7 @@ struct pg_error *pg_series_read(struct pg_series series, const struct pg_series_
             reading.warnings.count = 0;
             return NULL;
         }
-        if (visitor->restart)
-            visitor->restart(visitor->context);
+        visitor->restart(visitor->context);
     }
     return pg_error_new(PG_ERROR_SYSTEM, "%s: its files vanish faster than they can be read\ntry again",
                         series.directories->items[0]);

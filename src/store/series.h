@@ -16,24 +16,21 @@ struct pg_series {
     const pg_sorted_strings *directories; /* several, if copies of stores lie side by side */
 };
 
-/* Each function may be NULL. */
 struct pg_series_visitor {
     void *context;
 
     /* Whether to read the file whose time ends then. */
     bool (*wants)(void *context, uint64_t end);
 
-    /* A file that counts. `body` is NULL with `only_headers`. */
+    /* A file that counts. */
     void (*take)(void *context, const char *path, const struct pg_store_header *header,
                  const struct pg_store_body *body);
 
-    /* A file whose intervals are all in those that were taken. */
+    /* A file whose intervals are all in those that were taken. May be NULL. */
     void (*superseded)(void *context, const char *path);
 
     /* A writer has replaced files meanwhile, and the reading starts again. Forget all that was taken. */
     void (*restart)(void *context);
-
-    bool only_headers;
 };
 
 /* A file that is damaged or cannot be read gets a warning. */

@@ -46,8 +46,6 @@ static void tidying_deinit(struct tidying *tidying)
     free(tidying->directories.items);
 }
 
-PG_DEFINE_POINTER_CLEANUP(struct pg_error, pg_error_destroy)
-
 static void note(const struct tidying *tidying, struct pg_error *error)
 {
     PG_CLEANUP(pg_error_destroy_variable) struct pg_error *owned = error;
@@ -148,7 +146,7 @@ static bool is_interval(const char *name)
 static struct pg_error *add_up_day(const struct tidying *tidying, struct pg_series series, uint64_t day)
 {
     PG_CLEANUP(day_job_clear) struct day_job job = {.day = day};
-    struct pg_series_visitor visitor = {&job, is_of_the_day, add_to_day, note_superseded, day_job_clear, false};
+    struct pg_series_visitor visitor = {&job, is_of_the_day, add_to_day, note_superseded, day_job_clear};
     PG_TRY(pg_series_read(series, &visitor, tidying->warnings));
     PG_EACH (path, &job.superseded)
         remove_file(tidying, *path);

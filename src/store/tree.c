@@ -18,12 +18,8 @@
 
 char *pg_build_name_of_id(struct pg_str build_id)
 {
-    /* perf pads an id to the size of a SHA-1. Linkers also make ids of 8 and 16 bytes. */
-    enum { PADDED_SIZE = 20, LONGEST = 64 };
-    static const char zeros[PADDED_SIZE];
-    for (size_t size = 8; size <= 16 && build_id.size == PADDED_SIZE; size += 8)
-        if (memcmp(build_id.data + size, zeros, PADDED_SIZE - size) == 0)
-            build_id.size = size;
+    enum { LONGEST = 20 }; /* a recording has no more of an id */
+    build_id = pg_build_id_unpadded(build_id);
     build_id.size = PG_MIN(build_id.size, LONGEST);
     PG_AUTO_FREE char *text = pg_build_id_text(build_id);
     return pg_format(BUILD_PREFIX "%s", text);
@@ -31,7 +27,7 @@ char *pg_build_name_of_id(struct pg_str build_id)
 
 char *pg_build_name_of(const struct pg_elf *elf)
 {
-    if (elf->build_id.size)
+    if (pg_build_id_unpadded(elf->build_id).size)
         return pg_build_name_of_id(elf->build_id);
     uint64_t hash = pg_rare_code_hash(elf);
     return hash ? pg_format(CODE_PREFIX "%016" PRIx64, hash) : NULL;
@@ -47,6 +43,14 @@ bool pg_is_build_name(const char *name)
 const char *pg_build_name_id(const char *name)
 {
     return pg_str_starts(pg_str_of(name), BUILD_PREFIX) ? name + strlen(BUILD_PREFIX) : NULL;
+}
+
+struct pg_build_label pg_build_label(const char *name)
+{
+    struct pg_build_label label;
+    snprintf(label.text, sizeof label.text, "%s %s",
+             pg_build_name_id(name) ? "build id" : "no build id, and the code hash", strchr(name, '-') + 1);
+    return label;
 }
 
 char *pg_store_file_name(const struct pg_store_header *header, bool is_day)

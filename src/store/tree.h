@@ -28,6 +28,13 @@ bool pg_is_build_name(const char *name);
 /* The build id in a build's name, in hexadecimal, or NULL if the build has none. */
 const char *pg_build_name_id(const char *name);
 
+struct pg_build_label {
+    char text[160];
+};
+
+/* For messages: "build id" and that id, or words that say that the build has none. */
+struct pg_build_label pg_build_label(const char *name);
+
 /* The caller frees it. */
 char *pg_store_file_name(const struct pg_store_header *header, bool is_day);
 

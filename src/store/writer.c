@@ -12,8 +12,6 @@
 #include "store/code_copy.h"
 #include "store/tree.h"
 
-PG_DEFINE_POINTER_CLEANUP(struct pg_error, pg_error_destroy)
-
 /* The host's name becomes that of a directory. */
 static char *host_name(void)
 {
@@ -60,9 +58,7 @@ struct pg_error *pg_store_writer_open(struct pg_store_writer *writer, const char
 static struct pg_error *write_counts(const struct pg_store_writer *writer, struct pg_sampled_build *build,
                                      struct pg_store_header header)
 {
-    PG_EACH (target, &build->loop_excess.all)
-        pg_tally_add(&build->counts.lists[PG_STORED_LOOP_EXCESS],
-                     (struct pg_tally_key){target->pc, target->pc, target->pc}, target->sum);
+    pg_sampled_build_finish(build);
     header.build = build->name;
     header.periods = build->periods;
     header.paths = build->paths;
@@ -71,13 +67,6 @@ static struct pg_error *write_counts(const struct pg_store_writer *writer, struc
     PG_AUTO_FREE char *directory = pg_format("%s/" PG_STORE_HOST_PREFIX "%s", build->name, writer->host);
     PG_AUTO_FREE char *name = pg_store_file_name(&header, false);
     return pg_store_publish(writer->directory, directory, name, pg_buffer_str(&bytes));
-}
-
-/* A failure that loses no samples. */
-static void only_warn(struct pg_error *error, pg_warnings *warnings)
-{
-    if (error)
-        pg_warnings_take(warnings, error);
 }
 
 struct pg_error *pg_store_add(struct pg_store_writer *writer, struct pg_interval *interval, uint64_t start,
@@ -94,11 +83,10 @@ struct pg_error *pg_store_add(struct pg_store_writer *writer, struct pg_interval
     PG_EACH (build, &interval->builds)
         if (build->periods.samples && !error)
             error = write_counts(writer, build, header);
-    PG_EACH (build, &interval->builds) {
-        pg_vec_reserve(warnings, warnings->count + 1);
+    PG_EACH (build, &interval->builds)
         if (build->periods.samples && build->elf && !error)
-            only_warn(pg_code_copy_keep(writer->directory, build->name, build->elf, writer->limits.max_size), warnings);
-    }
+            pg_warnings_note(warnings,
+                             pg_code_copy_keep(writer->directory, build->name, build->elf, writer->limits.max_size));
     pg_store_tidy(writer->directory, writer->limits, end, warnings);
     struct pg_error *result = error;
     error = NULL;

@@ -25,8 +25,6 @@ enum {
     LEAST_SLICE_CPU_TIME = 200 * PG_MILLISECOND,
 };
 
-PG_DEFINE_POINTER_CLEANUP(struct pg_error, pg_error_destroy)
-
 struct watcher {
     const struct pg_watch_options *options;
     struct pg_watch_result *result;

@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 from conversion import by_lines, by_probes
-from support import PROFGEN, ROOT, Case, profgen, run, simulate, skip
+from stores import DAY, NOON, StoreCase, deploy, recording, release
+from support import PROFGEN, ROOT, profgen, run, simulate, skip
 
 SUITE = "fleet"
 FLEET = ROOT / "tools/profgen-fleet"
@@ -30,7 +31,7 @@ def listening_addresses(session):
     return [str(ipaddress.ip_address(bytes.fromhex(host)[::-1])) if len(host) == 8 else host for host in hosts]
 
 
-class Fleet(Case):
+class Fleet(StoreCase):
     def setUp(self):
         super().setUp()
         if run(sys.executable, "-c", "import distributed", status=None).returncode:
@@ -64,6 +65,23 @@ class Fleet(Case):
         self.assertEqual((self.folder / "fleet.prof").read_bytes(), want)
         self.assertEqual(re.findall(r"left out (\S+):", said), list(map(str, bad)))
         self.assertIn("from 6 of 8 recordings", said)
+
+    def test_stores_give_the_bytes_of_one_machine(self):
+        """The old release ran stripped and is gone, and the stores have a damaged file."""
+        old, other = deploy(release(1), self.folder / "bin/app"), self.folder / "other"
+        for host in range(6):
+            self.add((NOON + host * DAY, old), (NOON + 9 * DAY, recording(release(2), host % 2 + 1)),
+                     host=f"web{host}", store=other if host % 2 else self.store)
+        (self.folder / "bin/app").unlink()
+        damaged = self.own_files(release(2))[0]
+        damaged.write_bytes(b"")
+        options = [f"--binary={release(2)}", self.keep_debug_file(release(1)), "--half-life=3", "--since=2024-10-05"]
+        want = profgen(f"--store={self.store}", f"--store={other}", *options, "-o", "-", text=False)
+        self.assertEqual(want.stderr.count(b"of its counts fit"), 2)
+        said = run(FLEET, f"--store={self.store}", other, *options, "-o", self.folder / "fleet.prof",
+                   f"--profgen={PROFGEN}", "--workers=2", status=3).stderr
+        self.assertEqual((self.folder / "fleet.prof").read_bytes(), want.stdout)
+        self.assertEqual(said.count(f"{damaged} is damaged"), 1)
 
     def test_the_local_cluster_listens_only_on_loopback(self):
         self.prepare(by_lines)

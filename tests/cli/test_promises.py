@@ -12,12 +12,13 @@ from support import BUILD, ROOT, TESTS, Case, need, need_x86_64_host, profgen, r
 FIRST = TESTS / "fixtures/release-0.1.0"
 SECOND = TESTS / "fixtures/release-ab638c4"
 RELEASES = FIRST, SECOND
+STORE = TESTS / "fixtures/store-version-1"
 
 
 def released_commands(*roles):
     """The file and the arguments of each line of a release's commands.txt that has one of the roles."""
     found = []
-    for release in RELEASES:
+    for release in *RELEASES, STORE:
         lines = [shlex.split(line, comments=True) for line in (release / "commands.txt").read_text().splitlines()]
         found += [(release / fields[1], fields[2:]) for fields in lines if fields and fields[0] in roles]
     assert found, roles
@@ -106,6 +107,12 @@ class StoredFiles(Case):
                 released = leaves(json.loads(file.read_text()))
                 today = leaves(json.loads(profgen(*argv, cwd=file.parent).stdout))
                 self.assertEqual({path: today.get(path) for path in released}, released)
+
+    def test_a_store_still_gives_its_copy_of_the_code(self):
+        run("llvm-objcopy-22", "--only-keep-debug", SECOND / "app", self.folder / "app.debug")
+        said = profgen(f"--store={STORE}/store", f"--binary={FIRST}/lines", f"--debug-file-directory={self.folder}",
+                       "-o", "/dev/null").stderr
+        self.assertIn("100.0%  /tmp/sample-app", said)
 
     def test_a_function_with_more_than_65536_inlinees_and_call_targets(self):
         text = lzma.decompress((FIRST / "wide.txt.xz").read_bytes()).decode()

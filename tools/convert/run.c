@@ -100,6 +100,13 @@ static void show_densities(struct command_job *job)
                          product->review.density, (double)job->request.density_cutoff / 10000);
 }
 
+static struct pg_error *check_strict(const struct command_job *job)
+{
+    if (job->settings->strict && job->conversion.warnings.count)
+        return pg_error_new(PG_ERROR_USAGE, "nothing is written, because of the warnings above and --strict");
+    return NULL;
+}
+
 static struct pg_error *convert(struct command_job *job)
 {
     const struct settings *settings = job->settings;
@@ -113,9 +120,17 @@ static struct pg_error *convert(struct command_job *job)
     if (!error && settings->show_density && pg_request_format(&job->request)->encode_profile)
         show_densities(job);
     PG_TRY(pg_error_first(error, flush_shown(job)));
-    if (settings->strict && warnings->count)
-        return pg_error_new(PG_ERROR_USAGE, "nothing is written, because of the warnings above and --strict");
+    PG_TRY(check_strict(job));
     return pg_conversion_write(&job->conversion);
+}
+
+/* The warnings are said even with --quiet, since the step that adds the parts up cannot repeat them. */
+static struct pg_error *write_partial_sums(struct command_job *job)
+{
+    struct pg_error *error = pg_convert_to_partial_sums(&job->request, &job->conversion, &job->shown);
+    say_warnings(&job->conversion.warnings);
+    PG_TRY(error ?: check_strict(job));
+    return pg_output_write(job->request.output, pg_buffer_str(&job->shown));
 }
 
 struct pg_error *run_conversion(const struct settings *settings)
@@ -131,6 +146,8 @@ struct pg_error *run_conversion(const struct settings *settings)
         PG_TRY(pg_convert_to_listing(&job->request, &settings->listing, &job->conversion, &job->shown));
         return flush_shown(job);
     }
+    if (job->request.query.part_count)
+        return write_partial_sums(job);
     pg_phase_timer_start(&job->timer, "open_binaries");
     PG_TRY(convert(job));
     pg_phase_timer_stop(&job->timer);

@@ -1,5 +1,7 @@
 #include "settings.h"
 
+#include <time.h>
+
 struct settings settings_defaults(void)
 {
     return (struct settings){.request = pg_request_defaults()};
@@ -32,6 +34,75 @@ static struct pg_paths paths_of(const pg_words *list)
     return (struct pg_paths){list->items, list->count};
 }
 
+/* A date or a time of UTC, or an age. */
+static struct pg_error *read_since(const char *text, uint64_t *ret)
+{
+    static const char *const formats[] = {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M",
+                                          "%Y-%m-%d %H:%M",    "%Y-%m-%d",          "@%s"};
+    for (size_t i = 0; i < PG_LENGTH(formats); i++) {
+        struct tm parts = {0};
+        const char *rest = strptime(text, formats[i], &parts);
+        if (rest && (!*rest || strcmp(rest, "Z") == 0)) {
+            long zone = parts.tm_gmtoff; /* which only %s sets */
+            time_t time = timegm(&parts) - zone;
+            *ret = (uint64_t)PG_MAX(time, 0);
+            return NULL;
+        }
+    }
+
+    /* A larger number of days is probably meant as a date or as seconds. */
+    enum { MOST_DAYS = 10000 };
+    static const char units[] = "dhms";
+    static const double seconds[] = {PG_DAY, 3600, 60, 1};
+    char *rest;
+    double age = strtod(text, &rest);
+    const char *unit = *rest ? strchr(units, *rest) : units;
+    if (rest == text || !unit || (*rest && rest[1]) || !(age >= 0) ||
+        age * seconds[unit - units] > (double)MOST_DAYS * seconds[0])
+        return pg_error_new(PG_ERROR_USAGE,
+                            "--since needs a number of days, an age such as 12h, or a time of UTC such as 2027-01-31 "
+                            "or 2027-01-31T18:00, not \"%s\"",
+                            text);
+    double since = (double)time(NULL) - age * seconds[unit - units];
+    *ret = (uint64_t)PG_MAX(since, 0);
+    return NULL;
+}
+
+static struct pg_error *read_store_part(const char *text, struct pg_store_query *query)
+{
+    struct pg_str rest = pg_str_of(text);
+    if (!pg_str_to_decimal(pg_str_cut(&rest, "/"), &query->part) || !pg_str_to_decimal(rest, &query->part_count) ||
+        --query->part >= query->part_count)
+        return pg_error_new(PG_ERROR_USAGE, "--store-part needs K/N, where K is from 1 to N, not \"%s\"", text);
+    return NULL;
+}
+
+/* Recordings count as of mixed builds if they come with a store, or if a directory of them is named. */
+static struct pg_error *complete_stores(struct settings *settings)
+{
+    struct pg_request *request = &settings->request;
+    bool is_mixed = settings->stores.count;
+    PG_EACH (path, &settings->recordings)
+        is_mixed = is_mixed || pg_is_directory_of_inputs(*path);
+    if (!is_mixed && (settings->since || settings->has_half_life || settings->store_part))
+        return pg_error_new(PG_ERROR_USAGE, "%s needs a store or a directory of recordings\nname one with --store",
+                            settings->since        ? "--since"
+                            : settings->store_part ? "--store-part"
+                                                   : "--half-life");
+    if (!is_mixed)
+        return NULL;
+    request->stores = paths_of(&settings->stores);
+    request->mixed_recordings = request->recordings;
+    request->recordings = (struct pg_paths){0};
+    request->choose_format =
+        !settings->format && !request->write.md5 && !request->write.compress && !request->generate.symbol_list;
+    if (settings->since)
+        PG_TRY(read_since(settings->since, &request->query.since));
+    if (settings->store_part && !request->output)
+        return pg_error_new(PG_ERROR_USAGE, "--store-part needs --output");
+    return settings->store_part ? read_store_part(settings->store_part, &request->query) : NULL;
+}
+
 struct pg_error *settings_complete(struct settings *settings)
 {
     struct pg_request *request = &settings->request;
@@ -49,7 +120,7 @@ struct pg_error *settings_complete(struct settings *settings)
     request->caller_output = settings->stats;
     settings->listing.functions = settings->listed_functions.items;
     settings->listing.function_count = settings->listed_functions.count;
-    return NULL;
+    return complete_stores(settings);
 }
 
 void settings_deinit(struct settings *settings)
@@ -57,6 +128,7 @@ void settings_deinit(struct settings *settings)
     free((void *)settings->binaries.items);
     free((void *)settings->distinct_binaries.items);
     free((void *)settings->recordings.items);
+    free((void *)settings->stores.items);
     free((void *)settings->counter_files.items);
     free((void *)settings->accesses.items);
     free((void *)settings->listed_functions.items);

@@ -22,7 +22,9 @@ struct settings {
 
     /* settings_complete puts these into the request. */
     pg_words binaries, recordings, counter_files, accesses, pid_texts;
-    pg_words distinct_binaries;
+    pg_words stores, distinct_binaries;
+    const char *since, *store_part;
+    bool has_half_life;
     pg_u64s pids;
     const char *format; /* NULL if none was given */
     uint64_t threads;

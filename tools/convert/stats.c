@@ -4,6 +4,7 @@
 
 #include "../messages.h"
 #include "base/json.h"
+#include "builds.h"
 #include "collect/sample_ledger.h"
 #include "os/output.h"
 
@@ -124,6 +125,7 @@ struct pg_error *write_stats(const struct pg_conversion *conversion, const struc
     }
     pg_json_end_array(&json);
     put_sampled_files(&conversion->collection, &json);
+    put_builds(conversion, &json);
     pg_json_new_line(&json, 2);
     pg_json_begin_array(&json, "profiles");
     PG_EACH (product, &conversion->products)

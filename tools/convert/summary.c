@@ -5,6 +5,7 @@
 #include "../messages.h"
 #include "base/quote.h"
 #include "binary/elf/bolt.h"
+#include "builds.h"
 #include "convert/compiler_flags.h"
 
 enum { MAX_LISTED = 20 };
@@ -218,6 +219,7 @@ static void say_product(const struct pg_request *request, const struct pg_produc
 void say_conversion(const struct pg_conversion *conversion, bool with_details)
 {
     say_sampled_files(&conversion->collection);
+    say_builds(conversion);
     PG_EACH (product, &conversion->products)
         say_product(conversion->request, product, with_details);
     if (conversion->collection.offsets_seen && pg_collection_has_stacks(&conversion->collection))

@@ -128,8 +128,6 @@ static struct pg_error *try_dwo(struct pg_split *split, const char *path, const 
     return pg_error_first(pg_elf_check_unchanged(split->elf), error);
 }
 
-PG_DEFINE_POINTER_CLEANUP(struct pg_error, pg_error_destroy)
-
 /* A damaged file is reported unless a later place has a good one. */
 static struct pg_error *open_dwo(struct pg_split *split, const struct pg_dwarf_unit *skeleton,
                                  struct pg_dwarf_unit **ret)
