@@ -156,27 +156,29 @@ static struct pg_error *add_up_day(const struct tidying *tidying, struct pg_seri
     return NULL;
 }
 
-/* Removes the expired files, and adds up each day that is due and has an interval. */
+/* Removes the expired files, and adds up each day that is over and has an interval, or has too many. */
 static struct pg_error *renew_series(const struct tidying *tidying, char *path, const char *build, const char *host)
 {
     PG_CLEANUP(pg_sorted_strings_deinit) pg_sorted_strings names = {0};
     PG_TRY(pg_store_list(path, &names));
-    struct pg_series series = {build, host, &(pg_sorted_strings){&path, 1, 1}};
-    PG_AUTO_FREE pg_u64s days = {0};
+    PG_AUTO_FREE pg_keyeds days = {0}; /* with the number of their intervals */
     PG_EACH (name, &names) {
         uint64_t end;
         if (!pg_store_file_name_parse(*name, &end))
             continue;
-        uint64_t day = end / PG_DAY;
         if (end < tidying->oldest_kept) {
             PG_AUTO_FREE char *expired = pg_format("%s/%s", path, *name);
             remove_file(tidying, expired);
-        } else if (day < tidying->first_open && is_interval(*name) && (!days.count || pg_vec_last(&days) != day)) {
-            pg_vec_push(&days, day);
+        } else if (is_interval(*name)) {
+            if (!days.count || pg_vec_last(&days).key != end / PG_DAY)
+                pg_vec_push(&days, (struct pg_keyed){end / PG_DAY, 0});
+            pg_vec_last(&days).value++;
         }
     }
+    struct pg_series series = {build, host, &(pg_sorted_strings){&path, 1, 1}};
     PG_EACH (day, &days)
-        note(tidying, add_up_day(tidying, series, *day));
+        if (day->key < tidying->first_open || day->value > PG_MOST_INTERVAL_FILES)
+            note(tidying, add_up_day(tidying, series, day->key));
     return NULL;
 }
 

@@ -10,6 +10,9 @@
 
 #include "base/warnings.h"
 
+/* A day with more intervals is added up before it is over, since each file costs time whenever the store is tidied. */
+enum { PG_MOST_INTERVAL_FILES = 1500 };
+
 /* A member that is 0 sets no limit. */
 struct pg_store_limits {
     uint64_t keep;     /* seconds */
