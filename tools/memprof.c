@@ -79,6 +79,8 @@ static struct pg_error *load(struct pg_heap_loader *loader, const struct profile
     if (!inputs->count)
         return pg_error_new(PG_ERROR_USAGE, "no heap profile was given\nsee profgen memprof --help");
     PG_TRY(open_binaries(&loader->symbolizer, binaries));
+    loader->finds_programs = !binaries->paths.count;
+    loader->debug_root = binaries->debug_root;
     PG_EACH (path, inputs) {
         size_t indexed_before = loader->indexed_profiles;
         PG_TRY(pg_heap_loader_add(loader, *path));

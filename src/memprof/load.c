@@ -1,6 +1,7 @@
 #include "memprof/load.h"
 
 #include "base/cursor.h"
+#include "binary/elf/debug_file.h"
 #include "memprof/container.h"
 #include "memprof/indexed.h"
 
@@ -50,10 +51,29 @@ static struct pg_error *no_binary_matches(const struct raw_file *file, const pg_
         PG_STR_ARGS(pg_buffer_str(&ids)));
 }
 
+/* It is no error if the program is not found. */
+static struct pg_error *add_program_by_build_id(struct pg_heap_loader *loader, const pg_raw_segments *segments)
+{
+    if (!segments->count || !pg_raw_build_id(segments->items).size)
+        return NULL;
+    PG_EACH (profiled, &loader->symbolizer.binaries)
+        if (pg_str_equal(profiled->binary->elf->build_id, pg_raw_build_id(segments->items)))
+            return NULL;
+    PG_AUTO_FREE char *id = pg_build_id_text(pg_raw_build_id(segments->items));
+    PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = NULL;
+    PG_TRY(pg_program_find(id, loader->debug_root ?: PG_DEFAULT_DEBUG_ROOT, &elf));
+    if (!elf)
+        PG_TRY(pg_program_find(id, NULL, &elf));
+    struct pg_binary_options options = {.debug_root = loader->debug_root};
+    return elf ? pg_heap_symbolizer_add_binary(&loader->symbolizer, elf->path, &options) : NULL;
+}
+
 static struct pg_error *begin_raw_profile(void *context, const pg_raw_segments *segments)
 {
     struct raw_file *file = context;
     file->loader->raw_profiles++;
+    if (file->loader->finds_programs)
+        PG_TRY(add_program_by_build_id(file->loader, segments));
     pg_vec_append(&file->loader->segments, segments->items, segments->count);
     return pg_heap_symbolizer_begin(&file->loader->symbolizer, segments) ? NULL : no_binary_matches(file, segments);
 }

@@ -7,6 +7,8 @@ struct pg_heap_loader {
     struct pg_heap heap;
     struct pg_heap_symbolizer symbolizer;
     bool for_display;
+    bool finds_programs;      /* the program of each raw profile is looked for by its build id */
+    const char *debug_root;   /* for that; NULL for the default */
     pg_raw_segments segments; /* of all raw profiles */
     size_t raw_profiles, indexed_profiles;
 };
@@ -16,7 +18,7 @@ struct pg_heap_loader {
 void pg_heap_loader_init(struct pg_heap_loader *loader, bool full_schema, bool for_display);
 void pg_heap_loader_deinit(struct pg_heap_loader *loader);
 
-/* Adds a raw or an indexed file. A raw one needs its binaries to have been added to the symbolizer. */
+/* Adds a raw or an indexed file. A raw one needs its binaries to have been added to the symbolizer, or found. */
 struct pg_error *pg_heap_loader_add(struct pg_heap_loader *loader, const char *path);
 
 /* Checks that every binary was used, and that none has changed since it was opened. */

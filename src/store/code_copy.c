@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <zstd.h>
 
 #include "base/decompress.h"
@@ -95,10 +96,9 @@ static void compress_pieces(const code_pieces *pieces, pg_buffer *out)
     compress(context, (struct pg_str){0}, ZSTD_e_end, out);
 }
 
-struct pg_error *pg_code_copy_keep(const char *store, const char *build, const struct pg_elf *elf, uint64_t max_size)
+struct pg_error *pg_code_copy_keep(const char *store, const char *build, const struct pg_elf *elf, uint64_t *room)
 {
-    PG_AUTO_FREE char *path = pg_format("%s/%s/" PG_STORE_CODE_NAME, store, build);
-    if (pg_elf_section(elf, ".debug_info") || access(path, F_OK) == 0)
+    if (pg_elf_section(elf, ".debug_info"))
         return NULL;
     PG_AUTO_FREE Elf64_Shdr *table = pg_alloc(elf->sections.count, sizeof *table);
     PG_AUTO_FREE code_pieces pieces = {0};
@@ -108,9 +108,16 @@ struct pg_error *pg_code_copy_keep(const char *store, const char *build, const s
     /* Machine code shrinks to about half. The estimate spares each interval the work on a copy that is too large. */
     uint64_t size = 0;
     PG_EACH (piece, &pieces)
-        size += piece->bytes.size;
-    if (max_size && size / 2 > max_size / 4)
+        size += piece->bytes.size / 2;
+    if (size > *room)
         return NULL;
+    *room -= size;
+    PG_AUTO_FREE char *path = pg_format("%s/%s/" PG_STORE_CODE_NAME, store, build);
+    if (access(path, F_OK) == 0)
+        return NULL;
+    struct statvfs disk;
+    if (statvfs(store, &disk) == 0 && disk.f_blocks && disk.f_bavail * disk.f_frsize < size)
+        return pg_error_system(ENOSPC, "write", path);
     PG_AUTO_FREE pg_buffer bytes = {0};
     compress_pieces(&pieces, &bytes);
     PG_TRY(pg_elf_check_unchanged(elf));

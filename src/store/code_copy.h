@@ -8,9 +8,9 @@
 
 #include "binary/elf/elf_file.h"
 
-/* Does nothing if the store has the copy, if the binary has its own debug information, or if the copy would take more
- * than a quarter of `max_size`, unless that is 0. */
-struct pg_error *pg_code_copy_keep(const char *store, const char *build, const struct pg_elf *elf, uint64_t max_size);
+/* Does nothing if the binary has its own debug information, or if the copy would take more than `*room` bytes.
+ * Otherwise it takes the copy's estimated size off `*room`, and writes the copy unless the store has it. */
+struct pg_error *pg_code_copy_keep(const char *store, const char *build, const struct pg_elf *elf, uint64_t *room);
 
 /* Expands a copy into a file in memory, whose descriptor the caller closes. */
 struct pg_error *pg_code_copy_expand(const char *path, int *ret);

@@ -69,10 +69,22 @@ static struct pg_error *write_counts(const struct pg_store_writer *writer, struc
     return pg_store_publish(writer->directory, directory, name, pg_buffer_str(&bytes));
 }
 
+/* The running builds' code gets at most half of the store's size, so that there is always room for counts. */
+static void keep_code(const struct pg_store_writer *writer, const struct pg_interval *interval, pg_warnings *warnings)
+{
+    uint64_t room = writer->limits.max_size ? writer->limits.max_size / 2 : UINT64_MAX;
+    PG_EACH (build, &interval->builds)
+        if (build->periods.samples && build->elf)
+            pg_warnings_note(warnings, pg_code_copy_keep(writer->directory, build->name, build->elf, &room));
+}
+
+PG_DEFINE_SORT_BY(sort_most_sampled_first, struct pg_sampled_build, a->periods.samples > b->periods.samples)
+
 struct pg_error *pg_store_add(struct pg_store_writer *writer, struct pg_interval *interval, uint64_t start,
                               uint64_t end, pg_warnings *warnings)
 {
     pg_interval_flush(interval);
+    sort_most_sampled_first(interval->builds.items, interval->builds.count);
     struct pg_interval_run run = {writer->id, writer->next_interval++, 1};
     struct pg_store_header header = {.host = writer->host,
                                      .origin = writer->origin,
@@ -83,10 +95,8 @@ struct pg_error *pg_store_add(struct pg_store_writer *writer, struct pg_interval
     PG_EACH (build, &interval->builds)
         if (build->periods.samples && !error)
             error = write_counts(writer, build, header);
-    PG_EACH (build, &interval->builds)
-        if (build->periods.samples && build->elf && !error)
-            pg_warnings_note(warnings,
-                             pg_code_copy_keep(writer->directory, build->name, build->elf, writer->limits.max_size));
+    if (!error)
+        keep_code(writer, interval, warnings);
     pg_store_tidy(writer->directory, writer->limits, end, warnings);
     struct pg_error *result = error;
     error = NULL;

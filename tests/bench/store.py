@@ -84,8 +84,8 @@ def watch(profgen: Path, work: Path, command: list[str]) -> list[Watched]:
     store = work / "watched"
     shutil.rmtree(store, ignore_errors=True)
     again = f'while [ $SECONDS -lt {SECONDS_OF_WATCHING} ]; do "$@"; done'
-    subprocess.run([profgen, "watch", f"--store={store}", "--overhead=30", "--every=3600", "--quiet", "--", "bash", "-c",
-                    again, "bash", *command], stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([profgen, "watch", f"--store={store}", "--overhead=30", "--every=3600", "--quiet", "--",
+                    "bash", "-c", again, "bash", *command], stdout=subprocess.DEVNULL, check=True)
     found = [vary(path.read_bytes(), random.Random(1)) for path in sorted(store.glob("*/*/*.interval"))]
     own = [entry for entry in found if entry.path == bytes(Path(command[0]).resolve())]
     return own + [entry for entry in found if b".so" in entry.path and entry.periods[0] > own[0].periods[0] / 100]
@@ -117,8 +117,8 @@ def main(profgen: Path, work: Path, command: list[str]) -> None:
             for day in range(DAYS):
                 sizes.append(write_day(store, f"build-{ids[day * BUILDS // DAYS].hex()}", host, day, program, chance))
                 sizes += [write_day(store, library.build, host, day, library, chance) for library in libraries]
-        cost = measure([profgen, f"--store={store}", f"--binary={command[0]}", f"--debug-file-directory={work}/releases",
-                        "--strict", "-o", work / "app.prof", f"--stats={work}/stats.json"])
+        cost = measure([profgen, f"--store={store}", f"--binary={command[0]}", "--strict", "-o", work / "app.prof",
+                        f"--debug-file-directory={work}/releases", f"--stats={work}/stats.json"])
         stats = json.loads((work / "stats.json").read_text())
         used = [(entry["hosts"], entry["intervals"]) for entry in stats["builds"] if entry["status"] == "used"]
         assert used == [(hosts, hosts * 1440 * DAYS // BUILDS)] * BUILDS, used

@@ -31,6 +31,13 @@ class Refusals(HeapCase):
         self.refuse([self.raw], "needs its binary", ids[1])
         self.refuse_binary(instrument(flags=f"{FLAGS} -Wl,--build-id=none"), "no build id")
 
+    def test_without_a_named_binary_the_program_is_found_by_its_build_id(self):
+        name = build_id(instrument())
+        self.write(f"root/.build-id/{name[:2]}/{name[2:]}", instrument().read_bytes())
+        found, named = (profgen("memprof", "show", self.raw, self.raw, option).stdout
+                        for option in (f"--debug-file-directory={self.folder}/root", self.flag))
+        self.assert_same(found, named)
+
     def test_missing_debug_information(self):
         self.refuse_binary(instrument(flags=FRAMES), "no debug information")
         split = instrument(flags=f"{FLAGS} -g -gsplit-dwarf")

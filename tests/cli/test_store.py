@@ -142,6 +142,18 @@ class Limits(StoreCase):
         self.assertIn("exceed the store's size limit", said)
         self.assertEqual(list(self.store.iterdir()), [])
 
+    def test_a_day_with_very_many_intervals_is_added_up_early(self):
+        """Copies under other names stand in for the intervals, which would take long to write."""
+        self.add((NOON, recording(release(1))))
+        first, = self.own_files(release(1))
+        for number in range(1498):
+            first.with_name(f"{first.name[:19]}{number:016x}.interval").hardlink_to(first)
+        self.add((NOON + 1, recording(release(1))))
+        self.assertEqual(len(self.own_files(release(1))), 1500)
+        self.add((NOON + 2, recording(release(1))))
+        self.assertEqual([path.suffix for path in self.own_files(release(1))], [".day"])
+        self.assertEqual(self.shown(release(1))["intervals"], 3)
+
     def test_it_is_private_and_has_no_data_of_the_program(self):
         self.store.mkdir(0o755)
         self.add((NOON, deploy(release(1), self.folder / "bin/app")), umask=0)
