@@ -49,7 +49,7 @@ struct profgen_generate_options {
     const char *debug_binary;
     void (*warn)(void *context, const char *message);
     void *context;
-    uint32_t threads;                 /* 0 for one on each CPU */
+    uint32_t threads;                 /* 0 to choose by the CPUs and the size of the input */
     uint32_t ignore_stacks;           /* nonzero for a flat profile from recordings with call stacks */
     const char *debug_file_directory; /* NULL for /usr/lib/debug */
     const char *dwp;                  /* the package of split DWARF; NULL for BINARY.dwp */

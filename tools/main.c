@@ -1,9 +1,9 @@
 /* Chooses the command. Without a command's name, profgen converts, as llvm-profgen does. */
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/heap_tuning.h"
 #include "command.h"
 #include "messages.h"
 #include "os/output.h"
@@ -69,10 +69,7 @@ static struct pg_error *dispatch(void *context)
 
 int main(int argc, char **argv)
 {
-    /* A short run should not hand memory back to the kernel, only to fault it in again. */
-    mallopt(M_MMAP_THRESHOLD, 4 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
-    mallopt(M_TOP_PAD, 4 << 20);
+    pg_tune_heap();
 
     static char line[BUFSIZ];
     setvbuf(stderr, line, _IOLBF, sizeof line);

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-enum { FIRST_BLOCK = 16 << 10, LAST_SMALL_BLOCK = 256 << 10, LARGE_BLOCK = 2 << 20 };
+enum { FIRST_BLOCK = 16 << 10, LARGEST_BLOCK = 256 << 10 };
 
 struct pg_arena_block {
     struct pg_arena_block *older;
@@ -13,9 +13,7 @@ struct pg_arena_block {
 
 static void add_block(struct pg_arena *arena, size_t needed)
 {
-    size_t size = FIRST_BLOCK;
-    if (arena->blocks)
-        size = arena->blocks->size < LAST_SMALL_BLOCK ? 2 * arena->blocks->size : LARGE_BLOCK;
+    size_t size = arena->blocks ? PG_MIN(2 * arena->blocks->size, LARGEST_BLOCK) : FIRST_BLOCK;
     size = PG_MAX(size, needed + sizeof *arena->blocks);
 
     struct pg_arena_block *block = pg_dense_alloc(size);

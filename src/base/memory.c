@@ -6,11 +6,15 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <unwind.h>
 
-enum { HUGE_PAGE = 2 << 20, DENSE_MINIMUM = HUGE_PAGE / 4, SPARSE_MINIMUM = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64, DENSE_MINIMUM = HUGE_PAGE };
+
+/* Sparse memory is populated at once up to the first size, and is in huge pages up to the second. */
+enum { LARGEST_POPULATED = 1 << 20, LARGEST_IN_HUGE_PAGES = 64 << 20 };
 
 struct guard {
     jmp_buf resume;
@@ -135,34 +139,43 @@ void *pg_populate(void *pages, size_t size)
     return pages;
 }
 
-void *pg_sparse_alloc(size_t size)
-{
-    return size <= SPARSE_MINIMUM ? pg_populate(map_pages(size), size) : map_pages(size);
-}
-
-void pg_sparse_free(void *pages, size_t size)
-{
-    if (pages)
-        munmap(pages, PG_MAX(size, 1));
-}
-
 static size_t whole_huge_pages(size_t size)
 {
     return (size + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
 }
 
-void *pg_dense_alloc(size_t size)
+/* The size is a multiple of a huge page. */
+static void *map_huge_pages(size_t size)
 {
-    if (size < DENSE_MINIMUM)
-        return pg_alloc(size, 1);
-    size = whole_huge_pages(size);
     char *pages = map_pages(size + HUGE_PAGE);
     size_t lead = whole_huge_pages((uintptr_t)pages) - (uintptr_t)pages;
     if (lead)
         munmap(pages, lead);
     munmap(pages + lead + size, HUGE_PAGE - lead);
     madvise(pages + lead, size, MADV_HUGEPAGE);
-    return pg_populate(pages + lead, size);
+    return pages + lead;
+}
+
+void *pg_sparse_alloc(size_t size)
+{
+    if (size <= LARGEST_POPULATED)
+        return pg_populate(map_pages(size), size);
+    size = whole_huge_pages(size);
+    return size <= LARGEST_IN_HUGE_PAGES ? map_huge_pages(size) : map_pages(size);
+}
+
+void pg_sparse_free(void *pages, size_t size)
+{
+    if (pages)
+        munmap(pages, size <= LARGEST_POPULATED ? PG_MAX(size, 1) : whole_huge_pages(size));
+}
+
+void *pg_dense_alloc(size_t size)
+{
+    if (size < DENSE_MINIMUM)
+        return memset(checked(memalign(CACHE_LINE, PG_MAX(size, 1))), 0, size);
+    size = whole_huge_pages(size);
+    return pg_populate(map_huge_pages(size), size);
 }
 
 void pg_dense_free(void *memory, size_t size)
@@ -170,5 +183,5 @@ void pg_dense_free(void *memory, size_t size)
     if (size < DENSE_MINIMUM)
         free(memory);
     else
-        pg_sparse_free(memory, whole_huge_pages(size));
+        pg_sparse_free(memory, size);
 }

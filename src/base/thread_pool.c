@@ -2,6 +2,8 @@
 
 #include <signal.h>
 
+#include "base/cpus.h"
+#include "base/heap_tuning.h"
 #include "base/memory.h"
 
 enum { STACK_SIZE = 8 << 20 };
@@ -48,6 +50,7 @@ static void help(struct pg_thread_pool *pool, struct pg_offer *offer)
 static void *serve(void *context)
 {
     struct pg_thread_pool *pool = current = context;
+    pg_tune_heap_of_thread();
     pthread_mutex_lock(&pool->lock);
     while (!pool->ending) {
         if (pool->offers)
@@ -74,6 +77,8 @@ static bool start_thread(struct pg_thread_pool *pool, pthread_t *thread)
     bool started = pthread_create(thread, &attributes, serve, pool) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     pthread_attr_destroy(&attributes);
+    if (started)
+        pg_move_to_other_cpu(*thread);
     return started;
 }
 

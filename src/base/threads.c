@@ -1,10 +1,10 @@
 #include "base/threads.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
 #include "base/assert.h"
+#include "base/cpus.h"
 #include "base/phases.h"
 
 struct parallel_loop {
@@ -26,9 +26,8 @@ struct loop_worker {
 
 unsigned pg_cpu_count(void)
 {
-    cpu_set_t set;
-    int count = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
-    return (unsigned)PG_MIN(count, PG_MAX_THREADS);
+    unsigned cpus = pg_available_cpus();
+    return PG_MIN(cpus, PG_MAX_THREADS);
 }
 
 static struct pg_error *take_slices(void *context)

@@ -9,7 +9,7 @@
 /* Prevents false sharing in an array of per-worker structs. Make it the first member of the struct. */
 #define PG_OWN_CACHE_LINES char padding[128]
 
-/* The number of CPUs that this process may run on. */
+/* The number of CPUs that this process can use, up to PG_MAX_THREADS. A cgroup's quota counts. */
 unsigned pg_cpu_count(void);
 
 typedef struct pg_error *pg_indexed_task(void *context, size_t index);

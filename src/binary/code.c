@@ -152,9 +152,12 @@ bool pg_code_is_removed_call(const struct pg_code *code, uint32_t pc)
 bool pg_code_falls_through(const struct pg_code *code, uint32_t first, uint32_t last)
 {
     /* llvm-profgen lets a range run over an indirect jump. */
-    for (uint32_t pc = first; pc < last; pc = pg_code_next(code, pc))
-        if (pg_code_flow(code, pc) >= PG_FLOW_JUMP && !pg_code_is_removed_call(code, pc))
+    for (uint32_t pc = first; pc < last;) {
+        uint8_t mark = pg_code_mark(code, pc), flow = mark >> PG_MARK_FLOW_SHIFT;
+        if (flow >= PG_FLOW_JUMP && !pg_code_is_removed_call(code, pc))
             return false;
+        pc = flow ? pc + (mark & (unsigned)PG_MAX_INSTRUCTION_SIZE) : pg_code_search(code, pc);
+    }
     return first <= last;
 }
 

@@ -9,7 +9,7 @@ struct batch_job {
     uint32_t set; /* of the entries that have taken the present sample */
 };
 
-static struct pg_unwinder *create_unwinder(const struct batch_job *job, const struct pg_tracked *tracked)
+static struct pg_unwinding *create_unwinding(const struct batch_job *job, const struct pg_tracked *tracked)
 {
     const struct pg_collection_options *options = job->options;
     bool by_probes = !options->dwarf_correlation && tracked->has_probes;
@@ -20,7 +20,18 @@ static struct pg_unwinder *create_unwinder(const struct batch_job *job, const st
         .keep_first_times = options->keep_first_times || (options->keep_first_times_if_flat && !job->batch->has_stacks),
         .layout = options->layout,
     };
-    return pg_unwinder_create(tracked->binary, unwinding);
+    return pg_unwinding_create(tracked->binary, unwinding, job->list->threads);
+}
+
+/* Of the threads that find no unwinding at once, the first to have made one wins. */
+static struct pg_unwinder *create_unwinder(const struct batch_job *job, struct pg_tracked *tracked, size_t kind)
+{
+    if (!tracked->unwindings[kind]) {
+        struct pg_unwinding *absent = NULL, *made = create_unwinding(job, tracked);
+        if (!atomic_compare_exchange_strong(&tracked->unwindings[kind], &absent, made))
+            pg_unwinding_destroy(made);
+    }
+    return pg_unwinder_create(tracked->unwindings[kind]);
 }
 
 /* Judges one branch of the sample, so that a recording of another build stands out among many. */
@@ -59,7 +70,7 @@ static struct pg_error *add_sample(struct batch_job *job, const struct pg_sample
         pg_count_add(&own->single_samples, is_taken ? sample->repeats : 0);
     } else {
         if (!own->unwinder)
-            own->unwinder = create_unwinder(job, tracked);
+            own->unwinder = create_unwinder(job, tracked, pg_period_kind(period));
         pg_loop_excess_add(&own->loop_excess, batch, sample, weight, placement, &binary->text);
         PG_TRY(pg_unwinder_add(own->unwinder, batch, sample, weight, placement, &is_taken));
     }

@@ -15,6 +15,15 @@ static struct pg_error *finish_unwinder(void *context, size_t index)
     return unwinder ? pg_unwinder_finish(unwinder) : NULL;
 }
 
+static struct pg_error *finish_unwindings(void *context, size_t index)
+{
+    struct pg_tracked *tracked = ((const struct pg_tracked_list *)context)->items[index];
+    for (size_t kind = 0; kind < PG_PERIOD_KINDS; kind++)
+        if (tracked->unwindings[kind])
+            pg_unwinding_finish(tracked->unwindings[kind]);
+    return NULL;
+}
+
 /* Fills the entry's stats and periods from its own samples. The stats of the walk end up in samples. */
 static void sum_stats(struct pg_tracked *tracked, size_t slots)
 {
@@ -30,6 +39,8 @@ static void sum_stats(struct pg_tracked *tracked, size_t slots)
         tracked->has_samples_without_period |= kind == PG_WITHOUT_PERIOD && counts->has_samples;
     }
     for (size_t kind = 0; kind < PG_PERIOD_KINDS; kind++) {
+        if (tracked->unwindings[kind])
+            pg_walk_stats_add(&by_kind[kind].walk, pg_unwinding_stats(tracked->unwindings[kind]));
         pg_walk_stats_add(&by_kind[kind].walk, &tracked->of_single_branches[kind].walk);
         if (kind == PG_WITH_PERIOD)
             pg_walk_stats_divide(&by_kind[kind].walk, pg_periods_mean(tracked->periods));
@@ -67,10 +78,10 @@ static void weigh_by_mean(struct pg_tracked *tracked, size_t slots, const struct
 {
     uint64_t mean = pg_periods_mean(own->periods);
     pg_counters_multiply(&tracked->of_single_branches[PG_WITHOUT_PERIOD].counters, mean);
+    if (tracked->unwindings[PG_WITHOUT_PERIOD])
+        pg_counters_multiply(pg_unwinding_counters(tracked->unwindings[PG_WITHOUT_PERIOD]), mean);
     for (size_t slot = PG_WITHOUT_PERIOD; slot < slots; slot += PG_PERIOD_KINDS) {
         struct pg_thread_counts *counts = &tracked->by_thread[slot];
-        if (counts->unwinder)
-            pg_counters_multiply(pg_unwinder_counters(counts->unwinder), mean);
         pg_target_sums_multiply(&counts->loop_excess, mean);
         pg_tally_multiply(&counts->addresses.samples.hits, mean);
         pg_tally_multiply(&counts->addresses.samples.calls, mean);
@@ -78,23 +89,22 @@ static void weigh_by_mean(struct pg_tracked *tracked, size_t slots, const struct
     }
 }
 
-static struct pg_error *move_counts(const struct pg_tracked_list *list, struct pg_tracked *from, struct pg_tracked *to)
+static void move_counts(const struct pg_tracked_list *list, struct pg_tracked *from, struct pg_tracked *to)
 {
-    struct pg_counters *parts[(PG_MAX_THREADS + 1) * PG_PERIOD_KINDS];
-    size_t count = 0, slots = pg_tracked_slot_count(list);
+    size_t slots = pg_tracked_slot_count(list);
     weigh_by_mean(from, slots, to);
     for (struct pg_thread_counts *counts = from->by_thread; counts < from->by_thread + slots; counts++) {
-        if (counts->unwinder)
-            parts[count++] = pg_unwinder_counters(counts->unwinder);
         pg_target_sums_merge(&to->loop_excess, &counts->loop_excess);
         pg_tally_take(&to->addresses.hits, &counts->addresses.samples.hits);
         pg_tally_take(&to->addresses.calls, &counts->addresses.samples.calls);
         pg_tally_take(&to->vtable_loads, &counts->addresses.vtable_loads);
     }
-    for (size_t kind = 0; kind < PG_PERIOD_KINDS; kind++)
+    for (size_t kind = 0; kind < PG_PERIOD_KINDS; kind++) {
+        if (from->unwindings[kind])
+            pg_counters_take(&to->counters, pg_unwinding_counters(from->unwindings[kind]));
         if (from->of_single_branches[kind].counters.ledger.read)
-            parts[count++] = &from->of_single_branches[kind].counters;
-    return pg_counters_merge(&to->counters, parts, count, list->threads);
+            pg_counters_take(&to->counters, &from->of_single_branches[kind].counters);
+    }
 }
 
 /* Inference takes its counts for numbers of samples, so they leave the unit of events for a while. */
@@ -127,6 +137,7 @@ struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_co
 {
     size_t slots = pg_tracked_slot_count(list);
     PG_TRY(pg_parallel(list->threads, list->count * slots, finish_unwinder, list));
+    PG_TRY(pg_parallel(list->threads, list->count, finish_unwindings, list));
     for (size_t i = 0; i < list->count; i++) {
         sum_stats(list->items[i], slots);
         if (list->items[i]->trial_of)
@@ -138,7 +149,7 @@ struct pg_error *pg_tracked_list_finish(struct pg_tracked_list *list, enum pg_co
             continue;
         PG_TRY(pg_periods_check(own->periods, inputs));
         PG_TRY(pg_periods_check(own->access_periods, "the recordings of data accesses"));
-        PG_TRY(move_counts(list, tracked, own));
+        move_counts(list, tracked, own);
         own->counters.kind = kind;
     }
     return pg_parallel(list->threads, list->count, complete_counters, list);

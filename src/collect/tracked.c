@@ -20,8 +20,10 @@ static void destroy(struct pg_tracked *tracked, size_t slots)
     pg_tally_deinit(&tracked->vtable_loads);
     pg_address_samples_deinit(&tracked->addresses);
     free(tracked->by_thread);
-    for (size_t kind = 0; kind < PG_PERIOD_KINDS; kind++)
+    for (size_t kind = 0; kind < PG_PERIOD_KINDS; kind++) {
+        pg_unwinding_destroy(tracked->unwindings[kind]);
         pg_counters_deinit(&tracked->of_single_branches[kind].counters);
+    }
     pg_target_sums_deinit(&tracked->loop_excess);
     pg_counters_deinit(&tracked->counters);
     pg_binary_identity_deinit(&tracked->identity);

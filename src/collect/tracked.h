@@ -46,8 +46,9 @@ struct pg_tracked {
     uint32_t file;                           /* the mapped file that it was first matched with, or 0 */
     char *other_build_path, *other_build_id; /* of the first mapping that had its name but not its build id */
 
-    struct pg_thread_counts *by_thread; /* by pg_tracked_slot */
-    uint64_t used_so_far;               /* samples of the recordings that have been read whole */
+    _Atomic(struct pg_unwinding *) unwindings[PG_PERIOD_KINDS]; /* each is NULL until a thread needs it */
+    struct pg_thread_counts *by_thread;                         /* by pg_tracked_slot */
+    uint64_t used_so_far; /* samples of the recordings that have been read whole */
     struct {
         struct pg_counters counters;
         struct pg_walk_stats walk;
@@ -80,9 +81,14 @@ struct pg_tracked_list {
     atomic_bool seen_prefix;
 };
 
+static inline size_t pg_period_kind(uint64_t period)
+{
+    return period ? PG_WITH_PERIOD : PG_WITHOUT_PERIOD;
+}
+
 static inline size_t pg_tracked_slot(unsigned thread, uint64_t period)
 {
-    return (size_t)thread * PG_PERIOD_KINDS + (period ? PG_WITH_PERIOD : PG_WITHOUT_PERIOD);
+    return (size_t)thread * PG_PERIOD_KINDS + pg_period_kind(period);
 }
 
 static inline size_t pg_tracked_slot_count(const struct pg_tracked_list *list)

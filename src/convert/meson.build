@@ -2,6 +2,7 @@ sources += files(
     'combine.c',
     'compiler_flags.c',
     'conversion.c',
+    'default_threads.c',
     'files.c',
     'losses.c',
     'namesakes.c',

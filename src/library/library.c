@@ -1,6 +1,7 @@
 /* The public functions that make, write and free a profile, and those for errors. */
 #include "base/threads.h"
 #include "convert/conversion.h"
+#include "convert/default_threads.h"
 #include "library/handles.h"
 #include "os/mapped_file.h"
 #include "reader/reader.h"
@@ -54,8 +55,7 @@ static struct pg_error *make_request(struct generate_call *call)
     request->ignore_stacks = options->ignore_stacks;
     request->keep_profiles = true;
     request->keep_gcc_profiles = !options->skip_gcc_profile;
-    if (options->threads)
-        request->threads = PG_MIN(options->threads, PG_MAX_THREADS);
+    request->threads = options->threads ? PG_MIN(options->threads, PG_MAX_THREADS) : pg_default_threads(request);
     return NULL;
 }
 

@@ -3,7 +3,8 @@
 #include "base/assert.h"
 #include "base/threads.h"
 
-enum { JOBS_PER_THREAD = 2, CACHE_LINE = 64 };
+/* Jobs beyond one for each thread let the threads go on while others wait for their turns. Each holds its buffers. */
+enum { SPARE_JOBS = 16, CACHE_LINE = 64 };
 
 /* The lock guards all other members, and the sequences. No step runs under it. Each job is running, or is in one of the
  * three lists. */
@@ -151,7 +152,7 @@ struct pg_error *pg_schedule_run(const struct pg_schedule *plan)
     unsigned threads = (unsigned)PG_MAX(PG_MIN(plan->threads, plan->job_count), 1);
 
     /* Neighbours share no cache line, since threads write to their jobs all the time. */
-    size_t count = (size_t)JOBS_PER_THREAD * threads, stride = plan->job_size + CACHE_LINE;
+    size_t count = (size_t)threads + PG_MIN(threads, SPARE_JOBS), stride = plan->job_size + CACHE_LINE;
     PG_AUTO_FREE char *jobs = pg_alloc(count, stride);
     struct scheduler scheduler = {
         .plan = plan,

@@ -6,16 +6,10 @@
 
 struct replay {
     const struct pg_binary *binary;
-    struct pg_unwind_rules rules;
     struct pg_counters *counters;
     bool as_traces;
     struct pg_branch_fit fit;
 };
-
-static void replay_deinit(struct replay *replay)
-{
-    pg_unwind_rules_deinit(&replay->rules);
-}
 
 static struct pg_pc_branch branch_of(const struct pg_binary *binary, struct pg_tally_key offsets)
 {
@@ -30,11 +24,11 @@ static uint32_t judge_range(struct replay *replay, uint32_t start, uint32_t end,
     if (end == PG_UNKNOWN_PC)
         return PG_UNKNOWN_PC;
     uint32_t last = pg_binary_pc_of_offset(replay->binary, end);
-    if (!pg_code_flow(replay->rules.code, last))
+    if (!pg_code_flow(&replay->binary->code, last))
         last = PG_EXTERNAL;
     struct pg_ledger *ledger = &replay->counters->ledger;
     pg_count_add(&ledger->read, count);
-    if (pg_range_is_possible(&replay->rules, start, last))
+    if (pg_range_is_possible(&replay->binary->code, start, last))
         return last;
     pg_ledger_drop(ledger, pg_range_touches_binary(start, last) ? PG_DROP_IMPOSSIBLE : PG_DROP_RANGE_OUTSIDE_BINARY,
                    count);
@@ -43,7 +37,7 @@ static uint32_t judge_range(struct replay *replay, uint32_t start, uint32_t end,
 
 static void add_trace(struct replay *replay, struct pg_tally_key offsets, uint64_t count)
 {
-    const struct pg_code *code = replay->rules.code;
+    const struct pg_code *code = &replay->binary->code;
     struct pg_counters *counters = replay->counters;
     struct pg_pc_branch taken = branch_of(replay->binary, offsets), branch = pg_between_instructions(code, taken);
     uint32_t last = judge_range(replay, branch.to, offsets.end, count);
@@ -66,9 +60,7 @@ struct pg_error *pg_build_sum_replay(const struct pg_build_sum *sum, const struc
                                      enum pg_layout_use layout, struct pg_counters *counters,
                                      struct pg_target_sums *loop_excess)
 {
-    PG_CLEANUP(replay_deinit) struct replay replay = {
-        .binary = binary, .counters = counters, .as_traces = layout == PG_LAYOUT_FROM_TRACES};
-    pg_unwind_rules_init(&replay.rules, &binary->code, false);
+    struct replay replay = {.binary = binary, .counters = counters, .as_traces = layout == PG_LAYOUT_FROM_TRACES};
     pg_wide divisor = pg_build_sum_divisor(sum);
     for (size_t list = 0; list < PG_STORED_LISTS; list++) {
         PG_EACH (entry, &sum->lists[list].all) {

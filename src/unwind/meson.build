@@ -5,6 +5,7 @@ sources += files(
     'rules.c',
     'single_branches.c',
     'stacks.c',
+    'transition_sums.c',
     'transitions.c',
     'unwinder.c',
 )

@@ -21,7 +21,7 @@
  * Each row leads from the state on its left to the next state, on its right, which is earlier in the program's time.
  * The range counts under the stack on the left, and the branch under the one on the right.
  *
- * These invariants hold. Test builds assert 2 and 5 in pg_undo_branch, and 1 when the automaton finishes.
+ * These invariants hold. Test builds assert 2 and 5 in pg_undo_branch, and 1 when the transitions are counted.
  * 1. The next state depends on nothing but the state and the branch. That is why the automaton may remember it.
  * 2. The next stack is the same, or has one call more or less, or is the lost stack.
  * 3. The stack is lost at a range that cannot have run, and stays lost for the rest of the sample.
@@ -29,8 +29,8 @@
  * 5. Without stacks, the stack is always the empty one. */
 #pragma once
 
-#include "base/trie.h"
 #include "binary/code.h"
+#include "unwind/stack_trie.h"
 
 /* The next three are values that no pc takes. PG_EXTERNAL, which stands for all other binaries, is another. */
 
@@ -54,18 +54,15 @@ struct pg_unwind_state {
     uint32_t stack;  /* an id of the rules' `stacks` */
 };
 
-/* One thread at a time may use these. */
+/* Each thread has rules of its own, which share the trie of stacks. They own no memory. */
 struct pg_unwind_rules {
     const struct pg_code *code;
-    bool with_stacks;
-    struct pg_trie stacks; /* sequences of the pcs of calls, outermost first */
+    struct pg_context_adder stacks; /* its trie is NULL without stacks */
     uint32_t lost_stack;
-    struct pg_table checked_ranges;
 };
 
-/* Fills a zeroed struct. The code must outlive it. */
-void pg_unwind_rules_init(struct pg_unwind_rules *rules, const struct pg_code *code, bool with_stacks);
-void pg_unwind_rules_deinit(struct pg_unwind_rules *rules);
+/* `stacks` is NULL for unwinding without stacks. It and the code must outlive the rules. */
+struct pg_unwind_rules pg_unwind_rules_for(const struct pg_code *code, struct pg_context_trie *stacks);
 
 /* The branch with PG_EXTERNAL for each end that is no instruction of the binary, such as one in its PLT. */
 static inline struct pg_pc_branch pg_between_instructions(const struct pg_code *code, struct pg_pc_branch branch)
@@ -81,8 +78,21 @@ static inline bool pg_range_touches_binary(uint32_t target, uint32_t source)
 }
 
 /* Whether such a range lies wholly in the binary, and can have run without a taken branch. */
-bool pg_range_is_possible(struct pg_unwind_rules *rules, uint32_t target, uint32_t source);
+static inline bool pg_range_is_possible(const struct pg_code *code, uint32_t target, uint32_t source)
+{
+    return target != PG_EXTERNAL && source != PG_EXTERNAL && pg_code_falls_through(code, target, source);
+}
 
 /* The state before the branch was taken. It may add to the rules' stacks. */
 struct pg_unwind_state pg_undo_branch(struct pg_unwind_rules *rules, struct pg_unwind_state state,
                                       struct pg_pc_branch branch);
+
+/* Starts to fetch the memory that pg_undo_branch will need. */
+__attribute__((always_inline)) static inline void
+pg_prefetch_for_undoing(const struct pg_unwind_rules *rules, struct pg_unwind_state state, struct pg_pc_branch branch)
+{
+    pg_code_prefetch(rules->code, branch.from);
+    pg_code_prefetch(rules->code, branch.to);
+    if (rules->stacks.trie)
+        __builtin_prefetch(pg_context_at(rules->stacks.trie, state.stack));
+}

@@ -38,13 +38,13 @@ struct pg_stack_fingerprint pg_stack_fingerprint(const struct pg_stack_reader *r
                                                  const struct pg_sampled_frames *frames)
 {
     struct frame_hash hash = hash_frames(empty_hash(frames), frames->pcs + frames->count, frames->count - 1);
-    pg_table_prefetch(&reader->known, hash.first, (uint32_t)hash.second);
+    pg_shared_cache_prefetch(&reader->known, hash.first);
     return (struct pg_stack_fingerprint){hash.first, (uint32_t)hash.second};
 }
 
-static bool ends_outside(const struct pg_trie *stacks, uint32_t stack)
+static bool ends_outside(const struct pg_context_adder *stacks, uint32_t stack)
 {
-    return stack && stacks->nodes.items[stack].label == PG_EXTERNAL;
+    return stack && pg_stack_top(stacks->trie, stack) == PG_EXTERNAL;
 }
 
 /* The stack with the `count` return addresses below `end` added to it. */
@@ -58,7 +58,7 @@ static uint32_t add_frames(struct pg_stack_reader *reader, uint32_t stack, const
         if (is_instruction && call == PG_EXTERNAL && !were_offsets)
             stack = 0;
         else if (call != PG_EXTERNAL || (stack && !ends_outside(reader->stacks, stack)))
-            stack = pg_trie_child(reader->stacks, stack, call);
+            stack = pg_stack_with(reader->stacks, stack, call);
     }
     return stack;
 }
@@ -73,11 +73,11 @@ static uint32_t read_new_stack(struct pg_stack_reader *reader, const struct pg_s
         step = PG_MIN(left, CHECKPOINT_DISTANCE);
         hash = hash_frames(hash, end, step);
         uint32_t known;
-        if (pg_table_find_index(&reader->known, hash.first, (uint32_t)hash.second, &known)) {
+        if (pg_shared_cache_get(&reader->known, hash.first, (uint32_t)hash.second, &known)) {
             stack = known;
         } else {
             stack = add_frames(reader, stack, end, step, frames->were_offsets);
-            pg_table_put_index(&reader->known, hash.first, (uint32_t)hash.second, stack);
+            pg_shared_cache_put(&reader->known, hash.first, (uint32_t)hash.second, stack);
         }
     }
     return stack;
@@ -87,14 +87,9 @@ uint32_t pg_stack_read(struct pg_stack_reader *reader, const struct pg_sampled_f
                        struct pg_stack_fingerprint fingerprint)
 {
     uint32_t stack;
-    if (!pg_table_find_index(&reader->known, fingerprint.wide, fingerprint.narrow, &stack))
+    if (!pg_shared_cache_get(&reader->known, fingerprint.wide, fingerprint.narrow, &stack))
         stack = read_new_stack(reader, frames);
-    if (ends_outside(reader->stacks, stack) && !pg_code_flow(reader->code, frames->pcs[0]))
-        return reader->stacks->nodes.items[stack].parent;
+    if (!pg_code_flow(reader->code, frames->pcs[0]) && ends_outside(reader->stacks, stack))
+        return pg_stack_below(reader->stacks->trie, stack);
     return stack;
-}
-
-void pg_stack_reader_deinit(struct pg_stack_reader *reader)
-{
-    pg_table_deinit(&reader->known);
 }

@@ -5,8 +5,9 @@
  * no call shows that the frame-pointer walk went astray, so it and all frames outside it are dropped. */
 #pragma once
 
-#include "base/trie.h"
+#include "base/shared_cache.h"
 #include "binary/code.h"
+#include "unwind/stack_trie.h"
 
 /* A sample's frames as pcs, leaf first. */
 struct pg_sampled_frames {
@@ -23,11 +24,11 @@ struct pg_stack_fingerprint {
     uint32_t narrow;
 };
 
-/* Remembers the stacks that it has read. One thread at a time may use it. Set the first two members, zero the last. */
+/* Each thread has a reader of its own. Those that share the trie of stacks may share the cache too. */
 struct pg_stack_reader {
     const struct pg_code *code;
-    struct pg_trie *stacks;
-    struct pg_table known; /* from a fingerprint to an id of `stacks` */
+    struct pg_context_adder *stacks;
+    struct pg_shared_cache known; /* borrowed; from a fingerprint to an id of `stacks` */
 };
 
 /* Also starts to fetch the memory that pg_stack_read will need, so take several fingerprints before reading their
@@ -38,5 +39,3 @@ struct pg_stack_fingerprint pg_stack_fingerprint(const struct pg_stack_reader *r
 /* The stack's id, which is added to the trie if it is new. The fingerprint must be that of the frames. */
 uint32_t pg_stack_read(struct pg_stack_reader *reader, const struct pg_sampled_frames *frames,
                        struct pg_stack_fingerprint fingerprint);
-
-void pg_stack_reader_deinit(struct pg_stack_reader *reader);

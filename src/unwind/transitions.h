@@ -2,7 +2,7 @@
 #pragma once
 
 #include "counters/counters.h"
-#include "unwind/automaton.h"
+#include "unwind/transition_sums.h"
 
 /* What counters are for, if not for a compiler's profile. A layout of code needs no contexts, but every fall-through.
  */
@@ -33,10 +33,17 @@ void pg_walk_stats_add_branch(struct pg_walk_stats *stats, const struct pg_code 
  * the thunk stands for. */
 uint32_t pg_counted_target(const struct pg_code *code, struct pg_pc_branch branch);
 
-/* Finishes the automaton. Adds to counters that have no contexts yet, without summing them, and fills zeroed stats.
- * Branches that leave the binary get no counter, since no compiler profile has a use for them, but they do get a
- * trace. */
-void pg_count_transitions(struct pg_automaton *automaton, bool as_traces, struct pg_counters *counters,
+/* What the automatons of all threads have found in one binary. */
+struct pg_walked {
+    const struct pg_code *code;
+    struct pg_context_trie *stacks; /* NULL without stacks */
+    struct pg_transition_sums *sums;
+    uint64_t samples, ranges; /* the sums of the automatons' */
+};
+
+/* Empties the sums into counters that have no contexts yet, without summing those, and adds to the stats. Branches that
+ * leave the binary get no counter, since no compiler profile has a use for them, but they do get a trace. */
+void pg_count_transitions(struct pg_walked walked, bool as_traces, unsigned threads, struct pg_counters *counters,
                           struct pg_walk_stats *stats);
 
 /* The branch as a trace has it. That keeps an end in the PLT, but not one in the middle of an instruction. */

@@ -2,11 +2,32 @@
 
 #include "base/assert.h"
 #include "base/count.h"
+#include "base/lock.h"
 #include "binary/leaves.h"
+#include "unwind/automaton.h"
 #include "unwind/exceptions.h"
 #include "unwind/stacks.h"
 
-enum { SAFE_LEAF = 1, UNSAFE_LEAF = 2 };
+/* The automatons of a binary share this many bytes for their tables, but each has no less and no more than these. */
+enum { TABLE_BUDGET = 16 << 20, LEAST_TABLE = 1 << 20, LARGEST_TABLE = 4 << 20 };
+
+/* The caches have a slot for so many bytes of code, up to a limit. */
+enum { CODE_PER_KNOWN_STACK = 4, CODE_PER_KNOWN_LEAF = 64, MOST_KNOWN = 1 << 17, MOST_NEXT_STACKS = 1 << 19 };
+
+struct pg_unwinding {
+    const struct pg_binary *binary;
+    struct pg_unwinder_options options;
+    unsigned threads;
+    struct pg_shared_cache known_stacks;
+    struct pg_context_trie stacks;
+    struct pg_automaton_commons commons;
+
+    pthread_mutex_t lock;                 /* guards the rest */
+    struct pg_shared_cache unsafe_leaves; /* by pc; it is made for the first sample with frames */
+    uint64_t samples, ranges, ranges_in_exceptions;
+    struct pg_counters counters;
+    struct pg_walk_stats stats;
+};
 
 /* A sample waits for its group to fill, while the memory that it needs is fetched. */
 struct queued_sample {
@@ -19,11 +40,12 @@ struct queued_sample {
 };
 
 struct pg_unwinder {
+    struct pg_unwinding *shared;
     const struct pg_binary *binary;
     struct pg_unwinder_options options;
     struct pg_automaton automaton;
     struct pg_stack_reader stack_reader;
-    struct pg_table leaves; /* whether each pc that was a leaf is safe */
+    struct pg_shared_cache unsafe_leaves; /* borrowed */
 
     struct queued_sample queue[PG_WALKS_AT_ONCE];
     size_t queued;
@@ -36,22 +58,87 @@ struct pg_unwinder {
     uint64_t ranges_in_exceptions;
 
     struct pg_unwind_stats stats;
-    struct pg_counters counters;
+    struct pg_first_times first_times;
+    struct pg_tally mispredictions;
 };
 
-static void release_working_memory(struct pg_unwinder *unwinder)
+static void release_working_memory(struct pg_unwinding *unwinding)
 {
-    pg_automaton_deinit(&unwinder->automaton);
-    pg_stack_reader_deinit(&unwinder->stack_reader);
-    pg_table_deinit(&unwinder->leaves);
+    pg_shared_cache_deinit(&unwinding->known_stacks);
+    pg_shared_cache_deinit(&unwinding->unsafe_leaves);
+    pg_context_trie_deinit(&unwinding->stacks);
+    pg_shared_cache_deinit(&unwinding->commons.next_stacks);
+    pg_transition_sums_deinit(&unwinding->commons.sums);
+}
+
+void pg_unwinding_destroy(struct pg_unwinding *unwinding)
+{
+    if (!unwinding)
+        return;
+    release_working_memory(unwinding);
+    pg_counters_deinit(&unwinding->counters);
+    free(unwinding);
+}
+
+PG_DEFINE_POINTER_CLEANUP(struct pg_unwinding, pg_unwinding_destroy)
+
+static size_t table_size_for(unsigned threads)
+{
+    return PG_MIN(PG_MAX(TABLE_BUDGET / threads, LEAST_TABLE), LARGEST_TABLE);
+}
+
+struct pg_unwinding *pg_unwinding_create(const struct pg_binary *binary, struct pg_unwinder_options options,
+                                         unsigned threads)
+{
+    PG_ASSERT(!((options.keep_first_times || options.layout) && options.with_stacks));
+    PG_CLEANUP(pg_unwinding_destroy_variable) struct pg_unwinding *unfinished = pg_alloc(1, sizeof *unfinished);
+    struct pg_unwinding *unwinding = unfinished;
+    unwinding->binary = binary;
+    unwinding->options = options;
+    unwinding->threads = threads;
+    if (options.with_stacks)
+        pg_shared_cache_init(&unwinding->known_stacks, PG_MIN(binary->text.size / CODE_PER_KNOWN_STACK, MOST_KNOWN));
+    if (options.with_stacks && table_size_for(threads) < LARGEST_TABLE)
+        pg_shared_cache_init(&unwinding->commons.next_stacks, PG_MIN(2 * (size_t)binary->text.size, MOST_NEXT_STACKS));
+    unfinished = NULL;
+    return unwinding;
+}
+
+static struct pg_context_trie *stacks_of(struct pg_unwinding *unwinding)
+{
+    return unwinding->options.with_stacks ? &unwinding->stacks : NULL;
+}
+
+void pg_unwinding_finish(struct pg_unwinding *unwinding)
+{
+    pg_shared_cache_deinit(&unwinding->known_stacks); /* before the counters take their memory */
+    pg_shared_cache_deinit(&unwinding->commons.next_stacks);
+    struct pg_walked walked = {&unwinding->binary->code, stacks_of(unwinding), &unwinding->commons.sums,
+                               unwinding->samples, unwinding->ranges};
+    pg_count_transitions(walked, unwinding->options.layout == PG_LAYOUT_FROM_TRACES, unwinding->threads,
+                         &unwinding->counters, &unwinding->stats);
+    pg_count_add(&unwinding->counters.ledger.read, unwinding->ranges_in_exceptions);
+    pg_ledger_drop(&unwinding->counters.ledger, PG_DROP_RANGE_OUTSIDE_BINARY, unwinding->ranges_in_exceptions);
+    release_working_memory(unwinding);
+}
+
+struct pg_counters *pg_unwinding_counters(struct pg_unwinding *unwinding)
+{
+    return &unwinding->counters;
+}
+
+const struct pg_walk_stats *pg_unwinding_stats(const struct pg_unwinding *unwinding)
+{
+    return &unwinding->stats;
 }
 
 void pg_unwinder_destroy(struct pg_unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    release_working_memory(unwinder);
-    pg_counters_deinit(&unwinder->counters);
+    pg_automaton_deinit(&unwinder->automaton);
+    pg_first_times_deinit(&unwinder->first_times);
+    pg_tally_deinit(&unwinder->mispredictions);
     free(unwinder->branches.items);
     free(unwinder->frames.items);
     free(unwinder->stripped_frames.items);
@@ -61,19 +148,29 @@ void pg_unwinder_destroy(struct pg_unwinder *unwinder)
 
 PG_DEFINE_POINTER_CLEANUP(struct pg_unwinder, pg_unwinder_destroy)
 
-struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg_unwinder_options options)
+struct pg_unwinder *pg_unwinder_create(struct pg_unwinding *unwinding)
 {
-    PG_ASSERT(!((options.keep_first_times || options.layout) && options.with_stacks));
     PG_CLEANUP(pg_unwinder_destroy_variable) struct pg_unwinder *unfinished = pg_alloc(1, sizeof *unfinished);
     struct pg_unwinder *unwinder = unfinished;
-    unwinder->binary = binary;
-    unwinder->options = options;
-    unwinder->removes_exceptions = (binary->code.arch->joins_around_exceptions || options.layout) && !options.in_kernel;
-    unwinder->stack_reader =
-        (struct pg_stack_reader){.code = &binary->code, .stacks = &unwinder->automaton.rules.stacks};
-    pg_automaton_init(&unwinder->automaton, &binary->code, options.with_stacks);
+    const struct pg_code *code = &unwinding->binary->code;
+    struct pg_unwinder_options options = unwinder->options = unwinding->options;
+    unwinder->shared = unwinding;
+    unwinder->binary = unwinding->binary;
+    unwinder->removes_exceptions = (code->arch->joins_around_exceptions || options.layout) && !options.in_kernel;
+    unwinder->stack_reader = (struct pg_stack_reader){code, &unwinder->automaton.rules.stacks, unwinding->known_stacks};
+    pg_automaton_init(&unwinder->automaton, pg_unwind_rules_for(code, stacks_of(unwinding)), &unwinding->commons,
+                      table_size_for(unwinding->threads));
     unfinished = NULL;
     return unwinder;
+}
+
+static struct pg_shared_cache borrow_unsafe_leaves(struct pg_unwinding *unwinding)
+{
+    PG_HOLD_LOCK(&unwinding->lock);
+    if (!unwinding->unsafe_leaves.slots)
+        pg_shared_cache_init(&unwinding->unsafe_leaves,
+                             PG_MIN(unwinding->binary->text.size / CODE_PER_KNOWN_LEAF, MOST_KNOWN));
+    return unwinding->unsafe_leaves;
 }
 
 static struct pg_sampled_frames frames_of(const struct pg_unwinder *unwinder, const struct queued_sample *queued)
@@ -108,7 +205,9 @@ static void queue_frames(struct pg_unwinder *unwinder, const struct pg_batch *ba
         if (unwinder->branches.items[queued->first_branch].to == PG_EXTERNAL)
             pcs[0] = PG_EXTERNAL;
     }
-    pg_table_prefetch(&unwinder->leaves, pcs[0], 0);
+    if (!unwinder->unsafe_leaves.slots)
+        unwinder->unsafe_leaves = borrow_unsafe_leaves(unwinder->shared);
+    pg_shared_cache_prefetch(&unwinder->unsafe_leaves, pcs[0]);
     struct pg_sampled_frames translated = frames_of(unwinder, queued);
     if (unwinder->options.with_stacks)
         queued->fingerprint = pg_stack_fingerprint(&unwinder->stack_reader, &translated);
@@ -116,12 +215,13 @@ static void queue_frames(struct pg_unwinder *unwinder, const struct pg_batch *ba
 
 static struct pg_error *check_leaf(struct pg_unwinder *unwinder, uint32_t pc, bool *ret_unsafe)
 {
-    uint32_t answer = pg_table_get(&unwinder->leaves, pc, 0);
-    *ret_unsafe = answer == UNSAFE_LEAF;
-    if (!answer) {
-        PG_TRY(pg_leaf_is_unsafe(unwinder->binary, pc, unwinder->options.symbols_are_functions, ret_unsafe));
-        pg_table_put(&unwinder->leaves, pc, 0, *ret_unsafe ? UNSAFE_LEAF : SAFE_LEAF);
+    uint32_t known;
+    if (pg_shared_cache_get(&unwinder->unsafe_leaves, pc, 0, &known)) {
+        *ret_unsafe = known;
+        return NULL;
     }
+    PG_TRY(pg_leaf_is_unsafe(unwinder->binary, pc, unwinder->options.symbols_are_functions, ret_unsafe));
+    pg_shared_cache_put(&unwinder->unsafe_leaves, pc, 0, *ret_unsafe);
     return NULL;
 }
 
@@ -164,7 +264,7 @@ static void note_first_times(struct pg_unwinder *unwinder, const struct pg_pc_br
 {
     for (size_t i = 0; time && i < count; i++)
         if (branches[i].to != PG_EXTERNAL)
-            pg_first_times_note(&unwinder->counters.first_times, branches[i].to, time);
+            pg_first_times_note(&unwinder->first_times, branches[i].to, time);
 }
 
 static void count_mispredictions(struct pg_unwinder *unwinder, const struct pg_batch *batch,
@@ -176,8 +276,7 @@ static void count_mispredictions(struct pg_unwinder *unwinder, const struct pg_b
         struct pg_pc_branch branch;
         if (pg_placement_translate(placement, unwinder->binary->text, recorded, 2, &branch) &&
             !(unwinder->removes_exceptions && pg_is_exception(*recorded)))
-            pg_tally_add(&unwinder->counters.mispredictions, pg_trace_of_branch(&unwinder->binary->code, branch),
-                         weight);
+            pg_tally_add(&unwinder->mispredictions, pg_trace_of_branch(&unwinder->binary->code, branch), weight);
     }
 }
 
@@ -224,18 +323,17 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
 struct pg_error *pg_unwinder_finish(struct pg_unwinder *unwinder)
 {
     PG_TRY(pg_unwinder_flush(unwinder));
-    pg_stack_reader_deinit(&unwinder->stack_reader); /* before the counters take their memory */
-    pg_count_transitions(&unwinder->automaton, unwinder->options.layout == PG_LAYOUT_FROM_TRACES, &unwinder->counters,
-                         &unwinder->stats.walk);
-    pg_count_add(&unwinder->counters.ledger.read, unwinder->ranges_in_exceptions);
-    pg_ledger_drop(&unwinder->counters.ledger, PG_DROP_RANGE_OUTSIDE_BINARY, unwinder->ranges_in_exceptions);
-    release_working_memory(unwinder);
-    return NULL;
-}
+    pg_automaton_finish(&unwinder->automaton);
 
-struct pg_counters *pg_unwinder_counters(struct pg_unwinder *unwinder)
-{
-    return &unwinder->counters;
+    struct pg_unwinding *shared = unwinder->shared;
+    PG_HOLD_LOCK(&shared->lock);
+    pg_count_add(&shared->samples, unwinder->automaton.samples);
+    pg_count_add(&shared->ranges, unwinder->automaton.ranges);
+    pg_count_add(&shared->ranges_in_exceptions, unwinder->ranges_in_exceptions);
+    pg_tally_take(&shared->counters.mispredictions, &unwinder->mispredictions);
+    PG_EACH (first, &unwinder->first_times.all)
+        pg_first_times_note(&shared->counters.first_times, (uint32_t)first->key, first->value);
+    return NULL;
 }
 
 const struct pg_unwind_stats *pg_unwinder_stats(const struct pg_unwinder *unwinder)

@@ -1,7 +1,10 @@
-/* The virtual unwinder: turns one thread's samples of one binary into counters.
+/* The virtual unwinder: turns the samples of one binary into counters.
  *
  * A sample's addresses become pcs (window.h), its frames become a stack (stacks.h), and its branches are undone one by
- * one (rules.h) by an automaton (automaton.h), whose transitions become the counters at the end (transitions.h). */
+ * one (rules.h) by an automaton (automaton.h), whose transitions become the counters at the end (transitions.h).
+ *
+ * Each thread has an unwinder, whose memory is limited. All that grows with the program is in the unwinding, which the
+ * unwinders of a binary share. */
 #pragma once
 
 #include "unwind/placement.h"
@@ -26,11 +29,28 @@ struct pg_unwinder_options {
     enum pg_layout_use layout; /* unless that is none, frames are not looked at either */
 };
 
-/* One thread at a time may use an unwinder, but several unwinders may share a binary. */
+struct pg_unwinding;
+
+/* The binary must outlive the unwinding. `threads` is the number of unwinders that it may come to have. */
+struct pg_unwinding *pg_unwinding_create(const struct pg_binary *binary, struct pg_unwinder_options options,
+                                         unsigned threads);
+
+/* Accepts NULL. */
+void pg_unwinding_destroy(struct pg_unwinding *unwinding);
+
+/* Call it once, after all its unwinders have finished. It releases the working memory. */
+void pg_unwinding_finish(struct pg_unwinding *unwinding);
+
+/* The results of a finished unwinding, which owns them. The counters are not summed, and their contents may be taken.
+ */
+struct pg_counters *pg_unwinding_counters(struct pg_unwinding *unwinding);
+const struct pg_walk_stats *pg_unwinding_stats(const struct pg_unwinding *unwinding);
+
+/* One thread at a time may use an unwinder. */
 struct pg_unwinder;
 
-/* The binary must outlive the unwinder. */
-struct pg_unwinder *pg_unwinder_create(const struct pg_binary *binary, struct pg_unwinder_options options);
+/* The unwinding must outlive the unwinder. */
+struct pg_unwinder *pg_unwinder_create(struct pg_unwinding *unwinding);
 
 /* Accepts NULL. */
 void pg_unwinder_destroy(struct pg_unwinder *unwinder);
@@ -45,9 +65,8 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
 /* Counts the samples that wait for their group to fill, so that the stats have every sample so far. */
 struct pg_error *pg_unwinder_flush(struct pg_unwinder *unwinder);
 
-/* Counts what remains and releases the working memory. Call it once, after the last sample. */
+/* Hands what remains to the unwinding, and releases the working memory. Call it once, after the last sample. */
 struct pg_error *pg_unwinder_finish(struct pg_unwinder *unwinder);
 
-/* The results of a finished unwinder, which owns them. The counters are not summed, and their contents may be taken. */
-struct pg_counters *pg_unwinder_counters(struct pg_unwinder *unwinder);
+/* The stats of the samples that have been counted. Those of the walk are the unwinding's, and are zero here. */
 const struct pg_unwind_stats *pg_unwinder_stats(const struct pg_unwinder *unwinder);

@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "convert/default_threads.h"
+
 struct settings settings_defaults(void)
 {
     return (struct settings){.request = pg_request_defaults()};
@@ -117,6 +119,8 @@ struct pg_error *settings_complete(struct settings *settings)
     request->recordings = paths_of(&settings->recordings);
     request->counter_files = paths_of(&settings->counter_files);
     request->accesses = paths_of(&settings->accesses);
+    if (!settings->threads)
+        request->threads = pg_default_threads(request);
     request->caller_output = settings->stats;
     settings->listing.functions = settings->listed_functions.items;
     settings->listing.function_count = settings->listed_functions.count;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/cpus.h"
 #include "base/threads.h"
 #include "binary/elf/contents.h"
 #include "binary/elf/debug_file.h"
@@ -108,8 +109,11 @@ static void *run_opener(void *context)
 void pg_debug_open_in_background(struct pg_debug *debug)
 {
     const struct pg_section *info = debug->elf ? pg_elf_section(debug->elf, ".debug_info") : NULL;
-    if (info && info->size >= MIN_BACKGROUND_SIZE && !debug->has_opener)
-        debug->has_opener = pthread_create(&debug->opener, NULL, run_opener, debug) == 0;
+    if (!info || info->size < MIN_BACKGROUND_SIZE || debug->has_opener)
+        return;
+    debug->has_opener = pthread_create(&debug->opener, NULL, run_opener, debug) == 0;
+    if (debug->has_opener)
+        pg_move_to_other_cpu(debug->opener);
 }
 
 struct pg_compile_unit *pg_debug_unit_at(const struct pg_debug *debug, uint32_t pc)

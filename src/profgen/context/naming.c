@@ -1,5 +1,6 @@
 #include "profgen/context/naming.h"
 
+#include "profgen/context/recent_counters.h"
 #include "profgen/context/refiling.h"
 #include "profgen/count/accounting.h"
 
@@ -7,13 +8,14 @@ struct naming_worker {
     PG_OWN_CACHE_LINES;
     struct pg_source_cursor cursor;
     struct pg_ledger ledger;
+    struct pg_recent_counters recent_ranges, recent_branches;
 };
 
 struct naming {
     const struct pg_counters *counters;
     const struct pg_code *code;
     uint32_t startup_call;
-    struct naming_worker *workers;
+    PG_VEC(struct naming_worker) workers;
 };
 
 /* The work on one stack. */
@@ -63,7 +65,8 @@ static void split_range(struct stack_namer *namer, const struct pg_counter *rang
         uint32_t context = context_of(namer, frame);
         next = end_of_piece(namer, start, range->to, &source);
         uint32_t last = next > range->to ? range->to : pg_code_previous(namer->code, next);
-        pg_counter_add(&namer->refiler->ranges, context, start, last, range->count);
+        pg_recent_counters_add(&namer->worker->recent_ranges, &namer->refiler->ranges,
+                               (struct pg_added_counter){{.from = start, .to = last, .count = range->count}, context});
         if (start == range->from)
             pg_account_range_by_lines(&namer->worker->ledger, range->count, frame, context);
     }
@@ -95,7 +98,7 @@ static void name_stack(void *context, struct pg_refiler *refiler, size_t length,
 {
     const struct naming *naming = context;
     struct stack_namer namer = {.refiler = refiler,
-                                .worker = &naming->workers[refiler->worker],
+                                .worker = &naming->workers.items[refiler->worker],
                                 .code = naming->code,
                                 .length = length,
                                 .stack_is_lost = is_lost(naming, refiler, length)};
@@ -105,7 +108,8 @@ static void name_stack(void *context, struct pg_refiler *refiler, size_t length,
     struct pg_counter_slice branches = pg_counters_in(&naming->counters->branches, stack);
     PG_EACH (branch, &branches) {
         const struct pg_inline_frame *frame = pg_source_at(&namer.worker->cursor, branch->from).place.frame;
-        pg_counter_add(&refiler->branches, context_of(&namer, frame), branch->from, branch->to, branch->count);
+        pg_recent_counters_add(&namer.worker->recent_branches, &refiler->branches,
+                               (struct pg_added_counter){*branch, context_of(&namer, frame)});
     }
 }
 
@@ -115,20 +119,33 @@ static size_t add_call_by_lines(void *context, struct pg_refiler *refiler, size_
 {
     (void)previous;
     const struct naming *naming = context;
-    struct pg_place call = pg_source_at(&naming->workers[refiler->worker].cursor, pc).place;
+    struct pg_place call = pg_source_at(&naming->workers.items[refiler->worker].cursor, pc).place;
     return pg_context_path_add_call(&refiler->path, length, call);
+}
+
+static void naming_deinit(struct naming *naming)
+{
+    PG_EACH (worker, &naming->workers) {
+        free(worker->recent_ranges.slots);
+        free(worker->recent_branches.slots);
+    }
+    free(naming->workers.items);
 }
 
 void pg_name_contexts(struct pg_counters *counters, const struct pg_symbolizer *symbolizer,
                       struct pg_context_limits limits, unsigned threads, struct pg_ledger *ledger)
 {
-    PG_AUTO_FREE struct naming_worker *workers = pg_alloc(threads, sizeof *workers);
-    for (size_t i = 0; i < threads; i++)
-        workers[i].cursor.index = &symbolizer->sources;
-    struct naming naming = {counters, &symbolizer->binary->code, find_startup_call(symbolizer->binary), workers};
+    PG_CLEANUP(naming_deinit) struct naming naming = {
+        .counters = counters, .code = &symbolizer->binary->code, .startup_call = find_startup_call(symbolizer->binary)};
+    pg_vec_extend(&naming.workers, threads);
+    PG_EACH (worker, &naming.workers) {
+        worker->cursor.index = &symbolizer->sources;
+        worker->recent_ranges = pg_recent_counters_for(2 * counters->ranges.summed.count / threads);
+        worker->recent_branches = pg_recent_counters_for(counters->branches.summed.count / threads);
+    }
     struct pg_refiling refiling = {limits,    symbolizer->whole_discriminators, threads, &naming, add_call_by_lines,
                                    name_stack};
     pg_refile_counters(counters, &refiling);
-    for (size_t i = 0; i < threads; i++)
-        pg_ledger_add(ledger, &workers[i].ledger);
+    PG_EACH (worker, &naming.workers)
+        pg_ledger_add(ledger, &worker->ledger);
 }

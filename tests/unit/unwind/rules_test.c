@@ -18,7 +18,7 @@ static uint32_t stack_of(struct pg_unwind_rules *rules, const uint32_t *calls)
 {
     uint32_t stack = 0;
     for (size_t i = 0; i < 3 && calls[i]; i++)
-        stack = pg_trie_child(&rules->stacks, stack, calls[i]);
+        stack = pg_stack_with(&rules->stacks, stack, calls[i]);
     return stack;
 }
 
@@ -26,9 +26,9 @@ static uint32_t stack_of(struct pg_unwind_rules *rules, const uint32_t *calls)
 static void assert_undoes(const struct undone *steps, size_t count)
 {
     PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(program);
-    PG_CLEANUP(pg_unwind_rules_deinit) struct pg_unwind_rules rules = {0};
-    pg_unwind_rules_init(&rules, &binary.code, true);
-    struct pg_unwind_state state = {PG_NO_NEWER_BRANCH, pg_trie_child(&rules.stacks, 0, 10)};
+    PG_CLEANUP(pg_context_trie_deinit) struct pg_context_trie stacks = {0};
+    struct pg_unwind_rules rules = pg_unwind_rules_for(&binary.code, &stacks);
+    struct pg_unwind_state state = {PG_NO_NEWER_BRANCH, pg_stack_with(&rules.stacks, 0, 10)};
     for (const struct undone *step = steps; step < steps + count; step++) {
         state = pg_undo_branch(&rules, state, step->branch);
         assert_int_equal(state.stack, stack_of(&rules, step->stack));
@@ -73,14 +73,28 @@ TEST(another_binary_returns_to_after_a_call_and_calls_anything_else)
     assert_undoes(steps, PG_LENGTH(steps));
 }
 
+/* Lists the transitions that the walks leave, after `rounds` times through them with the smallest table. */
+static pg_transitions walk_flat(const struct pg_sample_walk *walks, size_t count, unsigned rounds)
+{
+    PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(program);
+    struct pg_automaton_commons commons = {0};
+    struct pg_automaton automaton = {0};
+    pg_automaton_init(&automaton, pg_unwind_rules_for(&binary.code, NULL), &commons, 0);
+    while (rounds--)
+        pg_automaton_walk(&automaton, walks, count);
+    pg_automaton_finish(&automaton);
+    pg_transitions all = {0};
+    for (size_t i = 0; i < PG_TRANSITION_SHARDS; i++)
+        pg_vec_append(&all, commons.sums.shards[i].all.items, commons.sums.shards[i].all.count);
+    pg_transition_sums_deinit(&commons.sums);
+    return all;
+}
+
 TEST(transitions_are_stored_once_and_keep_branches_that_leave_the_binary)
 {
     static const struct pg_pc_branch branches[] = {{PG_EXTERNAL, 42}, {41, PG_EXTERNAL}, {26, 40}, {0, 0}};
-    PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(program);
-    PG_CLEANUP(pg_automaton_deinit) struct pg_automaton automaton = {0};
-    pg_automaton_init(&automaton, &binary.code, false);
-    pg_automaton_walk(&automaton, (struct pg_sample_walk[]){{branches, 3, 0, 1}, {branches, 2, 0, 10}}, 2);
-    struct pg_transitions transitions = pg_automaton_finish(&automaton);
+    PG_AUTO_FREE pg_transitions transitions =
+        walk_flat((struct pg_sample_walk[]){{branches, 3, 0, 1}, {branches, 2, 0, 10}}, 2, 1);
     assert_int_equal(transitions.count, 3);
     PG_EACH (transition, &transitions) {
         uint32_t from = transition->branch.from;
@@ -93,11 +107,22 @@ TEST(transitions_are_stored_once_and_keep_branches_that_leave_the_binary)
 TEST(counts_saturate)
 {
     static const struct pg_pc_branch branches[] = {{26, 28}, {0, 0}};
-    PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(program);
-    PG_CLEANUP(pg_automaton_deinit) struct pg_automaton automaton = {0};
-    pg_automaton_init(&automaton, &binary.code, false);
-    pg_automaton_walk(&automaton, (struct pg_sample_walk[]){{branches, 1, 0, UINT64_MAX - 1}, {branches, 1, 0, 5}}, 2);
-    assert_int_equal(pg_automaton_finish(&automaton).items[0].count, UINT64_MAX);
+    PG_AUTO_FREE pg_transitions transitions =
+        walk_flat((struct pg_sample_walk[]){{branches, 1, 0, UINT64_MAX - 1}, {branches, 1, 0, 5}}, 2, 1);
+    assert_int_equal(transitions.items[0].count, UINT64_MAX);
+}
+
+TEST(evicted_transitions_keep_their_counts)
+{
+    enum { PCS = 45, COUNT = PCS * PCS };
+    static struct pg_pc_branch branches[COUNT + 1];
+    for (uint32_t i = 0; i < COUNT; i++)
+        branches[i] = (struct pg_pc_branch){i % PCS, i / PCS};
+    PG_AUTO_FREE pg_transitions transitions =
+        walk_flat((struct pg_sample_walk[]){{branches, COUNT, 0, 1}, {branches, COUNT, 0, 10}}, 2, 3);
+    assert_int_equal(transitions.count, COUNT);
+    PG_EACH (transition, &transitions)
+        assert_int_equal(transition->count, 33);
 }
 
 TEST_MAIN(cmocka_unit_test(a_return_pushes_its_call_and_a_call_pops_itself),
@@ -106,4 +131,4 @@ TEST_MAIN(cmocka_unit_test(a_return_pushes_its_call_and_a_call_pops_itself),
           cmocka_unit_test(an_impossible_range_loses_the_stack_for_good),
           cmocka_unit_test(another_binary_returns_to_after_a_call_and_calls_anything_else),
           cmocka_unit_test(transitions_are_stored_once_and_keep_branches_that_leave_the_binary),
-          cmocka_unit_test(counts_saturate))
+          cmocka_unit_test(counts_saturate), cmocka_unit_test(evicted_transitions_keep_their_counts))

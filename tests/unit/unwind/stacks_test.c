@@ -24,10 +24,13 @@ TEST(frames_become_calls)
         {{9, 7, 8, 2}, {1, OUT, 6}, true},
     };
     PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary("ncnC.ncnnn");
-    PG_CLEANUP(pg_trie_deinit) struct pg_trie stacks = {0};
-    PG_CLEANUP(pg_stack_reader_deinit) struct pg_stack_reader reader = {.code = &binary.code, .stacks = &stacks};
+    PG_CLEANUP(pg_context_trie_deinit) struct pg_context_trie trie = {0};
+    PG_CLEANUP(pg_shared_cache_deinit) struct pg_shared_cache known = {0};
+    pg_shared_cache_init(&known, 64);
+    struct pg_context_adder stacks = {.trie = &trie};
+    struct pg_stack_reader reader = {&binary.code, &stacks, known};
 
-    /* In the second round, every stack is known. */
+    /* In the second round, most stacks are known. */
     for (size_t i = 0; i < 2 * PG_LENGTH(cases); i++) {
         size_t index = i % PG_LENGTH(cases);
         struct pg_sampled_frames frames = {.pcs = cases[index].frames, .were_offsets = cases[index].were_offsets};
@@ -35,7 +38,7 @@ TEST(frames_become_calls)
             frames.count++;
         uint32_t got = pg_stack_read(&reader, &frames, pg_stack_fingerprint(&reader, &frames)), want = 0;
         for (const uint32_t *call = cases[index].calls; *call; call++)
-            want = pg_trie_child(&stacks, want, *call);
+            want = pg_stack_with(&stacks, want, *call);
         assert_int_equal(got, want);
     }
 }
@@ -45,11 +48,14 @@ TEST(a_recursion_is_told_apart_at_every_depth)
     enum { DEEPEST = 100 };
     uint32_t pcs[DEEPEST], ids[DEEPEST] = {0};
     PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary("cn");
-    PG_CLEANUP(pg_trie_deinit) struct pg_trie stacks = {0};
-    PG_CLEANUP(pg_stack_reader_deinit) struct pg_stack_reader reader = {.code = &binary.code, .stacks = &stacks};
+    PG_CLEANUP(pg_context_trie_deinit) struct pg_context_trie trie = {0};
+    PG_CLEANUP(pg_shared_cache_deinit) struct pg_shared_cache known = {0};
+    pg_shared_cache_init(&known, 64);
+    struct pg_context_adder stacks = {.trie = &trie};
+    struct pg_stack_reader reader = {&binary.code, &stacks, known};
     for (size_t i = 0; i < DEEPEST; i++) {
         pcs[i] = 1;
-        ids[i] = i ? pg_trie_child(&stacks, ids[i - 1], 0) : 0;
+        ids[i] = i ? pg_stack_with(&stacks, ids[i - 1], 0) : 0;
     }
     uint64_t seed = 1;
     for (int round = 0; round < 500; round++) {

@@ -134,9 +134,14 @@ static void compare_with_naive(uint64_t seed, bool with_stacks, uint32_t unwinde
     write_text(&run);
     PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(run.text);
     struct naive_unwinder naive = {.text = run.text, .with_stacks = with_stacks};
+
+    /* The second is made for so many threads that its unwinders share their next stacks. */
+    struct pg_unwinder_options options = {.with_stacks = with_stacks};
+    struct pg_unwinding *unwindings[] = {pg_unwinding_create(&binary, options, 3),
+                                         pg_unwinding_create(&binary, options, 64)};
     struct pg_unwinder *unwinders[MAX_UNWINDERS];
     for (size_t i = 0; i < unwinder_count; i++)
-        unwinders[i] = pg_unwinder_create(&binary, (struct pg_unwinder_options){.with_stacks = with_stacks});
+        unwinders[i] = pg_unwinder_create(unwindings[(seed + i) / 3 % 2]);
 
     PG_AUTO_FREE pg_u32s ends = {0};
     PG_AUTO_FREE pg_u32s frames = {0};
@@ -150,22 +155,22 @@ static void compare_with_naive(uint64_t seed, bool with_stacks, uint32_t unwinde
     }
 
     struct pg_unwind_stats stats = {0};
-    struct pg_counters merged = {0}, *parts[MAX_UNWINDERS];
     for (size_t i = 0; i < unwinder_count; i++) {
         assert_ok(pg_unwinder_finish(unwinders[i]));
         pg_unwind_stats_add(&stats, pg_unwinder_stats(unwinders[i]));
-        parts[i] = pg_unwinder_counters(unwinders[i]);
+        pg_unwinder_destroy(unwinders[i]);
     }
-    size_t first_count = seed % unwinder_count;
-    assert_ok(pg_counters_merge(&merged, parts, first_count, 3));
-    assert_ok(pg_counters_merge(&merged, parts + first_count, unwinder_count - first_count, 3));
+    struct pg_counters merged = {0};
+    for (size_t i = 0; i < PG_LENGTH(unwindings); i++) {
+        pg_unwinding_finish(unwindings[i]);
+        pg_counters_take(&merged, pg_unwinding_counters(unwindings[i]));
+        pg_unwinding_destroy(unwindings[i]);
+    }
     assert_int_equal(stats.used, naive.used);
     assert_int_equal(stats.in_prolog, naive.unsafe);
     assert_int_equal(merged.ledger.dropped[PG_DROP_IMPOSSIBLE], naive.impossible_ranges);
     assert_same_counters(&merged, &naive.counters);
 
-    for (size_t i = 0; i < unwinder_count; i++)
-        pg_unwinder_destroy(unwinders[i]);
     pg_counters_deinit(&merged);
     pg_counters_deinit(&naive.counters);
     free(run.returns.items);
@@ -178,7 +183,7 @@ TEST(short_runs_match_the_naive_unwinder)
         compare_with_naive(seed, seed % 4, 1 + seed / 4 % MAX_UNWINDERS, 150);
 }
 
-/* The tables grow several times, and the merge uses threads. */
+/* The tables grow several times, and threads count the transitions. */
 TEST(a_long_run_matches_the_naive_unwinder)
 {
     compare_with_naive(100, true, 5, 8000);

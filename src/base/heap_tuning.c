@@ -1,0 +1,53 @@
+/* Faulting memory in takes a sixth of the time in huge pages that it takes in small ones, but most systems give huge
+ * pages only on request. malloc has no call for that. So this takes large blocks from a heap, asks for huge pages
+ * there, and frees the blocks untouched. The request then holds for whatever malloc puts in their place. */
+#include "base/heap_tuning.h"
+
+#include <malloc.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* malloc maps a block above 32 MiB apart, and the heap of a further thread holds 64 MiB. */
+enum { LARGEST_IN_HEAP = 32 << 20, BLOCK_SIZE = 31 << 20, MAIN_BLOCKS = 8, THREAD_BLOCKS = 2 };
+
+/* Among many threads, each uses too little memory to fill huge pages. */
+enum { TUNED_THREADS = 4 };
+
+static atomic_int threads_left;
+
+static void request_huge_pages(unsigned blocks)
+{
+    char *block = blocks ? malloc(BLOCK_SIZE) : NULL;
+    if (!block)
+        return;
+    madvise(block - (uintptr_t)block % (size_t)getpagesize(), BLOCK_SIZE, MADV_HUGEPAGE);
+    request_huge_pages(blocks - 1);
+    free(block);
+}
+
+static bool is_unlimited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit((unsigned)resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+}
+
+void pg_tune_heap(void)
+{
+    /* Memory that is handed back to the kernel would only be faulted in again. */
+    if (!is_unlimited(RLIMIT_AS) || !is_unlimited(RLIMIT_DATA) || !mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP))
+        return;
+    mallopt(M_TRIM_THRESHOLD, (MAIN_BLOCKS + 1) * BLOCK_SIZE);
+    mallopt(M_TOP_PAD, 1 << 20);
+    request_huge_pages(MAIN_BLOCKS);
+    threads_left = TUNED_THREADS;
+}
+
+void pg_tune_heap_of_thread(void)
+{
+    if (threads_left > 0 && threads_left-- > 0)
+        request_huge_pages(THREAD_BLOCKS);
+}
