@@ -3,7 +3,7 @@
 #include "os/cleanup.h"
 #include "os/procfs.h"
 
-enum { OTHERS_PER_LOOK = 8, YOUNG_SECONDS = 2 };
+enum { LEAST_OTHERS = 6, LOOKS_PER_TURN = 32, YOUNG_SECONDS = 2 };
 
 typedef __typeof__((struct pg_selection){0}.known) known_list;
 
@@ -84,14 +84,14 @@ static void list_processes(struct pg_selection *selection, known_list *ret)
     PG_AUTO_CLOSEDIR DIR *proc = opendir("/proc");
     uint64_t now = birth_now(), id;
     uint64_t young_birth = now - PG_MIN(now, (uint64_t)(YOUNG_SECONDS * sysconf(_SC_CLK_TCK)));
-    unsigned others = 0;
+    size_t others = 0, most_others = selection->known.count / LOOKS_PER_TURN + LEAST_OTHERS;
     for (const struct dirent *entry; proc && (entry = readdir(proc));) {
         if (!pg_str_to_decimal(pg_str_of(entry->d_name), &id))
             continue;
         const struct pg_known_process *old = find(&selection->known, (pid_t)id);
         struct pg_known_process process = old ? *old : (struct pg_known_process){.id.pid = (pid_t)id};
         bool is_due = !old || old->is_selected || old->inode != entry->d_ino || old->id.birth >= young_birth;
-        if (!is_due && others < OTHERS_PER_LOOK && process.id.pid >= selection->next_in_turn) {
+        if (!is_due && others < most_others && process.id.pid >= selection->next_in_turn) {
             is_due = true;
             others++;
             selection->next_in_turn = process.id.pid + 1;
@@ -100,7 +100,7 @@ static void list_processes(struct pg_selection *selection, known_list *ret)
         if (!is_due || read_process(selection, &process, false))
             pg_vec_push(ret, process);
     }
-    if (others < OTHERS_PER_LOOK)
+    if (others < most_others)
         selection->next_in_turn = 0;
 }
 
@@ -171,7 +171,8 @@ struct pg_look pg_selection_look(struct pg_selection *selection)
             process->is_covered = false;
             continue;
         }
-        look.cpu_time += count_cpu_time(selection, process, old);
+        uint64_t cpu_time = count_cpu_time(selection, process, old);
+        look.cpu_time += process->is_refused ? 0 : cpu_time;
         if (process->is_zombie)
             continue;
         look.running++;
@@ -192,9 +193,15 @@ void pg_selection_cover(struct pg_selection *selection, pg_processes *ret)
 {
     PG_EACH (process, &selection->known) {
         process->is_covered = process->is_selected;
+        process->is_refused = false;
         if (process->is_selected && !process->is_zombie)
             pg_vec_push(ret, process->id);
     }
+}
+
+void pg_selection_refuse(struct pg_selection *selection, pid_t pid)
+{
+    find(&selection->known, pid)->is_refused = true;
 }
 
 void pg_selection_attached(struct pg_selection *selection)

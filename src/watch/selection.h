@@ -23,6 +23,7 @@ struct pg_known_process {
 
     bool is_selected, is_zombie;
     bool is_covered; /* the latest sampler has attached to it or to an ancestor, or could not attach */
+    bool is_refused; /* that sampler was not allowed to attach, so its CPU time does not count */
     bool is_outside; /* of the cgroups */
 };
 
@@ -52,6 +53,7 @@ struct pg_look pg_selection_look(struct pg_selection *selection);
 /* Fills the empty `ret` with the selected processes, and notes that a sampler covers them. Call pg_selection_attached
  * once the sampler has attached, from when on it covers their new children too. */
 void pg_selection_cover(struct pg_selection *selection, pg_processes *ret);
+void pg_selection_refuse(struct pg_selection *selection, pid_t pid);
 void pg_selection_attached(struct pg_selection *selection);
 
 /* Whether the latest look found the process, and did not select it. */

@@ -64,11 +64,13 @@ struct pg_error *pg_slice_begin(struct pg_slice *slice, enum pg_watch_method met
     return NULL;
 }
 
+/* The sampler's estimate of a context switch holds for a slow clock. A slice's fast clock makes the kernel program the
+ * CPU's timer at each switch, which costs about half as much again. */
 struct pg_sampler_cost pg_slice_new_cost(struct pg_slice *slice)
 {
     struct pg_sampler_cost before = slice->counted, now = slice->counted = slice->sampler->cost(slice->sampler);
-    uint64_t total = now.total - before.total;
-    return (struct pg_sampler_cost){total, PG_MIN(now.by_rate - before.by_rate, total)};
+    uint64_t total = now.total - before.total, by_rate = PG_MIN(now.by_rate - before.by_rate, total);
+    return (struct pg_sampler_cost){total + (total - by_rate) / 2, by_rate};
 }
 
 bool pg_slice_has_lost_records(struct pg_slice *slice)

@@ -11,8 +11,13 @@
 #include "watch/slice.h"
 
 enum {
+    /* Looks are rarer while a service runs steadily, and at least this many times as far apart as one takes. */
     LOOK_PERIOD = 200 * PG_MILLISECOND,
-    LOOK_COST_FACTOR = 500, /* the time between two looks is at least this many times what one takes */
+    STEADY_LOOK_PERIOD = PG_SECOND,
+    STEADY_SECONDS = 10,
+    LOOK_COST_FACTOR = 500,
+
+    SECONDS_BETWEEN_ATTEMPTS = 10,
 
     /* A sampler hands its records over within this time. They are counted when they are this many, or every second. */
     RECORD_DELAY = 250 * PG_MILLISECOND,
@@ -41,8 +46,9 @@ struct watcher {
     struct pg_look look;           /* the latest */
     pid_t newcomer;                /* that no slice has begun for yet, or 0 */
     uint64_t next_look, look_cost; /* the latter is that of the latest look */
+    uint64_t changed_at; /* when a look last found a newcomer, or no process */
     uint64_t slice_seconds;        /* the longest that a slice may last now */
-    uint64_t next_attempt;         /* to begin a slice, after a failure */
+    uint64_t next_attempt;         /* to begin a slice, after a failure; or 0 */
     uint64_t next_count, next_store;
     uint64_t interval_start; /* in seconds since 1970 */
     uint64_t own_time;       /* the CPU time of this thread that is accounted for */
@@ -76,12 +82,17 @@ static void look(struct watcher *watcher)
     watcher->look = pg_selection_look(&watcher->selection);
     pg_budget_earn(&watcher->budget, watcher->look.cpu_time);
     watcher->result->cpu_time += watcher->look.cpu_time;
-    if (watcher->look.newcomer && !(watcher->slice.sampler && !watcher->look.has_uncovered))
+    if (watcher->look.newcomer || !watcher->look.running)
+        watcher->changed_at = pg_now();
+    if (watcher->look.newcomer && (!watcher->slice.sampler || watcher->look.has_uncovered)) {
         watcher->newcomer = watcher->look.newcomer;
+        watcher->next_attempt = 0;
+    }
     if (!watcher->look.running && (were_running || watcher->selection.looks == 1) && !watcher->options->command)
         pg_notices_note(&watcher->notices, "no selected process is running; waiting for one");
     uint64_t cost = pg_own_cpu_time() - started;
-    watcher->next_look = pg_now() + PG_MAX(LOOK_PERIOD, LOOK_COST_FACTOR * PG_MIN(cost, watcher->look_cost));
+    uint64_t period = (pg_now() - watcher->changed_at) / PG_SECOND < STEADY_SECONDS ? LOOK_PERIOD : STEADY_LOOK_PERIOD;
+    watcher->next_look = pg_now() + PG_MAX(period, LOOK_COST_FACTOR * PG_MIN(cost, watcher->look_cost));
     watcher->look_cost = cost;
     watcher->own_time += cost;
 }
@@ -124,6 +135,7 @@ static void choose_workload(struct watcher *watcher, pg_warnings *warnings)
         struct pg_error *refusal = pg_slice_check_permission(watcher->method, process->pid, watcher->options->command);
         if (refusal) {
             pg_warnings_take(warnings, refusal);
+            pg_selection_refuse(&watcher->selection, process->pid);
             process->pid = 0;
         }
     }
@@ -141,7 +153,7 @@ static void announce(struct watcher *watcher, pid_t pid)
     pg_notices_note(&watcher->notices, "sampling process %d%s%s", pid, has_path ? ", which runs " : "", path);
 }
 
-/* Call it just after a look. A process that has just ended is no cause for a warning. */
+/* Call it just after a look. */
 static struct pg_error *begin_slice(struct watcher *watcher)
 {
     PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
@@ -156,8 +168,8 @@ static struct pg_error *begin_slice(struct watcher *watcher)
     uint64_t cost = pg_clock_read(CLOCK_PROCESS_CPUTIME_ID) - before;
     own_spent(watcher);
     if (!watcher->slice.sampler) {
-        spend(watcher, cost, 0);
-        watcher->next_attempt = pg_now() + PG_SECOND;
+        bool is_lasting = !pg_error_is(error, PG_ERROR_NOT_FOUND);
+        watcher->next_attempt = pg_now() + (is_lasting ? SECONDS_BETWEEN_ATTEMPTS * (uint64_t)PG_SECOND : 0);
         return error;
     }
     pg_selection_attached(&watcher->selection);
@@ -168,12 +180,15 @@ static struct pg_error *begin_slice(struct watcher *watcher)
         watcher->newcomer ? FIRST_SLICE_SECONDS : PG_MIN(4 * watcher->slice_seconds, LAST_SLICE_SECONDS);
     announce(watcher, watcher->newcomer);
     watcher->newcomer = 0;
+    watcher->next_attempt = 0;
     return NULL;
 }
 
+/* A process that has just ended is no cause for a warning. */
 static void consider_slice(struct watcher *watcher)
 {
-    if (!watcher->look.running || !(watcher->look.cpu_time || watcher->newcomer) || pg_now() < watcher->next_attempt ||
+    bool is_wanted = watcher->look.cpu_time || watcher->newcomer || watcher->next_attempt;
+    if (!watcher->look.running || !is_wanted || pg_now() < watcher->next_attempt ||
         !pg_budget_may_start(&watcher->budget, watcher->newcomer))
         return;
     PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};

@@ -27,7 +27,7 @@ sys.dont_write_bytecode = True
 from gain import PROBES, run  # noqa: E402
 
 SUITES = {"old": "bookworm", "new": "trixie"}
-LIGHT_ROUNDS, LIGHT_PAUSE = 16, 0.02  # the round trips between two pauses, and the seconds of a pause
+LIGHT_ROUNDS, LIGHT_PAUSE = 16, 0.017  # the round trips between two pauses, and the seconds of a pause
 RESTARTS, KILLS = 12, 10
 MAX_SLOWDOWN, MAX_GROWTH_KB, LEAST_GAIN = 0.02, 1024, 0.9
 
