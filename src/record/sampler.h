@@ -29,6 +29,9 @@ struct pg_sampler {
     /* NULL for a sampler that takes no samples. */
     struct pg_sampler_cost (*cost)(const struct pg_sampler *sampler);
 
+    /* Warns of what has gone unsampled so far, which `finish` would only tell at the end. It may be NULL. */
+    void (*warn)(struct pg_sampler *sampler, pg_warnings *warnings);
+
     /* Fills in what it knows. */
     void (*finish)(struct pg_sampler *sampler, struct pg_record_stats *stats);
     void (*destroy)(struct pg_sampler *sampler);

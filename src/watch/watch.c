@@ -46,7 +46,7 @@ struct watcher {
     struct pg_look look;           /* the latest */
     pid_t newcomer;                /* that no slice has begun for yet, or 0 */
     uint64_t next_look, look_cost; /* the latter is that of the latest look */
-    uint64_t changed_at; /* when a look last found a newcomer, or no process */
+    uint64_t changed_at;           /* when a look last found a newcomer, or no process */
     uint64_t slice_seconds;        /* the longest that a slice may last now */
     uint64_t next_attempt;         /* to begin a slice, after a failure; or 0 */
     uint64_t next_count, next_store;
@@ -221,6 +221,9 @@ static struct pg_error *store_interval(struct watcher *watcher)
     PG_CLEANUP(pg_warnings_deinit) pg_warnings warnings = {0};
     struct pg_interval *interval = &watcher->feed.interval;
     uint64_t start = watcher->interval_start, end = watcher->interval_start = (uint64_t)time(NULL);
+    struct pg_sampler *sampler = watcher->slice.sampler;
+    if (sampler && sampler->warn)
+        sampler->warn(sampler, &warnings);
     if (interval->unidentified)
         pg_warn(&warnings, "the samples in a file are not stored, since it has no build id and cannot be read\n"
                            "link it with -Wl,--build-id");

@@ -138,7 +138,7 @@ class Server:
 
     def stop(self) -> None:
         self.connection.close()
-        self.process.terminate()
+        os.kill(self.process.pid, signal.SIGTERM)
         self.cpu_time += reap(self.process)
 
     def remove(self) -> None:
@@ -204,7 +204,7 @@ def troubles(servers: list[Server], watcher: Watcher, work: Path,
     """The kills come in the first half, so that one watcher lives through all of the second."""
     def restart() -> None:
         for server in servers:
-            server.process.terminate()
+            os.kill(server.process.pid, signal.SIGTERM)
         for server in servers:
             server.stop()
             server.start()

@@ -68,6 +68,13 @@ class Ways(RecordingCase):
         self.assertEqual(self.sampled_pids(), {server.pid})
         self.assertIsNone(server.poll())
 
+    def test_the_end_of_the_processes_is_named_as_the_end_of_the_recording(self):
+        server = self.start(phases(), "until_input")
+        recorder = self.start(*self.recorder(), "-p", server.pid)
+        recorder.stderr.readline()
+        server.stdin.close()
+        self.assertRegex(recorder.stderr.read(), "ended because its processes did\n.*profgen watch")
+
     def test_a_process_that_ends_before_its_load(self):
         server = self.server()
         said = self.record(*FAST, "-p", server.pid, "--", "sh", "-c", f"kill {server.pid}; sleep 1.5; touch end").stderr

@@ -105,6 +105,13 @@ static struct pg_sampler_cost cost(const struct pg_sampler *sampler)
     return (struct pg_sampler_cost){pace->cost, by_rate};
 }
 
+static void warn(struct pg_sampler *sampler, pg_warnings *warnings)
+{
+    const struct software *software = (struct software *)sampler;
+    if (software->agent && software->remedy)
+        pg_agent_warn_of_absences(software->agent, software->remedy, warnings);
+}
+
 static void finish(struct pg_sampler *sampler, struct pg_record_stats *stats)
 {
     struct software *software = (struct software *)sampler;
@@ -241,7 +248,8 @@ struct pg_error *pg_software_create(const struct pg_record_options *options, str
                                             .work = work,
                                             .release = release,
                                             .cost = cost,
-                                            .finish = finish,
+                                            .warn = warn,
+.finish = finish,
                                             .destroy = destroy};
     software->setting =
         (struct pg_mechanism_setting){options, workload, file, &software->pace, .cpus = &software->cpus};

@@ -167,6 +167,11 @@ void pg_agent_pause(struct pg_agent *agent)
     change_state(agent, PG_CHANNEL_SAMPLING, PG_CHANNEL_PAUSED);
 }
 
+void pg_agent_warn_of_absences(struct pg_agent *agent, const char *remedy, pg_warnings *warnings)
+{
+    pg_absences_report(agent->channel, remedy, warnings);
+}
+
 struct pg_agent_account pg_agent_finish(struct pg_agent *agent, const char *remedy, pg_warnings *warnings)
 {
     struct pg_channel *channel = agent->channel;

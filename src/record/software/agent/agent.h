@@ -33,12 +33,14 @@ void pg_agent_maintain(struct pg_agent *agent);
 /* No thread waits for the recorder from now until the next pg_agent_maintain. */
 void pg_agent_pause(struct pg_agent *agent);
 
+/* Warns of the processes that have gone unsampled so far, with those words on how to get the kernel's ticks. */
+void pg_agent_warn_of_absences(struct pg_agent *agent, const char *remedy, pg_warnings *warnings);
+
 struct pg_agent_account {
     uint64_t user_time; /* that the timers have counted */
     uint64_t ticks;     /* that were counted in the pace */
     bool is_alone;      /* there were no ticks of the kernel's */
 };
 
-/* Ends the sampling. Unless `remedy` is NULL, it warns of the processes that went unsampled, with those words on how to
- * get the kernel's ticks. */
+/* Ends the sampling. Unless `remedy` is NULL, it warns as pg_agent_warn_of_absences does. */
 struct pg_agent_account pg_agent_finish(struct pg_agent *agent, const char *remedy, pg_warnings *warnings);
