@@ -32,6 +32,7 @@ RESTARTS, KILLS = 12, 10
 MAX_SLOWDOWN, MAX_GROWTH_KB, LEAST_GAIN = 0.02, 1024, 0.9
 
 Exchange = tuple[bytes, bytes, int]  # requests that are sent at once, their replies, and their number
+Event = tuple[float, Callable[[], None]]  # its time is a share of the whole load's
 
 
 def unpack(suite: str, work: Path) -> Path:
@@ -70,7 +71,8 @@ def request(chance: random.Random, values: dict[bytes, bytes]) -> tuple[bytes, b
     kind = chance.choices(["get", "set", "add", "change", "touch", "delete"], [10, 5, 1, 2, 1, 1])[0]
     if kind == "get":
         keys = [key, *(b"user:%d" % chance.randrange(60) for _ in range(chance.choice([0, 0, 1, 4])))]
-        found = (b"VALUE %s 0 %d\r\n%s\r\n" % (each, len(values[each]), values[each]) for each in keys if each in values)
+        found = (b"VALUE %s 0 %d\r\n%s\r\n" % (each, len(values[each]), values[each])
+                 for each in keys if each in values)
         return b"get %s\r\n" % b" ".join(keys), b"".join(found) + b"END\r\n"
     if kind == "touch":
         return b"touch %s 0\r\n" % key, b"TOUCHED\r\n" if key in values else b"NOT_FOUND\r\n"
@@ -91,10 +93,12 @@ def script(seed: int, length: int = 400) -> list[Exchange]:
     """It leaves the cache as empty as it finds it. Half of its round trips have one request, and the rest up to 24."""
     chance = random.Random(seed)
     values: dict[bytes, bytes] = {}
-    batches = [[request(chance, values) for _ in range(chance.choice([1, chance.randint(2, 24)]))] for _ in range(length)]
+    batches = [[request(chance, values) for _ in range(chance.choice([1, chance.randint(2, 24)]))]
+               for _ in range(length)]
     batches += [[(b"delete %s\r\n" % key, b"DELETED\r\n") for key in list(values)[at:at + 8]]
                 for at in range(0, len(values), 8)]
-    return [(b"".join(sent for sent, _ in batch), b"".join(reply for _, reply in batch), len(batch)) for batch in batches]
+    return [(b"".join(sent for sent, _ in batch), b"".join(reply for _, reply in batch), len(batch))
+            for batch in batches]
 
 
 class Server:
@@ -176,8 +180,8 @@ class Watcher:
         return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0])
 
 
-def put_load(servers: list[Server], seconds: float, is_light: bool, events: list[tuple[float, Callable[[], None]]]) -> None:
-    """An event's time is a share of `seconds`. Events come between two scripts, when the caches are empty."""
+def put_load(servers: list[Server], seconds: float, is_light: bool, events: list[Event]) -> None:
+    """Events come between two scripts, when the caches are empty."""
     chance, start = random.Random(1), time.monotonic()
     events = sorted(events, key=lambda event: event[0])
     for exchanges in itertools.cycle([script(seed) for seed in range(20)]):
@@ -199,8 +203,7 @@ def verdict(is_good: bool, text: str) -> bool:
     return is_good
 
 
-def troubles(servers: list[Server], watcher: Watcher, work: Path,
-             peaks: list[int]) -> list[tuple[float, Callable[[], None]]]:
+def troubles(servers: list[Server], watcher: Watcher, work: Path, peaks: list[int]) -> list[Event]:
     """The kills come in the first half, so that one watcher lives through all of the second."""
     def restart() -> None:
         for server in servers:
@@ -241,8 +244,8 @@ def compare(profgen: Path, work: Path, mode: str, seconds: float) -> bool:
             server.remove()
     rise = watched.cpu_time / twin.cpu_time - 1
     results = [verdict(True, f"all {watched.requests} replies of each server were right, in {seconds / 60:g} minutes"),
-               verdict(rise <= MAX_SLOWDOWN, f"a request took {1e6 * watched.cpu_time / watched.requests:.3f} us of CPU "
-                       f"time, and {1e6 * twin.cpu_time / twin.requests:.3f} us in the twin: {rise:+.2%}")]
+               verdict(rise <= MAX_SLOWDOWN, f"a request took {1e6 * watched.cpu_time / watched.requests:.3f} us of "
+                       f"CPU time, and {1e6 * twin.cpu_time / twin.requests:.3f} us in the twin: {rise:+.2%}")]
     if watcher:
         results.append(verdict(watcher.process.returncode == 0,
                                f"SIGTERM ended the watcher with status {watcher.process.returncode}"))
@@ -258,8 +261,9 @@ def instructions_per_request(binary: Path) -> float:
     """On other requests than the sampled ones, and without the instructions of starting and stopping."""
     log, counts = binary.with_suffix(".log"), []
     for scripts in (1, 21):
-        server = Server(binary.parent, "counted", binary, "valgrind", "--tool=cachegrind", "--cache-sim=no",
-                        "--cachegrind-out-file=/dev/null", f"--log-file={log}")
+        # memcached sets its limit on files to 1,024, and valgrind allows no other hard limit than the soft one it got.
+        server = Server(binary.parent, "counted", binary, "prlimit", "--nofile=1024:", "valgrind", "--tool=cachegrind",
+                        "--cache-sim=no", "--cachegrind-out-file=/dev/null", f"--log-file={log}")
         try:
             for exchange in itertools.chain(*(script(100 + seed) for seed in range(scripts))):
                 server.ask(exchange)
@@ -272,8 +276,9 @@ def instructions_per_request(binary: Path) -> float:
 def record(profgen: Path, work: Path, profile: Path) -> None:
     server = Server(work, "recorded", work / "new")
     try:
-        with subprocess.Popen([profgen, "record", "-p", str(server.process.pid), "-o", work / "perf.data",
-                               f"--binary={work / 'new'}", f"--profile={profile}"]) as recorder:
+        with subprocess.Popen([profgen, "record", "-p", str(server.process.pid), "--overhead=20",
+                               "-o", work / "perf.data", f"--binary={work / 'new'}",
+                               f"--profile={profile}"]) as recorder:
             put_load([server], 60, False, [])
             recorder.terminate()
     finally:

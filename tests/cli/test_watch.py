@@ -120,7 +120,8 @@ class ByName(WatchCase):
     def test_a_failure_to_store_is_one_warning_and_it_goes_on(self):
         self.start(self.install(FIRST), "until_input")
         hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
-        watcher = self.start("prlimit", "--fsize=0:", public(PROFGEN), "watch", *EAGER, "--quiet", f"--name={self.name}")
+        watcher = self.start("prlimit", "--fsize=0:", public(PROFGEN), "watch", *EAGER, "--quiet",
+                             f"--name={self.name}")
         self.assertRegex(watcher.stderr.readline(), "warning: .*File too large")
         self.as_user("prlimit", f"--pid={watcher.pid}", f"--fsize={hard}:")
         self.wait_for_build(FIRST)
@@ -136,7 +137,8 @@ class ByName(WatchCase):
         shim = public(build("gcc -O1 -shared -fPIC", TESTS / "fixtures/mock_pmu.c", "mock_pmu.so"))
         service = self.start(self.install(FIRST), "until_input")
         watcher = self.watch("--overhead=2", f"--name={self.name}", before=(
-            "env", f"LD_PRELOAD={shim}", f"MOCK_MACHINE={self.folder}/machine", "ASAN_OPTIONS=verify_asan_link_order=0"))
+            "env", f"LD_PRELOAD={shim}", f"MOCK_MACHINE={self.folder}/machine",
+            "ASAN_OPTIONS=verify_asan_link_order=0"))
         self.wait_for_words(f"sampling process {service.pid}")
         self.end(watcher)
         self.assertIn("sampling with the CPU's branch records", self.log.read_text())
@@ -149,6 +151,13 @@ class Commands(WatchCase):
                             f"{release(FIRST)} daemon serve:0.4; exit 3", status=3)
         self.assertRegex(done.stderr, r"stored [1-9]\d* samples")
         self.assertNotEqual(self.intervals(FIRST), [])
+
+    def test_the_store_gives_a_profile_of_what_ran(self):
+        program = release(FIRST, "-g")
+        self.as_user(public(PROFGEN), "watch", *EAGER, "--keep=0.5", "--max-size=1.5MiB", "--", program, "serve:0.4")
+        text = run(PROFGEN, "--store=store", f"--binary={program}", "--format=text", "-o", "-", cwd=self.folder).stdout
+        self.assertRegex(text, r"\Aserve:[1-9]")
+        self.assertNotRegex(text, r"warm_up:[1-9]")
 
     def test_with_and_without_perf_events_the_command_gets_signals_and_outlives_a_kill(self):
         for build_id, before in (FIRST, ()), (SECOND, forbidding("perf_event_open")):
@@ -174,16 +183,16 @@ class Commands(WatchCase):
 
     def test_what_is_refused_before_anything_runs(self):
         for words, message in [
-                (["--name=x"], "--store must name"), (["--store=s"], "give either a command"),
-                (["--store=s", "--name=x", "true"], "give either a command"), (["--store=s", "--name=a/"], "not the name"),
-                (["--store=s", "--unit=a/b"], "not the name"), (["--store=s", "--every=0", "true"], "--every needs"),
-                (["--store=s", "--overhead=0", "true"], "--overhead needs"), (["--store=s", "--keep=-1", "true"], "--keep"),
-                *((["--store=s", f"--max-size={size}", "true"], "--max-size needs") for size in ("G", "1X", "-1G", "500")),
-                (["--store=/dev/null/s", "touch", "ran"], "/dev/null"), (["--store=s", "no-such-command"], "not found")]:
-            self.assertIn(message, self.as_user(public(PROFGEN), "watch", *words, status=1).stderr)
+                ("--name=x", "--store must name"), ("--store=s", "give either a command"),
+                ("--store=s --name=x true", "give either a command"), ("--store=s --name=a/", "not the name"),
+                ("--store=s --unit=a/b", "not the name"), ("--store=s --every=0 true", "--every needs"),
+                ("--store=s --overhead=0 true", "--overhead needs"), ("--store=s --keep=-1 true", "--keep"),
+                *((f"--store=s --max-size={size} true", "--max-size needs") for size in ("G", "1X", "-1G", "500")),
+                ("--store=/dev/null/s touch ran", "/dev/null"), ("--store=s no-such-command", "not found")]:
+            self.assertIn(message, self.as_user(public(PROFGEN), "watch", *words.split(), status=1).stderr)
         self.assertFalse((self.folder / "ran").exists())
-        done = self.as_user(*forbidding("perf_event_open"), public(PROFGEN), "watch", "--store=s", f"--name={self.name}",
-                            status=1)
+        done = self.as_user(*forbidding("perf_event_open"), public(PROFGEN), "watch", "--store=s",
+                            f"--name={self.name}", status=1)
         self.assertIn("profgen watch -- COMMAND", done.stderr)
 
     def test_damaged_descriptions_of_a_process(self):
@@ -216,8 +225,8 @@ class AsRoot(WatchCase):
         inside = self.cgroup(f"{self.name}.slice/{self.name}.service")
         for selector in f"--unit={self.name}", f"--cgroup={inside}":
             shutil.rmtree(self.folder / "store", ignore_errors=True)
-            leaving = self.start("sh", "-c", f"{release(FIRST)} until_input; read line; exec {release(THIRD)} handle:10 "
-                                 "until_input")
+            leaving = self.start("sh", "-c", f"{release(FIRST)} until_input; read line; "
+                                 f"exec {release(THIRD)} handle:10 until_input")
             child = Path(f"/proc/{leaving.pid}/task/{leaving.pid}/children")
             wait_for(child.read_text)
             self.move(leaving, inside)

@@ -249,7 +249,7 @@ struct pg_error *pg_software_create(const struct pg_record_options *options, str
                                             .release = release,
                                             .cost = cost,
                                             .warn = warn,
-.finish = finish,
+                                            .finish = finish,
                                             .destroy = destroy};
     software->setting =
         (struct pg_mechanism_setting){options, workload, file, &software->pace, .cpus = &software->cpus};
