@@ -63,7 +63,7 @@ static double share_of(const struct pg_check *check, uint64_t weight)
 static void print_text(const struct pg_check *check, const char *const *binaries, pg_buffer *out)
 {
     const struct pg_profile *profile = &check->profile;
-    pg_buffer_printf(out, "Applies: %.1f%% of %" PRIu64 " %s", 100 * share_of(check, check->applied), check->weight,
+    pg_buffer_printf(out, "Applies: %.1f%% of %" PRIu64 " %s", 100 * share_of(check, check->applied), check->samples,
                      check->unit);
     if (check->salvaged)
         pg_buffer_printf(out, ", including %.1f%% that clang salvages", 100 * share_of(check, check->salvaged));
@@ -99,7 +99,7 @@ static void print_json(const struct pg_check *check, const char *const *binaries
     struct pg_json json = {.out = out};
     pg_json_begin_object(&json, NULL);
     pg_json_fixed(&json, "applies", share_of(check, check->applied), SHARE_DECIMALS);
-    pg_json_u64(&json, "samples", check->weight);
+    pg_json_u64(&json, "samples", check->samples);
     pg_json_fixed(&json, "salvaged", share_of(check, check->salvaged), SHARE_DECIMALS);
     pg_json_fixed(&json, "refreshable", share_of(check, check->refreshable), SHARE_DECIMALS);
     pg_json_new_line(&json, 1);

@@ -5,17 +5,18 @@
 #include "check/plain_names.h"
 #include "check/removed_probes.h"
 #include "check/salvage.h"
+#include "check/worth.h"
 #include "os/input.h"
 #include "profile/count_changes.h"
 #include "reader/reader.h"
 #include "refresh/profile_shapes.h"
-#include "refresh/refresh.h"
 
 /* In place of a cause, when all is well. */
 #define NOT_LOST PG_LOSS_CAUSES
 
 struct function_tally {
     uint64_t lost[PG_LOSS_CAUSES];
+    uint64_t harm[PG_LOSS_CAUSES]; /* that its misplaced counts do */
     const struct pg_node *node;
     enum pg_loss_cause of_name; /* why the compiler does not find it */
     bool has_other_probes;      /* its probes were removed, but its inlined calls show that they have changed */
@@ -25,15 +26,17 @@ struct checker {
     struct pg_check *result;
     struct pg_profile_match match;
     struct pg_salvage salvage;
+    struct pg_worth worth;
     struct pg_removed_probes removed;
-    bool drops_unique_suffixes;      /* as clang does for a profile that says it has none */
-    struct function_tally *tallies;  /* by name id */
-    uint64_t unchecked, found_stale; /* of functions whose probes were removed: the weight that applies, and the rest */
+    bool drops_unique_suffixes;     /* as clang does for a profile that says it has none */
+    struct function_tally *tallies; /* by name id */
+    uint64_t unchecked;             /* the weight that applies in functions whose probes were removed */
 };
 
 static void checker_deinit(struct checker *checker)
 {
     free(checker->tallies);
+    pg_worth_deinit(&checker->worth);
     pg_salvage_deinit(&checker->salvage);
     pg_match_deinit(&checker->match);
 }
@@ -74,7 +77,9 @@ static void judge_functions(struct checker *checker)
             continue;
         if (!checker->removed.were_removed)
             tally->of_name = PG_LOSS_NO_PROBES;
-        tally->has_other_probes = pg_has_other_call_probes(match, function);
+
+        /* Where clang has recorded its own findings, those count instead. */
+        tally->has_other_probes = checker->removed.lacks_staleness && pg_has_other_call_probes(match, function);
     }
 }
 
@@ -120,12 +125,11 @@ static void add_weight(struct checker *checker, const struct pg_node *culprit, e
 {
     struct pg_check *result = checker->result;
     pg_count_add(&result->weight, weight);
-    if (checker->match.profile->kind.probes && !built_shape(checker, culprit->name)->checksum &&
-        (cause == NOT_LOST || cause == PG_LOSS_CHECKSUM))
-        pg_count_add(cause == NOT_LOST ? &checker->unchecked : &checker->found_stale, weight);
     if (cause == NOT_LOST) {
         pg_count_add(&result->applied, weight);
         pg_count_add(&result->salvaged, is_salvaged ? weight : 0);
+        if (checker->match.profile->kind.probes && !built_shape(checker, culprit->name)->checksum)
+            pg_count_add(&checker->unchecked, weight);
     } else if (weight) {
         pg_count_add(&result->lost[cause], weight);
         pg_count_add(&checker->tallies[culprit->name].lost[cause], weight);
@@ -133,34 +137,102 @@ static void add_weight(struct checker *checker, const struct pg_node *culprit, e
     }
 }
 
+/* A function that the compiler does not find is merely compiled as if there were no profile. */
+static void add_harm(struct checker *checker, const struct pg_node *culprit, enum pg_loss_cause cause, uint64_t harm)
+{
+    struct function_tally *tally = &checker->tallies[culprit->name];
+    if (!harm || (cause != PG_LOSS_CHECKSUM && cause != PG_LOSS_SHIFT && cause != PG_LOSS_CALL_SITE))
+        return;
+    pg_count_add(&tally->harm[cause], harm);
+    tally->node = culprit;
+}
+
+static bool is_found(const struct checker *checker, uint32_t function)
+{
+    enum pg_loss_cause cause = checker->tallies[function].of_name;
+    return cause == NOT_LOST || (cause != PG_LOSS_NO_PROBES && pg_salvages_name(&checker->salvage, function));
+}
+
+/* Inlining a call pays only if the compiler also finds the callee's counts. */
+static void weigh_calls(struct checker *checker, const struct pg_node *node, bool is_caller_salvaged)
+{
+    struct pg_profile *profile = &checker->result->profile;
+    PG_EACH (call, &node->calls) {
+        bool is_salvaged = is_caller_salvaged;
+        enum pg_loss_cause cause = is_found(checker, node->name)
+                                       ? judge_place(checker, node, call->location, 0, &is_salvaged)
+                                       : checker->tallies[node->name].of_name;
+        const struct pg_node *culprit = node, *callee = pg_node_find(profile, &profile->root, 0, call->name);
+        if (cause == NOT_LOST && callee && !is_found(checker, call->name)) {
+            cause = checker->tallies[call->name].of_name;
+            culprit = callee;
+        }
+        is_salvaged |= checker->tallies[call->name].of_name != NOT_LOST && is_found(checker, call->name);
+        add_weight(checker, culprit, cause, is_salvaged, pg_worth_of_call(&checker->worth, node, call));
+    }
+}
+
 /* An inlinee's counts are reached only through its caller. Those of a full context fall back to the function. */
 static void weigh(struct checker *checker, const struct pg_node *node, bool is_caller_salvaged)
 {
     enum pg_loss_cause of_name = checker->tallies[node->name].of_name;
-    bool follows_name =
-        of_name != NOT_LOST && of_name != PG_LOSS_NO_PROBES && pg_salvages_name(&checker->salvage, node->name);
-    bool is_found = of_name == NOT_LOST || follows_name;
+    const bool has_name = is_found(checker, node->name), follows_name = has_name && of_name != NOT_LOST;
     PG_EACH (line, &node->lines) {
         bool is_salvaged = is_caller_salvaged || follows_name;
-        enum pg_loss_cause cause = is_found ? judge_place(checker, node, line->location, 0, &is_salvaged) : of_name;
+        enum pg_loss_cause cause = has_name ? judge_place(checker, node, line->location, 0, &is_salvaged) : of_name;
         add_weight(checker, node, cause, is_salvaged, line->count);
+        add_harm(checker, node, cause, pg_harm_of_misplaced_line(line));
     }
+    weigh_calls(checker, node, is_caller_salvaged || follows_name);
     PG_EACH (child, &node->children) {
         const struct pg_node *callee = child->node;
         bool is_salvaged = is_caller_salvaged || follows_name;
         enum pg_loss_cause cause =
-            is_found ? judge_place(checker, node, callee->site, callee->name, &is_salvaged) : of_name;
-        if (checker->match.profile->kind.contexts)
+            has_name ? judge_place(checker, node, callee->site, callee->name, &is_salvaged) : of_name;
+        if (checker->match.profile->kind.contexts) {
             weigh(checker, callee, false);
-        else if (cause == NOT_LOST)
+        } else if (cause == NOT_LOST) {
             weigh(checker, callee, is_salvaged);
-        else
-            add_weight(checker, node, cause, false, pg_tree_line_sum(callee));
+        } else {
+            add_weight(checker, node, cause, false, pg_worth_of_tree(&checker->worth, callee));
+            add_harm(checker, node, cause, pg_harm_of_misplaced_inlinee(&checker->worth, callee));
+        }
     }
 }
 
-/* clang's own figure does not name the stale functions. It includes those that have been found already. Without their
- * probes, what clang has salvaged of them cannot be told. */
+static uint64_t scaled(uint64_t value, uint64_t part, uint64_t whole)
+{
+    return whole ? (uint64_t)((unsigned __int128)value * part / whole) : 0;
+}
+
+/* Harm cancels what other parts of the profile gain, and counts as a loss of its function. Wrong counts are taken to
+ * cost a function at most as much as the right ones would gain. */
+static void subtract_harm(struct checker *checker)
+{
+    struct pg_check *result = checker->result;
+    uint64_t all_harm = 0;
+    for (size_t function = 0; function < checker->match.profiled.all.count; function++) {
+        struct function_tally *tally = &checker->tallies[function];
+        for (enum pg_loss_cause cause = 0; cause < PG_LOSS_CAUSES; cause++) {
+            tally->harm[cause] = PG_MIN(tally->harm[cause], tally->lost[cause]);
+            pg_count_add(&all_harm, tally->harm[cause]);
+        }
+    }
+    const uint64_t applied = result->applied, cancelled = PG_MIN(all_harm, applied);
+    for (size_t function = 0; function < checker->match.profiled.all.count; function++) {
+        struct function_tally *tally = &checker->tallies[function];
+        for (enum pg_loss_cause cause = 0; cause < PG_LOSS_CAUSES; cause++) {
+            uint64_t harm = PG_MIN(scaled(tally->harm[cause], cancelled, all_harm), result->applied);
+            result->applied -= harm;
+            pg_count_add(&result->lost[cause], harm);
+            pg_count_add(&tally->lost[cause], harm);
+        }
+    }
+    result->salvaged = scaled(result->salvaged, result->applied, applied);
+}
+
+/* clang's own figures do not name the stale functions. It is taken to have salvaged as much of them as of their calls,
+ * and half if no call has moved to guide it. */
 static void subtract_staleness(struct checker *checker)
 {
     struct pg_staleness staleness = checker->removed.staleness;
@@ -169,14 +241,14 @@ static void subtract_staleness(struct checker *checker)
         pg_warn(&result->warnings,
                 "the build's pseudo-probes were removed, so a change of control flow can go unnoticed\n"
                 "build with -mllvm -persist-profile-staleness, and clang records such changes in the binary");
-    if (!staleness.stale_samples || !staleness.samples)
-        return;
-    double share = (double)staleness.stale_samples / (double)staleness.samples;
-    double more = share * ((double)checker->unchecked + (double)checker->found_stale) - (double)checker->found_stale;
-    uint64_t weight = more >= (double)checker->unchecked ? checker->unchecked : more > 0 ? (uint64_t)more : 0;
-    result->applied -= weight;
+    uint64_t stale = scaled(checker->unchecked, PG_MIN(staleness.stale_samples, staleness.samples), staleness.samples);
+    uint64_t moved_calls = staleness.recovered_calls;
+    pg_count_add(&moved_calls, staleness.lost_calls);
+    uint64_t salvaged = moved_calls ? scaled(stale, staleness.recovered_calls, moved_calls) : stale / 2;
+    result->applied -= stale - salvaged;
+    pg_count_add(&result->salvaged, salvaged);
     result->salvaged = PG_MIN(result->salvaged, result->applied);
-    pg_count_add(&result->lost[PG_LOSS_CHECKSUM], weight);
+    pg_count_add(&result->lost[PG_LOSS_CHECKSUM], stale - salvaged);
 }
 
 static struct pg_loss loss_of(struct checker *checker, uint32_t function)
@@ -231,17 +303,17 @@ static struct pg_error *check_samples(struct pg_str bytes, const struct pg_check
     for (size_t i = 0; i < target->count; i++)
         PG_TRY(study_binary(&checker, target->items[i], checker.match.built.traits.items[i]));
     PG_TRY(pg_salvage_init(&checker.salvage, &checker.match, target));
+    PG_TRY(pg_worth_init(&checker.worth, &checker.match, target, request->threads));
     judge_functions(&checker);
     PG_EACH (child, &profile->root.children)
         weigh(&checker, child->node, false);
     subtract_staleness(&checker);
-
-    PG_CLEANUP(pg_refresh_report_deinit) struct pg_refresh_report report = {0};
-    pg_refresh_report_init(&report, &checker.match);
+    uint64_t kept = pg_worth_after_refresh(&checker.worth);
     bool lacks_probes = ret->lost[PG_LOSS_NO_PROBES] || checker.removed.were_removed;
     ret->refreshable =
-        report.kept -
-        PG_MIN(report.kept, lacks_probes ? ret->lost[PG_LOSS_NO_PROBES] + ret->lost[PG_LOSS_CHECKSUM] : 0);
+        kept - PG_MIN(kept, lacks_probes ? ret->lost[PG_LOSS_NO_PROBES] + ret->lost[PG_LOSS_CHECKSUM] : 0);
+    subtract_harm(&checker);
+    ret->samples = pg_tree_line_sum(&profile->root);
     for (uint32_t function = 0; function < checker.match.profiled.all.count; function++) {
         if (checker.tallies[function].node) {
             struct pg_loss loss = loss_of(&checker, function);
@@ -268,6 +340,8 @@ struct pg_error *pg_check_profile(const struct pg_check_request *request, struct
     PG_TRY(pg_target_build_check_unchanged(&target, pg_is_layout(bytes, request->profile)
                                                         ? pg_check_layout(bytes, request->profile, &target, ret)
                                                         : check_samples(bytes, request, &target, ret)));
+    if (ret->is_layout)
+        ret->samples = ret->weight;
     sort_losses(ret->losses.items, ret->losses.count, &ret->profile.names);
     return NULL;
 }

@@ -181,8 +181,14 @@ static bool are_connected(listed_blocks *blocks, const struct pg_code *code)
         enum pg_flow flow = PG_FLOW_PLAIN;
         for (uint32_t pc = range.start; pc < range.end; pc += PG_MAX(pg_code_size(code, pc), 1)) {
             flow = pg_code_flow(code, pc);
-            if (flow == PG_FLOW_CONDITIONAL || flow == PG_FLOW_JUMP)
-                follow_edge(blocks, &by_start, listed, pg_code_jump_target(code, pc));
+            if (flow != PG_FLOW_CONDITIONAL && flow != PG_FLOW_JUMP)
+                continue;
+            uint32_t target = pg_code_jump_target(code, pc);
+            follow_edge(blocks, &by_start, listed, target);
+
+            /* The samples of a function that is entered once may all lie in a loop of one block. */
+            if (target == range.start)
+                listed->is_entered = listed->is_left = true;
         }
         uint32_t next = range.end;
         if (listed->block->can_fall_through) {

@@ -34,6 +34,8 @@ bool pg_llvm_stats_read(struct pg_str section, struct pg_staleness *sums)
         struct pg_str value = pg_cursor_take(&in, pg_cursor_uleb(&in));
         uint64_t *sum = pg_str_is(key, "TotalFunctionSamples")        ? &sums->samples
                         : pg_str_is(key, "MismatchedFunctionSamples") ? &sums->stale_samples
+                        : pg_str_is(key, "RecoveredCallsiteSamples")  ? &sums->recovered_calls
+                        : pg_str_is(key, "MismatchedCallsiteSamples") ? &sums->lost_calls
                                                                       : NULL;
         uint64_t number = 0;
         if (in.failed || (sum && !decode_number(value, &number)))

@@ -6,10 +6,13 @@
 
 #define PG_LLVM_STATS_SECTION ".llvm_stats"
 
-/* Both are 0 unless the profile was by probes. */
+/* The first two are 0 unless the profile was by probes. */
 struct pg_staleness {
     uint64_t samples;       /* of the functions that the units define */
     uint64_t stale_samples; /* those of them whose function had another checksum */
+
+    /* The samples of the calls that had moved: those that clang found again, and the others. */
+    uint64_t recovered_calls, lost_calls;
 };
 
 /* Adds the section's numbers to `sums`. Returns false if the section is damaged. */

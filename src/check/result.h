@@ -1,4 +1,4 @@
-/* What a check finds. The weight of a profile is the sum of the counts of its lines. */
+/* What a check finds. The weights of a profile are those of worth.h, so that a share predicts one of the gain. */
 #pragma once
 
 #include "base/warnings.h"
@@ -29,7 +29,8 @@ struct pg_loss {
 
 struct pg_check {
     struct pg_profile profile;     /* for a layout, it only names the functions */
-    const char *unit;              /* of the weights, such as "samples" */
+    uint64_t samples;              /* the sum of the counts of its lines, or the weight of a layout */
+    const char *unit;              /* of `samples` */
     bool is_layout;                /* the file is for BOLT or Propeller */
     PG_VEC(struct pg_loss) losses; /* one for each function, worst first */
     uint64_t weight, applied, lost[PG_LOSS_CAUSES];

@@ -84,7 +84,7 @@ class Check(Case):
                 result = self.check(profile_of(compiler), self.edited(compiler, f"/* {mark} */", "\n" * added))
                 self.assert_worst(result, "digest", cause="shifted_lines", shift=added)
                 self.assertAlmostEqual(result["worst"][0]["line"], line, delta=1)
-                self.assertTrue(least < result["lost"]["shifted_lines"] < most, result)
+                self.assertTrue(least < result["lost"]["shifted_lines"] <= most, result)
 
     def test_lines_added_between_functions_change_nothing(self):
         compiler = f"clang-22 {LINES}"
@@ -213,7 +213,8 @@ class RemovedProbes(Case):
         for mark, flags in [("/* middle */", self.STATS), ("/* top */", self.STATS), ("/* top */", "")]:
             with self.subTest(mark=mark, flags=flags):
                 result = self.check(self.PLAIN, flags, (mark, "if (sink == 9) abort();"))
-                self.assertGreater(result["lost"]["checksum"], 0.6)
+                self.assertGreater(result["lost"]["checksum"] + result["salvaged"], 0.6)
+                self.assertEqual(result["salvaged"] > 0, flags == self.STATS)
                 self.assertAlmostEqual(result["applies"] + sum(result["lost"].values()), 1, 6)
 
     def test_a_renamed_function(self):

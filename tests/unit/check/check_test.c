@@ -48,21 +48,44 @@ static void check_text(const char *profile, struct pg_check *ret)
 TEST(only_the_weight_of_an_absent_function_is_lost)
 {
     PG_CLEANUP(pg_check_deinit) struct pg_check check = {0};
-    check_text("subject:75:0\n 4: 50 first_callee:50\n 6: 25 third_callee:25\nno_such_function:25:0\n 1: 25\n", &check);
+    check_text("subject:75:0\n 4: 50\n 6: 25\nno_such_function:25:0\n 1: 25\n", &check);
     assert_int_equal(check.weight, 100);
     assert_int_equal(check.applied, 75);
     assert_int_equal(check.lost[PG_LOSS_ABSENT], 25);
     assert_int_equal(check.losses.items[0].cause, PG_LOSS_ABSENT);
 }
 
+/* pg_check_deinit is in another unit. */
+TEST(only_a_call_that_can_be_inlined_is_worth_more_than_its_line)
+{
+    PG_CLEANUP(pg_check_deinit) struct pg_check near = {0}, far = {0};
+    check_text("subject:10:0\n 4: 10 first_callee:10\nno_such_function:90:0\n 1: 90\n", &near);
+    check_text("subject:10:0\n 4: 10 pg_check_deinit:10\nno_such_function:90:0\n 1: 90\n", &far);
+    assert_int_equal(near.samples, 100);
+    assert_true(near.applied > near.lost[PG_LOSS_ABSENT]);
+    assert_int_equal(far.weight, 100);
+}
+
+TEST(misplaced_counts_cancel_some_of_the_gain_of_others)
+{
+    PG_CLEANUP(pg_check_deinit) struct pg_check check = {0};
+    check_text("subject:300:0\n 2: 100 first_callee:1\n 3: 100 second_callee:1\n 4: 100 third_callee:1\n"
+               "first_callee:1000:0\n 0: 1000\n",
+               &check);
+    assert_int_equal(check.applied, 1000 - 300 / 2);
+    assert_int_equal(check.applied + check.lost[PG_LOSS_SHIFT], check.weight);
+}
+
 TEST(moved_calls_tell_how_far_the_lines_shifted)
 {
     PG_CLEANUP(pg_check_deinit) struct pg_check check = {0};
     check_text("subject:30:0\n 2: 10 first_callee:10\n 3: 10 second_callee:10\n 4: 10 third_callee:10\n", &check);
-    assert_int_equal(check.lost[PG_LOSS_SHIFT], 30);
+    assert_int_equal(check.lost[PG_LOSS_SHIFT], check.weight);
     assert_int_equal(check.losses.items[0].line, 2);
     assert_int_equal(check.losses.items[0].shift, 2);
 }
 
 TEST_MAIN(cmocka_unit_test(only_the_weight_of_an_absent_function_is_lost),
+          cmocka_unit_test(only_a_call_that_can_be_inlined_is_worth_more_than_its_line),
+          cmocka_unit_test(misplaced_counts_cancel_some_of_the_gain_of_others),
           cmocka_unit_test(moved_calls_tell_how_far_the_lines_shifted))
