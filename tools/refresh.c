@@ -11,6 +11,7 @@
 #include "os/output.h"
 #include "os/overwrite.h"
 #include "reader/reader.h"
+#include "refresh/anchors.h"
 #include "writer/writer.h"
 
 #include <inttypes.h>
@@ -26,6 +27,8 @@ static const char help[] =
     "  -o, --output=FILE    where to write, in the profile's format; it may be the profile itself\n"
     "  --min=FRACTION       write nothing, and exit with status 2, if a smaller share is kept\n"
     "                       (default: 0, or 0.5 if the output is the profile itself)\n"
+    "  --add-cold-calls     also list the calls that never ran, by which clang matches a profile\n"
+    "                       by probes to later sources; the build must have its probes\n"
     "  --topn=N             list N matched and N lost functions (default: 10)\n"
     "  --json               print JSON\n"
     "  -j, --threads=N      the number of threads (default: one for each CPU)\n"
@@ -163,12 +166,12 @@ static struct pg_error *run(char **argv, int *status)
     const char *output = NULL;
     double least = 0;
     uint64_t rows = 10, threads = 0;
-    bool json = false, has_least = false;
+    bool json = false, has_least = false, adds_cold_calls = false;
     const struct option options[] = {
         OPTION("binary", &binaries),   BINARY_OPTIONS(&debug),
         OPTION("o output", &output),   OPTION_NOTED("min", &least, &has_least),
         OPTION("topn", &rows),         OPTION("json", &json),
-        OPTION("j threads", &threads),
+        OPTION("j threads", &threads), OPTION("add-cold-calls", &adds_cold_calls),
     };
     AUTO_COMMAND_LINE struct command_line line = {0};
     PG_TRY(parse_options(&line, argv, &refresh_command, options, PG_LENGTH(options)));
@@ -200,6 +203,9 @@ static struct pg_error *run(char **argv, int *status)
                             report.weight ? "it is a profile of another program; record this one"
                                           : "it has no samples");
 
+    if (adds_cold_calls)
+        PG_TRY(pg_add_cold_calls(&profile, &target, write.threads));
+
     bool is_in_place = pg_overwrite_would_change(output, input);
     if (is_in_place && !has_least)
         least = PG_LEAST_KEPT_IN_PLACE;
@@ -207,8 +213,8 @@ static struct pg_error *run(char **argv, int *status)
     if (is_enough && is_in_place)
         pg_overwrite_allow_update(input);
     if (is_enough)
-        PG_TRY(report.is_changed ? pg_profile_write(&profile, &write, output)
-                                 : pg_output_write(output, pg_buffer_str(&stored)));
+        PG_TRY(report.is_changed || adds_cold_calls ? pg_profile_write(&profile, &write, output)
+                                                    : pg_output_write(output, pg_buffer_str(&stored)));
     PG_AUTO_FREE pg_buffer out = {0};
     (json ? print_json : print_text)(&report, rows, &out);
     if (!is_piped)

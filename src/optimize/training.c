@@ -4,8 +4,12 @@
 
 #include "optimize/kept_binaries.h"
 #include "optimize/server.h"
+#include "os/overwrite.h"
 #include "rare/rare.h"
+#include "reader/reader.h"
 #include "record/result.h"
+#include "refresh/anchors.h"
+#include "writer/writer.h"
 
 static struct pg_error *record_server(const struct pg_optimize_state *state, const char *recording,
                                       struct pg_job recorder, const char *const *load)
@@ -277,6 +281,30 @@ static void list_binaries(struct pg_optimize_state *state, const struct pg_conve
  * interpreter's own calls. This is a little more than clang inlines at a hot call by its own choice. */
 enum { MAX_INLINED_BYTES = 4000 };
 
+/* The profile is to be committed, and must serve the sources as they change. */
+static struct pg_error *add_cold_calls(const struct pg_optimize_state *state)
+{
+    const char *path = state->request->profile;
+    const pg_words *binaries = &state->result->binaries;
+    PG_AUTO_PROFILE struct pg_profile profile = {0};
+    PG_TRY(pg_profile_read(&profile, path));
+    pg_overwrite_allow_update(path);
+    if (!profile.kind.probes)
+        return NULL;
+    PG_AUTO_FREE pg_words argv = {0};
+    PG_ADD_WORDS(&argv, "profgen", "refresh", "--add-cold-calls", path, "-o", path);
+    PG_EACH (binary, binaries)
+        PG_ADD_WORDS(&argv, "--binary", *binary);
+    pg_vec_push(&argv, NULL);
+    pg_show_argv(state, argv.items);
+    PG_CLEANUP(pg_target_build_deinit) pg_target_build sampled = {0};
+    PG_TRY(pg_target_build_open(&sampled, binaries->items, binaries->count, NULL));
+    PG_TRY(pg_add_cold_calls(&profile, &sampled, state->request->threads));
+    PG_AUTO_FREE pg_buffer bytes = {0};
+    PG_TRY(pg_profile_encode(&profile, &(struct pg_write_options){.format = PG_FORMAT_EXTBINARY}, &bytes));
+    return pg_write_result_file(state, path, pg_buffer_str(&bytes));
+}
+
 struct pg_error *pg_training_make_profile(struct pg_optimize_state *state)
 {
     struct pg_request request = pg_training_request(state, &state->request->recording, state->request->profile);
@@ -291,6 +319,8 @@ struct pg_error *pg_training_make_profile(struct pg_optimize_state *state)
     const struct pg_own_code *code = &conversion.own_code;
     if (!error)
         list_binaries(state, &conversion);
+    if (!error && state->result->binaries.count)
+        return add_cold_calls(state);
     if (state->result->binaries.count || pg_error_is(error, PG_ERROR_NO_MEMORY) ||
         (error && (code->binaries.count || !code->sampled.count)))
         return error;

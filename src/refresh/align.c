@@ -431,7 +431,8 @@ bool pg_is_unchanged(const struct pg_shape_comparison *comparison, uint32_t old,
         if (feature->callee)
             misplaced += is_misplaced(comparison, feature, after);
         else if (!comparison->by_probes && !(has_call && comparison->from_stacks) &&
-                 !pg_features_within(after, feature->spot, feature->spot).count)
+                 !pg_features_within(after, feature->spot, feature->spot).count &&
+                 !pg_table_get(&comparison->new->borrowed_spots, new, feature->spot))
             return false;
     }
     return comparison->from_stacks ? misplaced < 2 || 3 * misplaced < calls : !misplaced;

@@ -198,6 +198,39 @@ static pg_spot spot_of_line(const struct binary_reader *reader, uint32_t functio
     return pg_spot_of(line, discriminator);
 }
 
+/* Whether two frames were inlined through the same calls. They may still be different functions. */
+static bool have_same_callers(const struct pg_inline_frame *a, const struct pg_inline_frame *b)
+{
+    for (; a != b; a = a->caller, b = b->caller)
+        if (!a->caller || !b->caller || a->site != b->site || a->caller->name != b->caller->name)
+            return false;
+    return true;
+}
+
+/* llvm-profgen gives a range one context as long as the callers of its code stay the same. So where several functions
+ * are inlined at one site, each may get the lines of the others. profgen's contexts are the same. */
+static void add_borrowed_lines(struct line_reading *reading, const struct pg_indexed_body *body)
+{
+    const struct pg_source_row *first = body->rows;
+    for (const struct pg_source_row *row = first + 1; row[-1].end < body->range.end; row++) {
+        if (first->frame == PG_NO_FRAME || row->frame == PG_NO_FRAME ||
+            !have_same_callers(&body->frames[first->frame], &body->frames[row->frame])) {
+            first = row;
+            continue;
+        }
+        uint32_t function = reading->by_frame.items[row->frame];
+        for (const struct pg_source_row *earlier = row; body->frames[row->frame].caller && earlier-- != first;) {
+            uint32_t other = reading->by_frame.items[earlier->frame];
+            if (other == function)
+                continue;
+            struct pg_table *borrowed = &reading->reader->program->shapes.borrowed_spots;
+            pg_table_put(borrowed, function,
+                         spot_of_line(reading->reader, other, earlier->line, earlier->discriminator), true);
+            pg_table_put(borrowed, other, spot_of_line(reading->reader, function, row->line, row->discriminator), true);
+        }
+    }
+}
+
 static void add_body(struct line_reading *reading, const struct pg_indexed_body *body)
 {
     struct binary_reader *reader = reading->reader;
@@ -232,6 +265,9 @@ static void add_body(struct line_reading *reading, const struct pg_indexed_body 
         for (; pc < row->end; pc += PG_MAX(pg_code_size(code, pc), 1))
             add_instruction(reader, function, spot, pc, body->range);
     }
+    struct pg_profile_kind kind = reader->profile->kind;
+    if ((kind.contexts || kind.preinlined) && !kind.probes && body->range.start < body->range.end)
+        add_borrowed_lines(reading, body);
 }
 
 static struct pg_error *decode_bodies(void *context, unsigned worker, size_t first, size_t end)

@@ -13,7 +13,7 @@ static void add_node(struct pg_shapes *shapes, const struct pg_profile *profile,
     PG_EACH (call, &node->calls) {
         pg_shapes_add(shapes, call->name);
         pg_shapes_add_feature(shapes, (struct pg_feature){node->name, pg_spot_in_profile(profile, call->location),
-                                                          call->name, PG_FEATURE_RAN});
+                                                          call->name, call->count ? PG_FEATURE_RAN : 0});
     }
     PG_EACH (child, &node->children) {
         const struct pg_node *callee = child->node;

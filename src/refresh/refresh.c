@@ -1,6 +1,7 @@
 #include "refresh/refresh.h"
 
 #include "base/sort.h"
+#include "refresh/anchors.h"
 #include "refresh/rewrite.h"
 #include "writer/writer.h"
 
@@ -82,10 +83,11 @@ struct pg_error *pg_refresh(struct pg_profile *profile, const pg_target_build *t
     PG_TRY(pg_match_init(&match, profile, target, threads));
     pg_refresh_report_init(ret, &match);
     for (size_t i = 0; i < target->count; i++)
-        if (match.built.traits.items[i].lacks_probes)
+        if (match.built.traits.items[i].lacks_probes && !pg_has_cold_calls(&match.profiled))
             pg_warn(&ret->warnings,
-                    "%s has functions without pseudo-probes, of which only the names could be refreshed\n"
-                    "clang matches changed probes by itself; to have that done here, use a build that keeps its probes",
+                    "%s has functions without pseudo-probes, so clang must match their changed probes by itself\n"
+                    "first give the profile its cold calls with profgen refresh --add-cold-calls on the sampled build, "
+                    "or refresh it onto a build that keeps its probes",
                     target->items[i]->elf->path);
     if (!ret->is_changed)
         return NULL;

@@ -75,11 +75,19 @@ static void add_wrapper(struct rewriter *rewriter, const struct pg_node *from)
     pg_builder_add_call(&rewriter->builder, to, call, new_name(rewriter, from->name), entries);
 }
 
-/* Returns the part of the node's total that its remaining lines stand for. A total need not be the sum of the lines. */
+static uint64_t total_of_inlinees(const struct pg_profile *profile, const struct pg_node *node)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; !profile->kind.contexts && i < node->children.count; i++)
+        pg_count_add(&total, node->children.items[i].node->total);
+    return total;
+}
+
+/* Returns the part of the node's total that its dropped lines stand for. A total need not be the sum of the lines. */
 static uint64_t copy_lines(struct rewriter *rewriter, struct pg_node *to, const struct pg_node *from)
 {
     const struct pg_profile_match *match = rewriter->match;
-    uint64_t kept = 0, all = pg_node_line_sum(from), total = from->total;
+    uint64_t kept = 0, all = pg_node_line_sum(from);
     pg_location location;
     PG_EACH (line, &from->lines) {
         if (pg_match_location(match, from, line->location, 0, &location)) {
@@ -96,10 +104,8 @@ static uint64_t copy_lines(struct rewriter *rewriter, struct pg_node *to, const 
         if (pg_match_location(match, from, vtable->location, 0, &location))
             pg_vtable_counts_add(&rewriter->builder.profile->vtables, to,
                                  (struct pg_vtable_count){location, vtable->count, new_name(rewriter, vtable->name)});
-    if (!match->profile->kind.contexts)
-        PG_EACH (child, &from->children)
-            total -= PG_MIN(total, child->node->total);
-    return kept == all ? total : (uint64_t)((unsigned __int128)total * kept / all);
+    uint64_t own = from->total - PG_MIN(from->total, total_of_inlinees(match->profile, from));
+    return kept == all ? 0 : (uint64_t)((unsigned __int128)own * (all - kept) / all);
 }
 
 static void promote(struct rewriter *rewriter, const struct pg_node *from);
@@ -117,17 +123,18 @@ static uint64_t copy_node(struct rewriter *rewriter, struct pg_node *parent, pg_
     to->has_samples |= from->has_samples;
     to->checksum = PG_MAX(to->checksum, pg_match_checksum(match, from));
     pg_count_add(&to->head, is_promoted && from->has_samples ? pg_node_entry_count(match->profile, from) : from->head);
-    uint64_t total = copy_lines(rewriter, to, from);
+    uint64_t total = from->total - copy_lines(rewriter, to, from);
     PG_EACH (child, &from->children) {
         const struct pg_node *callee = child->node;
         pg_location location;
         struct pg_pair pair = pg_match_pair(match, callee->name);
-        if (pair.partner && !pair.wrapper && pg_match_location(match, from, callee->site, callee->name, &location)) {
-            uint64_t added = copy_node(rewriter, to, location, callee);
-            pg_count_add(&total, into->kind.contexts ? 0 : added);
-        } else {
+        uint64_t kept = 0;
+        if (pair.partner && !pair.wrapper && pg_match_location(match, from, callee->site, callee->name, &location))
+            kept = copy_node(rewriter, to, location, callee);
+        else
             promote(rewriter, callee);
-        }
+        if (!into->kind.contexts)
+            total -= PG_MIN(total, callee->total - kept);
     }
     pg_count_add(&to->total, total);
     return total;

@@ -8,6 +8,7 @@ void pg_shapes_deinit(struct pg_shapes *shapes)
     free(shapes->features.items);
     pg_table_deinit(&shapes->feature_index);
     pg_table_deinit(&shapes->checksums);
+    pg_table_deinit(&shapes->borrowed_spots);
 }
 
 struct pg_shape *pg_shapes_add(struct pg_shapes *shapes, uint32_t function)

@@ -65,6 +65,8 @@ struct pg_shapes {
     PG_VEC(struct pg_feature) features; /* once finished, by function, spot and callee */
     struct pg_table feature_index;
     struct pg_table checksums; /* a set of each checksum with its function */
+    struct pg_table
+        borrowed_spots; /* in a build, a set of each function with the lines of others that its contexts may count */
 };
 
 void pg_shapes_deinit(struct pg_shapes *shapes);

@@ -3,7 +3,7 @@
 
   releases.py PROFGEN WORK_FOLDER [PROGRAM[:COMPILER]...]
 
-PROGRAM is jq, lua, lz4 or brotli, each in the releases of Debian 12 and 13. COMPILER is probes or lines, which are both
+PROGRAM is a key of PROGRAMS, in the releases of Debian 12 and 13. COMPILER is probes, removed or lines, which are all
 clang, or gcc. Recordings are simulated. Builds are kept in WORK_FOLDER and reused while their profile stays the same.
 """
 import hashlib
@@ -28,6 +28,7 @@ class Compiler:
     command: str
     use_profile: str
     conversion: str = ""
+    removes_probes: bool = False  # as `optimize` does; the build with the old profile is then the one to refresh onto
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Program:
 
 COMPILERS = {
     "probes": Compiler(f"{CLANG} -fpseudo-probe-for-profiling", "-fprofile-sample-use="),
+    "removed": Compiler(f"{CLANG} -fpseudo-probe-for-profiling", "-mllvm -sample-profile-remove-probe "
+                        "-mllvm -persist-profile-staleness -fprofile-sample-use=", removes_probes=True),
     "lines": Compiler(CLANG, "-fprofile-sample-use="),
     "gcc": Compiler("gcc -O2 -w -g", "-fauto-profile=", "--format=gcc"),
 }
@@ -47,10 +50,21 @@ sed -e 's/\\/\\\\/g; s/"/\\"/g; s/^/"/; s/$/\\n"/' src/builtin.jq >src/builtin.i
 {cc} -I. -D_GNU_SOURCE -DIEEE_8087 -DHAVE_MEMMEM -DHAVE_ISATTY -DHAVE_ALLOCA_H -DHAVE_PTHREAD_KEY_CREATE \
 $(ls src/*.c | grep -v inject_errors) -lm -o {out}"""
 JQ_FILTER = "map(select(.size > 9) | .tags |= sort | .name += (.id | tostring)) | group_by(.size) | map(.[:50])"
+EXPAT_BUILD = """cd expat && touch expat_config.h && {cc} -I. -Ilib -DBYTEORDER=1234 -DXML_DEV_URANDOM -DXML_DTD \\
+-DXML_NS -DXML_GE=1 -DXML_CONTEXT_BYTES=1024 -DHAVE_UNISTD_H $(ls lib/xml*.c lib/xcs.c lib/*urandom.c | grep -v xmltok_) \\
+xmlwf/xmlwf.c xmlwf/xmlfile.c xmlwf/codepage.c xmlwf/unixfilemap.c -o {out}"""
+# mawk would close the standard error to which the simulator reports.
+# mawk would close the standard error to which the simulator reports.
+MAWK_BUILD = """([ -f scancode.c ] || (./configure && make scancode.c scan.o)) && {cc} -I. \\
+-DHAVE_CONFIG_H -D_GNU_SOURCE -Dfclose=fflush $(ls *.c | grep -Ev '^(rexp|regexp_|make|fpe_|trace)') -lm -o {out}"""
+MAWK_SCRIPT = """/"name"/ { for (i = 2; i <= NF; i++) { w = $i; gsub(/[",]/, "", w); seen[w]++; size += length(w) } }
+$1 ~ /size|ratio/ { sum += $2; kinds[sprintf("%d", $2 % 7)]++ } END { for (w in seen) n++; print n, size, sum }"""
 PROGRAMS = {
     "jq": Program("jq", JQ_BUILD, f"'{JQ_FILTER}' records.json"),
     "lua": Program("lua5.4", "{cc} -DLUA_USE_POSIX '-Dluai_makeseed(L)=1' $(ls src/*.c | grep -v luac.c) -lm -o {out}",
                    str(TESTS / "bench/pgo/test.lua")),
+    "expat": Program("expat", EXPAT_BUILD, "-n" + " records.xml" * 4),
+    "mawk": Program("mawk", MAWK_BUILD, f"'{MAWK_SCRIPT}' records.json records.json"),
     "lz4": Program("lz4", "{cc} -Ilib lib/*.c programs/*.c -o {out}", "-9 -c records.json"),
     "brotli": Program("brotli", "{cc} -Ic/include c/common/*.c c/dec/*.c c/enc/*.c c/tools/brotli.c -lm -o {out}",
                       "-q 6 -c records.json"),
@@ -63,6 +77,9 @@ def write_inputs(work: Path) -> None:
     records = [{"id": i, "name": " ".join(chance.choices(words, k=4)), "size": chance.randrange(100),
                 "ratio": round(chance.random(), 3), "tags": chance.choices(words, k=5)} for i in range(8000)]
     (work / "records.json").write_text(json.dumps(records, indent=1))
+    elements = (f'<record id="{record["id"]}" size="{record["size"]}">\n <name>{record["name"]} &amp; co</name>\n'
+                + "".join(f" <tag word='{tag}'/>" for tag in record["tags"]) + "\n</record>\n" for record in records)
+    (work / "records.xml").write_text(f"<records xmlns='urn:records'>{''.join(elements)}</records>")
 
 
 def unpack(package: str, suite: str, work: Path) -> Path:
@@ -104,6 +121,8 @@ class Trial:
             self.simulate(binary, 1009)
             run(f"{self.profgen} --binary={binary} --perfdata=perf.data {self.compiler.conversion} -o {profile} && "
                 "rm perf.data perf.txt", self.folder)
+            if self.compiler.removes_probes:
+                run(f"{self.profgen} refresh --add-cold-calls {profile} --binary={binary} -o {profile}")
         return profile
 
     def costs(self, binary: Path) -> list[int]:
@@ -125,7 +144,9 @@ class Trial:
         for name, profile in ("stale", old), ("refreshed", self.folder / "refreshed.prof"):
             if profile != old:
                 run(f"{self.profgen} refresh {old} --binary={new} -o {profile}")
-            costs = self.costs(self.build(new_tree, name, profile))
+            optimized = self.build(new_tree, name, profile)
+            new = optimized if self.compiler.removes_probes else new
+            costs = self.costs(optimized)
             cells.append(", ".join(f"{(before - now) / (before - best):.0%}"
                                    for before, best, now in zip(plain, fresh, costs)))
             cells.append(f"{json.loads(run(f'{self.profgen} check {profile} --binary={new} --json'))['applies']:.0%}")

@@ -138,6 +138,41 @@ class Refresh(Case):
         self.assertIn("_ZL3mixj.__uniq.", text_of(output))
         self.assertEqual(self.refresh(output.rename(self.folder / "first"), build(lean, source))[1]["changed"], False)
 
+    def test_cold_calls_guide_clang_where_a_build_has_lost_its_probes(self):
+        """The new branch moves the probes of the loop, whose only calls never ran."""
+        lean = f"{BY_PROBES} -fno-unique-internal-linkage-names"
+        text = ("volatile int sink;\n__attribute__((noinline)) void rare(int n) { sink = n; }\n"
+                "int main(void) {\n/* top */ for (int i = 0; i < 9000; i++) { if (sink) rare(i); sink = 0;\n"
+                "if (i % 8) sink = 0; if (sink) rare(1); } }\n")
+        sampled = build(lean, self.write("old/app.c", text))
+        source = self.write("new/app.c", text.replace("/* top */", "if (sink == 1) sink = 0; " * 2))
+        plain, anchored = profile_of(sampled), self.folder / "anchored.prof"
+        profgen("refresh", "--add-cold-calls", plain, "--binary", sampled, "-o", anchored)
+        self.assertEqual(text_of(anchored).count(" rare:0"), 2)
+        self.assertEqual(text_of(anchored).replace(" rare:0", ""), text_of(plain))
+        self.assertFalse(self.refresh(anchored, sampled)[1]["changed"])
+
+        def loop_weights(profile):
+            code = run(*lean.split(), f"-fprofile-sample-use={profile}", "-S", "-emit-llvm", source, "-o", "-").stdout
+            pairs = re.findall(r'"branch_weights", i32 (\d+), i32 (\d+)', code)
+            return [sorted(map(int, pair)) for pair in pairs]
+
+        def knows_the_hot_branch(profile):
+            return any(6 * low < high < 8 * low for low, high in loop_weights(profile))
+        release = build(f"{lean} -fprofile-sample-use={plain} -mllvm -sample-profile-remove-probe", source)
+        for profile, is_guided in (plain, False), (anchored, True):
+            said = profgen("refresh", profile, "--binary", release, "-o", self.folder / "new.prof").stderr
+            self.assertEqual("--add-cold-calls" in said, not is_guided)
+            self.assertEqual(knows_the_hot_branch(self.folder / "new.prof"), is_guided)
+
+    def test_contexts_that_count_the_lines_of_a_neighbour_fit_their_build(self):
+        """Without discriminators, both functions are inlined at one site, and a range runs through both."""
+        source = self.write("two.c", "volatile int a, b;\nstatic int first(void) {\na++;\n\nreturn a++; }\n"
+                            "static int second(void) {\n\nb++;\n\n\n\nreturn b++; }\n"
+                            "int main(void) { for (int i = 0; i < 9000; i++)\nfirst(), second(); }\n")
+        binary = build("clang-22 -O2 -g -fno-omit-frame-pointer -fno-unroll-loops", source)
+        self.assertFalse(self.refresh(profile_of(binary, *CONTEXTS), binary)[1]["changed"])
+
     def test_a_build_for_aarch64(self):
         for compiler in CLANG, BY_PROBES:
             edits = ("digest(", "absorb("), ("/* top */", "\n\n"), NEW_BRANCH
