@@ -17,6 +17,7 @@ static const char help[] =
     "  --profile=FILE                          the profile; FILE.recipe has what optimize chose\n"
     "  --min=FRACTION                          fail if less of the profile applies (default: 0.5)\n"
     "  --no-post-link                          leave out the recipe's BOLT or Propeller\n"
+    "  --debug-file-directory=DIR              keep a debug file of each binary there, by build id\n"
     "  --except=FILE                           a source or output that gets none of the flags; may repeat\n"
     "\n"
     "With flags of your own, which the build system does not see, so start from a clean tree:\n"
@@ -39,8 +40,10 @@ static struct pg_error *build_with_profile(struct pg_reuse_request *request, con
     if (flags->added[PG_COMPILER_CLANG].count || flags->added[PG_COMPILER_GCC].count ||
         flags->added[PG_COMPILER_RUSTC].count || flags->keep_symbols || flags->removes_probes || flags->links_agent ||
         flags->is_countable)
-        return pg_error_new(PG_ERROR_USAGE, "--profile chooses the flags by itself\n"
-                                            "of the other options, it takes only --min, --no-post-link and --except");
+        return pg_error_new(
+            PG_ERROR_USAGE,
+            "--profile chooses the flags by itself\n"
+            "of the other options, it takes only --min, --no-post-link, --debug-file-directory and --except");
     if (!(request->least_fit >= 0 && request->least_fit <= 1))
         return pg_error_new(PG_ERROR_USAGE, "--min needs a fraction from 0 to 1, such as 0.9");
     request->excluded = flags->excluded;
@@ -60,6 +63,7 @@ static struct pg_error *run(char **argv, int *status)
     const struct option options[] = {OPTION("profile", &request.profile),
                                      OPTION_NOTED("min", &request.least_fit, &has_least_fit),
                                      OPTION("no-post-link", &request.skips_post_link),
+                                     OPTION("debug-file-directory", &request.debug_directory),
                                      OPTION("clang", &flags.added[PG_COMPILER_CLANG]),
                                      OPTION("gcc", &flags.added[PG_COMPILER_GCC]),
                                      OPTION("rustc", &flags.added[PG_COMPILER_RUSTC]),
@@ -87,8 +91,8 @@ static struct pg_error *run(char **argv, int *status)
     request.argv = line.operands.items;
     if (request.profile)
         return build_with_profile(&request, &flags);
-    if (has_least_fit || request.skips_post_link)
-        return pg_error_new(PG_ERROR_USAGE, "--min and --no-post-link need --profile");
+    if (has_least_fit || request.skips_post_link || request.debug_directory)
+        return pg_error_new(PG_ERROR_USAGE, "--min, --no-post-link and --debug-file-directory need --profile");
 
     struct pg_jobs jobs = {.shows_output = true};
     PG_CLEANUP(pg_build_deinit) struct pg_build build = {0};

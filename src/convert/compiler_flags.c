@@ -110,7 +110,7 @@ static const struct pg_compiler_flags table[] = {
     {CLANG(0), NO_TUNINGS},
     {CLANG(14), LLVM_14_TUNINGS(CLANG),
      CANDIDATES({WITH(INFER_COUNTS), PG_EFFORT_QUICK}, {WITH(INFER_COUNTS) | WITH(WIDE_HOT), PG_EFFORT_NORMAL})},
-    {CLANG(19), LLVM_19_TUNINGS(CLANG),
+    {CLANG(19), LLVM_19_TUNINGS(CLANG), .lines_with_probes = {"-fdebug-info-for-profiling"},
      /* Without probes, only clang's own statistics show whether the profile was stale. */
      .tunings[PG_TUNING_REMOVE_PROBES] = CLANG_2("-sample-profile-remove-probe", "-persist-profile-staleness"),
      CLANG_CANDIDATES, .advised = WITH(TAIL_DUP)},

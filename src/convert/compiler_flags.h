@@ -64,6 +64,7 @@ struct pg_compiler_flags {
     /* The optimised build. */
     const char *use_profile;         /* followed by "=" and the profile's path */
     pg_flag_list hides_profile_path; /* which would otherwise reach the debug information, and so the build id */
+    pg_flag_list lines_with_probes;  /* a release has no probes left, so its own samples need what `lines` gives */
     pg_flag_list no_profile_warnings;
     pg_flag_list no_warnings;
 

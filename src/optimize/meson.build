@@ -7,6 +7,7 @@ sources += files('coverage.c', 'kept_binaries.c', 'sampling.c', 'transaction/bas
                  'transaction/journal.c', 'transaction/sources.c', 'transaction/transaction.c', 'transaction/undo.c',
                  'units.c', 'verdict.c', 'workloads.c')
 sources += files('recipe_file.c', 'search/contest.c', 'search/optimized.c', 'search/search.c')
+sources += files('reuse/debug_files.c')
 sources += files('bolt_tools.c', 'reuse/fit.c', 'reuse/history.c', 'reuse/layouts.c', 'reuse/pass.c',
                  'reuse/pass_flags.c', 'reuse/products.c', 'reuse/reuse.c', 'reuse/stored.c', 'reuse/tree.c')
 

@@ -213,6 +213,7 @@ void pg_recipe_for_compiler(const struct pg_recipe *recipe, struct pg_compiler_u
                             struct pg_arena *arena, pg_words *flags)
 {
     const struct pg_compiler_flags *row = add_shared_flags(recipe, use, flags);
+    add_flags(flags, row->lines_with_probes, recipe->by_probes);
     add_option(flags, row->use_profile, profile, arena);
     add_flags(flags, row->hides_profile_path, true);
     add_flags(flags, row->no_profile_warnings, true);

@@ -134,6 +134,46 @@ class Rebuilding(ReuseCase):
         self.replay("history_fuzz", [path.read_bytes() for path in histories])
 
 
+class StaticLibraries(ReuseCase):
+    COMMAND = "make main.o mix.o && ar rcs libapp.a main.o mix.o"
+
+    def test_they_are_checked_and_refreshed(self):
+        for kind in "lines", "probes":
+            with self.subTest(kind):
+                self.check_out(kind)
+                self.build(self.COMMAND)
+                self.assertIn("refreshed copy", self.said)
+                self.assert_applies()
+                self.assertNotIn("pseudo_probe", self.shell("readelf -SW libapp.a"))
+                self.shell("clang-22 libapp.a -o app")
+                self.assertEqual(code(self.folder / "app"), reference(kind))
+
+    def test_one_that_no_program_of_the_build_links(self):
+        self.check_out("plain")
+        self.write("tool.c", "int main(void) { return 0; }\n")
+        self.build("make tool mix.o && ar rcs libmix.a mix.o")
+        self.assert_applies(60)
+        self.build("make tool.o && ar rcs libtool.a tool.o && rm -f libmix.a tool", status=1)
+        self.assertIn("of app.prof fits", self.said)
+
+
+class Production(ReuseCase):
+    def test_samples_of_a_stripped_release_serve_the_next_build(self):
+        self.check_out("probes")
+        for _ in range(2):
+            self.build("make LDFLAGS='-s -Wl,--build-id'", "--debug-file-directory=debug")
+            self.assert_applies()
+            self.assertNotRegex(self.shell("readelf -SW app"), "symtab|debug|pseudo_probe")
+            recording = simulate(shutil.copy(self.folder / "app", scratch()), "period=101") / "perf.data"
+            profgen("--binary=app", "--debug-file-directory=debug", "--perfdata", recording, "--ignore-stack-samples",
+                    "-o", "app.prof", cwd=self.folder)
+            text = profgen("merge", "--text", "app.prof", cwd=self.folder).stdout
+            self.assertRegex(text, r"(?m)^_ZL4stepj\.__uniq\.\d+:")
+            self.assertRegex(text, r"(?m)^ \d+\.\d+: [1-9]")  # a discriminator
+            flags = profgen("flags", "--profile=app.prof", "--compiler=clang-22", cwd=self.folder).stdout
+            self.assertEqual(("probe" in flags, "-tail-dup-pred-size" in flags), (False, True))
+
+
 class Refusals(ReuseCase):
     def test_hot_code_without_the_profile(self):
         for flags in "", "-g":

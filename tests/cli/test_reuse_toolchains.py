@@ -125,7 +125,7 @@ class Layouts(ToolchainCase):
         self.assertIn("app.prof.1.yaml is missing", self.said)
         self.shell("llvm-bolt-22 app --aggregate-only --profile-format=yaml --pa -p traces -o app.prof.1.yaml")
         with open(self.folder / "app.prof.recipe", "a") as recipe:
-            recipe.write("project: strips-debug-info\n")
+            recipe.write("project: strips-debug-info\nbolt-arg: --use-gnu-stack\n")  # or qemu cannot load it
         self.edit("mix.c", "    return state;\n}", "    return state == 7 ? (unsigned)puts(\"seven\") : state;\n}")
         want = self.shell("make -s && ./app")
         self.build()
@@ -134,6 +134,14 @@ class Layouts(ToolchainCase):
         self.assertEqual(re.findall(r"bolt.org.text|debug_line", self.shell("readelf -SW app")), ["bolt.org.text"])
         self.assertNotIn(b"/profgen/", (self.folder / "app").read_bytes())
         self.assertEqual((self.build().count("is up to date"), self.said), (1, ""))
+
+        self.build("make", "--debug-file-directory=debug")
+        self.assertNotIn("debug_line", self.shell("readelf -SW app"))
+        recording = simulate(shutil.copy(self.folder / "app", scratch()), "period=101") / "perf.data"
+        profgen("--binary=app", "--debug-file-directory=debug", "--perfdata", recording, "--ignore-stack-samples",
+                "-o", "release.prof", cwd=self.folder)
+        self.shell("clang-22 -O2 -g -fdebug-info-for-profiling *.c -o plain && "
+                   "profgen check release.prof --binary=plain --min=0.95")
 
         self.shell("sed -i \"s/- name: *'\\?/&gone/\" app.prof.1.yaml")
         self.build()

@@ -107,27 +107,49 @@ static void weigh_functions(const struct pg_profile *profile, const struct pg_no
     }
 }
 
-static struct pg_error *judge_reach(const struct reach_search *search)
+/* The share of the profile whose functions have this reach. Unless it is NULL, `hottest` gets the first of those. */
+static double share_with(const struct reach_search *search, enum reach reach, uint32_t *hottest)
 {
     const struct pg_profile *profile = &search->profile;
     PG_AUTO_FREE uint64_t *weights = pg_alloc(profile->names.all.count + 1, sizeof *weights);
     weigh_functions(profile, &profile->root, weights);
-    double all = 0, missed = 0;
-    uint32_t hottest = 0;
+    double all = 0, part = 0;
     for (uint32_t name = 1; name < profile->names.all.count; name++) {
         all += (double)weights[name];
-        if (search->reaches[name] != WITHOUT_FLAGS)
+        if (search->reaches[name] != reach)
             continue;
-        missed += (double)weights[name];
-        hottest = weights[name] > weights[hottest] ? name : hottest;
+        part += (double)weights[name];
+        if (hottest && weights[name] > weights[*hottest])
+            *hottest = name;
     }
-    if (!hottest || missed < hot_share * all)
+    return all > 0 ? part / all : 0;
+}
+
+/* A static library may hold hot code that none of the build's programs links. */
+static struct pg_error *search_build(struct reach_search *search, pg_words *with_debug_info)
+{
+    PG_AUTO_FREE pg_words binaries = {0};
+    pg_list_binaries(search->state, &binaries);
+    PG_EACH (binary, &binaries)
+        PG_TRY(search_binary(search, *binary, with_debug_info));
+    const char *linked = NULL;
+    if (share_with(search, NOT_FOUND, NULL) >= hot_share)
+        PG_TRY(pg_link_static_libraries(search->state, &linked));
+    return linked ? search_binary(search, linked, with_debug_info) : NULL;
+}
+
+static struct pg_error *judge_reach(const struct reach_search *search)
+{
+    const struct pg_profile *profile = &search->profile;
+    uint32_t hottest = 0;
+    double missed = share_with(search, WITHOUT_FLAGS, &hottest);
+    if (missed < hot_share)
         return NULL;
     struct pg_reuse_state *state = search->state;
-    PG_AUTO_FREE char *what = pg_format("%.0f%% of the hot code, such as %s, did not get the profile",
-                                        100 * missed / all, pg_names_text(&profile->names, hottest).data);
+    PG_AUTO_FREE char *what = pg_format("%.0f%% of the hot code, such as %s, did not get the profile", 100 * missed,
+                                        pg_names_text(&profile->names, hottest).data);
     bool is_mixed = state->excluded.count || pg_history_has_mark(&state->history, pg_str_of(PG_MARK_MIXED_BUILD));
-    state->misses_hot_code = !is_mixed || missed > hot_share_in_mixed_build * all;
+    state->misses_hot_code = !is_mixed || missed > hot_share_in_mixed_build;
     if (state->misses_hot_code && state->request->least_fit > 0)
         return pg_error_new(PG_ERROR_USAGE, "%s\n" ADVICE_TO_REACH, what);
     if (!state->warnings->count)
@@ -140,14 +162,11 @@ struct pg_error *pg_measure_fit(struct pg_reuse_state *state, struct pg_profile_
     const char *profile = pg_history_path(&state->history, state->pass.plan.profile, ".prof");
     ret->binaries.count = 0;
     *ret = (struct pg_profile_fit){.binaries = ret->binaries};
-    PG_AUTO_FREE pg_words binaries = {0};
-    pg_list_binaries(state, &binaries);
     {
         PG_CLEANUP(search_deinit) struct reach_search search = {.state = state};
         PG_TRY(pg_profile_read(&search.profile, profile));
         search.reaches = pg_alloc(search.profile.names.all.count + 1, sizeof *search.reaches);
-        PG_EACH (binary, &binaries)
-            PG_TRY(search_binary(&search, *binary, &ret->binaries));
+        PG_TRY(search_build(&search, &ret->binaries));
         PG_TRY(judge_reach(&search));
     }
     if (!ret->binaries.count)

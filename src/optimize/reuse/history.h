@@ -24,9 +24,9 @@ struct pg_built_file {
     uint64_t command;        /* the id of the command that made it */
     uint64_t began;          /* the time at which that build began */
     uint64_t size, modified; /* if these differ, something else has made the file since */
-    uint64_t contents;  /* of an optimised program or shared library, the hash of its bytes before BOLT; otherwise 0 */
-    uint64_t is_logged; /* a call of a compiler named it, so it is no copy and no test of a configure script */
-    uint64_t is_finished; /* the post-link stage is done with it */
+    uint64_t contents;       /* of an optimised program or library, the hash of its bytes before BOLT; otherwise 0 */
+    uint64_t is_logged;      /* a call of a compiler named it, so it is no copy and no test of a configure script */
+    uint64_t is_finished;    /* the post-link stage is done with it */
 };
 
 struct pg_known_command {

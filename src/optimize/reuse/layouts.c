@@ -6,6 +6,7 @@
 
 #include "check/check.h"
 #include "optimize/bolt_tools.h"
+#include "optimize/reuse/debug_files.h"
 #include "optimize/reuse/products.h"
 #include "optimize/reuse/tree.h"
 #include "optimize/transaction/files.h"
@@ -210,8 +211,9 @@ static struct pg_error *lay_out(const struct finisher *finisher, const struct pg
     PG_AUTO_FREE pg_words argv = {0};
     PG_ADD_WORDS(&argv, "/bin/sh", "-c", "cd \"$0\" && { \"$@\" >report 2>&1 || { tail report; false; }; }",
                  state->history.directory, pg_bolt_find(), "input", "--data", "layout.yaml", "-o", "output");
-    struct pg_bolt_options options = {product->size, true, wanted_contents(state, product->path).debug_info,
-                                      &state->stored.file.bolt_args};
+    bool keeps_debug_info = state->request->debug_directory ? pg_binary_contents_of(product->path).debug_info
+                                                            : wanted_contents(state, product->path).debug_info;
+    struct pg_bolt_options options = {product->size, true, keeps_debug_info, &state->stored.file.bolt_args};
     pg_bolt_add_options(&options, &state->history.arena, &argv);
     pg_vec_push(&argv, NULL);
     PG_CLEANUP(pg_bolt_script_deinit) struct pg_bolt_script script = {
@@ -233,6 +235,7 @@ static struct pg_error *lay_out(const struct finisher *finisher, const struct pg
         return NULL;
     }
     pg_reuse_note(state, pg_format("BOLT laid out %s; %.0f%% of the layout fits", product->path, 100 * fit));
+    PG_TRY(pg_keep_bolt_output(state, product, finisher->output));
     return install(finisher, &script, product);
 }
 

@@ -110,7 +110,7 @@ void pg_pass_flags(struct pg_reuse_state *state, struct pg_arena *arena, struct 
 {
     ret->saves_unstripped = true;
     ret->keep_symbols = state->post_link == PG_POST_LINK_BOLT;
-    ret->removes_probes = state->stored.file.recipe.by_probes;
+    ret->removes_probes = state->stored.file.recipe.by_probes && !state->pass.keeps_probes;
     pg_vec_append(&ret->excluded, state->excluded.items, state->excluded.count);
     for (enum pg_compiler compiler = PG_COMPILER_CLANG; compiler <= PG_COMPILER_RUSTC; compiler++) {
         for (uint32_t since = 0; since <= LAST_RELEASE && pg_stored_profile_suits(&state->stored, compiler); since++) {

@@ -8,6 +8,7 @@
 #include "optimize/transaction/files.h"
 #include "optimize/unstripped.h"
 #include "os/clock.h"
+#include "os/command.h"
 #include "os/input.h"
 #include "os/path.h"
 
@@ -48,6 +49,13 @@ static bool is_written_since(const struct stat *facts, struct timespec time)
                                   : facts->st_mtim.tv_sec >= time.tv_sec;
 }
 
+/* Rust's own libraries are archives too, but their generic functions have no code yet. */
+static bool is_static_library(const char *path)
+{
+    struct pg_str name = pg_str_of(path);
+    return pg_str_eat_suffix(&name, ".a");
+}
+
 /* A build also renames and copies what the compilers write, so every new compiled file counts. */
 static struct pg_error *note_file(void *context, const char *path, const struct stat *facts)
 {
@@ -59,7 +67,7 @@ static struct pg_error *note_file(void *context, const char *path, const struct 
     unsigned type = pg_path_elf_type(path);
     bool is_binary = (type == ET_EXEC || type == ET_DYN) && !pg_table_get(&listing->helpers, facts->st_ino, 0);
     struct pg_built_file *product = pg_history_product(&state->history, path);
-    uint64_t contents = is_binary ? pg_file_hash(path) : 0;
+    uint64_t contents = is_binary || is_static_library(path) ? pg_file_hash(path) : 0;
     state->has_new_binary |= contents != product->contents;
     *product = (struct pg_built_file){.path = product->path,
                                       .key = state->key,
@@ -133,12 +141,19 @@ static bool replaces(const struct pg_reuse_state *state, struct named_binary a, 
     return is_own != (b.product->command == state->command) ? is_own : a.product->began > b.product->began;
 }
 
-void pg_list_binaries(struct pg_reuse_state *state, pg_words *ret)
+const char *pg_fullest_copy(struct pg_reuse_state *state, const struct pg_built_file *product)
+{
+    const char *copy = pg_history_path(&state->history, product->contents, COPY_SUFFIX);
+    return access(copy, F_OK) == 0 ? copy : product->path;
+}
+
+static void list_products(struct pg_reuse_state *state, bool wants_static_libraries, pg_words *ret)
 {
     PG_CLEANUP(pg_names_deinit) struct pg_names names = {0};
     PG_AUTO_FREE PG_VEC(struct named_binary) binaries = {0};
     PG_EACH (product, &state->history.products) {
-        if (!product->contents || !pg_is_current(state, product))
+        if (!product->contents || is_static_library(product->path) != wants_static_libraries ||
+            !pg_is_current(state, product))
             continue;
         PG_AUTO_FREE char *name = pg_lasting_name(pg_str_of(product->path));
         struct named_binary binary = {product, pg_names_intern(&names, pg_str_of(name))};
@@ -158,7 +173,50 @@ void pg_list_binaries(struct pg_reuse_state *state, pg_words *ret)
     PG_EACH (entry, &kept) {
         if (entry > kept.items && entry[-1].key == entry->key)
             continue;
-        const char *copy = pg_history_path(&state->history, entry->key, COPY_SUFFIX);
-        pg_vec_push(ret, access(copy, F_OK) == 0 ? copy : binaries.items[entry->value].product->path);
+        const char *path = pg_fullest_copy(state, binaries.items[entry->value].product);
+        pg_vec_push(ret, path);
     }
+}
+
+void pg_list_binaries(struct pg_reuse_state *state, pg_words *ret)
+{
+    list_products(state, false, ret);
+}
+
+/* GNU ld usually knows only the host's architecture, and lld knows all, and bitcode too. */
+static const char *find_linker(void)
+{
+    static const char *const names[] = {"ld.lld-22", "ld.lld", "ld.lld-21", "ld.lld-20", "ld.lld-19"};
+    for (size_t i = 0; i < PG_LENGTH(names); i++) {
+        PG_AUTO_FREE char *path = pg_find_program(names[i]);
+        if (path)
+            return names[i];
+    }
+    return "ld";
+}
+
+struct pg_error *pg_link_static_libraries(struct pg_reuse_state *state, const char **ret)
+{
+    *ret = NULL;
+    PG_AUTO_FREE pg_words libraries = {0};
+    list_products(state, true, &libraries);
+    if (!libraries.count)
+        return NULL;
+
+    /* No product has this hash, so the file is deleted when the history is saved. */
+    const char *program = pg_history_path(&state->history, 2, ".linked");
+    PG_AUTO_FREE pg_words argv = {0};
+    PG_ADD_WORDS(&argv, find_linker(), "-o", program, "--entry=0", "--unresolved-symbols=ignore-all",
+                 "--allow-multiple-definition", "--noinhibit-exec", "--whole-archive");
+    pg_vec_append(&argv, libraries.items, libraries.count);
+    pg_vec_push(&argv, NULL);
+    struct pg_jobs quiet = state->jobs;
+    quiet.shows_output = false;
+    PG_CLEANUP(pg_job_deinit) struct pg_job job = {.argv = argv.items};
+    struct pg_error *error = pg_job_run(&quiet, &job, "linking them");
+    if (error)
+        pg_warn(state->warnings, "the static libraries are not checked: %s", pg_error_message(error));
+    *ret = error ? NULL : program;
+    pg_error_destroy(error);
+    return pg_jobs_check_interrupt(&quiet);
 }

@@ -11,3 +11,10 @@ struct pg_error *pg_keep_binary(struct pg_reuse_state *state, const struct pg_bu
 
 /* Appends the current programs and shared libraries, each once, and in a form that has its debug information. */
 void pg_list_binaries(struct pg_reuse_state *state, pg_words *ret);
+
+/* Links all the code of the current static libraries into a private program, which serves only to be read. Gives NULL
+ * if there are none, and with a warning if they cannot be linked. */
+struct pg_error *pg_link_static_libraries(struct pg_reuse_state *state, const char **ret);
+
+/* The private copy from before the binary was stripped or rewritten, or else its own path. */
+const char *pg_fullest_copy(struct pg_reuse_state *state, const struct pg_built_file *product);

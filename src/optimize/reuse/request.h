@@ -8,9 +8,10 @@
 
 struct pg_reuse_request {
     const char *profile;
-    const char *const *argv; /* ends in NULL */
-    pg_words excluded;       /* absolute paths, besides those of the recipe */
-    double least_fit;        /* a smaller share of the profile is an error */
+    const char *const *argv;     /* ends in NULL */
+    pg_words excluded;           /* absolute paths, besides those of the recipe */
+    double least_fit;            /* a smaller share of the profile is an error */
+    const char *debug_directory; /* unless this is NULL, it gets a debug file for each binary */
     bool skips_post_link;
     unsigned threads;
     void (*note)(const char *text); /* reports progress */

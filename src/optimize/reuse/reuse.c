@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "optimize/reuse/debug_files.h"
 #include "optimize/reuse/fit.h"
 #include "optimize/reuse/layouts.h"
 #include "optimize/reuse/pass.h"
@@ -41,6 +42,8 @@ static struct pg_error *prepare(struct pg_reuse_state *state)
     pg_recipe_file_format(&state->stored.file, &choices);
     PG_EACH (path, &request->excluded)
         pg_buffer_printf(&choices, "%s%c", *path, '\0');
+    if (request->debug_directory && state->post_link == PG_POST_LINK_BOLT)
+        pg_buffer_text(&choices, "BOLT updates the debug information");
     state->history.committed =
         pg_hash_more(pg_hash_more(0, pg_buffer_str(&state->stored.bytes)), pg_buffer_str(&choices));
     PG_TRY(pg_find_layout(state));
@@ -143,7 +146,7 @@ static struct pg_error *judge_fit(struct pg_reuse_state *state, const struct pg_
     if (!fit->binaries.count) {
         state->share = 1;
         pg_warn(state->warnings, "the profile was neither checked nor refreshed\n"
-                                 "that needs a build that links an optimised program or shared library");
+                                 "that needs a build that makes an optimised program or library");
         return NULL;
     }
     double share = (fit->applies + fit->changed + fit->unverified) * kept_share(state->pass.plan);
@@ -199,14 +202,14 @@ static struct pg_error *take_steps(void *context)
     bool is_up_to_date;
     PG_TRY(build_and_check(state, &is_up_to_date));
     if (is_up_to_date)
-        return NULL;
+        return pg_save_debug_files(state);
     if (state->post_link == PG_POST_LINK_BOLT)
         PG_TRY(pg_apply_bolt(state));
     struct pg_known_command *command = pg_history_command(&state->history, state->command);
     command->passed_millionths = 1 + (uint64_t)(state->share * WHOLE);
     command->committed = state->history.committed;
     command->plan = state->pass.plan;
-    return NULL;
+    return pg_save_debug_files(state);
 }
 
 struct pg_error *pg_build_with_profile(const struct pg_reuse_request *request, pg_warnings *warnings)

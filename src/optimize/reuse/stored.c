@@ -34,6 +34,12 @@ static struct pg_error *read_recipe(struct pg_stored_profile *stored, const stru
         return NULL;
     }
     PG_TRY(error);
+
+    /* A release has no probes, so the profile that its samples give is by lines. The rest of the recipe still holds. */
+    if (file->recipe.by_probes && !profile->kind.probes) {
+        file->recipe.by_probes = false;
+        file->recipe.kind = PG_RECIPE_LINES;
+    }
     if (file->recipe.by_probes != profile->kind.probes ||
         (file->producer.compiler == PG_COMPILER_GCC) != (stored->gcov_version != 0))
         return pg_error_new(PG_ERROR_BAD_INPUT,
