@@ -11,9 +11,25 @@
 #include "store/replay.h"
 #include "store/tree.h"
 
+/* A store has too many files to note each as an input, so they are known by their names. */
+static struct pg_error *check_output(const char *path)
+{
+    PG_AUTO_FREE char *real = path ? pg_real_path(path) : NULL;
+    const char *name = real ? strrchr(real, '/') + 1 : "";
+    uint64_t end;
+    if (pg_store_file_name_parse(name, &end) || strcmp(name, PG_STORE_CODE_NAME) == 0)
+        return pg_error_new(PG_ERROR_USAGE,
+                            "%s would be overwritten, but it is a file of a store\nchoose another name for the output",
+                            path);
+    return NULL;
+}
+
 struct pg_error *pg_stored_input_read(struct pg_stored_input *input, const struct pg_request *request,
                                       pg_warnings *warnings)
 {
+    const char *outputs[] = {request->output, request->symbol_order, request->caller_output};
+    for (size_t i = 0; i < PG_LENGTH(outputs); i++)
+        PG_TRY(check_output(outputs[i]));
     pg_phase("list_stores");
     input->catalog.horizon = (uint64_t)time(NULL) + PG_DAY;
     PG_EACH (path, &request->stores)

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <zstd.h>
@@ -153,7 +154,6 @@ struct pg_error *pg_code_copy_expand(const char *path, int *ret)
         return pg_error_new(
             PG_ERROR_BAD_INPUT,
             "%s is damaged and was left out\ncopy it again from a host that ran the build, or delete it", path);
-    *ret = fd;
-    fd = -1;
-    return NULL;
+    *ret = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return *ret < 0 ? pg_error_system(errno, "expand", path) : NULL;
 }

@@ -127,13 +127,14 @@ static struct pg_error *visit(struct series_reading *reading, struct series_file
 static void try_file(struct series_reading *reading, struct series_file *file,
                      struct pg_error *(*step)(struct series_reading *, struct series_file *))
 {
-    pg_vec_reserve(&reading->warnings, reading->warnings.count + 1);
-    struct pg_error *error = step(reading, file);
+    PG_CLEANUP(pg_error_destroy_variable) struct pg_error *error = step(reading, file);
     struct stat link;
     if (pg_error_is(error, PG_ERROR_NOT_FOUND) && lstat(file->path, &link) != 0)
         reading->has_lost_a_file = true;
-    if (error)
-        pg_warnings_take(&reading->warnings, error);
+    if (pg_error_is(error, PG_ERROR_SYSTEM) || pg_error_is(error, PG_ERROR_NOT_FOUND))
+        pg_warn(&reading->warnings, "%s was left out\n%s", file->path, pg_error_message(error));
+    else if (error)
+        pg_warnings_add(&reading->warnings, pg_error_copy(error));
 }
 
 /* The sort is stable, so that equal sizes keep the order of their paths. */

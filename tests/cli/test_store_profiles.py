@@ -64,6 +64,7 @@ class OneBuild(StoreCase):
         for words, part in (([binary], "no usable build of the same program"), ([], "no binary is given"),
                             ([binary, "--since=1"], "so recent"), ([binary, "--since=20241004"], "--since needs"),
                             ([binary, "--half-life=-1"], "--half-life"), ([binary, "--pid=1"], "--pid does not work"),
+                            ([binary, "-o", self.own_files(release(0))[0]], "a file of a store"),
                             (["--store-part=0/2", "-o", "x"], "K/N")):
             self.assert_refused(["--store=store", *words], part)
         self.assert_refused([binary, f"--perfdata={recording(release(1))}", "--since=1"], "needs a store")

@@ -113,8 +113,10 @@ struct pg_error *write_stats(const struct pg_conversion *conversion, const struc
     put_number_line(&json, "peak_memory_bytes", (uint64_t)usage.ru_maxrss * 1024);
     put_number_line(&json, "threads", conversion->request->threads);
     put_number_line(&json, "input_bytes", conversion->collection.stats.bytes);
-    put_number_line(&json, "samples_read",
-                    pg_samples_read(conversion->collection.samples, &conversion->collection.stats));
+    uint64_t samples = pg_samples_read(conversion->collection.samples, &conversion->collection.stats);
+    PG_EACH (sum, &conversion->stored.sums)
+        pg_count_add(&samples, sum->samples);
+    put_number_line(&json, "samples_read", samples);
     put_number_line(&json, "records_lost", conversion->collection.stats.lost);
     put_number_line(&json, "records_broken", conversion->collection.stats.broken_records);
     pg_json_new_line(&json, 2);
