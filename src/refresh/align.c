@@ -13,8 +13,9 @@ enum {
     COST_NEW_CALL = 1,
     COST_SHIFT = 7,
     COST_SHIFT_BY_ONE = 4,
-    COST_OUTER_SHIFT = 2,  /* lines from outside the function seldom share one */
-    LEAST_MOVED_SCORE = 6, /* of a moved block, after the cost of its shift */
+    COST_SHIFT_AFTER_LOST_CALL = 2, /* the call was probably deleted, which explains the shift */
+    COST_OUTER_SHIFT = 2,           /* lines from outside the function seldom share one */
+    LEAST_MOVED_SCORE = 6,          /* of a moved block, after the cost of its shift */
 };
 
 enum { MOST_MOVED_BLOCKS = 4, MOST_CELLS = 16 << 20, MOST_COMPARED_CALLEES = 64, NOTHING_TO_COMPARE = 50 };
@@ -192,14 +193,19 @@ static struct pair_chain or_shifted_by_one(const struct alignment *alignment, st
     return (struct pair_chain){near.score - COST_SHIFT_BY_ONE, near.cell};
 }
 
-/* Pairs up the best rising chain of the steps that have no partner yet, if it scores at least `least`. */
-static bool pair_best_chain(struct alignment *alignment, int least)
+static bool is_same_call(const struct pg_shape_comparison *comparison, const struct step *old, const struct step *new)
+{
+    return old->flags & HAS_CALLEE && score_calls(comparison, old, new) >= SCORE_SAME_TOKEN;
+}
+
+/* Pairs up the best rising chain of the steps that have no partner yet. Any run of plain code resembles any other, so
+ * the chain of a moved block must score well and hold a call. */
+static bool pair_best_chain(struct alignment *alignment, bool is_moved)
 {
     const size_t rows = alignment->old.count, columns = alignment->new.count;
     const size_t width = PG_MIN(columns, MOST_CELLS / rows);
     const int32_t lowest_shift = alignment->new.items[0].position - pg_vec_last(&alignment->old).position - 1;
     const int32_t highest_shift = pg_vec_last(&alignment->new).position - alignment->old.items[0].position + 1;
-    const int shift_cost = alignment->is_outer ? COST_OUTER_SHIFT : COST_SHIFT;
     PG_AUTO_FREE uint32_t *previous = pg_realloc(NULL, rows * width + 1, sizeof *previous);
     PG_AUTO_FREE struct pair_chain *before_column = pg_alloc(columns + 1, sizeof *before_column); /* in earlier rows */
     PG_AUTO_FREE struct pair_chain *in_row = pg_alloc(columns, sizeof *in_row);
@@ -209,6 +215,9 @@ static bool pair_best_chain(struct alignment *alignment, int least)
         const struct step *old = &alignment->old.items[row];
         if (old->partner != NO_STEP)
             continue;
+        int shift_cost = alignment->is_outer ? COST_OUTER_SHIFT : COST_SHIFT;
+        if (row && old[-1].flags & HAS_UNPAIRED_CALLEE)
+            shift_cost = COST_SHIFT_AFTER_LOST_CALL;
         size_t first = first_column(alignment, row, width);
         for (size_t column = first; column < first + width; column++) {
             const struct step *new = &alignment->new.items[column];
@@ -237,7 +246,12 @@ static bool pair_best_chain(struct alignment *alignment, int least)
         }
     }
 
-    if (before_column[columns].score < least)
+    bool is_credible = !is_moved || alignment->is_outer;
+    for (uint32_t cell = before_column[columns].cell; cell && !is_credible; cell = previous[cell]) {
+        size_t row = (cell - 1) / width, column = first_column(alignment, row, width) + (cell - 1) % width;
+        is_credible = is_same_call(alignment->comparison, &alignment->old.items[row], &alignment->new.items[column]);
+    }
+    if (!is_credible || before_column[columns].score < (is_moved ? LEAST_MOVED_SCORE : 1))
         return false;
     alignment->score += before_column[columns].score;
     for (uint32_t cell = before_column[columns].cell; cell; cell = previous[cell]) {
@@ -278,8 +292,8 @@ static void pair_steps(struct alignment *alignment)
 {
     if (!alignment->old.count || !alignment->new.count)
         return;
-    pair_best_chain(alignment, 1);
-    for (int i = 0; i < MOST_MOVED_BLOCKS && pair_best_chain(alignment, LEAST_MOVED_SCORE); i++)
+    pair_best_chain(alignment, false);
+    for (int i = 0; i < MOST_MOVED_BLOCKS && pair_best_chain(alignment, true); i++)
         continue;
     for (size_t first = 0, end = 0; first < alignment->old.count; first = end + 1) {
         for (end = first; end < alignment->old.count && alignment->old.items[end].partner == NO_STEP;)
@@ -353,7 +367,7 @@ static struct pg_likeness judge(const struct alignment *alignment)
         if (old->partner == NO_STEP)
             continue;
         const struct step *new = &alignment->new.items[old->partner];
-        if (old->flags & HAS_CALLEE && score_calls(comparison, old, new) >= SCORE_SAME_TOKEN)
+        if (is_same_call(comparison, old, new))
             evidence += 2;
         else if (old->discriminators != 1 && old->discriminators == new->discriminators)
             evidence++;
@@ -523,6 +537,9 @@ struct pg_likeness pg_align(const struct pg_shape_comparison *comparison, uint32
     if (!pg_has_comparable_spots(comparison, old, new))
         return same_checksum ? (struct pg_likeness){100, 0} : compare_callees(comparison, before, after);
 
+    /* Probes count from 1. An inlined call that the optimiser merged with another has lost its index. */
+    if (comparison->by_probes)
+        after = pg_features_within(after, pg_spot_of(1, 0), PG_NO_SPOT);
     PG_CLEANUP(alignment_deinit) struct alignment inner = {.comparison = comparison};
     PG_CLEANUP(alignment_deinit) struct alignment outer = {.comparison = comparison, .is_outer = true};
     align_lines(&inner, pg_inner_features(before), pg_inner_features(after), same_checksum ? NULL : spots);

@@ -295,6 +295,12 @@ static uint32_t last_line(const struct pg_shapes *shapes, uint32_t function)
     return features.count ? pg_spot_line(pg_vec_last(&features).spot) : 0;
 }
 
+static bool has_similar_length(const struct pairer *pairer, uint32_t old, uint32_t new, uint32_t slack)
+{
+    uint32_t length = last_line(pairer->old, old), new_length = last_line(pairer->new, new);
+    return new_length + slack >= length && new_length <= length + slack;
+}
+
 /* Proposes the functions of about the same length that call the same paired functions. */
 static void propose_lookalikes(struct pairer *pairer, const struct round_rule *rule, uint32_t old)
 {
@@ -310,9 +316,7 @@ static void propose_lookalikes(struct pairer *pairer, const struct round_rule *r
     uint32_t slack = callee_count ? length / 4 + 1 : 0;
     for (uint32_t new = 1; new < pairer->new->all.count; new++) {
         bool by_length = pg_has_comparable_spots(&pairer->pairing->comparison, old, new);
-        uint32_t new_length = last_line(pairer->new, new);
-        if (!is_free(pairer, new) ||
-            (by_length ? new_length + slack < length || new_length > length + slack : !callee_count))
+        if (!is_free(pairer, new) || (by_length ? !has_similar_length(pairer, old, new, slack) : !callee_count))
             continue;
         unsigned found = 0;
         struct pg_features others = pg_features_of(pairer->new, new);
@@ -351,6 +355,13 @@ static int score_candidate(const struct pairer *pairer, const struct round_rule 
     }
     if (rule->key == ANY_NAME)
         least = PG_MAX(least, 100 - LIKENESS_PER_EVIDENCE * likeness.evidence);
+
+    /* A longer function may hold much of an unrelated one by chance. The length is known if cold lines are listed. */
+    const struct pg_shape_comparison *comparison = &pairer->pairing->comparison;
+    if (rule->key == ANY_NAME && likeness.evidence < 2 * LEAST_EVIDENCE && comparison->old_has_zeros &&
+        pg_has_comparable_spots(comparison, candidate->old, candidate->new) &&
+        !has_similar_length(pairer, candidate->old, candidate->new, last_line(pairer->old, candidate->old) / 4 + 3))
+        return 0;
     if (rule->key == ANY_NAME && candidate->call < ON_LINE) {
         if (likeness.evidence < LEAST_EVIDENCE)
             return 0;

@@ -51,8 +51,8 @@ sed -e 's/\\/\\\\/g; s/"/\\"/g; s/^/"/; s/$/\\n"/' src/builtin.jq >src/builtin.i
 $(ls src/*.c | grep -v inject_errors) -lm -o {out}"""
 JQ_FILTER = "map(select(.size > 9) | .tags |= sort | .name += (.id | tostring)) | group_by(.size) | map(.[:50])"
 EXPAT_BUILD = """cd expat && touch expat_config.h && {cc} -I. -Ilib -DBYTEORDER=1234 -DXML_DEV_URANDOM -DXML_DTD \\
--DXML_NS -DXML_GE=1 -DXML_CONTEXT_BYTES=1024 -DHAVE_UNISTD_H $(ls lib/xml*.c lib/xcs.c lib/*urandom.c | grep -v xmltok_) \\
-xmlwf/xmlwf.c xmlwf/xmlfile.c xmlwf/codepage.c xmlwf/unixfilemap.c -o {out}"""
+-DXML_NS -DXML_GE=1 -DXML_CONTEXT_BYTES=1024 -DHAVE_UNISTD_H xmlwf/xmlwf.c xmlwf/xmlfile.c xmlwf/codepage.c \\
+xmlwf/unixfilemap.c $(ls lib/xml*.c lib/xcs.c lib/*urandom.c | grep -v xmltok_) -o {out}"""
 # mawk would close the standard error to which the simulator reports.
 # mawk would close the standard error to which the simulator reports.
 MAWK_BUILD = """([ -f scancode.c ] || (./configure && make scancode.c scan.o)) && {cc} -I. \\

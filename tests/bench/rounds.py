@@ -58,7 +58,7 @@ def sample_release(arguments: argparse.Namespace, tree: Path) -> None:
     """Replaces app.prof. The recipe beside it stays as optimize wrote it."""
     profgen = arguments.profgen
     shutil.rmtree(tree / "store", ignore_errors=True)
-    sampler = "record -o release.data" if arguments.record else "watch --store=store"
+    sampler = "record -o release.data" if arguments.record else "watch --store=store --overhead=5 --quiet"
     with serving(f"{profgen} {sampler} --", tree) as port:
         end = time.monotonic() + arguments.seconds
         while time.monotonic() < end:

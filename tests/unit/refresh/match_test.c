@@ -17,6 +17,7 @@ struct statement {
 struct function {
     struct statement statements[MOST_STATEMENTS];
     size_t count;
+    uint64_t profiled_flow; /* flow_of the function before any edit */
     uint32_t name, signature;
     bool exists, is_hot, is_edited;
 };
@@ -41,6 +42,15 @@ static struct statement random_statement(uint32_t id, uint32_t caller, uint32_t 
     return (struct statement){id, callee, below(3) ? 0 : 1 + below(3), below(4) ? 1 : 2 + below(3), below(5), below(2)};
 }
 
+/* A hash of the control flow. */
+static uint64_t flow_of(const struct function *function)
+{
+    uint64_t hash = 1;
+    for (size_t i = 0; i < function->count; i++)
+        hash = hash * 1000003 + 2 * (uint64_t)function->statements[i].blocks + (function->statements[i].callee != 0);
+    return hash;
+}
+
 static void make_function(struct program *program, uint32_t index, uint32_t limit)
 {
     struct function *function = &program->functions[index];
@@ -48,6 +58,7 @@ static void make_function(struct program *program, uint32_t index, uint32_t limi
     for (uint32_t i = 0; i < function->count; i++)
         function->statements[i] = random_statement(i + 1, index, limit);
     function->statements[0] = (struct statement){.id = 1, .blocks = 1, .ran = true};
+    function->profiled_flow = flow_of(function);
 }
 
 static void insert_statement(struct function *function, struct statement statement)
@@ -144,11 +155,7 @@ static pg_location location_of(const struct program *program, const struct funct
 
 static uint64_t checksum_of(const struct program *program, const struct function *function)
 {
-    uint64_t checksum = 1;
-    for (size_t i = 0; i < function->count; i++)
-        checksum =
-            checksum * 1000003 + 2 * (uint64_t)function->statements[i].blocks + (function->statements[i].callee != 0);
-    return program->by_probes ? checksum : 0;
+    return program->by_probes ? flow_of(function) : 0;
 }
 
 /* The count of a statement is its function's index and its own id. Inlinees have counts of 0, so that none add up. */
@@ -212,6 +219,15 @@ struct outcome {
     uint64_t statements, placed; /* that ran in edited functions, and those of them that have their own count */
 };
 
+/* If one edit removes a function, and another puts one with the very same control flow in its place, the two amount to
+ * a renaming. Nothing in a profile or a build can tell the difference. */
+static bool is_twin_of_removed(const struct program *program, const struct function *function,
+                               const struct pg_node *node)
+{
+    const struct function *source = &program->functions[node->lines.items[0].count / STATEMENT_IDS];
+    return !source->exists && source->profiled_flow == flow_of(function);
+}
+
 static void inspect(const struct program *program, uint32_t index, struct pg_profile *refreshed,
                     struct outcome *outcome)
 {
@@ -225,6 +241,8 @@ static void inspect(const struct program *program, uint32_t index, struct pg_pro
         assert_false(is_profiled && function->name == index && !function->is_edited);
         return;
     }
+    if (!is_profiled && is_twin_of_removed(program, function, node))
+        return;
     assert_true(is_profiled);
     assert_int_equal(node->checksum, checksum_of(program, function));
     PG_EACH (line, &node->lines)
@@ -244,7 +262,9 @@ static void inspect(const struct program *program, uint32_t index, struct pg_pro
 
 static void refresh_random_programs(bool by_probes, struct outcome *outcome)
 {
-    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+    static const uint64_t hard_seeds[] = {718, 4960, 6005, 11536};
+    for (uint64_t i = 0; i < SEEDS + PG_LENGTH(hard_seeds); i++) {
+        uint64_t seed = i < SEEDS ? i + 1 : hard_seeds[i - SEEDS];
         PG_AUTO_FREE struct program *program = pg_alloc(1, sizeof *program);
         random_state = seed;
         program->by_probes = by_probes;
