@@ -26,7 +26,7 @@ static const char help[] =
     "Output:\n"
     "  -o, --output=FILE           where to write; - is standard output, which is the default for --text\n"
     "  --extbinary, --binary, --text, --gcc\n"
-    "                              the format (default: --extbinary)\n"
+    "                              the format (default: --extbinary; --binary=FILE keeps --gcc)\n"
     "  --use-md5                   ext-binary: store the MD5 of each name\n"
     "  --compress-all-sections     ext-binary: compress with zlib\n"
     "  --drop-profile-symbol-list  ext-binary: leave out the inputs' symbol lists\n"
@@ -54,7 +54,7 @@ struct merge_request {
     const char *output, *shape;
     struct merge_inputs inputs;
     struct merge_refreshing refreshing;
-    bool formats[PG_FORMAT_COUNT];
+    bool formats[PG_FORMAT_COUNT], has_format;
     bool strict;
     uint64_t threads;
     struct pg_reshape_options reshape;
@@ -78,6 +78,7 @@ static struct pg_error *choose_output(struct merge_request *request)
     }
     if (chosen > 1)
         return pg_error_new(PG_ERROR_USAGE, "choose one of --extbinary, --binary, --text and --gcc");
+    request->has_format = chosen;
     if (!request->output && request->reshape.write.format != PG_FORMAT_TEXT)
         return pg_error_new(PG_ERROR_USAGE, "no output file\nname one with -o, or print the profile with --text");
     request->output = request->output ? request->output : "-";
@@ -184,6 +185,8 @@ static struct pg_error *run(char **argv, int *status)
     PG_EACH (input, &request.inputs.files)
         if (pg_overwrite_would_change(request.output, input->path))
             pg_overwrite_allow_update(input->path);
+    if (request.refreshing.binaries.count && profile.gcc.version && !request.has_format)
+        request.reshape.write.format = PG_FORMAT_GCC;
     PG_TRY(pg_reshape(&request.reshape, &profile, &warnings));
     PG_TRY(report_warnings(&request, &warnings));
     return pg_profile_write(&profile, &request.reshape.write, request.output);

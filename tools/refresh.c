@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/short_name.h"
+#include "binary/probes/probes.h"
 #include "messages.h"
 #include "options.h"
 #include "os/input.h"
@@ -203,6 +204,10 @@ static struct pg_error *run(char **argv, int *status)
                             report.weight ? "it is a profile of another program; record this one"
                                           : "it has no samples");
 
+    if (adds_cold_calls && profile.kind.probes && !pg_probes_file(target.items[0]))
+        return pg_error_new(PG_ERROR_BAD_INPUT,
+                            "%s has no pseudo-probes to show its cold calls\nname the sampled build",
+                            binaries.items[0]);
     if (adds_cold_calls)
         PG_TRY(pg_add_cold_calls(&profile, &target, write.threads));
 

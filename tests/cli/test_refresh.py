@@ -160,6 +160,7 @@ class Refresh(Case):
         def knows_the_hot_branch(profile):
             return any(6 * low < high < 8 * low for low, high in loop_weights(profile))
         release = build(f"{lean} -fprofile-sample-use={plain} -mllvm -sample-profile-remove-probe", source)
+        self.assert_refused(["refresh", "--add-cold-calls", plain, "--binary", release, "-o", "x"], "no pseudo-probes")
         for profile, is_guided in (plain, False), (anchored, True):
             said = profgen("refresh", profile, "--binary", release, "-o", self.folder / "new.prof").stderr
             self.assertEqual("--add-cold-calls" in said, not is_guided)
@@ -234,6 +235,11 @@ class Ageing(Case):
             merged = profgen("merge", "--text", "--strict", f"--binary={binary}", *inputs).stdout
             self.assertEqual(entries(merged), entries(text_of(old)) + entries(text_of(fresh)))
             self.assertEqual(*(set(re.findall(r"CFGChecksum: \d+", text)) for text in (merged, text_of(fresh))))
+
+    def test_refreshed_profiles_for_gcc_stay_in_its_format(self):
+        old = profile_of(build(GCC, SOURCE), "--format=gcc", "--gcov-version=2")
+        profgen("merge", f"--binary={edited(GCC, NEW_BRANCH)}", old, old, "-o", self.folder / "sum")
+        self.assertEqual((self.folder / "sum").read_bytes()[:8], old.read_bytes()[:8])
 
     def test_the_summary_is_short_and_ignores_hashes_and_inlining(self):
         others = "".join(f"f{n}:1:0\n 1: {n + 10}\n" for n in range(20))
