@@ -57,16 +57,24 @@ size_t pg_code_range_index(const struct pg_code *code, uint32_t pc)
     return at;
 }
 
+/* The marks go through a buffer, which saves a loop of unpredictable length for each instruction. */
 static void decode_between(const struct pg_code *code, const struct pg_symbol_range *range, uint32_t pc, uint32_t end)
 {
-    _Atomic(uint8_t) *marks = code->marks;
+    enum { BLOCK = 256 };
     while (pc < end) {
-        struct pg_instruction found = code->arch->decode(pg_str_from(range->bytes, pc - range->start));
-        uint8_t mark = found.flow ? (uint8_t)(found.flow << PG_MARK_FLOW_SHIFT | found.size) : PG_MARK_INSIDE;
-        uint32_t next = PG_MIN(pc + found.size, end);
-        atomic_store_explicit(&marks[pc], mark, memory_order_relaxed);
-        while (++pc < next)
-            atomic_store_explicit(&marks[pc], PG_MARK_INSIDE, memory_order_relaxed);
+        uint8_t block[BLOCK + PG_MAX_INSTRUCTION_SIZE];
+        memset(block, PG_MARK_INSIDE, sizeof block);
+        uint32_t size = 0;
+        while (size < PG_MIN(end - pc, BLOCK)) {
+            struct pg_instruction found = code->arch->decode(pg_str_from(range->bytes, pc + size - range->start));
+            block[size] = found.flow ? (uint8_t)(found.flow << PG_MARK_FLOW_SHIFT | found.size) : PG_MARK_INSIDE;
+            size += found.size;
+        }
+        size = PG_MIN(size, end - pc);
+        _Atomic(uint8_t) *marks = code->marks + pc;
+        for (uint32_t i = 0; i < size; i++)
+            atomic_store_explicit(&marks[i], block[i], memory_order_relaxed);
+        pc += size;
     }
 }
 

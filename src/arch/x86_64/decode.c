@@ -90,32 +90,28 @@ static char read_two_byte(struct opcode_reader *reader)
     return two_byte[opcode];
 }
 
-static char read_one_byte(struct opcode_reader *reader)
+static bool is_valid_in_group(uint8_t opcode, uint8_t modrm)
 {
-    uint8_t opcode = reader->opcode = *reader->at++;
-    unsigned group = *reader->at >> 3 & 7;
-    bool valid = true;
-    switch (opcode) {
-    case 0xc2:
-    case 0xc3:
-    case 0xca:
-    case 0xcb:
-    case 0xcf: reader->flow = PG_FLOW_RETURN; break;
-    case 0xe8: reader->flow = PG_FLOW_CALL; break;
-    case 0xe9:
-    case 0xeb: reader->flow = PG_FLOW_JUMP; break;
-    case 0x8d: valid = *reader->at < 0xc0; break;
-    case 0xc6:
-    case 0xc7: valid = group == 0 || *reader->at == 0xf8; break;
-    case 0xfe: valid = group < 2; break;
-    case 0xff:
-        valid = group != 7 && (*reader->at < 0xc0 || (group != 3 && group != 5));
-        if (group >= 2 && group <= 5)
+    unsigned group = modrm >> 3 & 7;
+    if (opcode == 0xff)
+        return group != 7 && (modrm < 0xc0 || (group != 3 && group != 5));
+    return opcode == 0xfe ? group < 2 : group == 0 || modrm == 0xf8;
+}
+
+static inline char read_one_byte(struct opcode_reader *reader)
+{
+    static const uint8_t flows[256] = {
+        [0x70 ... 0x7f] = PG_FLOW_CONDITIONAL, [0xe0 ... 0xe3] = PG_FLOW_CONDITIONAL, [0xc2] = PG_FLOW_RETURN,
+        [0xc3] = PG_FLOW_RETURN, [0xca] = PG_FLOW_RETURN, [0xcb] = PG_FLOW_RETURN, [0xcf] = PG_FLOW_RETURN,
+        [0xe8] = PG_FLOW_CALL, [0xe9] = PG_FLOW_JUMP, [0xeb] = PG_FLOW_JUMP};
+    uint8_t opcode = reader->opcode = *reader->at++, modrm = *reader->at;
+    reader->flow = (enum pg_flow)PG_MAX(flows[opcode], PG_FLOW_PLAIN);
+    bool valid = !((opcode == 0x8d) & (modrm >= 0xc0));
+    if ((opcode & 0xfe) == 0xc6 || opcode >= 0xfe) {
+        unsigned group = modrm >> 3 & 7;
+        valid = is_valid_in_group(opcode, modrm);
+        if (opcode == 0xff && group >= 2 && group <= 5)
             reader->flow = group < 4 ? PG_FLOW_CALL : PG_FLOW_INDIRECT_JUMP;
-        break;
-    default:
-        if ((opcode & 0xf0) == 0x70 || (opcode & 0xfc) == 0xe0)
-            reader->flow = PG_FLOW_CONDITIONAL;
     }
     if (valid)
         return one_byte[opcode];
@@ -171,6 +167,8 @@ static char read_mapped(struct opcode_reader *reader, unsigned size, unsigned ma
 
 static char read_opcode(struct opcode_reader *reader)
 {
+    if (__builtin_expect(one_byte[*reader->at] != 'x' && *reader->at != 0x8f, 1))
+        return read_one_byte(reader);
     uint8_t next = reader->at[1];
     switch (*reader->at) {
     case 0x0f: reader->at++; return read_two_byte(reader);
@@ -189,32 +187,25 @@ static char read_opcode(struct opcode_reader *reader)
 static unsigned modrm_size(const uint8_t *modrm)
 {
     unsigned mode = *modrm >> 6, base = *modrm & 7;
-    if (mode == 3)
-        return 1;
-    bool indexed = base == 4;
-    if (indexed)
-        base = modrm[1] & 7;
-    unsigned displacement = mode == 2 || (mode == 0 && base == 5) ? 4 : mode;
-    return 1 + indexed + displacement;
+    static const uint8_t displacements[] = {0, 1, 4, 0};
+    unsigned indexed = (base == 4) & (mode != 3);
+    unsigned lacks_base = (mode == 0) & ((modrm[indexed] & 7) == 5);
+    return 1 + indexed + displacements[mode] + 4 * lacks_base;
 }
 
+/* This uses tables, since the CPU cannot predict a branch on the letter. */
 static unsigned operands_size(const struct opcode_reader *reader, char letter)
 {
-    unsigned word = reader->narrow && !reader->wide ? 2 : 4;
+    static const struct {
+        uint8_t modrms, bytes, words;
+    } forms[128] = {['m'] = {1, 0, 0}, ['B'] = {1, 1, 0}, ['W'] = {1, 2, 0}, ['Z'] = {1, 0, 1}, ['b'] = {0, 1, 0},
+                    ['r'] = {0, 1, 0}, ['w'] = {0, 2, 0}, ['e'] = {0, 3, 0}, ['z'] = {0, 0, 1}};
+    unsigned word = 4 - 2 * (unsigned)(reader->narrow & !reader->wide), modrm = modrm_size(reader->at);
     switch (letter) {
-    case 'm': return modrm_size(reader->at);
-    case 'B': return modrm_size(reader->at) + 1;
-    case 'W': return modrm_size(reader->at) + 2;
-    case 'Z': return modrm_size(reader->at) + word;
-    case 'g': return modrm_size(reader->at) + (*reader->at & 0x30 ? 0 : reader->opcode & 1 ? word : 1);
-    case 'b':
-    case 'r': return 1;
-    case 'w': return 2;
-    case 'e': return 3;
-    case 'z': return word;
+    case 'g': return modrm + (*reader->at & 0x30 ? 0 : reader->opcode & 1 ? word : 1);
     case 'v': return reader->wide ? 8 : word;
     case 'a': return reader->short_address ? 4 : 8;
-    default: return 0;
+    default: return forms[(int)letter].modrms * modrm + forms[(int)letter].bytes + forms[(int)letter].words * word;
     }
 }
 
@@ -228,9 +219,13 @@ struct pg_instruction pg_x86_decode(struct pg_str bytes)
     }
 
     struct opcode_reader reader = {.at = code, .flow = PG_FLOW_PLAIN};
-    if (one_byte[*code] == 'p') {
-        if (prefix_stands_alone(code))
-            return (struct pg_instruction){1, PG_FLOW_PLAIN};
+    bool has_rex = (*code & 0xf0) == 0x40;
+    if (__builtin_expect(one_byte[code[has_rex]] != 'p', 1)) {
+        reader.at += has_rex;
+        reader.wide = (*code & 0xf8) == 0x48;
+    } else if (prefix_stands_alone(code)) {
+        return (struct pg_instruction){1, PG_FLOW_PLAIN};
+    } else {
         read_prefixes(&reader);
     }
     char letter = read_opcode(&reader);
