@@ -238,12 +238,37 @@ static void note_slot(unsigned cpu, uint32_t info, uint64_t address, void *argum
 static void track_links(const struct block *from, uint64_t target)
 {
     if (from->kind == CALL && stack_size < MAX_STACK)
-        stack[stack_size++] = from->end;
+        slots[stack_size] = 0, stack[stack_size++] = from->end;
     for (size_t at = stack_size; from->kind == RETURN && at--;)
         if (stack[at] == target) {
             stack_size = at;
             return;
         }
+}
+
+/* A function is storing its frame record. The frames whose records lie no higher were unwound by an exception. */
+static void note_frame_record(unsigned cpu, uint32_t info, uint64_t address, void *argument)
+{
+    (void)info, (void)argument;
+    if (cpu != 0 || !stack_size)
+        return;
+    size_t top = stack_size - 1;
+    for (size_t at = top; at && slots[at - 1] <= address; at--)
+        if (slots[at - 1])
+            top = at - 1;
+    stack[top] = stack[stack_size - 1], slots[top] = address;
+    stack_size = top + 1;
+}
+
+static void watch_frame_records(void *tb)
+{
+    for (size_t i = 0; i < qemu_plugin_tb_n_insns(tb); i++) {
+        void *instruction = qemu_plugin_tb_get_insn(tb, i);
+        uint32_t word;
+        memcpy(&word, qemu_plugin_insn_data(instruction), sizeof word);
+        if ((word & 0xfe407fff) == 0xa8007bfd) /* stp x29, x30, [sp, ...] */
+            qemu_plugin_register_vcpu_mem_cb(instruction, note_frame_record, 0, READS_AND_WRITES, NULL);
+    }
 }
 
 static void track_stack(const struct block *from)
@@ -318,6 +343,8 @@ static void translate_block(uint64_t id, void *tb)
     notice_code_at(block->start);
     if (!aarch64 && (block->kind == CALL || block->kind == RETURN))
         qemu_plugin_register_vcpu_mem_cb(last, note_slot, 0, READS_AND_WRITES, NULL);
+    if (aarch64 && stacks)
+        watch_frame_records(tb);
     qemu_plugin_register_vcpu_tb_exec_cb(tb, enter_block, 0, block);
 }
 
