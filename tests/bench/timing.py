@@ -3,7 +3,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 SECONDS_OF_RUNS = 2
 
@@ -12,18 +12,20 @@ SECONDS_OF_RUNS = 2
 class Cost:
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 def run_once(words):
-    """The wall time from start to exit, and the peak resident size."""
-    with tempfile.NamedTemporaryFile("r") as peak:
+    """The wall time from start to exit, the peak resident size, and the CPU time to a hundredth of a second."""
+    with tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
-        done = subprocess.run(["/usr/bin/time", "-f", "%M", "-o", peak.name, *map(str, words)],
+        done = subprocess.run(["/usr/bin/time", "-f", "%M %U %S", "-o", usage.name, *map(str, words)],
                               stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace")
         seconds = time.perf_counter() - start
         if done.returncode:
             raise RuntimeError(f"exit {done.returncode} from {words}: {done.stderr[-300:]}")
-        return Cost(seconds, int(peak.read()) / 1024)
+        kilobytes, user, system = map(float, usage.read().split())
+        return Cost(seconds, kilobytes / 1024, user + system)
 
 
 def repeat(action, seconds=SECONDS_OF_RUNS):
@@ -37,7 +39,7 @@ def repeat(action, seconds=SECONDS_OF_RUNS):
 def measure(words, seconds=SECONDS_OF_RUNS):
     """The medians of the runs. Unlike the best run, a median does not improve because a quick tool runs more often."""
     runs = repeat(lambda: run_once(words), seconds)
-    return Cost(statistics.median(run.seconds for run in runs), statistics.median(run.megabytes for run in runs))
+    return Cost(*map(statistics.median, zip(*map(astuple, runs))))
 
 
 def serial_seconds(wall, cpu, threads):
@@ -62,5 +64,5 @@ class Scaling:
         return self.serial / (self.serial + self.parallel)
 
     def predicted_seconds(self, cores):
-        """Amdahl's law. It leaves out memory bandwidth, and the work that each further thread repeats."""
+        """Amdahl's law. It leaves out memory bandwidth, and what each further thread costs."""
         return self.serial + self.parallel / cores
