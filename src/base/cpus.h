@@ -14,6 +14,14 @@ unsigned pg_cgroup_cpu_limit(const char *membership, const char *root);
 /* The threads that pay for themselves on so many bytes of input. */
 uint64_t pg_threads_worth_starting(uint64_t bytes);
 
-/* Moves a thread that the caller has just started to another CPU than the caller's, and then lets it run on all again.
- * Some kernels would leave the two on one CPU for longer than a whole conversion takes. */
-void pg_move_to_other_cpu(pthread_t thread);
+/* Some kernels put a thread that starts or wakes on the CPU of the thread that caused it, and leave the two there for
+ * longer than a whole conversion takes. Between these two calls, `thread` may run on any of the caller's CPUs but the
+ * one that the caller is on. */
+void pg_keep_off_own_cpu(pthread_t thread);
+void pg_allow_own_cpus(pthread_t thread);
+
+static inline void pg_move_to_other_cpu(pthread_t thread)
+{
+    pg_keep_off_own_cpu(thread);
+    pg_allow_own_cpus(thread);
+}
