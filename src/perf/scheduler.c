@@ -4,7 +4,7 @@
 #include "base/threads.h"
 
 /* Jobs beyond one for each thread let the threads go on while others wait for their turns. Each holds its buffers. */
-enum { SPARE_JOBS = 16, CACHE_LINE = 64 };
+enum { SPARE_JOBS = 8, CACHE_LINE = 64 };
 
 /* The lock guards all other members, and the sequences. No step runs under it. Each job is running, or is in one of the
  * three lists. */

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 /* Giving pages back interrupts every running thread, so with more threads it is done more rarely. */
-enum { RELEASE_UNIT_PER_THREAD = 2 << 20, MAX_RELEASE_UNIT = 16 << 20 };
+enum { RELEASE_UNIT_PER_THREAD = 2 << 20, MAX_RELEASE_UNIT = 8 << 20 };
 
 /* A recording may be far larger than all else that the process needs, so it must not use up a limit. */
 static bool address_space_is_limited(void)

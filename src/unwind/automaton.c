@@ -2,12 +2,15 @@
 
 #include "base/assert.h"
 #include "base/count.h"
+#include "base/lock.h"
+#include "base/threads.h"
+#include "unwind/shared_table.h"
 
 /* A transition that is not in its home slot costs a mispredicted branch, so the table stays sparse while it may grow.
  */
 enum { FIRST_BITS = 8, SPARSE_BELOW = 1 << 14 };
 
-enum { EVICTED_PER_ADDITION = 2048 };
+enum { EVICTED_PER_ADDITION = 1024, SHARED_SLOTS_PER_TASK = 8192, MISSES_PER_COPY = 16 };
 
 /* The table holds states scrambled, so that one multiplication hashes a state and a branch together. These factors are
  * each other's inverses modulo 2^64. No state scrambles to 0, which marks a free slot. */
@@ -58,11 +61,10 @@ static void allocate_slots(struct pg_automaton *automaton, unsigned bits)
 }
 
 void pg_automaton_init(struct pg_automaton *automaton, struct pg_unwind_rules rules,
-                       struct pg_automaton_commons *commons, size_t max_bytes)
+                       struct pg_automaton_commons *commons)
 {
     automaton->rules = rules;
     automaton->commons = commons;
-    automaton->max_capacity = max_bytes / sizeof *automaton->slots;
     allocate_slots(automaton, FIRST_BITS);
 }
 
@@ -113,7 +115,7 @@ static void grow(struct pg_automaton *automaton)
 {
     struct pg_transition_slot *old = automaton->slots;
     size_t capacity = automaton->capacity;
-    allocate_slots(automaton, 64 - automaton->shift + (4 * capacity <= automaton->max_capacity ? 2 : 1));
+    allocate_slots(automaton, 64 - automaton->shift + (4 * capacity <= automaton->commons->max_capacity ? 2 : 1));
     for (const struct pg_transition_slot *slot = old; slot < old + capacity; slot++) {
         if (!slot->state)
             continue;
@@ -139,41 +141,44 @@ static inline struct pg_transition_slot *find_in_partner(const struct pg_automat
     return home;
 }
 
-/* With the branch's target, this makes a fingerprint of a transition. */
-static inline uint64_t key_of(uint64_t state, struct pg_pc_branch branch)
-{
-    return state ^ branch.from * 0xc2b2ae3d27d4eb4f;
-}
-
-/* The cache holds only the usual transitions, after which the state's source is the branch's. */
-static uint64_t find_next_state(struct pg_automaton *automaton, uint64_t state, struct pg_pc_branch branch)
-{
-    const struct pg_shared_cache *cache = &automaton->commons->next_stacks;
-    struct pg_unwind_state next = {.source = branch.from};
-    if (cache->slots && pg_shared_cache_get(cache, key_of(state, branch), branch.to, &next.stack))
-        return scramble(next);
-    next = pg_undo_branch(&automaton->rules, unscramble(state), branch);
-    if (cache->slots && next.source == branch.from)
-        pg_shared_cache_put(cache, key_of(state, branch), branch.to, next.stack);
-    return scramble(next);
-}
-
-/* Another lane may have just added the same transition. */
-static struct pg_transition_slot *add_transition(struct pg_automaton *automaton, const struct lane *lane,
-                                                 uint64_t branch)
+/* Stores a transition with the count 0. Another lane may have just done so. */
+static struct pg_transition_slot *store(struct pg_automaton *automaton, const struct lane *lane, uint64_t branch,
+                                        uint64_t next_state)
 {
     struct pg_transition_slot *home = lane->home, *partner = partner_of(automaton, home);
     if (holds(home, lane->state, branch))
         return home;
     if (holds(partner, lane->state, branch))
         return partner;
-    uint64_t next_state = find_next_state(automaton, lane->state, unpack_branch(branch));
-    PG_ASSERT(next_state);
     struct pg_transition_slot *slot = partner->count < home->count ? partner : home;
     automaton->count += !slot->state;
     evict(&automaton->evicted, slot);
     *slot = (struct pg_transition_slot){.state = lane->state, .branch = branch, .next_state = next_state};
     return slot;
+}
+
+static inline struct pg_shared_transition *shared_pair(const struct pg_automaton *automaton, uint64_t state,
+                                                       uint64_t branch)
+{
+    return &automaton->shared[home_of(state, branch, 64 - automaton->commons->shared_bits) & ~(size_t)1];
+}
+
+/* Counts a transition that is not in the automaton's own table, and returns its next state. */
+static inline uint64_t count_missed(struct pg_automaton *automaton, const struct lane *lane, uint64_t branch)
+{
+    struct pg_shared_transition *pair = automaton->shared ? shared_pair(automaton, lane->state, branch) : NULL;
+    struct pg_shared_transition *shared = pair ? pg_shared_transition_find(pair, lane->state, branch) : NULL;
+    uint64_t next_state =
+        shared ? atomic_load_explicit(&shared->next_state, memory_order_relaxed)
+               : scramble(pg_undo_branch(&automaton->rules, unscramble(lane->state), unpack_branch(branch)));
+    PG_ASSERT(next_state);
+    if (pair && !shared)
+        shared = pg_shared_transition_add(pair, lane->state, branch, next_state);
+    if (shared && ++automaton->misses % MISSES_PER_COPY)
+        pg_shared_transition_count(shared, lane->weight);
+    else
+        pg_count_add(&store(automaton, lane, branch, next_state)->count, lane->weight);
+    return next_state;
 }
 
 static inline struct pg_transition_slot *prefetch_home(struct pg_transition_slot *slots, unsigned shift, uint64_t state,
@@ -184,32 +189,21 @@ static inline struct pg_transition_slot *prefetch_home(struct pg_transition_slot
     return slot;
 }
 
-static inline void take_transition(struct pg_transition_slot *slots, unsigned shift, struct lane *lane,
-                                   struct pg_transition_slot *slot, const struct pg_pc_branch *next_branch)
-{
-    uint64_t state = slot->next_state, total = slot->count;
-    pg_count_add(&total, lane->weight);
-    slot->count = total;
-    lane->state = state;
-    lane->home = prefetch_home(slots, shift, state, next_branch);
-}
-
 /* Undoes branch number `at` in lanes whose transitions are not in the table. */
 __attribute__((noinline)) static void advance_slowly(struct pg_automaton *automaton, struct lane *const *lanes,
                                                      size_t count, size_t at)
 {
     pg_vec_reserve(&automaton->evicted, automaton->evicted.count + count);
-    const struct pg_shared_cache *cache = &automaton->commons->next_stacks;
     for (size_t i = 0; i < count; i++) {
-        if (cache->slots)
-            pg_shared_cache_prefetch(cache, key_of(lanes[i]->state, lanes[i]->branches[at]));
+        if (automaton->shared)
+            __builtin_prefetch(shared_pair(automaton, lanes[i]->state, pack_branch(&lanes[i]->branches[at])), 1);
         else
             pg_prefetch_for_undoing(&automaton->rules, unscramble(lanes[i]->state), lanes[i]->branches[at]);
     }
     for (size_t i = 0; i < count; i++) {
-        const struct pg_pc_branch *branch = lanes[i]->branches + at;
-        take_transition(automaton->slots, automaton->shift, lanes[i],
-                        add_transition(automaton, lanes[i], pack_branch(branch)), branch + 1);
+        struct lane *lane = lanes[i];
+        lane->state = count_missed(automaton, lane, pack_branch(&lane->branches[at]));
+        lane->home = prefetch_home(automaton->slots, automaton->shift, lane->state, &lane->branches[at + 1]);
     }
 }
 
@@ -225,27 +219,48 @@ static void advance(struct pg_automaton *automaton, struct lane *lanes, size_t c
             struct pg_transition_slot *slot = lane->home;
             const struct pg_pc_branch *branch = lane->branches + at;
             if (__builtin_expect(!holds(slot, lane->state, pack_branch(branch)), 0) &&
-                !(slot = find_in_partner(automaton, lane, pack_branch(branch))))
+                !(slot = find_in_partner(automaton, lane, pack_branch(branch)))) {
                 missed[missed_count++] = lane;
-            else
-                take_transition(slots, shift, lane, slot, branch + 1);
+                continue;
+            }
+            uint64_t state = slot->next_state, total = slot->count;
+            pg_count_add(&total, lane->weight);
+            slot->count = total;
+            lane->state = state;
+            lane->home = prefetch_home(slots, shift, state, branch + 1);
         }
         if (missed_count)
             advance_slowly(automaton, missed, missed_count, at);
     }
 }
 
-static bool should_grow(const struct pg_automaton *automaton)
+static size_t shared_size(const struct pg_automaton_commons *commons)
 {
-    return automaton->count > automaton->capacity / (automaton->capacity < SPARSE_BELOW ? 4 : 3) &&
-           2 * automaton->capacity <= automaton->max_capacity;
+    return sizeof(struct pg_shared_transition) << commons->shared_bits;
+}
+
+static struct pg_shared_transition *borrow_shared_table(struct pg_automaton_commons *commons)
+{
+    PG_HOLD_LOCK(&commons->lock);
+    if (!commons->shared)
+        commons->shared = pg_dense_alloc(shared_size(commons));
+    return commons->shared;
+}
+
+static void make_room(struct pg_automaton *automaton)
+{
+    bool may_grow = 2 * automaton->capacity <= automaton->commons->max_capacity;
+    if (may_grow && automaton->count > automaton->capacity / (automaton->capacity < SPARSE_BELOW ? 4 : 3))
+        grow(automaton);
+    else if (!may_grow && automaton->commons->shared_bits && !automaton->shared &&
+             automaton->count > automaton->capacity / 2)
+        automaton->shared = borrow_shared_table(automaton->commons);
 }
 
 void pg_automaton_walk(struct pg_automaton *automaton, const struct pg_sample_walk *walks, size_t count)
 {
     PG_ASSERT(count <= PG_WALKS_AT_ONCE);
-    if (should_grow(automaton))
-        grow(automaton);
+    make_room(automaton);
     for (const struct pg_sample_walk *walk = walks; walk < walks + count; walk++) {
         pg_count_add(&automaton->samples, walk->weight);
         pg_count_add(&automaton->ranges, pg_count_times(walk->weight, walk->count - 1));
@@ -285,4 +300,35 @@ void pg_automaton_finish(struct pg_automaton *automaton)
     }
     add_evicted(automaton, 1);
     pg_automaton_deinit(automaton);
+}
+
+static void add_shared_slots(void *context, unsigned worker, size_t first, size_t end)
+{
+    (void)worker;
+    struct pg_automaton_commons *commons = context;
+    PG_AUTO_FREE pg_transitions found = {0};
+    pg_vec_reserve(&found, end - first);
+    for (const struct pg_shared_transition *slot = commons->shared + first; slot < commons->shared + end; slot++)
+        evict(&found, &(struct pg_transition_slot){slot->state, slot->branch, slot->count, slot->next_state});
+    pg_transition_sums_add(&commons->sums, &found);
+}
+
+static void release_shared_table(struct pg_automaton_commons *commons)
+{
+    if (commons->shared)
+        pg_dense_free(commons->shared, shared_size(commons));
+    commons->shared = NULL;
+}
+
+void pg_automaton_commons_finish(struct pg_automaton_commons *commons, unsigned threads)
+{
+    if (commons->shared)
+        pg_for_slices(threads, (size_t)1 << commons->shared_bits, SHARED_SLOTS_PER_TASK, add_shared_slots, commons);
+    release_shared_table(commons);
+}
+
+void pg_automaton_commons_deinit(struct pg_automaton_commons *commons)
+{
+    release_shared_table(commons);
+    pg_transition_sums_deinit(&commons->sums);
 }

@@ -10,11 +10,11 @@
  * goes to the sums that all threads share (transition_sums.h). So threads write to shared memory only for the
  * transitions that are rare.
  *
- * Among many threads the tables are small, and the same transitions come back again and again. The threads then also
- * share a cache of the stacks that transitions lead to, which saves consulting the rules. */
+ * Among many threads the tables are small, and the same transitions come back again and again. So the threads then
+ * share a larger table too (shared_table.h), where a transition is looked up and counted in one step. Only now and then
+ * does a thread copy one into its own table, so that it is the frequent ones that get there. */
 #pragma once
 
-#include "base/shared_cache.h"
 #include "unwind/transition_sums.h"
 
 /* Samples are walked side by side in groups of up to this many, so that their lookups wait for memory together. */
@@ -28,11 +28,19 @@ struct pg_sample_walk {
     uint64_t weight;                     /* at least 1 */
 };
 
-/* What the automatons of one binary share. A zeroed struct is ready. */
+/* What the automatons of one binary share. Set the first two members, and zero the rest. */
 struct pg_automaton_commons {
-    struct pg_shared_cache next_stacks; /* optional */
+    size_t max_capacity;  /* the most slots that the table of one automaton may have */
+    unsigned shared_bits; /* the shared table has 1 << shared_bits slots; 0 if there is to be none */
+
+    pthread_mutex_t lock;                /* guards the making of the shared table */
+    struct pg_shared_transition *shared; /* NULL until the table of an automaton is full */
     struct pg_transition_sums sums;
 };
+
+/* Empties the shared table into the sums, after all automatons have finished. */
+void pg_automaton_commons_finish(struct pg_automaton_commons *commons, unsigned threads);
+void pg_automaton_commons_deinit(struct pg_automaton_commons *commons);
 
 /* One thread at a time may use it. */
 struct pg_automaton {
@@ -41,14 +49,17 @@ struct pg_automaton {
     uint64_t samples, ranges; /* that were walked, with their weights; a sample has one range less than branches */
 
     struct pg_transition_slot *slots;
-    size_t count, capacity, max_capacity;
+    size_t count, capacity;
     unsigned shift;         /* from a hash to a slot */
     pg_transitions evicted; /* they wait to be added to the sums */
+
+    struct pg_shared_transition *shared; /* the commons' table, once its own is full */
+    unsigned misses;
 };
 
-/* Fills a zeroed automaton, whose table will have at most `max_bytes`. The commons must outlive it. */
+/* Fills a zeroed automaton. The commons must outlive it. */
 void pg_automaton_init(struct pg_automaton *automaton, struct pg_unwind_rules rules,
-                       struct pg_automaton_commons *commons, size_t max_bytes);
+                       struct pg_automaton_commons *commons);
 void pg_automaton_deinit(struct pg_automaton *automaton);
 
 /* Walks up to PG_WALKS_AT_ONCE samples. */

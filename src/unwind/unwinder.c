@@ -8,11 +8,12 @@
 #include "unwind/exceptions.h"
 #include "unwind/stacks.h"
 
-/* The automatons of a binary share this many bytes for their tables, but each has no less and no more than these. */
-enum { TABLE_BUDGET = 16 << 20, LEAST_TABLE = 1 << 20, LARGEST_TABLE = 4 << 20 };
+/* In slots of 32 bytes. The automatons of a binary divide a budget among their own tables, but each has no less than
+ * the least. If those tables are small, they get a shared one too. */
+enum { TABLE_BUDGET = 1 << 19, LEAST_TABLE = 1 << 14, SMALL_TABLE = 1 << 17, SHARED_TABLE_BITS = 19 };
 
 /* The caches have a slot for so many bytes of code, up to a limit. */
-enum { CODE_PER_KNOWN_STACK = 4, CODE_PER_KNOWN_LEAF = 64, MOST_KNOWN = 1 << 17, MOST_NEXT_STACKS = 1 << 19 };
+enum { CODE_PER_KNOWN_STACK = 4, CODE_PER_KNOWN_LEAF = 64, MOST_KNOWN = 1 << 17 };
 
 struct pg_unwinding {
     const struct pg_binary *binary;
@@ -67,8 +68,7 @@ static void release_working_memory(struct pg_unwinding *unwinding)
     pg_shared_cache_deinit(&unwinding->known_stacks);
     pg_shared_cache_deinit(&unwinding->unsafe_leaves);
     pg_context_trie_deinit(&unwinding->stacks);
-    pg_shared_cache_deinit(&unwinding->commons.next_stacks);
-    pg_transition_sums_deinit(&unwinding->commons.sums);
+    pg_automaton_commons_deinit(&unwinding->commons);
 }
 
 void pg_unwinding_destroy(struct pg_unwinding *unwinding)
@@ -82,11 +82,6 @@ void pg_unwinding_destroy(struct pg_unwinding *unwinding)
 
 PG_DEFINE_POINTER_CLEANUP(struct pg_unwinding, pg_unwinding_destroy)
 
-static size_t table_size_for(unsigned threads)
-{
-    return PG_MIN(PG_MAX(TABLE_BUDGET / threads, LEAST_TABLE), LARGEST_TABLE);
-}
-
 struct pg_unwinding *pg_unwinding_create(const struct pg_binary *binary, struct pg_unwinder_options options,
                                          unsigned threads)
 {
@@ -98,8 +93,8 @@ struct pg_unwinding *pg_unwinding_create(const struct pg_binary *binary, struct 
     unwinding->threads = threads;
     if (options.with_stacks)
         pg_shared_cache_init(&unwinding->known_stacks, PG_MIN(binary->text.size / CODE_PER_KNOWN_STACK, MOST_KNOWN));
-    if (options.with_stacks && table_size_for(threads) < LARGEST_TABLE)
-        pg_shared_cache_init(&unwinding->commons.next_stacks, PG_MIN(2 * (size_t)binary->text.size, MOST_NEXT_STACKS));
+    unwinding->commons.max_capacity = PG_MAX(TABLE_BUDGET / threads, LEAST_TABLE);
+    unwinding->commons.shared_bits = unwinding->commons.max_capacity < SMALL_TABLE ? SHARED_TABLE_BITS : 0;
     unfinished = NULL;
     return unwinding;
 }
@@ -112,7 +107,7 @@ static struct pg_context_trie *stacks_of(struct pg_unwinding *unwinding)
 void pg_unwinding_finish(struct pg_unwinding *unwinding)
 {
     pg_shared_cache_deinit(&unwinding->known_stacks); /* before the counters take their memory */
-    pg_shared_cache_deinit(&unwinding->commons.next_stacks);
+    pg_automaton_commons_finish(&unwinding->commons, unwinding->threads);
     struct pg_walked walked = {&unwinding->binary->code, stacks_of(unwinding), &unwinding->commons.sums,
                                unwinding->samples, unwinding->ranges};
     pg_count_transitions(walked, unwinding->options.layout == PG_LAYOUT_FROM_TRACES, unwinding->threads,
@@ -158,8 +153,7 @@ struct pg_unwinder *pg_unwinder_create(struct pg_unwinding *unwinding)
     unwinder->binary = unwinding->binary;
     unwinder->removes_exceptions = (code->arch->joins_around_exceptions || options.layout) && !options.in_kernel;
     unwinder->stack_reader = (struct pg_stack_reader){code, &unwinder->automaton.rules.stacks, unwinding->known_stacks};
-    pg_automaton_init(&unwinder->automaton, pg_unwind_rules_for(code, stacks_of(unwinding)), &unwinding->commons,
-                      table_size_for(unwinding->threads));
+    pg_automaton_init(&unwinder->automaton, pg_unwind_rules_for(code, stacks_of(unwinding)), &unwinding->commons);
     unfinished = NULL;
     return unwinder;
 }

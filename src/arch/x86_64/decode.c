@@ -100,10 +100,16 @@ static bool is_valid_in_group(uint8_t opcode, uint8_t modrm)
 
 static inline char read_one_byte(struct opcode_reader *reader)
 {
-    static const uint8_t flows[256] = {
-        [0x70 ... 0x7f] = PG_FLOW_CONDITIONAL, [0xe0 ... 0xe3] = PG_FLOW_CONDITIONAL, [0xc2] = PG_FLOW_RETURN,
-        [0xc3] = PG_FLOW_RETURN, [0xca] = PG_FLOW_RETURN, [0xcb] = PG_FLOW_RETURN, [0xcf] = PG_FLOW_RETURN,
-        [0xe8] = PG_FLOW_CALL, [0xe9] = PG_FLOW_JUMP, [0xeb] = PG_FLOW_JUMP};
+    static const uint8_t flows[256] = {[0x70 ... 0x7f] = PG_FLOW_CONDITIONAL,
+                                       [0xe0 ... 0xe3] = PG_FLOW_CONDITIONAL,
+                                       [0xc2] = PG_FLOW_RETURN,
+                                       [0xc3] = PG_FLOW_RETURN,
+                                       [0xca] = PG_FLOW_RETURN,
+                                       [0xcb] = PG_FLOW_RETURN,
+                                       [0xcf] = PG_FLOW_RETURN,
+                                       [0xe8] = PG_FLOW_CALL,
+                                       [0xe9] = PG_FLOW_JUMP,
+                                       [0xeb] = PG_FLOW_JUMP};
     uint8_t opcode = reader->opcode = *reader->at++, modrm = *reader->at;
     reader->flow = (enum pg_flow)PG_MAX(flows[opcode], PG_FLOW_PLAIN);
     bool valid = !((opcode == 0x8d) & (modrm >= 0xc0));

@@ -74,19 +74,20 @@ TEST(another_binary_returns_to_after_a_call_and_calls_anything_else)
 }
 
 /* Lists the transitions that the walks leave, after `rounds` times through them with the smallest table. */
-static pg_transitions walk_flat(const struct pg_sample_walk *walks, size_t count, unsigned rounds)
+static pg_transitions walk_flat(const struct pg_sample_walk *walks, size_t count, unsigned rounds, unsigned shared_bits)
 {
     PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(program);
-    struct pg_automaton_commons commons = {0};
+    struct pg_automaton_commons commons = {.shared_bits = shared_bits};
     struct pg_automaton automaton = {0};
-    pg_automaton_init(&automaton, pg_unwind_rules_for(&binary.code, NULL), &commons, 0);
+    pg_automaton_init(&automaton, pg_unwind_rules_for(&binary.code, NULL), &commons);
     while (rounds--)
         pg_automaton_walk(&automaton, walks, count);
     pg_automaton_finish(&automaton);
+    pg_automaton_commons_finish(&commons, 2);
     pg_transitions all = {0};
     for (size_t i = 0; i < PG_TRANSITION_SHARDS; i++)
         pg_vec_append(&all, commons.sums.shards[i].all.items, commons.sums.shards[i].all.count);
-    pg_transition_sums_deinit(&commons.sums);
+    pg_automaton_commons_deinit(&commons);
     return all;
 }
 
@@ -94,7 +95,7 @@ TEST(transitions_are_stored_once_and_keep_branches_that_leave_the_binary)
 {
     static const struct pg_pc_branch branches[] = {{PG_EXTERNAL, 42}, {41, PG_EXTERNAL}, {26, 40}, {0, 0}};
     PG_AUTO_FREE pg_transitions transitions =
-        walk_flat((struct pg_sample_walk[]){{branches, 3, 0, 1}, {branches, 2, 0, 10}}, 2, 1);
+        walk_flat((struct pg_sample_walk[]){{branches, 3, 0, 1}, {branches, 2, 0, 10}}, 2, 1, 0);
     assert_int_equal(transitions.count, 3);
     PG_EACH (transition, &transitions) {
         uint32_t from = transition->branch.from;
@@ -108,7 +109,7 @@ TEST(counts_saturate)
 {
     static const struct pg_pc_branch branches[] = {{26, 28}, {0, 0}};
     PG_AUTO_FREE pg_transitions transitions =
-        walk_flat((struct pg_sample_walk[]){{branches, 1, 0, UINT64_MAX - 1}, {branches, 1, 0, 5}}, 2, 1);
+        walk_flat((struct pg_sample_walk[]){{branches, 1, 0, UINT64_MAX - 1}, {branches, 1, 0, 5}}, 2, 1, 0);
     assert_int_equal(transitions.items[0].count, UINT64_MAX);
 }
 
@@ -118,11 +119,20 @@ TEST(evicted_transitions_keep_their_counts)
     static struct pg_pc_branch branches[COUNT + 1];
     for (uint32_t i = 0; i < COUNT; i++)
         branches[i] = (struct pg_pc_branch){i % PCS, i / PCS};
-    PG_AUTO_FREE pg_transitions transitions =
-        walk_flat((struct pg_sample_walk[]){{branches, COUNT, 0, 1}, {branches, COUNT, 0, 10}}, 2, 3);
-    assert_int_equal(transitions.count, COUNT);
-    PG_EACH (transition, &transitions)
-        assert_int_equal(transition->count, 33);
+
+    /* Without a shared table, with one that fills up, and with one that has room. */
+    for (unsigned shared_bits = 0; shared_bits <= 16; shared_bits += 8) {
+        struct pg_sample_walk walks[] = {{branches, COUNT, 0, 1}, {branches, COUNT, 0, 10}};
+        PG_AUTO_FREE pg_transitions transitions = walk_flat(walks, 2, 3, shared_bits);
+        assert_int_equal(transitions.count, COUNT);
+        PG_EACH (transition, &transitions)
+            assert_int_equal(transition->count, 33);
+
+        walks[0].weight = UINT64_MAX / 5;
+        PG_AUTO_FREE pg_transitions saturated = walk_flat(walks, 2, 9, shared_bits);
+        PG_EACH (transition, &saturated)
+            assert_int_equal(transition->count, UINT64_MAX);
+    }
 }
 
 TEST_MAIN(cmocka_unit_test(a_return_pushes_its_call_and_a_call_pops_itself),

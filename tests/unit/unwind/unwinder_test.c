@@ -135,7 +135,6 @@ static void compare_with_naive(uint64_t seed, bool with_stacks, uint32_t unwinde
     PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(run.text);
     struct naive_unwinder naive = {.text = run.text, .with_stacks = with_stacks};
 
-    /* The second is made for so many threads that its unwinders share their next stacks. */
     struct pg_unwinder_options options = {.with_stacks = with_stacks};
     struct pg_unwinding *unwindings[] = {pg_unwinding_create(&binary, options, 3),
                                          pg_unwinding_create(&binary, options, 64)};
