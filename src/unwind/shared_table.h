@@ -17,10 +17,11 @@ struct pg_shared_transition {
 static inline struct pg_shared_transition *pg_shared_transition_find(struct pg_shared_transition *pair, uint64_t state,
                                                                      uint64_t branch)
 {
+    uint64_t other_state = atomic_load_explicit(&pair[1].state, memory_order_relaxed) ^ state;
+    uint64_t other_branch = atomic_load_explicit(&pair[1].branch, memory_order_relaxed) ^ branch;
+
     /* Which slot it is cannot be predicted, so this does not branch on that. */
-    struct pg_shared_transition *slot =
-        pair + ((atomic_load_explicit(&pair[1].state, memory_order_relaxed) == state) &
-                (atomic_load_explicit(&pair[1].branch, memory_order_relaxed) == branch));
+    struct pg_shared_transition *slot = pair + !(other_state | other_branch);
     bool is_found = atomic_load_explicit(&slot->state, memory_order_acquire) == state &&
                     atomic_load_explicit(&slot->branch, memory_order_relaxed) == branch;
     return is_found ? slot : NULL;

@@ -17,7 +17,7 @@ struct pg_recent_counters {
 /* For about so many counters to come. */
 static inline struct pg_recent_counters pg_recent_counters_for(size_t expected)
 {
-    enum { FEWEST_BITS = 4, MOST_BITS = 17, COUNTERS_PER_SLOT = 4 };
+    enum { FEWEST_BITS = 4, MOST_BITS = 13, COUNTERS_PER_SLOT = 4 };
     unsigned bits = FEWEST_BITS;
     while (bits < MOST_BITS && (size_t)COUNTERS_PER_SLOT << bits < expected)
         bits++;
