@@ -173,7 +173,7 @@ void pg_sparse_free(void *pages, size_t size)
 void *pg_dense_alloc(size_t size)
 {
     if (size < DENSE_MINIMUM)
-        return memset(checked(memalign(CACHE_LINE, PG_MAX(size, 1))), 0, size);
+        return memset(checked(aligned_alloc(CACHE_LINE, (size / CACHE_LINE + 1) * CACHE_LINE)), 0, size);
     size = whole_huge_pages(size);
     return pg_populate(map_huge_pages(size), size);
 }

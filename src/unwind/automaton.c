@@ -160,7 +160,7 @@ static struct pg_transition_slot *store(struct pg_automaton *automaton, const st
 static inline struct pg_shared_transition *shared_pair(const struct pg_automaton *automaton, uint64_t state,
                                                        uint64_t branch)
 {
-    return &automaton->shared[home_of(state, branch, 64 - automaton->commons->shared_bits) & ~(size_t)1];
+    return &automaton->shared[2 * (home_of(state, branch, 32) >> (33 - automaton->commons->shared_bits))];
 }
 
 /* Counts a transition that is not in the automaton's own table, and returns its next state. */

@@ -28,16 +28,17 @@ static inline struct pg_recent_counters pg_recent_counters_for(size_t expected)
 static inline void pg_recent_counters_add(struct pg_recent_counters *recent, struct pg_counter_set *set,
                                           struct pg_added_counter added)
 {
-    uint64_t hash = (pg_pack(added.counter.from, added.counter.to) + added.context * 0xc2b2ae3d27d4eb4f);
+    uint64_t hash = pg_pack(added.counter.from, added.counter.to) + added.context * 0xc2b2ae3d27d4eb4f;
     hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
     struct pg_recent_counter *slot = &recent->slots[hash >> recent->shift];
-    struct pg_added_counter *known =
-        slot->hash == (uint32_t)hash && slot->index < set->added.count ? &set->added.items[slot->index] : NULL;
-    if (known && known->context == added.context && known->counter.from == added.counter.from &&
-        known->counter.to == added.counter.to) {
-        pg_count_add(&known->counter.count, added.counter.count);
-    } else {
-        *slot = (struct pg_recent_counter){(uint32_t)hash, (uint32_t)set->added.count};
-        pg_vec_push(&set->added, added);
+    if (slot->hash == (uint32_t)hash && slot->index < set->added.count) {
+        struct pg_added_counter *known = &set->added.items[slot->index];
+        if (known->context == added.context && known->counter.from == added.counter.from &&
+            known->counter.to == added.counter.to) {
+            pg_count_add(&known->counter.count, added.counter.count);
+            return;
+        }
     }
+    *slot = (struct pg_recent_counter){(uint32_t)hash, (uint32_t)set->added.count};
+    pg_vec_push(&set->added, added);
 }

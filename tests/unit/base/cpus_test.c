@@ -25,7 +25,8 @@ static void write_below(const char *root, struct cgroup_file file)
         mkdir(path, 0700);
     }
     FILE *out = fopen(path, "w");
-    assert_non_null(out);
+    if (!out)
+        abort();
     fputs(file.text, out);
     fclose(out);
 }
