@@ -54,6 +54,16 @@ static void put_address(const struct pg_binary *binary, uint32_t pc, pg_buffer *
     pg_vec_push(out, ' ');
 }
 
+/* With damaged tables, the pads that come before the damage will do. */
+static void list_landing_pads(const struct pg_binary *binary, struct pg_table *ret)
+{
+    PG_AUTO_FREE pg_u64s addresses = {0};
+    pg_find_landing_pads(binary->elf, &addresses);
+    PG_EACH (address, &addresses)
+        if (pg_text_pc(binary->text, *address) != PG_EXTERNAL)
+            pg_table_put(ret, pg_text_pc(binary->text, *address), 0, 1);
+}
+
 /* A function or a landing pad may follow a call that never returns, and is reached from other binaries too. */
 static bool is_return_from_outside(const struct pg_binary *binary, const struct pg_table *landing_pads,
                                    struct pg_tally_key branch)
@@ -65,7 +75,7 @@ static bool is_return_from_outside(const struct pg_binary *binary, const struct 
 void pg_traces_write_text(struct pg_counters *counters, const struct pg_binary *binary, pg_buffer *out)
 {
     PG_CLEANUP(pg_table_deinit) struct pg_table landing_pads = {0};
-    pg_landing_pads_find(binary->elf, binary->text, &landing_pads);
+    list_landing_pads(binary, &landing_pads);
     pg_tally_sort(&counters->traces);
     pg_tally_sort(&counters->mispredictions);
     struct pg_periods periods = counters->periods;

@@ -35,7 +35,8 @@ struct recording {
     struct pg_paths commands;
     uint64_t rounds;
     bool with_stacks;
-    uint64_t counted_repeats; /* unless this is 0, the run counts rare code, and the recording holds so many like it */
+    bool counts_rare_code; /* and takes no samples */
+    uint64_t repeats;      /* with that, the recording already holds the samples of so many runs like this one */
 };
 
 /* Appends the argv that runs the commands in rounds. It ends in NULL. */
@@ -69,8 +70,8 @@ static struct pg_error *record(const struct pg_optimize_state *state, const stru
     /* The hardware sampler keeps its fixed period. With a frequency, the period would follow the program's phases. */
     PG_AUTO_FREE pg_words argv = {0};
     PG_ADD_WORDS(&argv, "profgen", "record");
-    PG_AUTO_FREE char *repeats = pg_format("--repeats=%" PRIu64, recording->counted_repeats);
-    if (recording->counted_repeats)
+    PG_AUTO_FREE char *repeats = pg_format("--repeats=%" PRIu64, recording->repeats);
+    if (recording->counts_rare_code)
         PG_ADD_WORDS(&argv, "--count-rare", repeats);
     else if (state->samples_in_hardware)
         PG_ADD_WORDS(&argv, "--sampler=hardware");
@@ -108,17 +109,20 @@ static struct pg_error *record(const struct pg_optimize_state *state, const stru
 
 struct pg_error *pg_training_record(struct pg_optimize_state *state, const char *recording, bool with_stacks)
 {
-    struct pg_paths commands = {state->request->runs.items, state->request->runs.count};
+    struct recording training = {.path = recording,
+                                 .commands = {state->request->runs.items, state->request->runs.count},
+                                 .rounds = state->rounds,
+                                 .with_stacks = with_stacks};
     PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
     PG_TRY(pg_transaction_claim(state->transaction, recording));
-    PG_TRY(record(state, &(struct recording){recording, commands, state->rounds, with_stacks, 0}, &stats));
+    PG_TRY(record(state, &training, &stats));
 
     /* The rounds were planned by wall time. On a busy machine they may have had too little CPU time for one tick. */
     if (!stats.samples) {
         pg_record_result_deinit(&stats);
         stats = (struct pg_record_stats){0};
-        state->rounds = 4 * PG_MAX(state->rounds, 1);
-        PG_TRY(record(state, &(struct recording){recording, commands, state->rounds, with_stacks, 0}, &stats));
+        training.rounds = state->rounds = 4 * PG_MAX(state->rounds, 1);
+        PG_TRY(record(state, &training, &stats));
     }
     pg_record_result_judge(&stats, false, true, "raise --record-time", &state->result->warnings);
     return pg_transaction_note_written(state->transaction);
@@ -129,8 +133,11 @@ static struct pg_error *count_rare_code(const struct pg_optimize_state *state)
 {
     const struct pg_optimize_request *request = state->request;
     uint64_t rounds = PG_MAX(state->rounds, 1), counted_rounds = request->serve ? rounds : 1;
-    struct recording recording = {
-        request->recording, {request->runs.items, request->runs.count}, counted_rounds, false, rounds / counted_rounds};
+    struct recording recording = {.path = request->recording,
+                                  .commands = {request->runs.items, request->runs.count},
+                                  .rounds = counted_rounds,
+                                  .counts_rare_code = true,
+                                  .repeats = rounds / counted_rounds};
     PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
     PG_TRY(record(state, &recording, &stats));
     pg_vec_append(&state->result->warnings, stats.warnings.items, stats.warnings.count);
@@ -166,7 +173,7 @@ struct pg_error *pg_record_test(const struct pg_optimize_state *state, const cha
                                 uint64_t rounds)
 {
     PG_CLEANUP(pg_record_result_deinit) struct pg_record_stats stats = {0};
-    return record(state, &(struct recording){recording, {&command, 1}, rounds, false, 0}, &stats);
+    return record(state, &(struct recording){.path = recording, .commands = {&command, 1}, .rounds = rounds}, &stats);
 }
 
 struct pg_request pg_training_request(const struct pg_optimize_state *state, const char *const *recording,

@@ -3,8 +3,8 @@
 #include <elf.h>
 
 #include "base/cursor.h"
+#include "binary/elf/landing_pads.h"
 #include "rare/host.h"
-#include "rare/landing_pads.h"
 
 struct entrance_search {
     const struct pg_binary *binary;

@@ -1,4 +1,4 @@
-sources += files('entrances.c', 'exchange.c', 'flow.c', 'landing_pads.c', 'plan.c', 'rare.c', 'thin.c',
+sources += files('entrances.c', 'exchange.c', 'flow.c', 'plan.c', 'rare.c', 'thin.c', 'unwinders.c',
                  host_machine.cpu_family() / 'host.c')
 
 # The constructor runs in other programs, so it is built like the agent. profgen carries the bytes of its object file.

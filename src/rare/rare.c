@@ -13,6 +13,7 @@
 #include "perf/data/appendix.h"
 #include "rare/exchange.h"
 #include "rare/thin.h"
+#include "rare/unwinders.h"
 #include "record/software/agent/files.h"
 
 /* The counted functions of a binary have at most one in this many of its sampled ranges. */
@@ -99,6 +100,24 @@ static struct pg_error *read_samples(struct pg_rare_run *run, unsigned threads)
     return pg_collection_finish(&run->collection);
 }
 
+/* A handler may be in any file that the recorded processes mapped. */
+static bool warn_of_unwinder(struct pg_rare_run *run)
+{
+    const struct pg_recorded_files *files = &run->collection.files;
+    for (uint32_t file = 0; file < files->matches.count; file++) {
+        PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = pg_elf_try_open(pg_recorded_file_path(files, file));
+        struct pg_str unwinder = elf ? pg_find_unwinder(elf) : (struct pg_str){0};
+        if (!unwinder.size)
+            continue;
+        pg_warn(&run->warnings,
+                "rare code is not counted, since %s calls %.*s, and a signal handler could not unwind through counted "
+                "code\nthe profile has only the samples",
+                elf->path, PG_STR_ARGS(unwinder));
+        return true;
+    }
+    return false;
+}
+
 /* A sample's period is the taken branches that it stands for, and it adds that to each of its ranges. So one execution
  * gives a range as many events as a sample has ranges. */
 static struct pg_error *make_plans(struct pg_rare_run *run, uint64_t repeats)
@@ -109,13 +128,15 @@ static struct pg_error *make_plans(struct pg_rare_run *run, uint64_t repeats)
     PG_TRY(read_samples(run, threads));
     const struct pg_tracked_list *list = &run->collection.tracked;
     uint64_t range_events = 0, sample_events = 0;
+    bool may_unwind = warn_of_unwinder(run);
     for (size_t i = 0; i < list->count; i++) {
         struct pg_tracked *tracked = list->items[i];
         if (tracked->trial_of || !tracked->counters.periods.samples || !is_countable(tracked->binary->elf))
             continue;
         pg_count_add(&range_events, tracked->counters.ledger.read);
         pg_count_add(&sample_events, tracked->counters.periods.events);
-        PG_TRY(plan_binary(run, tracked, threads));
+        if (!may_unwind)
+            PG_TRY(plan_binary(run, tracked, threads));
     }
     if (!sample_events)
         return pg_error_new(PG_ERROR_UNSUPPORTED,

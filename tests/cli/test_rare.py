@@ -171,6 +171,12 @@ class StandingDown(RareCase):
         said = self.count(recording, app, "threaded_library", TURNS, library)
         self.assert_uncounted(library, recording, said, "other threads were running")
 
+    def test_a_handler_that_unwinds(self):
+        for compiler in GCC, PROBES:
+            with self.subTest(compiler):
+                app = countable(compiler, TESTS / "fixtures/rare/unwinds.c")
+                self.assertIn("calls backtrace", self.count(self.sampled(app, "unused"), app))
+
     def test_another_build_is_not_patched(self):
         app = countable(GCC)
         recording = self.sampled(app)

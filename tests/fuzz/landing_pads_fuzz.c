@@ -1,7 +1,7 @@
 /* .eh_frame, with the tables of exceptions behind it in the same section. */
 #include <elf.h>
 
-#include "rare/landing_pads.h"
+#include "binary/elf/landing_pads.h"
 #include "target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,9 +1,8 @@
-/* Landing pads, which are the places at which the unwinder of exceptions enters a function. */
+/* Finds the places at which an exception can enter a function. Nothing else in a binary leads to them. */
 #pragma once
 
-#include "base/table.h"
 #include "binary/elf/elf_file.h"
-#include "binary/text.h"
 
-/* Adds the pc of each landing pad to a table, with the value 1. Damaged entries are skipped. */
-void pg_landing_pads_find(const struct pg_elf *elf, struct pg_text text, struct pg_table *ret);
+/* Appends the addresses of all landing pads that the tables behind .eh_frame name. Returns false if those tables are
+ * damaged, or use an encoding that neither gcc nor LLVM writes. */
+bool pg_find_landing_pads(const struct pg_elf *elf, pg_u64s *ret);
