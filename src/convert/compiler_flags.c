@@ -6,6 +6,12 @@ const char *const pg_tuning_names[] = {
     [PG_TUNING_WIDE_HOT] = "wide-hot",
     [PG_TUNING_TAIL_DUP] = "tail-dup",
     [PG_TUNING_COPY_BLOCKS] = "copy-blocks",
+    [PG_TUNING_INLINE_HOT] = "inline-hot",
+    [PG_TUNING_INLINE_COLD] = "inline-cold",
+    [PG_TUNING_COLD_FOR_SPEED] = "cold-for-speed",
+    [PG_TUNING_INLINE_BY_PRIORITY] = "inline-by-priority",
+    [PG_TUNING_ALIGN] = "align",
+    [PG_TUNING_NO_PLT] = "no-plt",
     [PG_TUNING_FUNCTION_SECTIONS] = "function-sections",
     [PG_TUNING_THIN_LTO] = "thin-lto",
     [PG_TUNING_LLD] = "lld",
@@ -19,24 +25,32 @@ const char *const pg_tuning_names[] = {
     .candidates = {__VA_ARGS__}, \
     .candidate_count = sizeof((struct pg_candidate[]){__VA_ARGS__}) / sizeof(struct pg_candidate)
 
-/* A tuning that consists of one, two or three of LLVM's own options, as clang and as rustc take them. */
+/* A tuning that consists of up to four of LLVM's own options, as clang and as rustc take them. */
 #define TO_LINKER(option) ("-Wl,-plugin-opt=" option)
 #define TO_RUSTC(option) ("-Cllvm-args=" option)
 #define CLANG_1(a) {{"-mllvm", a}, {TO_LINKER(a)}}
 #define CLANG_2(a, b) {{"-mllvm", a, "-mllvm", b}, {TO_LINKER(a), TO_LINKER(b)}}
-#define CLANG_3(a, b, c) {{"-mllvm", a, "-mllvm", b, "-mllvm", c}, {TO_LINKER(a), TO_LINKER(b), TO_LINKER(c)}}
+#define CLANG_4(a, b, c, d) \
+    {{"-mllvm", a, "-mllvm", b, "-mllvm", c, "-mllvm", d}, {TO_LINKER(a), TO_LINKER(b), TO_LINKER(c), TO_LINKER(d)}}
 #define RUSTC_1(a) {.flags = {TO_RUSTC(a)}}
 #define RUSTC_2(a, b) {.flags = {TO_RUSTC(a), TO_RUSTC(b)}}
 #define RUSTC_3(a, b, c) {.flags = {TO_RUSTC(a), TO_RUSTC(b), TO_RUSTC(c)}}
+#define RUSTC_4(a, b, c, d) {.flags = {TO_RUSTC(a), TO_RUSTC(b), TO_RUSTC(c), TO_RUSTC(d)}}
 
 /* The tunings that each release of LLVM added. COMPILER is CLANG or RUSTC. */
 #define LLVM_14_TUNINGS(COMPILER) \
     .tunings[PG_TUNING_INFER_COUNTS] = COMPILER##_2("-sample-profile-use-profi", "-enable-ext-tsp-block-placement"), \
     .tunings[PG_TUNING_WIDE_HOT] = COMPILER##_1("-profile-summary-cutoff-hot=999900"), \
     .tunings[PG_TUNING_COPY_BLOCKS] = \
-        COMPILER##_3("-tail-dup-placement-threshold=4", "-enable-nontrivial-unswitch", "-unroll-threshold=300")
+        COMPILER##_4("-tail-dup-placement-threshold=4", "-enable-nontrivial-unswitch", "-unroll-threshold=300", \
+                     "-switch-peel-threshold=45")
 #define LLVM_19_TUNINGS(COMPILER) \
     LLVM_14_TUNINGS(COMPILER), \
+    .tunings[PG_TUNING_INLINE_HOT] = \
+        COMPILER##_2("-hot-callsite-threshold=10000", "-sample-profile-hot-inline-threshold=10000"), \
+    .tunings[PG_TUNING_INLINE_COLD] = \
+        COMPILER##_2("-inline-cold-callsite-threshold=150", "-sample-profile-cold-inline-threshold=150"), \
+    .tunings[PG_TUNING_COLD_FOR_SPEED] = COMPILER##_1("-pgso=false"), \
     .tunings[PG_TUNING_TAIL_DUP] = COMPILER##_2("-tail-dup-pred-size=1000", "-tail-dup-succ-size=1000")
 
 #define CLANG(major) \
@@ -93,26 +107,45 @@ const char *const pg_tuning_names[] = {
 
 #define GCC_DEFAULT (WITH(WIDE_HOT) | WITH(LOOPS) | WITH(TAIL_DUP))
 #define NO_TUNINGS CANDIDATES({0, PG_EFFORT_QUICK})
-#define RUSTC_CANDIDATES \
+#define LLVM_14_CANDIDATES \
     CANDIDATES({WITH(INFER_COUNTS), PG_EFFORT_QUICK}, {WITH(INFER_COUNTS) | WITH(WIDE_HOT), PG_EFFORT_NORMAL})
 
-/* WIDE_HOT pays where code that is rare in the training is hot in use, and otherwise costs up to a fifth more code. So
- * one candidate lacks it. Keeping the probes has gained at most 1%, and has lost up to 4%. */
-#define CLANG_BASE (WITH(REMOVE_PROBES) | WITH(INFER_COUNTS) | WITH(TAIL_DUP) | WITH(FUNCTION_SECTIONS))
+/* Most tunings make the code larger, by up to a half in all. So the last candidate of the normal effort lacks those, and
+ * wins where they gain nothing. */
+#define RUSTC_DEFAULT \
+    (WITH(INFER_COUNTS) | WITH(WIDE_HOT) | WITH(INLINE_HOT) | WITH(INLINE_COLD) | WITH(INLINE_BY_PRIORITY))
+#define RUSTC_CANDIDATES \
+    CANDIDATES({RUSTC_DEFAULT, PG_EFFORT_QUICK}, \
+               {RUSTC_DEFAULT | WITH(ALIGN) | WITH(COLD_FOR_SPEED), PG_EFFORT_NORMAL}, \
+               {RUSTC_DEFAULT | WITH(TAIL_DUP) | WITH(COPY_BLOCKS), PG_EFFORT_NORMAL}, \
+               {WITH(INFER_COUNTS), PG_EFFORT_NORMAL})
+#define RUSTC_19_TUNINGS \
+    LLVM_19_TUNINGS(RUSTC), \
+    .tunings[PG_TUNING_INLINE_BY_PRIORITY] = \
+        RUSTC_3("-sample-profile-prioritized-inline", "-sample-profile-inline-size", \
+                "-sample-profile-recursive-inline"), \
+    .tunings[PG_TUNING_ALIGN] = RUSTC_1("-align-all-functions=6")
+
+/* Keeping the probes has gained at most 1%, and has lost up to 4%. */
+#define CLANG_BASE (WITH(REMOVE_PROBES) | WITH(INFER_COUNTS) | WITH(TAIL_DUP) | WITH(NO_PLT) | WITH(FUNCTION_SECTIONS))
+#define CLANG_MODERATE (CLANG_BASE | WITH(WIDE_HOT) | WITH(ALIGN))
+#define CLANG_DEFAULT (CLANG_MODERATE | WITH(COPY_BLOCKS) | WITH(INLINE_HOT) | WITH(COLD_FOR_SPEED))
 #define CLANG_CANDIDATES \
-    CANDIDATES({CLANG_BASE | WITH(WIDE_HOT), PG_EFFORT_QUICK}, \
-               {CLANG_BASE | WITH(WIDE_HOT) | WITH(COPY_BLOCKS), PG_EFFORT_NORMAL}, \
+    CANDIDATES({CLANG_DEFAULT, PG_EFFORT_QUICK}, \
+               {CLANG_DEFAULT | WITH(INLINE_COLD), PG_EFFORT_NORMAL}, \
+               {CLANG_MODERATE, PG_EFFORT_NORMAL}, \
                {CLANG_BASE, PG_EFFORT_NORMAL}, \
-               {(CLANG_BASE | WITH(WIDE_HOT)) & ~WITH(REMOVE_PROBES), PG_EFFORT_MAX})
+               {CLANG_DEFAULT & ~WITH(REMOVE_PROBES), PG_EFFORT_MAX})
 
 /* The releases of one compiler are listed from the oldest to the newest. */
 static const struct pg_compiler_flags table[] = {
     {CLANG(0), NO_TUNINGS},
-    {CLANG(14), LLVM_14_TUNINGS(CLANG),
-     CANDIDATES({WITH(INFER_COUNTS), PG_EFFORT_QUICK}, {WITH(INFER_COUNTS) | WITH(WIDE_HOT), PG_EFFORT_NORMAL})},
+    {CLANG(14), LLVM_14_TUNINGS(CLANG), LLVM_14_CANDIDATES},
     {CLANG(19), LLVM_19_TUNINGS(CLANG), .lines_with_probes = {"-fdebug-info-for-profiling"},
      /* Without probes, only clang's own statistics show whether the profile was stale. */
      .tunings[PG_TUNING_REMOVE_PROBES] = CLANG_2("-sample-profile-remove-probe", "-persist-profile-staleness"),
+     .tunings[PG_TUNING_ALIGN] = {{"-falign-functions=64", "-falign-loops=64"}, {TO_LINKER("-align-loops=64")}},
+     .tunings[PG_TUNING_NO_PLT].flags = {"-fno-plt"},
      CLANG_CANDIDATES, .advised = WITH(TAIL_DUP)},
 
     /* Before release 16, -fauto-profile itself enables the loop optimisations, and takes all sampled code for hot. */
@@ -129,10 +162,10 @@ static const struct pg_compiler_flags table[] = {
 
     /* Rust 1.60 came with LLVM 14, and 1.82 with LLVM 19. */
     {RUSTC(0, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"), NO_TUNINGS},
-    {RUSTC(60, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"), LLVM_14_TUNINGS(RUSTC), RUSTC_CANDIDATES},
-    {RUSTC(82, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"), LLVM_19_TUNINGS(RUSTC), RUSTC_CANDIDATES},
-    {RUSTC(98, "-Zdebuginfo-for-profiling", "-Zprofile-sample-use"), LLVM_19_TUNINGS(RUSTC), RUSTC_CANDIDATES},
-    {RUSTC(100, "-Zdebuginfo-for-profiling", "-Cprofile-sample-use"), LLVM_19_TUNINGS(RUSTC), RUSTC_CANDIDATES},
+    {RUSTC(60, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"), LLVM_14_TUNINGS(RUSTC), LLVM_14_CANDIDATES},
+    {RUSTC(82, "-Zdebug-info-for-profiling", "-Zprofile-sample-use"), RUSTC_19_TUNINGS, RUSTC_CANDIDATES},
+    {RUSTC(98, "-Zdebuginfo-for-profiling", "-Zprofile-sample-use"), RUSTC_19_TUNINGS, RUSTC_CANDIDATES},
+    {RUSTC(100, "-Zdebuginfo-for-profiling", "-Cprofile-sample-use"), RUSTC_19_TUNINGS, RUSTC_CANDIDATES},
 };
 /* clang-format on */
 

@@ -4,17 +4,24 @@
 #include "binary/dwarf/producer.h"
 
 /* Each list ends in NULL, and is empty if the compiler lacks the feature or needs no flag for it. */
-typedef const char *pg_flag_list[7];
+typedef const char *pg_flag_list[9];
 
 /* A tuning is a named set of further flags for the build with the profile. No tuning changes the -O level, the target
  * or what the program does, and tunings combine freely. */
 enum pg_tuning {
-    PG_TUNING_REMOVE_PROBES,     /* probes hinder some optimisations, so drop them once the profile is applied */
-    PG_TUNING_INFER_COUNTS,      /* make the counts of a profile by lines consistent, and lay blocks out by them */
-    PG_TUNING_WIDE_HOT,          /* treat the code of 99.99% of the counts as hot, instead of 99% */
-    PG_TUNING_TAIL_DUP,          /* give each opcode of an interpreter its own copy of the dispatch */
-    PG_TUNING_COPY_BLOCKS,       /* copy larger blocks and loops where that saves a branch */
-    PG_TUNING_FUNCTION_SECTIONS, /* let the linker order functions */
+    PG_TUNING_REMOVE_PROBES, /* probes hinder some optimisations, so drop them once the profile is applied */
+    PG_TUNING_INFER_COUNTS,  /* make the counts of a profile by lines consistent, and lay blocks out by them */
+    PG_TUNING_WIDE_HOT,      /* treat the code of 99.99% of the counts as hot, instead of 99% */
+    PG_TUNING_TAIL_DUP,      /* give each opcode of an interpreter its own copy of the dispatch */
+    PG_TUNING_COPY_BLOCKS,   /* to save a branch, copy larger blocks and loops, and test a switch's likeliest case first
+                              */
+    PG_TUNING_INLINE_HOT,    /* inline larger functions at hot calls */
+    PG_TUNING_INLINE_COLD,   /* inline small functions at calls that the profile takes for cold */
+    PG_TUNING_COLD_FOR_SPEED,     /* do not optimise cold code for size */
+    PG_TUNING_INLINE_BY_PRIORITY, /* inline the hottest calls first, as a profile by probes does by itself */
+    PG_TUNING_ALIGN,              /* start functions and hot loops on a cache line */
+    PG_TUNING_NO_PLT,             /* let a program call its shared libraries without the jump through the PLT */
+    PG_TUNING_FUNCTION_SECTIONS,  /* let the linker order functions */
     PG_TUNING_THIN_LTO,
     PG_TUNING_LLD,              /* for a project whose own linker cannot do LTO */
     PG_TUNING_LOOPS,            /* the loop optimisations that gcc enables with an instrumented profile */

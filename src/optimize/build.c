@@ -62,6 +62,7 @@ static void add_call(struct pg_build *build, const char *text)
                                                       .links = facts & PG_HOOK_LINKS,
                                                       .has_full_debug_info = facts & PG_HOOK_FULL_DEBUG_INFO,
                                                       .has_lto = facts & PG_HOOK_LTO,
+                                                      .is_for_shared_library = facts & PG_HOOK_FOR_SHARED_LIBRARY,
                                                       .warnings_are_errors = facts & PG_HOOK_WARNINGS_ARE_ERRORS});
 }
 

@@ -15,7 +15,7 @@ struct pg_build_file {
 /* One run of a compiler or of ar. The tests of configure scripts are not among them. */
 struct pg_build_call {
     enum pg_compiler compiler; /* PG_COMPILER_UNKNOWN for ar */
-    bool got_flags, links;
+    bool got_flags, links, is_for_shared_library;
     bool has_full_debug_info, warnings_are_errors, has_lto; /* by the project's own flags */
     const struct pg_build_file *files;                      /* its inputs, and the outputs that it was asked for */
     size_t file_count;

@@ -136,6 +136,11 @@ pg_tunings pg_recipe_possible_tunings(const struct pg_build *build, const struct
     /* Code with LTO and code without it need different flags to remove their probes. */
     if (!recipe->by_probes || (lto.some_calls && !lto.all_sources))
         possible &= ~PG_TUNING_BIT(PG_TUNING_REMOVE_PROBES);
+
+    /* A shared library may refer to functions that are not there when it is loaded. That works only through the PLT. */
+    PG_EACH (call, &build->calls)
+        if (call->is_for_shared_library)
+            possible &= ~PG_TUNING_BIT(PG_TUNING_NO_PLT);
     return possible;
 }
 

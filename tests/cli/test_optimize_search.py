@@ -42,7 +42,7 @@ class Search(ProjectCase):
     def test_the_default_is_built_last_and_stays_among_equals(self):
         result = self.search("true")
         candidates, recipe = result["candidates"], result["recipe"]
-        self.assertIn(len(candidates), (2, 3))
+        self.assertIn(len(candidates), (2, 3, 4))
         self.assertEqual((self.chosen(result), self.count_builds()), (0, 2 + len(candidates)))
         self.assertEqual({candidate["timed_against"] for candidate in candidates[1:]}, {candidates[0]["name"]})
         self.assertEqual((recipe["tunings"], recipe["post_link"]), (candidates[0]["tunings"], None))

@@ -148,6 +148,8 @@ static void read_c_option(const char *option, struct pg_compiler_call *call)
     if (pg_hook_starts_with(option, "-Werror"))
         call->warnings_are_errors = true;
     call->has_lto = has_lto_after(option, call->has_lto);
+    if (pg_hook_is_one_of(option, "-fPIC -fpic -shared"))
+        call->is_for_shared_library = true;
     if (strcmp(option, "-funique-internal-linkage-names") == 0)
         call->has_unique_names = true;
     if (pg_hook_is_one_of(option, "-g0 -ggdb0 -gline-directives-only"))

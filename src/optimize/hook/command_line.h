@@ -24,11 +24,12 @@ struct pg_compiler_call {
     bool optimizes, warnings_are_errors;
     enum pg_debug_level debug_level;
     bool has_lto;
-    bool refuses_lto;         /* it makes a kind of Rust crate for which rustc has no LTO */
-    bool has_unique_names;    /* clang's -funique-internal-linkage-names */
-    bool has_unstable_option; /* rustc's -Z */
-    const char *output;       /* NULL if it is not named */
-    const char *crate_name;   /* likewise */
+    bool is_for_shared_library; /* it links one, or compiles code that could go into one */
+    bool refuses_lto;           /* it makes a kind of Rust crate for which rustc has no LTO */
+    bool has_unique_names;      /* clang's -funique-internal-linkage-names */
+    bool has_unstable_option;   /* rustc's -Z */
+    const char *output;         /* NULL if it is not named */
+    const char *crate_name;     /* likewise */
 };
 
 struct pg_compiler_call pg_hook_read_call(char **argv, enum pg_hook_entry source_kind);

@@ -121,7 +121,8 @@ static void log_call(const struct pg_hook_tool *tool, const struct pg_compiler_c
 {
     unsigned facts = (gets_flags ? PG_HOOK_GOT_FLAGS : 0) | (call->links ? PG_HOOK_LINKS : 0) |
                      (call->debug_level == PG_DEBUG_FULL ? PG_HOOK_FULL_DEBUG_INFO : 0) |
-                     (call->warnings_are_errors ? PG_HOOK_WARNINGS_ARE_ERRORS : 0) | (call->has_lto ? PG_HOOK_LTO : 0);
+                     (call->warnings_are_errors ? PG_HOOK_WARNINGS_ARE_ERRORS : 0) | (call->has_lto ? PG_HOOK_LTO : 0) |
+                     (call->is_for_shared_library ? PG_HOOK_FOR_SHARED_LIBRARY : 0);
     struct call_log log;
     begin_log(&log, (char)call->source_kind, facts, rustc_minor);
     pg_hook_list_files(tool->expanded.items + 1, call, log_file, log.stream);

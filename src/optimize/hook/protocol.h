@@ -66,6 +66,7 @@ enum pg_hook_fact {
     PG_HOOK_FULL_DEBUG_INFO = 4, /* by the project's own flags */
     PG_HOOK_WARNINGS_ARE_ERRORS = 8,
     PG_HOOK_LTO = 16, /* by the project's own flags */
+    PG_HOOK_FOR_SHARED_LIBRARY = 32,
 };
 
 /* In the file of copies, this precedes the bytes of each binary. */

@@ -24,7 +24,7 @@ static void check_candidates(const struct pg_compiler_flags *row)
         assert_int_equal(candidate->tunings & ~tunings_of(row), 0);
         assert_false(candidate->tunings & PG_TUNING_BIT(PG_TUNING_THIN_LTO));
         assert_int_equal(candidate->effort == PG_EFFORT_QUICK, i == 0);
-        assert_true(i < 3 || candidate->effort == PG_EFFORT_MAX);
+        assert_true(i < 4 || candidate->effort == PG_EFFORT_MAX);
         for (size_t earlier = 0; earlier < i; earlier++) {
             assert_int_not_equal(row->candidates[earlier].tunings, candidate->tunings);
             assert_true(row->candidates[earlier].effort <= candidate->effort);

@@ -156,6 +156,11 @@ TEST(tunings_must_suit_the_release_the_profile_and_the_projects_own_lto)
     assert_int_equal(pg_recipe_possible_tunings(&build, &by_probes, clang_22) & both, remove_probes);
     build.calls.count = 2;
     assert_int_equal(pg_recipe_possible_tunings(&build, &by_probes, clang_22) & both, 0);
+
+    pg_tunings no_plt = PG_TUNING_BIT(PG_TUNING_NO_PLT);
+    assert_int_equal(pg_recipe_possible_tunings(&build, &by_probes, clang_22) & no_plt, no_plt);
+    calls[1].is_for_shared_library = true;
+    assert_int_equal(pg_recipe_possible_tunings(&build, &by_probes, clang_22) & no_plt, 0);
 }
 
 TEST_MAIN(cmocka_unit_test(with_lto_only_the_link_removes_the_probes),
