@@ -100,22 +100,25 @@ static struct pg_error *read_samples(struct pg_rare_run *run, unsigned threads)
     return pg_collection_finish(&run->collection);
 }
 
-/* A handler may be in any file that the recorded processes mapped. */
+/* The handler may be set by the file that has the unwinder, or by one of the project's own. */
 static bool warn_of_unwinder(struct pg_rare_run *run)
 {
     const struct pg_recorded_files *files = &run->collection.files;
+    PG_AUTO_FREE char *caller = NULL;
+    bool sets_handlers = false;
     for (uint32_t file = 0; file < files->matches.count; file++) {
         PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = pg_elf_try_open(pg_recorded_file_path(files, file));
-        struct pg_str unwinder = elf ? pg_find_unwinder(elf) : (struct pg_str){0};
-        if (!unwinder.size)
-            continue;
-        pg_warn(&run->warnings,
-                "rare code is not counted, since %s calls %.*s, and a signal handler could not unwind through counted "
-                "code\nthe profile has only the samples",
-                elf->path, PG_STR_ARGS(unwinder));
-        return true;
+        struct pg_unwinder_use use = elf ? pg_unwinder_use_of(elf) : (struct pg_unwinder_use){0};
+        sets_handlers |= use.sets_handlers && (use.unwinder.size || is_countable(elf));
+        if (use.unwinder.size && !caller)
+            caller = pg_format("%s calls %.*s", elf->path, PG_STR_ARGS(use.unwinder));
     }
-    return false;
+    if (caller && sets_handlers)
+        pg_warn(&run->warnings,
+                "rare code is not counted, since %s, and a signal handler could not unwind through counted code\n"
+                "the profile has only the samples",
+                caller);
+    return caller && sets_handlers;
 }
 
 /* A sample's period is the taken branches that it stands for, and it adds that to each of its ranges. So one execution

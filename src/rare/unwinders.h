@@ -4,5 +4,10 @@
 
 #include "binary/elf/elf_file.h"
 
-/* The name of a function that the binary imports and that may unwind from a handler, or an empty string. */
-struct pg_str pg_find_unwinder(const struct pg_elf *elf);
+/* What a binary's imports tell. */
+struct pg_unwinder_use {
+    struct pg_str unwinder; /* the name of a function that unwinds, or an empty string */
+    bool sets_handlers;
+};
+
+struct pg_unwinder_use pg_unwinder_use_of(const struct pg_elf *elf);

@@ -175,7 +175,7 @@ class StandingDown(RareCase):
         for compiler in GCC, PROBES:
             with self.subTest(compiler):
                 app = countable(compiler, TESTS / "fixtures/rare/unwinds.c")
-                self.assertIn("calls backtrace", self.count(self.sampled(app, "unused"), app))
+                self.assertIn("calls backtrace", self.count(self.sampled(app, "quietly"), app))
 
     def test_another_build_is_not_patched(self):
         app = countable(GCC)
