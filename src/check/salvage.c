@@ -9,6 +9,9 @@ enum { MATCHES_PROBES_SINCE = 18, FOLLOWS_NAMES_SINCE = 21 };
 /* clang follows a name only if the function has this many probes, and either its checksum or this many calls. */
 enum { LEAST_PROBES = 5, LEAST_CALLS = 3 };
 
+/* A function with more pairs of calls than this is judged as if it had no calls. */
+enum { MOST_CELLS = 16 << 20 };
+
 /* Each compiler leaves its name in the section .comment, which strip keeps. Sets *ret to the newest clang there. */
 static struct pg_error *find_clang_release(struct pg_binary *binary, uint64_t *ret)
 {
@@ -34,25 +37,68 @@ static bool is_found(const struct pg_salvage *salvage, const struct pg_profile_m
     return pg_match_pair(match, function).fate == PG_FATE_SAME_NAME || pg_salvages_name(salvage, function);
 }
 
-static bool is_anchor(const struct pg_salvage *salvage, const struct pg_profile_match *match, size_t feature)
+/* A call of the profile that clang pairs with one of the build. */
+struct anchor {
+    size_t feature;
+    int32_t shift;
+};
+
+typedef PG_VEC(struct anchor) anchor_list;
+typedef PG_VEC(const struct pg_feature *) call_list;
+
+/* clang takes the longest common subsequence of the callees' names, and disregards where the calls are. So a call can
+ * be paired with an earlier one of the same function that the profile does not list. */
+static void find_anchors(const struct pg_salvage *salvage, const struct pg_profile_match *match, uint32_t function,
+                         anchor_list *ret)
 {
-    uint32_t callee = match->profiled.features.items[feature].callee;
-    return callee && match->spots[feature] != PG_NO_SPOT && is_found(salvage, match, callee);
+    PG_AUTO_FREE call_list old = {0}, new = {0};
+    struct pg_features profiled = pg_features_of(&match->profiled, function);
+    struct pg_features built = pg_features_of(&match->built.shapes, pg_match_pair(match, function).partner);
+    PG_EACH (call, &profiled)
+        if (call->callee && is_found(salvage, match, call->callee))
+            pg_vec_push(&old, call);
+    PG_EACH (call, &built)
+        if (call->callee && call->spot)
+            pg_vec_push(&new, call);
+    const size_t width = new.count + 1;
+    if (old.count > MOST_CELLS / width)
+        return;
+
+    /* A cell has the length of the subsequence from its two calls on. */
+    PG_AUTO_FREE uint32_t *lengths = pg_alloc((old.count + 1) * width, sizeof *lengths);
+    for (size_t row = old.count; row--;) {
+        uint32_t callee = pg_match_pair(match, old.items[row]->callee).partner;
+        for (size_t column = new.count; column--;) {
+            uint32_t *cell = &lengths[row * width + column];
+            *cell = new.items[column]->callee == callee ? cell[width + 1] + 1 : PG_MAX(cell[1], cell[width]);
+        }
+    }
+    for (size_t row = 0, column = 0; row < old.count && column < new.count;) {
+        const struct pg_feature *before = old.items[row], *after = new.items[column];
+        const uint32_t *cell = &lengths[row * width + column];
+        bool is_pair = after->callee == pg_match_pair(match, before->callee).partner;
+        if (is_pair)
+            pg_vec_push(ret, (struct anchor){(size_t)(before - match->profiled.features.items),
+                                             (int32_t)pg_spot_line(after->spot) - (int32_t)pg_spot_line(before->spot)});
+        row += is_pair || cell[1] < cell[width];
+        column += is_pair || cell[1] >= cell[width];
+    }
 }
 
 /* A probe is found if clang moves it as far as the match does. */
-static void find_probes(struct pg_salvage *salvage, const struct pg_profile_match *match, const struct pg_shape *shape)
+static void find_probes(struct pg_salvage *salvage, const struct pg_profile_match *match, uint32_t function)
 {
-    int32_t shift_before = 0;
-    for (size_t first = shape->first, last = shape->first + shape->count, end; first < last; first = end + 1) {
-        for (end = first; end < last && !is_anchor(salvage, match, end);)
-            end++;
-        int32_t shift_after = end < last ? shift_of(match, end) : shift_before;
-        for (size_t i = first; i <= end && i < last; i++)
-            salvage->finds_probe[i] =
-                match->spots[i] != PG_NO_SPOT &&
-                shift_of(match, i) == (2 * (i - first) + 1 < end - first ? shift_before : shift_after);
-        shift_before = shift_after;
+    PG_AUTO_FREE anchor_list anchors = {0};
+    find_anchors(salvage, match, function, &anchors);
+    const struct pg_shape *shape = &match->profiled.all.items[function];
+    struct anchor before = {shape->first, 0};
+    for (size_t i = shape->first, next = 0; i < shape->first + shape->count; i++) {
+        if (next < anchors.count && anchors.items[next].feature == i)
+            before = anchors.items[next++];
+        bool is_nearer_to_next = next < anchors.count && anchors.items[next].feature - i <= i - before.feature + 1;
+        salvage->finds_probe[i] =
+            match->spots[i] != PG_NO_SPOT &&
+            shift_of(match, i) == (is_nearer_to_next && before.feature != i ? anchors.items[next] : before).shift;
     }
 }
 
@@ -107,9 +153,9 @@ struct pg_error *pg_salvage_init(struct pg_salvage *salvage, const struct pg_pro
     if (!release || release >= FOLLOWS_NAMES_SINCE)
         follow_names(salvage, match);
     salvage->finds_probe = pg_alloc(match->profiled.features.count + 1, sizeof *salvage->finds_probe);
-    for (size_t function = 0; function < match->profiled.all.count; function++)
+    for (uint32_t function = 0; function < match->profiled.all.count; function++)
         if (match->functions[function].is_changed)
-            find_probes(salvage, match, &match->profiled.all.items[function]);
+            find_probes(salvage, match, function);
     return NULL;
 }
 
