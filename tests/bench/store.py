@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 """Measures the conversion of generated stores of 30 days and ten builds, for 100 and for 1,000 hosts.
 
-  store.py PROFGEN WORK_FOLDER PROGRAM [ARGUMENT...]
+  store.py [--instructions] PROFGEN WORK_FOLDER PROGRAM [ARGUMENT...]
 
-PROGRAM needs debug information and a build id. It is watched for a short while, and each host's day is a random
+PROGRAM needs debug information and a build id. It is watched for 40 runs, and each host's day is a random
 variation of those counts. The builds are copies of PROGRAM with other build ids, and a new one comes every third day.
-Each store is removed once it has been measured.
+Each store is removed once it has been measured. --instructions counts with cachegrind in place of timing, which suits
+a busy machine.
 """
 import json
 import random
+import re
 import shutil
 import struct
 import subprocess
@@ -19,10 +21,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 sys.dont_write_bytecode = True
-from timing import measure  # noqa: E402
+from timing import SECONDS_OF_RUNS, measure  # noqa: E402
 
 DAY, DAYS, BUILDS, VARIATIONS = 24 * 60 * 60, 30, 10, 16
-SECONDS_OF_WATCHING = 15
+RUNS_WATCHED = 40
 SAMPLES_GROWTH = 1000  # from that watching to a day of a busy host
 
 
@@ -83,7 +85,7 @@ def watch(profgen: Path, work: Path, command: list[str]) -> list[Watched]:
     """The program comes first, and then the libraries that it spent time in."""
     store = work / "watched"
     shutil.rmtree(store, ignore_errors=True)
-    again = f'while [ $SECONDS -lt {SECONDS_OF_WATCHING} ]; do "$@"; done'
+    again = f'for run in $(seq {RUNS_WATCHED}); do "$@"; done'
     subprocess.run([profgen, "watch", f"--store={store}", "--overhead=30", "--every=3600", "--quiet", "--",
                     "bash", "-c", again, "bash", *command], stdout=subprocess.DEVNULL, check=True)
     found = [vary(path.read_bytes(), random.Random(1)) for path in sorted(store.glob("*/*/*.interval"))]
@@ -101,15 +103,21 @@ def write_day(store: Path, build: str, host: int, day: int, watched: Watched, ch
     return path.write_bytes(b"PGSTORE\n" + struct.pack("<III", 1, len(header), zlib.crc32(header)) + header + body)
 
 
-def main(profgen: Path, work: Path, command: list[str]) -> None:
+def instructions(argv: list[str | Path]) -> int:
+    report = subprocess.run(["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null",
+                             *argv], capture_output=True, text=True, check=True).stderr
+    return int(re.findall(r"I\s+refs:\s+([\d,]+)", report)[0].replace(",", ""))
+
+
+def main(profgen: Path, work: Path, command: list[str], counts_instructions: bool) -> None:
     (work / "releases").mkdir(parents=True, exist_ok=True)
     program, *libraries = watch(profgen, work, command)
     own_id, image = bytes.fromhex(program.build.removeprefix("build-")), Path(command[0]).read_bytes()
     ids = [bytes([number]) * len(own_id) for number in range(1, BUILDS + 1)]
     for build_id in ids:
         (work / "releases" / build_id.hex()).write_bytes(image.replace(own_id, build_id))
-    print("| Hosts | Files | Store, MB | For a host and day, KB | Seconds | CPU seconds | Memory, MB |\n"
-          "|--:|--:|--:|--:|--:|--:|--:|")
+    unit = "Instructions, billions" if counts_instructions else "Seconds"
+    print(f"| Hosts | Files | Store, MB | For a host and day, KB | {unit} | Memory, MB |\n|--:|--:|--:|--:|--:|--:|")
     for hosts in 100, 1000:
         store, chance, sizes = work / f"store-{hosts}", random.Random(hosts), []
         shutil.rmtree(store, ignore_errors=True)
@@ -117,18 +125,21 @@ def main(profgen: Path, work: Path, command: list[str]) -> None:
             for day in range(DAYS):
                 sizes.append(write_day(store, f"build-{ids[day * BUILDS // DAYS].hex()}", host, day, program, chance))
                 sizes += [write_day(store, library.build, host, day, library, chance) for library in libraries]
-        cost = measure([profgen, f"--store={store}", f"--binary={command[0]}", "--strict", "-o", work / "app.prof",
-                        f"--debug-file-directory={work}/releases", f"--stats={work}/stats.json"])
+        argv = [profgen, f"--store={store}", f"--binary={command[0]}", "--strict", "-o", work / "app.prof",
+                f"--debug-file-directory={work}/releases", f"--stats={work}/stats.json"]
+        cost = measure(argv, 0 if counts_instructions else SECONDS_OF_RUNS)
         stats = json.loads((work / "stats.json").read_text())
         used = [(entry["hosts"], entry["intervals"]) for entry in stats["builds"] if entry["status"] == "used"]
         assert used == [(hosts, hosts * 1440 * DAYS // BUILDS)] * BUILDS, used
-        cpu = sum(phase["cpu_seconds"] for phase in stats["phases"])
+        effort = instructions(argv) / 1e9 if counts_instructions else cost.seconds
         print(f"| {hosts:,} | {len(sizes):,} | {sum(sizes) / 1e6:,.0f} | {sum(sizes) / hosts / DAYS / 1e3:.0f} | "
-              f"{cost.seconds:.2f} | {cpu:.2f} | {cost.megabytes:.0f} |", flush=True)
+              f"{effort:.2f} | {cost.megabytes:.0f} |", flush=True)
         shutil.rmtree(store)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 4:
+    by_instructions = sys.argv[1:2] == ["--instructions"]
+    arguments = sys.argv[1 + by_instructions:]
+    if len(arguments) < 3:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve(), sys.argv[3:])
+    main(Path(arguments[0]).resolve(), Path(arguments[1]).resolve(), arguments[2:], by_instructions)
