@@ -4,7 +4,6 @@
 #include "base/heap_tuning.h"
 
 #include <malloc.h>
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -14,10 +13,10 @@
 /* malloc maps a block above 32 MiB apart, and the heap of a further thread holds 64 MiB. */
 enum { LARGEST_IN_HEAP = 32 << 20, BLOCK_SIZE = 31 << 20, MAIN_BLOCKS = 8, THREAD_BLOCKS = 2 };
 
-/* Among many threads, each uses too little memory to fill huge pages. */
-enum { TUNED_THREADS = 4 };
+/* Among more threads, each uses too little memory to fill huge pages. */
+enum { MOST_TUNED_THREADS = 8 };
 
-static atomic_int threads_left;
+static bool is_tuned;
 
 static void request_huge_pages(unsigned blocks)
 {
@@ -43,11 +42,11 @@ void pg_tune_heap(void)
     mallopt(M_TRIM_THRESHOLD, (MAIN_BLOCKS + 1) * BLOCK_SIZE);
     mallopt(M_TOP_PAD, 1 << 20);
     request_huge_pages(MAIN_BLOCKS);
-    threads_left = TUNED_THREADS;
+    is_tuned = true;
 }
 
-void pg_tune_heap_of_thread(void)
+void pg_tune_heap_of_thread(size_t threads)
 {
-    if (threads_left > 0 && threads_left-- > 0)
+    if (is_tuned && threads <= MOST_TUNED_THREADS)
         request_huge_pages(THREAD_BLOCKS);
 }

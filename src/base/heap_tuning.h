@@ -2,8 +2,10 @@
  * not for a library. */
 #pragma once
 
+#include <stddef.h>
+
 /* Call it first thing in main. */
 void pg_tune_heap(void);
 
-/* For a thread that is about to work. It does nothing unless the heap has been tuned. */
-void pg_tune_heap_of_thread(void);
+/* For one of so many threads, before it works. It does nothing unless the heap has been tuned. */
+void pg_tune_heap_of_thread(size_t threads);

@@ -4,6 +4,7 @@
 
 #include "base/cpus.h"
 #include "base/heap_tuning.h"
+#include "base/lock.h"
 #include "base/memory.h"
 
 enum { STACK_SIZE = 8 << 20 };
@@ -50,10 +51,16 @@ static void help(struct pg_thread_pool *pool, struct pg_offer *offer)
         pthread_cond_signal(&offer->done);
 }
 
+static size_t threads_in(struct pg_thread_pool *pool)
+{
+    PG_HOLD_LOCK(&pool->lock);
+    return pool->count;
+}
+
 static void *serve(void *context)
 {
     struct pg_thread_pool *pool = current = context;
-    pg_tune_heap_of_thread();
+    pg_tune_heap_of_thread(threads_in(pool));
     pthread_mutex_lock(&pool->lock);
     while (!pool->ending) {
         if (pool->offers)
@@ -160,8 +167,8 @@ void pg_thread_pool_end(struct pg_thread_pool *pool)
     pool->ending = true;
     pthread_cond_broadcast(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
-    while (pool->count)
-        pthread_join(pool->threads[--pool->count], NULL);
+    for (size_t i = 0; i < pool->count; i++)
+        pthread_join(pool->threads[i], NULL);
     pthread_cond_destroy(&pool->changed);
     pthread_mutex_destroy(&pool->lock);
     pool->started = false;

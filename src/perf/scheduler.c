@@ -18,6 +18,7 @@ struct scheduler {
     struct pg_stepped_job *ready;   /* to go on, lowest number first */
     uint64_t next_number, end;
     unsigned running, sleeping; /* threads */
+    bool is_waking;             /* one has been woken but has not run yet; it will wake the next if there is work */
     struct pg_error *error;     /* of the job numbered `end` */
 };
 
@@ -112,7 +113,8 @@ static struct pg_stepped_job *run_step(struct scheduler *scheduler, unsigned wor
     struct pg_turn turn = job->next_turn;
     pg_step_continue(job, NULL);
 
-    bool wake_another = scheduler->sleeping && (scheduler->ready || can_start_job(scheduler));
+    bool wake_another = scheduler->sleeping && !scheduler->is_waking && (scheduler->ready || can_start_job(scheduler));
+    scheduler->is_waking |= wake_another;
     scheduler->running++;
     pthread_mutex_unlock(&scheduler->lock);
     if (wake_another)
@@ -139,6 +141,7 @@ static struct pg_error *work(void *context, size_t worker)
             scheduler->sleeping++;
             pthread_cond_wait(&scheduler->has_work, &scheduler->lock);
             scheduler->sleeping--;
+            scheduler->is_waking = false;
         }
     }
     PG_ASSERT(scheduler->next_number >= scheduler->end);

@@ -10,7 +10,7 @@
  */
 enum { FIRST_BITS = 8, SPARSE_BELOW = 1 << 14 };
 
-enum { EVICTED_PER_ADDITION = 1024, SHARED_SLOTS_PER_TASK = 8192, MISSES_PER_COPY = 16 };
+enum { EVICTED_PER_ADDITION = 768, SHARED_SLOTS_PER_TASK = 8192, MISSES_PER_COPY = 16 };
 
 /* The table holds states scrambled, so that one multiplication hashes a state and a branch together. These factors are
  * each other's inverses modulo 2^64. No state scrambles to 0, which marks a free slot. */

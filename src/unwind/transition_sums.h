@@ -1,6 +1,6 @@
 /* The counts of all transitions in one binary, to which any number of threads may add at once.
  *
- * A hash of each transition picks one of several shards, each with a lock of its own. Threads bring thousands of
+ * A hash of each transition picks one of several shards, each with a lock of its own. Threads bring hundreds of
  * transitions at a time, so they seldom take a lock, and wait for memory together. */
 #pragma once
 
