@@ -169,6 +169,7 @@ void pg_thread_pool_end(struct pg_thread_pool *pool)
     pthread_mutex_unlock(&pool->lock);
     for (size_t i = 0; i < pool->count; i++)
         pthread_join(pool->threads[i], NULL);
+    pool->count = 0;
     pthread_cond_destroy(&pool->changed);
     pthread_mutex_destroy(&pool->lock);
     pool->started = false;

@@ -1,4 +1,8 @@
 """Every threaded path gives the same bytes at any thread count. CI runs this under ThreadSanitizer too."""
+import json
+import math
+import os
+
 from conversion import by_lines, by_probes, recorded, words_for
 from random_profile import random_profile
 from support import PROFDATA, TESTS, Case, profgen, run
@@ -15,6 +19,18 @@ class Threads(Case):
             want = self.same_for_all(*words_for(binary, text))
             self.assertEqual(self.same_for_all(*words_for(binary, text.with_suffix(".data"))), want)
             self.assertEqual(self.same_for_all(*words_for(binary, "-"), input=text.read_bytes()), want)
+
+    def test_the_default_follows_the_input_and_an_option_is_obeyed(self):
+        binary, text = by_lines()
+        short = self.write("short", "".join(text.read_text().splitlines(keepends=True)[:200]))
+
+        def threads(*options):
+            profgen(*words_for(binary, short), *options, "-o", self.folder / "out", f"--stats={self.folder}/stats")
+            return json.loads((self.folder / "stats").read_text())["threads"]
+
+        self.assertEqual(math.isqrt((binary.stat().st_size + short.stat().st_size) >> 20), 0)
+        self.assertEqual(threads(), 1)
+        self.assertEqual(threads(f"--threads={min(os.cpu_count() + 1, 256)}"), min(os.cpu_count() + 1, 256))
 
     def test_many_units(self):
         for number in range(6):

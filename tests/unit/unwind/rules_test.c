@@ -1,5 +1,6 @@
 #include "unwind/rules.h"
 
+#include "base/threads.h"
 #include "toy.h"
 #include "unwind/automaton.h"
 
@@ -73,16 +74,34 @@ TEST(another_binary_returns_to_after_a_call_and_calls_anything_else)
     assert_undoes(steps, PG_LENGTH(steps));
 }
 
-/* Lists the transitions that the walks leave, after `rounds` times through them with the smallest table. */
+struct flat_walks {
+    const struct pg_code *code;
+    struct pg_automaton_commons *commons;
+    const struct pg_sample_walk *walks;
+    size_t count;
+    unsigned rounds;
+};
+
+static struct pg_error *walk_rounds(void *context, size_t task)
+{
+    (void)task;
+    const struct flat_walks *job = context;
+    struct pg_automaton automaton = {0};
+    pg_automaton_init(&automaton, pg_unwind_rules_for(job->code, NULL), job->commons);
+    for (unsigned i = 0; i < job->rounds; i++)
+        pg_automaton_walk(&automaton, job->walks, job->count);
+    pg_automaton_finish(&automaton);
+    return NULL;
+}
+
+/* Lists the transitions after `rounds` threads have each gone through the walks `rounds` times, with the smallest
+ * tables. */
 static pg_transitions walk_flat(const struct pg_sample_walk *walks, size_t count, unsigned rounds, unsigned shared_bits)
 {
     PG_CLEANUP(toy_binary_deinit) struct pg_binary binary = toy_binary(program);
     struct pg_automaton_commons commons = {.shared_bits = shared_bits};
-    struct pg_automaton automaton = {0};
-    pg_automaton_init(&automaton, pg_unwind_rules_for(&binary.code, NULL), &commons);
-    while (rounds--)
-        pg_automaton_walk(&automaton, walks, count);
-    pg_automaton_finish(&automaton);
+    assert_ok(
+        pg_parallel(rounds, rounds, walk_rounds, &(struct flat_walks){&binary.code, &commons, walks, count, rounds}));
     pg_automaton_commons_finish(&commons, 2);
     pg_transitions all = {0};
     for (size_t i = 0; i < PG_TRANSITION_SHARDS; i++)
@@ -126,10 +145,10 @@ TEST(evicted_transitions_keep_their_counts)
         PG_AUTO_FREE pg_transitions transitions = walk_flat(walks, 2, 3, shared_bits);
         assert_int_equal(transitions.count, COUNT);
         PG_EACH (transition, &transitions)
-            assert_int_equal(transition->count, 33);
+            assert_int_equal(transition->count, 3 * 3 * 11);
 
         walks[0].weight = UINT64_MAX / 5;
-        PG_AUTO_FREE pg_transitions saturated = walk_flat(walks, 2, 9, shared_bits);
+        PG_AUTO_FREE pg_transitions saturated = walk_flat(walks, 2, 4, shared_bits);
         PG_EACH (transition, &saturated)
             assert_int_equal(transition->count, UINT64_MAX);
     }
