@@ -43,6 +43,12 @@ static void handle_unless_ignored(int number, void (*handler)(int))
 
 static struct pg_error *start(const struct command *command, char **argv, int *status)
 {
+    /* Both suit only a run that ends. Over weeks, the note of each opened file would add up, and the watcher writes
+     * nothing but a store's own files. */
+    if (command != &watch_command) {
+        pg_tune_heap();
+        pg_overwrite_protect_inputs();
+    }
     handle_unless_ignored(SIGPIPE, survive);
     handle_unless_ignored(SIGXFSZ, survive);
     if (command != &record_command && command != &watch_command) {
@@ -69,12 +75,9 @@ static struct pg_error *dispatch(void *context)
 
 int main(int argc, char **argv)
 {
-    pg_tune_heap();
-
     static char line[BUFSIZ];
     setvbuf(stderr, line, _IOLBF, sizeof line);
 
-    pg_overwrite_protect_inputs();
     struct invocation invocation = {argv + (argc > 0), 0};
     struct pg_error *error = pg_guard(dispatch, &invocation);
     if (!error)
