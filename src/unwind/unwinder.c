@@ -10,10 +10,10 @@
 
 /* In slots of 32 bytes. The automatons of a binary divide a budget among their own tables, but each has no less than
  * the least. If those tables are small, they get a shared one too. */
-enum { TABLE_BUDGET = 1 << 19, LEAST_TABLE = 1 << 14, SMALL_TABLE = 1 << 17, SHARED_TABLE_BITS = 19 };
+enum { TABLE_BUDGET = 1 << 20, LEAST_TABLE = 1 << 14, SMALL_TABLE = 1 << 18, SHARED_TABLE_BITS = 19 };
 
 /* The caches have a slot for so many bytes of code, up to a limit. */
-enum { CODE_PER_KNOWN_STACK = 4, CODE_PER_KNOWN_LEAF = 64, MOST_KNOWN = 1 << 17 };
+enum { CODE_PER_KNOWN_STACK = 2, CODE_PER_KNOWN_LEAF = 16, MOST_KNOWN = 1 << 18 };
 
 struct pg_unwinding {
     const struct pg_binary *binary;
