@@ -154,7 +154,6 @@ struct pg_error *pg_training_count_rare_code(const struct pg_optimize_state *sta
             has_countable_output || (file->kind == PG_HOOK_OUTPUT && pg_rare_is_countable(file->path));
     if (!has_countable_output)
         return NULL;
-    pg_show_step(state, "Counting rare code");
     const char *recording = state->request->recording;
     PG_TRY(pg_transaction_claim(state->transaction, recording));
     struct pg_error *error = count_rare_code(state);

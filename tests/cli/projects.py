@@ -36,6 +36,8 @@ class ProjectCase(Case):
         done = self.attempt(build, workload, "--json", *options, **more)
         self.said = done.stderr
         self.assertEqual(list(self.folder.rglob(".*profgen-*")), [])
+        steps = set(re.findall(r"^profgen: step (\d+) of \d+: (.*)", self.said, re.MULTILINE))
+        self.assertEqual(len(steps), len(dict(steps)), "two steps have one number:\n" + self.said)
         return json.loads(done.stdout)
 
     def profile_use(self, binary):
