@@ -1,5 +1,6 @@
 """`profgen build --profile` and `profgen flags`, with make, clang and gcc."""
 import json
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -56,6 +57,14 @@ class AnyCheckout(ReuseCase):
         self.assertIn("with the probes kept", self.said)
         self.assert_applies(90)
         self.assertNotIn("pseudo_probe", self.shell("readelf -SW app"))
+
+        refreshed = code(self.folder / "app")
+        shutil.copy(re.search("commit (.*) as app.prof;", self.said)[1], self.folder / "app.prof")
+        self.environment["XDG_CACHE_HOME"] = str(scratch())
+        self.build("make -B")
+        self.assertNotIn("building again", self.said)
+        self.assertNotIn("commit", self.said)
+        self.assertEqual(code(self.folder / "app"), refreshed)
 
     def test_a_profile_of_x86_64_serves_aarch64(self):
         need_x86_64_host()

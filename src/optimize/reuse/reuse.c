@@ -138,7 +138,14 @@ static struct pg_error *refresh(struct pg_reuse_state *state, struct pg_pass com
     if (pg_pass_key(state, &refreshed) != state->key)
         pg_reuse_note(state, pg_format("%.1f%% of the profile fits as it is; building again with a refreshed copy",
                                        100 * applied));
-    return change_pass(state, refreshed, fit);
+    PG_TRY(change_pass(state, refreshed, fit));
+
+    /* `profgen refresh` cannot make this copy from a build that has lost its probes. */
+    if (refreshed.plan.profile != committed.plan.profile)
+        pg_reuse_note(state, pg_format("to save the extra builds, commit %s as %s; it keeps %.1f%% of the samples",
+                                       pg_history_path(&state->history, refreshed.plan.profile, ".prof"),
+                                       state->request->profile, 100 * kept_share(refreshed.plan)));
+    return NULL;
 }
 
 static struct pg_error *judge_fit(struct pg_reuse_state *state, const struct pg_profile_fit *fit)
