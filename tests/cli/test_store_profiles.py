@@ -63,6 +63,7 @@ class OneBuild(StoreCase):
         self.add((NOON, recording(release(0))))
         for words, part in (([binary], "no usable build of the same program"), ([], "no binary is given"),
                             ([binary, "--since=1"], "so recent"), ([binary, "--since=20241004"], "--since needs"),
+                            ([binary, "--since=2023-02-29"], "a day that does not exist"),
                             ([binary, "--half-life=-1"], "--half-life"), ([binary, "--pid=1"], "--pid does not work"),
                             ([binary, "-o", self.own_files(release(0))[0]], "a file of a store"),
                             (["--store-part=0/2", "-o", "x"], "K/N")):

@@ -46,7 +46,10 @@ static struct pg_error *read_since(const char *text, uint64_t *ret)
         const char *rest = strptime(text, formats[i], &parts);
         if (rest && (!*rest || strcmp(rest, "Z") == 0)) {
             long zone = parts.tm_gmtoff; /* which only %s sets */
+            int day = parts.tm_mday;
             time_t time = timegm(&parts) - zone;
+            if (parts.tm_mday != day)
+                return pg_error_new(PG_ERROR_USAGE, "--since names a day that does not exist: \"%s\"", text);
             *ret = (uint64_t)PG_MAX(time, 0);
             return NULL;
         }
