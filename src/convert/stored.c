@@ -24,6 +24,23 @@ static struct pg_error *check_output(const char *path)
     return NULL;
 }
 
+static size_t count_sources(const struct pg_store_catalog *catalog)
+{
+    return catalog->series_directories + catalog->recordings.count + catalog->partial_sums.count;
+}
+
+static struct pg_error *list_stores(struct pg_store_catalog *catalog, struct pg_paths paths, bool has_any_recording,
+                                    pg_warnings *warnings)
+{
+    PG_EACH (path, &paths) {
+        size_t before = count_sources(catalog);
+        PG_TRY(pg_store_catalog_add(catalog, *path, has_any_recording));
+        if (count_sources(catalog) == before && paths.count > 1)
+            pg_warn(warnings, "%s adds no samples, since it has none or was named before\nleave it out", *path);
+    }
+    return NULL;
+}
+
 struct pg_error *pg_stored_input_read(struct pg_stored_input *input, const struct pg_request *request,
                                       pg_warnings *warnings)
 {
@@ -32,10 +49,8 @@ struct pg_error *pg_stored_input_read(struct pg_stored_input *input, const struc
         PG_TRY(check_output(outputs[i]));
     pg_phase("list_stores");
     input->catalog.horizon = (uint64_t)time(NULL) + PG_DAY;
-    PG_EACH (path, &request->stores)
-        PG_TRY(pg_store_catalog_add(&input->catalog, *path, false));
-    PG_EACH (path, &request->mixed_recordings)
-        PG_TRY(pg_store_catalog_add(&input->catalog, *path, true));
+    PG_TRY(list_stores(&input->catalog, request->stores, false, warnings));
+    PG_TRY(list_stores(&input->catalog, request->mixed_recordings, true, warnings));
     pg_phase("read_stores");
     struct pg_recording_options options = pg_request_collection_options(request).recording;
     PG_TRY(pg_store_read(&input->catalog, &request->query, &options, &input->sums, warnings));

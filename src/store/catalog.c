@@ -81,12 +81,14 @@ static struct pg_error *add_build(struct pg_store_catalog *catalog, const char *
     PG_EACH (entry, &entries) {
         PG_AUTO_FREE char *path = pg_format("%s/%s", directory, *entry);
         struct pg_str host = pg_str_of(*entry);
-        if (pg_str_eat(&host, PG_STORE_HOST_PREFIX))
+        if (pg_str_eat(&host, PG_STORE_HOST_PREFIX)) {
             PG_TRY(add_series(build_named(catalog, name), path, host.data, catalog->horizon));
-        else if (strcmp(*entry, PG_STORE_CODE_NAME) == 0)
+            catalog->series_directories++;
+        } else if (strcmp(*entry, PG_STORE_CODE_NAME) == 0) {
             pg_sorted_strings_add(&build_named(catalog, name)->code_copies, pg_str_of(path));
-        else
+        } else {
             continue;
+        }
         *ret_is_build = true;
     }
     return NULL;

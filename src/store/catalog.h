@@ -29,6 +29,7 @@ struct pg_store_catalog {
     PG_VEC(struct pg_cataloged_recording) recordings;
     pg_sorted_strings partial_sums; /* see partial.h */
     pg_sorted_strings binaries;     /* ELF files that lie among the recordings */
+    size_t series_directories;      /* of all builds together */
     struct pg_str_set seen;         /* the files and directories so far, by device and inode */
 };
 

@@ -83,6 +83,12 @@ class Days(StoreCase):
         self.assertEqual(self.own_files(self.binary), [day])
         self.assertNotIn("warning", self.assert_whole())
 
+    def test_a_second_store_without_samples_is_named(self):
+        self.add(*self.today)
+        (self.folder / "empty").mkdir()
+        self.assertRegex(self.convert(self.binary, f"--store={self.folder}/empty").stderr,
+                         "warning: .*/empty adds no samples")
+
     def test_a_damaged_file_is_named_and_left_out(self):
         self.add(*self.today)
         first = self.own_files(self.binary)[0]
