@@ -19,6 +19,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -258,18 +259,21 @@ def compare(profgen: Path, work: Path, mode: str, seconds: float) -> bool:
 
 
 def instructions_per_request(binary: Path) -> float:
-    """On other requests than the sampled ones, and without the instructions of starting and stopping."""
-    log, counts = binary.with_suffix(".log"), []
+    """On other requests than the sampled ones, and without the instructions of starting and stopping. Only the threads
+    that serve requests count, because the work of the others grows with the time that the run happens to take."""
+    counts = []
     for scripts in (1, 21):
-        # memcached sets its limit on files to 1,024, and valgrind allows no other hard limit than the soft one it got.
-        server = Server(binary.parent, "counted", binary, "prlimit", "--nofile=1024:", "valgrind", "--tool=cachegrind",
-                        "--cache-sim=no", "--cachegrind-out-file=/dev/null", f"--log-file={log}")
-        try:
-            for exchange in itertools.chain(*(script(100 + seed) for seed in range(scripts))):
-                server.ask(exchange)
-        finally:
-            server.remove()
-        counts.append((int(re.findall(r"I\s+refs:\s+([\d,]+)", log.read_text())[0].replace(",", "")), server.requests))
+        with tempfile.TemporaryDirectory() as scratch:
+            # memcached limits its files to 1,024, and valgrind allows no other hard limit than the soft one it got.
+            server = Server(binary.parent, "counted", binary, "prlimit", "--nofile=1024:", "valgrind", "-q",
+                            "--tool=callgrind", "--separate-threads=yes", f"--callgrind-out-file={scratch}/counts")
+            try:
+                for exchange in itertools.chain(*(script(100 + seed) for seed in range(scripts))):
+                    server.ask(exchange)
+            finally:
+                server.remove()
+            threads = [text for path in Path(scratch).iterdir() if "sendmsg" in (text := path.read_text())]
+        counts.append((sum(int(re.findall(r"(?m)^totals: (\d+)", text)[0]) for text in threads), server.requests))
     return (counts[1][0] - counts[0][0]) / (counts[1][1] - counts[0][1])
 
 
