@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -41,6 +42,10 @@ void pg_tune_heap(void)
         return;
     mallopt(M_TRIM_THRESHOLD, (MAIN_BLOCKS + 1) * BLOCK_SIZE);
     mallopt(M_TOP_PAD, 1 << 20);
+
+    /* With this variable, which meson sets for every test, malloc would write to every byte of the blocks. */
+    if (getenv("MALLOC_PERTURB_"))
+        return;
     request_huge_pages(MAIN_BLOCKS);
     is_tuned = true;
 }
