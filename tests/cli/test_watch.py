@@ -162,7 +162,8 @@ class Commands(WatchCase):
     def test_with_and_without_perf_events_the_command_gets_signals_and_outlives_a_kill(self):
         for build_id, before in (FIRST, ()), (SECOND, forbidding("perf_event_open")):
             watcher = self.watch("--", "sh", "-c", "trap 'echo reloaded' HUP; echo ready; until read line; do :; done; "
-                                 f"{release(build_id)} until_input; echo status $?", before=before)
+                                 f"{release(build_id)} until_input; echo status $?",
+                                 before=("env", "--default-signal=HUP", *before))  # nohup would have it ignored
             self.assertEqual(watcher.stdout.readline(), "ready\n")
             watcher.send_signal(signal.SIGHUP)
             self.assertEqual(watcher.stdout.readline(), "reloaded\n")
