@@ -45,47 +45,53 @@ static size_t checked_zstd(size_t result)
     return result;
 }
 
-static bool step_zstd(struct pg_decompressor *decompressor, struct pg_str *in, size_t room, pg_buffer *out)
+static bool step_zstd(struct pg_decompressor *decompressor, struct pg_str *in, struct pg_room *room)
 {
     ZSTD_inBuffer source = {in->data, in->size, 0};
-    ZSTD_outBuffer target = {out->items + out->count, room, 0};
+    ZSTD_outBuffer target = {room->start, room->size, 0};
     size_t status = checked_zstd(ZSTD_decompressStream(decompressor->zstd, &target, &source));
     *in = pg_str_from(*in, source.pos);
-    out->count += target.pos;
+    *room = (struct pg_room){room->start + target.pos, room->size - target.pos};
     if (source.pos || target.pos)
         decompressor->at_end = status == 0;
     return !ZSTD_isError(status);
 }
 
-static bool step_zlib(struct pg_decompressor *decompressor, struct pg_str *in, size_t room, pg_buffer *out)
+static bool step_zlib(struct pg_decompressor *decompressor, struct pg_str *in, struct pg_room *room)
 {
     z_stream *stream = &decompressor->zlib;
     if (decompressor->at_end && in->size)
         inflateReset(stream); /* gzip files may be concatenated */
-    size_t offered = PG_MIN(in->size, STEP);
+    size_t offered = PG_MIN(in->size, STEP), size = PG_MIN(room->size, STEP);
     stream->next_in = (const Bytef *)in->data;
     stream->avail_in = (uInt)offered;
-    stream->next_out = (Bytef *)out->items + out->count;
-    stream->avail_out = (uInt)room;
+    stream->next_out = (Bytef *)room->start;
+    stream->avail_out = (uInt)size;
     int status = inflate(stream, Z_NO_FLUSH);
     if (status == Z_MEM_ERROR)
         pg_out_of_memory();
     *in = pg_str_from(*in, offered - stream->avail_in);
-    out->count += room - stream->avail_out;
+    *room = (struct pg_room){(char *)stream->next_out, room->size - (size - stream->avail_out)};
     decompressor->at_end = status == Z_STREAM_END;
     return status == Z_OK || status == Z_STREAM_END || status == Z_BUF_ERROR;
+}
+
+bool pg_decompress_step(struct pg_decompressor *decompressor, struct pg_str *in, struct pg_room *room)
+{
+    return (decompressor->zstd ? step_zstd : step_zlib)(decompressor, in, room);
 }
 
 bool pg_decompress(struct pg_decompressor *decompressor, struct pg_str *in, size_t limit, pg_buffer *out)
 {
     while (limit) {
-        size_t room = PG_MIN(limit, STEP), before = out->count;
-        pg_vec_reserve(out, before + room);
-        if (!(decompressor->zstd ? step_zstd : step_zlib)(decompressor, in, room, out))
-            return false;
-        limit -= out->count - before;
-        if (!in->size && out->count - before < room)
-            break;
+        size_t size = PG_MIN(limit, STEP);
+        pg_vec_reserve(out, out->count + size);
+        struct pg_room room = {out->items + out->count, size};
+        bool is_sound = pg_decompress_step(decompressor, in, &room);
+        out->count += size - room.size;
+        limit -= size - room.size;
+        if (!is_sound || (!in->size && room.size))
+            return is_sound;
     }
     return true;
 }
@@ -94,8 +100,6 @@ bool pg_decompressor_at_end(const struct pg_decompressor *decompressor)
 {
     return decompressor->at_end;
 }
-
-PG_DEFINE_POINTER_CLEANUP(struct pg_decompressor, pg_decompressor_destroy)
 
 uint64_t pg_expanded_size(enum pg_codec codec, struct pg_str in, uint64_t limit)
 {
@@ -125,6 +129,15 @@ static bool inflate_whole(struct pg_str in, char *out, size_t size)
     if (status == Z_MEM_ERROR)
         pg_out_of_memory();
     return status == Z_OK && filled == size;
+#endif
+}
+
+uint32_t pg_adler32(struct pg_str bytes)
+{
+#ifdef PG_HAVE_LIBDEFLATE
+    return libdeflate_adler32(1, bytes.data, bytes.size);
+#else
+    return (uint32_t)adler32_z(1, (const Bytef *)bytes.data, bytes.size);
 #endif
 }
 

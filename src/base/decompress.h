@@ -10,12 +10,25 @@ struct pg_decompressor;
 
 struct pg_decompressor *pg_decompressor_create(enum pg_codec codec);
 void pg_decompressor_destroy(struct pg_decompressor *decompressor);
+PG_DEFINE_POINTER_CLEANUP(struct pg_decompressor, pg_decompressor_destroy)
+
+/* Memory that is still to be written. */
+struct pg_room {
+    char *start;
+    size_t size;
+};
+
+/* Consumes some of `in`, fills some of the room, and leaves the rest of both. False if the data is damaged. */
+bool pg_decompress_step(struct pg_decompressor *decompressor, struct pg_str *in, struct pg_room *room);
 
 /* Consumes from `in` until it is empty or `limit` bytes were appended to `out`. False if the data is damaged. */
 bool pg_decompress(struct pg_decompressor *decompressor, struct pg_str *in, size_t limit, pg_buffer *out);
 
 /* Whether the input so far ends with a complete stream. */
 bool pg_decompressor_at_end(const struct pg_decompressor *decompressor);
+
+/* The checksum with which a zlib stream ends. */
+uint32_t pg_adler32(struct pg_str bytes);
 
 /* Limits on one compressed section. The ratio is just above the most that zlib can reach. */
 #define PG_MAX_EXPANDED_SIZE (UINT64_C(16) << 30)

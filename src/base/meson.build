@@ -5,8 +5,12 @@ sources += files(
     'decompress.c',
     'demangle.c',
     'error.c',
+    'expander.c',
     'groups.c',
     'heap_tuning.c',
+    'inflate/codes.c',
+    'inflate/pieces.c',
+    'inflate/writer.c',
     'json.c',
     'location.c',
     'memory.c',
@@ -24,6 +28,7 @@ sources += files(
     'threads.c',
     'trie.c',
 )
+sources += files(host_machine.cpu_family() == 'x86_64' ? 'inflate/steps_x86_64.c' : 'inflate/steps_portable.c')
 
 # Only the demanglers are taken from this archive. debian/copyright has their licence. Debian keeps the header in a
 # directory of its own, and some other distributions do not.

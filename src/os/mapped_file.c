@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/memory.h"
-
 /* Pages are dropped when a sixth of the file has been read, but within these bounds. Each drop costs the faults
  * that bring back the pages still in use. */
 enum { DROPS_PER_FILE = 6, MIN_READ_BEFORE_DROP = 8 << 20, MAX_READ_BEFORE_DROP = 64 << 20 };

@@ -6,7 +6,7 @@
  * pg_mapped_file_check before you use anything that was computed from them. */
 #pragma once
 
-#include "base/error.h"
+#include "base/memory.h"
 #include "base/str.h"
 
 struct pg_mapped_file;
@@ -19,6 +19,7 @@ struct pg_error *pg_mapped_file_open(const char *path, struct pg_mapped_file **r
 
 /* Accepts NULL. */
 void pg_mapped_file_close(struct pg_mapped_file *file);
+PG_DEFINE_POINTER_CLEANUP(struct pg_mapped_file, pg_mapped_file_close)
 
 struct pg_str pg_mapped_file_bytes(const struct pg_mapped_file *file);
 

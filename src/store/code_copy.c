@@ -13,9 +13,6 @@
 #include "store/tree.h"
 
 PG_DEFINE_POINTER_CLEANUP(ZSTD_CCtx, ZSTD_freeCCtx)
-PG_DEFINE_POINTER_CLEANUP(struct pg_mapped_file, pg_mapped_file_close)
-PG_DEFINE_POINTER_CLEANUP(struct pg_decompressor, pg_decompressor_destroy)
-
 /* Bytes of the copy, and where they lie in it. The gaps between the pieces are zeros. */
 struct code_piece {
     uint64_t offset;

@@ -217,8 +217,6 @@ static struct pg_error *read_files(struct store_reading settings, pg_build_sums 
     return NULL;
 }
 
-PG_DEFINE_POINTER_CLEANUP(struct pg_mapped_file, pg_mapped_file_close)
-
 static struct pg_error *read_partial(const char *path, struct pg_store_query *ret_query, pg_build_sums *ret)
 {
     pg_overwrite_note_input(path);

@@ -17,6 +17,10 @@ void pg_compile_unit_deinit(struct pg_compile_unit *unit)
 /* Sets unit->entries, to the split unit if this is a skeleton, and reads the strings of its root. */
 static struct pg_error *find_entries(struct pg_compile_unit *unit)
 {
+    if (!unit->unit)
+        PG_TRY(pg_dwarf_unit_at(unit->setting->file, unit->offset, &unit->unit));
+    if (!unit->unit || unit->unit->offset != unit->offset)
+        return pg_dwarf_damaged(&unit->setting->file->sections, ".debug_info", unit->offset);
     struct pg_dwarf_unit *entries = unit->unit;
     PG_TRY(pg_dwarf_unit_load(entries));
     if (pg_entry_has(&entries->root, PG_AT_DWO_NAME) && entries->dwo_id) {

@@ -21,11 +21,13 @@ struct pg_unit_setting {
     struct pg_text text;
     const struct pg_symbols *symbols;
     struct pg_package package;
+    struct pg_dwarf *file;
 };
 
 struct pg_compile_unit {
     const struct pg_unit_setting *setting;
-    struct pg_dwarf_unit *unit; /* in the binary; with split DWARF, this is only a skeleton */
+    uint64_t offset;            /* in the binary's .debug_info */
+    struct pg_dwarf_unit *unit; /* with split DWARF, this is only a skeleton; if it is NULL, indexing finds it */
 
     /* Set by indexing. */
     struct pg_once indexing;

@@ -14,7 +14,7 @@ void pg_debug_init(struct pg_debug *debug, struct pg_elf *elf, struct pg_text te
                    struct pg_debug_paths paths)
 {
     debug->elf = elf;
-    debug->setting = (struct pg_unit_setting){.text = text, .symbols = symbols};
+    debug->setting = (struct pg_unit_setting){.text = text, .symbols = symbols, .file = &debug->file};
     debug->root = pg_format("%s", paths.root);
     debug->package_required = paths.package;
     debug->package_path = paths.package ? pg_format("%s", paths.package) : pg_format("%s.dwp", paths.binary);
@@ -27,6 +27,7 @@ void pg_debug_init(struct pg_debug *debug, struct pg_elf *elf, struct pg_text te
 
 static void wait_for_opener(struct pg_debug *debug)
 {
+    debug->opener_may_stop = true;
     if (debug->has_opener)
         pthread_join(debug->opener, NULL);
     debug->has_opener = false;
@@ -58,10 +59,23 @@ struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug)
     return NULL;
 }
 
-static struct pg_error *read_file(struct pg_elf *elf, unsigned threads, struct pg_dwarf *file)
+/* The index can stand in for the list of units, which takes all of .debug_info. */
+static struct pg_error *make_compile_units(struct pg_debug *debug, const struct pg_aranges *aranges, unsigned threads)
 {
-    PG_TRY(pg_dwarf_sections_load(elf, "", threads, &file->sections));
-    return pg_dwarf_list_units(file);
+    struct pg_dwarf *file = &debug->file;
+    if (file->sections.info_expander && pg_aranges_are_complete(aranges, &file->sections)) {
+        pg_vec_reserve(&debug->units, aranges->sets.count);
+        PG_EACH (set, &aranges->sets)
+            pg_vec_push(&debug->units,
+                        (struct pg_compile_unit){.setting = &debug->setting, .offset = set->unit_offset});
+        return NULL;
+    }
+    PG_TRY(pg_dwarf_list_units(file, threads));
+    pg_vec_reserve(&debug->units, file->units.count);
+    PG_EACH (unit, &file->units)
+        pg_vec_push(&debug->units,
+                    (struct pg_compile_unit){.setting = &debug->setting, .offset = (*unit)->offset, .unit = *unit});
+    return NULL;
 }
 
 struct opening {
@@ -75,34 +89,56 @@ static struct pg_error *open_files(void *context)
     struct pg_debug *debug = opening->debug;
     PG_TRY(pg_debug_file_find_shared(debug->elf, debug->root, &debug->shared_elf));
     if (debug->shared_elf) {
-        PG_TRY(read_file(debug->shared_elf, opening->threads, &debug->shared));
+        PG_TRY(pg_dwarf_sections_load(debug->shared_elf, "", opening->threads, &debug->shared.sections));
+        PG_TRY(pg_dwarf_list_units(&debug->shared, opening->threads));
         debug->file.shared = &debug->shared;
     }
-    PG_TRY(read_file(debug->elf, opening->threads, &debug->file));
+    PG_TRY(pg_dwarf_sections_load(debug->elf, "", opening->threads, &debug->file.sections));
+    PG_CLEANUP(pg_aranges_deinit) struct pg_aranges aranges = {0};
+    pg_aranges_read(&aranges, &debug->file.sections, debug->setting.text);
+    PG_TRY(make_compile_units(debug, &aranges, opening->threads));
     if (debug->package_required || access(debug->package_path, F_OK) == 0)
         PG_TRY(pg_package_open(&debug->setting.package, debug->package_path, opening->threads));
+    return pg_unit_map_build(&debug->map, &aranges, debug->units.items, debug->units.count, opening->threads);
+}
 
-    pg_vec_extend(&debug->units, debug->file.units.count);
-    for (size_t i = 0; i < debug->units.count; i++) {
-        debug->units.items[i].setting = &debug->setting;
-        debug->units.items[i].unit = &debug->file.units.items[i];
-    }
-    return pg_unit_map_build(&debug->map, &debug->file, debug->units.items, debug->setting.text, opening->threads);
+/* All threads that come here share the expanding, whereas only one of them does the opening. */
+static struct pg_error *expand_sections(const struct pg_debug *debug, unsigned threads)
+{
+    struct pg_dwarf_sections sections = {0};
+    PG_TRY(pg_dwarf_sections_load(debug->elf, "", threads, &sections));
+    if (!sections.info_expander)
+        return NULL;
+    PG_CLEANUP(pg_aranges_deinit) struct pg_aranges aranges = {0};
+    pg_aranges_read(&aranges, &sections, debug->setting.text);
+    return pg_aranges_are_complete(&aranges, &sections) ? NULL : pg_dwarf_expand_info(&sections, UINT64_MAX, threads);
 }
 
 struct pg_error *pg_debug_open(struct pg_debug *debug, unsigned threads)
 {
-    return debug->elf ? pg_once_run(&debug->opening, open_files, &(struct opening){debug, threads}) : NULL;
+    if (!debug->elf)
+        return NULL;
+    if (!atomic_load(&debug->opening.done))
+        PG_TRY(expand_sections(debug, threads));
+    return pg_once_run(&debug->opening, open_files, &(struct opening){debug, threads});
 }
 
-/* Expanding .debug_info takes longest and cannot be divided, so it comes first, and outside the opening. A caller of
- * pg_debug_open can then expand the other sections meanwhile. Both steps keep their errors for that caller. */
-static void *run_opener(void *context)
+/* Until the needed units are known, it expands .debug_info in case they lie far in. */
+static struct pg_error *open_and_expand(void *context)
 {
     struct pg_debug *debug = context;
-    struct pg_str info;
-    pg_error_destroy(pg_elf_contents(debug->elf, ".debug_info", &info));
-    pg_error_destroy(pg_debug_open(debug, 1));
+    PG_TRY(pg_debug_open(debug, 1));
+    const struct pg_dwarf_sections *sections = &debug->file.sections;
+    struct pg_expander *expander = sections->info_expander;
+    while (expander && pg_expander_ready(expander) < sections->info.size && !debug->opener_may_stop)
+        PG_TRY(pg_expander_reach(expander, pg_expander_ready(expander) + 1));
+    return NULL;
+}
+
+/* Whoever needs the result of a step that failed gets its error again. */
+static void *run_opener(void *debug)
+{
+    pg_error_destroy(pg_guard(open_and_expand, debug));
     return NULL;
 }
 
@@ -139,11 +175,15 @@ struct indexing {
     struct pg_debug *debug;
     bool *wanted;
     bool may_be_missing;
+    uint64_t last_offset; /* of a wanted unit */
 };
 
+/* The tasks after those of the units let threads that have no unit help with the expanding. */
 static struct pg_error *index_if_wanted(void *context, size_t index)
 {
     const struct indexing *indexing = context;
+    if (index >= indexing->debug->units.count)
+        return pg_dwarf_expand_info(&indexing->debug->file.sections, indexing->last_offset, 1);
     if (!indexing->wanted[index])
         return NULL;
     struct pg_error *error = pg_compile_unit_index(&indexing->debug->units.items[index]);
@@ -156,12 +196,17 @@ static struct pg_error *index_if_wanted(void *context, size_t index)
 
 struct pg_error *pg_debug_index_units(struct pg_debug *debug, bool *wanted, bool may_be_missing, unsigned threads)
 {
-    size_t to_do = 0;
-    for (size_t i = 0; i < debug->units.count; i++)
-        to_do += wanted[i] && !atomic_load(&debug->units.items[i].indexing.done);
+    debug->opener_may_stop = true;
     struct indexing indexing = {.debug = debug, .may_be_missing = may_be_missing};
     indexing.wanted = wanted;
-    return pg_parallel((unsigned)PG_MIN(threads, to_do), debug->units.count, index_if_wanted, &indexing);
+    size_t to_do = 0;
+    for (size_t i = 0; i < debug->units.count; i++) {
+        to_do += wanted[i] && !atomic_load(&debug->units.items[i].indexing.done);
+        indexing.last_offset = wanted[i] ? debug->units.items[i].offset : indexing.last_offset;
+    }
+    size_t helpers = to_do && debug->file.sections.info_expander ? threads : 0;
+    return pg_parallel((unsigned)PG_MIN(threads, to_do + helpers), debug->units.count + helpers, index_if_wanted,
+                       &indexing);
 }
 
 void pg_debug_drop_pages(const struct pg_debug *debug)

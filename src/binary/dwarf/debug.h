@@ -12,12 +12,13 @@ struct pg_debug {
 
     pthread_t opener;
     bool has_opener;
+    atomic_bool opener_may_stop;
 
     /* Set by opening. */
     struct pg_once opening;
     struct pg_elf *shared_elf;
     struct pg_dwarf file, shared;
-    PG_VEC(struct pg_compile_unit) units; /* one for each unit of `file` */
+    PG_VEC(struct pg_compile_unit) units; /* in the order of `file`; some units without code may be left out */
     struct pg_unit_map map;
 };
 
@@ -36,8 +37,8 @@ void pg_debug_deinit(struct pg_debug *debug);
 /* An error if a dwz, .dwp or .dwo file has changed since it was opened. No other thread may be using `debug`. */
 struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug);
 
-/* Expands compressed sections, lists the units and maps the code to them. Later calls only return the result of the
- * first. */
+/* Expands compressed sections and maps the code to the units. If .debug_aranges is complete, a large .debug_info is
+ * only expanded as far as units are indexed. Later calls only return the result of the first. */
 struct pg_error *pg_debug_open(struct pg_debug *debug, unsigned threads);
 
 /* If the debug information is large, starts to open it on a thread of its own, so that the caller can do other work

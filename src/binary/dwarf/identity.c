@@ -14,7 +14,7 @@ static bool has_link(const struct pg_entry *entry)
 }
 
 /* Gives the offset to which an entry links, and returns the file in whose .debug_info that lies, or NULL. */
-static const struct pg_dwarf *link_target(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, uint64_t *ret)
+static struct pg_dwarf *link_target(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, uint64_t *ret)
 {
     *ret = entry->values[link_of(entry)];
     switch (entry->forms[link_of(entry)]) {
@@ -40,12 +40,12 @@ static bool is_function(const struct pg_entry *entry)
 static struct pg_error *follow(struct pg_dwarf_unit **unit, const struct pg_entry *entry, struct pg_entry *ret)
 {
     uint64_t source = entry->offset, offset;
-    const struct pg_dwarf *file = link_target(*unit, entry, &offset);
+    struct pg_dwarf *file = link_target(*unit, entry, &offset);
     if (!file)
         return pg_dwarf_unit_damaged(*unit, source);
     struct pg_dwarf_unit *target = *unit;
     if (file != target->file || offset < target->offset || offset >= target->end) {
-        target = pg_dwarf_unit_from(file, offset);
+        PG_TRY(pg_dwarf_unit_at(file, offset, &target));
         if (target)
             PG_TRY(pg_dwarf_unit_load(target));
     }

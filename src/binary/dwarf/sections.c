@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/threads.h"
 #include "binary/elf/contents.h"
 
 struct pg_error *pg_dwarf_sections_load(struct pg_elf *elf, const char *suffix, unsigned threads,
@@ -24,10 +25,31 @@ struct pg_error *pg_dwarf_sections_load(struct pg_elf *elf, const char *suffix, 
     }
     ret->path = elf->path;
     ret->mapping = elf->file;
-    PG_TRY(pg_sections_expand(elf, sections, PG_LENGTH(wanted), threads));
-    for (size_t i = 0; i < PG_LENGTH(wanted); i++)
+    pg_sections_expand(elf, sections, PG_LENGTH(wanted), threads);
+    PG_TRY(pg_section_contents_to_come(elf, sections[0], &ret->info, &ret->info_expander));
+    for (size_t i = 1; i < PG_LENGTH(wanted); i++)
         PG_TRY(pg_section_contents(elf, sections[i], wanted[i].bytes));
     return NULL;
+}
+
+struct info_expansion {
+    struct pg_expander *expander;
+    uint64_t size;
+};
+
+static struct pg_error *help_expanding(void *context, size_t index)
+{
+    (void)index;
+    const struct info_expansion *expansion = context;
+    return pg_expander_reach(expansion->expander, expansion->size);
+}
+
+struct pg_error *pg_dwarf_expand_info(const struct pg_dwarf_sections *sections, uint64_t size, unsigned threads)
+{
+    struct info_expansion expansion = {sections->info_expander, PG_MIN(size, sections->info.size)};
+    if (!expansion.expander || expansion.size <= pg_expander_ready(expansion.expander))
+        return NULL;
+    return pg_parallel(threads, PG_MAX(threads, 1), help_expanding, &expansion);
 }
 
 struct pg_error *pg_dwarf_damaged(const struct pg_dwarf_sections *sections, const char *section, uint64_t offset)

@@ -83,8 +83,9 @@ static struct pg_error *join(struct pg_dwarf *file, const struct pg_dwarf_unit *
 {
     file->sections.addr = skeleton->file->sections.addr;
     file->sections.ranges = skeleton->file->sections.ranges;
-    PG_TRY(pg_dwarf_list_units(file));
-    PG_EACH (unit, &file->units) {
+    PG_TRY(pg_dwarf_list_units(file, 1));
+    PG_EACH (listed, &file->units) {
+        struct pg_dwarf_unit *unit = *listed;
         PG_TRY(pg_dwarf_unit_open(unit));
         unit->addr_base = skeleton->addr_base;
         unit->base_address = skeleton->base_address;

@@ -19,7 +19,7 @@ struct pg_dwarf_unit {
     uint64_t abbrev_offset;
     struct pg_dwarf_format format;
     uint8_t type;
-    bool shares_abbrevs;
+    atomic_bool shares_abbrevs;          /* listing a later unit may set it */
     struct pg_dwarf_unit *abbrevs_owner; /* the first unit with the same table, which may be this one */
 
     /* Set by opening. The root has no tag if the unit is empty. */
@@ -34,18 +34,26 @@ struct pg_dwarf_unit {
 
 struct pg_dwarf {
     struct pg_dwarf_sections sections;
-    struct pg_dwarf *shared;            /* the file of entries that dwz shares between binaries, or NULL */
-    PG_VEC(struct pg_dwarf_unit) units; /* in the order of the file, without type units */
+    struct pg_dwarf *shared; /* the file of entries that dwz shares between binaries, or NULL */
+
+    /* The units are listed from the start, as far as any is asked for. Until all are, the lock guards what follows it.
+     */
+    atomic_bool is_listed;
+    pthread_mutex_t lock;
+    PG_VEC(struct pg_dwarf_unit *) units; /* in the order of the file, without type units */
+    uint64_t listed_size;
+    struct pg_table abbrevs_owners;
+    struct pg_arena arena;
 };
 
-/* Lists the units of a file whose sections are set. */
-struct pg_error *pg_dwarf_list_units(struct pg_dwarf *file);
+/* Lists all units of a file whose sections are set. */
+struct pg_error *pg_dwarf_list_units(struct pg_dwarf *file, unsigned threads);
 
 /* Leaves the file without units. */
 void pg_dwarf_deinit(struct pg_dwarf *file);
 
-/* The first unit that ends after an offset of .debug_info, or NULL. */
-struct pg_dwarf_unit *pg_dwarf_unit_from(const struct pg_dwarf *file, uint64_t offset);
+/* Gives the unit that holds an offset of .debug_info, or NULL. Any thread may call it. */
+struct pg_error *pg_dwarf_unit_at(struct pg_dwarf *file, uint64_t offset, struct pg_dwarf_unit **ret);
 
 struct pg_error *pg_dwarf_unit_open(struct pg_dwarf_unit *unit);
 

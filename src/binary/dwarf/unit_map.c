@@ -4,51 +4,26 @@
 #include "base/threads.h"
 #include "binary/dwarf/ranges.h"
 
-enum { ARANGES_VERSION = 2, UNITS_PER_SLICE = 64 };
+enum { UNITS_PER_SLICE = 64 };
 
-/* Reads one unit's set of .debug_aranges, and moves `section` past it. False if it is damaged. */
-static bool read_aranges_set(const struct pg_dwarf *file, struct pg_text text, struct pg_cursor *section,
-                             pg_unit_ranges *ret, bool *listed)
-{
-    struct pg_cursor in = pg_cursor_at((struct pg_str){section->at, pg_cursor_left(section)}, 0);
-    uint8_t offset_size = pg_dwarf_enter(&in);
-    section->at = in.end;
-    uint16_t version = pg_cursor_u16(&in);
-    uint64_t offset = pg_cursor_fixed(&in, offset_size);
-    size_t address_size = pg_cursor_u8(&in), segment_size = pg_cursor_u8(&in);
-    const struct pg_dwarf_unit *unit = pg_dwarf_unit_from(file, offset);
-    if (version != ARANGES_VERSION || !unit || unit->offset != offset || address_size != unit->format.address_size ||
-        segment_size)
-        return false;
-
-    /* A pair of zeros ends the set, but a linker leaves such pairs for dropped code too, so only the last counts. */
-    pg_cursor_skip(&in, -pg_cursor_offset(&in) & (2 * address_size - 1));
-    uint32_t index = (uint32_t)(unit - file->units.items);
-    bool ended = false;
-    while (pg_cursor_left(&in)) {
-        uint64_t start = pg_cursor_fixed(&in, address_size), size = pg_cursor_fixed(&in, address_size);
-        struct pg_range range = pg_text_debug_range(text, start, start + size);
-        ended = !start && !size;
-        if (range.start < range.end) {
-            pg_vec_push(ret, (struct pg_unit_range){range, index});
-            listed[index] = true;
-        }
-    }
-    return ended && !in.failed;
-}
-
-/* .debug_aranges is an index of the code that each unit covers. GCC always writes it, and clang with -gdwarf-aranges.
- * Replaces the contents of `ret` with the ranges that the section lists, and sets `listed` for each unit that has one.
- * The units state the same ranges themselves, so a section that is damaged counts as absent. */
-static void read_aranges(const struct pg_dwarf *file, struct pg_text text, pg_unit_ranges *ret, bool *listed)
+/* Replaces the contents of `ret` with the ranges that the index lists, and sets `listed` for each unit that it speaks
+ * for. An index that does not fit the units counts as absent. */
+static void take_aranges(const struct pg_aranges *aranges, const struct pg_compile_unit *units, size_t count,
+                         pg_unit_ranges *ret, bool *listed)
 {
     ret->count = 0;
-    for (struct pg_cursor in = pg_cursor_at(file->sections.aranges, 0); !pg_dwarf_only_padding_left(&in);) {
-        if (!read_aranges_set(file, text, &in, ret, listed)) {
+    PG_EACH (set, &aranges->sets) {
+        size_t at;
+        PG_PARTITION(at, count, units[at].offset < set->unit_offset);
+        if (at == count || units[at].offset != set->unit_offset ||
+            (units[at].unit && units[at].unit->format.address_size != set->address_size)) {
             ret->count = 0;
-            memset(listed, 0, file->units.count * sizeof *listed);
+            memset(listed, 0, count * sizeof *listed);
             return;
         }
+        listed[at] |= set->range_count || !units[at].unit;
+        for (size_t i = 0; i < set->range_count; i++)
+            pg_vec_push(ret, (struct pg_unit_range){aranges->ranges.items[set->first_range + i], (uint32_t)at});
     }
 }
 
@@ -120,14 +95,14 @@ static void add_for_sorting(pg_keyeds *order, const pg_unit_ranges *ranges)
         pg_vec_push(order, (struct pg_keyed){pg_pack(item->range.start, item->unit), item->range.end});
 }
 
-struct pg_error *pg_unit_map_build(struct pg_unit_map *map, const struct pg_dwarf *file, struct pg_compile_unit *units,
-                                   struct pg_text text, unsigned threads)
+struct pg_error *pg_unit_map_build(struct pg_unit_map *map, const struct pg_aranges *aranges,
+                                   struct pg_compile_unit *units, size_t count, unsigned threads)
 {
-    PG_AUTO_FREE bool *listed = pg_alloc(file->units.count, sizeof *listed);
-    read_aranges(file, text, &map->visible, listed);
+    PG_AUTO_FREE bool *listed = pg_alloc(count, sizeof *listed);
+    take_aranges(aranges, units, count, &map->visible, listed);
     PG_CLEANUP(unlisted_deinit) struct unlisted unlisted = {.units = units, .listed = listed};
-    pg_vec_extend(&unlisted.by_slice, file->units.count / UNITS_PER_SLICE + 1);
-    PG_TRY(pg_parallel_slices(threads, file->units.count, UNITS_PER_SLICE, read_unlisted, &unlisted));
+    pg_vec_extend(&unlisted.by_slice, count / UNITS_PER_SLICE + 1);
+    PG_TRY(pg_parallel_slices(threads, count, UNITS_PER_SLICE, read_unlisted, &unlisted));
 
     PG_AUTO_FREE pg_keyeds order = {0};
     add_for_sorting(&order, &map->visible);

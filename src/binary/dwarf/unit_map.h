@@ -1,11 +1,12 @@
 /* Which unit describes each part of the code. */
 #pragma once
 
+#include "binary/dwarf/aranges.h"
 #include "binary/dwarf/compile_unit.h"
 
 struct pg_unit_range {
     struct pg_range range;
-    uint32_t unit; /* an index into the file's units */
+    uint32_t unit; /* an index into the compile units */
 };
 
 typedef PG_VEC(struct pg_unit_range) pg_unit_ranges;
@@ -17,9 +18,9 @@ struct pg_unit_map {
     pg_unit_ranges hidden;  /* by start; the whole of each range that lost some of its code to another */
 };
 
-/* Fills a zeroed map. `units` has one for each unit of the file. */
-struct pg_error *pg_unit_map_build(struct pg_unit_map *map, const struct pg_dwarf *file, struct pg_compile_unit *units,
-                                   struct pg_text text, unsigned threads);
+/* Fills a zeroed map. The units are in the order of the file. Those without a set in the index must have been found. */
+struct pg_error *pg_unit_map_build(struct pg_unit_map *map, const struct pg_aranges *aranges,
+                                   struct pg_compile_unit *units, size_t count, unsigned threads);
 void pg_unit_map_deinit(struct pg_unit_map *map);
 
 /* The index of the first visible range that ends after pc. */

@@ -11,6 +11,7 @@
 enum {
     COMPRESS_ZSTD = 2,             /* newer than Debian 12's elf.h */
     MIN_PARALLEL_SIZE = 256 << 10, /* of compressed bytes */
+    MIN_GRADUAL_SIZE = 2 << 20,
     HUGE_PAGE = 2 << 20,
 };
 
@@ -55,6 +56,14 @@ static struct pg_error *damaged(const struct section_job *job)
                         job->elf->path, PG_STR_ARGS(job->section->name));
 }
 
+/* The other sections compress far better, and their long matches leave an expander nothing to gain. */
+static bool is_gradual(const struct pg_elf *elf, const struct pg_section *section)
+{
+    struct pg_str name = section ? section->name : pg_str_of("");
+    return is_compressed(section) && section->bytes.size >= MIN_GRADUAL_SIZE && elf->kind != PG_ELF_RELOCATABLE &&
+           pg_str_eat_suffix(&name, "debug_info");
+}
+
 /* Gets memory for the section's contents, but does not touch it yet. */
 static struct pg_error *reserve_copy(void *context)
 {
@@ -70,6 +79,12 @@ static struct pg_error *reserve_copy(void *context)
     copy->bytes = pg_sparse_alloc(copy->size);
     if (copy->size >= 2 * (size_t)HUGE_PAGE)
         madvise(copy->bytes, copy->size, MADV_HUGEPAGE);
+    if (is_gradual(job->elf, job->section)) {
+        struct packed_section packed = read_compression_header(job->section);
+        copy->damage = damaged(job);
+        copy->expander = pg_expander_create(packed.codec, packed.stream, (struct pg_room){copy->bytes, copy->size},
+                                            PG_USUAL_PIECE_SIZE, copy->damage);
+    }
     return NULL;
 }
 
@@ -79,7 +94,9 @@ static struct pg_error *fill_copy(void *context)
     struct pg_section *section = job->section;
     struct pg_section_copy *copy = &section->copy;
     PG_TRY(pg_once_run(&copy->reserving, reserve_copy, context));
-    if (is_compressed(section)) {
+    if (copy->expander) {
+        PG_TRY(pg_expander_reach(copy->expander, SIZE_MAX));
+    } else if (is_compressed(section)) {
         struct packed_section packed = read_compression_header(section);
         if (!pg_decompress_into(packed.codec, packed.stream, copy->bytes, copy->size))
             return damaged(job);
@@ -103,43 +120,42 @@ struct pg_error *pg_section_contents(struct pg_elf *elf, struct pg_section *sect
     return NULL;
 }
 
-/* A zlib stream can only be expanded by one thread, and a fifth of that thread's time or more goes to the kernel's
- * clearing of new pages. This lets another thread do that ahead of it. It changes no byte. It works in small steps,
- * since a long one would hold up every thread that maps memory. */
-static struct pg_error *prepare_pages(struct section_job job)
+struct pg_error *pg_section_contents_to_come(struct pg_elf *elf, struct pg_section *section, struct pg_str *ret,
+                                             struct pg_expander **ret_expander)
 {
-    struct pg_section_copy *copy = &job.section->copy;
-    PG_TRY(pg_once_run(&copy->reserving, reserve_copy, &job));
-    for (size_t at = 0; at < copy->size && !atomic_load(&copy->filling.done); at += HUGE_PAGE)
-        pg_populate(copy->bytes + at, PG_MIN(copy->size - at, HUGE_PAGE));
+    *ret_expander = NULL;
+    if (!is_gradual(elf, section))
+        return pg_section_contents(elf, section, ret);
+    PG_TRY(pg_once_run(&section->copy.reserving, reserve_copy, &(struct section_job){elf, section}));
+    *ret = (struct pg_str){section->copy.bytes, section->copy.size};
+    *ret_expander = section->copy.expander;
     return NULL;
 }
 
 struct expansion {
     struct pg_elf *elf;
     struct pg_section *const *sections;
-    bool parallel;
 };
 
-/* Task 0 expands the first section while task 1 prepares its pages. The others expand one section each. */
-static struct pg_error *run_expansion_task(void *context, size_t task)
+static bool is_expanded_at_once(const struct pg_elf *elf, const struct pg_section *section)
 {
-    const struct expansion *expansion = context;
-    struct pg_section *section = expansion->sections[task ? task - 1 : 0];
-    struct pg_str contents;
-    if (!is_compressed(section))
-        return NULL;
-    if (task == 1)
-        return expansion->parallel ? prepare_pages((struct section_job){expansion->elf, section}) : NULL;
-    return pg_section_contents(expansion->elf, section, &contents);
+    return is_compressed(section) && !is_gradual(elf, section) && !atomic_load(&section->copy.filling.done);
 }
 
-struct pg_error *pg_sections_expand(struct pg_elf *elf, struct pg_section *const *sections, size_t count,
-                                    unsigned threads)
+static struct pg_error *expand_section(void *context, size_t index)
+{
+    const struct expansion *expansion = context;
+    struct pg_section *section = expansion->sections[index];
+    struct pg_str contents;
+    return is_expanded_at_once(expansion->elf, section) ? pg_section_contents(expansion->elf, section, &contents)
+                                                        : NULL;
+}
+
+void pg_sections_expand(struct pg_elf *elf, struct pg_section *const *sections, size_t count, unsigned threads)
 {
     size_t compressed = 0;
     for (size_t i = 0; i < count; i++)
-        compressed += is_compressed(sections[i]) ? sections[i]->bytes.size : 0;
-    struct expansion expansion = {elf, sections, threads > 1 && compressed >= MIN_PARALLEL_SIZE};
-    return compressed ? pg_parallel(expansion.parallel ? threads : 1, count + 1, run_expansion_task, &expansion) : NULL;
+        compressed += is_expanded_at_once(elf, sections[i]) ? sections[i]->bytes.size : 0;
+    if (compressed >= MIN_PARALLEL_SIZE)
+        pg_error_destroy(pg_parallel(threads, count, expand_section, &(struct expansion){elf, sections}));
 }

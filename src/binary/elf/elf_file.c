@@ -194,6 +194,8 @@ void pg_elf_close(struct pg_elf *elf)
     PG_EACH (section, &elf->sections) {
         pg_once_deinit(&section->copy.reserving);
         pg_once_deinit(&section->copy.filling);
+        pg_expander_destroy(section->copy.expander);
+        pg_error_destroy(section->copy.damage);
         pg_sparse_free(section->copy.bytes, section->copy.size);
     }
     free(elf->sections.items);

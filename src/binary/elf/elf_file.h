@@ -3,6 +3,7 @@
 
 #include "arch/arch.h"
 #include "base/arena.h"
+#include "base/expander.h"
 #include "base/once.h"
 #include "base/str.h"
 #include "base/vec.h"
@@ -13,6 +14,8 @@ struct pg_section_copy {
     struct pg_once reserving, filling;
     char *bytes;
     size_t size;
+    struct pg_expander *expander; /* NULL unless it is filled bit by bit */
+    struct pg_error *damage;      /* what the expander reports */
 };
 
 struct pg_section {

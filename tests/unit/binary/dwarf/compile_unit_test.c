@@ -85,11 +85,12 @@ static void example_init(struct example *example)
     example->setting = (struct pg_unit_setting){.text = {BASE, 0x100}, .symbols = &example->symbols};
     example->file.sections = (struct pg_dwarf_sections){
         .path = "file", .info = pg_buffer_str(&example->info), .abbrev = pg_buffer_str(&example->abbrev)};
-    assert_ok(pg_dwarf_list_units(&example->file));
+    assert_ok(pg_dwarf_list_units(&example->file, 1));
     assert_int_equal(example->file.units.count, UNITS);
     for (size_t i = 0; i < UNITS; i++)
-        example->units[i] =
-            (struct pg_compile_unit){.setting = &example->setting, .unit = &example->file.units.items[i]};
+        example->units[i] = (struct pg_compile_unit){.setting = &example->setting,
+                                                     .offset = example->file.units.items[i]->offset,
+                                                     .unit = example->file.units.items[i]};
 }
 
 static void example_deinit(struct example *example)
@@ -116,7 +117,7 @@ TEST(units_share_their_abbreviations)
 {
     EXAMPLE(example);
     assert_int_equal(count_functions(&example.units[1]), 2);
-    assert_ptr_equal(pg_dwarf_unit_abbrevs(example.units[1].unit), &example.file.units.items[0].abbrevs);
+    assert_ptr_equal(pg_dwarf_unit_abbrevs(example.units[1].unit), &example.file.units.items[0]->abbrevs);
 }
 
 TEST(a_class_is_skipped_unless_a_symbol_shows_that_it_has_code)
@@ -181,7 +182,9 @@ TEST(the_map_is_the_same_with_an_index_and_with_any_part_of_it)
         pg_buffer_put(&example.aranges, (struct pg_str){(const char *)pairs, sizeof pairs});
         example.file.sections.aranges = (struct pg_str){example.aranges.items, size};
         PG_CLEANUP(pg_unit_map_deinit) struct pg_unit_map map = {0};
-        assert_ok(pg_unit_map_build(&map, &example.file, example.units, example.setting.text, 2));
+        PG_CLEANUP(pg_aranges_deinit) struct pg_aranges aranges = {0};
+        pg_aranges_read(&aranges, &example.file.sections, example.setting.text);
+        assert_ok(pg_unit_map_build(&map, &aranges, example.units, UNITS, 2));
         assert_true(map.visible.count == 1 && map.hidden.count == 1);
         assert_memory_equal(map.visible.items, &((struct pg_unit_range){{0, 48}, 0}), sizeof *map.visible.items);
         assert_memory_equal(map.hidden.items, &((struct pg_unit_range){{0, 48}, 1}), sizeof *map.hidden.items);
