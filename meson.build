@@ -34,7 +34,9 @@ foreach needed : [
     foreach header : needed[3]
         assert(cc.has_header(header, dependencies: dep), header + ' is missing: ' + advice)
     endforeach
-    libraries += dep
+
+    # capstone is loaded only for a listing.
+    libraries += needed[0] == 'capstone' ? dep.partial_dependency(compile_args: true, includes: true) : dep
 endforeach
 
 # libdeflate is optional, and decompresses debug information faster than zlib.

@@ -6,7 +6,9 @@
 
 /* A zeroed disassembler is closed. */
 struct pg_disassembler {
-    size_t capstone; /* its handle */
+    void *library;     /* stays loaded */
+    size_t capstone;   /* its handle */
+    void *instruction; /* room for capstone's result */
 };
 
 struct pg_error *pg_disassembler_open(struct pg_disassembler *disassembler, const struct pg_arch *arch);

@@ -8,35 +8,39 @@ struct table_reader {
     struct pg_form forms[STANDARD_FORMS]; /* pg_form_of, which is too slow to call for each attribute */
 };
 
-static enum pg_attribute classify(uint64_t attribute)
+static inline enum pg_attribute classify(uint64_t attribute)
 {
+    static const uint8_t standard[] = {
+        [DW_AT_name] = PG_AT_NAME,
+        [DW_AT_linkage_name] = PG_AT_LINKAGE_NAME,
+        [DW_AT_abstract_origin] = PG_AT_ORIGIN,
+        [DW_AT_specification] = PG_AT_SPECIFICATION,
+        [DW_AT_decl_file] = PG_AT_DECL_FILE,
+        [DW_AT_decl_line] = PG_AT_DECL_LINE,
+        [DW_AT_call_file] = PG_AT_CALL_FILE,
+        [DW_AT_call_line] = PG_AT_CALL_LINE,
+        [DW_AT_call_column] = PG_AT_CALL_COLUMN,
+        [DW_AT_low_pc] = PG_AT_LOW_PC,
+        [DW_AT_high_pc] = PG_AT_HIGH_PC,
+        [DW_AT_ranges] = PG_AT_RANGES,
+        [DW_AT_entry_pc] = PG_AT_ENTRY_PC,
+        [DW_AT_stmt_list] = PG_AT_STMT_LIST,
+        [DW_AT_producer] = PG_AT_PRODUCER,
+        [DW_AT_comp_dir] = PG_AT_COMP_DIR,
+        [DW_AT_dwo_name] = PG_AT_DWO_NAME,
+        [DW_AT_addr_base] = PG_AT_ADDR_BASE,
+        [DW_AT_str_offsets_base] = PG_AT_STR_OFFSETS_BASE,
+        [DW_AT_rnglists_base] = PG_AT_RNGLISTS_BASE,
+    };
+    if (attribute < PG_LENGTH(standard))
+        return standard[attribute];
     switch (attribute) {
-    case DW_AT_name: return PG_AT_NAME;
-    case DW_AT_linkage_name:
     case DW_AT_MIPS_linkage_name: return PG_AT_LINKAGE_NAME;
-    case DW_AT_abstract_origin: return PG_AT_ORIGIN;
-    case DW_AT_specification: return PG_AT_SPECIFICATION;
-    case DW_AT_decl_file: return PG_AT_DECL_FILE;
-    case DW_AT_decl_line: return PG_AT_DECL_LINE;
-    case DW_AT_call_file: return PG_AT_CALL_FILE;
-    case DW_AT_call_line: return PG_AT_CALL_LINE;
-    case DW_AT_call_column: return PG_AT_CALL_COLUMN;
     case AT_GNU_DISCRIMINATOR: return PG_AT_DISCRIMINATOR;
-    case DW_AT_low_pc: return PG_AT_LOW_PC;
-    case DW_AT_high_pc: return PG_AT_HIGH_PC;
-    case DW_AT_ranges: return PG_AT_RANGES;
-    case DW_AT_entry_pc: return PG_AT_ENTRY_PC;
     case DW_AT_GNU_entry_view: return PG_AT_ENTRY_VIEW;
-    case DW_AT_stmt_list: return PG_AT_STMT_LIST;
-    case DW_AT_producer: return PG_AT_PRODUCER;
-    case DW_AT_comp_dir: return PG_AT_COMP_DIR;
-    case DW_AT_dwo_name:
     case DW_AT_GNU_dwo_name: return PG_AT_DWO_NAME;
     case DW_AT_GNU_dwo_id: return PG_AT_DWO_ID;
-    case DW_AT_addr_base:
     case DW_AT_GNU_addr_base: return PG_AT_ADDR_BASE;
-    case DW_AT_str_offsets_base: return PG_AT_STR_OFFSETS_BASE;
-    case DW_AT_rnglists_base: return PG_AT_RNGLISTS_BASE;
     case DW_AT_GNU_ranges_base: return PG_AT_RANGES_BASE;
     default: return PG_AT_OTHER;
     }
@@ -60,6 +64,7 @@ static uint8_t kinds_of(uint64_t tag, bool has_code, bool is_declaration)
     case DW_TAG_class_type:
     case DW_TAG_structure_type:
     case DW_TAG_union_type: return PG_ENTRY_CLASS;
+    case DW_TAG_namespace: return PG_ENTRY_NAMESPACE;
     case DW_TAG_array_type:
     case DW_TAG_call_site:
     case DW_TAG_enumeration_type:
@@ -69,10 +74,32 @@ static uint8_t kinds_of(uint64_t tag, bool has_code, bool is_declaration)
     }
 }
 
-static uint8_t sibling_size_of(uint64_t attribute, struct pg_form form)
+struct attribute_spec {
+    uint64_t attribute, form;
+    uint32_t implicit;
+};
+
+static uint8_t sibling_size_of(struct attribute_spec spec)
 {
-    bool usable = form.number == DW_FORM_ref1 || form.number == DW_FORM_ref2 || form.number == DW_FORM_ref4;
-    return attribute == DW_AT_sibling && usable ? (uint8_t)form.size : 0;
+    uint8_t size = spec.form == DW_FORM_ref4 ? 4 : spec.form == DW_FORM_ref2 ? 2 : spec.form == DW_FORM_ref1;
+    return spec.attribute == DW_AT_sibling ? size : 0;
+}
+
+/* Nearly all numbers have one byte. Whether a constant follows cannot be predicted, so that takes no branch. */
+static inline struct attribute_spec read_spec(struct pg_cursor *in)
+{
+    if (__builtin_expect(pg_cursor_left(in) >= 3, 1)) {
+        uint8_t attribute = (uint8_t)in->at[0], form = (uint8_t)in->at[1];
+        unsigned has_constant = form == DW_FORM_implicit_const, constant = (uint8_t)in->at[2] & -has_constant;
+        if (__builtin_expect(!((attribute | form | constant) & 0x80), 1)) {
+            in->at += 2 + has_constant;
+            return (struct attribute_spec){attribute, form, (constant ^ 0x40) - 0x40};
+        }
+    }
+    struct attribute_spec spec = {.attribute = pg_cursor_uleb(in)};
+    spec.form = pg_cursor_uleb(in);
+    spec.implicit = spec.form == DW_FORM_implicit_const ? (uint32_t)pg_cursor_sleb(in) : 0;
+    return spec;
 }
 
 /* Reads what follows an abbreviation's code, and adds its fields to the table. */
@@ -82,30 +109,40 @@ static inline struct pg_abbrev read_abbrev(const struct table_reader *reader, st
     uint64_t tag = pg_cursor_uleb(in);
     struct pg_abbrev abbrev = {.first_field = (uint32_t)abbrevs->fields.count, .tag = (uint16_t)tag};
     abbrev.depth_change = (int8_t)(pg_cursor_u8(in) != 0);
-    bool keeps_attributes = is_read(tag), has_code = false, is_declaration = false;
+    pg_vec_reserve(&abbrevs->fields, abbrevs->fields.count + PG_MIN(pg_cursor_left(in), MAX_ATTRIBUTES) + 1);
+    struct pg_field *first = abbrevs->fields.items + abbrevs->fields.count, *next = first;
+    unsigned keeps_attributes = -(unsigned)is_read(tag), uses = 0, size = 0, skipped = 0;
+    bool is_declaration = false;
+    int sizes = 0; /* negative if any varies */
+    struct attribute_spec last = {0};
     for (unsigned count = 0;; count++) {
-        uint64_t attribute = pg_cursor_uleb(in), number = pg_cursor_uleb(in);
-        if (!attribute && !number)
+        struct attribute_spec spec = read_spec(in);
+        if (!(spec.attribute | spec.form))
             break;
-        uint32_t implicit = number == DW_FORM_implicit_const ? (uint32_t)pg_cursor_sleb(in) : 0;
         if (count == MAX_ATTRIBUTES)
             pg_cursor_fail(in);
-        struct pg_form form = number < STANDARD_FORMS ? reader->forms[number] : pg_form_of(reader->format, number);
-        enum pg_attribute use = keeps_attributes ? classify(attribute) : PG_AT_OTHER;
-        has_code |= use == PG_AT_HIGH_PC || use == PG_AT_RANGES;
-        is_declaration |= attribute == DW_AT_declaration;
-        abbrev.sibling_size = sibling_size_of(attribute, form);
-        abbrev.size_varies |= form.size == PG_SIZE_VARIES;
-        abbrev.size = (uint16_t)(abbrev.size + form.size);
-        if (use == PG_AT_OTHER && form.size != PG_SIZE_VARIES && abbrev.trailing_size + form.size <= UINT8_MAX) {
-            abbrev.trailing_size = (uint16_t)(abbrev.trailing_size + form.size);
-            continue;
-        }
-        pg_vec_push(&abbrevs->fields, (struct pg_field){implicit, (uint8_t)abbrev.trailing_size, (uint8_t)use, form});
-        abbrev.field_count++;
-        abbrev.trailing_size = 0;
+        last = spec;
+        struct pg_form form =
+            spec.form < STANDARD_FORMS ? reader->forms[spec.form] : pg_form_of(reader->format, spec.form);
+        unsigned use = classify(spec.attribute) & keeps_attributes;
+        uses |= 1U << use;
+        is_declaration |= spec.attribute == DW_AT_declaration;
+        sizes |= form.size;
+        size += (unsigned)form.size;
+
+        /* The field is written even if it is not kept, which saves a branch. */
+        *next = (struct pg_field){spec.implicit, (uint8_t)skipped, (uint8_t)use, form};
+        skipped += (uint8_t)form.size;
+        unsigned is_kept = (use != PG_AT_OTHER) | (skipped >= (uint8_t)PG_SIZE_VARIES);
+        next += is_kept;
+        skipped &= is_kept - 1;
     }
-    abbrev.kinds = kinds_of(tag, has_code, is_declaration);
+    abbrevs->fields.count += abbrev.field_count = (uint16_t)(next - first);
+    abbrev.trailing_size = (uint16_t)skipped;
+    abbrev.size = (uint16_t)size;
+    abbrev.size_varies = sizes < 0;
+    abbrev.sibling_size = sibling_size_of(last);
+    abbrev.kinds = kinds_of(tag, uses & (1U << PG_AT_HIGH_PC | 1U << PG_AT_RANGES), is_declaration);
     return abbrev;
 }
 
@@ -113,12 +150,8 @@ static void skip_abbrev(struct pg_cursor *in)
 {
     pg_cursor_uleb(in);
     pg_cursor_u8(in);
-    for (uint64_t attribute = 1, form = 1; attribute || form;) {
-        attribute = pg_cursor_uleb(in);
-        form = pg_cursor_uleb(in);
-        if (form == DW_FORM_implicit_const)
-            pg_cursor_sleb(in);
-    }
+    for (struct attribute_spec spec = {1, 1, 0}; spec.attribute || spec.form;)
+        spec = read_spec(in);
 }
 
 static void add_abbrev(struct pg_abbrevs *abbrevs, uint64_t code, struct pg_abbrev abbrev)

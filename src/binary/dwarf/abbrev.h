@@ -52,6 +52,7 @@ enum pg_entry_kind {
     PG_ENTRY_DEFINITION = 4,    /* a subprogram that is more than a declaration, with code or abstract */
     PG_ENTRY_CLASS = 8,         /* a class, structure or union */
     PG_ENTRY_WITHOUT_CODE = 16, /* a call site, enumeration or the like, below which no entry has code */
+    PG_ENTRY_NAMESPACE = 32,
 };
 
 struct pg_abbrev {

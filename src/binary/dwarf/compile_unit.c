@@ -18,9 +18,7 @@ void pg_compile_unit_deinit(struct pg_compile_unit *unit)
 static struct pg_error *find_entries(struct pg_compile_unit *unit)
 {
     if (!unit->unit)
-        PG_TRY(pg_dwarf_unit_at(unit->setting->file, unit->offset, &unit->unit));
-    if (!unit->unit || unit->unit->offset != unit->offset)
-        return pg_dwarf_damaged(&unit->setting->file->sections, ".debug_info", unit->offset);
+        PG_TRY(pg_dwarf_unit_read_alone(unit->setting->file, unit->offset, &unit->unit));
     struct pg_dwarf_unit *entries = unit->unit;
     PG_TRY(pg_dwarf_unit_load(entries));
     if (pg_entry_has(&entries->root, PG_AT_DWO_NAME) && entries->dwo_id) {
@@ -62,8 +60,16 @@ static bool may_be_defined_in_class(const struct pg_compile_unit *unit, const st
            pg_str_find(name, "Ut") || pg_str_find(name, "._anon");
 }
 
-/* Whether the subprograms cover each symbol in one of the unit's ranges that the quick walk could have missed. */
-static bool covers_symbols(const struct pg_compile_unit *unit, struct pg_range range)
+/* GCC gives no entry to the thunks of virtual functions. */
+static bool may_have_entry(const struct pg_compile_unit *unit, const struct pg_symbol *symbol)
+{
+    struct pg_str name = pg_symbol_name(unit->setting->symbols, symbol);
+    return !pg_str_starts(unit->producer, "GNU C") ||
+           !(pg_str_starts(name, "_ZTh") || pg_str_starts(name, "_ZTv") || pg_str_starts(name, "_ZTc"));
+}
+
+/* Whether the subprograms cover each symbol in one of the unit's ranges that the walk could have missed. */
+static bool covers_symbols(const struct pg_compile_unit *unit, enum pg_walk_goal goal, struct pg_range range)
 {
     const struct pg_subprogram_range *first = pg_compile_unit_subprogram_at(unit, range.start);
     if (first && first->range.end >= range.end)
@@ -71,16 +77,16 @@ static bool covers_symbols(const struct pg_compile_unit *unit, struct pg_range r
     struct pg_symbol_slice symbols = pg_symbols_within(unit->setting->symbols, range.start, range.end);
     PG_EACH (symbol, &symbols)
         if (symbol->is_function && !pg_compile_unit_subprogram_at(unit, symbol->pc) &&
-            may_be_defined_in_class(unit, symbol))
+            (goal == PG_WALK_OUTERMOST_FUNCTIONS ? may_have_entry : may_be_defined_in_class)(unit, symbol))
             return false;
     return true;
 }
 
-/* Most of a C++ unit describes classes, and the quick walk jumps over them. The symbol table then shows whether it has
+/* Most of a C++ unit describes classes, and the quick walks jump over them. The symbol table then shows whether one has
  * missed a function. */
-static struct pg_error *list_subprograms_quickly(struct pg_compile_unit *unit, bool *complete)
+static struct pg_error *list_subprograms_quickly(struct pg_compile_unit *unit, enum pg_walk_goal goal, bool *complete)
 {
-    struct pg_walk walk = pg_walk_begin(unit->entries, unit->entries->first_entry, PG_WALK_FUNCTIONS_QUICKLY);
+    struct pg_walk walk = pg_walk_begin(unit->entries, unit->entries->first_entry, goal);
     struct pg_error *error = list_subprograms(unit, &walk);
     *complete = !walk.has_jumped;
     if (*complete || pg_error_is(error, PG_ERROR_NO_MEMORY))
@@ -93,7 +99,7 @@ static struct pg_error *list_subprograms_quickly(struct pg_compile_unit *unit, b
     PG_TRY(pg_entry_ranges(unit->unit, &unit->unit->root, unit->setting->text, &ranges));
     *complete = ranges.count;
     PG_EACH (range, &ranges)
-        *complete = *complete && covers_symbols(unit, *range);
+        *complete = *complete && covers_symbols(unit, goal, *range);
     return NULL;
 }
 
@@ -103,7 +109,9 @@ static struct pg_error *index_unit(void *context)
     PG_TRY(find_entries(unit));
     bool complete = false;
     if (unit->setting->symbols->complete)
-        PG_TRY(list_subprograms_quickly(unit, &complete));
+        PG_TRY(list_subprograms_quickly(unit, PG_WALK_OUTERMOST_FUNCTIONS, &complete));
+    if (unit->setting->symbols->complete && !complete)
+        PG_TRY(list_subprograms_quickly(unit, PG_WALK_FUNCTIONS_QUICKLY, &complete));
     struct pg_walk walk = pg_walk_begin(unit->entries, unit->entries->first_entry, PG_WALK_FUNCTIONS);
     if (!complete)
         PG_TRY(list_subprograms(unit, &walk));

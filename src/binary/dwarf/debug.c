@@ -10,6 +10,9 @@
 /* With less .debug_info than this, opening takes about as long as starting a thread. */
 enum { MIN_BACKGROUND_SIZE = 1 << 20 };
 
+/* In less than this, listing the units costs little, and protects against a wrong .debug_aranges. */
+enum { MIN_UNLISTED_SIZE = 16 << 20 };
+
 void pg_debug_init(struct pg_debug *debug, struct pg_elf *elf, struct pg_text text, const struct pg_symbols *symbols,
                    struct pg_debug_paths paths)
 {
@@ -63,7 +66,8 @@ struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug)
 static struct pg_error *make_compile_units(struct pg_debug *debug, const struct pg_aranges *aranges, unsigned threads)
 {
     struct pg_dwarf *file = &debug->file;
-    if (file->sections.info_expander && pg_aranges_are_complete(aranges, &file->sections)) {
+    bool is_large = file->sections.info_expander || file->sections.info.size >= MIN_UNLISTED_SIZE;
+    if (is_large && pg_aranges_are_complete(aranges, &file->sections)) {
         pg_vec_reserve(&debug->units, aranges->sets.count);
         PG_EACH (set, &aranges->sets)
             pg_vec_push(&debug->units,

@@ -33,6 +33,10 @@ bool pg_line_program_open(struct pg_cursor in, struct pg_text text, struct pg_li
     ret->operand_counts = pg_cursor_take(&header, ret->first_special - UINT64_C(1));
     if (in.failed || header.failed || version < 2 || version > 5 || !line_range)
         return false;
+    bool has_standard_opcodes = ret->first_special > DW_LNS_negate_stmt;
+    for (int opcode = 0; opcode < 256; opcode++)
+        ret->ends_usual_row[opcode] = has_standard_opcodes && (opcode == DW_LNS_copy || opcode >= ret->first_special);
+    ret->special[DW_LNS_copy].address = ret->special[DW_LNS_copy].line = 0;
     for (int opcode = ret->first_special; opcode < 256; opcode++) {
         int step = opcode - ret->first_special;
         ret->special[opcode].address = (uint32_t)(step / line_range * ret->address_scale);
@@ -89,21 +93,79 @@ __attribute__((always_inline)) static inline enum line_event run_to_row(const st
     return END_OF_PROGRAM;
 }
 
+/* A conditional move. The empty statements keep a compiler from making a branch of it. */
+static inline uint64_t choose(bool condition, uint64_t if_true, uint64_t if_false)
+{
+    __asm__("" : "+r"(if_true));
+    uint64_t chosen = __builtin_expect_with_probability(condition, true, 0.5) ? if_true : if_false;
+    __asm__("" : "+r"(chosen));
+    return chosen;
+}
+
+/* An opcode that may come next, with a LEB128 operand of one byte or two. */
+struct optional_opcode {
+    uint32_t mask; /* all ones if it is there */
+    uint32_t size, operand, sign_bit;
+    bool is_too_long;
+};
+
+static inline struct optional_opcode optional_opcode(uint64_t bytes, uint8_t opcode)
+{
+    uint32_t mask = -(uint32_t)((uint8_t)bytes == opcode), operand = (uint32_t)bytes >> 8, is_long = operand >> 7 & 1;
+    return (struct optional_opcode){mask, (2 + is_long) & mask, (operand & 0x7f) | (operand >> 1 & 0x3f80 & -is_long),
+                                    0x40 + (0x1fc0 & -is_long), mask & operand & operand >> 8 & 0x80};
+}
+
+/* Most rows are made by some of these opcodes, in this order: DW_LNS_set_file, DW_LNS_set_column, DW_LNS_negate_stmt,
+ * DW_LNS_advance_line, and a special one or DW_LNS_copy. Which ones come cannot be predicted, so this runs them without
+ * branching. It returns false, and changes nothing, if the row is of another kind. */
+__attribute__((always_inline)) static inline bool run_usual_row(const struct pg_line_program *program,
+                                                                struct line_machine *machine)
+{
+    if (pg_cursor_left(&machine->in) < 2 * sizeof(uint64_t))
+        return false;
+    const char *at = machine->in.at;
+    uint64_t bytes;
+    memcpy(&bytes, at, sizeof bytes);
+    struct optional_opcode file = optional_opcode(bytes, DW_LNS_set_file);
+    bytes = choose((uint8_t)bytes == DW_LNS_set_file, choose(bytes & 0x8000, bytes >> 24, bytes >> 16), bytes);
+    bool has_column = (uint8_t)bytes == DW_LNS_set_column;
+    uint32_t column = (uint8_t)(bytes >> 8) & -(uint32_t)has_column;
+    at += file.size + 2 * has_column;
+    bool negates = (uint8_t)choose(has_column, bytes >> 16, bytes) == DW_LNS_negate_stmt;
+    at += negates;
+    memcpy(&bytes, at, sizeof bytes);
+    struct optional_opcode line = optional_opcode(bytes, DW_LNS_advance_line);
+    uint8_t last = (uint8_t)at[line.size];
+    if (__builtin_expect((file.is_too_long | line.is_too_long | column >> 7) || !program->ends_usual_row[last], 0))
+        return false;
+
+    machine->in.at = at + 1 + line.size;
+    machine->file = (machine->file & ~file.mask) | (file.operand & file.mask);
+    machine->column = (machine->column & ((uint32_t)has_column - 1)) | column;
+    machine->is_statement ^= negates;
+    machine->line += (((line.operand ^ line.sign_bit) - line.sign_bit) & line.mask) + program->special[last].line;
+    machine->address += program->special[last].address;
+    machine->discriminator = 0;
+    return true;
+}
+
 uint32_t pg_line_program_first_pc(const struct pg_line_program *program, struct pg_cursor in)
 {
     struct line_machine machine = {.in = in};
     return run_to_row(program, &machine) == ROW ? pg_text_debug_pc(program->text, machine.address) : PG_EXTERNAL;
 }
 
-struct pg_range pg_line_program_run(const struct pg_line_program *program, struct pg_cursor *in, uint32_t limit,
-                                    pg_rows *rows, pg_row_details *details)
+__attribute__((always_inline)) static inline struct pg_range run_sequence(const struct pg_line_program *program,
+                                                                          struct pg_cursor *in, uint32_t limit,
+                                                                          pg_rows *rows, pg_row_details *details)
 {
     struct pg_text text = program->text;
     struct line_machine machine = {.in = *in, .line = 1, .file = 1, .is_statement = program->starts_as_statement};
     size_t first = rows->count;
     uint32_t start = PG_EXTERNAL, pc = 0;
     enum line_event event;
-    while ((event = run_to_row(program, &machine)) == ROW) {
+    while ((event = run_usual_row(program, &machine) ? ROW : run_to_row(program, &machine)) == ROW) {
         uint32_t own_pc = (uint32_t)PG_MIN(machine.address - text.base, text.size);
         pc = PG_MAX(pc, own_pc);
         if (pc >= limit)
@@ -124,6 +186,13 @@ struct pg_range pg_line_program_run(const struct pg_line_program *program, struc
     if (details)
         details->count = first;
     return (struct pg_range){0, 0};
+}
+
+/* Without details, the compiler can leave out all work on their registers. */
+struct pg_range pg_line_program_run(const struct pg_line_program *program, struct pg_cursor *in, uint32_t limit,
+                                    pg_rows *rows, pg_row_details *details)
+{
+    return details ? run_sequence(program, in, limit, rows, details) : run_sequence(program, in, limit, rows, NULL);
 }
 
 /* The next bytes that look like DW_LNE_end_sequence or DW_LNE_set_address, or NULL. Both start with a zero, of which a

@@ -29,7 +29,8 @@ struct pg_line_program {
     bool starts_as_statement;
     struct {
         uint32_t address, line;
-    } special[256]; /* what each special opcode adds */
+    } special[256]; /* what each special opcode adds, and DW_LNS_copy */
+    bool ends_usual_row[256];
 };
 
 /* Reads the header of the table at the cursor. False if it is damaged. */

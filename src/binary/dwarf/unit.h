@@ -32,6 +32,8 @@ struct pg_dwarf_unit {
     struct pg_abbrevs abbrevs;
 };
 
+typedef PG_VEC(struct pg_dwarf_unit *) pg_dwarf_units;
+
 struct pg_dwarf {
     struct pg_dwarf_sections sections;
     struct pg_dwarf *shared; /* the file of entries that dwz shares between binaries, or NULL */
@@ -40,7 +42,8 @@ struct pg_dwarf {
      */
     atomic_bool is_listed;
     pthread_mutex_t lock;
-    PG_VEC(struct pg_dwarf_unit *) units; /* in the order of the file, without type units */
+    pg_dwarf_units units; /* in the order of the file, without type units */
+    pg_dwarf_units lone_units;
     uint64_t listed_size;
     struct pg_table abbrevs_owners;
     struct pg_arena arena;
@@ -54,6 +57,9 @@ void pg_dwarf_deinit(struct pg_dwarf *file);
 
 /* Gives the unit that holds an offset of .debug_info, or NULL. Any thread may call it. */
 struct pg_error *pg_dwarf_unit_at(struct pg_dwarf *file, uint64_t offset, struct pg_dwarf_unit **ret);
+
+/* Gives a unit of its own for the one that starts at the offset, without listing any. Any thread may call it. */
+struct pg_error *pg_dwarf_unit_read_alone(struct pg_dwarf *file, uint64_t offset, struct pg_dwarf_unit **ret);
 
 struct pg_error *pg_dwarf_unit_open(struct pg_dwarf_unit *unit);
 

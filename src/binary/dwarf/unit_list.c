@@ -47,38 +47,41 @@ static void add_unit(struct pg_dwarf *file, const struct pg_dwarf_unit *header)
     pg_vec_push(&file->units, unit);
 }
 
-/* Lists the units up to the one that holds the offset. If their bytes are not ready, it stops and gives the size that
- * must be. Otherwise it gives 0. */
-static struct pg_error *list_ready_units(struct pg_dwarf *file, uint64_t offset, uint64_t *ret_needed)
+/* Returns when all bytes of the unit at the offset are ready. */
+static struct pg_error *read_unit(struct pg_dwarf *file, uint64_t offset, struct pg_dwarf_unit *ret)
+{
+    *ret = (struct pg_dwarf_unit){.file = file, .offset = offset};
+    PG_TRY(pg_dwarf_expand_info(&file->sections, offset + LONGEST_HEADER, 1));
+    return read_header(ret) ? pg_dwarf_expand_info(&file->sections, ret->end, 1) : pg_dwarf_unit_damaged(ret, offset);
+}
+
+struct pg_error *pg_dwarf_unit_read_alone(struct pg_dwarf *file, uint64_t offset, struct pg_dwarf_unit **ret)
+{
+    struct pg_dwarf_unit header;
+    PG_TRY(read_unit(file, offset, &header));
+    PG_HOLD_LOCK(&file->lock);
+    pg_vec_reserve(&file->lone_units, file->lone_units.count + 1);
+    *ret = pg_arena_copy(&file->arena, &header, sizeof header);
+    (*ret)->abbrevs_owner = *ret;
+    pg_vec_push(&file->lone_units, *ret);
+    return NULL;
+}
+
+/* Lists the units up to the one that holds the offset. */
+static struct pg_error *list_up_to(struct pg_dwarf *file, uint64_t offset)
 {
     const struct pg_dwarf_sections *sections = &file->sections;
-    uint64_t ready = sections->info_expander ? pg_expander_ready(sections->info_expander) : sections->info.size;
+    PG_TRY(pg_dwarf_expand_info(sections, offset, 1));
     PG_HOLD_LOCK(&file->lock);
     while (file->listed_size < sections->info.size && file->listed_size <= offset) {
-        struct pg_dwarf_unit unit = {.file = file, .offset = file->listed_size};
-        if ((*ret_needed = PG_MIN(unit.offset + LONGEST_HEADER, sections->info.size)) > ready)
-            return NULL;
-        if (!read_header(&unit))
-            return pg_dwarf_unit_damaged(&unit, unit.offset);
-        if ((*ret_needed = unit.end) > ready)
-            return NULL;
+        struct pg_dwarf_unit unit;
+        PG_TRY(read_unit(file, file->listed_size, &unit));
         if (unit.type != DW_UT_type && unit.type != DW_UT_split_type && unit.first_entry < unit.end)
             add_unit(file, &unit);
         pg_mapped_file_note_read(sections->mapping, PG_MIN(unit.end - unit.offset, PG_FAULT_AROUND_SIZE));
         file->listed_size = unit.end;
     }
     file->is_listed = file->listed_size == sections->info.size;
-    *ret_needed = 0;
-    return NULL;
-}
-
-static struct pg_error *list_up_to(struct pg_dwarf *file, uint64_t offset)
-{
-    uint64_t needed = 0;
-    do {
-        PG_TRY(pg_dwarf_expand_info(&file->sections, needed, 1));
-        PG_TRY(list_ready_units(file, offset, &needed));
-    } while (needed);
     return NULL;
 }
 
@@ -107,14 +110,20 @@ struct pg_error *pg_dwarf_unit_at(struct pg_dwarf *file, uint64_t offset, struct
     return NULL;
 }
 
-void pg_dwarf_deinit(struct pg_dwarf *file)
+static void deinit_units(pg_dwarf_units *units)
 {
-    PG_EACH (unit, &file->units) {
+    PG_EACH (unit, units) {
         pg_once_deinit(&(*unit)->opening);
         pg_once_deinit(&(*unit)->loading);
         pg_abbrevs_deinit(&(*unit)->abbrevs);
     }
-    free((void *)file->units.items);
+    free((void *)units->items);
+}
+
+void pg_dwarf_deinit(struct pg_dwarf *file)
+{
+    deinit_units(&file->units);
+    deinit_units(&file->lone_units);
     pg_table_deinit(&file->abbrevs_owners);
     pg_arena_deinit(&file->arena);
     *file = (struct pg_dwarf){.sections = file->sections, .shared = file->shared};

@@ -12,6 +12,8 @@ struct pg_walk pg_walk_begin(const struct pg_dwarf_unit *unit, uint64_t offset, 
         walk.jumped_kinds = PG_ENTRY_WITHOUT_CODE | PG_ENTRY_INLINED_CALL | PG_ENTRY_CLASS | PG_ENTRY_DEFINITION;
     if (goal == PG_WALK_INLINED_CALLS_QUICKLY)
         walk.jumped_kinds = PG_ENTRY_WITHOUT_CODE;
+    if (goal == PG_WALK_OUTERMOST_FUNCTIONS)
+        walk.jumped_kinds = UINT8_MAX;
     return walk;
 }
 
@@ -87,6 +89,7 @@ bool pg_walk_next(struct pg_walk *walk, struct pg_entry *ret)
     struct pg_cursor in = walk->in;
     int64_t depth = walk->next_depth, shallowest = depth, definition_depth = walk->definition_depth;
     size_t fetched = walk->fetched;
+    unsigned limited_kinds = walk->jumped_kinds & PG_ENTRY_FUNCTION ? 0 : PG_ENTRY_DEFINITION;
     const struct pg_abbrev *found = NULL;
     for (bool done = walk->done; !done && pg_cursor_left(&in); done = depth <= 0) {
         size_t offset = pg_cursor_offset(&in);
@@ -108,7 +111,7 @@ bool pg_walk_next(struct pg_walk *walk, struct pg_entry *ret)
         unsigned jumped_kinds = walk->jumped_kinds & (in_definition ? ~(unsigned)PG_ENTRY_CLASS : ~0U);
         if (abbrev->sibling_size && abbrev->kinds & jumped_kinds &&
             jump_to_sibling(unit, &in, abbrev->sibling_size,
-                            abbrev->kinds & PG_ENTRY_DEFINITION ? MAX_SMALL_DEFINITION : SIZE_MAX)) {
+                            abbrev->kinds & limited_kinds ? MAX_SMALL_DEFINITION : SIZE_MAX)) {
             walk->has_jumped = true;
             continue;
         }
@@ -121,8 +124,11 @@ bool pg_walk_next(struct pg_walk *walk, struct pg_entry *ret)
     walk->depth = walk->next_depth = (uint32_t)PG_MAX(depth, 0);
     walk->shallowest = (uint32_t)shallowest;
     if (found) {
-        walk->next_depth += found->depth_change > 0;
         pg_entry_read_attributes(abbrevs, found, unit->format, &walk->in, ret);
+        bool jumps = !limited_kinds && found->sibling_size && !walk->in.failed &&
+                     jump_to_sibling(unit, &walk->in, found->sibling_size, SIZE_MAX);
+        walk->has_jumped |= jumps;
+        walk->next_depth += found->depth_change > 0 && !jumps;
     }
     walk->done = !found || !walk->next_depth;
     return found && !walk->in.failed;

@@ -13,6 +13,9 @@ enum pg_walk_goal {
      * inside a class's entry, and its caller must check that it has not. */
     PG_WALK_FUNCTIONS_QUICKLY,
     PG_WALK_INLINED_CALLS_QUICKLY,
+
+    /* Like PG_WALK_FUNCTIONS_QUICKLY, but it also jumps over namespaces, and over all that lies in a function. */
+    PG_WALK_OUTERMOST_FUNCTIONS,
 };
 
 struct pg_walk {
