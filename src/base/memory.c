@@ -175,7 +175,12 @@ void *pg_dense_alloc(size_t size)
     if (size < DENSE_MINIMUM)
         return memset(checked(aligned_alloc(CACHE_LINE, (size / CACHE_LINE + 1) * CACHE_LINE)), 0, size);
     size = whole_huge_pages(size);
-    return pg_populate(map_huge_pages(size), size);
+
+    /* Unlike populating, a fault does not hold up the other threads that map memory. */
+    char *pages = map_huge_pages(size);
+    for (size_t at = 0; at < size; at += HUGE_PAGE)
+        ((volatile char *)pages)[at] = 0;
+    return pg_populate(pages, size);
 }
 
 void pg_dense_free(void *memory, size_t size)

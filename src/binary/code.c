@@ -103,7 +103,7 @@ uint8_t pg_code_decode_at(const struct pg_code *code, uint32_t pc)
     return atomic_load_explicit(&code->marks[pc], memory_order_relaxed);
 }
 
-uint32_t pg_code_search(const struct pg_code *code, uint32_t pc)
+uint32_t pg_code_search_on(const struct pg_code *code, uint32_t pc)
 {
     for (uint8_t mark; !((mark = pg_code_mark(code, pc)) >> PG_MARK_FLOW_SHIFT);) {
         if (mark == PG_MARK_INSIDE) {

@@ -85,8 +85,14 @@ size_t pg_code_range_index(const struct pg_code *code, uint32_t pc);
 /* Whether the instruction at pc is of a kind that fills gaps. */
 bool pg_code_is_padding(const struct pg_code *code, uint32_t pc);
 
+/* The slow part of pg_code_search. */
+uint32_t pg_code_search_on(const struct pg_code *code, uint32_t pc);
+
 /* The first instruction at or after pc, or PG_EXTERNAL. */
-uint32_t pg_code_search(const struct pg_code *code, uint32_t pc);
+static inline uint32_t pg_code_search(const struct pg_code *code, uint32_t pc)
+{
+    return pg_code_flow(code, pc) ? pc : pg_code_search_on(code, pc);
+}
 
 /* The instruction after the one at pc, or PG_EXTERNAL. */
 uint32_t pg_code_next(const struct pg_code *code, uint32_t pc);

@@ -1,5 +1,6 @@
 #include "binary/probes/probes.h"
 
+#include "base/threads.h"
 #include "binary/elf/contents.h"
 
 struct pg_elf *pg_probes_file(const struct pg_binary *binary)
@@ -76,24 +77,24 @@ static bool describe_owners(struct pg_probes *probes, struct pg_names *names, st
     return !in.failed;
 }
 
-static bool is_usable(const struct pg_probes *probes, const struct pg_code *code, const struct pg_probe *probe)
+/* `owners` is NULL while their names are not known. */
+static bool is_usable(const struct pg_probe_owner *owners, const struct pg_code *code, const struct pg_probe *probe)
 {
-    return probes->owners.items[probe->owner].name && pg_code_flow(code, probe->pc);
+    return (!owners || owners[probe->owner].name) && pg_code_flow(code, probe->pc);
 }
 
 /* A counting sort into the buckets, of which there are about half as many as probes, and then a sort of each. */
-static void order_by_pc(struct pg_probes *probes, const struct pg_code *code)
+static void order_by_pc(struct pg_probes *probes, const struct pg_code *code, const struct pg_probe_owner *owners)
 {
+    probes->buckets.count = 0;
     while (code->size >> probes->shift > probes->all.count / 2 + 1024)
         probes->shift++;
     size_t count = (size_t)(code->size >> probes->shift) + 1;
     pg_vec_extend(&probes->buckets, count + 1);
     uint32_t *buckets = probes->buckets.items;
-    PG_EACH (probe, &probes->all) {
-        probes->undescribed += !probes->owners.items[probe->owner].name;
-        if (is_usable(probes, code, probe))
+    PG_EACH (probe, &probes->all)
+        if (is_usable(owners, code, probe))
             buckets[probe->pc >> probes->shift]++;
-    }
     for (size_t i = 1; i <= count; i++)
         buckets[i] += buckets[i - 1];
 
@@ -102,7 +103,7 @@ static void order_by_pc(struct pg_probes *probes, const struct pg_code *code)
     probes->by_pc.count = buckets[count];
     for (size_t i = probes->all.count; i--;) {
         const struct pg_probe *probe = &probes->all.items[i];
-        if (is_usable(probes, code, probe))
+        if (is_usable(owners, code, probe))
             probes->by_pc.items[--buckets[probe->pc >> probes->shift]] = (struct pg_keyed){probe->pc, i};
     }
     for (size_t i = 0; i < count; i++)
@@ -114,6 +115,27 @@ static struct pg_error *damaged(const struct pg_elf *elf, const char *section)
 {
     return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_BY_LINES, "%s: section %s is damaged\nbuild the binary again",
                            elf->path, section);
+}
+
+struct completion {
+    struct pg_probes *probes;
+    const struct pg_functions *functions;
+    struct pg_elf *elf;
+};
+
+/* Nearly always all owners get a name, so task 0 orders the probes while task 1 looks for the names. */
+static struct pg_error *complete_probes(void *context, size_t task)
+{
+    const struct completion *completion = context;
+    if (!task) {
+        order_by_pc(completion->probes, &completion->functions->binary->code, NULL);
+        return NULL;
+    }
+    struct pg_str descriptors;
+    PG_TRY(pg_elf_contents(completion->elf, ".pseudo_probe_desc", &descriptors));
+    bool is_sound =
+        describe_owners(completion->probes, completion->functions->names, descriptors, completion->elf->file);
+    return is_sound ? NULL : damaged(completion->elf, ".pseudo_probe_desc");
 }
 
 static void request_deinit(struct pg_probe_request *request)
@@ -128,18 +150,18 @@ struct pg_error *pg_probes_load(struct pg_probes *probes, const struct pg_functi
     struct pg_elf *elf = pg_probes_file(binary);
     PG_CLEANUP(request_deinit) struct pg_probe_request request = {
         .mapping = elf->file, .text = binary->text, .code = &binary->code, .threads = functions->threads};
-    struct pg_str descriptors;
     PG_TRY(pg_elf_contents(elf, ".pseudo_probe", &request.section));
-    PG_TRY(pg_elf_contents(elf, ".pseudo_probe_desc", &descriptors));
 
     list_wanted(&request, functions);
     bool records_damaged;
     PG_TRY(pg_probe_records_read(&request, &probes->owners, &probes->all, &records_damaged));
     if (records_damaged)
         return damaged(elf, ".pseudo_probe");
-    if (!describe_owners(probes, functions->names, descriptors, elf->file))
-        return damaged(elf, ".pseudo_probe_desc");
-    order_by_pc(probes, &binary->code);
+    PG_TRY(pg_parallel(functions->threads, 2, complete_probes, &(struct completion){probes, functions, elf}));
+    PG_EACH (owner, &probes->owners)
+        probes->undescribed += owner->name ? 0 : owner->probe_count;
+    if (probes->undescribed)
+        order_by_pc(probes, &binary->code, probes->owners.items);
     pg_mapped_file_drop_pages(elf->file);
     return NULL;
 }

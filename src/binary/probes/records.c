@@ -51,14 +51,39 @@ static inline bool read_probe(const struct pg_probe_request *request, struct rec
     return !(flags & SENTINEL);
 }
 
-/* Passes a top-level record with all below it, and counts its owners and probes. */
+/* Passes the probes from the cursor on that are of the usual kind: not too long, with a distance, and neither a
+ * sentinel nor with a discriminator. The numbers' lengths cannot be predicted, so it finds all their ends at once.
+ * Returns how many it has passed. */
+static inline uint64_t skip_usual_probes(struct pg_cursor *in, uint64_t count)
+{
+    uint64_t passed = 0;
+    for (uint64_t bytes; passed < count && pg_cursor_left(in) >= sizeof bytes; passed++) {
+        memcpy(&bytes, in->at, sizeof bytes);
+
+        /* The flags have their highest bit set, as if the distance began with them. */
+        uint64_t ends = ~bytes & 0x8080808080808080, distance_end = ends & (ends - 1);
+        if (!distance_end ||
+            (bytes >> __builtin_ctzll(ends) >> 1 & (RELATIVE | SENTINEL | HAS_DISCRIMINATOR)) != RELATIVE)
+            break;
+        in->at += (unsigned)__builtin_ctzll(distance_end) / 8 + 1;
+    }
+    return passed;
+}
+
+/* Passes a top-level record with all below it, and counts its owners and probes. Only the old encoding needs the
+ * address at its end, and there the section's first probe is absolute. */
 static struct record_position skip_record(const struct pg_probe_request *request, struct record_position at)
 {
     for (uint64_t pending = 1; pending && !at.in.failed; at.next_owner++) {
         pg_cursor_skip(&at.in, sizeof(uint64_t));
         uint64_t probe_count = pg_cursor_uleb(&at.in), child_count = pg_cursor_uleb(&at.in);
-        for (struct pg_probe probe; probe_count && !at.in.failed; probe_count--)
+        for (struct pg_probe probe; probe_count && !at.in.failed; probe_count--) {
+            uint64_t usual = at.absolute ? 0 : skip_usual_probes(&at.in, probe_count);
+            at.next_probe += (uint32_t)usual;
+            if (!(probe_count -= usual))
+                break;
             at.next_probe += read_probe(request, &at, &probe);
+        }
         if (child_count > pg_cursor_left(&at.in))
             pg_cursor_fail(&at.in);
         pending = pending - 1 + child_count;

@@ -47,11 +47,12 @@ static void add_step(struct pg_context_path *path, uint32_t name, pg_location si
     pg_vec_reserve(&path->steps, path->steps.count + 1);
     struct pg_path_step *steps = path->steps.items, *step = &steps[path->steps.count++];
     if (!name) {
-        *step = (struct pg_path_step){.inlinee = inlinee, .last_cut = index};
+        *step = (struct pg_path_step){.inlinee = inlinee, .serial = ++path->last_serial, .last_cut = index};
         return;
     }
     *step = (struct pg_path_step){.site = pg_stored_location(site, path->whole_discriminators),
                                   .inlinee = inlinee,
+                                  .serial = ++path->last_serial,
                                   .name = name,
                                   .context = UNKNOWN_CONTEXT,
                                   .last_cut = steps[index - 1].last_cut};
@@ -125,7 +126,7 @@ static uint32_t shortened_context(struct pg_context_path *path, size_t index)
     return count ? shortened[count - 1].context : 0;
 }
 
-uint32_t pg_context_path_enter(struct pg_context_path *path, size_t length, const struct pg_inline_frame *frame)
+static uint32_t enter(struct pg_context_path *path, size_t length, const struct pg_inline_frame *frame)
 {
     set_callers(path, length, frame);
     struct pg_path_step *steps = path->steps.items;
@@ -137,4 +138,13 @@ uint32_t pg_context_path_enter(struct pg_context_path *path, size_t length, cons
     for (; known < last; known++)
         steps[known + 1].context = called_from(path, &steps[known], steps[known + 1].name);
     return called_from(path, &steps[last], frame->name);
+}
+
+uint32_t pg_context_path_enter(struct pg_context_path *path, size_t length, const struct pg_inline_frame *frame)
+{
+    struct pg_entered_frame *recent = &path->recent[(uintptr_t)frame / sizeof *frame % PG_PATH_RECENT_FRAMES];
+    uint64_t serial = path->steps.items[length - 1].serial;
+    if (recent->frame != frame || recent->serial != serial)
+        *recent = (struct pg_entered_frame){frame, serial, enter(path, length, frame)};
+    return recent->context;
 }

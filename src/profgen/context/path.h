@@ -19,6 +19,7 @@
 struct pg_path_step {
     pg_location site;
     const struct pg_inline_frame *inlinee; /* what the step calls, if that is inlined */
+    uint64_t serial;                       /* no other step of this path ever had it */
     uint32_t name;
     uint32_t context;        /* of the step's function, once it has been asked for */
     uint32_t last_cut;       /* the index of the nearest cut at or before this step */
@@ -26,7 +27,14 @@ struct pg_path_step {
     uint32_t next_in_bucket; /* if this step is that first one */
 };
 
-enum { PG_PATH_BUCKET_BITS = 9 };
+enum { PG_PATH_BUCKET_BITS = 9, PG_PATH_RECENT_FRAMES = 256 };
+
+/* A result of pg_context_path_enter. */
+struct pg_entered_frame {
+    const struct pg_inline_frame *frame;
+    uint64_t serial; /* of the step that called its outermost function */
+    uint32_t context;
+};
 
 struct pg_context_path {
     struct pg_context_adder adder;
@@ -34,6 +42,8 @@ struct pg_context_path {
     bool whole_discriminators;
     PG_VEC(struct pg_path_step) steps;          /* the first is always a cut */
     uint32_t buckets[1 << PG_PATH_BUCKET_BITS]; /* a hash table of the distinct steps */
+    uint64_t last_serial;
+    struct pg_entered_frame recent[PG_PATH_RECENT_FRAMES];
     pg_u32s scratch;
     PG_VEC(struct pg_path_step) last_shortened; /* the next is likely to begin alike */
 };
@@ -51,5 +61,5 @@ void pg_context_path_deinit(struct pg_context_path *path);
 size_t pg_context_path_add_call(struct pg_context_path *path, size_t length, struct pg_place call);
 
 /* The context of code in `frame`, when the first `length` steps have called its outermost function. It is added to the
- * trie if it is absent. The steps after the first `length` are replaced. */
+ * trie if it is absent. The steps after the first `length` may be replaced. */
 uint32_t pg_context_path_enter(struct pg_context_path *path, size_t length, const struct pg_inline_frame *frame);

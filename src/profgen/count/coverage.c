@@ -33,6 +33,17 @@ size_t pg_coverage_from(const struct pg_coverage *coverage, uint32_t pc)
     return at;
 }
 
+size_t pg_coverage_near(const struct pg_coverage *coverage, size_t guess, uint32_t pc)
+{
+    enum { NEAR = 16 };
+    const struct pg_counted_range *ranges = coverage->ranges.items;
+    size_t first = guess - PG_MIN(guess, NEAR), end = PG_MIN(guess + NEAR, coverage->ranges.count), at;
+    if (first >= end || ranges[first].range.end > pc || ranges[end - 1].range.end <= pc)
+        return pg_coverage_from(coverage, pc);
+    PG_PARTITION(at, end - first, ranges[first + at].range.end <= pc);
+    return first + at;
+}
+
 void pg_coverage_deinit(struct pg_coverage *coverage)
 {
     free(coverage->ranges.items);

@@ -24,4 +24,7 @@ void pg_coverage_sum(struct pg_coverage *coverage, struct pg_counter_slice range
 /* The index of the first of the coverage's ranges that ends after pc. */
 size_t pg_coverage_from(const struct pg_coverage *coverage, uint32_t pc);
 
+/* The same, but quick if the result is near the guess. */
+size_t pg_coverage_near(const struct pg_coverage *coverage, size_t guess, uint32_t pc);
+
 void pg_coverage_deinit(struct pg_coverage *coverage);

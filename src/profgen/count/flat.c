@@ -117,12 +117,13 @@ static void count_body(const struct flat_counting *counting, struct pg_profile *
     }
 }
 
-static void count_probe(const struct frame_nodes *known, const struct pg_probe *probe)
+/* *place is where the last probe lay in the coverage. */
+static void count_probe(const struct frame_nodes *known, const struct pg_probe *probe, size_t *place)
 {
     const struct pg_symbolizer *symbolizer = known->counting->symbolizer;
     const struct pg_coverage *coverage = &known->counting->coverage;
     const struct pg_inline_frame *frame = &known->frames[probe->owner];
-    size_t at = pg_coverage_from(coverage, probe->pc);
+    size_t at = *place = pg_coverage_near(coverage, *place, probe->pc);
     if (at < coverage->ranges.count && coverage->ranges.items[at].range.start <= probe->pc) {
         struct pg_node *node = node_of(known, frame);
         uint64_t count = coverage->ranges.items[at].count;
@@ -142,14 +143,14 @@ static void count_probe(const struct frame_nodes *known, const struct pg_probe *
 }
 
 static void count_owner(const struct flat_counting *counting, struct pg_profile *part,
-                        const struct pg_probe_owner *owner)
+                        const struct pg_probe_owner *owner, size_t *place)
 {
     const struct pg_symbolizer *symbolizer = counting->symbolizer;
     struct frame_nodes known = {counting, part, symbolizer->probe_frames, counting->owner_nodes};
     for (uint32_t i = 0; owner->name && i < owner->probe_count; i++) {
         const struct pg_probe *probe = &symbolizer->probes.all.items[owner->first_probe + i];
         if (pg_code_flow(&symbolizer->binary->code, probe->pc))
-            count_probe(&known, probe);
+            count_probe(&known, probe, place);
     }
 }
 
@@ -158,11 +159,11 @@ static void count_functions(void *context, unsigned worker, size_t first, size_t
     const struct flat_counting *counting = context;
     const struct pg_symbolizer *symbolizer = counting->symbolizer;
     struct pg_profile *part = pg_profile_part(&counting->parts, worker);
-    for (size_t name = PG_MAX(first, 1); name < end; name++) {
+    for (size_t name = PG_MAX(first, 1), place = 0; name < end; name++) {
         struct pg_group members = pg_group_of(&counting->by_function, name);
         PG_EACH (member, &members) {
             if (symbolizer->by_probes)
-                count_owner(counting, part, &symbolizer->probes.owners.items[*member]);
+                count_owner(counting, part, &symbolizer->probes.owners.items[*member], &place);
             else
                 count_body(counting, part, &symbolizer->sources.bodies.items[*member]);
         }
