@@ -104,19 +104,14 @@ uint64_t pg_threads_worth_starting(uint64_t bytes)
     return 1 + (uint64_t)sqrt((double)bytes / (1 << 20));
 }
 
-void pg_keep_off_own_cpu(pthread_t thread)
+void pg_move_to_other_cpu(pthread_t thread)
 {
-    struct affinity others;
+    struct affinity cpus;
     int own = sched_getcpu();
-    if (allowed_cpus(&others) < 2 || own < 0)
+    if (allowed_cpus(&cpus) < 2 || own < 0)
         return;
-    CPU_CLR_S((size_t)own, sizeof others, others.sets);
-    pthread_setaffinity_np(thread, sizeof others, others.sets);
-}
-
-void pg_allow_own_cpus(pthread_t thread)
-{
-    struct affinity all;
-    if (allowed_cpus(&all) > 1)
-        pthread_setaffinity_np(thread, sizeof all, all.sets);
+    CPU_CLR_S((size_t)own, sizeof cpus, cpus.sets);
+    pthread_setaffinity_np(thread, sizeof cpus, cpus.sets);
+    CPU_SET_S((size_t)own, sizeof cpus, cpus.sets);
+    pthread_setaffinity_np(thread, sizeof cpus, cpus.sets);
 }

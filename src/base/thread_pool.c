@@ -9,9 +9,6 @@
 
 enum { STACK_SIZE = 8 << 20 };
 
-/* Kernels pack only a light load onto one CPU, so the threads of a larger pool need not be steered. */
-enum { MOST_STEERED = 3 };
-
 /* A loop's call for helpers. All members that change are guarded by the pool's lock. */
 struct pg_offer {
     struct pg_offer *next;
@@ -92,16 +89,6 @@ static bool start_thread(struct pg_thread_pool *pool, pthread_t *thread)
     return started;
 }
 
-/* Is called with the lock held, so no thread of the pool passes on its narrowed set of CPUs. */
-static void wake_on_other_cpus(struct pg_thread_pool *pool)
-{
-    for (size_t i = 0; i < pool->count; i++)
-        pg_keep_off_own_cpu(pool->threads[i]);
-    pthread_cond_broadcast(&pool->changed);
-    for (size_t i = 0; i < pool->count; i++)
-        pg_allow_own_cpus(pool->threads[i]);
-}
-
 /* If the system refuses a thread, the others do its share. */
 static void make_offer(struct pg_thread_pool *pool, struct pg_offer *offer)
 {
@@ -110,10 +97,6 @@ static void make_offer(struct pg_thread_pool *pool, struct pg_offer *offer)
     offer->next = pool->offers;
     pool->offers = offer;
     pool->wanted += offer->wanted;
-    if (sleepers == pool->count && sleepers <= MOST_STEERED) {
-        wake_on_other_cpus(pool);
-        sleepers = 0;
-    }
     while (pool->idle < pool->wanted && pool->count < PG_MAX_THREADS &&
            start_thread(pool, &pool->threads[pool->count])) {
         pool->count++;

@@ -4,6 +4,7 @@
 #include "binary/elf/bolt.h"
 #include "binary/elf/debug_file.h"
 #include "binary/elf/module.h"
+#include "binary/read_ahead.h"
 #include "binary/thunks.h"
 #include <elf.h>
 
@@ -59,6 +60,11 @@ static struct pg_error *open_debug_elf(struct pg_binary *binary, const char *giv
                         given, elf->path, theirs, ours);
 }
 
+static bool has_probes(const struct pg_elf *elf)
+{
+    return elf && pg_elf_section(elf, ".pseudo_probe") && pg_elf_section(elf, ".pseudo_probe_desc");
+}
+
 static struct pg_error *load(struct pg_binary *binary, const char *path, const struct pg_binary_options *options)
 {
     const char *root = options->debug_root ? options->debug_root : PG_DEFAULT_DEBUG_ROOT;
@@ -77,6 +83,10 @@ static struct pg_error *load(struct pg_binary *binary, const char *path, const s
     binary->debug = pg_alloc(1, sizeof *binary->debug);
     pg_debug_init(binary->debug, debug, binary->text, &binary->symbols,
                   (struct pg_debug_paths){path, options->dwp, root});
+    binary->probe_survey = pg_alloc(1, sizeof *binary->probe_survey);
+    binary->probe_survey->elf = has_probes(binary->elf) ? binary->elf : has_probes(debug) ? debug : NULL;
+    binary->read_ahead = pg_alloc(1, sizeof *binary->read_ahead);
+    *binary->read_ahead = (struct pg_read_ahead){.debug = binary->debug, .probes = binary->probe_survey};
     return NULL;
 }
 
@@ -94,6 +104,12 @@ void pg_binary_close(struct pg_binary *binary)
 {
     if (!binary)
         return;
+    if (binary->read_ahead)
+        pg_read_ahead_stop(binary->read_ahead);
+    free(binary->read_ahead);
+    if (binary->probe_survey)
+        pg_probe_survey_deinit(binary->probe_survey);
+    free(binary->probe_survey);
     if (binary->debug)
         pg_debug_deinit(binary->debug);
     free(binary->debug);
@@ -108,6 +124,8 @@ void pg_binary_close(struct pg_binary *binary)
 
 struct pg_error *pg_binary_check_unchanged(const struct pg_binary *binary, struct pg_error *error)
 {
+    if (binary->read_ahead)
+        pg_read_ahead_stop(binary->read_ahead);
     struct pg_error *change = pg_elf_check_unchanged(binary->elf);
     if (!change && binary->debug_elf != binary->elf)
         change = pg_elf_check_unchanged(binary->debug_elf);
@@ -118,7 +136,7 @@ struct pg_error *pg_binary_check_unchanged(const struct pg_binary *binary, struc
 
 void pg_binary_read_ahead(struct pg_binary *binary)
 {
-    pg_debug_open_in_background(binary->debug);
+    pg_read_ahead_start(binary->read_ahead);
 }
 
 struct pg_error *pg_binary_need_debug(const struct pg_binary *binary)

@@ -18,6 +18,8 @@ struct pg_binary {
     struct pg_symbols symbols;
     struct pg_code code;
     struct pg_debug *debug;
+    struct pg_probe_survey *probe_survey;
+    struct pg_read_ahead *read_ahead;
 };
 
 /* Succeeds without debug information too. Without `options`, debuginfod is not asked. */
@@ -30,8 +32,8 @@ PG_DEFINE_POINTER_CLEANUP(struct pg_binary, pg_binary_close)
  * returns an error that says so. Otherwise it returns `error`. No other thread may be using the binary. */
 struct pg_error *pg_binary_check_unchanged(const struct pg_binary *binary, struct pg_error *error);
 
-/* Starts to open large debug information on an extra thread, for a caller that has other work to do first, such as
- * reading a recording. No other thread may be using the binary yet. */
+/* Starts the thread of read_ahead.h, for a caller that has other work to do first. No other thread may be using the
+ * binary yet. */
 void pg_binary_read_ahead(struct pg_binary *binary);
 
 /* An error that says how to get debug information, unless the binary has it. */

@@ -37,6 +37,8 @@ sources += files(
     'leaves.c',
     'probes/probes.c',
     'probes/records.c',
+    'probes/survey.c',
+    'read_ahead.c',
     'stems.c',
     'thunks.c',
     'unit_choice.c',

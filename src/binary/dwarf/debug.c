@@ -2,13 +2,9 @@
 
 #include <unistd.h>
 
-#include "base/cpus.h"
 #include "base/threads.h"
 #include "binary/elf/contents.h"
 #include "binary/elf/debug_file.h"
-
-/* With less .debug_info than this, opening takes about as long as starting a thread. */
-enum { MIN_BACKGROUND_SIZE = 1 << 20 };
 
 /* In less than this, listing the units costs little, and protects against a wrong .debug_aranges. */
 enum { MIN_UNLISTED_SIZE = 16 << 20 };
@@ -28,17 +24,8 @@ void pg_debug_init(struct pg_debug *debug, struct pg_elf *elf, struct pg_text te
     }
 }
 
-static void wait_for_opener(struct pg_debug *debug)
-{
-    debug->opener_may_stop = true;
-    if (debug->has_opener)
-        pthread_join(debug->opener, NULL);
-    debug->has_opener = false;
-}
-
 void pg_debug_deinit(struct pg_debug *debug)
 {
-    wait_for_opener(debug);
     PG_EACH (unit, &debug->units)
         pg_compile_unit_deinit(unit);
     free(debug->units.items);
@@ -54,7 +41,6 @@ void pg_debug_deinit(struct pg_debug *debug)
 
 struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug)
 {
-    wait_for_opener(debug);
     PG_TRY(pg_elf_check_unchanged(debug->shared_elf));
     PG_TRY(pg_elf_check_unchanged(debug->setting.package.elf));
     PG_EACH (unit, &debug->units)
@@ -127,35 +113,6 @@ struct pg_error *pg_debug_open(struct pg_debug *debug, unsigned threads)
     return pg_once_run(&debug->opening, open_files, &(struct opening){debug, threads});
 }
 
-/* Until the needed units are known, it expands .debug_info in case they lie far in. */
-static struct pg_error *open_and_expand(void *context)
-{
-    struct pg_debug *debug = context;
-    PG_TRY(pg_debug_open(debug, 1));
-    const struct pg_dwarf_sections *sections = &debug->file.sections;
-    struct pg_expander *expander = sections->info_expander;
-    while (expander && pg_expander_ready(expander) < sections->info.size && !debug->opener_may_stop)
-        PG_TRY(pg_expander_reach(expander, pg_expander_ready(expander) + 1));
-    return NULL;
-}
-
-/* Whoever needs the result of a step that failed gets its error again. */
-static void *run_opener(void *debug)
-{
-    pg_error_destroy(pg_guard(open_and_expand, debug));
-    return NULL;
-}
-
-void pg_debug_open_in_background(struct pg_debug *debug)
-{
-    const struct pg_section *info = debug->elf ? pg_elf_section(debug->elf, ".debug_info") : NULL;
-    if (!info || info->size < MIN_BACKGROUND_SIZE || debug->has_opener)
-        return;
-    debug->has_opener = pthread_create(&debug->opener, NULL, run_opener, debug) == 0;
-    if (debug->has_opener)
-        pg_move_to_other_cpu(debug->opener);
-}
-
 struct pg_compile_unit *pg_debug_unit_at(const struct pg_debug *debug, uint32_t pc)
 {
     size_t place = pg_unit_map_from(&debug->map, pc);
@@ -200,7 +157,7 @@ static struct pg_error *index_if_wanted(void *context, size_t index)
 
 struct pg_error *pg_debug_index_units(struct pg_debug *debug, bool *wanted, bool may_be_missing, unsigned threads)
 {
-    debug->opener_may_stop = true;
+    debug->units_are_chosen = true;
     struct indexing indexing = {.debug = debug, .may_be_missing = may_be_missing};
     indexing.wanted = wanted;
     size_t to_do = 0;

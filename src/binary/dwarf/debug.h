@@ -9,10 +9,7 @@ struct pg_debug {
     char *package_path, *root;
     bool package_required;
     struct pg_unit_setting setting;
-
-    pthread_t opener;
-    bool has_opener;
-    atomic_bool opener_may_stop;
+    atomic_bool units_are_chosen; /* pg_debug_index_units has been called */
 
     /* Set by opening. */
     struct pg_once opening;
@@ -40,10 +37,6 @@ struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug);
 /* Expands compressed sections and maps the code to the units. If .debug_aranges is complete, a large .debug_info is
  * only expanded as far as units are indexed. Later calls only return the result of the first. */
 struct pg_error *pg_debug_open(struct pg_debug *debug, unsigned threads);
-
-/* If the debug information is large, starts to open it on a thread of its own, so that the caller can do other work
- * meanwhile. A later pg_debug_open helps that thread and reports its error. Call this before sharing `debug`. */
-void pg_debug_open_in_background(struct pg_debug *debug);
 
 /* Opens and indexes what it needs. *ret is NULL outside every function. */
 struct pg_error *pg_debug_subprogram_at(struct pg_debug *debug, uint32_t pc, struct pg_subprogram_range **ret);

@@ -2,14 +2,11 @@
 
 #include "base/threads.h"
 #include "binary/elf/contents.h"
+#include "binary/probes/survey.h"
 
 struct pg_elf *pg_probes_file(const struct pg_binary *binary)
 {
-    struct pg_elf *files[] = {binary->elf, binary->debug_elf};
-    for (size_t i = 0; i < PG_LENGTH(files); i++)
-        if (files[i] && pg_elf_section(files[i], ".pseudo_probe") && pg_elf_section(files[i], ".pseudo_probe_desc"))
-            return files[i];
-    return NULL;
+    return binary->probe_survey->elf;
 }
 
 /* Records name functions and symbols by their GUIDs. */
@@ -111,12 +108,6 @@ static void order_by_pc(struct pg_probes *probes, const struct pg_code *code, co
             pg_sort_keyed(probes->by_pc.items + buckets[i], buckets[i + 1] - buckets[i]);
 }
 
-static struct pg_error *damaged(const struct pg_elf *elf, const char *section)
-{
-    return pg_error_hinted(PG_ERROR_BAD_INPUT, PG_HINT_BY_LINES, "%s: section %s is damaged\nbuild the binary again",
-                           elf->path, section);
-}
-
 struct completion {
     struct pg_probes *probes;
     const struct pg_functions *functions;
@@ -135,7 +126,7 @@ static struct pg_error *complete_probes(void *context, size_t task)
     PG_TRY(pg_elf_contents(completion->elf, ".pseudo_probe_desc", &descriptors));
     bool is_sound =
         describe_owners(completion->probes, completion->functions->names, descriptors, completion->elf->file);
-    return is_sound ? NULL : damaged(completion->elf, ".pseudo_probe_desc");
+    return is_sound ? NULL : pg_probes_damaged(completion->elf, ".pseudo_probe_desc");
 }
 
 static void request_deinit(struct pg_probe_request *request)
@@ -148,15 +139,18 @@ struct pg_error *pg_probes_load(struct pg_probes *probes, const struct pg_functi
 {
     const struct pg_binary *binary = functions->binary;
     struct pg_elf *elf = pg_probes_file(binary);
-    PG_CLEANUP(request_deinit) struct pg_probe_request request = {
-        .mapping = elf->file, .text = binary->text, .code = &binary->code, .threads = functions->threads};
-    PG_TRY(pg_elf_contents(elf, ".pseudo_probe", &request.section));
-
+    struct pg_probe_survey *survey = binary->probe_survey;
+    PG_TRY(pg_probe_survey_run(survey));
+    PG_CLEANUP(request_deinit) struct pg_probe_request request = {.section = survey->section,
+                                                                  .records = &survey->records,
+                                                                  .text = binary->text,
+                                                                  .code = &binary->code,
+                                                                  .threads = functions->threads};
     list_wanted(&request, functions);
     bool records_damaged;
     PG_TRY(pg_probe_records_read(&request, &probes->owners, &probes->all, &records_damaged));
     if (records_damaged)
-        return damaged(elf, ".pseudo_probe");
+        return pg_probes_damaged(elf, ".pseudo_probe");
     PG_TRY(pg_parallel(functions->threads, 2, complete_probes, &(struct completion){probes, functions, elf}));
     PG_EACH (owner, &probes->owners)
         probes->undescribed += owner->name ? 0 : owner->probe_count;

@@ -1,5 +1,5 @@
-/* Only reading a record shows where the next one starts. So one quick pass finds the wanted records and counts what
- * they hold, and then all threads decode them, each straight into its place. */
+/* Only reading a record shows where the next one starts. So one quick pass finds the records and counts what
+ * they hold, and then all threads decode the wanted ones, each straight into its place. */
 #include "binary/probes/records.h"
 
 #include "base/cursor.h"
@@ -72,8 +72,9 @@ static inline uint64_t skip_usual_probes(struct pg_cursor *in, uint64_t count)
 
 /* Passes a top-level record with all below it, and counts its owners and probes. Only the old encoding needs the
  * address at its end, and there the section's first probe is absolute. */
-static struct record_position skip_record(const struct pg_probe_request *request, struct record_position at)
+static struct record_position skip_record(struct record_position at)
 {
+    static const struct pg_probe_request no_symbols;
     for (uint64_t pending = 1; pending && !at.in.failed; at.next_owner++) {
         pg_cursor_skip(&at.in, sizeof(uint64_t));
         uint64_t probe_count = pg_cursor_uleb(&at.in), child_count = pg_cursor_uleb(&at.in);
@@ -82,7 +83,7 @@ static struct record_position skip_record(const struct pg_probe_request *request
             at.next_probe += (uint32_t)usual;
             if (!(probe_count -= usual))
                 break;
-            at.next_probe += read_probe(request, &at, &probe);
+            at.next_probe += read_probe(&no_symbols, &at, &probe);
         }
         if (child_count > pg_cursor_left(&at.in))
             pg_cursor_fail(&at.in);
@@ -93,26 +94,37 @@ static struct record_position skip_record(const struct pg_probe_request *request
     return at;
 }
 
-/* Returns the position at the section's end. */
+bool pg_probe_records_list(struct pg_str section, struct pg_mapped_file *mapping, pg_probe_records *ret)
+{
+    struct record_position at = {.in = pg_cursor_at(section, 0)};
+    while (pg_cursor_left(&at.in)) {
+        struct pg_cursor ahead = at.in;
+        struct record_position next = skip_record(at);
+        pg_vec_push(ret,
+                    (struct pg_probe_record){pg_cursor_u64(&ahead), pg_cursor_offset(&at.in), at.address, at.absolute,
+                                             next.next_owner - at.next_owner, next.next_probe - at.next_probe});
+        pg_mapped_file_note_read(mapping, (size_t)(next.in.at - at.in.at));
+        at = next;
+    }
+    return !at.in.failed;
+}
+
+/* Returns the numbers of all wanted owners and probes, as those of a position. */
 static struct record_position find_wanted(struct record_decoding *decoding)
 {
     const struct pg_probe_request *request = decoding->request;
-    struct record_position at = {.in = pg_cursor_at(request->section, 0)};
-    while (pg_cursor_left(&at.in)) {
-        struct pg_cursor ahead = at.in;
-        uint64_t guid = pg_cursor_u64(&ahead);
-        bool wanted = pg_table_get(&request->wanted, guid, 0);
-        if (wanted && !at.absolute)
-            anchor_at(request, &at, guid);
-        if (wanted)
-            pg_vec_push(&decoding->wanted, at);
-        struct record_position next = skip_record(request, at);
-        if (!wanted) {
-            next.next_owner = at.next_owner;
-            next.next_probe = at.next_probe;
-        }
-        pg_mapped_file_note_read(request->mapping, (size_t)(next.in.at - at.in.at));
-        at = next;
+    struct record_position at = {0};
+    PG_EACH (record, request->records) {
+        if (!pg_table_get(&request->wanted, record->guid, 0))
+            continue;
+        at.in = pg_cursor_at(request->section, record->offset);
+        at.address = record->address;
+        at.anchored = at.absolute = record->is_absolute;
+        if (!at.absolute)
+            anchor_at(request, &at, record->guid);
+        pg_vec_push(&decoding->wanted, at);
+        at.next_owner += record->owner_count;
+        at.next_probe += record->probe_count;
     }
     return at;
 }
@@ -164,9 +176,6 @@ struct pg_error *pg_probe_records_read(const struct pg_probe_request *request, p
 {
     PG_AUTO_FREE struct record_decoding decoding = {.request = request, .owners = owners, .probes = probes};
     struct record_position end = find_wanted(&decoding);
-    *damaged = end.in.failed;
-    if (*damaged)
-        return NULL;
     size_t count = decoding.wanted.count;
     pg_vec_push(&decoding.wanted, end);
     pg_vec_reserve(owners, end.next_owner);

@@ -36,9 +36,22 @@ struct pg_probe_owner {
 typedef PG_VEC(struct pg_probe) pg_probe_list;
 typedef PG_VEC(struct pg_probe_owner) pg_probe_owners;
 
+/* Where a function's record is, and how much it holds with all below it. */
+struct pg_probe_record {
+    uint64_t guid, offset;
+    uint64_t address; /* of the probe before it, if that is absolute */
+    bool is_absolute;
+    uint32_t owner_count, probe_count;
+};
+
+typedef PG_VEC(struct pg_probe_record) pg_probe_records;
+
+/* Appends all functions' records. `mapping` holds the section, or is NULL. False if the section is damaged. */
+bool pg_probe_records_list(struct pg_str section, struct pg_mapped_file *mapping, pg_probe_records *ret);
+
 struct pg_probe_request {
     struct pg_str section;
-    struct pg_mapped_file *mapping; /* that holds the section, or NULL */
+    const pg_probe_records *records;
     struct pg_text text;
     const struct pg_code *code; /* if it is not NULL, the code at each probe is decoded along the way */
     struct pg_table wanted;     /* a set of the GUIDs of functions */

@@ -46,8 +46,13 @@ static bool decode(struct decoded *decoded, size_t size, unsigned threads)
     decoded->request.text = (struct pg_text){BASE, 100000};
     decoded->request.threads = threads;
     decoded->owners.count = decoded->probes.count = 0;
+    PG_AUTO_FREE pg_probe_records records = {0};
+    if (!pg_probe_records_list(decoded->request.section, NULL, &records))
+        return false;
+    decoded->request.records = &records;
     bool damaged;
     assert_ok(pg_probe_records_read(&decoded->request, &decoded->owners, &decoded->probes, &damaged));
+    decoded->request.records = NULL;
     return !damaged;
 }
 
