@@ -87,7 +87,7 @@ static inline void *pg_vec_grow(void *items, size_t *capacity, size_t wanted, si
         while (pg_size) {                                                                                              \
             size_t pg_half = pg_size / 2;                                                                              \
             (ret) = pg_low + pg_half;                                                                                  \
-            pg_low += (before) ? pg_size - pg_half : 0;                                                                \
+            pg_low += -(size_t)!!(before) & (pg_size - pg_half);                                                       \
             pg_size = pg_half;                                                                                         \
         }                                                                                                              \
         (ret) = pg_low;                                                                                                \

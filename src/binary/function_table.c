@@ -184,6 +184,19 @@ static void list_ranges(const struct function_loader *loader)
     }
 }
 
+static void fill_buckets(struct pg_functions *functions)
+{
+    size_t size = functions->binary->text.size, count = functions->by_start.count;
+    while (size >> functions->shift > 2 * count)
+        functions->shift++;
+    pg_vec_extend(&functions->buckets, (size >> functions->shift) + 2);
+    uint32_t *buckets = functions->buckets.items;
+    PG_EACH (item, &functions->by_start)
+        buckets[((size_t)item->range.start >> functions->shift) + 1]++;
+    for (size_t i = 1; i < functions->buckets.count; i++)
+        buckets[i] += buckets[i - 1];
+}
+
 static void mark_sampled(const struct function_loader *loader, const pg_u32s *pcs)
 {
     if (!pcs) {
@@ -220,6 +233,7 @@ struct pg_error *pg_functions_load(struct pg_functions *functions, struct pg_bin
     keep_candidates(&loader, options);
     compare_with_symbols(&loader);
     list_ranges(&loader);
+    fill_buckets(functions);
     mark_sampled(&loader, options->pcs);
     return NULL;
 }

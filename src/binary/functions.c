@@ -5,6 +5,7 @@ void pg_functions_deinit(struct pg_functions *functions)
     free(functions->all.items);
     free(functions->ranges.items);
     free(functions->by_start.items);
+    free(functions->buckets.items);
     free(functions->by_name.items);
     free(functions->aliases.items);
 }
@@ -12,8 +13,12 @@ void pg_functions_deinit(struct pg_functions *functions)
 const struct pg_function_range *pg_functions_range_at(const struct pg_functions *functions, uint32_t pc)
 {
     const struct pg_function_range *ranges = functions->by_start.items;
-    size_t after;
-    PG_PARTITION(after, functions->by_start.count, ranges[after].range.start <= pc);
+    size_t bucket = (size_t)pc >> functions->shift, after;
+    if (bucket + 1 >= functions->buckets.count)
+        return NULL;
+    size_t first = functions->buckets.items[bucket];
+    PG_PARTITION(after, functions->buckets.items[bucket + 1] - first, ranges[first + after].range.start <= pc);
+    after += first;
     return after && pc < ranges[after - 1].range.end ? &ranges[after - 1] : NULL;
 }
 

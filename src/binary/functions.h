@@ -30,8 +30,10 @@ struct pg_functions {
     PG_VEC(struct pg_function) all;
     pg_ranges ranges;
     PG_VEC(struct pg_function_range) by_start; /* of several with one start, only the first in the file */
-    pg_u32s by_name;                           /* for the id of a function's name, its index; 0 for other ids */
-    pg_keyeds aliases;                         /* a function, and the GUID of another name that its symbols give it */
+    pg_u32s buckets; /* for each multiple of 1 << shift, how many of by_start start below it */
+    unsigned shift;
+    pg_u32s by_name;   /* for the id of a function's name, its index; 0 for other ids */
+    pg_keyeds aliases; /* a function, and the GUID of another name that its symbols give it */
 };
 
 struct pg_function_options {

@@ -138,7 +138,7 @@ static size_t call_from(const struct pg_node *node, pg_location location, uint32
     if (!at || calls[at - 1].location < location)
         return at;
     PG_PARTITION(at, node->calls.count,
-                 calls[at].location == location ? calls[at].name < name : calls[at].location < location);
+                 (calls[at].location < location) | ((calls[at].location == location) & (calls[at].name < name)));
     return at;
 }
 

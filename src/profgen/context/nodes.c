@@ -17,7 +17,7 @@ enum { MANY_CHILDREN = 2048 };
 
 struct node_worker {
     PG_OWN_CACHE_LINES;
-    struct pg_node draft; /* its lists are used again for each node, whose own are then copied at their exact sizes */
+    struct pg_node lists; /* each node borrows these empty lines and calls, and then gets copies of their exact sizes */
     pg_u32s child_contexts;
 };
 
@@ -112,7 +112,7 @@ static size_t end_of_subtree(const struct node_builder *builder, size_t position
     } while (0)
 
 static void gather_children(const struct node_builder *builder, struct node_worker *worker, struct pg_profile *part,
-                            size_t position)
+                            size_t position, struct pg_node *node)
 {
     size_t end = end_of_subtree(builder, position);
     worker->child_contexts.count = 0;
@@ -124,8 +124,8 @@ static void gather_children(const struct node_builder *builder, struct node_work
         struct pg_node *child = builder->list->nodes[at];
         children[i] = (struct pg_child){pg_child_order(part, child->site, child->name), child};
     }
-    worker->draft.children.items = children;
-    worker->draft.children.count = worker->draft.children.capacity = count;
+    node->children.items = children;
+    node->children.count = node->children.capacity = count;
 }
 
 /* Children come in the order of a hash, so inserting very many would be quadratic. Sorting afterwards is not, but for a
@@ -160,17 +160,19 @@ static void build_node(const struct node_builder *builder, unsigned number, size
     struct node_worker *worker = &builder->workers.items[number];
     struct pg_profile *part = pg_profile_part(&builder->parts, number);
     const struct pg_context *context = pg_context_at(builder->trie, builder->ids[position]);
-    struct pg_node *draft = &worker->draft;
-    *draft =
-        (struct pg_node){.site = context->site, .name = context->name, .lines = draft->lines, .calls = draft->calls};
-    draft->lines.count = draft->calls.count = 0;
     struct pg_node *node = builder->list->nodes[position] = pg_node_create(part, context->name);
+    node->site = context->site;
+    node->lines = worker->lists.lines;
+    node->calls = worker->lists.calls;
     builder->list->names[position] = context->name;
-    gather_children(builder, worker, part, position);
+    gather_children(builder, worker, part, position, node);
     fill_node(builder,
-              (struct pg_node_draft){draft, builder->ids[position], worker->child_contexts.items, part, NULL, number});
+              (struct pg_node_draft){node, builder->ids[position], worker->child_contexts.items, part, NULL, number});
 
-    *node = *draft;
+    worker->lists.lines.items = node->lines.items;
+    worker->lists.lines.capacity = node->lines.capacity;
+    worker->lists.calls.items = node->calls.items;
+    worker->lists.calls.capacity = node->calls.capacity;
     COPY_LIST(part, &node->lines);
     COPY_LIST(part, &node->calls);
     PG_EACH (child, &node->children)
