@@ -4,6 +4,7 @@ sources += files(
     'code.c',
     'dwarf/abbrev.c',
     'dwarf/aranges.c',
+    'dwarf/batched_walk.c',
     'dwarf/bodies.c',
     'dwarf/body.c',
     'dwarf/compile_unit.c',

@@ -6,8 +6,8 @@
 
 #include "base/assert.h"
 #include "base/location.h"
+#include "binary/dwarf/batched_walk.h"
 #include "binary/dwarf/ranges.h"
-#include "binary/dwarf/walk.h"
 
 struct pg_range pg_body_range_of(const struct pg_subprogram_range *subprogram)
 {
@@ -43,21 +43,24 @@ static struct pg_error *read_scopes(struct pg_body_reader *reader, const struct 
     const struct pg_dwarf_unit *entries = subprogram->unit->entries;
     __typeof__(reader->open_scopes) *open = &reader->open_scopes;
     reader->body.scopes.count = reader->scope_ranges.count = open->count = 0;
-    struct pg_walk walk = pg_walk_begin(entries, subprogram->entry, PG_WALK_INLINED_CALLS_QUICKLY);
-    for (struct pg_entry entry; pg_walk_next(&walk, &entry);) {
-        while (open->count > 1 && pg_vec_last(open).depth >= walk.shallowest)
+    struct pg_batched_walk batched;
+    pg_batched_walk_init(&batched, pg_walk_begin(entries, subprogram->entry, PG_WALK_INLINED_CALLS_QUICKLY),
+                         reader->identities);
+    for (const struct pg_walked_entry *walked; (walked = pg_batched_walk_next(&batched));) {
+        while (open->count > 1 && pg_vec_last(open).depth >= walked->shallowest)
             open->count--;
         if (open->count == PG_MAX_DEPTH / 2)
             return pg_error_new(PG_ERROR_UNSUPPORTED, "%s: calls are inlined more than %d deep, which is the limit",
                                 entries->file->sections.path, PG_MAX_DEPTH / 2);
         uint32_t parent = open->count ? pg_vec_last(open).scope : PG_NO_SCOPE;
-        bool nested = open->count && (parent == PG_NO_SCOPE || entry.tag == DW_TAG_subprogram);
+        bool nested = open->count && (parent == PG_NO_SCOPE || walked->entry.tag == DW_TAG_subprogram);
         pg_vec_push(open,
-                    (struct pg_open_scope){walk.depth, nested ? PG_NO_SCOPE : (uint32_t)reader->body.scopes.count});
+                    (struct pg_open_scope){walked->depth, nested ? PG_NO_SCOPE : (uint32_t)reader->body.scopes.count});
         if (!nested)
-            PG_TRY(add_scope(reader, subprogram->unit, &entry, parent));
+            PG_TRY(add_scope(reader, subprogram->unit, &walked->entry, parent));
     }
-    return walk.in.failed || !reader->body.scopes.count ? pg_dwarf_unit_damaged(entries, subprogram->entry) : NULL;
+    return batched.walk.in.failed || !reader->body.scopes.count ? pg_dwarf_unit_damaged(entries, subprogram->entry)
+                                                                : NULL;
 }
 
 static void map_scopes(struct pg_body_reader *reader)

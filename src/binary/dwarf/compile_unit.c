@@ -1,7 +1,7 @@
 #include "binary/dwarf/compile_unit.h"
 
+#include "binary/dwarf/batched_walk.h"
 #include "binary/dwarf/ranges.h"
-#include "binary/dwarf/walk.h"
 
 void pg_compile_unit_deinit(struct pg_compile_unit *unit)
 {
@@ -32,23 +32,26 @@ static struct pg_error *find_entries(struct pg_compile_unit *unit)
 
 PG_DEFINE_SORT_BY(sort_subprograms, struct pg_subprogram_range, a->range.start < b->range.start)
 
-static struct pg_error *list_subprograms(struct pg_compile_unit *unit, struct pg_walk *walk)
+static struct pg_error *list_subprograms(struct pg_compile_unit *unit, enum pg_walk_goal goal,
+                                         struct pg_batched_walk *batched)
 {
+    pg_batched_walk_init(batched, pg_walk_begin(unit->entries, unit->entries->first_entry, goal), NULL);
     PG_AUTO_FREE pg_ranges ranges = {0};
     unit->subprograms.count = 0;
-    for (struct pg_entry entry; pg_walk_next(walk, &entry);) {
-        PG_TRY(pg_entry_ranges(unit->entries, &entry, unit->setting->text, &ranges));
+    for (const struct pg_walked_entry *walked; (walked = pg_batched_walk_next(batched));) {
+        const struct pg_entry *entry = &walked->entry;
+        PG_TRY(pg_entry_ranges(unit->entries, entry, unit->setting->text, &ranges));
         if (!ranges.count)
             continue;
         struct pg_identity function;
-        PG_TRY(pg_entry_identity(unit->entries, &entry, &function));
+        PG_TRY(pg_entry_identity(unit->entries, entry, &function));
         uint32_t hash = (uint32_t)pg_str_hash(function.name);
         PG_EACH (range, &ranges)
             pg_vec_push(&unit->subprograms,
-                        (struct pg_subprogram_range){*range, function.name, entry.offset, unit, hash, NULL});
+                        (struct pg_subprogram_range){*range, function.name, entry->offset, unit, hash, NULL});
     }
     sort_subprograms(unit->subprograms.items, unit->subprograms.count);
-    return pg_walk_check_whole_unit(walk);
+    return pg_walk_check_whole_unit(&batched->walk);
 }
 
 /* GCC defines a function inside a class's entry only if the class is local or has no name, as a lambda's has none. It
@@ -86,9 +89,9 @@ static bool covers_symbols(const struct pg_compile_unit *unit, enum pg_walk_goal
  * missed a function. */
 static struct pg_error *list_subprograms_quickly(struct pg_compile_unit *unit, enum pg_walk_goal goal, bool *complete)
 {
-    struct pg_walk walk = pg_walk_begin(unit->entries, unit->entries->first_entry, goal);
-    struct pg_error *error = list_subprograms(unit, &walk);
-    *complete = !walk.has_jumped;
+    struct pg_batched_walk batched;
+    struct pg_error *error = list_subprograms(unit, goal, &batched);
+    *complete = !batched.walk.has_jumped;
     if (*complete || pg_error_is(error, PG_ERROR_NO_MEMORY))
         return error;
     if (error) {
@@ -112,9 +115,9 @@ static struct pg_error *index_unit(void *context)
         PG_TRY(list_subprograms_quickly(unit, PG_WALK_OUTERMOST_FUNCTIONS, &complete));
     if (unit->setting->symbols->complete && !complete)
         PG_TRY(list_subprograms_quickly(unit, PG_WALK_FUNCTIONS_QUICKLY, &complete));
-    struct pg_walk walk = pg_walk_begin(unit->entries, unit->entries->first_entry, PG_WALK_FUNCTIONS);
+    struct pg_batched_walk batched;
     if (!complete)
-        PG_TRY(list_subprograms(unit, &walk));
+        PG_TRY(list_subprograms(unit, PG_WALK_FUNCTIONS, &batched));
     pg_compile_unit_note_read(unit);
     return NULL;
 }

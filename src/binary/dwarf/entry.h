@@ -30,3 +30,9 @@ static inline uint64_t pg_entry_number(const struct pg_entry *entry, enum pg_att
 {
     return pg_entry_has(entry, attribute) ? entry->values[attribute] : 0;
 }
+
+/* The attribute by which the entry refers to another of the same function, if it has either. */
+static inline enum pg_attribute pg_entry_link(const struct pg_entry *entry)
+{
+    return pg_entry_has(entry, PG_AT_ORIGIN) ? PG_AT_ORIGIN : PG_AT_SPECIFICATION;
+}

@@ -2,22 +2,17 @@
 
 enum { MAX_LINKS = 16 };
 
-static enum pg_attribute link_of(const struct pg_entry *entry)
-{
-    return pg_entry_has(entry, PG_AT_ORIGIN) ? PG_AT_ORIGIN : PG_AT_SPECIFICATION;
-}
-
 /* Type units are not read, so a link into one counts as none. */
 static bool has_link(const struct pg_entry *entry)
 {
-    return pg_entry_has(entry, link_of(entry)) && entry->forms[link_of(entry)] != DW_FORM_ref_sig8;
+    return pg_entry_has(entry, pg_entry_link(entry)) && entry->forms[pg_entry_link(entry)] != DW_FORM_ref_sig8;
 }
 
 /* Gives the offset to which an entry links, and returns the file in whose .debug_info that lies, or NULL. */
 static struct pg_dwarf *link_target(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, uint64_t *ret)
 {
-    *ret = entry->values[link_of(entry)];
-    switch (entry->forms[link_of(entry)]) {
+    *ret = entry->values[pg_entry_link(entry)];
+    switch (entry->forms[pg_entry_link(entry)]) {
     case DW_FORM_ref1:
     case DW_FORM_ref2:
     case DW_FORM_ref4:
@@ -95,16 +90,36 @@ struct pg_error *pg_entry_decl_file(struct pg_dwarf_unit *unit, const struct pg_
     return NULL;
 }
 
-struct pg_error *pg_entry_identity_cached(struct pg_identity_cache *cache, struct pg_dwarf_unit *unit,
-                                          const struct pg_entry *entry, struct pg_identity *ret)
+/* Gives the entry whose identity this one shares, and its slot in a cache. False if it has an identity of its own. */
+static inline bool find_slot(const struct pg_dwarf_unit *unit, const struct pg_entry *entry, const char **ret_target,
+                             size_t *ret)
 {
     const uint32_t own_identity = 1U << PG_AT_NAME | 1U << PG_AT_LINKAGE_NAME | 1U << PG_AT_DECL_LINE;
     uint64_t offset = 0;
     const struct pg_dwarf *file = has_link(entry) ? link_target(unit, entry, &offset) : NULL;
-    if (!cache || entry->present & own_identity || !file || offset >= file->sections.info.size)
+    if (entry->present & own_identity || !file || offset >= file->sections.info.size)
+        return false;
+    *ret_target = file->sections.info.data + offset;
+    *ret = offset * 0x9e3779b97f4a7c15 >> (64 - PG_IDENTITY_CACHE_BITS);
+    return true;
+}
+
+bool pg_identity_is_cached(const struct pg_identity_cache *cache, const struct pg_dwarf_unit *unit,
+                           const struct pg_entry *entry)
+{
+    const char *target;
+    size_t at;
+    return cache && find_slot(unit, entry, &target, &at) && cache->slots[at].target == target;
+}
+
+struct pg_error *pg_entry_identity_cached(struct pg_identity_cache *cache, struct pg_dwarf_unit *unit,
+                                          const struct pg_entry *entry, struct pg_identity *ret)
+{
+    const char *target;
+    size_t at;
+    if (!cache || !find_slot(unit, entry, &target, &at))
         return pg_entry_identity(unit, entry, ret);
-    const char *target = file->sections.info.data + offset;
-    struct pg_cached_identity *slot = &cache->slots[offset * 0x9e3779b97f4a7c15 >> (64 - PG_IDENTITY_CACHE_BITS)];
+    struct pg_cached_identity *slot = &cache->slots[at];
     if (slot->target != target) {
         PG_TRY(pg_entry_identity(unit, entry, ret));
         *slot = (struct pg_cached_identity){target, *ret};

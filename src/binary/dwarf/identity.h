@@ -36,3 +36,7 @@ struct pg_identity_cache {
 /* Gives the same as pg_entry_identity. The cache may be NULL. */
 struct pg_error *pg_entry_identity_cached(struct pg_identity_cache *cache, struct pg_dwarf_unit *unit,
                                           const struct pg_entry *entry, struct pg_identity *ret);
+
+/* Whether that would find the identity in the cache. */
+bool pg_identity_is_cached(const struct pg_identity_cache *cache, const struct pg_dwarf_unit *unit,
+                           const struct pg_entry *entry);
