@@ -42,7 +42,7 @@ struct pg_expander {
 struct round_work {
     struct pg_expander *expander;
     struct round_slot *slot; /* NULL for a round without pieces */
-    struct pg_room pages;    /* to populate after decoding */
+    struct pg_room pages;    /* to populate before decoding */
     size_t written;
     bool is_complete;
 };
@@ -100,11 +100,11 @@ static struct pg_error *decode_round(void *context)
     const struct round_work *work = context;
     const struct pg_expander *expander = work->expander;
     struct round_slot *slot = work->slot;
+    pg_populate(work->pages.start, work->pages.size);
     if (!slot->pieces)
         slot->pieces = pg_sparse_alloc(sizeof *slot->pieces);
     pg_inflate_pieces_decode(expander->stream, slot->round * PG_LANES * expander->piece_size, expander->piece_size,
                              slot->pieces);
-    pg_populate(work->pages.start, work->pages.size);
     return NULL;
 }
 
@@ -179,11 +179,12 @@ static bool try_writing(struct pg_expander *expander)
     return true;
 }
 
-/* The kernel clears each new page. A thread that decodes has it do so for about the output of its round, since the
- * others would all wait for the one that writes. */
+/* The kernel clears each new page. A thread that decodes has it do so for the output of a round that is still to come,
+ * since the others would all wait for the one that writes. */
 static struct pg_room claim_pages(struct pg_expander *expander)
 {
-    size_t ahead = (expander->next_to_decode - expander->next_to_write) * (expander->out.size / expander->round_count);
+    size_t ahead =
+        (expander->next_to_decode - expander->next_to_write + 2) * (expander->out.size / expander->round_count);
     size_t from = expander->populated,
            to = PG_MIN(pg_expander_ready(expander) + ahead, expander->out.size) / HUGE_PAGE * HUGE_PAGE;
     expander->populated = PG_MAX(from, to);

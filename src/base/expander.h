@@ -12,7 +12,7 @@ struct pg_expander;
 
 /* The bytes of a zlib stream in one piece. A larger one leaves the CPU's caches, and a smaller one costs more
  * searching. */
-enum { PG_USUAL_PIECE_SIZE = 384 << 10 };
+enum { PG_USUAL_PIECE_SIZE = 512 << 10 };
 
 /* The stream must expand to exactly the room's size. It and `damage` must outlive the expander. */
 struct pg_expander *pg_expander_create(enum pg_codec codec, struct pg_str stream, struct pg_room out, size_t piece_size,

@@ -34,9 +34,11 @@ const char *pg_str_find(struct pg_str string, const char *needle)
     if (!string.size)
         return NULL;
 
-    /* Sanitizers check all of memmem's string, even after a match, which makes cutting a file into lines quadratic. */
+    /* Sanitizers check all of memmem's string, even after a match, which makes cutting a file into lines quadratic.
+     * memchr is also much quicker where the first byte is rare. */
     size_t size = strlen(needle);
-    return size == 1 ? memchr(string.data, *needle, string.size) : memmem(string.data, string.size, needle, size);
+    const char *first = size ? memchr(string.data, *needle, string.size) : string.data;
+    return !first || size == 1 ? first : memmem(first, (size_t)(string.data + string.size - first), needle, size);
 }
 
 const char *pg_str_find_last(struct pg_str string, char c)

@@ -66,7 +66,8 @@ static bool clear_ambiguous(struct pg_node *node, void *context)
     return ambiguous && !profile->kind.contexts;
 }
 
-static void remove_ambiguous(struct refinement *refinement)
+/* Returns whether any name is ambiguous. */
+static bool remove_ambiguous(struct refinement *refinement)
 {
     struct pg_profile *profile = refinement->profile;
     bool any = false;
@@ -74,6 +75,7 @@ static void remove_ambiguous(struct refinement *refinement)
         any |= is_ambiguous(name->text);
     if (any)
         pg_node_prune(profile, &profile->root, clear_ambiguous, refinement);
+    return any;
 }
 
 static void mark_preinlined(struct pg_node *node)
@@ -138,8 +140,8 @@ void pg_refine(struct pg_profile *profile, const struct pg_context_list *list, c
     if (options->mark_all_preinlined)
         mark_preinlined(&profile->root);
     profile->kind.preinlined |= options->mark_all_preinlined;
-    remove_ambiguous(&refinement);
-    refinement.ledger->kept = line_sum_now(&refinement);
+    bool may_have_changed = remove_ambiguous(&refinement) || stats->with_contexts || options->trim_cold;
+    refinement.ledger->kept = may_have_changed ? line_sum_now(&refinement) : refinement.ledger->read;
     if (options->symbol_list)
         PG_EACH (range, &symbolizer->functions.by_start)
             pg_vec_push(&profile->symbols, symbolizer->functions.all.items[range->function].name);

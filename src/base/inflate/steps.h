@@ -10,7 +10,7 @@
 enum { PG_LANES = 4, PG_MAIN_TABLE_BITS = 10, PG_DISTANCE_TABLE_BITS = 8 };
 
 /* Of one lane. With a power of two, the lanes' next steps would compete for one set of the cache. */
-enum { PG_MOST_STEPS = (1 << 18) - 72 };
+enum { PG_MOST_STEPS = (3 << 17) - 72 };
 
 /* A match reaches back this far at most. */
 enum { PG_INFLATE_WINDOW = 32768 };

@@ -12,8 +12,8 @@ struct pg_error *pg_dwarf_sections_load(struct pg_elf *elf, const char *suffix, 
     const struct {
         const char *name;
         struct pg_str *bytes;
-    } wanted[] = {{"info", &ret->info},       {"line", &ret->line},
-                  {"str", &ret->str},         {"rnglists", &ret->rnglists},
+    } wanted[] = {{"info", &ret->info},       {"str", &ret->str},
+                  {"line", &ret->line},       {"rnglists", &ret->rnglists},
                   {"ranges", &ret->ranges},   {"abbrev", &ret->abbrev},
                   {"addr", &ret->addr},       {"str_offsets", &ret->str_offsets},
                   {"aranges", &ret->aranges}, {"line_str", &ret->line_str}};

@@ -135,6 +135,7 @@ struct pg_error *pg_section_contents_to_come(struct pg_elf *elf, struct pg_secti
 struct expansion {
     struct pg_elf *elf;
     struct pg_section *const *sections;
+    size_t count;
 };
 
 static bool is_expanded_at_once(const struct pg_elf *elf, const struct pg_section *section)
@@ -142,20 +143,42 @@ static bool is_expanded_at_once(const struct pg_elf *elf, const struct pg_sectio
     return is_compressed(section) && !is_gradual(elf, section) && !atomic_load(&section->copy.filling.done);
 }
 
+static size_t bytes_to_expand(const struct expansion *expansion)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < expansion->count; i++)
+        size += is_expanded_at_once(expansion->elf, expansion->sections[i]) ? expansion->sections[i]->bytes.size : 0;
+    return size;
+}
+
+/* Instead of waiting for the threads that expand other sections, this goes on with the first one if that is gradual. */
+static struct pg_error *expand_meanwhile(const struct expansion *expansion)
+{
+    struct pg_str contents;
+    struct pg_expander *expander = NULL;
+    if (is_gradual(expansion->elf, expansion->sections[0]))
+        PG_TRY(pg_section_contents_to_come(expansion->elf, expansion->sections[0], &contents, &expander));
+    while (expander && pg_expander_ready(expander) < contents.size && bytes_to_expand(expansion))
+        PG_TRY(pg_expander_reach(expander, pg_expander_ready(expander) + 1));
+    return NULL;
+}
+
 static struct pg_error *expand_section(void *context, size_t index)
 {
     const struct expansion *expansion = context;
+    if (index >= expansion->count)
+        return expand_meanwhile(expansion);
     struct pg_section *section = expansion->sections[index];
     struct pg_str contents;
-    return is_expanded_at_once(expansion->elf, section) ? pg_section_contents(expansion->elf, section, &contents)
-                                                        : NULL;
+    if (is_expanded_at_once(expansion->elf, section) && !atomic_exchange(&section->copy.is_claimed, true))
+        pg_error_destroy(pg_section_contents(expansion->elf, section, &contents));
+    return NULL;
 }
 
 void pg_sections_expand(struct pg_elf *elf, struct pg_section *const *sections, size_t count, unsigned threads)
 {
-    size_t compressed = 0;
-    for (size_t i = 0; i < count; i++)
-        compressed += is_expanded_at_once(elf, sections[i]) ? sections[i]->bytes.size : 0;
-    if (compressed >= MIN_PARALLEL_SIZE)
-        pg_error_destroy(pg_parallel(threads, count, expand_section, &(struct expansion){elf, sections}));
+    struct expansion expansion = {elf, sections, count};
+    if (bytes_to_expand(&expansion) >= MIN_PARALLEL_SIZE)
+        pg_error_destroy(
+            pg_parallel(threads, count + (is_gradual(elf, sections[0]) ? threads : 0), expand_section, &expansion));
 }

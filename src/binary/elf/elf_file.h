@@ -12,6 +12,7 @@
 /* The contents of a section that had to be decompressed or relocated. Only elf/contents.c fills it. */
 struct pg_section_copy {
     struct pg_once reserving, filling;
+    atomic_bool is_claimed; /* a thread has set out to fill it, so others can do something else */
     char *bytes;
     size_t size;
     struct pg_expander *expander; /* NULL unless it is filled bit by bit */

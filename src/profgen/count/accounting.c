@@ -61,22 +61,21 @@ void pg_account_ranges(const struct pg_symbolizer *symbolizer, const struct pg_c
 struct unit_weighing {
     const struct pg_symbolizer *symbolizer;
     const struct pg_counters *counters;
-    uint64_t *weights; /* for each worker, one for each unit */
+    const struct pg_compile_unit **units; /* of the functions' ranges, in their order */
+    uint64_t *weights;                    /* for each worker, one for each unit */
 };
 
 static void weigh_units(void *context, unsigned worker, size_t first, size_t end)
 {
     const struct unit_weighing *weighing = context;
     const struct pg_debug *debug = weighing->symbolizer->binary->debug;
+    const struct pg_functions *functions = &weighing->symbolizer->functions;
     uint64_t *weights = weighing->weights + worker * debug->units.count;
-    const struct pg_function_range *near = NULL;
-    const struct pg_compile_unit *unit = NULL;
     for (size_t i = first; i < end; i++) {
         const struct pg_counter *range = &weighing->counters->ranges.summed.items[i];
-        const struct pg_function_range *previous = near;
-        near = pg_functions_range_near(&weighing->symbolizer->functions, near, range->from);
-        if (!near || near != previous)
-            unit = pg_debug_unit_at(debug, range->from);
+        const struct pg_function_range *around = pg_functions_range_at(functions, range->from);
+        const struct pg_compile_unit *unit =
+            around ? weighing->units[around - functions->by_start.items] : pg_debug_unit_at(debug, range->from);
         if (unit)
             pg_count_add(&weights[unit - debug->units.items], range->count);
     }
@@ -87,9 +86,16 @@ void pg_find_main_producer(const struct pg_symbolizer *symbolizer, const struct 
 {
     size_t units = symbolizer->binary->debug->units.count;
     PG_AUTO_FREE uint64_t *weights = pg_alloc(threads * units, sizeof *weights);
-    struct unit_weighing weighing = {symbolizer, counters, weights};
+    const struct pg_debug *debug = symbolizer->binary->debug;
+    PG_AUTO_FREE PG_VEC(const struct pg_compile_unit *) of_functions = {0};
+    size_t place = 0;
+    PG_EACH (item, &symbolizer->functions.by_start) {
+        const struct pg_unit_range *found = pg_unit_map_advance(&debug->map, &place, item->range.start);
+        pg_vec_push(&of_functions, found ? &debug->units.items[found->unit] : NULL);
+    }
+    struct unit_weighing weighing = {symbolizer, counters, of_functions.items, weights};
     pg_for_slices(threads, counters->ranges.summed.count, RANGES_PER_TASK, weigh_units, &weighing);
     for (size_t i = units; i < threads * units; i++)
         pg_count_add(&weights[i % units], weights[i]);
-    *ret = pg_producer_by_weight(symbolizer->binary->debug, weights);
+    *ret = pg_producer_by_weight(debug, weights);
 }
