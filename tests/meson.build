@@ -36,7 +36,7 @@ foreach file : found['fuzz']
                            link_args: get_option('fuzzers') ? '-fsanitize=fuzzer' : [])
 endforeach
 foreach file : found['probes']
-    programs += executable(fs.stem(file), file, dependencies: core,
+    programs += executable(fs.stem(file), file, dependencies: [core, dependency('capstone')],
                            include_directories: 'probes' / host_machine.cpu_family())
 endforeach
 

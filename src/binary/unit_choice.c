@@ -22,10 +22,12 @@ static bool add_sampled_stems(const struct pg_binary *binary, const pg_u32s *pcs
 {
     const struct pg_symbols *symbols = &binary->symbols;
     uint32_t done = 0;
+    size_t place = 0;
     PG_EACH (pc, pcs) {
         if (*pc < done)
             continue;
-        const struct pg_compile_unit *unit = pg_debug_unit_at(binary->debug, *pc);
+        const struct pg_unit_range *around = pg_unit_map_advance(&binary->debug->map, &place, *pc);
+        const struct pg_compile_unit *unit = around ? &binary->debug->units.items[around->unit] : NULL;
         const struct pg_subprogram_range *subprogram = unit ? pg_compile_unit_subprogram_at(unit, *pc) : NULL;
         uint32_t start = subprogram ? subprogram->range.start : pg_symbols_start_up_to(symbols, *pc);
         struct pg_symbol_slice own = pg_symbols_within(symbols, start, *pc + 1);
@@ -33,7 +35,8 @@ static bool add_sampled_stems(const struct pg_binary *binary, const pg_u32s *pcs
         PG_EACH (symbol, &own) {
             struct pg_str name = pg_symbol_name(symbols, symbol);
             pg_stems_add_symbol(stems, name);
-            findable = findable || pg_stems_add_function(stems, subprogram->name, name);
+            findable = findable || pg_str_equal(subprogram->name, name) ||
+                       pg_stems_add_function(stems, subprogram->name, name);
         }
         if (!findable)
             return false;

@@ -70,9 +70,9 @@ static struct pg_error *open_by_build_id(const struct pg_mapping *mapping, const
         return NULL;
     PG_AUTO_FREE char *text = pg_build_id_text(id);
     PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = NULL;
-    pg_error_destroy(pg_program_find(text, options->debug_root ?: PG_DEFAULT_DEBUG_ROOT, &elf));
+    pg_error_destroy(pg_program_find(text, options->debug_root, &elf));
     if (!elf && !options->is_local)
-        pg_error_destroy(pg_program_find(text, NULL, &elf));
+        pg_error_destroy(pg_program_fetch(text, &elf));
     return elf ? try_to_open(elf->path, options, ret) : NULL;
 }
 

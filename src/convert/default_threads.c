@@ -29,7 +29,7 @@ unsigned pg_default_threads(const struct pg_request *request)
     add_sizes(&bytes, request->counter_files);
     add_size(&bytes, request->sample_profile);
     unsigned cpus = pg_cpu_count();
-    if (!bytes || request->all_binaries || request->find_own_binaries)
+    if (!bytes || request->all_binaries || request->find_own_binaries || pg_request_reads_stores(request))
         return cpus;
     add_sizes(&bytes, request->accesses);
     add_sizes(&bytes, request->binaries);

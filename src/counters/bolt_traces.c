@@ -54,7 +54,7 @@ static void put_address(const struct pg_binary *binary, uint32_t pc, pg_buffer *
     pg_vec_push(out, ' ');
 }
 
-/* With damaged tables, the pads that come before the damage will do. */
+/* With damaged tables, the pads of the other functions will do. */
 static void list_landing_pads(const struct pg_binary *binary, struct pg_table *ret)
 {
     PG_AUTO_FREE pg_u64s addresses = {0};

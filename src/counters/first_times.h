@@ -17,6 +17,12 @@ static inline void pg_first_times_note(struct pg_first_times *times, uint32_t pc
     times->all.items[index].value = PG_MIN(times->all.items[index].value, time);
 }
 
+static inline void pg_first_times_merge(struct pg_first_times *into, const struct pg_first_times *from)
+{
+    PG_EACH (first, &from->all)
+        pg_first_times_note(into, (uint32_t)first->key, first->value);
+}
+
 static inline void pg_first_times_deinit(struct pg_first_times *times)
 {
     free(times->all.items);

@@ -28,8 +28,7 @@ void pg_counters_take(struct pg_counters *to, struct pg_counters *from)
     PG_AUTO_FREE uint32_t *ids = add_contexts(&to->contexts, &from->contexts);
     pg_counter_set_take(&to->ranges, &from->ranges, ids);
     pg_counter_set_take(&to->branches, &from->branches, ids);
-    PG_EACH (first_time, &from->first_times.all)
-        pg_first_times_note(&to->first_times, (uint32_t)first_time->key, first_time->value);
+    pg_first_times_merge(&to->first_times, &from->first_times);
     pg_tally_take(&to->traces, &from->traces);
     pg_tally_take(&to->mispredictions, &from->mispredictions);
     pg_ledger_add(&to->ledger, &from->ledger);

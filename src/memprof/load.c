@@ -61,9 +61,9 @@ static struct pg_error *add_program_by_build_id(struct pg_heap_loader *loader, c
             return NULL;
     PG_AUTO_FREE char *id = pg_build_id_text(pg_raw_build_id(segments->items));
     PG_CLEANUP(pg_elf_close_variable) struct pg_elf *elf = NULL;
-    PG_TRY(pg_program_find(id, loader->debug_root ?: PG_DEFAULT_DEBUG_ROOT, &elf));
+    PG_TRY(pg_program_find(id, loader->debug_root, &elf));
     if (!elf)
-        PG_TRY(pg_program_find(id, NULL, &elf));
+        PG_TRY(pg_program_fetch(id, &elf));
     struct pg_binary_options options = {.debug_root = loader->debug_root};
     return elf ? pg_heap_symbolizer_add_binary(&loader->symbolizer, elf->path, &options) : NULL;
 }

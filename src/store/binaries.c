@@ -108,7 +108,7 @@ static void find_code(struct pg_binary_finder *finder, const struct pg_build_sum
 {
     const char *id = pg_build_name_id(sum->name);
     if (id)
-        pg_warnings_note(warnings, pg_program_find(id, finder->debug_root ?: PG_DEFAULT_DEBUG_ROOT, &search->elf));
+        pg_warnings_note(warnings, pg_program_find(id, finder->debug_root, &search->elf));
     PG_EACH (path, &sum->paths)
         search->elf = search->elf ?: open_if_of_build(*path, sum->name);
     search->elf = search->elf ?: open_if_of_build(look_up(finder, sum->name, true), sum->name);
@@ -116,7 +116,7 @@ static void find_code(struct pg_binary_finder *finder, const struct pg_build_sum
     for (size_t i = 0; stored && i < stored->code_copies.count && !search->elf; i++)
         open_code_copy(search, stored->code_copies.items[i], sum->name, warnings);
     if (id && !search->elf)
-        pg_warnings_note(warnings, pg_program_find(id, NULL, &search->elf));
+        pg_warnings_note(warnings, pg_program_fetch(id, &search->elf));
 }
 
 struct pg_error *pg_stored_binary_open(struct pg_binary_finder *finder, const struct pg_build_sum *sum,

@@ -46,12 +46,10 @@ void pg_interval_set_add(pg_interval_set *to, const pg_interval_set *from)
         size_t at;
         PG_PARTITION(at, to->count, ends_before(&to->items[at], run));
         struct pg_interval_run *place = to->items + at;
-        if (at && continues(place - 1, run)) {
+        if (at && continues(place - 1, run))
             (--place)->count += run->count;
-        } else {
-            memmove(place + 1, place, (to->count++ - at) * sizeof *place);
-            *place = *run;
-        }
+        else
+            pg_vec_insert(to, at, *run);
         if (place + 1 < to->items + to->count && continues(place, place + 1)) {
             place->count += place[1].count;
             memmove(place + 1, place + 2, (--to->count - (size_t)(place + 1 - to->items)) * sizeof *place);

@@ -10,6 +10,9 @@
  */
 enum { FIRST_BITS = 8, SPARSE_BELOW = 1 << 14 };
 
+/* A large table takes long to clear and to empty, so it grows only once it has had so many lookups for each slot. */
+enum { LARGE_TABLE = 1 << 18, LOOKUPS_PER_SLOT = 32 };
+
 enum { EVICTED_PER_ADDITION = 768, SHARED_SLOTS_PER_TASK = 8192, MISSES_PER_COPY = 16 };
 
 /* The table holds states scrambled, so that one multiplication hashes a state and a branch together. These factors are
@@ -250,7 +253,8 @@ static struct pg_shared_transition *borrow_shared_table(struct pg_automaton_comm
 static void make_room(struct pg_automaton *automaton)
 {
     bool may_grow = 2 * automaton->capacity <= automaton->commons->max_capacity;
-    if (may_grow && automaton->count > automaton->capacity / (automaton->capacity < SPARSE_BELOW ? 4 : 3))
+    bool would_pay = automaton->capacity < LARGE_TABLE || automaton->lookups > LOOKUPS_PER_SLOT * automaton->capacity;
+    if (may_grow && would_pay && automaton->count > automaton->capacity / (automaton->capacity < SPARSE_BELOW ? 4 : 3))
         grow(automaton);
     else if (!may_grow && automaton->commons->shared_bits && !automaton->shared &&
              automaton->count > automaton->capacity / 2)
@@ -262,6 +266,7 @@ void pg_automaton_walk(struct pg_automaton *automaton, const struct pg_sample_wa
     PG_ASSERT(count <= PG_WALKS_AT_ONCE);
     make_room(automaton);
     for (const struct pg_sample_walk *walk = walks; walk < walks + count; walk++) {
+        automaton->lookups += walk->count;
         pg_count_add(&automaton->samples, walk->weight);
         pg_count_add(&automaton->ranges, pg_count_times(walk->weight, walk->count - 1));
     }

@@ -50,6 +50,7 @@ struct pg_automaton {
 
     struct pg_transition_slot *slots;
     size_t count, capacity;
+    uint64_t lookups;
     unsigned shift;         /* from a hash to a slot */
     pg_transitions evicted; /* they wait to be added to the sums */
 

@@ -325,8 +325,7 @@ struct pg_error *pg_unwinder_finish(struct pg_unwinder *unwinder)
     pg_count_add(&shared->ranges, unwinder->automaton.ranges);
     pg_count_add(&shared->ranges_in_exceptions, unwinder->ranges_in_exceptions);
     pg_tally_take(&shared->counters.mispredictions, &unwinder->mispredictions);
-    PG_EACH (first, &unwinder->first_times.all)
-        pg_first_times_note(&shared->counters.first_times, (uint32_t)first->key, first->value);
+    pg_first_times_merge(&shared->counters.first_times, &unwinder->first_times);
     return NULL;
 }
 

@@ -36,9 +36,7 @@ static void insert_copy(struct pg_live_space *space, size_t at, struct pg_live_m
 {
     pg_vec_reserve(&space->mappings, space->mappings.count + 1);
     mapping.path = pg_format("%s", mapping.path);
-    struct pg_live_mapping *place = space->mappings.items + at;
-    memmove(place + 1, place, (space->mappings.count++ - at) * sizeof *place);
-    *place = mapping;
+    pg_vec_insert(&space->mappings, at, mapping);
 }
 
 /* Afterwards no mapping lies on both sides of the address. */

@@ -10,46 +10,31 @@ the server runs in user mode, with its libraries, for other requests than were s
 import argparse
 import re
 import shutil
-import socket
-import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from pgo_programs import PROGRAMS, run
+from pgo_runs import serving
 
 MEMCACHED = PROGRAMS["memcached"]
 
 
-def free_port() -> int:
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        return int(unused.getsockname()[1])
-
-
 @contextmanager
-def serving(prefix: str, tree: Path) -> Iterator[int]:
+def serving_behind(prefix: str, tree: Path) -> Iterator[int]:
     """Starts the release behind a command such as valgrind, and gives its port."""
-    port = free_port()
     # Under valgrind, memcached can set its limit of open files only to what that is already.
-    command = f"ulimit -Sn 1024 && exec {prefix} {MEMCACHED.serve.format(app='./app', port=port)}"
-    with subprocess.Popen(command, shell=True, cwd=tree, stdout=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                with socket.socket() as client:
-                    if client.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            yield port
-        finally:
-            server.terminate()
+    with serving(MEMCACHED, tree, f"prlimit --nofile=1024: {prefix} ./app") as (server, port):
+        yield port
+        server.terminate()
+        server.wait()
 
 
 def measure(tree: Path) -> tuple[int, str]:
     """The instructions, and a checksum of the replies."""
-    with serving("valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file=/dev/null --log-file=counted",
-                 tree) as port:
+    with serving_behind("valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file=/dev/null --log-file=counted",
+                        tree) as port:
         replies = run(MEMCACHED.test.format(port=port), tree)
     return int(re.findall(r"I\s+refs:\s+([\d,]+)", (tree / "counted").read_text())[0].replace(",", "")), replies
 
@@ -59,7 +44,7 @@ def sample_release(arguments: argparse.Namespace, tree: Path) -> None:
     profgen = arguments.profgen
     shutil.rmtree(tree / "store", ignore_errors=True)
     sampler = "record -o release.data" if arguments.record else "watch --store=store --overhead=5 --quiet"
-    with serving(f"{profgen} {sampler} --", tree) as port:
+    with serving_behind(f"{profgen} {sampler} --", tree) as port:
         end = time.monotonic() + arguments.seconds
         while time.monotonic() < end:
             run(MEMCACHED.train.format(port=port), tree)

@@ -31,3 +31,12 @@ class Shortcuts(Case):
 
     def test_clang(self):
         self.check("clang++-22 -fdebug-info-for-profiling")
+
+    def test_a_lambda_is_found_though_the_linker_discarded_its_symbol(self):
+        source = self.write("main.cpp", """volatile int sink;
+            int main(int argc, char **) { return [](int x) __attribute__((noinline)) { return sink = x * sink; }(argc); }
+            int after() { return sink; }""")
+        run("g++", "-O1", "-falign-functions=16", "-fno-reorder-functions", "-g", "-Wl,-x", source, "-o", "app",
+            cwd=self.folder)
+        self.assertNotIn("main::", run("nm", "-C", self.folder / "app").stdout)
+        self.assertIn("3 functions agree", run(BUILD / "tests/shortcuts", self.folder / "app").stdout)

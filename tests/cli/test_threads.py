@@ -3,6 +3,7 @@ import json
 import math
 import os
 
+import large_debug
 from conversion import by_lines, by_probes, recorded, words_for
 from random_profile import random_profile
 from support import PROFDATA, TESTS, Case, profgen, run
@@ -40,6 +41,11 @@ class Threads(Case):
         case = recorded(compiler, True, source=TESTS / "fixtures/convert/words.cpp")
         self.same_for_all(*words_for(*case))
         self.same_for_all(*words_for(*case), "--ignore-stack-samples", "--fill-zero-for-all-funcs")
+
+    def test_a_large_compressed_section(self):
+        binary, recording = large_debug.program("padding", "program", "padding")
+        for form in "zlib", "zstd":
+            self.same_for_all(*words_for(large_debug.compressed(binary, form), recording))
 
     def test_a_large_profile_is_written_as_the_peer_reads_it(self):
         """It is large enough for the names to be sorted, and the sections encoded and compressed, in many pieces."""

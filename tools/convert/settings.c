@@ -122,12 +122,13 @@ struct pg_error *settings_complete(struct settings *settings)
     request->recordings = paths_of(&settings->recordings);
     request->counter_files = paths_of(&settings->counter_files);
     request->accesses = paths_of(&settings->accesses);
-    if (!settings->threads)
-        request->threads = pg_default_threads(request);
     request->caller_output = settings->stats;
     settings->listing.functions = settings->listed_functions.items;
     settings->listing.function_count = settings->listed_functions.count;
-    return complete_stores(settings);
+    PG_TRY(complete_stores(settings));
+    if (!settings->threads)
+        request->threads = pg_default_threads(request);
+    return NULL;
 }
 
 void settings_deinit(struct settings *settings)

@@ -85,6 +85,24 @@ static bool covers_symbols(const struct pg_compile_unit *unit, enum pg_walk_goal
     return true;
 }
 
+/* Whether some of the range has neither a subprogram nor a symbol, and is too long for padding. A linker may have
+ * discarded the local symbols. */
+static bool has_unknown_code(const struct pg_compile_unit *unit, struct pg_range range)
+{
+    enum { LONGEST_PADDING = 15 };
+    size_t next = pg_compile_unit_count_up_to(unit, range.start);
+    uint32_t pc = PG_MAX(range.start, next ? unit->subprograms.items[next - 1].range.end : 0);
+    for (; pc < range.end; next++) {
+        struct pg_range own = next < unit->subprograms.count ? unit->subprograms.items[next].range
+                                                             : (struct pg_range){range.end, range.end};
+        uint32_t end = PG_MIN(own.start, range.end);
+        if (end > pc && end - pc > LONGEST_PADDING && !pg_symbols_within(unit->setting->symbols, pc, end).count)
+            return true;
+        pc = PG_MAX(pc, own.end);
+    }
+    return false;
+}
+
 /* Most of a C++ unit describes classes, and the quick walks jump over them. The symbol table then shows whether one has
  * missed a function. */
 static struct pg_error *list_subprograms_quickly(struct pg_compile_unit *unit, enum pg_walk_goal goal, bool *complete)
@@ -102,7 +120,8 @@ static struct pg_error *list_subprograms_quickly(struct pg_compile_unit *unit, e
     PG_TRY(pg_entry_ranges(unit->unit, &unit->unit->root, unit->setting->text, &ranges));
     *complete = ranges.count;
     PG_EACH (range, &ranges)
-        *complete = *complete && covers_symbols(unit, goal, *range);
+        *complete = *complete && covers_symbols(unit, goal, *range) &&
+                    !(goal == PG_WALK_OUTERMOST_FUNCTIONS && has_unknown_code(unit, *range));
     return NULL;
 }
 

@@ -126,17 +126,22 @@ struct pg_error *pg_program_find(const char *build_id, const char *root, struct 
 {
     struct file_search search = {0};
     *ret = NULL;
-    if (root) {
-        /* A debug file may be the whole binary, as it was before stripping. */
-        const char *suffixes[] = {".debug", ""};
-        for (size_t i = 0; i < PG_LENGTH(suffixes) && !*ret; i++)
-            *ret = open_program(&search, pg_format("%s/.build-id/%.2s/%s%s", root, build_id, build_id + 2, suffixes[i]),
-                                build_id);
-    } else {
-        char *path;
-        search.damage = pg_debuginfod_fetch(build_id, PG_FETCH_EXECUTABLE, &path);
-        *ret = open_program(&search, path, build_id);
-    }
+
+    /* A debug file may be the whole binary, as it was before stripping. */
+    const char *suffixes[] = {".debug", ""};
+    for (size_t i = 0; i < PG_LENGTH(suffixes) && !*ret; i++)
+        *ret = open_program(
+            &search,
+            pg_format("%s/.build-id/%.2s/%s%s", root ?: PG_DEFAULT_DEBUG_ROOT, build_id, build_id + 2, suffixes[i]),
+            build_id);
+    return end_search(&search, *ret);
+}
+
+struct pg_error *pg_program_fetch(const char *build_id, struct pg_elf **ret)
+{
+    char *path;
+    struct file_search search = {.damage = pg_debuginfod_fetch(build_id, PG_FETCH_EXECUTABLE, &path)};
+    *ret = open_program(&search, path, build_id);
     return end_search(&search, *ret);
 }
 

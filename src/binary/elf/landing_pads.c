@@ -27,6 +27,8 @@ static uint64_t take_pointer(struct placed_cursor *cursor, uint8_t encoding)
     case DW_EH_PE_sdata8: value = pg_cursor_u64(in); break;
     case DW_EH_PE_udata4: value = pg_cursor_u32(in); break;
     case DW_EH_PE_sdata4: value = (uint64_t)(int32_t)pg_cursor_u32(in); break;
+    case DW_EH_PE_udata2: value = pg_cursor_u16(in); break;
+    case DW_EH_PE_sdata2: value = (uint64_t)(int16_t)pg_cursor_u16(in); break;
     case DW_EH_PE_uleb128: value = pg_cursor_uleb(in); break;
     case DW_EH_PE_sleb128: value = pg_cursor_sleb(in); break;
     default: pg_cursor_fail(in);
@@ -105,6 +107,7 @@ bool pg_find_landing_pads(const struct pg_elf *elf, pg_u64s *ret)
     size_t budget = 0;
     PG_EACH (loaded, &elf->sections)
         budget += loaded->flags & SHF_ALLOC ? READINGS_OF_A_TABLE * loaded->bytes.size : 0;
+    bool is_whole = true;
     struct pg_cursor all = pg_cursor_at(section->bytes, 0);
     while (pg_cursor_left(&all)) {
         uint32_t size = pg_cursor_u32(&all);
@@ -117,8 +120,10 @@ bool pg_find_landing_pads(const struct pg_elf *elf, pg_u64s *ret)
             continue;
         struct frame_encodings encodings;
         if (!read_cie((struct placed_cursor){pg_cursor_at(section->bytes, offset - distance_to_cie), section->address},
-                      &encodings))
-            return false;
+                      &encodings)) {
+            is_whole = false;
+            continue;
+        }
         if (encodings.table == DW_EH_PE_omit)
             continue;
         uint64_t function = take_pointer(&entry, encodings.function);
@@ -126,7 +131,7 @@ bool pg_find_landing_pads(const struct pg_elf *elf, pg_u64s *ret)
         pg_cursor_uleb(&entry.in);                                 /* the size of the augmentation's data */
         uint64_t table = take_pointer(&entry, encodings.table);
         if (entry.in.failed || (table && !read_table(elf, table, function, &budget, ret)))
-            return false;
+            is_whole = false;
     }
-    return !all.failed;
+    return is_whole && !all.failed;
 }

@@ -114,7 +114,8 @@ static void inline_into(const struct preinliner *preinliner, candidate_heap *hea
     uint32_t size = size_of(preinliner, base), limit = size * (uint32_t)options->growth_limit;
     limit = PG_MAX(PG_MIN(limit, (uint32_t)options->limit_max), (uint32_t)options->limit_min);
     heap->count = 0;
-    offer_callees(preinliner, heap, base);
+    if (size < limit)
+        offer_callees(preinliner, heap, base);
     while (heap->count && size < limit) {
         struct inline_candidate candidate = pop(heap);
         if (should_inline(preinliner, &candidate)) {

@@ -154,6 +154,79 @@ TEST(reading_only_what_is_needed_gives_the_same_rows)
     assert_true(needed_rows < all_rows / 2);
 }
 
-TEST_MAIN(cmocka_unit_test(reading_only_what_is_needed_gives_the_same_rows), cmocka_unit_test(rows_views_and_gaps),
+/* Each kind of operand has one, two or three bytes. */
+static uint32_t random_operand(uint64_t *seed)
+{
+    return random_below(seed, 1U << (1 + random_below(seed, 17)));
+}
+
+static void put_signed(pg_buffer *out, int32_t value)
+{
+    for (; value < -64 || value > 63; value >>= 7)
+        PUT(out, (uint8_t)(0x80 | value));
+    PUT(out, value & 0x7f);
+}
+
+/* Appends some of the opcodes that compilers put before a row, in their usual order, and gives the row that results. */
+static void put_random_row(pg_buffer *out, uint64_t *seed, struct pg_row *row, struct pg_row_detail *detail)
+{
+    if (random_below(seed, 2)) {
+        PUT(out, DW_LNS_set_file);
+        pg_buffer_uleb(out, detail->file = random_operand(seed));
+    }
+    if (random_below(seed, 2)) {
+        PUT(out, DW_LNS_set_column);
+        pg_buffer_uleb(out, row->column = random_operand(seed));
+    }
+    row->discriminator = random_below(seed, 8) == 0;
+    if (row->discriminator)
+        PUT(out, 0, 2, DW_LNE_set_discriminator, 1);
+    if (random_below(seed, 2)) {
+        PUT(out, DW_LNS_negate_stmt);
+        detail->is_statement = !detail->is_statement;
+    }
+    if (random_below(seed, 2)) {
+        int32_t step = (int32_t)random_operand(seed) - (int32_t)random_operand(seed);
+        PUT(out, DW_LNS_advance_line);
+        put_signed(out, step);
+        row->line += (uint32_t)step;
+    }
+    int bytes = (int)random_below(seed, 16), lines = LINE_BASE + (int)random_below(seed, LINE_RANGE);
+    bool is_special = random_below(seed, 3);
+    PUT(out, (uint8_t)(is_special ? SPECIAL(bytes, lines) : DW_LNS_copy));
+    row->pc += is_special ? (uint32_t)bytes : 0;
+    row->line += is_special ? (uint32_t)lines : 0;
+}
+
+TEST(rows_have_what_their_opcodes_say)
+{
+    enum { ROWS = 3000 };
+    static struct pg_row rows[ROWS];
+    static struct pg_row_detail details[ROWS];
+    struct pg_row row = {.line = 1};
+    struct pg_row_detail detail = {1, true};
+    uint64_t seed = 1;
+    PG_AUTO_FREE pg_buffer table = {0};
+    begin_table(&table);
+    set_address(&table, BASE);
+    for (size_t i = 0; i < ROWS; i++) {
+        put_random_row(&table, &seed, &row, &detail);
+        rows[i] = row;
+        details[i] = detail;
+    }
+    end_sequence(&table, 1);
+    PG_CLEANUP(pg_lines_deinit) struct pg_lines plain = {0}, detailed = {.wants_details = true};
+    assert_ok(read_table(&table, NULL, &plain));
+    assert_ok(read_table(&table, NULL, &detailed));
+    assert_true(plain.rows.count == ROWS && detailed.rows.count == ROWS);
+    assert_memory_equal(plain.rows.items, rows, sizeof rows);
+    assert_memory_equal(detailed.rows.items, rows, sizeof rows);
+    for (size_t i = 0; i < ROWS; i++)
+        assert_true(detailed.details.items[i].file == details[i].file &&
+                    detailed.details.items[i].is_statement == details[i].is_statement);
+}
+
+TEST_MAIN(cmocka_unit_test(rows_have_what_their_opcodes_say),
+          cmocka_unit_test(reading_only_what_is_needed_gives_the_same_rows), cmocka_unit_test(rows_views_and_gaps),
           cmocka_unit_test(of_two_sequences_for_the_same_code_the_first_counts),
           cmocka_unit_test(a_sequence_that_never_ends_is_damage))
