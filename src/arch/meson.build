@@ -5,5 +5,6 @@ sources += files(
     'disassembler.c',
     'list.c',
     'x86_64/decode.c',
+    'x86_64/known_forms.c',
     'x86_64/table.c',
 )

@@ -190,6 +190,11 @@ static char read_opcode(struct opcode_reader *reader)
     }
 }
 
+bool pg_x86_is_whole_opcode(bool is_after_0f, uint8_t byte)
+{
+    return is_after_0f ? two_byte[byte] != 'x' : one_byte[byte] != 'x' && one_byte[byte] != 'p' && byte != 0x8f;
+}
+
 static unsigned modrm_size(const uint8_t *modrm)
 {
     unsigned mode = *modrm >> 6, base = *modrm & 7;

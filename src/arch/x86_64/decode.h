@@ -10,3 +10,6 @@
 /* These keep the contracts of `decode` and `branch_distance` in struct pg_arch. */
 struct pg_instruction pg_x86_decode(struct pg_str bytes);
 bool pg_x86_branch_distance(struct pg_str instruction, enum pg_flow flow, int64_t *ret);
+
+/* Whether the byte is an opcode's last, and not a prefix or an escape to further opcodes. */
+bool pg_x86_is_whole_opcode(bool is_after_0f, uint8_t byte);

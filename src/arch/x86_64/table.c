@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "arch/x86_64/decode.h"
+#include "arch/x86_64/known_forms.h"
 
 static size_t relocation_size(uint32_t type)
 {
@@ -27,7 +28,7 @@ const struct pg_arch pg_arch_x86_64 = {
     .elf_machine = EM_X86_64,
     .kernel_name = "x86_64",
     .loaders = {"ld-linux-x86-64.so", "ld-musl-x86_64.so"},
-    .decode = pg_x86_decode,
+    .decode = pg_x86_decode_remembering,
     .branch_distance = pg_x86_branch_distance,
     .is_padding = is_padding,
     .relocation_size = relocation_size,

@@ -9,7 +9,9 @@ void pg_compile_unit_deinit(struct pg_compile_unit *unit)
         free(subprogram->body);
     free(unit->subprograms.items);
     pg_lines_deinit(&unit->kept_lines);
-    pg_split_deinit(&unit->split);
+    if (unit->split)
+        pg_split_deinit(unit->split);
+    free(unit->split);
     pg_once_deinit(&unit->indexing);
     pg_once_deinit(&unit->line_keeping);
 }
@@ -22,7 +24,8 @@ static struct pg_error *find_entries(struct pg_compile_unit *unit)
     struct pg_dwarf_unit *entries = unit->unit;
     PG_TRY(pg_dwarf_unit_load(entries));
     if (pg_entry_has(&entries->root, PG_AT_DWO_NAME) && entries->dwo_id) {
-        PG_TRY(pg_split_open(&unit->split, unit->unit, &unit->setting->package, &entries));
+        unit->split = pg_alloc(1, sizeof *unit->split);
+        PG_TRY(pg_split_open(unit->split, unit->unit, &unit->setting->package, &entries));
         PG_TRY(pg_dwarf_unit_load(entries));
     }
     unit->entries = entries;
@@ -194,8 +197,8 @@ struct pg_error *pg_compile_unit_decl_file(const struct pg_compile_unit *unit, c
 void pg_compile_unit_note_read(const struct pg_compile_unit *unit)
 {
     /* No other unit will read a .dwo file, so none would ever make its count reach the limit. */
-    if (unit->split.elf)
-        pg_mapped_file_drop_pages(unit->split.elf->file);
+    if (unit->split && unit->split->elf)
+        pg_mapped_file_drop_pages(unit->split->elf->file);
     else
         pg_mapped_file_note_read(unit->entries->file->sections.mapping, unit->entries->end - unit->entries->offset);
 }

@@ -31,8 +31,8 @@ struct pg_compile_unit {
 
     /* Set by indexing. */
     struct pg_once indexing;
-    struct pg_dwarf_unit *entries; /* `unit`, or the split unit; it is loaded */
-    struct pg_split split;
+    struct pg_dwarf_unit *entries;                  /* `unit`, or the split unit; it is loaded */
+    struct pg_split *split;                         /* NULL unless `unit` is a skeleton */
     struct pg_str name, producer;                   /* the main source file and the compiler; they may be empty */
     PG_VEC(struct pg_subprogram_range) subprograms; /* by start, then in the order of the file */
 

@@ -44,7 +44,7 @@ struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug)
     PG_TRY(pg_elf_check_unchanged(debug->shared_elf));
     PG_TRY(pg_elf_check_unchanged(debug->setting.package.elf));
     PG_EACH (unit, &debug->units)
-        PG_TRY(pg_elf_check_unchanged(unit->split.elf));
+        PG_TRY(pg_elf_check_unchanged(unit->split ? unit->split->elf : NULL));
     return NULL;
 }
 

@@ -36,8 +36,8 @@ __attribute__((always_inline)) static inline size_t prefetch(const struct pg_cur
     return offset + PREFETCH_DISTANCE + PREFETCH_STEP;
 }
 
-/* Nearly every code has one byte or two, in no pattern that the CPU could predict. */
-static inline uint64_t read_code(struct pg_cursor *in)
+/* Nearly every code or index has one byte or two, in no pattern that the CPU could predict. */
+static inline uint64_t read_short_number(struct pg_cursor *in)
 {
     if (__builtin_expect(pg_cursor_left(in) < 2 || (in->at[0] & in->at[1] & 0x80), 0))
         return pg_cursor_uleb(in);
@@ -60,6 +60,9 @@ static inline void skip_attributes(const struct pg_dwarf_unit *unit, const struc
             pg_cursor_skip(in, (size_t)field.form.size);
         } else if (field.form.number == DW_FORM_exprloc) {
             pg_cursor_skip(in, pg_cursor_uleb(in));
+        } else if (field.form.number == DW_FORM_loclistx || field.form.number == DW_FORM_addrx ||
+                   field.form.number == DW_FORM_rnglistx) {
+            read_short_number(in);
         } else {
             struct pg_cursor copy = *in; /* so that the caller's cursor stays in registers */
             uint8_t number = field.form.number;
@@ -94,7 +97,7 @@ bool pg_walk_next(struct pg_walk *walk, struct pg_entry *ret)
     for (bool done = walk->done; !done && pg_cursor_left(&in); done = depth <= 0) {
         size_t offset = pg_cursor_offset(&in);
         fetched = prefetch(&in, fetched);
-        const struct pg_abbrev *abbrev = pg_abbrevs_find(abbrevs, read_code(&in));
+        const struct pg_abbrev *abbrev = pg_abbrevs_find(abbrevs, read_short_number(&in));
         if (!abbrev) {
             pg_cursor_fail(&in);
             break;
