@@ -16,6 +16,7 @@ static const char help[] =
     "Each FILE is a raw heap profile from clang's -fmemory-profile, or an indexed one.\n"
     "\n"
     "  --profiled-binary=FILE   the program that wrote the raw profiles; repeat it for shared libraries\n"
+    "                           (default: found by build id, in the debug directory or by debuginfod)\n"
     "\n" DEBUG_INFO_HELP "Give a debug file or a package for each binary, in the same order.\n"
     "\n"
     "merge writes the indexed profile that clang's -fmemory-profile-use reads.\n"

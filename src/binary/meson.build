@@ -36,6 +36,7 @@ sources += files(
     'function_table.c',
     'functions.c',
     'leaves.c',
+    'main_producer.c',
     'probes/probes.c',
     'probes/records.c',
     'probes/survey.c',

@@ -7,6 +7,7 @@
 #include "base/sort.h"
 #include "base/thread_pool.h"
 #include "base/threads.h"
+#include "binary/main_producer.h"
 #include "collect/diagnosis.h"
 #include "convert/combine.h"
 #include "convert/files.h"

@@ -12,4 +12,5 @@ sources += files(
     'reshape.c',
     'review.c',
     'stored.c',
+    'stored_input.c',
 )

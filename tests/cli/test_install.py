@@ -30,6 +30,13 @@ class Installed(Case):
         for command in ["", "fleet", *commands]:
             page = run("man", "-M", prefix / "share/man", f"profgen-{command}".rstrip("-")).stdout
             self.assertIn(command or "--perfscript", page)
+            self.assertNotRegex(page, r"\.md#|\N{HYPHEN}\n")
+        for command, option in ("build", "--keep-symbols"), ("build", "--no-post-link"), ("watch", "--half-life"):
+            self.assertIn(option, run("man", "-M", prefix / "share/man", f"profgen-{command}").stdout)
+        manual = prefix / "share/doc/profgen"
+        for page in manual / "README.md", *manual.glob("docs/*.md"):
+            for link in re.findall(r"]\(([\w./-]+)[#)]", page.read_text()):
+                self.assertTrue((page.parent / link).exists(), f"{page} links to {link}")
         completion = prefix / "share/bash-completion/completions/profgen"
         for words, want in ("rec", "record"), ("merge --weig", "--weighted-input"), ("--format = te", "text"):
             script = (f'. "$0"; COMP_WORDS=(profgen {words}); COMP_CWORD={len(words.split())}; _profgen "$1"; '

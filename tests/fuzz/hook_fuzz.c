@@ -1,6 +1,8 @@
 /* The input is the argv of a compiler, with a NUL after each argument. */
 #include "base/buffer.h"
-#include "optimize/hook/command_line.h"
+#include "optimize/hook/added_flags.h"
+#include "optimize/hook/call_files.h"
+#include "optimize/hook/strip_options.h"
 #include "target.h"
 
 static void check_path(void *input, enum pg_hook_entry kind, const char *path)

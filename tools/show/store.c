@@ -4,7 +4,7 @@
 
 #include "../messages.h"
 #include "base/quote.h"
-#include "convert/stored.h"
+#include "convert/stored_input.h"
 #include "store/replay.h"
 #include "store/tree.h"
 #include "stored_build.h"

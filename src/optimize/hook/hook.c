@@ -13,10 +13,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "command_line.h"
+#include "added_flags.h"
+#include "call_files.h"
 #include "profile_path.h"
 #include "rustc.h"
 #include "strip.h"
+#include "strip_options.h"
 #include "tool.h"
 #include "variants.h"
 

@@ -2,7 +2,7 @@
  * the unstable ones only with RUSTC_BOOTSTRAP=1. One build can run several releases, so each call asks its own. */
 #pragma once
 
-#include "command_line.h"
+#include "compiler_call.h"
 #include "tool.h"
 
 struct pg_rustc_release {

@@ -7,7 +7,8 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "command_line.h"
+#include "added_flags.h"
+#include "strip_options.h"
 
 /* clang's statistics of the profile's fit are there for the check, like the probes. */
 #define REMOVE_PROBES                                                                                                  \

@@ -2,7 +2,7 @@
  * project's own flags are, so it lists a variant for each case and the hook chooses. */
 #pragma once
 
-#include "command_line.h"
+#include "compiler_call.h"
 #include "tool.h"
 
 /* Appends the flags of the last variant that has the compiler's setting and the call's facts, and whose release is no

@@ -1,4 +1,6 @@
-#include "optimize/hook/command_line.h"
+#include "optimize/hook/added_flags.h"
+#include "optimize/hook/call_files.h"
+#include "optimize/hook/strip_options.h"
 
 #include "base/buffer.h"
 #include "test.h"
