@@ -4,8 +4,9 @@ project('profgen', 'c', version: '0.2.0', license: 'MIT', meson_version: '>=1.0.
 assert(host_machine.cpu_family() in ['x86_64', 'aarch64'] and host_machine.system() == 'linux',
        'profgen needs Linux on x86-64 or AArch64')
 cc = meson.get_compiler('c')
-add_project_arguments('-D_GNU_SOURCE', '-DPG_VERSION="@0@"'.format(meson.project_version()), '-Wshadow',
-                      '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-fno-math-errno', language: 'c')
+add_project_arguments('-D_GNU_SOURCE', '-DZLIB_CONST', '-DPG_VERSION="@0@"'.format(meson.project_version()),
+                      '-Wshadow', '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-fno-math-errno',
+                      language: 'c')
 
 # Running out of memory unwinds the stack, and with this flag that runs the cleanups of local variables.
 add_project_arguments('-fexceptions', language: 'c')

@@ -30,7 +30,7 @@ static const char help[] =
     "  --effort=EFFORT       quick builds one candidate, and normal (default) chooses among a few by their\n"
     "                        speed; max also tries ThinLTO, contexts, and BOLT or Propeller\n"
     "  --lto                 also try the best candidate with ThinLTO\n"
-    "  --kind=KIND           lines, probes or contexts (default: probes with clang on x86-64, else lines)\n"
+    "  --kind=KIND           lines, probes or contexts (default: probes with clang, except on Arm; else lines)\n"
     "  --post-link=TOOL      also lay out the code with bolt or propeller, and keep that unless it is slower\n"
     "  --bolt-arg=ARG        one more argument for BOLT; may be repeated\n"
     "  --sampler=KIND        hardware, software, or auto (default): hardware where it works\n"

@@ -1,6 +1,5 @@
 #include "base/decompress.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>

@@ -2,12 +2,6 @@
 
 #include "binary/thunks.h"
 #include "profile/encoding.h"
-#include "profile/gcc_fold.h"
-
-struct pg_str pg_name_in_compiler(const struct pg_profile *profile, struct pg_str name)
-{
-    return profile->gcc.version ? pg_name_in_gcc(name, profile->gcc.version) : pg_name_canonical(name);
-}
 
 uint32_t pg_shape_reader_add_function(struct pg_shape_reader *reader, struct pg_str name, struct pg_str path)
 {

@@ -1,7 +1,7 @@
 /* What reading a build by its lines and reading it by its probes have in common: functions and their calls. */
 #pragma once
 
-#include "refresh/build_shapes.h"
+#include "refresh/built_program.h"
 
 /* A direct call. Its callee is named last, when the debug information of that callee may have been read. */
 struct pg_direct_call {
@@ -23,9 +23,6 @@ struct pg_shape_reader {
     struct pg_table starts;         /* from the pc of a function's start to its name */
     PG_VEC(struct pg_direct_call) calls;
 };
-
-/* The name under which the compiler of the profile's format looks a function up. */
-struct pg_str pg_name_in_compiler(const struct pg_profile *profile, struct pg_str name);
 
 /* The path matters only to the versions of GCC's format that have files. Returns 0 for an empty name. */
 uint32_t pg_shape_reader_add_function(struct pg_shape_reader *reader, struct pg_str name, struct pg_str path);

@@ -103,7 +103,7 @@ static unsigned read_value(const char *stream, uint64_t *position, struct pg_sym
     return values.first + extra;
 }
 
-void pg_lanes_take_rare_step(struct pg_lanes *lanes, size_t lane, uint64_t tally, struct pg_inflate_step *step)
+static void take_rare_step(struct pg_lanes *lanes, size_t lane, uint64_t tally, struct pg_inflate_step *step)
 {
     struct piece_decoder *decoder = (struct piece_decoder *)lanes;
     const struct pg_block_codes *codes = &decoder->codes[lane];
@@ -138,9 +138,10 @@ static bool any_lane_goes_on(struct piece_decoder *decoder)
 
 void pg_inflate_pieces_decode(struct pg_str stream, size_t offset, size_t size, struct pg_inflate_pieces *ret)
 {
-    struct piece_decoder decoder = {.lanes = {.stream = stream.data, .steps = ret->steps},
-                                    .pieces = ret->pieces,
-                                    .limit = 8 * (stream.size - PG_MIN(stream.size, END_MARGIN))};
+    struct piece_decoder decoder = {
+        .lanes = {.stream = stream.data, .steps = ret->steps, .take_rare_step = take_rare_step},
+        .pieces = ret->pieces,
+        .limit = 8 * (stream.size - PG_MIN(stream.size, END_MARGIN))};
     for (size_t lane = 0; lane < PG_LANES; lane++, offset += size) {
         decoder.stops[lane] = PG_MIN(8 * (offset + size), decoder.limit);
         uint64_t start = pg_block_search(stream.data, 8 * offset, decoder.stops[lane]);

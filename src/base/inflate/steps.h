@@ -48,11 +48,10 @@ struct pg_lanes {
     const char *stream;
     uint64_t positions[PG_LANES];
     struct pg_inflate_step (*steps)[PG_MOST_STEPS]; /* a row for each lane */
-};
 
-/* Finishes a step without the tables, after the literals that `tally` counts, and moves the lane on. */
-__attribute__((cold)) void pg_lanes_take_rare_step(struct pg_lanes *lanes, size_t lane, uint64_t tally,
-                                                   struct pg_inflate_step *step);
+    /* Finishes a step without the tables, after the literals that `tally` counts, and moves the lane on. */
+    void (*take_rare_step)(struct pg_lanes *lanes, size_t lane, uint64_t tally, struct pg_inflate_step *step);
+};
 
 /* Each lane takes its steps with the numbers from `first` up to `end`. A step reads less than eight bytes further. Each
  * host has its own version, which compiles pg_lanes_advance_inline for the best shifts that the CPU has. */
@@ -72,8 +71,8 @@ pg_lanes_finish_step(struct pg_lanes *lanes, size_t lane, uint64_t bits, uint32_
     const struct pg_distance_entry *distance = &lanes->tables[lane].distances[at];
     start += distance->bits;
     step->source = (uint16_t)(distance->nearest_source - (bits >> (distance->bits >> 24) % 64 & distance->extra_mask));
-    if (__builtin_expect(start & PG_ANY_RARE_SYMBOL, 0))
-        pg_lanes_take_rare_step(lanes, lane, tally, step);
+    if (__builtin_expect_with_probability(start & PG_ANY_RARE_SYMBOL, 0, 0.999))
+        lanes->take_rare_step(lanes, lane, tally, step);
     else
         lanes->positions[lane] += start % PG_LITERAL_MARK;
 }

@@ -1,6 +1,5 @@
 #include "base/inflate/writer.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include "base/cursor.h"
