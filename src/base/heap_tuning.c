@@ -3,6 +3,7 @@
  * there, and frees the blocks untouched. The request then holds for whatever malloc puts in their place. */
 #include "base/heap_tuning.h"
 
+#include <limits.h>
 #include <malloc.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,16 +30,23 @@ static void request_huge_pages(unsigned blocks)
     free(block);
 }
 
-static bool is_unlimited(int resource)
+static rlim_t limit_of(int resource)
 {
-    struct rlimit limit;
-    return getrlimit((unsigned)resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+    struct rlimit limit = {0};
+    getrlimit((unsigned)resource, &limit);
+    return limit.rlim_cur;
 }
 
 void pg_tune_heap(void)
 {
+    /* The heap of each further thread takes 64 MiB of addresses. Together they get an eighth of a limit. */
+    rlim_t addresses = limit_of(RLIMIT_AS), heaps = addresses / (512 << 20) + 1;
+    if (heaps < INT_MAX)
+        mallopt(M_ARENA_MAX, (int)heaps);
+
     /* Memory that is handed back to the kernel would only be faulted in again. */
-    if (!is_unlimited(RLIMIT_AS) || !is_unlimited(RLIMIT_DATA) || !mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP))
+    if (addresses != RLIM_INFINITY || limit_of(RLIMIT_DATA) != RLIM_INFINITY ||
+        !mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP))
         return;
     mallopt(M_TRIM_THRESHOLD, (MAIN_BLOCKS + 1) * BLOCK_SIZE);
     mallopt(M_TOP_PAD, 1 << 20);

@@ -94,7 +94,7 @@ struct pg_error *pg_binary_open(const char *path, const struct pg_binary_options
 {
     PG_CLEANUP(pg_binary_close_variable) struct pg_binary *binary = pg_alloc(1, sizeof *binary);
     struct pg_error *error = load(binary, path, options ? options : &(struct pg_binary_options){.is_local = true});
-    PG_TRY(pg_binary_check_unchanged(binary, error));
+    PG_TRY(pg_binary_check_intact(binary, error));
     *ret = binary;
     binary = NULL;
     return NULL;
@@ -122,7 +122,7 @@ void pg_binary_close(struct pg_binary *binary)
     free(binary);
 }
 
-struct pg_error *pg_binary_check_unchanged(const struct pg_binary *binary, struct pg_error *error)
+struct pg_error *pg_binary_check_intact(const struct pg_binary *binary, struct pg_error *error)
 {
     if (binary->read_ahead)
         pg_read_ahead_stop(binary->read_ahead);
@@ -130,7 +130,7 @@ struct pg_error *pg_binary_check_unchanged(const struct pg_binary *binary, struc
     if (!change && binary->debug_elf != binary->elf)
         change = pg_elf_check_unchanged(binary->debug_elf);
     if (!change && binary->debug)
-        change = pg_debug_check_unchanged(binary->debug);
+        change = pg_debug_check_intact(binary->debug);
     return pg_error_first(change, error);
 }
 

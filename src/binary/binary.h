@@ -28,9 +28,10 @@ void pg_binary_close(struct pg_binary *binary);
 PG_DEFINE_POINTER_CLEANUP(struct pg_binary, pg_binary_close)
 
 /* Call this before you use a result that was computed from the binary, and pass the error of that work, or NULL. If one
- * of the binary's files has changed since it was opened, neither the result nor the error can be trusted, and this
- * returns an error that says so. Otherwise it returns `error`. No other thread may be using the binary. */
-struct pg_error *pg_binary_check_unchanged(const struct pg_binary *binary, struct pg_error *error);
+ * of the binary's files has changed since it was opened, or fails a checksum, neither the result nor the error can be
+ * trusted, and this returns an error that says so. Otherwise it returns `error`. No other thread may be using the
+ * binary. */
+struct pg_error *pg_binary_check_intact(const struct pg_binary *binary, struct pg_error *error);
 
 /* Starts the thread of read_ahead.h, for a caller that has other work to do first. No other thread may be using the
  * binary yet. */

@@ -20,7 +20,7 @@ static struct pg_error *read_dominant_unit(struct pg_debug *debug)
     return NULL;
 }
 
-/* Until the needed units are known, they may lie anywhere. */
+/* Once the needed units are known, the threads that read them take over. */
 static struct pg_error *expand_until_chosen(struct pg_debug *debug)
 {
     const struct pg_dwarf_sections *sections = &debug->file.sections;

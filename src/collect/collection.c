@@ -316,10 +316,10 @@ struct pg_error *pg_collection_finish(struct pg_collection *collection)
     return pg_rare_join(list, &collection->rare_counts);
 }
 
-struct pg_error *pg_collection_check_unchanged(const struct pg_collection *collection, struct pg_error *error)
+struct pg_error *pg_collection_check_intact(const struct pg_collection *collection, struct pg_error *error)
 {
     for (size_t i = 0; i < collection->tracked.count; i++)
         if (!collection->tracked.items[i]->trial_of)
-            error = pg_binary_check_unchanged(collection->tracked.items[i]->binary, error);
+            error = pg_binary_check_intact(collection->tracked.items[i]->binary, error);
     return error;
 }

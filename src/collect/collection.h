@@ -58,8 +58,8 @@ struct pg_error *pg_collection_read_accesses(struct pg_collection *collection, c
 /* Gives each tracked binary its stats and its counters. A binary without samples is no error here; see diagnosis.h. */
 struct pg_error *pg_collection_finish(struct pg_collection *collection);
 
-/* Applies pg_binary_check_unchanged to every binary. Call it before you use a profile, or the error of making one. */
-struct pg_error *pg_collection_check_unchanged(const struct pg_collection *collection, struct pg_error *error);
+/* Applies pg_binary_check_intact to every binary. Call it before you use a profile, or the error of making one. */
+struct pg_error *pg_collection_check_intact(const struct pg_collection *collection, struct pg_error *error);
 
 /* Whether the counters have calling contexts. */
 static inline bool pg_collection_has_stacks(const struct pg_collection *collection)

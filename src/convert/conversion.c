@@ -256,7 +256,7 @@ struct pg_error *pg_convert(const struct pg_request *request, struct pg_conversi
         PG_TRY(complete_request(request, conversion));
         request = &conversion->completed;
     }
-    return pg_collection_check_unchanged(&conversion->collection, convert(request, conversion));
+    return pg_collection_check_intact(&conversion->collection, convert(request, conversion));
 }
 
 struct pg_error *pg_convert_to_listing(const struct pg_request *request, const struct pg_listing_options *listing,
@@ -267,7 +267,7 @@ struct pg_error *pg_convert_to_listing(const struct pg_request *request, const s
     struct pg_error *error = open_binaries(request, conversion);
     if (!error)
         error = pg_list_code(conversion->collection.tracked.items[0]->binary, &options, listing, out);
-    return pg_collection_check_unchanged(&conversion->collection, error);
+    return pg_collection_check_intact(&conversion->collection, error);
 }
 
 struct pg_error *pg_convert_to_partial_sums(const struct pg_request *request, struct pg_conversion *conversion,

@@ -103,7 +103,7 @@ static struct pg_error *convert_build(struct stored_job *job, struct build_part 
     PG_CLEANUP(pg_binary_close_variable) struct pg_binary *binary = NULL;
     PG_TRY(pg_stored_binary_open(&job->finder, sum, &binary, &part->warnings));
     part->account.binary = pg_format("%s", binary->elf->path);
-    PG_TRY(pg_binary_check_unchanged(binary, make_from_sum(&part->product, job, sum, binary, &part->warnings)));
+    PG_TRY(pg_binary_check_intact(binary, make_from_sum(&part->product, job, sum, binary, &part->warnings)));
     pg_phase("refresh");
     PG_CLEANUP(pg_refresh_report_deinit) struct pg_refresh_report report = {0};
     PG_TRY(pg_refresh(part->product.profile, &(pg_target_build){&job->target, 1, 1}, job->request.threads, &report));

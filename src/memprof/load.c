@@ -122,7 +122,7 @@ static struct pg_error *add_input(struct pg_heap_loader *loader, struct pg_input
 static struct pg_error *check_unchanged(const struct pg_heap_loader *loader, struct pg_error *error)
 {
     PG_EACH (profiled, &loader->symbolizer.binaries)
-        error = pg_binary_check_unchanged(profiled->binary, error);
+        error = pg_binary_check_intact(profiled->binary, error);
     return error;
 }
 

@@ -160,7 +160,7 @@ struct pg_error *pg_rare_run_create(const char *recording, uint64_t repeats, str
         return pg_error_new(PG_ERROR_UNSUPPORTED, "profgen cannot count rare code on this architecture\n"
                                                   "convert the recording as it is");
     PG_TRY(pg_data_appendix_check(recording));
-    PG_TRY(pg_collection_check_unchanged(&run->collection, make_plans(run, repeats)));
+    PG_TRY(pg_collection_check_intact(&run->collection, make_plans(run, repeats)));
     pg_overwrite_allow_update(recording);
     return pg_rare_exchange_open(&run->exchange, run->plans.items, run->plans.count);
 }
@@ -231,7 +231,7 @@ struct pg_error *pg_rare_run_finish(struct pg_rare_run *run, size_t *ret, pg_war
         pg_counting_plan_read(plan, pg_rare_exchange_counts(&run->exchange, i), &pg_vec_last(&counts));
         *ret += pg_vec_last(&counts).functions.count;
     }
-    PG_TRY(pg_collection_check_unchanged(&run->collection, NULL));
+    PG_TRY(pg_collection_check_intact(&run->collection, NULL));
     PG_AUTO_FREE pg_buffer bytes = {0};
     if (*ret)
         pg_rare_counts_encode(&counts, &bytes);

@@ -24,6 +24,6 @@ void pg_target_build_deinit(pg_target_build *target)
 struct pg_error *pg_target_build_check_unchanged(const pg_target_build *target, struct pg_error *error)
 {
     PG_EACH (binary, target)
-        error = pg_binary_check_unchanged(*binary, error);
+        error = pg_binary_check_intact(*binary, error);
     return error;
 }

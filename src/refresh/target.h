@@ -12,5 +12,5 @@ struct pg_error *pg_target_build_open(pg_target_build *target, const char *const
                                       const struct pg_binary_options *options);
 void pg_target_build_deinit(pg_target_build *target);
 
-/* pg_binary_check_unchanged for all of the binaries. */
+/* pg_binary_check_intact for all of the binaries. */
 struct pg_error *pg_target_build_check_unchanged(const pg_target_build *target, struct pg_error *error);

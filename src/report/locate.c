@@ -122,7 +122,7 @@ struct pg_error *pg_report_locate(struct pg_report *report, const char *binary_p
     struct stat status;
     if (stat(binary_path, &status) == 0)
         report->binary_time = status.st_mtime;
-    struct pg_error *error = pg_binary_check_unchanged(locator.binary, pg_guard(locate, &locator));
+    struct pg_error *error = pg_binary_check_intact(locator.binary, pg_guard(locate, &locator));
     *ret = locator.found;
     free(locator.used_units);
     pg_probes_deinit(&locator.probes);

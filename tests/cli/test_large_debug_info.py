@@ -1,4 +1,4 @@
-"""A large .debug_info gives the peer's profile however it is stored, and is expanded only as far as it is needed."""
+"""A large .debug_info gives the peer's profile however it is stored, and is refused if its checksum fails."""
 import os
 import random
 import re
@@ -58,15 +58,22 @@ class Large(Case):
         self.assert_same(ours(compressed(binary, "zlib"), recording, "--threads=3", env=plain),
                          theirs(binary, recording))
 
-    def test_damage_matters_only_up_to_the_last_needed_unit(self):
+    def test_damage_is_refused_wherever_it_is(self):
         binary, recording = program(*MIDDLE)
-        for form, threads in ("zlib", 1), ("zlib", 4), ("zstd", 2):
-            with self.subTest(form, threads=threads):
-                packed, option = compressed(binary, form), f"--threads={threads}"
-                self.assert_same(ours(self.damaged(packed, 1), recording, option), theirs(binary, recording))
-                self.assert_refused(words_for(self.damaged(packed, 1), recording, option, "--fill-zero-for-all-funcs"),
+        for form, threads, share in ("zlib", 1, 1), ("zlib", 4, 1), ("zstd", 2, 1), ("zlib", 1, 0.2), ("zlib", 2, 0.2):
+            with self.subTest(form, threads=threads, share=share):
+                damaged = self.damaged(compressed(binary, form), share)
+                self.assert_refused(words_for(damaged, recording, f"--threads={threads}"),
                                     "compressed section .debug_info is damaged")
-                self.assert_refused(words_for(self.damaged(packed, 0.2), recording, option), "damaged")
+
+    def test_a_stream_that_is_well_formed_but_for_its_checksum(self):
+        binary, recording = program(*MIDDLE)
+        packed = compressed(binary, "zlib")
+        content = bytearray(packed.read_bytes())
+        content[sum(section_of(packed)) - 1] ^= 1
+        for threads in 1, 3:
+            self.assert_refused(words_for(self.write(f"damaged/{packed.name}", bytes(content)), recording,
+                                          f"--threads={threads}"), "compressed section .debug_info is damaged")
 
     def test_the_fuzz_target(self):
         rng = random.Random(1)

@@ -39,16 +39,16 @@ void pg_debug_deinit(struct pg_debug *debug)
     free(debug->root);
 }
 
-struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug)
+struct pg_error *pg_debug_check_intact(struct pg_debug *debug)
 {
     PG_TRY(pg_elf_check_unchanged(debug->shared_elf));
     PG_TRY(pg_elf_check_unchanged(debug->setting.package.elf));
     PG_EACH (unit, &debug->units)
         PG_TRY(pg_elf_check_unchanged(unit->split ? unit->split->elf : NULL));
-    return NULL;
+    return pg_dwarf_expand_info(&debug->file.sections, UINT64_MAX, 1);
 }
 
-/* The index can stand in for the list of units, which takes all of .debug_info. */
+/* The index can stand in for the list of units, which has to wait for all of .debug_info. */
 static struct pg_error *make_compile_units(struct pg_debug *debug, const struct pg_aranges *aranges, unsigned threads)
 {
     struct pg_dwarf *file = &debug->file;
@@ -136,15 +136,15 @@ struct indexing {
     struct pg_debug *debug;
     bool *wanted;
     bool may_be_missing;
-    uint64_t last_offset; /* of a wanted unit */
 };
 
-/* The tasks after those of the units let threads that have no unit help with the expanding. */
+/* The tasks after those of the units let threads that have no unit help with the expanding. That goes on to the
+ * end, since only the checksum there shows whether the units that were read are right. */
 static struct pg_error *index_if_wanted(void *context, size_t index)
 {
     const struct indexing *indexing = context;
     if (index >= indexing->debug->units.count)
-        return pg_dwarf_expand_info(&indexing->debug->file.sections, indexing->last_offset, 1);
+        return pg_dwarf_expand_info(&indexing->debug->file.sections, UINT64_MAX, 1);
     if (!indexing->wanted[index])
         return NULL;
     struct pg_error *error = pg_compile_unit_index(&indexing->debug->units.items[index]);
@@ -161,10 +161,8 @@ struct pg_error *pg_debug_index_units(struct pg_debug *debug, bool *wanted, bool
     struct indexing indexing = {.debug = debug, .may_be_missing = may_be_missing};
     indexing.wanted = wanted;
     size_t to_do = 0;
-    for (size_t i = 0; i < debug->units.count; i++) {
+    for (size_t i = 0; i < debug->units.count; i++)
         to_do += wanted[i] && !atomic_load(&debug->units.items[i].indexing.done);
-        indexing.last_offset = wanted[i] ? debug->units.items[i].offset : indexing.last_offset;
-    }
     size_t helpers = to_do && debug->file.sections.info_expander ? threads : 0;
     return pg_parallel((unsigned)PG_MIN(threads, to_do + helpers), debug->units.count + helpers, index_if_wanted,
                        &indexing);

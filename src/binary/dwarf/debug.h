@@ -31,8 +31,9 @@ void pg_debug_init(struct pg_debug *debug, struct pg_elf *elf, struct pg_text te
                    struct pg_debug_paths paths);
 void pg_debug_deinit(struct pg_debug *debug);
 
-/* An error if a dwz, .dwp or .dwo file has changed since it was opened. No other thread may be using `debug`. */
-struct pg_error *pg_debug_check_unchanged(struct pg_debug *debug);
+/* An error if a dwz, .dwp or .dwo file has changed since it was opened, or if a compressed .debug_info that has
+ * been used fails its checksum. No other thread may be using `debug`. */
+struct pg_error *pg_debug_check_intact(struct pg_debug *debug);
 
 /* Expands compressed sections and maps the code to the units. If .debug_aranges is complete, a large .debug_info is
  * only expanded as far as units are indexed. Later calls only return the result of the first. */
