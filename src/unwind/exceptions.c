@@ -12,6 +12,18 @@ bool pg_is_exception(struct pg_branch branch)
     return is_kernel(branch.from) || is_kernel(branch.to);
 }
 
+/* Both addresses of a branch are tested at once. Taking 1 from 0 sets the bit that the kernel's addresses have. */
+bool pg_has_exception(const struct pg_branch *branches, size_t count)
+{
+    uint64_t __attribute__((vector_size(sizeof *branches))) addresses, bits = {0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&addresses, &branches[i], sizeof addresses);
+        bits |= addresses | (addresses - 1);
+    }
+    return (bits[0] | bits[1]) >= PG_KERNEL_SPACE;
+}
+
 size_t pg_exceptions_remove_all(const struct pg_branch *branches, size_t count, struct pg_branch *ret)
 {
     size_t kept = 0;

@@ -15,6 +15,7 @@
 
 /* Whether the branch enters the kernel, leaves it or lies in it. */
 bool pg_is_exception(struct pg_branch branch);
+bool pg_has_exception(const struct pg_branch *branches, size_t count);
 
 /* For a layout of code, which has no stack to keep right: copies only the branches that are no exceptions, as BOLT's
  * own converter does. That also removes a return to the program whose entry to the kernel was not recorded. */

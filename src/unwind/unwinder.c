@@ -280,7 +280,7 @@ struct pg_error *pg_unwinder_add(struct pg_unwinder *unwinder, const struct pg_b
 {
     const struct pg_branch *recorded = batch->branches.items + sample->first_branch;
     size_t first_branch = unwinder->branches.count, count = sample->branch_count;
-    if (unwinder->removes_exceptions) {
+    if (unwinder->removes_exceptions && pg_has_exception(recorded, count)) {
         pg_vec_reserve(&unwinder->uninterrupted, count);
         count = unwinder->options.layout ? pg_exceptions_remove_all(recorded, count, unwinder->uninterrupted.items)
                                          : pg_exceptions_remove(recorded, count, unwinder->uninterrupted.items);
