@@ -56,7 +56,7 @@ bool pg_compiled_sources_has(const struct pg_compiled_sources *index, const char
 
 static struct pg_str directory_of(const struct pg_compile_unit *unit)
 {
-    struct pg_str directory = {0};
+    struct pg_str directory = pg_str_of("");
     if (unit->unit)
         pg_error_destroy(pg_entry_string(unit->unit, &unit->unit->root, PG_AT_COMP_DIR, &directory));
     return directory;

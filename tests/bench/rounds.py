@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pgo_programs import PROGRAMS, run
-from pgo_runs import serving
+from pgo_runs import free_port, serving
 
 MEMCACHED = PROGRAMS["memcached"]
 

@@ -34,7 +34,7 @@ class Shortcuts(Case):
 
     def test_a_lambda_is_found_though_the_linker_discarded_its_symbol(self):
         source = self.write("main.cpp", """volatile int sink;
-            int main(int argc, char **) { return [](int x) __attribute__((noinline)) { return sink = x * sink; }(argc); }
+            int main(int n, char **) { return [](int x) __attribute__((noinline)) { return sink = x * sink; }(n); }
             int after() { return sink; }""")
         run("g++", "-O1", "-falign-functions=16", "-fno-reorder-functions", "-g", "-Wl,-x", source, "-o", "app",
             cwd=self.folder)

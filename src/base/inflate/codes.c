@@ -123,7 +123,7 @@ bool pg_block_codes_read(const char *stream, uint64_t *position, struct pg_block
     unsigned distance_count = 1 + (fields >> DISTANCE_COUNT_AT & 31);
     *position += FIELD_BITS;
     struct small_table table = {0};
-    uint8_t lengths[PG_MOST_SYMBOLS + DISTANCE_SYMBOLS + MOST_REPEATS];
+    uint8_t lengths[PG_MOST_SYMBOLS + DISTANCE_SYMBOLS + MOST_REPEATS] = {0};
     return fields % (1 << TYPE_BITS) == DYNAMIC_AND_NOT_LAST && main_count <= PG_MOST_SYMBOLS &&
            distance_count <= DISTANCE_SYMBOLS &&
            read_small_code(stream, position, 4 + (fields >> SMALL_COUNT_AT & 15), &table) &&

@@ -131,17 +131,20 @@ static inline char *replay_step(const struct pg_inflate_step *step, char *out)
     return out + length;
 }
 
-/* A whole window of output must lie before `out`. Returns the new output's end, or NULL if that comes near `limit`. */
-static char *replay(const struct pg_inflate_step *steps, size_t count, char *out, const char *limit)
+/* A whole window of output must have been written. A piece that comes near the output's end is left to zlib. */
+static void replay(struct pg_inflate_writer *writer, const struct pg_inflate_piece *piece,
+                   const struct pg_inflate_step *steps)
 {
-    for (size_t safe; count; count -= safe) {
-        safe = PG_MIN((size_t)(limit - out) / LONGEST_STEP, count);
+    char *out = writer->next;
+    for (size_t count = piece->step_count, safe; count; count -= safe) {
+        safe = PG_MIN((size_t)(writer->end - out) / LONGEST_STEP, count);
         if (!safe)
-            return NULL;
+            return;
         for (const struct pg_inflate_step *end = steps + safe; steps < end; steps++)
             out = replay_step(steps, out);
     }
-    return out;
+    writer->next = out;
+    writer->position = piece->end;
 }
 
 bool pg_inflate_write(struct pg_inflate_writer *writer, const struct pg_inflate_pieces *pieces)
@@ -150,13 +153,8 @@ bool pg_inflate_write(struct pg_inflate_writer *writer, const struct pg_inflate_
         const struct pg_inflate_piece *piece = &pieces->pieces[i];
         if (!inflate_up_to(writer, piece->start))
             return false;
-        bool fits =
-            !writer->has_ended && writer->position == piece->start && pg_inflate_written(writer) >= PG_INFLATE_WINDOW;
-        char *next = fits ? replay(pieces->steps[i], piece->step_count, writer->next, writer->end) : NULL;
-        if (next) {
-            writer->next = next;
-            writer->position = piece->end;
-        }
+        if (!writer->has_ended && writer->position == piece->start && pg_inflate_written(writer) >= PG_INFLATE_WINDOW)
+            replay(writer, piece, pieces->steps[i]);
     }
     return inflate_up_to(writer, pieces->pieces[PG_LANES - 1].end);
 }

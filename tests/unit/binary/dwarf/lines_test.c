@@ -186,7 +186,7 @@ static void put_random_row(pg_buffer *out, uint64_t *seed, struct pg_row *row, s
         detail->is_statement = !detail->is_statement;
     }
     if (random_below(seed, 2)) {
-        int32_t step = (int32_t)random_operand(seed) - (int32_t)random_operand(seed);
+        int32_t forward = (int32_t)random_operand(seed), step = forward - (int32_t)random_operand(seed);
         PUT(out, DW_LNS_advance_line);
         put_signed(out, step);
         row->line += (uint32_t)step;
