@@ -38,8 +38,8 @@ struct pg_dwarf {
     struct pg_dwarf_sections sections;
     struct pg_dwarf *shared; /* the file of entries that dwz shares between binaries, or NULL */
 
-    /* The units are listed from the start, as far as any is asked for. Until all are, the lock guards what follows it.
-     */
+    /* Units are listed from the start, as far as any is asked for. Until all are, the lock guards the members after
+     * it. */
     atomic_bool is_listed;
     pthread_mutex_t lock;
     pg_dwarf_units units; /* in the order of the file, without type units */
