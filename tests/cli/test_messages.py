@@ -1,4 +1,5 @@
 """What a conversion tells the user: refusals, warnings, the summary and the options' spellings."""
+import contextlib
 import json
 import os
 import pty
@@ -184,9 +185,15 @@ class Telling(Case):
             for _ in range(2):
                 process.stdin.write(recording.read_bytes())
                 time.sleep(0.6)
-        self.assertRegex(os.read(screen, 9999), rb"(?s)\rprofgen: reading \d+ MB.*\r\x1b\[Kprofgen: ")
-        os.close(screen)
         os.close(terminal)
+
+        # A terminal passes the text on in parts, and gives an error at its end.
+        shown = b""
+        with contextlib.suppress(OSError):
+            while part := os.read(screen, 9999):
+                shown += part
+        os.close(screen)
+        self.assertRegex(shown, rb"(?s)\rprofgen: reading \d+ MB.*\r\x1b\[Kprofgen: ")
 
     def test_spellings(self):
         binary, recording = by_lines(True)
