@@ -2,6 +2,7 @@
 
 #include <capstone/capstone.h>
 #include <dlfcn.h>
+#include <errno.h>
 
 #define TEXT_OF(number) #number
 #define LIBRARY_OF_VERSION(major) "libcapstone.so." TEXT_OF(major)
@@ -20,9 +21,13 @@ static void *reallocate(void *old, size_t size)
 struct pg_error *pg_disassembler_open(struct pg_disassembler *disassembler, const struct pg_arch *arch)
 {
     /* Relocating capstone's tables takes longer than all the rest of profgen's start, so it is not linked. */
+    errno = 0;
     disassembler->library = dlopen(LIBRARY_OF_VERSION(CS_API_MAJOR), RTLD_LAZY);
+    if (!disassembler->library && errno == ENOMEM)
+        return pg_error_no_memory();
     if (!disassembler->library)
-        return pg_error_new(PG_ERROR_SYSTEM, "cannot load capstone, which a listing needs: %s\ninstall it", dlerror());
+        return pg_error_new(PG_ERROR_SYSTEM,
+                            "cannot load capstone, which a listing needs: %s\ninstall it if it is missing", dlerror());
 
     /* capstone does not check all its allocations, so it gets an allocator that never returns NULL. */
     static const cs_opt_mem memory = {allocate, pg_alloc, reallocate, free, vsnprintf};
