@@ -36,7 +36,7 @@ void pg_debug_deinit(struct pg_debug *debug);
 struct pg_error *pg_debug_check_intact(struct pg_debug *debug);
 
 /* Expands compressed sections and maps the code to the units. If .debug_aranges is complete, a large .debug_info is
- * only expanded as far as units are indexed. Later calls only return the result of the first. */
+ * expanded later, while units are indexed. Later calls only return the result of the first. */
 struct pg_error *pg_debug_open(struct pg_debug *debug, unsigned threads);
 
 /* Opens and indexes what it needs. *ret is NULL outside every function. */
